@@ -1,0 +1,37 @@
+"""The errors that end a command, each with its exit status."""
+
+from collections.abc import Iterable
+
+
+class CompatrixError(Exception):
+    """An error whose message is meant for the user."""
+
+    status = 1
+
+
+class InputError(CompatrixError):
+    """A file or an argument is wrong, or a selection matches nothing."""
+
+    status = 2
+
+
+class MachineError(CompatrixError):
+    """The network, the disk or a tool failed. It says nothing about any cell."""
+
+    status = 3
+
+    def __init__(self, cause: str, log: str = "") -> None:
+        super().__init__(cause)
+        self.log = log
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """The end of an error message: the likely spelling, or else what is allowed."""
+    import difflib
+
+    names = list(choices)
+    if close := difflib.get_close_matches(word.lower(), names, n=1):
+        return f"did you mean {close[0]!r}?"
+    if not names:
+        return "there is none to choose from"
+    return "choose from " + ", ".join(names[:20]) + (", …" if len(names) > 20 else "")

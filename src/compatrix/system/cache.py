@@ -1,0 +1,105 @@
+"""The folder of things that can be rebuilt, and the file locks that let runs share it."""
+
+import fcntl
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import platformdirs
+
+from compatrix.errors import MachineError
+from compatrix.system.processes import pause
+
+
+def root() -> Path:
+    """Everything lives under one folder of our own, so `clean` can touch nothing else."""
+    chosen = os.environ.get("COMPATRIX_CACHE_DIR") or platformdirs.user_cache_dir("compatrix")
+    return Path(chosen).expanduser().resolve() / "compatrix-1"
+
+
+def folder(*parts: str) -> Path:
+    path = root().joinpath(*parts)
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise MachineError(
+            f"cannot write to the cache at {root()}: {error.strerror} (see COMPATRIX_CACHE_DIR)"
+        ) from None
+    return path
+
+
+@contextmanager
+def scratch() -> Iterator[Path]:
+    """A private temporary folder. One that a kill leaves behind goes with the next sweep."""
+    path = Path(tempfile.mkdtemp(dir=folder("tmp")))
+    try:
+        yield path
+    finally:
+        shutil.rmtree(path, ignore_errors=True)
+
+
+@contextmanager
+def locked(name: str, *, shared: bool = False, wait: bool = True) -> Iterator[bool]:
+    """Hold a lock between threads and processes. Yields False if it is taken and not `wait`."""
+    with (folder("locks") / name).open("a") as handle:
+        mode = (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB
+        while True:
+            try:
+                fcntl.flock(handle, mode)
+                held = True
+            except BlockingIOError:
+                held = False
+            if held or not wait:
+                break
+            pause(0.02)
+        yield held
+
+
+@contextmanager
+def in_use() -> Iterator[None]:
+    """Keep `clean` away while a run lasts."""
+    with locked("cache", wait=False) as alone:
+        if alone:
+            shutil.rmtree(root() / "tmp", ignore_errors=True)
+    with locked("cache", shared=True):
+        yield
+
+
+def size(*paths: Path) -> int:
+    """Bytes on disk under these folders, counting a hard-linked file once."""
+    seen: set[int] = set()
+    total = 0
+    pending = [str(path) for path in paths]
+    while pending:
+        try:
+            with os.scandir(pending.pop()) as entries:
+                for entry in entries:
+                    if entry.inode() in seen:
+                        continue
+                    seen.add(entry.inode())
+                    total += entry.stat(follow_symlinks=False).st_blocks * 512
+                    if entry.is_dir(follow_symlinks=False):
+                        pending.append(entry.path)
+        except OSError:
+            continue
+    return total
+
+
+def clear() -> int:
+    """Empty the cache, and return the bytes that it held."""
+    if not root().exists():
+        return 0
+    with locked("cache", wait=False) as alone:
+        if not alone:
+            raise MachineError(f"a run is using the cache at {root()}; clean when it has ended")
+        held = size(root())
+        # Markers go first, so that a clean cut short leaves nothing that looks whole.
+        for marker in root().glob("*/*/.compatrix-ready"):
+            marker.unlink()
+        for child in root().iterdir():
+            if child.name != "locks" and child.is_dir():
+                shutil.rmtree(child)
+        return held

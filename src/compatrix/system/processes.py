@@ -1,0 +1,192 @@
+"""The one place that starts processes, limits them, logs them and makes sure that they end."""
+
+import contextlib
+import itertools
+import os
+import secrets
+import selectors
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import psutil
+
+from compatrix.errors import MachineError
+from compatrix.system import janitor
+from compatrix.system.output import TAIL_BYTES, Output
+
+_TICK = 0.2
+_TOKEN = secrets.token_hex(8)
+_numbers = itertools.count()
+_janitor: list[subprocess.Popen[bytes]] = []
+_janitor_lock = threading.Lock()
+
+#: Set it to make every thread kill its process and raise KeyboardInterrupt.
+stopping = threading.Event()
+
+
+@dataclass(frozen=True)
+class Limits:
+    seconds: float | None = None
+    memory: int | None = None
+    #: A regular expression to look for in all of the output, even the part that is not kept.
+    watch: str | None = None
+    tail_bytes: int = TAIL_BYTES
+
+
+@dataclass(frozen=True)
+class Finished:
+    #: The exit status, or minus the signal's number.
+    code: int
+    #: stdout and stderr together.
+    output: str
+    seconds: float
+    peak_memory: int
+    exceeded: Literal["time", "memory"] | None = None
+    found: str | None = None
+
+
+def pause(seconds: float) -> None:
+    """Sleep, unless the run is being stopped."""
+    if stopping.wait(seconds):
+        raise KeyboardInterrupt
+
+
+def new_mark() -> str:
+    """A value for janitor.MARKER that one process and its descendants carry."""
+    with _janitor_lock:
+        if not _janitor:
+            _janitor.append(
+                subprocess.Popen(
+                    [sys.executable, "-P", janitor.__file__, _TOKEN],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.DEVNULL,
+                    stderr=subprocess.DEVNULL,
+                    cwd="/",
+                    start_new_session=True,
+                )
+            )
+    return f"{_TOKEN}:{next(_numbers)}:"
+
+
+def start(
+    argv: Sequence[str | Path],
+    env: Mapping[str, str] | None,
+    cwd: Path | None,
+    mark: str,
+    *,
+    keep: Sequence[int] = (),
+    output: int = subprocess.PIPE,
+) -> subprocess.Popen[bytes]:
+    """Start a marked process in a session of its own, with no input."""
+    pause(0)
+    try:
+        return subprocess.Popen(
+            [str(part) for part in argv],
+            env={**(os.environ if env is None else env), janitor.MARKER: mark},
+            cwd=cwd,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=subprocess.STDOUT,
+            pass_fds=keep,
+            start_new_session=True,
+        )
+    except OSError as error:
+        raise MachineError(f"cannot start {argv[0]}: {error.strerror}") from None
+
+
+def run(
+    argv: Sequence[str | Path],
+    *,
+    env: Mapping[str, str] | None = None,
+    cwd: Path | None = None,
+    limits: Limits | None = None,
+) -> Finished:
+    """Run a program to its end. Nothing that it started outlives it."""
+    mark, older = new_mark(), set(psutil.pids())
+    with start(argv, env, cwd, mark) as process:
+        assert process.stdout is not None
+        try:
+            return supervise(process.pid, process.stdout.fileno(), process.poll, limits or Limits())
+        finally:
+            janitor.kill_marked(mark, spare=older)
+
+
+def supervise(pid: int, pipe: int, poll: Callable[[], int | None], limits: Limits) -> Finished:
+    """Log a session leader's output until it ends or passes a limit, then kill its family."""
+    began = time.monotonic()
+    output, family = Output(limits.watch, limits.tail_bytes), _Family(pid)
+    exceeded: Literal["time", "memory"] | None = None
+    sample_at, nap = began + _TICK / 4, 0.001
+    os.set_blocking(pipe, False)
+    try:
+        with selectors.DefaultSelector() as selector:
+            selector.register(pipe, selectors.EVENT_READ)
+            while (code := poll()) is None:
+                pause(0)
+                if selector.select(_TICK / 4) and not _read(pipe, output):
+                    # The output is closed, so the end is probably near.
+                    pause(nap)
+                    nap = min(nap * 2, _TICK)
+                if (now := time.monotonic()) < sample_at:
+                    continue
+                sample_at = now + _TICK
+                family.sample()
+                if limits.memory and family.peak > limits.memory:
+                    exceeded = "memory"
+                elif limits.seconds and now - began > limits.seconds:
+                    exceeded = "time"
+                if exceeded:
+                    code = -signal.SIGKILL
+                    break
+    finally:
+        family.kill()
+    # Bounded, because a process that escaped may still be writing.
+    for _ in range(32):
+        if not _read(pipe, output):
+            break
+    seconds = time.monotonic() - began
+    return Finished(code, output.text(), seconds, family.peak, exceeded, output.found())
+
+
+def _read(pipe: int, output: Output) -> bool:
+    try:
+        data = os.read(pipe, 2**20)
+    except BlockingIOError:
+        return False
+    output.add(data)
+    return bool(data)
+
+
+class _Family:
+    """A process and every descendant that it has been seen to have."""
+
+    def __init__(self, pid: int) -> None:
+        self._pid = pid
+        self._members: set[psutil.Process] = set()
+        self.peak = 0
+
+    def sample(self) -> None:
+        with contextlib.suppress(psutil.Error):
+            leader = psutil.Process(self._pid)
+            self._members.update([leader, *leader.children(recursive=True)])
+        resident = 0
+        for member in list(self._members):
+            try:
+                resident += member.memory_info().rss
+            except psutil.Error:
+                self._members.discard(member)
+        self.peak = max(self.peak, resident)
+
+    def kill(self) -> None:
+        with contextlib.suppress(OSError):
+            os.killpg(self._pid, signal.SIGKILL)
+        for member in self._members:
+            with contextlib.suppress(psutil.Error):
+                member.kill()

@@ -1,0 +1,1 @@
+"""matrix.yaml, patch files and case headers, read into typed values."""

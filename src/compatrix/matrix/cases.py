@@ -1,0 +1,258 @@
+"""Finding cases, and telling what each is and needs without running it."""
+
+import ast
+import itertools
+import math
+import re
+import shlex
+import sys
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from compatrix.errors import InputError, suggest
+from compatrix.matrix.header import Header, Option, read_header, read_requirement
+from compatrix.matrix.names import WELL_KNOWN, brings_torch, requirement_name
+from compatrix.matrix.nodes import Node
+from compatrix.system.files import digest, read_text
+from compatrix.system.trees import tree_digest
+
+MAX_OPTION_SETS = 10_000
+_APPLIED = ("device", "dtype", "opset")
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    #: `model`, `graph`, `script` or `command`.
+    kind: str
+    #: The file, or the folder in which a command runs.
+    path: Path
+    header: Header = field(default_factory=Header)
+    needs: tuple[str, ...] = ()
+    #: The helpers and data that it stands on.
+    files: tuple[Path, ...] = ()
+    #: Changes when the case or one of its files does.
+    hash: str = ""
+    #: Its Python, decoded.
+    source: str = field(default="", repr=False)
+    #: The third-party modules that it imports, in order.
+    imports: tuple[str, ...] = ()
+    command: tuple[str, ...] = ()
+
+    @property
+    def needs_torch(self) -> bool:
+        return self.kind == "model" or any(brings_torch(requirement_name(r)) for r in self.needs)
+
+    def option_sets(self) -> list[dict[str, Option]]:
+        options = self.header.options
+        return [dict(zip(options, v, strict=True)) for v in itertools.product(*options.values())]
+
+
+def shipped(name: str) -> Path:
+    """A data folder that is inside the wheel, and beside `src` in a checkout."""
+    package = Path(__file__).parent.parent
+    return package / name if (package / name).is_dir() else package.parent.parent / name
+
+
+def builtin_cases() -> list[Case]:
+    return _folder(shipped("smoke"))
+
+
+def read_cases(nodes: Sequence[Node], root: Path) -> tuple[Case, ...]:
+    found: dict[str, Case] = {}
+    for node in nodes:
+        for case in _entry(node, root):
+            other = found.setdefault(case.name, case)
+            if (other.path, other.command) != (case.path, case.command):
+                raise node.error(f"two cases are named {case.name!r}: {other.path} and {case.path}")
+    return tuple(found.values())
+
+
+def _entry(node: Node, root: Path) -> list[Case]:
+    if isinstance(node.value, dict):
+        return [_command_entry(node, root)]
+    text = node.text()
+    if text.startswith("builtin:"):
+        return [_builtin(text.removeprefix("builtin:").strip(), node)]
+    path = locate(node, root)
+    if not path.is_dir():
+        if path.suffix not in (".py", ".onnx"):
+            raise node.error(f"{text} is not a case: expected a .py or .onnx file, or a folder")
+        return [read_case(path)]
+    if cases := _folder(path):
+        return cases
+    raise node.error(f"the folder {text} holds no .py or .onnx case")
+
+
+def _builtin(name: str, node: Node) -> Case:
+    files = {path.stem: path for path in sorted(shipped("smoke").glob("*.py"))}
+    if name not in files:
+        raise node.error(f"no built-in case is named {name!r}; {suggest(name, files)}")
+    return read_case(files[name])
+
+
+def locate(node: Node, root: Path) -> Path:
+    """The file or folder that a node names, relative to `root`."""
+    text = node.text()
+    try:
+        path = root / Path(text).expanduser()
+        if path.exists():
+            return path.resolve()
+        near = [entry.name for entry in path.parent.iterdir()] if path.parent.is_dir() else []
+    except (OSError, ValueError, RuntimeError) as error:
+        raise node.error(f"{text!r} cannot be read: {error}") from None
+    hint = suggest(path.name, near)
+    hint = hint if hint.startswith("did") else f"paths are relative to {root}"
+    raise node.error(f"no such file or folder: {text}; {hint}")
+
+
+def _folder(folder: Path) -> list[Case]:
+    cases = [
+        read_case(path)
+        for path in sorted(folder.iterdir())
+        if path.suffix in (".py", ".onnx") and not path.name.startswith(("_", "."))
+    ]
+    # A module or a model that a case uses is not itself a case.
+    used = {path for case in cases for path in case.files}
+    return [case for case in cases if case.kind == "model" or case.path not in used]
+
+
+def read_case(path: Path) -> Case:
+    if path.suffix == ".onnx":
+        # Besides NAME.inputs.npz, these are the names that exporters give to external data.
+        beside = (f"{path.stem}.", f"{path.name}_")
+        data = [p for p in sorted(path.parent.iterdir()) if p.name.startswith(beside) and p != path]
+        files = tuple(p for p in data if p.suffix not in (".py", ".onnx"))
+        return Case(path.stem, "graph", path, files=files, hash=_hash(tree_digest(path), files))
+    source = read_text(path)
+    tree = _parse(source, path)
+    functions = _functions(tree)
+    kind = next((k for k in ("model", "graph") if {k, "inputs"} <= functions.keys()), "script")
+    if kind == "script":
+        _refuse_half_a_case(tree, functions, path)
+    header = read_header(source, str(path), kind)
+    if math.prod(map(len, header.options.values())) > MAX_OPTION_SETS:
+        raise InputError(f"{path}: options: more than the limit of {MAX_OPTION_SETS:,} sets")
+    if kind != "script":
+        _refuse_unused_options(header, functions, path)
+    helpers: dict[Path, None] = {}
+    imports = tuple(dict.fromkeys(_imports(tree, path.parent, helpers)))
+    needs = header.dependencies
+    if needs is None:
+        needs = tuple(WELL_KNOWN[module] for module in imports if module in WELL_KNOWN)
+    data = [locate(node, path.parent) for node in header.files]
+    files = tuple(file for file in (*helpers, *data) if file != path)
+    return Case(path.stem, kind, path, header, needs, files, _hash(source, files), source, imports)
+
+
+def _hash(source: str, files: Sequence[Path]) -> str:
+    return digest(source, [(file.name, tree_digest(file)) for file in files])
+
+
+def _parse(source: str, path: Path) -> ast.Module:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(source)
+    except SyntaxError as error:
+        raise InputError(f"{path}:{error.lineno or 1}: not valid Python: {error.msg}") from None
+    except (ValueError, RecursionError, MemoryError) as error:
+        raise InputError(f"{path}: not valid Python: {error}") from None
+
+
+def _functions(tree: ast.Module) -> dict[str, ast.arguments | None]:
+    """Top-level functions. An imported one has no visible arguments."""
+    functions: dict[str, ast.arguments | None] = {}
+    for statement in tree.body:
+        if isinstance(statement, ast.FunctionDef):
+            functions[statement.name] = statement.args
+        elif isinstance(statement, ast.ImportFrom):
+            functions |= {alias.asname or alias.name: None for alias in statement.names}
+    return functions
+
+
+def _refuse_half_a_case(
+    tree: ast.Module, functions: dict[str, ast.arguments | None], path: Path
+) -> None:
+    # Run as a script, it would define its functions, exit 0 and pass without testing anything.
+    used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+    for node in tree.body:
+        if not isinstance(node, ast.FunctionDef) or node.decorator_list or node.name in used:
+            continue
+        if node.name in ("model", "graph", "inputs"):
+            lacks = "inputs()" if "inputs" not in functions else "model() or graph()"
+            raise InputError(f"{path}:{node.lineno}: {node.name}() is never used: add {lacks}")
+
+
+def _refuse_unused_options(
+    header: Header, functions: dict[str, ast.arguments | None], path: Path
+) -> None:
+    named = list(_APPLIED)
+    for name in functions.keys() & {"model", "graph", "inputs", "compare"}:
+        arguments = functions[name]
+        if arguments is None or arguments.kwarg:
+            return
+        named += [argument.arg for argument in (*arguments.args, *arguments.kwonlyargs)]
+    for option in header.options:
+        if option not in named:
+            raise InputError(
+                f"{path}: options.{option}: no function of the case has this parameter; "
+                + suggest(option, named)
+            )
+
+
+def _imports(tree: ast.Module, folder: Path, helpers: dict[Path, None]) -> Iterator[str]:
+    """Third-party modules, following and collecting the local ones."""
+    statements = [n for n in ast.walk(tree) if isinstance(n, ast.Import | ast.ImportFrom)]
+    for statement in sorted(statements, key=lambda node: node.lineno):
+        if isinstance(statement, ast.Import):
+            modules = [alias.name for alias in statement.names]
+        else:
+            modules = [statement.module] if statement.module and not statement.level else []
+        for module in (dotted.partition(".")[0] for dotted in modules):
+            file, package = folder / f"{module}.py", folder / module
+            local = package if (package / "__init__.py").exists() else file
+            if not local.exists():
+                if module not in sys.stdlib_module_names:
+                    yield module
+            elif local not in helpers:
+                helpers[local] = None
+                for source in sorted(local.rglob("*.py")) if local.is_dir() else [local]:
+                    yield from _imports(_parse(read_text(source), source), folder, helpers)
+
+
+def _command_entry(node: Node, root: Path) -> Case:
+    if "builtin" in (keys := node.mapping(("name", "run", "dependencies", "timeout", "builtin"))):
+        return _builtin(keys["builtin"].text(), node)
+    if "name" not in keys or "run" not in keys:
+        raise node.error('a command needs both keys, as in {name: unit, run: "pytest tests"}')
+    run = keys["run"]
+    try:
+        words = run.texts() if isinstance(run.value, list) else tuple(shlex.split(run.text()))
+    except ValueError as error:
+        raise run.error(f"cannot be split into words: {error}") from None
+    if not words or (isinstance(run.value, str) and {"&&", "||", "|", ";", ">"} & set(words)):
+        raise run.error(
+            "expected one command; it runs without a shell, so use `sh -c '…'` for more"
+        )
+    name = keys["name"].text()
+    if not re.fullmatch(r"[\w.+ -]+", name):
+        raise keys["name"].error("a name is letters, digits, spaces and . _ + -")
+    needs = [read_requirement(n) for n in keys.get("dependencies", Node(None, "")).items()]
+    timeout = keys["timeout"].number(positive=True) if "timeout" in keys else 3600.0
+    if runs_pytest(words):
+        needs.append("pytest")
+    return Case(
+        name,
+        "command",
+        root,
+        Header(timeout=timeout),
+        tuple(needs),
+        hash=digest(words, tree_digest(root)),
+        command=words,
+    )
+
+
+def runs_pytest(words: Sequence[str]) -> bool:
+    return words[0] in ("pytest", "py.test") or ("-m", "pytest") in itertools.pairwise(words[:5])

@@ -1,0 +1,54 @@
+"""A matrix, once it has been read."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from compatrix.matrix.axes import Axis
+from compatrix.matrix.cases import Case
+from compatrix.matrix.known import Known
+from compatrix.matrix.patches import Patch
+from compatrix.matrix.selectors import Selector
+
+
+@dataclass(frozen=True)
+class Project:
+    """A local folder, wheel or sdist under `packages`."""
+
+    path: Path
+    extras: str
+    #: Changes when its content does.
+    hash: str
+
+
+@dataclass(frozen=True)
+class Matrix:
+    #: The folder that its paths are relative to.
+    root: Path
+    #: Always has source, platform, python and cuda.
+    axes: Mapping[str, Axis]
+    #: None for a matrix that was made from arguments alone.
+    file: Path | None = None
+    profile: str | None = None
+    zip: tuple[tuple[str, ...], ...] = ()
+    exclude: tuple[Selector, ...] = ()
+    include: tuple[Mapping[str, str], ...] = ()
+    packages: tuple[str, ...] = ()
+    projects: tuple[Project, ...] = ()
+    #: URLs, or absolute paths of folders.
+    indexes: tuple[str, ...] = ()
+    channels: tuple[str, ...] = ()
+    as_of: str | None = None
+    #: Values may hold `${NAME}`, which is filled in when a check starts.
+    env: Mapping[str, str] = field(default_factory=dict)
+    recipes: tuple[Path, ...] = ()
+    patches: tuple[Patch, ...] = ()
+    #: Packages on which every declared pin is lifted.
+    relax: tuple[str, ...] = ()
+    cases: tuple[Case, ...] = ()
+    #: Empty for all that apply.
+    routes: tuple[str, ...] = ()
+    baseline: Mapping[str, str] = field(default_factory=dict)
+    known: tuple[Known, ...] = ()
+    #: Things that the user should be told, and that are not errors.
+    notes: tuple[str, ...] = ()

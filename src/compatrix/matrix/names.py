@@ -1,0 +1,42 @@
+"""The names of packages, as people, PyPI and `import` spell them."""
+
+import re
+
+from packaging.utils import canonicalize_name
+
+_ALIASES = {"pytorch": "torch"}
+
+#: Import names that say what a case with no header needs.
+WELL_KNOWN = {
+    **{
+        name: name.replace("_", "-")
+        for name in (
+            *("torch", "torchvision", "torchaudio", "triton", "numpy", "sympy", "mpmath"),
+            *("onnx", "onnxruntime", "onnxscript", "onnx_ir", "onnx2torch", "onnxsim"),
+            *("onnxoptimizer", "onnxconverter_common", "skl2onnx", "ml_dtypes", "scipy"),
+            *("pandas", "transformers", "timm", "einops", "safetensors", "diffusers"),
+            *("packaging", "setuptools", "pytest", "tqdm", "typing_extensions", "networkx"),
+        )
+    },
+    "PIL": "pillow",
+    "cv2": "opencv-python-headless",
+    "google": "protobuf",
+    "sklearn": "scikit-learn",
+    "yaml": "pyyaml",
+}
+
+
+def package_name(text: str) -> str:
+    """The normalised PyPI name."""
+    name = str(canonicalize_name(text.strip()))
+    return _ALIASES.get(name, name)
+
+
+def requirement_name(requirement: str) -> str:
+    """The package that a PEP 508 requirement or a conda dependency is about."""
+    match = re.match(r"\s*([A-Za-z0-9_][A-Za-z0-9._-]*)", requirement)
+    return package_name(match[1]) if match else ""
+
+
+def brings_torch(name: str) -> bool:
+    return name.startswith("torch") or name in ("onnx2torch", "timm")

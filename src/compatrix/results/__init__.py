@@ -1,0 +1,1 @@
+"""Rows: their format, their store, their causes, and comparing them."""

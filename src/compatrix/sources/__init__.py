@@ -1,0 +1,1 @@
+"""Where packages come from. Each source sits behind the protocol in protocol.py."""

@@ -1,0 +1,26 @@
+"""Telling the machine's faults from a cell's, by what a tool printed."""
+
+import re
+
+_FAULT = re.compile(
+    r"No space left on device|Disk quota exceeded|Read-only file system|Input/output error"
+    r"|Too many open files|Cannot allocate memory|File too large"
+    r"|No working C\+\+ compiler|InvalidCxxCompiler|Failed to find C compiler"
+    r"|Killed signal terminated program|Python\.h: No such file"
+    r"|cannot execute .(?:cc1|cc1plus|as|ld).|cannot find .ld.$"
+    r"|command '[\w/.+-]*(?:cc|\+\+|clang)' failed: No such file"
+    r"|No such file or directory: '(?:gcc|g\+\+|c\+\+|clang\+\+|openssl)'"
+    r"|Temporary failure in name resolution|Name or service not known|Network is unreachable"
+    r"|nodename nor servname provided|couldn't connect to 'https?://"
+    r"|CUDA out of memory|CUDA driver version is insufficient|NVIDIA driver on your system is too",
+    re.MULTILINE,
+)
+
+
+def machine_fault(text: str) -> str | None:
+    """The line that shows a full disk, a missing compiler, a dead network or the like."""
+    match = _FAULT.search(text)
+    if not match:
+        return None
+    start = max(text.rfind("\n", 0, match.start()) + 1, match.start() - 200)
+    return text[start : match.end() + 200].partition("\n")[0].strip()

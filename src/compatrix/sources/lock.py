@@ -1,0 +1,70 @@
+"""A cell solved to exact artifacts."""
+
+import functools
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from compatrix.system.files import digest
+
+
+@dataclass(frozen=True)
+class Artifact:
+    #: The normalised PyPI name, where it has one.
+    name: str
+    version: str
+    #: `sha256:…` of each file that fits the platform; for a local project, `tree:…`.
+    hashes: tuple[str, ...]
+    #: `pypi`, `conda` or `existing`.
+    origin: str = "pypi"
+    #: The conda build string.
+    build: str = ""
+    #: Only for what does not come from an index by name. Never holds credentials.
+    url: str = ""
+    #: What a patch makes it declare instead, as PEP 508 requirements.
+    requires: tuple[str, ...] | None = None
+    #: Whatever else its source needs to install it. Plain JSON, and no part of its identity.
+    record: Mapping[str, Any] = field(default_factory=dict, compare=False)
+
+    @functools.cached_property
+    def identity(self) -> str:
+        """Equal for two artifacts only if they install the same files."""
+        return digest(self.name, self.version, self.build, self.hashes, self.requires)
+
+
+@dataclass(frozen=True)
+class Lock:
+    source: str
+    platform: str
+    python: str
+    cuda: str
+    artifacts: tuple[Artifact, ...]
+    #: The stems of the patch files that changed it.
+    patches: tuple[str, ...] = ()
+    #: The packages on which declared pins had to be lifted.
+    relaxed: tuple[str, ...] = ()
+
+    @functools.cached_property
+    def id(self) -> str:
+        identities = sorted(artifact.identity for artifact in self.artifacts)
+        return digest(self.source, self.platform, self.python, identities, self.relaxed)
+
+    @functools.cached_property
+    def by_name(self) -> dict[str, Artifact]:
+        return {artifact.name: artifact for artifact in self.artifacts}
+
+    @functools.cached_property
+    def versions(self) -> dict[str, str]:
+        return {name: self.by_name[name].version for name in sorted(self.by_name)}
+
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> "Lock":
+        artifacts = tuple(Artifact(**_frozen(artifact)) for artifact in data["artifacts"])
+        return cls(**{**_frozen(data), "artifacts": artifacts})
+
+
+def _frozen(data: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: tuple(value) if isinstance(value, list) else value for key, value in data.items()}

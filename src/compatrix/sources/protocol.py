@@ -1,0 +1,83 @@
+"""What the runner asks of a source of packages."""
+
+import datetime
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from packaging.version import Version
+
+from compatrix.matrix.cells import Cell
+from compatrix.sources.lock import Lock
+
+
+class Refused(Exception):
+    """A finding about a cell: it conflicts, is unavailable, or fails to build or install.
+
+    A fault of the machine is a MachineError instead.
+    """
+
+    def __init__(self, outcome: str, cause: str, log: str = "", stage: str = "solve") -> None:
+        super().__init__(cause)
+        self.outcome = outcome
+        self.cause = cause
+        self.log = log
+        self.stage = stage
+
+
+@dataclass(frozen=True)
+class Release:
+    version: Version
+    #: When its first file appeared, if the index says.
+    published: datetime.datetime | None = None
+    yanked: bool = False
+
+
+@dataclass(frozen=True)
+class Environment:
+    """An installed lock."""
+
+    prefix: Path
+    python: Path
+    site_packages: Path
+    #: What activation sets. PATH here holds only the folders to put first.
+    variables: Mapping[str, str] = field(default_factory=dict)
+    #: Words that go before `python`, such as an emulator.
+    launcher: tuple[str, ...] = ()
+
+
+class InstalledFile(NamedTuple):
+    #: Relative to site-packages, so it starts with `..` for a file elsewhere in the prefix.
+    path: str
+    #: None and "" where the installer does not say, or rewrites the file.
+    size: int | None
+    sha256: str
+
+
+class Source(Protocol):
+    """Made for one matrix, and called from several threads."""
+
+    def releases(self, name: str) -> Sequence[Release]:
+        """Every release on any platform, oldest first, whatever `as-of` says."""
+
+    def settings(self, cell: Cell) -> object:
+        """What a solve depends on beyond the cell and the matrix's own keys, as plain JSON."""
+
+    def solve(self, cell: Cell) -> Lock:
+        """Lock the cell's axes and the matrix's `packages`."""
+
+    def extend(self, cell: Cell, lock: Lock, needs: Sequence[str]) -> Lock:
+        """Add PEP 508 requirements to a lock, changing nothing that it holds."""
+
+    def install(self, lock: Lock, prefix: Path, *, refetch: Sequence[str] = ()) -> str:
+        """Install into a folder that does not exist yet, and return the log.
+
+        `refetch` names packages whose cached download was found damaged.
+        """
+
+    def environment(self, lock: Lock, prefix: Path) -> Environment:
+        """How to run what `install` left."""
+
+    def contents(self, lock: Lock, env: Environment) -> Mapping[str, Sequence[InstalledFile]]:
+        """The files of each artifact, by its name."""

@@ -1,0 +1,1 @@
+"""PyPI and other Python indexes, through uv."""

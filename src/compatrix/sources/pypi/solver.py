@@ -1,0 +1,138 @@
+"""One run of uv's solver."""
+
+import re
+import sys
+import tomllib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from compatrix.errors import MachineError
+from compatrix.matrix.axes import cutoff
+from compatrix.matrix.model import Project
+from compatrix.matrix.names import package_name
+from compatrix.sources.lock import Artifact
+from compatrix.sources.protocol import Refused
+from compatrix.sources.pypi.projects import wheel_of
+from compatrix.sources.pypi.settings import Settings
+from compatrix.sources.pypi.uv import TARGETS, build_failure, fault, reason, run_uv
+from compatrix.system import cache, machine
+from compatrix.system.files import file_digest
+from compatrix.system.redact import without_credentials
+from compatrix.system.trees import tree_digest
+
+#: Building one of these would say more about this machine than about the release.
+_NEVER_BUILT = (
+    *("torch", "torchvision", "torchaudio", "triton", "numpy", "scipy", "pandas", "pillow"),
+    *("onnx", "onnxruntime", "onnxruntime-gpu", "ml-dtypes", "protobuf", "tokenizers"),
+)
+_UNANSWERED = re.compile(
+    r"could not be queried|network was disabled|not found in the cache|index lookups were disabled"
+    r"\b.*\boffline|returned a 403|authentication credentials"
+)
+
+
+class Unsolvable(Exception):
+    """uv read the index, and found no solution."""
+
+    def __init__(self, log: str) -> None:
+        super().__init__(log)
+        self.log = log
+
+    @property
+    def cause(self) -> str:
+        """The facts in uv's explanation, without the steps of its reasoning."""
+        text = reason(self.log).partition("dependencies: ")[2] or reason(self.log)
+        text = re.sub(r",? we can conclude that .*?(\.(?= [A-Z]|$)( \(\d+\))?)", ";", text)
+        text = re.sub(r"(And b|B)ecause ", "", text).replace("you require", "the cell has")
+        text = re.sub(r"(?<!\S)(\S+==\S+)( .*?) and the cell has \1(?=;|$)", r"\1\2", text)
+        return re.sub(r"(?<=[\d*]) (?=[\w-]+[<>=])", " or ", text).strip("; ")[:500]
+
+
+@dataclass(frozen=True)
+class Problem:
+    settings: Settings
+    platform: str
+    python: str
+    requirements: tuple[str, ...]
+    projects: tuple[Project, ...] = ()
+    as_of: str | None = None
+    constraints: tuple[str, ...] = ()
+    overrides: tuple[str, ...] = ()
+    #: uv's `dependency-metadata` tables.
+    metadata: tuple[Mapping[str, Any], ...] = ()
+    flags: tuple[str, ...] = ()
+    #: Solve for the platform's newest system, and not for this machine's.
+    generic: bool = False
+
+
+def solve(problem: Problem) -> tuple[Artifact, ...]:
+    """Wheels are preferred: a source distribution is used only if nothing else solves."""
+    if not problem.requirements and not problem.projects:
+        return ()
+    try:
+        return _compile(problem, [":all:"])
+    except Unsolvable as error:
+        if "no usable wheels" not in error.log:
+            raise
+    return _compile(problem, _NEVER_BUILT)
+
+
+def _compile(problem: Problem, wheels_only: Sequence[str]) -> tuple[Artifact, ...]:
+    wheels = {wheel_of(p, problem.python, problem.settings): p for p in problem.projects}
+    if problem.platform != machine.subdir() and any(not w.stem.endswith("-any") for w in wheels):
+        raise Refused("not-run", f"a local project has compiled code for {machine.subdir()} only")
+    local = [f"{w.name.partition('-')[0]}{p.extras} @ {w.as_uri()}" for w, p in wheels.items()]
+    arguments = ["pip", "compile", "requirements.in", "--output-file", "pylock.toml", "--quiet"]
+    # The last possible patch release, as a cell names only the minor version.
+    arguments += ["--python", sys.executable, "--python-version", f"{problem.python}.99"]
+    arguments += [*problem.flags, *(f"--only-binary={name}" for name in wheels_only)]
+    if problem.generic or problem.platform != machine.subdir():
+        arguments += ["--python-platform", TARGETS[problem.platform]]
+    if problem.as_of:
+        arguments += ["--exclude-newer", cutoff(problem.as_of).isoformat()]
+    config = {
+        "dependency-metadata": list(problem.metadata),
+        "constraint-dependencies": list(problem.constraints),
+        "override-dependencies": list(problem.overrides),
+    }
+    with cache.scratch() as folder:
+        (folder / "requirements.in").write_text("\n".join([*problem.requirements, *local]))
+        finished = run_uv(problem.settings, arguments, folder, config)
+        if finished.code == 0:
+            packages = tomllib.loads((folder / "pylock.toml").read_text()).get("packages", [])
+            return tuple(_artifact(package, wheels, folder) for package in packages)
+    output = finished.output
+    if "No solution found" in output and not _UNANSWERED.search(output):
+        raise Unsolvable(output)
+    if _UNANSWERED.search(output):
+        raise MachineError("the index did not answer: " + output.strip().splitlines()[-1], output)
+    raise build_failure(output, "solve") or fault(finished)
+
+
+def _artifact(package: Mapping[str, Any], wheels: Mapping[Path, Project], folder: Path) -> Artifact:
+    name, version = package_name(package["name"]), package.get("version", "")
+    direct = package.get("directory") or package.get("archive") or package.get("vcs")
+    if not direct:
+        files = package.get("wheels") or [package["sdist"]]
+        return Artifact(name, version, tuple(sorted({_hash(file, folder) for file in files})))
+    if "commit-id" in direct:
+        url = f"git+{without_credentials(direct['url'])}@{direct['commit-id']}"
+        url += f"#subdirectory={direct['subdirectory']}" if "subdirectory" in direct else ""
+        return Artifact(name, version or "0", (f"git:{direct['commit-id']}",), url=url)
+    if "path" not in direct:
+        url = without_credentials(direct["url"])
+        return Artifact(name, version, (_hash(direct, folder),), url=url)
+    path = (folder / direct["path"]).resolve()
+    if project := wheels.get(path):
+        return Artifact(name, version, (f"tree:{project.hash}",), url=project.path.as_uri())
+    return Artifact(name, version or "0", (f"tree:{tree_digest(path)}",), url=path.as_uri())
+
+
+def _hash(file: Mapping[str, Any], folder: Path) -> str:
+    if sha256 := file.get("hashes", {}).get("sha256"):
+        return f"sha256:{sha256}"
+    if "path" in file:
+        return f"sha256:{file_digest(folder / file['path'])}"
+    return f"file:{file['url'].rpartition('/')[2]}"

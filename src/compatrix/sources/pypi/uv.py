@@ -1,0 +1,71 @@
+"""Running uv, and reading why it stopped."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+from uv import find_uv_bin
+
+from compatrix.errors import MachineError
+from compatrix.sources.faults import machine_fault
+from compatrix.sources.protocol import Refused
+from compatrix.sources.pypi.settings import Settings
+from compatrix.system import cache, processes
+from compatrix.system.redact import without_credentials
+
+#: uv's names for the newest system of each platform that wheels are built for.
+TARGETS = {
+    "linux-64": "x86_64-manylinux_2_39",
+    "linux-aarch64": "aarch64-manylinux_2_39",
+    "osx-64": "x86_64-apple-darwin",
+    "osx-arm64": "aarch64-apple-darwin",
+}
+_MACOS = "15.0"
+
+
+def run_uv(
+    settings: Settings,
+    arguments: Sequence[str | Path],
+    folder: Path | None = None,
+    config: Mapping[str, Any] | None = None,
+) -> processes.Finished:
+    """Run uv with the user's settings and `config`, and with no other configuration."""
+    variables = dict(settings.variables)
+    if "--python-platform" in arguments:
+        variables["MACOSX_DEPLOYMENT_TARGET"] = _MACOS
+    with cache.scratch() as scratch:
+        file = scratch / "uv.toml"
+        file.write_text(tomli_w.dumps({**settings.config(), **(config or {})}), encoding="utf-8")
+        flags = ["--config-file", str(file), "--color", "never", "--no-progress"]
+        return processes.run(
+            [find_uv_bin(), *flags, *arguments],
+            env={**variables, "UV_NO_WRAP": "1"},
+            cwd=folder or scratch,
+        )
+
+
+def reason(output: str) -> str:
+    """uv's error chain on one line, without its hints."""
+    start = re.search(r"(?m)^\s*(error:|×)", output)
+    text = re.split(r"(?mi)^\s*(?:hint|help):", output[start.start() if start else 0 :])[0]
+    text = re.sub(r"(?m)^\s*(error:|×|cause:|Caused by:|[├╰]─▶)", ":", text)
+    return without_credentials(" ".join(text.split()).replace(" :", ":").strip(": "))
+
+
+def build_failure(output: str, stage: str) -> Refused | None:
+    """A package's own build failing, as opposed to the machine or the network."""
+    if not re.search(r"The build backend returned an error|Call to `[\w.]+` failed", output):
+        return None
+    if line := machine_fault(output):
+        raise MachineError(line, output)
+    errors = re.findall(
+        r"(?m)^\s*([\w.]*(?:Error|Exception)\b.*|\S+: (?:fatal )?error: .*)", output
+    )
+    return Refused("fail", errors[-1] if errors else reason(output)[:500], output, stage)
+
+
+def fault(finished: processes.Finished) -> MachineError:
+    cause = reason(finished.output)[:500] or f"uv ended with status {finished.code}"
+    return MachineError(cause, finished.output)

@@ -6,8 +6,8 @@
 # ///
 """A symbolic float that cancels to zero can be guarded.
 
-From sympy 1.13.2 an integer zero and a float zero differ here, which trips torch's own check with
-`0 != 0.0`. This is what torch 2.5's exact sympy pin protects against.
+With sympy 1.13.2 or later, torch 2.5 and 2.6 trip their own check with `0 != 0.0`. Their exact pin
+on sympy 1.13.1 keeps that out, and a relaxed pin lets it in.
 """
 
 import torch

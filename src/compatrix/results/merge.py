@@ -1,0 +1,125 @@
+"""One table from the rows of many runs, and what it lacks."""
+
+import datetime
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from compatrix.matrix.cells import Cell
+from compatrix.matrix.checks import Check
+from compatrix.matrix.routes import ENV
+from compatrix.results.row import OUTCOMES, Key, Row
+
+#: These say nothing of a cell. An `error` outranks `not-run`: someone tried, and must try again.
+NO_VERDICT = ("not-run", "error")
+NO_ROW = "no row for this check arrived"
+
+#: A row's key without its cell.
+_Check = tuple[str, str, str]
+_LONG_AGO = datetime.datetime.min.replace(tzinfo=datetime.UTC)
+
+
+def merge(rows: Iterable[Row]) -> list[Row]:
+    """The row that counts for each check, whatever order the rows come in."""
+    best: dict[Key, Row] = {}
+    for row in rows:
+        key = row.key
+        if key not in best or _replaces(row, best[key]):
+            best[key] = row
+    commands: dict[Key, list[Row]] = defaultdict(list)
+    for row in best.values():
+        if row.route == "command":
+            commands[whole_key(row)].append(row)
+    for group in commands.values():
+        for row in _left_over(group):
+            del best[row.key]
+    return [best[key] for key in sorted(best)]
+
+
+def whole_key(row: Row) -> Key:
+    """The key of the check that gave this row: a pytest command gives one for each test."""
+    cell, case, options, route = row.key
+    return cell, case.partition("::")[0], options, route
+
+
+def moment(row: Row) -> datetime.datetime:
+    try:
+        time = datetime.datetime.fromisoformat(row.time)
+    except ValueError:
+        return _LONG_AGO
+    return time if time.tzinfo else time.replace(tzinfo=datetime.UTC)
+
+
+def _rank(row: Row) -> tuple[int, datetime.datetime, int]:
+    standing = NO_VERDICT.index(row.outcome) if row.outcome in NO_VERDICT else len(NO_VERDICT)
+    # Of two verdicts with one time, the worse counts.
+    return standing, moment(row), -OUTCOMES.index(row.outcome)
+
+
+def _replaces(row: Row, held: Row) -> bool:
+    ours, theirs = _rank(row), _rank(held)
+    if ours != theirs:
+        return ours > theirs
+    # Any rule will do here, so long as the order of the files is no part of it.
+    return row != held and _text(row) > _text(held)
+
+
+def _text(row: Row) -> str:
+    return json.dumps(row.as_dict(), sort_keys=True)
+
+
+def _left_over(group: list[Row]) -> list[Row]:
+    """Of one command's rows, the stand-in for its tests, and the tests of an earlier state."""
+    newest = max(group, key=lambda row: (_rank(row), row.key))
+    if newest.outcome in NO_VERDICT:
+        return []
+    return [
+        row
+        for row in group
+        if (row.outcome in NO_VERDICT and row.key == whole_key(row))
+        or (row.lock, row.case_hash) != (newest.lock, newest.case_hash)
+    ]
+
+
+def missing(rows: Iterable[Row], cells: Sequence[Cell], checks: Sequence[Check]) -> list[Row]:
+    """A `not-run` row for each check of a matrix that has no row at all."""
+    present = set(map(whole_key, rows))
+    wanted: dict[_Check, Mapping[str, Any]] = {("", "{}", ENV): {}}
+    wanted |= {check.key: check.options for check in checks}
+    return [
+        _gap(cell.id, cell.axes, check, options)
+        for cell in cells
+        for check, options in wanted.items()
+        if (cell.id, *check) not in present
+    ]
+
+
+def uneven(rows: Iterable[Row]) -> Iterator[Row]:
+    """`missing` with no matrix: the checks that a cell lacks and one with the same axes has."""
+    axes: dict[str, Mapping[str, str]] = {}
+    present: dict[str, dict[_Check, Mapping[str, Any]]] = defaultdict(dict)
+    for row in rows:
+        axes[row.cell] = row.axes
+        present[row.cell][whole_key(row)[1:]] = row.options
+    wanted: dict[frozenset[str], dict[_Check, Mapping[str, Any]]] = defaultdict(dict)
+    for cell, checks in present.items():
+        wanted[frozenset(axes[cell])] |= checks
+    for cell, checks in present.items():
+        for check, options in wanted[frozenset(axes[cell])].items():
+            if check not in checks:
+                yield _gap(cell, axes[cell], check, options)
+
+
+def _gap(cell: str, axes: Mapping[str, str], check: _Check, options: Mapping[str, Any]) -> Row:
+    case, _, route = check
+    return Row(
+        time="",
+        cell=cell,
+        axes=axes,
+        case=case or None,
+        options=options,
+        route=route,
+        outcome="not-run",
+        cause=NO_ROW,
+    )

@@ -1,0 +1,77 @@
+import pytest
+
+from compatrix.results.diff import diff, grouped, has_regression, suspects
+from compatrix.results.row import Row
+
+
+def row(outcome, **more):
+    values = {"cell": "c", "axes": {"lib": "latest"}, "case": "mlp", "route": "eager"} | more
+    return Row(outcome=outcome, **values)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "kind"),
+    [
+        *(("pass", bad, "regression") for bad in ("fail", "mismatch", "crash", "timeout")),
+        ("pass", "conflict", "regression"),
+        ("pass", "unavailable", "regression"),
+        ("fail", "pass", "fix"),
+        ("conflict", "pass", "fix"),
+        ("pass", "flaky", "flaky"),
+        ("flaky", "pass", "flaky"),
+        ("flaky", "fail", "flaky"),
+        ("fail", "crash", "changed"),
+        *(("pass", gap, "lost") for gap in ("error", "not-run", "blocked", "unsupported", None)),
+        ("fail", "error", "lost"),
+        *((gap, "fail", "new") for gap in ("error", "not-run", "blocked", None)),
+        (None, "pass", "new"),
+        ("pass", "pass", None),
+        ("fail", "fail", None),
+        ("not-run", "error", None),
+        (None, "not-run", None),
+    ],
+)
+def test_what_a_change_of_outcome_is_called(before, after, kind):
+    changes = diff(*([row(outcome)] if outcome else [] for outcome in (before, after)))
+    assert [change.kind for change in changes] == ([kind] if kind else [])
+    assert has_regression(changes) == (kind == "regression")
+
+
+def test_a_known_regression_is_listed_and_fails_nothing():
+    changes = diff([row("pass")], [row("fail", known=True)])
+    assert [change.kind for change in changes] == ["regression"]
+    assert not has_regression(changes)
+
+
+def test_another_cause_is_a_change_and_other_numbers_are_not():
+    before = [row("fail", cause="off by 0.25")]
+    assert diff(before, [row("fail", cause="off by 0.5")]) == []
+    assert diff(before, [row("fail", cause="no such op")])[0].kind == "changed"
+
+
+def test_it_names_what_moved():
+    old = {"packages": {"a": "1", "b": "1", "c": "1", "e": "1"}, "builds": {"e": "mkl"}}
+    new = {"packages": {"a": "1", "b": "2", "d": "1", "e": "1"}, "builds": {"e": "generic"}}
+    changes = diff(
+        [row("pass", execution="native", case_hash="x", **old)],
+        [row("fail", execution="native", case_hash="y", **new)],
+    )
+    assert suspects(changes) == [
+        *("b 1 → 2", "c 1 → absent", "d absent → 1", "e 1 mkl → 1 generic", "the case")
+    ]
+
+
+def test_a_cell_that_no_longer_solves_has_not_lost_its_packages():
+    assert diff([row("pass", packages={"a": "1"})], [row("conflict")])[0].moved == {}
+
+
+def test_a_test_suite_that_now_dies_whole_is_a_regression():
+    before = [row("pass", case="unit::a", route="command")]
+    assert has_regression(diff(before, [row("crash", case="unit", route="command")]))
+
+
+def test_one_cause_in_many_cells_is_one_finding():
+    before = [row("pass", cell=cell) for cell in "abc"]
+    causes = {"a": "IR version 10", "b": "IR version 11", "c": "no such op"}
+    after = [row("fail", cell=cell, cause=cause) for cell, cause in causes.items()]
+    assert [len(group) for group in grouped(diff(before, after))] == [2, 1]

@@ -1,0 +1,114 @@
+import random
+from dataclasses import replace
+
+import pytest
+
+from compatrix.matrix.cells import Cell
+from compatrix.matrix.checks import checks_of
+from compatrix.matrix.load import Overrides, load
+from compatrix.results.merge import merge, missing, uneven
+from compatrix.results.row import OUTCOMES, Row
+
+FIXED = {"source": "pypi", "platform": "linux-64", "python": "3.11", "cuda": "default"}
+VERDICTS = [outcome for outcome in OUTCOMES if outcome not in ("not-run", "error")]
+SEEDS = range(40)
+
+
+def row(outcome="pass", day=1, lib="1", case="mlp", route="eager", **more):
+    cell = Cell.of({**FIXED, "lib": lib})
+    values = {"time": f"2025-06-{day:02}T00:00:00Z", "cell": cell.id, "axes": cell.axes} | more
+    return Row(case=case, route=route, outcome=outcome, **values)
+
+
+def some_rows(chance):
+    """Few keys and few times, so that most rows collide and many tie."""
+    checks = [("mlp", "eager"), (None, "env"), ("unit", "command"), ("unit::a", "command")]
+    return [
+        row(
+            chance.choice(OUTCOMES),
+            chance.randint(1, 3),
+            chance.choice("12"),
+            *chance.choice(checks),
+            options=chance.choice([{}, {"a": 1, "b": 2}, {"b": 2, "a": 1}]),
+            log=chance.choice("xy"),
+        )
+        for _ in range(60)
+    ]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_order_repetition_and_grouping_make_no_difference(seed):
+    chance = random.Random(seed)
+    rows = some_rows(chance)
+    merged = merge(rows)
+    mixed = rows + chance.sample(rows, 20)
+    chance.shuffle(mixed)
+    cut = chance.randrange(len(mixed))
+    assert merge(mixed) == merged
+    assert merge(merged) == merged
+    assert merge(merge(mixed[:cut]) + merge(mixed[cut:])) == merged
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_each_check_keeps_its_latest_verdict(seed):
+    rows = some_rows(random.Random(seed))
+    merged = {one.key: one for one in merge(rows)}
+    assert all(one in rows for one in merged.values())
+    for one in rows:
+        if one.outcome in VERDICTS:
+            assert merged[one.key].outcome in VERDICTS
+            assert merged[one.key].time >= one.time
+        elif one.case != "unit":
+            assert one.key in merged
+
+
+@pytest.mark.parametrize("later", ["not-run", "error"])
+@pytest.mark.parametrize("verdict", VERDICTS)
+def test_a_row_that_did_not_run_never_replaces_a_verdict(verdict, later):
+    assert merge([row(verdict, 1), row(later, 2)]) == [row(verdict, 1)]
+
+
+def test_another_platforms_not_run_does_not_hide_an_error():
+    assert merge([row("error", 1), row("not-run", 2)]) == [row("error", 1)]
+
+
+def test_of_two_verdicts_with_one_time_the_worse_counts():
+    assert merge([row("pass"), row("mismatch"), row("pass")]) == [row("mismatch")]
+
+
+def test_times_are_compared_as_times():
+    early = row("fail", time="2025-06-01T11:00:00+02:00")
+    late = row("pass", time="2025-06-01T10:00:00.5Z")
+    assert merge([late, early, row("crash", time="yesterday")]) == [late]
+
+
+def test_a_commands_tests_replace_its_stand_in():
+    test = row("pass", 1, case="unit::a", route="command")
+    assert merge([test, row("not-run", 2, case="unit", route="command")]) == [test]
+
+
+def test_tests_of_an_earlier_state_do_not_outlive_their_command():
+    old = row("pass", 1, case="unit::a", route="command", lock="old")
+    dead = row("crash", 2, case="unit", route="command", lock="new")
+    assert merge([old, dead]) == [dead]
+    mended = replace(old, time="2025-06-03T00:00:00Z")
+    assert merge([dead, mended]) == [mended]
+
+
+def test_missing_names_the_checks_of_a_matrix_that_have_no_row(tmp_path):
+    (tmp_path / "one.py").write_text("print()")
+    matrix = load(None, given=Overrides(cases=[str(tmp_path / "one.py")], command=["pytest"]))
+    cells = [Cell.of({**FIXED, "lib": lib}) for lib in "12"]
+    rows = [row(case=None, route="env"), row(case="pytest::a", route="command")]
+    gaps = missing(rows, cells, checks_of(matrix))
+    assert [(gap.axes["lib"], gap.case) for gap in gaps] == [
+        ("1", "one"),
+        *(("2", case) for case in (None, "one", "pytest")),
+    ]
+    assert {gap.outcome for gap in gaps} == {"not-run"}
+
+
+def test_without_a_matrix_a_cell_is_held_against_those_with_the_same_axes():
+    other = row(case="graph", cell="other", axes={**FIXED, "onnx": "1"})
+    rows = [row(), row(route="inductor"), row(lib="2"), other]
+    assert [(gap.axes["lib"], gap.route) for gap in uneven(rows)] == [("2", "inductor")]

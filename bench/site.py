@@ -1,0 +1,100 @@
+"""Time publishing a large table, and showing its overview in Chromium.
+
+    python bench/site.py [--rows 100000] [--keep DIR]
+
+The rows are made up, with the shape of real ones. They measure nothing about any package.
+"""
+
+import argparse
+import itertools
+import random
+import shutil
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from playwright.sync_api import sync_playwright
+
+from compatrix.matrix.cells import Cell
+from compatrix.matrix.routes import of_kind
+from compatrix.publish.site.build import publish
+from compatrix.results.row import Row
+
+AXES = {
+    "torch": [f"2.{minor}.1" for minor in range(2, 12)],
+    "onnxruntime": [f"1.{minor}.0" for minor in range(16, 21)],
+    "numpy": ["1.26.4", "2.0.2", "2.2.6"],
+    "sympy": ["1.12.1", "1.13.1", "1.14.0"],
+}
+FIXED = {"source": "pypi", "platform": "linux-64", "python": "3.11", "cuda": "default"}
+OTHERS = {f"package-{number}": f"{number}.0.1" for number in range(35)}
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+# The second frame starts when the first has been painted.
+PAINTED = """new Promise((done) =>
+  requestAnimationFrame(() => requestAnimationFrame(() => done(performance.now()))))"""
+
+
+def made_up(count: int) -> Iterator[Row]:
+    chance = random.Random(0)
+    pins = [dict(zip(AXES, values, strict=True)) for values in itertools.product(*AXES.values())]
+    cells = [(Cell.of(FIXED | own), own | OTHERS) for own in pins]
+    cases = ((f"case_{n}", route.name) for n in itertools.count() for route in of_kind("model"))
+    checks = itertools.chain([(None, "env")], cases)
+    pairs = ((check, cell) for check in checks for cell in cells)
+    for (case, route), (cell, packages) in itertools.islice(pairs, count):
+        broken = case is not None and chance.random() < 0.05
+        cause = f"RuntimeError: made-up fault in op{chance.randrange(200)}" if broken else None
+        yield Row(
+            cell=cell.id,
+            axes=cell.axes,
+            packages=packages,
+            case=case,
+            route=route,
+            outcome="fail" if broken else "pass",
+            cause=cause,
+            execution="native",
+            seconds=chance.random(),
+            log=f'  File "{case}.py", line 1, in forward\n' * 40 + cause if cause else "",
+            command=f"compatrix run --cell {cell.id} --case {case} --route {route}",
+        )
+
+
+def overview_seconds(site: Path, chromium: str, repeats: int) -> list[float]:
+    """From the start of navigation to the painted page, each time with an empty cache."""
+    times = []
+    with sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=chromium, args=QUIET)
+        for _ in range(repeats):
+            page = browser.new_page(viewport={"width": 1280, "height": 900})
+            page.goto((site / "index.html").resolve().as_uri())
+            times.append(page.evaluate(PAINTED) / 1000)
+            if not page.locator(".square").count():
+                sys.exit("the overview was not drawn")
+            page.close()
+    return times
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=100_000)
+    parser.add_argument("--repeats", type=int, default=7)
+    parser.add_argument("--keep", type=Path, help="publish here, and leave the site in place")
+    options = parser.parse_args()
+    chromium = shutil.which("chromium") or sys.exit("chromium is not on PATH")
+    rows = list(made_up(options.rows))
+    with tempfile.TemporaryDirectory() as scratch:
+        site = options.keep or Path(scratch)
+        start = time.perf_counter()
+        publish(rows, site)
+        print(f"publish {len(rows):,} rows: {time.perf_counter() - start:.1f} s")
+        (index,) = site.glob("data/index-*.js")
+        print(f"data that the overview loads: {index.stat().st_size / 1000:.0f} kB")
+        times = overview_seconds(site, chromium, options.repeats)
+        print(f"overview: median {statistics.median(times):.2f} s, slowest {max(times):.2f} s")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""A static site, made from rows alone."""

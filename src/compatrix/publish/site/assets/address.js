@@ -1,0 +1,40 @@
+// The state of the page, which lives in the URL's fragment: `#grid?down=torch&is.numpy=2.0.2`.
+// `is.*` filters the page. `at.*`, `cell`, `check` and `cause` are what the open sheet shows.
+
+const SHEET_KEYS = /^(at\..*|cell|check|cause)$/;
+
+function address() {
+  const [, page, query] = location.hash.match(/^#?([^?]*)\??(.*)$/s);
+  return { page: page || "overview", params: new URLSearchParams(query) };
+}
+
+function urlOf(page, entries = []) {
+  const query = new URLSearchParams([...entries].filter(([, value]) => value)).toString();
+  return `#${page}${query && "?"}${query}`;
+}
+
+const pageEntries = () => [...address().params].filter(([key]) => !SHEET_KEYS.test(key));
+
+/** This page with some keys changed, and no sheet unless they open one. */
+const changed = (entries) => urlOf(address().page, new Map([...pageEntries(), ...entries]));
+
+const prefixed = (prefix, filters) => [...filters].map(([name, value]) => [prefix + name, value]);
+
+function filtersOf(prefix) {
+  const own = [...address().params].filter(([key]) => key.startsWith(prefix));
+  const named = own.map(([key, value]) => [key.slice(prefix.length), value]);
+  return named.filter(([name]) => dimensions.has(name));
+}
+
+const sheetUrl = (filters) => changed(prefixed("at.", filters));
+
+/** The sheet for one check, given as [cell, label, route]. */
+const checkUrl = ([cell, label, route], filters = []) => changed([
+  ...prefixed("at.", filters), ["cell", cell], ["check", checkName({ label, route })],
+]);
+
+const hitAddress = ({ cell, check }) => [cell.id, check.label, check.route];
+
+function go(url) {
+  location.hash = url;
+}

@@ -1,0 +1,128 @@
+"""Replacing a site in its folder, so that a kill or a stranger's file comes to no harm.
+
+The manifest lists the hashes of what was written, and is saved before the files are. So a file
+is ours exactly if its content is listed, wherever an earlier publication stopped.
+"""
+
+import contextlib
+import fcntl
+import hashlib
+import json
+import os
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from compatrix.errors import InputError, MachineError
+from compatrix.system.files import file_digest
+
+FORMAT = 1
+MANIFEST = "compatrix-site.json"
+#: Replaced last, when all that it refers to is in place.
+PAGE = "index.html"
+
+_DRAFT = ".compatrix-site.draft"
+_NAME = re.compile(r"(?:\w+/)?\w[\w.+-]*", re.ASCII)
+
+
+class Folder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._hashes: dict[str, list[str]] = {}
+        #: The file that holds the history, as of the last publication that was completed.
+        self._history: str | None = None
+        if os.path.lexists(path / MANIFEST):
+            self._read_manifest()
+
+    def _read_manifest(self) -> None:
+        file = self.path / MANIFEST
+        try:
+            data = json.loads(file.read_bytes())
+            if data["format"] > FORMAT:
+                raise InputError(f"{file}: a newer compatrix wrote this site; upgrade compatrix")
+            self._hashes = {name: list(hashes) for name, hashes in data["files"].items()}
+            self._history = data["history"]
+            valid = all(map(_NAME.fullmatch, self._hashes))
+            valid = valid and (self._history is None or self._history in self._hashes)
+        except (ValueError, TypeError, KeyError, AttributeError):
+            valid = False
+        if not valid:
+            raise InputError(f"{file}: damaged; restore it, or publish into an empty folder")
+
+    def history(self) -> bytes | None:
+        if self._history is None:
+            return None
+        if not self._is_ours(self._history):
+            raise InputError(
+                f"{self.path / self._history}: the site's history is missing or damaged; "
+                "restore it, or publish into an empty folder"
+            )
+        return (self.path / self._history).read_bytes()
+
+    def replace(self, files: Mapping[str, bytes], history: str) -> None:
+        """Make `files` the site. `history` names the one that the next publication reads."""
+        for name in files:
+            self._check_free(name)
+        hashes = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+        for name, new in hashes.items():
+            self._hashes[name] = sorted({*self._hashes.get(name, ()), new})
+        self._save()
+        for name in sorted(files, key=lambda name: name == PAGE):
+            if file_digest(self.path / name) != hashes[name]:
+                self._write(name, files[name])
+        self._history = history
+        self._save()
+        for name in self._hashes.keys() - files.keys():
+            if self._is_ours(name):
+                (self.path / name).unlink()
+        self._hashes = {name: [new] for name, new in hashes.items()}
+        self._save()
+
+    def _is_ours(self, name: str) -> bool:
+        return not self._is_linked(name) and (
+            file_digest(self.path / name) in self._hashes.get(name, ())
+        )
+
+    def _is_linked(self, name: str) -> bool:
+        file = self.path / name
+        return file.is_symlink() or ("/" in name and file.parent.is_symlink())
+
+    def _check_free(self, name: str) -> None:
+        file = self.path / name
+        if "/" in name and (file.parent.is_symlink() or file.parent.is_file()):
+            file = file.parent
+        elif not os.path.lexists(file) or self._is_ours(name):
+            return
+        raise InputError(
+            f"{file}: compatrix did not write this, and will not replace it; "
+            "move it away or publish into another folder"
+        )
+
+    def _save(self) -> None:
+        data = {"format": FORMAT, "history": self._history, "files": self._hashes}
+        self._write(MANIFEST, json.dumps(data, indent=0, sort_keys=True).encode())
+
+    def _write(self, name: str, content: bytes) -> None:
+        # The draft has one name, so that what a kill leaves is taken up by the next publication.
+        draft, file = self.path / _DRAFT, self.path / name
+        draft.unlink(missing_ok=True)
+        draft.write_bytes(content)
+        file.parent.mkdir(exist_ok=True)
+        os.replace(draft, file)
+
+
+@contextlib.contextmanager
+def opened(path: Path) -> Iterator[Folder]:
+    """The folder, held against other publications."""
+    if os.path.lexists(path) and not path.is_dir():
+        raise InputError(f"{path}: not a folder")
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        handle = os.open(path, os.O_RDONLY)
+        try:
+            fcntl.flock(handle, fcntl.LOCK_EX)
+            yield Folder(path)
+        finally:
+            os.close(handle)
+    except OSError as error:
+        raise MachineError(f"cannot publish into {path}: {error.strerror}") from None

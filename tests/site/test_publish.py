@@ -1,0 +1,273 @@
+"""The files of a site, its history, and its care for the folder."""
+
+import gzip
+import itertools
+import json
+import os
+import re
+import shlex
+import signal
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import jsonschema
+import pytest
+
+from compatrix.errors import InputError
+from compatrix.publish.site.build import publish, published_rows
+from compatrix.publish.site.facts import facts_of
+from compatrix.publish.site.folder import MANIFEST
+from compatrix.publish.site.install import install_commands
+from compatrix.publish.site.scrub import scrubbed
+from compatrix.publish.site.table import stacks_of
+from compatrix.results.jsonl import read_rows
+from compatrix.results.merge import merge
+from compatrix.results.row import FIELDS
+
+ATOM = {"": "http://www.w3.org/2005/Atom"}
+
+
+def contents(folder):
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
+
+
+def night(row, outcome, onnx="1.17.0"):
+    cause = None if outcome == "pass" else "IR version too new"
+    return [row({"torch": "2.5.1"}, outcome=outcome, cause=cause, packages={"onnx": onnx})]
+
+
+def test_the_rows_come_back_whole_and_fit_their_schema(rows, tmp_path):
+    publish(rows, tmp_path)
+    for name in ("rows.jsonl", "rows.jsonl.gz"):
+        read = [one.as_dict() for one in read_rows(tmp_path / name)]
+        assert json.dumps(read) == json.dumps([one.as_dict() for one in merge(rows)])
+    schema = json.loads((tmp_path / "rows.schema.json").read_text())
+    assert set(schema["properties"]) == set(FIELDS)
+    validator = jsonschema.Draft202012Validator(schema)
+    for line in (tmp_path / "rows.jsonl").read_text().splitlines():
+        validator.validate(json.loads(line))
+    assert not validator.is_valid({**json.loads(line), "outcome": "ok"})
+
+
+def test_tables_map_and_badges_hide_no_failure_and_no_gap(rows, tmp_path):
+    publish(rows, tmp_path)
+    table = (tmp_path / "tables.md").read_text().partition("## torch × sympy")[2]
+    assert "| **2.4.1** | ✕ 1 of 8 fail: match | ✓ 8 pass | ◐ 7 of 8 ran |" in table
+    assert "| **2.5.1** | ✓ 8 pass\\* | ✓ 8 pass | ✕ 2 of 8 fail\\*: compile |" in table
+    assert "| **2.10.0** | – conflict | ✓ 8 pass | ◐ 7 of 8 ran |" in table
+    titles = [e.text for e in ElementTree.parse(tmp_path / "heatmap.svg").iterfind(".//{*}title")]
+    assert "torch 2.10.0, sympy 1.13.3: ◐ 7 of 8 ran" in titles
+    assert "torch 2.5.1, sympy 1.13.3: ✕ 2 of 8 fail" in titles
+    badge = json.loads((tmp_path / "badges/torch-2.10.0.json").read_text())
+    assert (badge["schemaVersion"], badge["message"]) == (1, "15 of 24 ran")
+    assert "2 of 18 fail" in (tmp_path / "badges/compile.svg").read_text()
+
+
+def test_a_badge_for_a_question_that_was_never_asked_is_no_pass(row, tmp_path):
+    publish(night(row, "pass"), tmp_path)
+    assert json.loads((tmp_path / "badges/export.json").read_text())["message"] == "not-run"
+
+
+def test_a_cell_stands_under_the_version_that_was_solved(row):
+    solved = row(
+        {"torch": "2.5", "sympy": "auto"}, packages={"torch": "2.5.1+cpu", "sympy": "1.13"}
+    )
+    unsolved = row({"torch": "2.5", "sympy": "auto", "python": "3.8"}, packages={})
+    values = [(s.values["torch"], s.values["sympy"]) for s in stacks_of([solved, unsolved])]
+    assert values == [("2.5.1", "1.13"), ("2.5.1", "auto")]
+
+
+def test_nothing_private_reaches_any_file(row, tmp_path):
+    private = "at /home/ann/x.py and https://bob:hunter2@example.org/simple?token=sesame"
+    fields = dict.fromkeys(("cause", "log", "command", "machine", "link"), private)
+    secret = row({"variant.x": "/Users/ann/y"}, f"unit::t[{private}]", "command", "fail", **fields)
+    secret = replace(secret, cell="c", options={"data": ["/home/ann/z"]})
+    publish([replace(secret, outcome="pass")], tmp_path)
+    publish([secret], tmp_path)
+    for name, content in contents(tmp_path).items():
+        text = gzip.decompress(content) if name.endswith(".gz") else content
+        assert not re.search(rb"\bann\b|hunter2|sesame", text), name
+
+
+@pytest.mark.parametrize(
+    ("text", "clean"),
+    [
+        ('File "/home/ann/a.py"', 'File "~/a.py"'),
+        ("g++ -I/Users/ann/inc -L/root/lib", "g++ -I~/inc -L~/lib"),
+        (r"C:\Users\Ann Lee\a.py", r"~\a.py"),
+        ("https://example.org/home/page", "https://example.org/home/page"),
+        ("/usr/lib/root/x /rooted", "/usr/lib/root/x /rooted"),
+        ("/data/people/ann/a.py", "~/a.py"),
+        ("\x1b[31mred\x1b[0m", "red"),
+    ],
+)
+def test_home_folders_go_and_other_paths_stay(row, text, clean, monkeypatch):
+    monkeypatch.setenv("HOME", "/data/people/ann")
+    assert scrubbed([row({}, log=text)])[0].log == clean
+
+
+def test_markup_in_a_name_stays_text_in_every_format(row, tmp_path):
+    name = "<b>&|[x](y)\x00"
+    rows = [row({"torch": a, "numpy": b}, name) for a in (name, "1") for b in "12"]
+    publish(rows, tmp_path, title=name)
+    publish([replace(one, outcome="fail", cause=name) for one in rows], tmp_path, title=name)
+    for file in ("feed.xml", "heatmap.svg"):
+        tree = ElementTree.parse(tmp_path / file)
+        assert tree.find(".//{*}b") is None
+        assert "<b>&|" in "".join(tree.getroot().itertext())
+    assert r"&lt;b&gt;&amp;\|\[x\](y)" in (tmp_path / "tables.md").read_text()
+    assert "<b>" not in (tmp_path / "index.html").read_text()
+
+
+def test_limits_come_from_passing_rows_and_disagreement_is_shown(row):
+    def measured(version, ir, outcome="pass"):
+        log = f"noise\nfact: runtime_ir={ir}\nfact: runtime_opset=19\n"
+        return row({"onnxruntime": version}, "onnx_limits", "script", outcome, log=log)
+
+    rows = [measured("1.16.3", 9), measured("1.16.3", 10), measured("1.9.0", 8)]
+    facts = facts_of([*rows, measured("1.20.0", 3, "crash")])
+    assert [(one.version, one.ir) for one in facts.runtime] == [
+        ("1.9.0", "8"),
+        ("1.16.3", "9 or 10"),
+    ]
+    assert facts.onnx == []
+
+
+def test_torch_against_numpy_counts_only_what_ran(row):
+    found = [
+        ("2.0", "pass"),
+        ("2.0", "fail"),
+        ("1.26", "pass"),
+        ("1.26", "error"),
+        ("3", "blocked"),
+    ]
+    rows = [row({"torch": "2.2", "numpy": n}, "torch_numpy2_abi", "script", o) for n, o in found]
+    assert [(p.numpy, p.outcome) for p in facts_of(rows).numpy] == [
+        ("1.26", "pass"),
+        ("2.0", "fail"),
+    ]
+
+
+def test_install_commands_pin_everything_and_quote_it(row):
+    packages = {"torch": "2.7.1+cu126", "odd": "1; echo", "--index": "x"}
+    words = shlex.split(install_commands(row({}, packages=packages)).splitlines()[1])
+    assert words[-2:] == ["torch==2.7.1+cu126", "odd==1; echo"]
+    assert {"--no-deps", "--index=https://download.pytorch.org/whl/cu126"} <= set(words)
+    conda = row({"source": "conda-forge", "torch": "2.5.1"}, builds={"torch": "cpu_mkl_0"})
+    assert install_commands(conda).endswith("python=3.11 pytorch=2.5.1=cpu_mkl_0")
+    assert install_commands(row({"source": "existing", "torch": "2.5.1"})) == ""
+
+
+def test_the_feed_has_an_entry_for_each_publication_that_changed_something(row, tmp_path):
+    publish(night(row, "pass"), tmp_path)
+    first = ElementTree.parse(tmp_path / "feed.xml").findtext("entry/id", namespaces=ATOM)
+    publish(night(row, "pass", "1.17.1"), tmp_path)
+    publish(night(row, "fail", "1.18.0"), tmp_path, url="https://example.org/m")
+    new, old = ElementTree.parse(tmp_path / "feed.xml").findall("entry", ATOM)
+    assert new.findtext("title", namespaces=ATOM) == "Regressions: 1"
+    assert "onnx 1.17.1 → 1.18.0" in new.findtext("content", namespaces=ATOM)
+    assert new.find("link", ATOM).get("href") == "https://example.org/m/index.html#changes"
+    assert old.findtext("id", namespaces=ATOM) == first
+
+
+def test_nights_of_machine_faults_do_not_swallow_a_regression(row, tmp_path):
+    for outcome in ("pass", "error", "not-run"):
+        publish(night(row, outcome), tmp_path)
+    assert [one.outcome for one in published_rows(tmp_path)] == ["pass"]
+    assert [one.outcome for one in read_rows(tmp_path / "rows.jsonl")] == ["not-run"]
+    history = publish(night(row, "fail"), tmp_path)
+    assert [p.counts for p in history.publications] == [{"regression": 1}, {}, {"lost": 1}, None]
+
+
+def test_publishing_the_same_rows_again_changes_nothing(rows, tmp_path):
+    publish(rows, tmp_path)
+    before = contents(tmp_path)
+    publish(reversed(rows), tmp_path)
+    assert contents(tmp_path) == before
+
+
+def test_old_files_go_and_other_peoples_stay(rows, row, tmp_path):
+    publish(rows, tmp_path)
+    theirs = dict.fromkeys(("CNAME", "data/cell-0.js", "badges/torch-2.4.1.svg"), b"mine")
+    for name, content in theirs.items():
+        (tmp_path / name).write_bytes(content)
+    publish(night(row, "pass"), tmp_path)
+    listed = {MANIFEST, *json.loads((tmp_path / MANIFEST).read_text())["files"]}
+    assert {name: v for name, v in contents(tmp_path).items() if name not in listed} == theirs
+
+
+@pytest.mark.parametrize("name", ["index.html", "rows.jsonl", "data", MANIFEST])
+def test_a_file_that_is_not_ours_stops_the_publication_untouched(rows, tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(InputError, match=name):
+        publish(rows, tmp_path)
+    assert contents(tmp_path) == {name: b"mine"}
+
+
+def test_a_file_of_ours_that_was_edited_is_no_longer_ours(rows, tmp_path):
+    publish(rows, tmp_path)
+    (tmp_path / "tables.md").write_text("my notes")
+    with pytest.raises(InputError, match=r"tables\.md"):
+        publish(rows, tmp_path)
+
+
+def test_nothing_outside_the_folder_is_touched(rows, tmp_path):
+    site, outside = tmp_path / "site", tmp_path / "outside"
+    site.mkdir()
+    outside.mkdir()
+    (site / "data").symlink_to(outside)
+    with pytest.raises(InputError, match="did not write"):
+        publish(rows, site)
+    (site / MANIFEST).write_text('{"format": 1, "history": null, "files": {"../outside/x": []}}')
+    with pytest.raises(InputError, match="damaged"):
+        publish(rows, site)
+    assert contents(outside) == {}
+
+
+def test_a_lost_history_is_reported_and_not_started_again(rows, tmp_path):
+    publish(rows, tmp_path)
+    next(tmp_path.glob("data/history-*")).write_bytes(b"")
+    with pytest.raises(InputError, match="history is missing or damaged"):
+        publish(rows, tmp_path)
+
+
+def killed_at(step, rows, site):
+    """Publish in a child that is killed at its nth change to the folder. True if it was."""
+    if pid := os.fork():
+        status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+        assert status in (0, -signal.SIGKILL)
+        return status != 0
+    steps = itertools.count()
+
+    def fatal(function):
+        def call(*arguments):
+            if next(steps) == step:
+                os.kill(os.getpid(), signal.SIGKILL)
+            return function(*arguments)
+
+        return call
+
+    os.replace, os.unlink = fatal(os.replace), fatal(os.unlink)
+    try:
+        publish(rows, site)
+        os._exit(0)
+    finally:
+        os._exit(1)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_kill_at_any_step_leaves_a_whole_site_and_its_history(row, tmp_path):
+    for step in itertools.count():
+        site = tmp_path / str(step)
+        publish(night(row, "pass"), site)
+        if not killed_at(step, night(row, "fail"), site):
+            break
+        pending = ["index.html"]
+        while pending:
+            text = (site / pending.pop()).read_text()
+            pending += re.findall(r"data/\w+-[0-9a-f]+\.\w+", text)
+        history = publish(night(row, "fail"), site)
+        assert [p.counts for p in history.publications] == [{"regression": 1}, None]
+        assert set(contents(site)) == {MANIFEST, *json.loads(contents(site)[MANIFEST])["files"]}
+    assert step > 20

@@ -1,0 +1,26 @@
+"""Runs a script as `__main__`. The runner judges it by its exit status and output."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import traceback
+
+from .. import case, causes
+from ..job import Job
+
+
+def run(job: Job) -> None:
+    job.stage("run")
+    os.environ["COMPATRIX_OPTIONS"] = json.dumps(job.options)
+    try:
+        case.load(job, "__main__")
+    except Exception as error:
+        # Without the probe's own two frames, this is the traceback that Python would print.
+        frames = error.__traceback__
+        for _ in range(2):
+            frames = frames.tb_next if frames else None
+        traceback.print_exception(type(error), error, frames)
+        job.tell(raised=causes.judge(error, job.path))
+        sys.exit(1)

@@ -27,6 +27,7 @@ KEYS = (
     *("axes", "zip", "exclude", "include", "packages", "indexes", "channels", "as-of", "env"),
     *("recipe", "patches", "cases", "tags", "routes", "baseline", "known"),
 )
+DEFAULT_FILE = Path("matrix.yaml")
 _ABSENT = Node(None, "")
 
 
@@ -68,6 +69,8 @@ def load(file: Path | None, profile: str | None = None, given: Overrides | None 
         axes={**{name: Axis((value,)) for name, value in defaults.items()}, **axes},
         file=file,
         profile=profile,
+        command=tuple(given.command),
+        arguments=_arguments(file, profile, given),
         exclude=tuple(read_selector(node) for node in items("exclude")),
         packages=tuple(read_requirement(node) for node, _ in packages if not _is_path(node)),
         projects=tuple(_project(node, base) for node, base in packages if _is_path(node)),
@@ -89,6 +92,21 @@ def load(file: Path | None, profile: str | None = None, given: Overrides | None 
     )
     _check_names(matrix, keys)
     return _with_cases(_without_local_labels(matrix), keys, given)
+
+
+def _arguments(file: Path | None, profile: str | None, given: Overrides) -> tuple[str, ...]:
+    words = list(given.cases)
+    words += ["-m", str(file)] if file and file != DEFAULT_FILE else []
+    words += ["--profile", profile] if profile else []
+    for name, values in given.axes.items():
+        words += ["--axis", f"{name}={','.join(values)}"]
+    for flag, values in (
+        ("--tag", given.tags),
+        ("--relax", given.relax),
+        ("--with", given.packages),
+    ):
+        words += [word for value in values for word in (flag, value)]
+    return tuple(words)
 
 
 def _read(file: Path | None, profile: str | None) -> tuple[dict[str, Node], dict[str, Axis]]:

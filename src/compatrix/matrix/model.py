@@ -50,5 +50,11 @@ class Matrix:
     routes: tuple[str, ...] = ()
     baseline: Mapping[str, str] = field(default_factory=dict)
     known: tuple[Known, ...] = ()
+    #: Keep downloads in our own cache, where a disk budget can evict them.
+    own_downloads: bool = False
+    #: What followed `--` on the command line.
+    command: tuple[str, ...] = ()
+    #: The other command-line arguments that give this matrix again.
+    arguments: tuple[str, ...] = ()
     #: Things that the user should be told, and that are not errors.
     notes: tuple[str, ...] = ()

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from compatrix.errors import InputError
+from compatrix.system import cache
 from compatrix.system.redact import without_credentials
 
 PYPI = "https://pypi.org/simple"
@@ -60,7 +61,7 @@ class Settings:
         return [without_credentials(u) for u in (*(i["url"] for i in self.indexes), *self.links)]
 
 
-def read_settings(root: Path, further: Sequence[str] = ()) -> Settings:
+def read_settings(root: Path, further: Sequence[str] = (), *, own_cache: bool = False) -> Settings:
     """`further` holds the matrix's own indexes and folders of wheels."""
     uv, pip, env = _uv_files(root), _pip_files(), os.environ
     options = {key: uv[key] for key in _PASSED_KEYS if key in uv}
@@ -100,6 +101,12 @@ def read_settings(root: Path, further: Sequence[str] = ()) -> Settings:
         proxy = uv.get(f"{scheme}-proxy") or pip.get("proxy")
         if proxy and not {f"{scheme}_proxy", f"{scheme.upper()}_PROXY"} & env.keys():
             variables[f"{scheme}_proxy"] = proxy
+    shared = env.get("UV_CACHE_DIR") or options.get("cache-dir") or _home("CACHE") / "uv"
+    # Across file systems uv cannot link, and would copy a whole torch into every environment.
+    if own_cache or _device(Path(shared)) != _device(cache.root()):
+        variables["UV_CACHE_DIR"] = str(cache.root() / "downloads")
+    elif "UV_CACHE_DIR" in env or "cache-dir" in options:
+        variables["UV_CACHE_DIR"] = str(Path(shared).expanduser().absolute())
     own = [_index(place) for place in further if place not in flat]
     return Settings((*own, *indexes), tuple(map(_url, links)), options, variables)
 
@@ -148,7 +155,7 @@ def _uv_tables(root: Path) -> Iterator[tuple[Path, dict[str, Any]]]:
             yield folder / "uv.toml", table
             break
     for path in (
-        _config_home() / "uv/uv.toml",
+        _home("CONFIG") / "uv/uv.toml",
         Path("/etc/xdg/uv/uv.toml"),
         Path("/etc/uv/uv.toml"),
     ):
@@ -164,8 +171,13 @@ def _toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: not valid TOML: {error}") from None
 
 
-def _config_home() -> Path:
-    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+def _home(kind: str) -> Path:
+    return Path(os.environ.get(f"XDG_{kind}_HOME") or Path.home() / f".{kind.lower()}")
+
+
+def _device(path: Path) -> int:
+    path = path.expanduser().absolute()
+    return next(p for p in (path, *path.parents) if os.path.exists(p)).stat().st_dev
 
 
 def _pip_files() -> dict[str, str]:
@@ -173,7 +185,7 @@ def _pip_files() -> dict[str, str]:
     paths: list[str | Path] = [
         *("/etc/xdg/pip/pip.conf", "/etc/pip.conf", Path.home() / ".pip/pip.conf"),
         Path.home() / "Library/Application Support/pip/pip.conf",
-        *(_config_home() / "pip/pip.conf", Path(sys.prefix) / "pip.conf", chosen),
+        *(_home("CONFIG") / "pip/pip.conf", Path(sys.prefix) / "pip.conf", chosen),
     ]
     parser = configparser.RawConfigParser(strict=False)
     try:

@@ -28,7 +28,7 @@ from compatrix.sources.pypi.uv import fault, run_uv
 class PyPI:
     def __init__(self, matrix: Matrix, *, refresh: bool = False) -> None:
         self._matrix = matrix
-        self._settings = read_settings(matrix.root, matrix.indexes)
+        self._settings = read_settings(matrix.root, matrix.indexes, own_cache=matrix.own_downloads)
         self._index = Index(self._settings)
         self._refresh = ("--refresh",) if refresh else ()
         self._alone: dict[tuple[object, ...], tuple[Artifact, ...] | Unsolvable] = {}

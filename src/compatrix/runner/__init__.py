@@ -1,0 +1,1 @@
+"""From cells and checks to rows. run.py is the way in."""

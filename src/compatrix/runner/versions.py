@@ -1,0 +1,92 @@
+"""What the index says of a matrix's versions, before anything is downloaded."""
+
+import json
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
+
+from compatrix.errors import InputError, MachineError, suggest
+from compatrix.matrix import axes
+from compatrix.matrix.cells import Cell
+from compatrix.matrix.model import Matrix
+from compatrix.matrix.names import WELL_KNOWN
+from compatrix.sources.protocol import Release, Source
+from compatrix.system.files import digest, write_atomic
+
+
+def in_range(releases: Sequence[Release], wanted: axes.Range, as_of: str | None) -> list[str]:
+    """Final releases that were not yanked, oldest first, as exact axis values."""
+    specifier = SpecifierSet(wanted.specifier)
+    chosen: dict[object, Version] = {}
+    for release in releases:
+        late = as_of and release.published and release.published > axes.cutoff(as_of)
+        version = Version(release.version.public)
+        fits = specifier.contains(version, prereleases=bool(specifier.prereleases))
+        if fits and not (release.yanked or late):
+            chosen[(version.major, version.minor) if wanted.each == "minor" else version] = version
+    return [axes.exact(version) for version in chosen.values()]
+
+
+class Versions:
+    def __init__(
+        self, matrix: Matrix, source: Callable[[str], Source], out: Path, *, refresh: bool
+    ) -> None:
+        self._matrix, self._source, self._refresh = matrix, source, refresh
+        self._folder = out / "locks" / "ranges"
+
+    def of_range(self, source: str, name: str, wanted: axes.Range, *, keep: bool) -> list[str]:
+        """Kept beside the locks, so that a new release joins only at `--refresh`."""
+        matrix = self._matrix
+        path = self._folder / f"{digest(source, name, wanted, matrix.as_of, matrix.indexes)}.json"
+        try:
+            if not self._refresh:
+                return [str(Version(text)) for text in json.loads(path.read_bytes())["versions"]]
+        except (OSError, ValueError, KeyError, TypeError):
+            pass
+        releases = self._source(source).releases(name)
+        found = in_range(releases, wanted, matrix.as_of)
+        if not found and len(matrix.axes["source"].values) == 1:
+            raise self._never_released(name, wanted.specifier or "*", releases)
+        if keep:
+            write_atomic(path, json.dumps({"schema": 1, "package": name, "versions": found}))
+        return found
+
+    def require_released(self, cells: Sequence[Cell]) -> None:
+        """A version that no source ever had is a slip, not a finding."""
+        sources = sorted({cell.axes["source"] for cell in cells}, reverse=True)
+        for name, value in dict.fromkeys(pin for cell in cells for pin in cell.pins.items()):
+            specifier = SpecifierSet(axes.as_specifier(value))
+            seen: list[Release] = []
+            # A channel can lack what was released, so PyPI has a say too.
+            for source in dict.fromkeys([*sources, "pypi"]):
+                try:
+                    seen += self._source(source).releases(name)
+                except MachineError:
+                    # The solve will meet the same fault, and record it for each cell.
+                    return
+                if any(specifier.contains(r.version, prereleases=True) for r in seen):
+                    break
+            else:
+                if not self._may_come_from_elsewhere(name, cells):
+                    raise self._never_released(name, value, seen)
+
+    def _may_come_from_elsewhere(self, name: str, cells: Sequence[Cell]) -> bool:
+        cuda = any(cell.axes["cuda"] != "default" for cell in cells)
+        return bool(self._matrix.recipes) or (cuda and "+" in cells[0].pins.get(name, ""))
+
+    def _never_released(self, name: str, value: str, releases: Sequence[Release]) -> InputError:
+        axis = self._matrix.axes.get(name)
+        where = axis.where if axis else f"{self._matrix.file or '--axis'}: {name}"
+        if not releases:
+            hint = suggest(name, [*WELL_KNOWN.values(), *axes.FIXED])
+            hint = hint if hint.startswith("did") else "check its name, or add its index"
+            return InputError(f"{where}: the index has no package named {name!r}; {hint}")
+        known = sorted({release.version for release in releases})
+        try:
+            position = sum(version < Version(value) for version in known)
+        except ValueError:
+            position = len(known)
+        nearest = ", ".join(map(str, known[max(0, position - 2) : position + 2]))
+        return InputError(f"{where}: {name} {value} was never released; the nearest are {nearest}")

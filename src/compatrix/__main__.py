@@ -1,0 +1,5 @@
+import sys
+
+from compatrix.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,54 @@
+"""Show the cells of a matrix, or its cases."""
+
+import argparse
+import json
+from collections.abc import Sequence
+
+from compatrix.cli import flags
+from compatrix.cli.output import print_json
+from compatrix.cli.selection import select_cells, select_checks
+from compatrix.matrix.checks import Check
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("cases", nargs="*", metavar="CASE", help="replaces the matrix's cases")
+    flags.add_matrix(parser)
+    flags.add_selection(parser)
+    flags.add_output(parser)
+    parser.add_argument("--cases", dest="by_case", action="store_true", help="list cases instead")
+    parser.add_argument("--sample", choices=["pairwise"], help="only the cells of this sample")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    matrix = flags.matrix(arguments)
+    checks = select_checks(arguments, matrix)
+    if arguments.by_case:
+        _print_cases(checks, as_json=arguments.json)
+        return 0
+    cells, _ = select_cells(arguments, matrix)
+    if arguments.json:
+        lines = (json.dumps({"cell": cell.id, "axes": cell.axes}) for cell in cells)
+        print("[\n" + ",\n".join(lines) + "\n]")
+    else:
+        print("\n".join(cell.id for cell in cells))
+    return 0
+
+
+def _print_cases(checks: Sequence[Check], *, as_json: bool) -> None:
+    cases = {check.case.name: check.case for check in checks}
+    described = [
+        {
+            "case": name,
+            "kind": case.kind,
+            "routes": [*dict.fromkeys(c.route.name for c in checks if c.case is case)],
+            "options": case.header.options,
+            "tags": case.header.tags,
+        }
+        for name, case in cases.items()
+    ]
+    if as_json:
+        print_json(described)
+        return
+    width = max(map(len, cases), default=0)
+    for name, case in cases.items():
+        print(f"{name:{width}}  {case.kind:7}  {' '.join(case.header.tags)}".rstrip())

@@ -1,0 +1,47 @@
+"""Print stored results as a table, Markdown, JSONL, CSV or JUnit."""
+
+import argparse
+import itertools
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from compatrix.cli import flags
+from compatrix.cli.output import print_rows, print_table
+from compatrix.cli.stored import stored_rows
+from compatrix.publish import junit, markdown, spreadsheet
+from compatrix.results import jsonl
+from compatrix.results.row import Row
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("files", nargs="*", type=Path, metavar="FILE", help="JSONL to read instead of the store")
+    formats = ["table", "markdown", "jsonl", "csv", "junit"]
+    add("-f", "--format", choices=formats, default="table", help="default: table")
+    add("--history", action="store_true", help="every run of each check, not just the latest")
+    flags.add_matrix_file(parser)
+    flags.add_selection(parser)
+    flags.add_output(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    form = "json" if arguments.json and arguments.format == "table" else arguments.format
+    history = arguments.history and form in ("json", "jsonl", "csv")
+    logs = form in ("json", "jsonl", "junit")
+    rows: Iterator[Row] = stored_rows(arguments, arguments.files, logs=logs, history=history)
+    # Reading the first row finds a missing store before anything is printed.
+    rows = itertools.chain(list(itertools.islice(rows, 1)), rows)
+    if form == "json":
+        print_rows(rows)
+    elif form == "jsonl":
+        sys.stdout.writelines(jsonl.lines(rows))
+    elif form == "junit":
+        junit.write(rows, sys.stdout)
+    elif form == "csv":
+        spreadsheet.write(list(rows), sys.stdout)
+    elif form == "markdown":
+        sys.stdout.write(markdown.render(list(rows)))
+    else:
+        print_table(list(rows))
+    return 0

@@ -1,0 +1,78 @@
+"""Test every cell, doing only what is missing or out of date."""
+
+import argparse
+import re
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from compatrix.cli import flags
+from compatrix.cli.output import print_rows, print_table, say
+from compatrix.cli.progress import Progress
+from compatrix.cli.selection import select_cells, select_checks
+from compatrix.results import jsonl, remarks, summary
+from compatrix.results.row import Row
+from compatrix.runner.run import Runner
+from compatrix.runner.sharding import shards
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("cases", nargs="*", metavar="CASE", help="files, folders or builtin:NAME; or `-- COMMAND`")
+    flags.add_matrix(parser)
+    flags.add_selection(parser)
+    flags.add_output(parser)
+    flags.add_running(parser)
+    add("--strict", action="store_true", help="a check that did not run is a failure too")
+    add("--solve-only", action="store_true", help="write locks, and run nothing")
+    add("--sample", choices=["pairwise"], help="run enough cells to cover every pair of values")
+    add("--audit", type=flags.count, metavar="N", help="rerun N reused checks the plain way")
+    add("--shard", type=_shard, metavar="I/N", help="run the Ith of N shares, counting from 1")
+    add("--costs", type=Path, metavar="ROWS", help="earlier rows, whose times balance the shards")
+
+
+def _shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch("([0-9]{1,4})/([0-9]{1,4})", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise argparse.ArgumentTypeError(f"{text!r} is not I/N with I from 1 to N")
+    return int(match[1]), int(match[2])
+
+
+def run(arguments: argparse.Namespace) -> int:
+    began, progress = time.monotonic(), Progress()
+    matrix = flags.matrix(arguments)
+    checks = select_checks(arguments, matrix)
+    runner = Runner(matrix, flags.run_options(arguments), progress)
+    every = runner.cells()
+    cells, left_out = select_cells(arguments, matrix, every)
+    if arguments.shard:
+        number, count = arguments.shard
+        measured = jsonl.read_rows(arguments.costs) if arguments.costs else ()
+        cells = shards(cells, count, measured)[number - 1]
+        left_out = left_out if number == 1 else []
+    runner.require_released(cells)
+    with progress:
+        rows = runner.run(cells, checks)
+        audited = runner.audit(rows, arguments.audit) if arguments.audit else []
+    actual = {again.key: again for _, again in audited}
+    rows = [actual.get(row.key, row) for row in rows]
+    rows += runner.leave_out(left_out) if left_out else []
+    (print_rows if arguments.json else print_table)(rows)
+    for remark in remarks.about(matrix, rows, whole=len(cells) == len(every)):
+        say(f"note: {remark}")
+    ran = f"{progress.new - progress.reused} checks ran, {progress.reused} were reused"
+    say(f"{ran}, in {time.monotonic() - began:.1f} s; `compatrix show` explains any of them")
+    if arguments.audit and not _audit_holds(audited):
+        return 1
+    return summary.exit_status(rows, strict=arguments.strict)
+
+
+def _audit_holds(audited: Sequence[tuple[Row, Row]]) -> bool:
+    # A fault of the machine confirms nothing, and refutes nothing.
+    differ = [pair for pair in audited if pair[1].outcome not in (pair[0].outcome, "error")]
+    for row, again in differ:
+        check = f"{row.label} {row.route}".strip()
+        say(f"audit: {check} in {row.cell} was reused as a pass, but is {again.outcome}")
+    agree = sum(row.outcome == again.outcome for row, again in audited)
+    say(f"audit: {agree} of {len(audited)} reused checks agree with a plain run")
+    return not differ

@@ -1,0 +1,162 @@
+"""The flags that several commands share, and the values that they stand for."""
+
+import argparse
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from compatrix.cli.output import say
+from compatrix.errors import InputError
+from compatrix.matrix.axes import is_specifier
+from compatrix.matrix.load import DEFAULT_FILE, Overrides, load
+from compatrix.matrix.model import Matrix
+from compatrix.matrix.nodes import as_text, wrap
+from compatrix.matrix.selectors import Selector, read_selector
+from compatrix.results.row import Row
+from compatrix.runner.options import DEFAULT_OUT, RunOptions
+
+Parser = argparse.ArgumentParser
+Arguments = argparse.Namespace
+
+
+def _repeatable(parser: Parser, flag: str, metavar: str, text: str) -> None:
+    parser.add_argument(flag, action="append", default=[], metavar=metavar, help=text)
+
+
+def add_output(parser: Parser) -> None:
+    parser.add_argument(
+        "--out",
+        type=Path,
+        default=DEFAULT_OUT,
+        metavar="DIR",
+        help="where results, logs and locks are kept (default: .compatrix)",
+    )
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def add_matrix_file(parser: Parser) -> None:
+    parser.add_argument("-m", "--matrix", type=Path, metavar="FILE", help="default: ./matrix.yaml")
+    parser.add_argument("--profile", metavar="NAME", help="apply one of the file's profiles")
+
+
+def add_matrix(parser: Parser, *, relax: bool = True) -> None:
+    """The flags that make a matrix. A command adds its own `cases` argument, if it has one."""
+    add_matrix_file(parser)
+    _repeatable(parser, "--axis", "NAME=V1,V2", "add an axis, or replace the file's")
+    _repeatable(parser, "--with", "REQUIREMENT", "install this, or a local project, in every cell")
+    _repeatable(parser, "--tag", "TAG", "only cases with this tag")
+    if relax:
+        _repeatable(parser, "--relax", "PKG", "lift every declared pin on this package")
+    parser.set_defaults(command=[])
+
+
+def add_selection(parser: Parser) -> None:
+    _repeatable(parser, "--only", "AXIS=VALUE", "only cells with these values, or this specifier")
+    _repeatable(parser, "--cell", "ID", "only this cell")
+    _repeatable(parser, "--case", "NAME", "only this case")
+    _repeatable(parser, "--route", "NAME", "only this route")
+    _repeatable(parser, "--option", "NAME=VALUE", "only checks with this option")
+
+
+def add_running(parser: Parser) -> None:
+    add = parser.add_argument
+    add("-j", "--jobs", type=count, metavar="N", help="checks at a time (default: one a core)")
+    add("--fresh", action="store_true", help="ignore stored rows")
+    add("--refresh", action="store_true", help="solve again, to take in new releases")
+    add("--repeat", type=count, default=1, metavar="N", help="run each check N times")
+    add("--no-reuse", action="store_true", help="run each check in its own cell and process")
+    add("--memory", type=size, metavar="SIZE", help="what checks may use together, such as 8G")
+    add("--disk", type=size, metavar="SIZE", help="what downloads and environments may take")
+
+
+def count(text: str) -> int:
+    if not re.fullmatch("0*[1-9][0-9]{0,8}", text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def size(text: str) -> int:
+    match = re.fullmatch(r"([0-9]+\.?[0-9]*) ?([MGT])i?B?", text.strip(), re.IGNORECASE)
+    if not match or not float(match[1]):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a size such as 500M or 8G")
+    return int(float(match[1]) * 1024 ** ("MGT".index(match[2].upper()) + 2))
+
+
+def pairs(flag: str, texts: Sequence[str]) -> dict[str, list[str]]:
+    """NAME=V1,V2 and NAME>=V, gathered by name."""
+    found: dict[str, list[str]] = {}
+    for text in texts:
+        match = re.fullmatch(r"\s*([^\s=<>!~]+)\s*(?:=(?!=)|(?=[<>!~=]))\s*(.+)", text)
+        if not match:
+            raise InputError(f"{flag} {text}: expected NAME=VALUE, as in torch=2.5.1")
+        values = (
+            [match[2]] if is_specifier(match[2]) and match[2][0] != "=" else match[2].split(",")
+        )
+        found.setdefault(match[1], []).extend(value.strip() for value in values)
+    return found
+
+
+def overrides(arguments: Arguments) -> Overrides:
+    given = vars(arguments)
+    relax = given.get("relax")
+    return Overrides(
+        axes=pairs("--axis", given.get("axis", [])),
+        cases=given.get("cases") or [],
+        command=given.get("command", []),
+        tags=given.get("tag", []),
+        relax=[name for text in relax for name in text.split(",")]
+        if isinstance(relax, list)
+        else [],
+        packages=given.get("with", []),
+        names=given.get("case", []),
+    )
+
+
+def matrix(arguments: Arguments, given: Overrides | None = None) -> Matrix:
+    given = given or overrides(arguments)
+    file = arguments.matrix or (DEFAULT_FILE if DEFAULT_FILE.exists() else None)
+    if file is None and not (given.axes or given.cases or given.command or given.packages):
+        raise InputError("there is no matrix.yaml here; run `compatrix init`, or give -m or --axis")
+    loaded = load(file, arguments.profile, given)
+    for note in loaded.notes:
+        say(f"note: {note}")
+    return loaded
+
+
+def only(arguments: Arguments) -> Selector:
+    return read_selector(wrap(pairs("--only", arguments.only), "--only"))
+
+
+def run_options(arguments: Arguments) -> RunOptions:
+    given = vars(arguments)
+    if arguments.out.exists() and not arguments.out.is_dir():
+        raise InputError(f"--out {arguments.out}: not a folder")
+    same = (
+        "jobs",
+        "fresh",
+        "refresh",
+        "repeat",
+        "memory",
+        "disk",
+        "solve_only",
+        "emulate",
+        "python",
+    )
+    options = RunOptions(arguments.out, reuse=not given.get("no_reuse"))
+    return replace(options, **{name: given[name] for name in same if name in given})
+
+
+def selected_rows(arguments: Arguments, rows: Iterable[Row]) -> Iterator[Row]:
+    """The stored rows that the selection flags leave."""
+    selector, options = only(arguments), pairs("--option", arguments.option)
+    cells, cases, routes = arguments.cell, arguments.case, arguments.route
+    for row in rows:
+        if (
+            (not cells or row.cell in cells)
+            and (not cases or row.case in cases or (row.case or "").partition("::")[0] in cases)
+            and (not routes or row.route in routes)
+            and (not selector.wanted or selector.matches(row.axes, row.packages))
+            and (not options or all(as_text(row.options.get(k)) in v for k, v in options.items()))
+        ):
+            yield row

@@ -1,0 +1,36 @@
+"""Data goes to stdout, and everything else to stderr."""
+
+import json
+import os
+import shutil
+import sys
+from collections.abc import Iterable, Sequence
+
+from compatrix.publish import terminal
+from compatrix.results import jsonl
+from compatrix.results.row import Row
+
+_PIPE_WIDTH = 120
+
+
+def say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, indent=2))
+
+
+def print_rows(rows: Iterable[Row]) -> None:
+    """A JSON array, written as the rows come."""
+    sys.stdout.write("[")
+    for number, line in enumerate(jsonl.lines(rows)):
+        sys.stdout.write(("," if number else "") + "\n" + line.rstrip())
+    sys.stdout.write("\n]\n")
+
+
+def print_table(rows: Sequence[Row]) -> None:
+    width = shutil.get_terminal_size((_PIPE_WIDTH, 0)).columns
+    colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    colour = colour and os.environ.get("TERM") != "dumb"
+    sys.stdout.write(terminal.render(rows, max(width, 40), colour=colour))

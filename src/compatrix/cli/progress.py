@@ -1,0 +1,76 @@
+"""Progress on stderr: a live display on a terminal, and a line for each check elsewhere."""
+
+import sys
+import threading
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from compatrix.cli.output import say
+from compatrix.publish.grid import word
+from compatrix.results import summary
+from compatrix.results.row import Row
+from compatrix.runner.run import Listener
+
+if TYPE_CHECKING:
+    from rich.console import Group
+
+
+class Progress(Listener):
+    """Use it as a context manager around a run."""
+
+    def __init__(self) -> None:
+        self._total = self._done = self.new = self.reused = 0
+        self._titles: Sequence[str] = ()
+        self._mutex = threading.Lock()
+        self._live = None
+        if sys.stderr.isatty():
+            from rich.console import Console
+            from rich.live import Live
+
+            self._live = Live(
+                console=Console(stderr=True), transient=True, get_renderable=self._view
+            )
+
+    def __enter__(self) -> "Progress":
+        if self._live:
+            self._live.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._live:
+            self._live.stop()
+
+    def planned(self, checks: int) -> None:
+        self._total += checks
+
+    def working(self, titles: Sequence[str]) -> None:
+        self._titles = titles
+
+    def ended(self, rows: Sequence[Row], new: bool) -> None:
+        outcome = summary.worst(row.outcome for row in rows)
+        row = next(row for row in rows if row.outcome == outcome)
+        with self._mutex:
+            self._done += 1
+            self.new += bool(new and row.execution)
+            self.reused += bool(new and row.reused_from)
+            # What did not run is left to the table, unless it is a whole cell or a fault.
+            quiet = row.case and not row.execution and outcome != "error"
+            if not new or quiet or (self._live and outcome == "pass"):
+                return
+            cost = "reused" if row.reused_from else f"{row.seconds:.1f} s"
+            check = f"{row.label} {row.route}".strip()
+            say(f"[{self._done}/{self._total}] {word(row)}  {check}  {row.cell}  {cost}")
+
+    def _view(self) -> "Group":
+        from rich.console import Group
+        from rich.progress_bar import ProgressBar
+        from rich.spinner import Spinner
+        from rich.text import Text
+
+        lines = [Text(title, no_wrap=True, overflow="ellipsis") for title in self._titles]
+        return Group(
+            Text(f"{self._done} of {self._total} checks"),
+            ProgressBar(total=self._total or None, completed=self._done, width=40),
+            Text(),
+            *(Spinner("dots", line) for line in lines),
+        )

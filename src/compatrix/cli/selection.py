@@ -1,0 +1,36 @@
+"""The cells and checks that a command's flags choose."""
+
+import argparse
+from collections.abc import Sequence
+
+from compatrix.cli import flags
+from compatrix.matrix.axes import Range
+from compatrix.matrix.cells import Cell
+from compatrix.matrix.checks import Check, checks_of
+from compatrix.matrix.expand import expand, select
+from compatrix.matrix.model import Matrix
+from compatrix.matrix.sampling import pairwise
+
+
+def select_cells(
+    arguments: argparse.Namespace, matrix: Matrix, every: Sequence[Cell] | None = None
+) -> tuple[list[Cell], list[Cell]]:
+    """The chosen cells, and those that `--sample` leaves out. `every` saves expanding again."""
+
+    def versions(source: str, name: str, wanted: Range) -> list[str]:
+        # Only a range needs the index, and with it the slow imports.
+        from compatrix.runner.run import Runner
+
+        runner = Runner(matrix, flags.run_options(arguments))
+        return runner.versions.of_range(source, name, wanted, keep=False)
+
+    cells = select(every or expand(matrix, versions), flags.only(arguments), arguments.cell)
+    if not getattr(arguments, "sample", None):
+        return cells, []
+    sample = set(pairwise(cells))
+    return [c for c in cells if c in sample], [c for c in cells if c not in sample]
+
+
+def select_checks(arguments: argparse.Namespace, matrix: Matrix) -> list[Check]:
+    options = flags.pairs("--option", arguments.option)
+    return checks_of(matrix, arguments.case, arguments.route, options)

@@ -1,0 +1,1 @@
+"""Rows for people and programs. Nothing here runs a check."""

@@ -1,0 +1,43 @@
+import os
+
+import pytest
+from support import Index, Project
+
+
+@pytest.fixture
+def index():
+    server = Index()
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def project(tmp_path, index):
+    """A project that can see only `index`, with caches of its own."""
+    (tmp_path / "uv.toml").write_text("")
+    variables = {
+        "COMPATRIX_CACHE_DIR": str(tmp_path / "cache"),
+        "UV_CACHE_DIR": str(tmp_path / "uv"),
+        "UV_CONFIG_FILE": str(tmp_path / "uv.toml"),
+        "UV_DEFAULT_INDEX": index.url,
+        "UV_HTTP_RETRIES": "0",
+        "UV_PYTHON_DOWNLOADS": "never",
+        "PIP_CONFIG_FILE": os.devnull,
+        "NO_PROXY": "127.0.0.1",
+        # The tool starts hundreds of times, and some machines forbid bytecode.
+        "PYTHONDONTWRITEBYTECODE": "",
+        "PYTHONPYCACHEPREFIX": str(tmp_path.parent / "bytecode"),
+    }
+    return Project(tmp_path / "project", variables)
+
+
+@pytest.fixture(scope="session")
+def real_cache(tmp_path_factory):
+    """One cache for all tests on real packages, so that each environment is made once."""
+    return os.environ.get("COMPATRIX_TEST_CACHE") or str(tmp_path_factory.getbasetemp() / "real")
+
+
+@pytest.fixture
+def real_project(tmp_path, real_cache):
+    """A project that sees the user's own index."""
+    return Project(tmp_path / "project", {"COMPATRIX_CACHE_DIR": real_cache})

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from packaging.requirements import Requirement
 
@@ -77,9 +77,15 @@ def checks_of(
 def _routes(matrix: Matrix, case: Case, only: Sequence[str]) -> list[Route]:
     reference, *others = routes.of_kind(case.kind)
     asked = only or matrix.routes
-    if only and not {route.name for route in (reference, *others)} & set(only):
+    between = bool(matrix.baseline) and case.kind in ("model", "graph")
+    between = between and (not only or routes.BASELINE in only)
+    if only and not between and not {route.name for route in (reference, *others)} & set(only):
         return []
     chosen = [reference]
+    if between:
+        chosen.append(
+            replace(routes.ROUTES[routes.BASELINE], kind=case.kind, needs=reference.needs)
+        )
     for route in others:
         if any(names and route.name not in names for names in (asked, case.header.routes)):
             continue

@@ -15,6 +15,8 @@ class Route:
     steps: tuple[str, ...]
 
 
+BASELINE = "baseline"
+
 _TORCH = ("torch", "numpy")
 _ONNX = ("onnx", "onnxruntime", "numpy")
 # torch's compiler imports setuptools, and older releases do not declare it.
@@ -46,6 +48,8 @@ ROUTES = {
             (*_CONVERTER, *_COMPILER),
             ("converted_inductor",),
         ),
+        # Its first step runs in the baseline cell. It takes models and graphs alike.
+        Route(BASELINE, "", "run", (), ("record", "replay")),
         Route("script", "script", "run", (), ("script",)),
         Route("command", "command", "run", (), ()),
     )

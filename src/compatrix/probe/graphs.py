@@ -62,8 +62,9 @@ class Graph:
         return frozen
 
     def match(self, expected: Sequence[Sequence[Any]], actual: Sequence[Sequence[Any]]) -> None:
-        want, got = self.frozen(expected), self.frozen(actual)
+        self.match_frozen(self.frozen(expected), self.frozen(actual))
 
+    def match_frozen(self, want: Sequence[values.Value], got: Sequence[values.Value]) -> None:
         def native(index: int) -> tuple[Any, Any]:
             return [x.array for x in want[index].leaves], [x.array for x in got[index].leaves]
 

@@ -82,7 +82,7 @@ class Attempts:
             result = take(place, replace(step, received=total.handover), way)
             if result is None:
                 return None
-            total = total.then(result)
+            total = total.then(replace(result, step=step.name))
             if total.outcome != "pass":
                 break
         return total

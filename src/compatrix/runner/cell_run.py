@@ -9,6 +9,7 @@ from packaging.specifiers import SpecifierSet
 from compatrix.errors import MachineError
 from compatrix.matrix.cells import Cell
 from compatrix.matrix.checks import Check
+from compatrix.matrix.routes import BASELINE
 from compatrix.results.row import Row
 from compatrix.runner.attempts import Attempts, Place, Way
 from compatrix.runner.commands import run_command
@@ -48,7 +49,9 @@ def as_result(error: Exception, stage: str) -> Result:
 
 class CellRun:
     def __init__(self, services: Services, cell: Cell, checks: Sequence[Check]) -> None:
-        self._services, self._cell, self._checks = services, cell, checks
+        self._services, self._cell = services, cell
+        self._baseline = Cell.of({**cell.axes, **services.context.matrix.baseline})
+        self._checks = [c for c in checks if c.route.name != BASELINE or self._baseline != cell]
         self._options = services.context.options
         #: Why a case with a set of options cannot go on, by its name and options.
         self._broken: dict[tuple[str, str], Result] = {}
@@ -79,8 +82,8 @@ class CellRun:
     def _place(self, lock: Lock) -> Place:
         return Place(self._cell, self._services.source(self._cell), lock)
 
-    def _cannot_run(self, check: Check | None = None) -> str | None:
-        platform = self._cell.axes["platform"]
+    def _cannot_run(self, check: Check | None = None, cell: Cell | None = None) -> str | None:
+        platform = (cell or self._cell).axes["platform"]
         emulated = self._options.emulate and (platform, machine.subdir()) == (
             "linux-aarch64",
             "linux-64",
@@ -148,22 +151,47 @@ class CellRun:
             if reason := self._cannot_run(check):
                 record.save(check, lock, Result("not-run", cause=reason))
                 return None
-            rows = record.keep(check, record.current(check, lock))
-            rows = rows or record.save(check, lock, self._execute(check, lock, fork))
+            places = [self._place(lock)] * max(1, len(check.route.steps))
+            stamp = ""
+            if check.route.name == BASELINE:
+                places[0] = self._baseline_place(check)
+                stamp = f"+{places[0].lock.id}"
+            rows = record.keep(check, record.current(check, lock, stamp))
+            rows = rows or record.save(check, lock, self._execute(check, places, fork), stamp)
         except (Refused, MachineError, OSError) as error:
             rows = record.save(check, lock, as_result(error, "install" if lock else "solve"))
         if check.is_reference and rows[0].outcome != "pass":
             self._broken[check.key[:2]] = _standing_on(rows[0], f"its {check.route.name} route")
         return lock.id if lock else None
 
-    def _execute(self, check: Check, lock: Lock, fork: bool) -> Result | Mapping[str, Result]:
-        services, place = self._services, self._place(lock)
+    def _baseline_place(self, check: Check) -> Place:
+        cell = self._baseline
+        if self._cannot_run(cell=cell):
+            raise Refused("not-run", f"the baseline is for {cell.axes['platform']}")
+        try:
+            lock = self._services.locks(cell).extended(check.needs(cell.pins))
+        except Refused as refused:
+            raise Refused(
+                "blocked", f"the baseline is a {refused.outcome}: {refused.cause}"
+            ) from None
+        return Place(cell, self._services.source(cell), lock)
+
+    def _execute(
+        self, check: Check, places: Sequence[Place], fork: bool
+    ) -> Result | Mapping[str, Result]:
+        attempts = self._services.attempts
         if check.case.kind == "command":
-            return self._command(check, place)
-        steps = [(place, Step(name, check.case, check.options)) for name in check.route.steps]
-        result = self._settle(functools.partial(services.attempts.run, steps), fork=fork)
+            return self._command(check, places[0])
+        steps = [
+            (place, Step(name, check.case, check.options))
+            for place, name in zip(places, check.route.steps, strict=True)
+        ]
+        result = self._settle(functools.partial(attempts.run, steps), fork=fork)
         if result.outcome == "flaky":
-            services.attempts.distrust(steps)
+            attempts.distrust(steps)
+        if result.step == "record" and result.failed:
+            cause = f"the baseline ended in {result.outcome}: {result.cause}"
+            return Result("blocked", cause=cause, log=result.log)
         return result
 
     def _settle(self, attempt: Callable[[Way], Result], *, fork: bool) -> Result:

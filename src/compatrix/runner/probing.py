@@ -152,7 +152,7 @@ def _task(step: Step, scratch: Path) -> dict[str, Any]:
     if step.received:
         task["received"] = str(handover_folder(step.received))
     if case:
-        task |= {"path": str(case.path), "source": case.source}
+        task |= {"path": str(case.path), "source": case.source, "kind": case.kind}
         task |= {"rtol": case.header.rtol, "atol": case.header.atol}
         # A case works in an empty folder, in which its declared files keep their names.
         for name in (node.text() for node in case.header.files):

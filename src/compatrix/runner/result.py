@@ -28,6 +28,8 @@ class Result:
     reads: Mapping[str, str] = field(default_factory=dict)
     reused_from: str | None = None
     reuse: str | None = None
+    #: The step in which it ended.
+    step: str = ""
 
     @property
     def failed(self) -> bool:

@@ -42,7 +42,7 @@ def wheel(name, version, requires=(), files=None, tag="py3-none-any"):
 
 
 class Index:
-    """A PEP 691 index. Set `fault` to a function of the handler that returns True if it answered."""
+    """A PEP 691 index. `fault` may be set to a function that returns True if it answered."""
 
     def __init__(self):
         self.files = {}

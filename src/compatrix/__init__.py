@@ -1,3 +1,20 @@
-"""A build and compatibility matrix for PyTorch and ONNX."""
+"""A build and compatibility matrix for PyTorch and ONNX.
+
+The names in `__all__` are the public Python API. Every submodule is private.
+"""
+
+import importlib
 
 __version__ = "0.1.0"
+__all__ = ["CompatrixError", "Row", "__version__", "load", "nox_sessions", "read_rows", "run"]
+
+# Not typing's own, which would cost every `compatrix --help` its import.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from compatrix.api import CompatrixError, Row, load, nox_sessions, read_rows, run
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module 'compatrix' has no attribute {name!r}")
+        return getattr(importlib.import_module("compatrix.api"), name)

@@ -7,7 +7,8 @@ from pathlib import Path
 from compatrix.cli import flags
 from compatrix.errors import InputError
 from compatrix.results import jsonl
-from compatrix.results.row import Key, Row
+from compatrix.results.merge import merge
+from compatrix.results.row import Row
 from compatrix.results.store import Store
 
 
@@ -34,12 +35,7 @@ def _of_store(out: Path, logs: bool, history: bool) -> Iterator[Row]:
 
 def _of_files(files: Sequence[Path], history: bool) -> Iterator[Row]:
     rows = (row for file in files for row in jsonl.read_rows(file))
-    if history:
-        return rows
-    latest: dict[Key, Row] = {}
-    for row in rows:
-        latest[row.key] = max(latest.get(row.key, row), row, key=lambda one: one.time)
-    return (latest[key] for key in sorted(latest))
+    return rows if history else iter(merge(rows))
 
 
 def _cells(arguments: argparse.Namespace) -> set[str] | None:

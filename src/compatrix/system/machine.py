@@ -8,7 +8,6 @@ import sys
 from pathlib import Path
 
 from compatrix.errors import MachineError
-from compatrix.system import processes
 from compatrix.system.files import digest
 
 
@@ -73,6 +72,9 @@ def _system_file(path: str) -> str:
 
 
 def _first_line(*argv: str) -> str:
+    # Late, so that reading a matrix needs no psutil.
+    from compatrix.system import processes
+
     if not shutil.which(argv[0]):
         return ""
     try:

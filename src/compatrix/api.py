@@ -1,0 +1,95 @@
+"""The public Python API. The runner is imported late, so that `nox -l` needs very little."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from compatrix.errors import CompatrixError
+from compatrix.matrix import load as loading
+from compatrix.matrix.expand import expand
+from compatrix.matrix.model import Matrix
+from compatrix.results import jsonl
+from compatrix.results.row import Row
+
+if TYPE_CHECKING:
+    import nox
+
+__all__ = ["CompatrixError", "Row", "load", "nox_sessions", "read_rows", "run"]
+
+
+def load(
+    file: str | PathLike[str] | None = "matrix.yaml",
+    *,
+    profile: str | None = None,
+    axes: Mapping[str, Sequence[str]] | None = None,
+    cases: Sequence[str | PathLike[str]] = (),
+) -> Matrix:
+    """Read a matrix to pass to `run`. `axes` and `cases` replace the file's, which may be None."""
+    given = loading.Overrides(
+        axes={name: [v] if isinstance(v, str) else v for name, v in (axes or {}).items()},
+        cases=[str(Path(case)) for case in cases],
+    )
+    return loading.load(None if file is None else Path(file), profile, given)
+
+
+def run(
+    matrix: Matrix,
+    *,
+    out: str | PathLike[str] = ".compatrix",
+    jobs: int | None = None,
+    fresh: bool = False,
+) -> list[Row]:
+    """Do what `compatrix run` does, and return a row for every check."""
+    from compatrix.runner.options import RunOptions
+    from compatrix.runner.run import Runner
+
+    runner = Runner(matrix, RunOptions(Path(out), jobs=jobs, fresh=fresh))
+    cells = runner.cells()
+    runner.require_released(cells)
+    return runner.run(cells)
+
+
+def read_rows(path: str | PathLike[str] = ".compatrix") -> list[Row]:
+    """The latest rows of an `--out` folder, or every row of a JSONL file."""
+    return list(jsonl.read_rows(Path(path)))
+
+
+def nox_sessions(file: str | PathLike[str] = "matrix.yaml", *, install: Sequence[str] = ()) -> None:
+    """Add a `matrix` session, and a `cell` session for each cell, to the calling noxfile.
+
+    They use the compatrix that the noxfile imported, unless `install` holds pip's arguments
+    for another. Listing them never asks the index, so a range is one session.
+    """
+    import nox
+
+    def compatrix(session: "nox.Session", *arguments: str) -> None:
+        if install:
+            session.install(*install)
+        python = "python" if install else sys.executable
+        session.run(python, "-m", "compatrix", "run", "-m", str(file), *arguments, *session.posargs)
+
+    backend = "venv" if install else "none"
+
+    @nox.session(venv_backend=backend, reuse_venv=bool(install) or None)
+    def matrix(session: "nox.Session") -> None:
+        """Test every cell. Arguments after -- go to `compatrix run`."""
+        compatrix(session)
+
+    try:
+        cells = expand(load(file), lambda source, name, wanted: [wanted.specifier or ">=0"])
+    except CompatrixError:
+        # Other sessions must still work, and `matrix` will say what is wrong.
+        return
+    selections = []
+    for one in cells:
+        only = [word for pair in one.axes.items() for word in ("--only", "=".join(pair))]
+        ranged = any(value[0] in "<>=!~" for value in one.axes.values())
+        selections.append(nox.param(only if ranged else ["--cell", one.id], id=one.id))
+
+    @nox.session(venv_backend=backend, reuse_venv=bool(install) or None, default=False)
+    @nox.parametrize("selection", selections)
+    def cell(session: "nox.Session", selection: list[str]) -> None:
+        """Test one cell."""
+        compatrix(session, *selection)

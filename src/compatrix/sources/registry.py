@@ -11,4 +11,8 @@ def open_source(name: str, matrix: Matrix, *, refresh: bool = False) -> Source:
         from compatrix.sources.pypi.source import PyPI
 
         return PyPI(matrix, refresh=refresh)
+    if name == "conda-forge":
+        from compatrix.sources.conda.source import CondaForge
+
+        return CondaForge(matrix, refresh=refresh)
     raise InputError(f"the source {name!r} is not supported")

@@ -1,0 +1,1 @@
+"""The `conda-forge` source, on py-rattler."""

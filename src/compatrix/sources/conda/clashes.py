@@ -1,0 +1,69 @@
+"""Why there is no solution, in one line."""
+
+import functools
+import itertools
+import re
+
+from compatrix.sources.conda.packages import Package, spec_name
+from compatrix.sources.conda.solver import Problem
+from compatrix.sources.conda.specs import candidates
+
+
+def clash(problem: Problem, python: str, log: str) -> str:
+    """Two of the specs that cannot agree on one package; or else the solver's own words."""
+
+    @functools.cache
+    def builds(spec: str) -> list[Package]:
+        return candidates(problem, spec, python)
+
+    @functools.cache
+    def restricted(spec: str) -> set[str]:
+        named = [set(map(spec_name, (*p.depends, *p.constrains))) for p in builds(spec)]
+        return {spec_name(spec), *(set.intersection(*named) if named else ())}
+
+    @functools.cache
+    def allowed(spec: str, name: str) -> set[Package]:
+        if name == spec_name(spec):
+            return set(builds(spec))
+        choices = {_pins(package, name) for package in builds(spec)}
+        return {p for p in problem.builds(name) if any(all(map(p.matches, c)) for c in choices)}
+
+    def claim(spec: str, name: str) -> str:
+        if name == spec_name(spec):
+            return f"the cell has {spec}"
+        best = builds(spec)[-1]
+        verb = "depends on" if name in map(spec_name, best.depends) else "allows only"
+        return f"{best.name} {best.version} {verb} {' and '.join(_pins(best, name))}"
+
+    specs = [spec for spec in problem.specs if spec_name(spec) != "python" and builds(spec)]
+    shared = [
+        (one, other, name)
+        for one, other in itertools.combinations(specs, 2)
+        for name in sorted(restricted(one) & restricted(other))
+    ]
+    # A clash over a package that the cell names is the easiest to act on.
+    for one, other, name in sorted(shared, key=lambda s: s[2] not in map(spec_name, s[:2])):
+        first, second = allowed(one, name), allowed(other, name)
+        if first and second and not first & second:
+            one, other = (other, one) if name == spec_name(one) else (one, other)
+            return f"{claim(one, name)}; {claim(other, name)}"
+    return flattened(log)
+
+
+def flattened(log: str) -> str:
+    """The first branch of the solver's tree of reasons, without its lists of builds."""
+    lines: list[str] = []
+    for line in log.partition("because of: ")[2].splitlines():
+        text = re.sub(r" \S+( \| \S+)+ ", " ", line.strip("│├└─ "))
+        if "can be installed" in text or text.startswith("The following"):
+            lines = []
+            continue
+        lines.append(text.removesuffix("cannot be installed because there are no viable options:"))
+        if re.search("no candidates|conflicts with", text, re.IGNORECASE):
+            break
+    words = [a for a, b in itertools.pairwise([*lines, ""]) if spec_name(a) != spec_name(b)]
+    return " ".join(" ".join(words).split())[:500] or " ".join(log.split())[:500]
+
+
+def _pins(package: Package, name: str) -> tuple[str, ...]:
+    return tuple(s for s in (*package.depends, *package.constrains) if spec_name(s) == name)

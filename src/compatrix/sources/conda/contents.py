@@ -1,0 +1,42 @@
+"""The files that conda packages leave in a prefix."""
+
+import json
+import posixpath
+from pathlib import Path
+
+from compatrix.sources.conda.packages import Package
+from compatrix.sources.protocol import Environment, InstalledFile
+
+
+def files_of(package: Package, env: Environment, *, edited: bool) -> list[InstalledFile]:
+    """`edited` says that its wheel metadata may have been rewritten."""
+    record = env.prefix / f"conda-meta/{package.name}-{package.version}-{package.build}.json"
+    site = env.site_packages.relative_to(env.prefix).as_posix()
+    files = []
+    for entry in json.loads(record.read_text(encoding="utf-8"))["paths_data"]["paths"]:
+        path = entry["_path"]
+        if entry.get("path_type") == "directory":
+            continue
+        inside = path.startswith(f"{site}/")
+        relative = path[len(site) + 1 :] if inside else posixpath.relpath(f"/{path}", f"/{site}")
+        as_packed = (
+            entry.get("path_type") == "hardlink"
+            and "prefix_placeholder" not in entry
+            # Python replaces bytecode that it finds stale.
+            and not path.endswith(".pyc")
+            and not (edited and path.endswith((".dist-info/METADATA", ".dist-info/RECORD")))
+        )
+        if as_packed:
+            files.append(
+                InstalledFile(relative, entry.get("size_in_bytes"), entry.get("sha256", ""))
+            )
+        else:
+            files.append(InstalledFile(relative, None, ""))
+    return files
+
+
+def dist_infos(package: Package, env: Environment) -> list[Path]:
+    paths = (Path(file.path) for file in files_of(package, env, edited=True))
+    return [
+        env.site_packages / p.parent for p in paths if len(p.parts) == 2 and p.name == "METADATA"
+    ]

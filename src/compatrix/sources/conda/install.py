@@ -1,0 +1,74 @@
+"""Linking conda packages into a prefix."""
+
+import os
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+import rattler
+from rattler import PackageRecord, Subdir
+from rattler.exceptions import InstallerError, IoError, LinkError, TransactionError
+
+from compatrix.errors import MachineError
+from compatrix.sources.conda.channels import Channels, fault
+from compatrix.sources.conda.packages import Package
+from compatrix.sources.conda.systems import check_system
+from compatrix.sources.conda.waiting import wait
+from compatrix.sources.faults import machine_fault
+from compatrix.sources.protocol import Refused
+from compatrix.system import cache, machine, processes
+
+
+def link(packages: Sequence[Package], prefix: Path, platform: str, channels: Channels) -> str:
+    """Download, verify and link them, and return the log."""
+    native = platform == machine.subdir()
+    if native:
+        check_system(packages)
+    work = rattler.install(
+        [package.at(channels.url(package)) for package in packages],
+        prefix,
+        cache_dir=cache.folder("conda-packages"),
+        platform=Subdir(platform),
+        execute_link_scripts=False,
+        show_progress=False,
+        client=channels.client,
+    )
+    try:
+        wait(work)
+    except (InstallerError, IoError, LinkError, TransactionError) as error:
+        raise fault("conda packages could not be installed", error) from None
+    log = "".join(f" + {p.name} {p.version} {p.build}\n" for p in packages)
+    if native:
+        by_name = {package.name: package for package in packages}
+        for record in PackageRecord.sort_topologically([package.record for package in packages]):
+            log += _post_link(by_name[record.name.normalized], prefix)
+    return log
+
+
+def forget(package: Package) -> None:
+    """Drop a damaged download, so that the next install fetches it again."""
+    stem = f"{package.name}-{package.version}-{package.build}"
+    shutil.rmtree(cache.folder("conda-packages") / stem, ignore_errors=True)
+
+
+def _post_link(package: Package, prefix: Path) -> str:
+    """rattler would run these too, but out of reach of a stop and with no word of a failure."""
+    script = prefix / f"bin/.{package.name}-post-link.sh"
+    if not script.exists():
+        return ""
+    variables = {
+        **{name: value for name, value in os.environ.items() if not name.startswith("PYTHON")},
+        "PATH": os.pathsep.join([str(prefix / "bin"), os.environ.get("PATH", os.defpath)]),
+        "PREFIX": str(prefix),
+        "CONDA_PREFIX": str(prefix),
+        "PKG_NAME": package.name,
+        "PKG_VERSION": package.version,
+        "PKG_BUILDNUM": str(package.build_number),
+    }
+    finished = processes.run(["bash", script], env=variables, cwd=prefix)
+    if finished.code == 0:
+        return finished.output
+    last = finished.output.strip().rpartition("\n")[2] or f"status {finished.code}"
+    if (line := machine_fault(finished.output)) or finished.code < 0:
+        raise MachineError(line or f"{script.name} was killed", finished.output)
+    raise Refused("fail", f"{package.name}'s post-link script: {last}", finished.output, "install")

@@ -1,0 +1,121 @@
+"""One build of a conda package, as plain data that a lock can hold."""
+
+import datetime
+import functools
+import re
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from rattler import BuildString, MatchSpec, NoArchType, PackageRecord, RepoDataRecord, Version
+
+
+@dataclass(frozen=True)
+class Package:
+    name: str
+    version: str
+    build: str
+    build_number: int
+    subdir: str
+    file: str
+    #: As the matrix names it, without credentials; or the folder of a recipe's build.
+    channel: str
+    depends: tuple[str, ...] = ()
+    constrains: tuple[str, ...] = ()
+    track_features: tuple[str, ...] = ()
+    noarch: str = ""
+    sha256: str = ""
+    md5: str = ""
+    size: int = 0
+    #: Milliseconds since 1970; 0 where the channel does not say.
+    timestamp: int = 0
+    site_packages: str | None = None
+
+    @classmethod
+    def of(cls, record: RepoDataRecord, channel: str) -> "Package":
+        # The solver's `exclude_newer` also goes by when it was indexed, where that is known.
+        moment = record.indexed_timestamp or record.timestamp
+        return cls(
+            record.name.normalized,
+            str(record.version),
+            str(record.build),
+            record.build_number,
+            record.subdir,
+            record.file_name,
+            channel,
+            tuple(record.depends),
+            tuple(record.constrains),
+            tuple(record.track_features),
+            "python" if record.noarch.python else "generic" if record.noarch.generic else "",
+            (record.sha256 or b"").hex(),
+            (record.md5 or b"").hex(),
+            record.size or 0,
+            int(moment.timestamp() * 1000) if moment else 0,
+            record.python_site_packages_path,
+        )
+
+    def as_dict(self) -> dict[str, Any]:
+        return {k: list(v) if isinstance(v, tuple) else v for k, v in asdict(self).items()}
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> "Package":
+        values: dict[str, Any] = {
+            k: tuple(v) if isinstance(v, list) else v for k, v in data.items()
+        }
+        return cls(**values)
+
+    @property
+    def published(self) -> datetime.datetime | None:
+        seconds = self.timestamp / 1000
+        return datetime.datetime.fromtimestamp(seconds, datetime.UTC) if seconds else None
+
+    @property
+    def is_python(self) -> bool:
+        return self.noarch == "python" or "python" in map(spec_name, self.depends)
+
+    @functools.cached_property
+    def order(self) -> Version:
+        return Version(self.version)
+
+    @functools.cached_property
+    def record(self) -> PackageRecord:
+        return PackageRecord(
+            self.name,
+            self.version,
+            BuildString.new_unchecked(self.build),
+            self.build_number,
+            self.subdir,
+            noarch=NoArchType("python" if self.noarch == "python" else bool(self.noarch) or None),
+            depends=list(self.depends),
+            constrains=list(self.constrains),
+            sha256=bytes.fromhex(self.sha256) or None,
+            md5=bytes.fromhex(self.md5) or None,
+            size=self.size or None,
+            python_site_packages_path=self.site_packages,
+            track_features=list(self.track_features),
+            timestamp=self.published,
+        )
+
+    def at(self, base: str, channel: str | None = None) -> RepoDataRecord:
+        """Its record in the channel at this URL."""
+        url = f"{base}/{self.subdir}/{self.file}"
+        return RepoDataRecord(self.record, self.file, url, channel or base)
+
+    def matches(self, spec: str) -> bool:
+        return match_spec(spec).matches(self.record)
+
+
+@functools.lru_cache(maxsize=8192)
+def match_spec(text: str) -> MatchSpec:
+    """Read leniently, as channels hold specs such as `pybind11-abi 11`."""
+    return MatchSpec(text, strict=False)
+
+
+def spec_name(spec: str) -> str:
+    return re.split(r"[^\w.-]", spec.strip(), maxsplit=1)[0].lower()
+
+
+def admits(spec: str, version: str) -> bool:
+    """Whether a dependency's version part allows this version, whatever build it asks for."""
+    name, versions = spec_name(spec), match_spec(spec).version or "*"
+    return Package(name, version, "0", 0, "noarch", "", "").matches(f"{name} {versions}")

@@ -1,0 +1,108 @@
+"""One run of rattler's solver."""
+
+import datetime
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import rattler
+from rattler import PackageName, RepoDataRecord, Subdir
+from rattler.exceptions import GatewayError, SolverError
+
+from compatrix.matrix.axes import cutoff
+from compatrix.sources.conda.channels import Channels, fault
+from compatrix.sources.conda.packages import Package, match_spec
+from compatrix.sources.conda.systems import virtual_packages
+from compatrix.sources.conda.waiting import wait
+
+_PATIENCE = datetime.timedelta(minutes=10)
+# Only a name, which has to differ from every real channel's.
+_OFFER = "file:///compatrix/offer"
+
+
+class Unsolvable(Exception):
+    """The solver read the channels, and found no solution."""
+
+    def __init__(self, log: str) -> None:
+        super().__init__(log)
+        self.log = log
+
+
+@dataclass(frozen=True)
+class Problem:
+    channels: Channels
+    platform: str
+    specs: tuple[str, ...]
+    cuda: str = "default"
+    as_of: str | None = None
+    #: The builds to choose from for these names, in place of the channels'. There may be none.
+    offered: Mapping[str, Sequence[Package]] = field(default_factory=dict)
+    constraints: tuple[str, ...] = ()
+    #: Take the oldest release of what `specs` name.
+    lowest: bool = False
+    #: Solve for the platform's newest system, and not for this machine's.
+    generic: bool = False
+
+    def builds(self, name: str) -> list[Package]:
+        """What the solver may choose from."""
+        every = self.offered.get(name)
+        every = self.channels.builds(name, self.platform) if every is None else every
+        last = cutoff(self.as_of).timestamp() * 1000 if self.as_of else float("inf")
+        return [package for package in every if package.timestamp <= last]
+
+
+class _Offer:
+    """A channel in memory. It comes first, so under strict priority it hides what it names."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._problem = problem
+        self.packages: dict[str, Package] = {}
+
+    async def fetch_package_records(
+        self, platform: Subdir, name: PackageName
+    ) -> list[RepoDataRecord]:
+        records = []
+        for package in self._problem.offered.get(name.normalized, ()):
+            if package.subdir == str(platform):
+                records.append(package.at(self._problem.channels.url(package), _OFFER))
+                self.packages[records[-1].url] = package
+        return records
+
+    def package_names(self, platform: Subdir) -> list[str]:
+        return list(self._problem.offered)
+
+
+def solve(problem: Problem) -> tuple[Package, ...]:
+    offer, channels = _Offer(problem), problem.channels
+    # An empty offer would hide nothing.
+    barred = [f"{name} <0.0a0" for name, builds in problem.offered.items() if not builds]
+    work = rattler.solve(
+        [offer, *channels.sources()],
+        [match_spec(spec) for spec in problem.specs],
+        gateway=channels.gateway,
+        platforms=[Subdir(problem.platform), Subdir("noarch")],
+        virtual_packages=virtual_packages(problem.platform, problem.cuda, generic=problem.generic),
+        constraints=[match_spec(spec) for spec in (*problem.constraints, *barred)],
+        strategy="lowest-direct" if problem.lowest else "highest",
+        exclude_newer=cutoff(problem.as_of) if problem.as_of else None,
+        timestamp_policy="allow-missing",
+        channel_relations="disabled",
+        timeout=_PATIENCE,
+    )
+    try:
+        records = wait(work)
+    except GatewayError as error:
+        raise fault("a channel did not answer", error) from None
+    except SolverError as error:
+        if "Cannot solve the request" not in str(error):
+            raise fault("the solver gave up", error) from None
+        raise Unsolvable(str(error)) from None
+    packages = [offer.packages.get(record.url) or channels.package(record) for record in records]
+    return tuple(sorted(packages, key=lambda package: package.name))
+
+
+def solvable(problem: Problem) -> bool:
+    try:
+        solve(problem)
+    except Unsolvable:
+        return False
+    return True

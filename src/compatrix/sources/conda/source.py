@@ -1,0 +1,230 @@
+"""The `conda-forge` source."""
+
+import datetime
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.version import InvalidVersion, Version
+
+from compatrix.build.building import Built
+from compatrix.build.recipe import read_recipe
+from compatrix.build.variants import cell_values
+from compatrix.errors import MachineError
+from compatrix.matrix import axes
+from compatrix.matrix.cells import Cell
+from compatrix.matrix.model import Matrix
+from compatrix.matrix.names import package_name
+from compatrix.sources import distinfo
+from compatrix.sources.conda import edits, install
+from compatrix.sources.conda.activation import activation, record_activation
+from compatrix.sources.conda.channels import Channels
+from compatrix.sources.conda.contents import dist_infos, files_of
+from compatrix.sources.conda.extending import extend
+from compatrix.sources.conda.locking import Locker, locked
+from compatrix.sources.conda.packages import Package
+from compatrix.sources.conda.recipes import Recipes, packages_of
+from compatrix.sources.conda.selection import select
+from compatrix.sources.conda.solver import Problem
+from compatrix.sources.conda.specs import applies, as_spec, axis_spec, candidates
+from compatrix.sources.lock import Artifact, Lock
+from compatrix.sources.protocol import Environment, InstalledFile, Release
+from compatrix.sources.pypi.install import install_wheels
+from compatrix.sources.pypi.settings import read_settings
+
+
+class CondaForge:
+    def __init__(self, matrix: Matrix, *, refresh: bool = False) -> None:
+        self._matrix = matrix
+        self._refresh = refresh
+        self._channels = Channels(matrix.channels, refresh=refresh)
+        self._recipes = Recipes([read_recipe(path) for path in matrix.recipes], self._channels)
+
+    def releases(self, name: str) -> Sequence[Release]:
+        dates: dict[Version, list[datetime.datetime | None]] = {}
+        for platform in axes.PLATFORMS:
+            for build in self._channels.builds(self._channels.conda_name(name, platform), platform):
+                try:
+                    dates.setdefault(Version(build.version), []).append(build.published)
+                except InvalidVersion:
+                    continue
+        return [Release(v, min(filter(None, dates[v]), default=None)) for v in sorted(dates)]
+
+    def settings(self, cell: Cell) -> object:
+        # A mirror is no part of it: the lock's hashes hold it to the same files.
+        return {
+            "channels": list(self._channels.urls),
+            "recipes": [r.hash for r in self._recipes.all],
+        }
+
+    def solve(self, cell: Cell) -> Lock:
+        locker = Locker(self._matrix, cell)
+        values = self.variant(cell) if self._recipes.all else {}
+        made = {p: built for built in self._build(cell, values) for p in packages_of(built)}
+        problem = self._problem(cell, list(made))
+        further, lacking = self._packages(cell, problem)
+        problem = replace(problem, specs=(*problem.specs, *(p.name for p in made), *further))
+        pins = self._pins(cell, problem, locker)
+        specs = [spec for spec in problem.specs if spec not in pins]
+        lock = locker.lock(replace(problem, specs=(*specs, *pins.values())))
+        lock = replace(lock, artifacts=tuple(_by_recipe(a, made, values) for a in lock.artifacts))
+        return self.extend(cell, lock, lacking) if lacking or self._matrix.projects else lock
+
+    def extend(self, cell: Cell, lock: Lock, needs: Sequence[str]) -> Lock:
+        return extend(self._matrix, cell, lock, needs, self._problem(cell), self._refresh)
+
+    def variant(self, cell: Cell, *, exact: bool = True) -> dict[str, str]:
+        """The cell as variant keys. `auto` is left to the pinning; unless `exact`, 2.10 stays."""
+        problem, python, versions = self._problem(cell), cell.axes["python"], {}
+        for name, value in cell.pins.items():
+            name = self._channels.conda_name(name, problem.platform)
+            open_ended = value in ("latest", "lowest") or (exact and axes.is_series(value))
+            if open_ended and (builds := candidates(problem, axis_spec(name, value), python)):
+                value = builds[0 if value == "lowest" else -1].version
+            if value not in axes.SYMBOLS:
+                versions[name] = value
+        return cell_values(python, cell.axes["cuda"], versions, cell.variants)
+
+    def build(self, cell: Cell) -> list[Built]:
+        """Build the matrix's recipes for a cell, or find them built."""
+        return self._build(cell, self.variant(cell))
+
+    def install(self, lock: Lock, prefix: Path, *, refetch: Sequence[str] = ()) -> str:
+        packages = self._at_hand(lock)
+        for name in refetch:
+            if name in packages:
+                install.forget(packages[name])
+        log = install.link(list(packages.values()), prefix, lock.platform, self._channels)
+        env = self.environment(lock, prefix)
+        if len(packages) < len(lock.artifacts):
+            settings = read_settings(self._matrix.root, self._matrix.indexes)
+            where, again = ("--python", env.python), [n for n in refetch if n not in packages]
+            projects = self._matrix.projects
+            log += install_wheels(settings, lock, projects, where, env.site_packages, again)
+        eggs = (path.name.partition("-")[0] for path in env.site_packages.glob("*.egg-info"))
+        installed = {*distinfo.folders(env.site_packages), *map(package_name, eggs)}
+        for name, package in packages.items():
+            artifact = lock.by_name[name]
+            for folder in dist_infos(package, env) if artifact.requires is not None else ():
+                edits.redeclare(
+                    folder, artifact.requires or (), artifact.record["changed"], installed
+                )
+        if lock.relaxed:
+            distinfo.lift_pins(env.site_packages, {n: lock.versions[n] for n in lock.relaxed})
+        record_activation(prefix)
+        return log
+
+    def environment(self, lock: Lock, prefix: Path) -> Environment:
+        own = lock.by_name["python"].record["package"]["site_packages"]
+        site_packages = prefix / (own or f"lib/python{lock.python}/site-packages")
+        return Environment(prefix, prefix / "bin/python", site_packages, activation(prefix))
+
+    def contents(self, lock: Lock, env: Environment) -> Mapping[str, Sequence[InstalledFile]]:
+        folders = distinfo.folders(env.site_packages)
+        return {
+            a.name: distinfo.recorded(folders[a.name])
+            if a.origin == "pypi"
+            else files_of(
+                Package.from_dict(a.record["package"]),
+                env,
+                edited=a.requires is not None or bool(lock.relaxed),
+            )
+            for a in lock.artifacts
+        }
+
+    def _problem(self, cell: Cell, made: Sequence[Package] = ()) -> Problem:
+        problem = Problem(
+            self._channels,
+            cell.axes["platform"],
+            (f"python {cell.axes['python']}.*",),
+            cell.axes["cuda"],
+            cell.axes.get("as-of", self._matrix.as_of),
+            offered={one.name: [p for p in made if p.name == one.name] for one in made},
+        )
+        used = [key for key in cell.variants if any(r.uses(key) for r in self._recipes.all)]
+        return select(problem, cell, used)
+
+    def _packages(self, cell: Cell, problem: Problem) -> tuple[list[str], list[str]]:
+        """The matrix's `packages`: specs for those that the channels have, and what is left."""
+        specs, lacking, python = [], [], cell.axes["python"]
+        for requirement in map(Requirement, self._matrix.packages):
+            name = package_name(requirement.name)
+            if not applies(requirement, problem.platform, python):
+                continue
+            if cell.pins.get(name, "auto") != "auto":
+                # An axis overrides a pin under `packages`, as it does a header's.
+                requirement = Requirement(f"{name}[{','.join(requirement.extras)}]")
+            spec = as_spec(self._channels.conda_name(name, problem.platform), requirement.specifier)
+            if found := not requirement.url and candidates(problem, spec, python):
+                specs.append(spec)
+            if not found or requirement.extras:
+                lacking.append(str(requirement))
+        return specs, lacking
+
+    def _pins(self, cell: Cell, problem: Problem, locker: Locker) -> dict[str, str]:
+        """`latest` and a minor name one release, whatever the other packages would prefer."""
+        pins, lowest = {}, []
+        for axis, value in cell.pins.items():
+            name = self._channels.conda_name(axis, problem.platform)
+            pins[name] = axis_spec(name, value)
+            if not (builds := candidates(problem, pins[name], cell.axes["python"])):
+                raise locker.absence(pins[name])
+            if value == "latest" or axes.is_series(value):
+                pins[name] = f"{name} =={builds[-1].version}"
+            lowest += [name] if value == "lowest" else []
+        if lowest:
+            direct = [spec for name, spec in pins.items() if spec != name or name in lowest]
+            oldest = locker.lock(replace(problem, specs=(*problem.specs, *direct), lowest=True))
+            pins |= {p.name: f"{p.name} =={p.version}" for p in locked(oldest) if p.name in lowest}
+        return pins
+
+    def _build(self, cell: Cell, values: Mapping[str, str]) -> list[Built]:
+        plans = self._recipes.plans(cell.axes["platform"], values)
+        made = {name for plan in plans for name in plan.names}
+        # A build against what does not exist would fail, and the recipe would get the blame.
+        problem = self._problem(cell)
+        for axis, value in cell.pins.items() if plans else ():
+            name = self._channels.conda_name(axis, problem.platform)
+            spec = axis_spec(name, value)
+            ours = {name, name.replace("-", "_")} & made
+            if not ours and not candidates(problem, spec, cell.axes["python"]):
+                raise Locker(self._matrix, cell).absence(spec)
+        return self._recipes.build(plans)
+
+    def _at_hand(self, lock: Lock) -> dict[str, Package]:
+        """Each conda artifact's package. What a recipe made is built again if it has gone."""
+        conda = [artifact for artifact in lock.artifacts if artifact.origin == "conda"]
+        packages = {a.name: Package.from_dict(a.record["package"]) for a in conda}
+        if not (own := [artifact for artifact in conda if "variant" in artifact.record]):
+            return packages
+        builds = self._recipes.build(self._recipes.plans(lock.platform, own[0].record["variant"]))
+        made = {(p.file, f"recipe:{b.key}"): p for b in builds for p in packages_of(b)}
+        for artifact in own:
+            fresh = made.get((packages[artifact.name].file, artifact.hashes[0]))
+            # The channels may have moved on, and with them what a new build links to.
+            if not fresh or not _fits(fresh, packages, artifact):
+                raise MachineError(
+                    f"{artifact.name} no longer builds as it was locked; solve again with --refresh"
+                )
+            packages[artifact.name] = fresh
+        return packages
+
+
+def _fits(fresh: Package, packages: Mapping[str, Package], artifact: Artifact) -> bool:
+    solution = {package.name: package for package in packages.values()}
+    new = set(fresh.depends) - set(artifact.record["built_with"])
+    return all(spec.startswith("__") or edits.is_met(spec, solution) for spec in new)
+
+
+def _by_recipe(
+    artifact: Artifact, made: Mapping[Package, Built], values: Mapping[str, str]
+) -> Artifact:
+    """A build is known by what went into it, as its bytes differ from one time to the next."""
+    solved = artifact.record["package"]
+    for package, built in made.items():
+        if package.name == solved["name"]:
+            record = {**artifact.record, "variant": dict(values), "built_with": [*package.depends]}
+            record["package"] = {**solved, "channel": "recipe", "sha256": "", "md5": ""}
+            return replace(artifact, hashes=(f"recipe:{built.key}",), record=record)
+    return artifact

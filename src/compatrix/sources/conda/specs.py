@@ -1,0 +1,47 @@
+"""PyPI's way of asking for a package, in conda's words."""
+
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+
+from compatrix.matrix import axes
+from compatrix.sources.conda.packages import Package, admits, spec_name
+from compatrix.sources.conda.solver import Problem
+
+
+def as_spec(name: str, specifier: SpecifierSet) -> str:
+    clauses = []
+    for clause in sorted(specifier, key=str):
+        operator = "==" if clause.operator == "===" else clause.operator
+        # A label such as +cpu names a wheel's build; here the cuda axis picks it.
+        version = clause.version.partition("+")[0]
+        glob = operator == "==" and version.endswith("*")
+        clauses.append(version if glob else operator + version)
+    return f"{name} {','.join(clauses)}".strip()
+
+
+def axis_spec(name: str, value: str) -> str:
+    return as_spec(name, SpecifierSet(axes.as_specifier(value)))
+
+
+def applies(requirement: Requirement, platform: str, python: str) -> bool:
+    """Whether its marker holds in a cell, which may be of another platform than this machine."""
+    system, _, architecture = platform.partition("-")
+    environment = {
+        "sys_platform": "linux" if system == "linux" else "darwin",
+        "platform_system": "Linux" if system == "linux" else "Darwin",
+        "platform_machine": "x86_64" if architecture == "64" else architecture,
+        "python_version": python,
+        "python_full_version": f"{python}.99",
+    }
+    return requirement.marker is None or requirement.marker.evaluate(environment)
+
+
+def candidates(problem: Problem, spec: str, python: str) -> list[Package]:
+    """The builds that fit a spec and a Python, the solver's favourite last."""
+    fitting = [
+        package
+        for package in problem.builds(spec_name(spec))
+        if package.matches(spec)
+        and all(admits(d, f"{python}.99") for d in package.depends if spec_name(d) == "python")
+    ]
+    return sorted(fitting, key=lambda p: (p.order, p.build_number, p.timestamp))

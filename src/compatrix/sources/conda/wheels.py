@@ -1,0 +1,99 @@
+"""Wheels from PyPI on top of a conda lock, for what the channels lack."""
+
+import io
+import re
+import zipfile
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.version import InvalidVersion, Version
+
+from compatrix.matrix.cells import Cell
+from compatrix.matrix.model import Matrix
+from compatrix.matrix.names import package_name
+from compatrix.sources import distinfo
+from compatrix.sources.conda.packages import Package
+from compatrix.sources.lock import Artifact, Lock
+from compatrix.sources.protocol import Refused
+from compatrix.sources.pypi.edits import wheel_for
+from compatrix.sources.pypi.index import Index
+from compatrix.sources.pypi.settings import read_settings
+from compatrix.sources.pypi.source import PyPI
+from compatrix.system import cache
+from compatrix.system.files import write_atomic
+
+
+def on_top(matrix: Matrix, cell: Cell, lock: Lock, needs: Sequence[str], refresh: bool) -> Lock:
+    """uv sees each conda package as an empty wheel, which it can depend on but not replace."""
+    held = list(_stand_ins(lock))
+    patches = tuple(p for p in matrix.patches if not any(p.concerns(a.name) for a in held))
+    source = PyPI(replace(matrix, patches=patches), refresh=refresh)
+    wheels = [artifact for artifact in lock.artifacts if artifact.origin == "pypi"]
+    base = Lock("pypi", lock.platform, lock.python, "default", (*held, *wheels))
+    try:
+        more = source.extend(
+            Cell.of({**cell.axes, "source": "pypi", "cuda": "default"}), base, needs
+        )
+    except Refused as refused:
+        cause = re.sub(r" @ file:\S+/[^/-]+-([^/-]+)-py3-none-any\.whl", r"==\1", refused.cause)
+        raise Refused(refused.outcome, cause, refused.log, refused.stage) from None
+    added = [artifact for artifact in more.artifacts if artifact.name not in base.by_name]
+    # conda's `cmake` or `fmt` is no Python package, and a wheel may have the same name.
+    taken = {artifact.name for artifact in added}
+    kept = [replace(a, name=f"conda-{a.name}") if a.name in taken else a for a in lock.artifacts]
+    return replace(
+        lock,
+        artifacts=(*kept, *added),
+        patches=tuple(sorted({*lock.patches, *more.patches})),
+        relaxed=tuple(sorted({*lock.relaxed, *more.relaxed})),
+    )
+
+
+def extras(matrix: Matrix, lock: Lock, requirement: Requirement) -> list[str]:
+    """What `name[extra]` adds. conda has no extras, so PyPI's metadata for that version says."""
+    name = package_name(requirement.name)
+    index = Index(read_settings(matrix.root, matrix.indexes))
+    files = [file for file in index.files(name) if file.version == _version(lock.by_name[name])]
+    if not (wheel := wheel_for(files, lock.platform, lock.python)):
+        raise Refused("unavailable", f"no wheel says what {requirement} needs")
+    wanted = {package_name(extra) for extra in requirement.extras}
+    needs = []
+    for text in distinfo.requirements(index.metadata(wheel)):
+        named = re.search(r"""extra\s*==\s*["']([^"']+)["']""", text)
+        if named and package_name(named[1]) in wanted:
+            needs.append(text.replace(named[0], "python_version >= '3'"))
+    return needs
+
+
+def _version(artifact: Artifact) -> Version | None:
+    try:
+        return Version(artifact.version)
+    except InvalidVersion:
+        return None
+
+
+def _stand_ins(lock: Lock) -> Iterator[Artifact]:
+    for artifact in lock.artifacts:
+        if artifact.origin == "conda" and Package.from_dict(artifact.record["package"]).is_python:
+            version = str(_version(artifact) or 0)
+            url = _empty_wheel(artifact.name, version).as_uri()
+            yield Artifact(artifact.name, version, (), url=url)
+
+
+def _empty_wheel(name: str, version: str) -> Path:
+    stem = f"{name.replace('-', '_')}-{version}"
+    path = cache.folder("conda-stand-ins") / f"{stem}-py3-none-any.whl"
+    if not path.exists():
+        files = {
+            "METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n",
+            "WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+            "RECORD": "",
+        }
+        data = io.BytesIO()
+        with zipfile.ZipFile(data, "w") as archive:
+            for file, text in files.items():
+                archive.writestr(f"{stem}.dist-info/{file}", text)
+        write_atomic(path, data.getvalue())
+    return path

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from compatrix.errors import InputError
 from compatrix.system.files import digest, read_text
 from compatrix.system.trees import tree_digest
 
@@ -51,6 +52,14 @@ class Recipe:
         # `compiler("cxx")` reads cxx_compiler and cxx_compiler_version.
         implied = re.fullmatch(r"\w+_(compiler|stdlib)(_version)?", key)
         return self.mentions(implied[1] if implied else key) or any(defined)
+
+
+def find_recipe(path: Path) -> Path:
+    """The recipe's folder, given that, its file or its feedstock."""
+    for folder in (path.parent,) if path.is_file() else (path, path / "recipe"):
+        if (folder / "meta.yaml").exists() or (folder / "recipe.yaml").exists():
+            return folder.resolve()
+    raise InputError(f"{path}: no meta.yaml or recipe.yaml is there")
 
 
 def read_recipe(folder: Path) -> Recipe:

@@ -1,6 +1,7 @@
 """Write a matrix.yaml to start from."""
 
 import argparse
+import os
 from pathlib import Path
 
 from compatrix.cli.output import say
@@ -36,15 +37,40 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="what to write",
     )
+    parser.add_argument(
+        "--from-feedstock",
+        type=Path,
+        metavar="DIR",
+        help="make a cell of each variant in this conda-forge feedstock's .ci_support",
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
     path: Path = arguments.matrix
+    feedstock = arguments.from_feedstock
+    text = _from_feedstock(feedstock, path.parent) if feedstock else _TEMPLATE
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
         with path.open("x", encoding="utf-8") as stream:
-            stream.write(_TEMPLATE)
+            stream.write(text)
     except FileExistsError:
         raise InputError(f"{path}: already exists, and is left as it is") from None
     say(f"wrote {path}; `compatrix list` shows its cells, and `compatrix run` tests them")
     return 0
+
+
+def _from_feedstock(feedstock: Path, root: Path) -> str:
+    import yaml
+
+    from compatrix.build.cisupport import as_matrix
+    from compatrix.build.recipe import find_recipe
+
+    keys, notes = as_matrix(feedstock)
+    keys["recipe"] = os.path.relpath(find_recipe(feedstock), root.resolve())
+    for note in notes:
+        say(f"note: {note}")
+    head = (
+        "# One cell for each variant of the feedstock. `compatrix run` builds and tests them.\n"
+        "# To test published packages, replace `recipe` by an axis such as `torch: [latest]`.\n"
+    )
+    return head + yaml.safe_dump(keys, sort_keys=False, default_flow_style=None, width=200)

@@ -69,10 +69,6 @@ class Package:
         seconds = self.timestamp / 1000
         return datetime.datetime.fromtimestamp(seconds, datetime.UTC) if seconds else None
 
-    @property
-    def is_python(self) -> bool:
-        return self.noarch == "python" or "python" in map(spec_name, self.depends)
-
     @functools.cached_property
     def order(self) -> Version:
         return Version(self.version)

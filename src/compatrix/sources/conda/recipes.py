@@ -1,10 +1,13 @@
 """Building a matrix's recipes for a cell."""
 
 import dataclasses
+import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 from rattler import RepoDataRecord
+from rattler.index import index_fs
 
 from compatrix.build import building, rendering, tools
 from compatrix.build.building import Built
@@ -29,6 +32,16 @@ def packages_of(built: Built) -> list[Package]:
     records = (wait(RepoDataRecord.from_package_archive(file)) for file in built.files)
     # With no date, `as-of` does not hide it.
     return [dataclasses.replace(Package.of(r, str(built.channel)), timestamp=0) for r in records]
+
+
+def publish(builds: Sequence[Built], channel: Path) -> None:
+    """Add these builds to a channel on disk that plain conda can install from."""
+    (channel / "noarch").mkdir(parents=True, exist_ok=True)
+    for file in (file for built in builds for file in built.files):
+        (channel / file.parent.name).mkdir(exist_ok=True)
+        shutil.copyfile(file, channel / file.parent.name / file.name)
+    # Forced, as a package may have been replaced under its old name.
+    wait(index_fs(channel, write_zst=False, write_shards=False, force=True))
 
 
 class Recipes:

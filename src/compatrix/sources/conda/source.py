@@ -11,7 +11,7 @@ from packaging.version import InvalidVersion, Version
 from compatrix.build.building import Built
 from compatrix.build.recipe import read_recipe
 from compatrix.build.variants import cell_values
-from compatrix.errors import MachineError
+from compatrix.errors import InputError, MachineError
 from compatrix.matrix import axes
 from compatrix.matrix.cells import Cell
 from compatrix.matrix.model import Matrix
@@ -33,6 +33,8 @@ from compatrix.sources.protocol import Environment, InstalledFile, Release
 from compatrix.sources.pypi.install import install_wheels
 from compatrix.sources.pypi.settings import read_settings
 
+_SWITCH = "recipe"
+
 
 class CondaForge:
     def __init__(self, matrix: Matrix, *, refresh: bool = False) -> None:
@@ -53,14 +55,12 @@ class CondaForge:
 
     def settings(self, cell: Cell) -> object:
         # A mirror is no part of it: the lock's hashes hold it to the same files.
-        return {
-            "channels": list(self._channels.urls),
-            "recipes": [r.hash for r in self._recipes.all],
-        }
+        recipes = [recipe.hash for recipe in self._recipes.all if self.builds_for(cell)]
+        return {"channels": list(self._channels.urls), "recipes": recipes}
 
     def solve(self, cell: Cell) -> Lock:
         locker = Locker(self._matrix, cell)
-        values = self.variant(cell) if self._recipes.all else {}
+        values = self.variant(cell) if self.builds_for(cell) else {}
         made = {p: built for built in self._build(cell, values) for p in packages_of(built)}
         problem = self._problem(cell, list(made))
         further, lacking = self._packages(cell, problem)
@@ -74,6 +74,15 @@ class CondaForge:
     def extend(self, cell: Cell, lock: Lock, needs: Sequence[str]) -> Lock:
         return extend(self._matrix, cell, lock, needs, self._problem(cell), self._refresh)
 
+    def builds_for(self, cell: Cell) -> bool:
+        """`variant.recipe` puts the published package beside the built one, in one table."""
+        choice = cell.variants.get(_SWITCH)
+        if choice not in (None, "published", "built"):
+            raise InputError(f"variant.{_SWITCH}: {choice!r} is neither published nor built")
+        if choice == "built" and not self._recipes.all:
+            raise InputError(f"variant.{_SWITCH}: built needs `recipe:` beside the axes")
+        return bool(self._recipes.all) and choice != "published"
+
     def variant(self, cell: Cell, *, exact: bool = True) -> dict[str, str]:
         """The cell as variant keys. `auto` is left to the pinning; unless `exact`, 2.10 stays."""
         problem, python, versions = self._problem(cell), cell.axes["python"], {}
@@ -84,7 +93,8 @@ class CondaForge:
                 value = builds[0 if value == "lowest" else -1].version
             if value not in axes.SYMBOLS:
                 versions[name] = value
-        return cell_values(python, cell.axes["cuda"], versions, cell.variants)
+        variants = {key: value for key, value in cell.variants.items() if key != _SWITCH}
+        return cell_values(python, cell.axes["cuda"], versions, variants)
 
     def build(self, cell: Cell) -> list[Built]:
         """Build the matrix's recipes for a cell, or find them built."""
@@ -143,7 +153,7 @@ class CondaForge:
             offered={one.name: [p for p in made if p.name == one.name] for one in made},
         )
         used = [key for key in cell.variants if any(r.uses(key) for r in self._recipes.all)]
-        return select(problem, cell, used)
+        return select(problem, cell, [*used, _SWITCH])
 
     def _packages(self, cell: Cell, problem: Problem) -> tuple[list[str], list[str]]:
         """The matrix's `packages`: specs for those that the channels have, and what is left."""
@@ -180,11 +190,13 @@ class CondaForge:
         return pins
 
     def _build(self, cell: Cell, values: Mapping[str, str]) -> list[Built]:
+        if not self.builds_for(cell):
+            return []
         plans = self._recipes.plans(cell.axes["platform"], values)
         made = {name for plan in plans for name in plan.names}
         # A build against what does not exist would fail, and the recipe would get the blame.
         problem = self._problem(cell)
-        for axis, value in cell.pins.items() if plans else ():
+        for axis, value in cell.pins.items():
             name = self._channels.conda_name(axis, problem.platform)
             spec = axis_spec(name, value)
             ours = {name, name.replace("-", "_")} & made

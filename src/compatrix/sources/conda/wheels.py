@@ -14,7 +14,6 @@ from compatrix.matrix.cells import Cell
 from compatrix.matrix.model import Matrix
 from compatrix.matrix.names import package_name
 from compatrix.sources import distinfo
-from compatrix.sources.conda.packages import Package
 from compatrix.sources.lock import Artifact, Lock
 from compatrix.sources.protocol import Refused
 from compatrix.sources.pypi.edits import wheel_for
@@ -40,12 +39,9 @@ def on_top(matrix: Matrix, cell: Cell, lock: Lock, needs: Sequence[str], refresh
         cause = re.sub(r" @ file:\S+/[^/-]+-([^/-]+)-py3-none-any\.whl", r"==\1", refused.cause)
         raise Refused(refused.outcome, cause, refused.log, refused.stage) from None
     added = [artifact for artifact in more.artifacts if artifact.name not in base.by_name]
-    # conda's `cmake` or `fmt` is no Python package, and a wheel may have the same name.
-    taken = {artifact.name for artifact in added}
-    kept = [replace(a, name=f"conda-{a.name}") if a.name in taken else a for a in lock.artifacts]
     return replace(
         lock,
-        artifacts=(*kept, *added),
+        artifacts=(*lock.artifacts, *added),
         patches=tuple(sorted({*lock.patches, *more.patches})),
         relaxed=tuple(sorted({*lock.relaxed, *more.relaxed})),
     )
@@ -76,7 +72,7 @@ def _version(artifact: Artifact) -> Version | None:
 
 def _stand_ins(lock: Lock) -> Iterator[Artifact]:
     for artifact in lock.artifacts:
-        if artifact.origin == "conda" and Package.from_dict(artifact.record["package"]).is_python:
+        if artifact.origin == "conda" and not artifact.name.startswith(("_", "conda-")):
             version = str(_version(artifact) or 0)
             url = _empty_wheel(artifact.name, version).as_uri()
             yield Artifact(artifact.name, version, (), url=url)

@@ -29,6 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--audit", type=flags.count, metavar="N", help="rerun N reused checks the plain way")
     add("--shard", type=_shard, metavar="I/N", help="run the Ith of N shares, counting from 1")
     add("--costs", type=Path, metavar="ROWS", help="earlier rows, whose times balance the shards")
+    add("--emulate", action="store_true", help="run linux-aarch64 cells on linux-64 under qemu")
 
 
 def _shard(text: str) -> tuple[int, int]:

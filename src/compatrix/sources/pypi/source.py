@@ -13,7 +13,7 @@ from compatrix.matrix import axes
 from compatrix.matrix.cells import Cell
 from compatrix.matrix.model import Matrix
 from compatrix.matrix.names import requirement_name
-from compatrix.sources import distinfo
+from compatrix.sources import distinfo, emulation
 from compatrix.sources.lock import Artifact, Lock
 from compatrix.sources.protocol import Environment, InstalledFile, Refused, Release
 from compatrix.sources.pypi.edits import Edited, edits_for
@@ -72,13 +72,17 @@ class PyPI:
         )
 
     def install(self, lock: Lock, prefix: Path, *, refetch: Sequence[str] = ()) -> str:
-        python = find_python(lock.python, self._settings)
-        made = run_uv(self._settings, ["venv", "--no-project", "--python", python, prefix])
-        if made.code != 0:
-            raise fault(made)
+        log = ""
+        if emulation.applies(lock.platform):
+            log = emulation.make_venv(lock.python, prefix)
+        else:
+            python = find_python(lock.python, self._settings)
+            made = run_uv(self._settings, ["venv", "--no-project", "--python", python, prefix])
+            if made.code != 0:
+                raise fault(made)
         env = self.environment(lock, prefix)
         where = ("--python", env.python)
-        log = install_wheels(
+        log += install_wheels(
             self._settings, lock, self._matrix.projects, where, env.site_packages, refetch
         )
         if lock.relaxed:
@@ -91,6 +95,7 @@ class PyPI:
             prefix / "bin/python",
             prefix / f"lib/python{lock.python}/site-packages",
             {"VIRTUAL_ENV": str(prefix), "PATH": str(prefix / "bin")},
+            emulation.LAUNCHER if emulation.applies(lock.platform) else (),
         )
 
     def contents(self, lock: Lock, env: Environment) -> Mapping[str, Sequence[InstalledFile]]:

@@ -20,6 +20,7 @@ from compatrix.runner.probing import Step
 from compatrix.runner.recording import CellRecord, Context
 from compatrix.runner.result import Result
 from compatrix.runner.schedule import Task
+from compatrix.sources import emulation
 from compatrix.sources.lock import Lock
 from compatrix.sources.protocol import Refused, Source
 from compatrix.system import machine
@@ -83,15 +84,19 @@ class CellRun:
         return Place(self._cell, self._services.source(self._cell), lock)
 
     def _cannot_run(self, check: Check | None = None, cell: Cell | None = None) -> str | None:
-        platform = (cell or self._cell).axes["platform"]
-        emulated = self._options.emulate and (platform, machine.subdir()) == (
-            "linux-aarch64",
-            "linux-64",
-        )
+        cell = cell or self._cell
+        platform = cell.axes["platform"]
+        emulated = self._options.emulate and emulation.applies(platform)
         if platform != machine.subdir() and not emulated:
             return f"this machine is {machine.subdir()}, not {platform}"
-        if check and check.options.get("device") == "cuda" and (emulated or not machine.gpu()):
-            return "this machine has no CUDA device"
+        if check and check.options.get("device") == "cuda":
+            if emulated or not machine.gpu():
+                return "this machine has no CUDA device"
+            # A script would raise "not compiled with CUDA", and that would count as a failure.
+            if cell.axes["cuda"] == "cpu" and check.case.needs_torch:
+                return "this build of torch is for the CPU only"
+        if emulated and (obstacle := emulation.obstacle(cell, check)):
+            return obstacle
         return "solved, and not yet run" if self._options.solve_only else None
 
     def _environment(self) -> list[Task]:

@@ -14,6 +14,7 @@ from compatrix.results.store import Store
 from compatrix.runner.options import DEFAULT_OUT, RunOptions
 from compatrix.runner.result import Result
 from compatrix.runner.reuse import unchanged
+from compatrix.sources import emulation
 from compatrix.sources.lock import Lock
 from compatrix.system import machine
 from compatrix.system.redact import printable, without_credentials
@@ -106,6 +107,10 @@ class CellRecord:
         context, cell = self._context, self._cell
         artifacts = lock.artifacts if lock else ()
         native = cell.axes["platform"] == machine.subdir()
+        emulated = result.executed and not native
+        if emulated and (excuse := emulation.excuse(result.outcome, result.cause, result.log)):
+            result = replace(result, outcome=excuse[0], cause=excuse[1])
+            result = replace(result, executed=result.outcome != "not-run")
         on_gpu = check and result.executed and check.options.get("device") == "cuda"
         row = Row(
             cell=cell.id,

@@ -12,7 +12,11 @@ _FAULT = re.compile(
     r"|No such file or directory: '(?:gcc|g\+\+|c\+\+|clang\+\+|openssl)'"
     r"|Temporary failure in name resolution|Name or service not known|Network is unreachable"
     r"|nodename nor servname provided|couldn't connect to 'https?://"
-    r"|CUDA out of memory|CUDA driver version is insufficient|NVIDIA driver on your system is too",
+    r"|CUDA out of memory|CUDA driver version is insufficient|NVIDIA driver on your system is too"
+    r"|CUDA error: out of memory|CUDA failure (?:2|35|46|100|209):"
+    r"|CU(?:BLAS|DNN)_STATUS_ALLOC_FAILED"
+    r"|no kernel image is available|CUDA-capable device\S* (?:is|are|is/are) (?:busy|detected)"
+    r"|GPUTooOldForTriton|too old to be supported by the triton|libcuda\.so cannot found",
     re.MULTILINE,
 )
 

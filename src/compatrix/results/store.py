@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import json
+import logging
 import sqlite3
 import threading
 import time
@@ -29,6 +30,12 @@ _TABLES = (
     "CREATE INDEX by_step ON passes (key)",
 )
 
+_checked: set[Path] = set()
+
+
+class _Damaged(MachineError):
+    pass
+
 
 class Store:
     """Safe to share between threads, and between runs on one `--out`."""
@@ -40,11 +47,44 @@ class Store:
         if not create and not self.path.exists():
             raise InputError(f"{out}: no results here yet; `compatrix run` makes them")
         out.mkdir(parents=True, exist_ok=True)
+        try:
+            self._connect(check=create and self.path not in _checked)
+        except _Damaged:
+            if not create:
+                raise
+            self._rebuild()
+        if create:
+            _checked.add(self.path)
+
+    def _connect(self, *, check: bool) -> None:
         with self._guarded():
             self._db = sqlite3.connect(
                 self.path, timeout=60, isolation_level=None, check_same_thread=False
             )
             self._open()
+            if check and self._db.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+                raise sqlite3.DatabaseError("it fails SQLite's integrity check")
+
+    def _rebuild(self) -> None:
+        """Start a new file with every row that can still be read, and keep the old one."""
+        saved = []
+        with contextlib.suppress(MachineError), self._guarded():
+            for (number,) in self._db.execute("SELECT id FROM rows ORDER BY id"):
+                with contextlib.suppress(MachineError, TypeError), self._guarded():
+                    query = f"SELECT {_COLUMNS}, reads FROM rows WHERE id = ?"
+                    *record, reads = self._db.execute(query, (number,)).fetchone()
+                    saved.append((self._row(record, True), json.loads(reads or "{}")))
+        self._db.close()
+        self._decoded.clear()
+        aside = self.path.with_name(f"damaged-{time.time_ns()}.sqlite")
+        for suffix in ("", "-wal", "-shm"):
+            with contextlib.suppress(FileNotFoundError):
+                Path(f"{self.path}{suffix}").rename(f"{aside}{suffix}")
+        self._connect(check=False)
+        for row, reads in saved:
+            self.add([row], reads)
+        message = f"{self.path} is damaged: kept it as {aside.name}, and saved {len(saved)} rows"
+        logging.getLogger("compatrix").warning(message)
 
     def _open(self) -> None:
         (version,) = self._db.execute("PRAGMA user_version").fetchone()
@@ -193,6 +233,6 @@ class Store:
             except sqlite3.OperationalError as error:
                 raise MachineError(f"{self.path}: {error}") from None
             except (sqlite3.DatabaseError, zlib.error, json.JSONDecodeError) as error:
-                raise MachineError(
-                    f"{self.path} is damaged ({error}); move it away and run again"
+                raise _Damaged(
+                    f"{self.path} is damaged ({error}); `compatrix run` saves what it can of it"
                 ) from None

@@ -46,6 +46,5 @@ def bench(session: nox.Session) -> None:
 def feedstock(session: nox.Session) -> None:
     """Write a feedstock, and have conda-smithy lint and rerender it."""
     install(session)
-    session.run(
-        "compatrix", "feedstock", *(session.posargs or ["feedstock", "--profile", "recipes"])
-    )
+    recipes = ["-m", "recipe/matrix.yaml", "--profile", "feedstock"]
+    session.run("compatrix", "feedstock", *(session.posargs or ["feedstock", *recipes]))

@@ -8,6 +8,7 @@ import selectors
 import signal
 import subprocess
 import sys
+import sysconfig
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -20,6 +21,9 @@ import psutil
 from compatrix.errors import MachineError
 from compatrix.system import janitor
 from compatrix.system.output import TAIL_BYTES, Output
+
+# Its first call is not thread-safe before Python 3.12, and finding uv makes it in every thread.
+sysconfig.get_config_vars()
 
 _TICK = 0.2
 _TOKEN = secrets.token_hex(8)

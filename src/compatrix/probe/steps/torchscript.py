@@ -28,8 +28,8 @@ def write(export: Export) -> None:
         if dims
     }
     keywords = {**export.onnx_keywords(), **_this_exporter(), "dynamic_axes": axes or None}
-    with torch.no_grad():
-        torch.onnx.export(export.model, export.arguments, export.path, **keywords)
+    # Not under no_grad, where attention takes a fast path that has no ONNX form.
+    torch.onnx.export(export.model, export.arguments, export.path, **keywords)
 
 
 def run(job: Job) -> None:

@@ -52,6 +52,8 @@ class Matrix:
     known: tuple[Known, ...] = ()
     #: Keep downloads in our own cache, where a disk budget can evict them.
     own_downloads: bool = False
+    #: False leaves imports to the cases, for a cell that pins a whole environment.
+    check_imports: bool = True
     #: What followed `--` on the command line.
     command: tuple[str, ...] = ()
     #: The other command-line arguments that give this matrix again.

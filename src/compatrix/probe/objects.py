@@ -22,7 +22,7 @@ _PREFIX_HEADER = re.compile(r'(?m)\A\s*#include (<torch/csrc/inductor/cpp_prefix
 _LINKING = ("-l", "-L", "-Wl,", "-shared")
 
 
-def share(settings: dict[str, str]) -> None:
+def share(settings: dict[str, Any]) -> None:
     cache = _Cache(settings)
 
     def run(*positional: Any, **keywords: Any) -> Any:
@@ -71,18 +71,24 @@ def _loads(library: str) -> bool:
 
 
 class _Cache:
-    def __init__(self, settings: dict[str, str]) -> None:
+    def __init__(self, settings: dict[str, Any]) -> None:
         self._folder = settings["folder"]
         #: Stands for the compiler, the machine, and torch's headers and libraries.
         self._salt = settings["salt"]
         self._site = settings["site"]
         self._scratch = settings["scratch"]
+        #: False shares only the tests of the instruction sets.
+        self._kernels = settings["kernels"]
 
     def produce(self, argv: list[str], cwd: Any) -> bool:
         """Leave what the command would. False hands it back to Inductor, errors and all."""
         output = _take(argv, "-o")
         if not output.startswith(self._scratch):
             return False
+        if not self._kernels:
+            sources = [word for word in argv if word.endswith(".cpp")]
+            if not sources or "__avx_chk_kernel" not in _read(sources[0]):
+                return False
         # Inductor's precompiled header is tied to one environment's paths; ours replaces it.
         if "-E" in argv and output.endswith("header.i"):
             open(output, "w").close()

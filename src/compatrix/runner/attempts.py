@@ -34,6 +34,8 @@ class Way:
     memory: int
     #: Whether enough checks share the environment to pay for a fork server.
     fork: bool = False
+    #: The plain way, but for the compiler's start-up probes, which no kernel's code comes from.
+    probes: bool = False
 
 
 class Attempts:
@@ -113,9 +115,9 @@ class Attempts:
         if step.received and not handover_folder(step.received).exists():
             return None
         env = self.environments.get(place.source, place.lock)
-        contents = self.contents(place) if way.shortcuts else None
+        contents = self.contents(place) if way.shortcuts or way.probes else None
         salt = digest(self._context, contents.compiler_salt()) if contents else ""
-        shortcuts = Shortcuts(salt, way.fork) if contents else None
+        shortcuts = Shortcuts(salt, way.shortcuts and way.fork, way.shortcuts) if contents else None
         on_gpu = step.options.get("device") == "cuda"
         with cache.locked("gpu") if on_gpu else contextlib.nullcontext():
             result = self.prober.run(env, step, way.memory, shortcuts)

@@ -93,6 +93,8 @@ class CellRun:
             if emulated or not machine.gpu():
                 return "this machine has no CUDA device"
             # A script would raise "not compiled with CUDA", and that would count as a failure.
+            if cell.axes["source"] == "conda-forge" and cell.axes["cuda"] in ("default", "cpu"):
+                return "this cell has conda-forge's CPU builds; give the cuda axis a version"
             if cell.axes["cuda"] == "cpu" and check.case.needs_torch:
                 return "this build of torch is for the CPU only"
         if emulated and (obstacle := emulation.obstacle(cell, check)):

@@ -38,7 +38,7 @@ def settle(
     def run(with_shortcuts: bool = False) -> Result:
         nonlocal alone
         with memory.reserve(alone=alone) as limit:
-            result = attempt(Way(with_shortcuts, limit, fork))
+            result = attempt(Way(with_shortcuts, limit, fork, probes=shortcuts))
         if result.starved and not alone:
             alone = True
             return run(with_shortcuts)

@@ -55,6 +55,8 @@ class Shortcuts:
     #: Stands for everything that compiled C++ depends on besides its source and flags.
     salt: str
     fork: bool
+    #: False traces nothing, and shares only the compiler's start-up probes.
+    full: bool
 
 
 def handover_folder(name: str) -> Path:
@@ -137,10 +139,15 @@ def _setup(
     }
     if shortcuts:
         site = str(env.site_packages)
-        job["trace"] = {"site": site, "ours": [str(cache.root())], "maps": machine.has_proc()}
-        folder = str(cache.folder("objects"))
-        job["objects"] = {"folder": folder, "salt": shortcuts.salt, "site": site}
-        job["objects"]["scratch"] = str(scratch)
+        if shortcuts.full:
+            job["trace"] = {"site": site, "ours": [str(cache.root())], "maps": machine.has_proc()}
+        job["objects"] = {
+            "folder": str(cache.folder("objects")),
+            "salt": shortcuts.salt,
+            "site": site,
+            "scratch": str(scratch),
+            "kernels": shortcuts.full,
+        }
     return job
 
 

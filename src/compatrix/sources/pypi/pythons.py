@@ -38,10 +38,23 @@ def _fetch(version: str, settings: Settings) -> Path:
     finished = run_uv(settings, arguments)
     if finished.code == 0 and (python := _installed(version, settings)):
         return python
-    raise MachineError(
-        f"Python {version} is not installed, and fetching it failed: {reason(finished.output)}",
-        finished.output,
-    )
+    cause, log = reason(finished.output), finished.output
+    if _may_download(settings):
+        # uv's builds are on GitHub, which a machine with only a package mirror cannot reach.
+        from compatrix.sources.conda.prefixes import prefix_with
+
+        try:
+            return prefix_with([f"python {version}.*"]) / f"bin/python{version}"
+        except MachineError as error:
+            cause, log = f"{cause}; {error}", log + error.log
+    raise MachineError(f"Python {version} is not installed, and fetching it failed: {cause}", log)
+
+
+def _may_download(settings: Settings) -> bool:
+    variables, options = settings.variables, settings.options
+    offline = options.get("offline") or variables.get("UV_OFFLINE", "0") not in ("", "0", "false")
+    downloads = variables.get("UV_PYTHON_DOWNLOADS") or options.get("python-downloads")
+    return not offline and downloads not in ("never", "false")
 
 
 def _fetched() -> Path:

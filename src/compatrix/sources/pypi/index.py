@@ -35,6 +35,7 @@ class File:
     version: Version
     published: datetime.datetime | None
     yanked: bool
+    sha256: str = ""
 
 
 class Index:
@@ -116,7 +117,9 @@ class Index:
                     time = entry.get("upload-time")
                     published = datetime.datetime.fromisoformat(time) if time else None
                     yanked = bool(entry.get("yanked"))
-                    yield File(filename, entry["url"], version, published, yanked)
+                    sha256 = entry.get("hashes", {}).get("sha256")
+                    sha256 = sha256 or entry["url"].partition("#sha256=")[2]
+                    yield File(filename, entry["url"], version, published, yanked, sha256)
 
     def _entries(self, page: str) -> list[dict[str, Any]]:
         if page.startswith("file:"):

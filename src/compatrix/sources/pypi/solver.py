@@ -1,10 +1,11 @@
 """One run of uv's solver."""
 
+import html
 import re
 import sys
 import tomllib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from compatrix.sources.pypi.projects import wheel_of
 from compatrix.sources.pypi.settings import Settings
 from compatrix.sources.pypi.uv import TARGETS, build_failure, fault, reason, run_uv
 from compatrix.system import cache, machine
-from compatrix.system.files import file_digest
+from compatrix.system.files import digest, file_digest, write_atomic
 from compatrix.system.redact import without_credentials
 from compatrix.system.trees import tree_digest
 
@@ -65,6 +66,8 @@ class Problem:
     flags: tuple[str, ...] = ()
     #: Solve for the platform's newest system, and not for this machine's.
     generic: bool = False
+    #: Where one of these packages is needed, it is this very artifact.
+    builds: tuple[Artifact, ...] = ()
 
 
 def solve(problem: Problem) -> tuple[Artifact, ...]:
@@ -94,21 +97,55 @@ def _compile(problem: Problem, wheels_only: Sequence[str]) -> tuple[Artifact, ..
         arguments += ["--exclude-newer", cutoff(problem.as_of).isoformat()]
     config = {
         "dependency-metadata": list(problem.metadata),
-        "constraint-dependencies": list(problem.constraints),
+        "constraint-dependencies": [*problem.constraints, *map(_constraint, problem.builds)],
         "override-dependencies": list(problem.overrides),
     }
+    # uv may download a wheel that is named by its URL, but not one that a page lists.
+    listed = {b.hashes[0]: b.url for b in problem.builds if b.url and "+" in b.version}
+    settings = problem.settings
+    if listed:
+        settings = replace(settings, links=(*settings.links, page_of(listed)))
+    elsewhere = {build.name: build for build in problem.builds if build.url}
     with cache.scratch() as folder:
         (folder / "requirements.in").write_text("\n".join([*problem.requirements, *local]))
-        finished = run_uv(problem.settings, arguments, folder, config)
+        finished = run_uv(settings, arguments, folder, config)
         if finished.code == 0:
             packages = tomllib.loads((folder / "pylock.toml").read_text()).get("packages", [])
-            return tuple(_artifact(package, wheels, folder) for package in packages)
+            return tuple(
+                elsewhere.get(package["name"]) or _artifact(package, wheels, folder)
+                for package in packages
+            )
     output = finished.output
     if "No solution found" in output and not _UNANSWERED.search(output):
         raise Unsolvable(output)
     if _UNANSWERED.search(output):
         raise MachineError("the index did not answer: " + output.strip().splitlines()[-1], output)
-    raise build_failure(output, "solve") or fault(finished)
+    failure = build_failure(output, "solve")
+    if failure and problem.platform != machine.subdir():
+        # A source distribution was built here to learn what it needs, and may well build there.
+        cause = f"it takes a {problem.platform} machine to solve this: {failure.cause}"
+        raise Refused("not-run", cause, output)
+    raise failure or fault(finished)
+
+
+def page_of(urls: Mapping[str, str]) -> str:
+    """A page for uv's `find-links` that lists these files, given by their hashes."""
+    links = (html.escape(_with_hash(url, checksum)) for checksum, url in urls.items())
+    path = cache.folder("pages") / f"{digest(urls)}.html"
+    if not path.exists():
+        write_atomic(path, "".join(f'<a href="{link}">wheel</a>\n' for link in links))
+    return path.as_uri()
+
+
+def _with_hash(url: str, checksum: str) -> str:
+    return f"{url}#{checksum.replace(':', '=')}" if checksum.startswith("sha256:") else url
+
+
+def _constraint(build: Artifact) -> str:
+    # Without a label, only its URL tells a build from PyPI's. `==` would admit every label.
+    if build.url and "+" not in build.version:
+        return f"{build.name} @ {_with_hash(build.url, build.hashes[0])}"
+    return f"{build.name}==={build.version}"
 
 
 def _artifact(package: Mapping[str, Any], wheels: Mapping[Path, Project], folder: Path) -> Artifact:

@@ -16,6 +16,7 @@ from compatrix.matrix.names import requirement_name
 from compatrix.sources import distinfo, emulation
 from compatrix.sources.lock import Artifact, Lock
 from compatrix.sources.protocol import Environment, InstalledFile, Refused, Release
+from compatrix.sources.pypi.builds import FAMILY, Builds, public
 from compatrix.sources.pypi.edits import Edited, edits_for
 from compatrix.sources.pypi.index import Index
 from compatrix.sources.pypi.install import install_wheels
@@ -30,6 +31,7 @@ class PyPI:
         self._matrix = matrix
         self._settings = read_settings(matrix.root, matrix.indexes, own_cache=matrix.own_downloads)
         self._index = Index(self._settings)
+        self._builds = Builds(self._settings, self._index, self._fitting)
         self._refresh = ("--refresh",) if refresh else ()
         self._alone: dict[tuple[object, ...], tuple[Artifact, ...] | Unsolvable] = {}
 
@@ -43,25 +45,36 @@ class PyPI:
     def solve(self, cell: Cell) -> Lock:
         matrix = self._matrix
         problem = replace(self._problem(cell), projects=matrix.projects)
-        pins = {name: self._pin(problem, name, value) for name, value in cell.pins.items()}
+        cuda, pins = cell.axes["cuda"], {}
+        for name, value in cell.pins.items():
+            if cuda == "default" or name not in FAMILY:
+                pins[name] = self._pin(problem, name, value)
+            elif name != "torch" or value in ("auto", "lowest"):
+                pins[name] = public(self._pin(problem, name, value))
+            else:
+                build = self._builds.choose(problem, cuda, name, axes.as_specifier(value))
+                problem, pins[name] = replace(problem, builds=(build,)), f"=={build.version}"
         # An axis overrides a pin under `packages`, as it does a header's.
         further = [_unpinned(r) if pins.get(requirement_name(r)) else r for r in matrix.packages]
         if lowest := [name for name, value in cell.pins.items() if value == "lowest"]:
             direct = [name + pin for name, pin in pins.items() if pin or name in lowest]
             oldest = replace(problem, requirements=(*direct, *further))
             oldest = replace(oldest, flags=(*problem.flags, "--resolution=lowest-direct"))
-            versions = self._lock(cell, oldest, pins).versions
-            pins |= {name: f"=={versions[name]}" for name in lowest}
+            lock = self._lock(cell, oldest, pins)
+            pins |= {name: f"=={lock.versions[name]}" for name in lowest}
+            problem = replace(problem, builds=_builds_in(lock))
         requirements = (*(name + pin for name, pin in pins.items()), *further)
         return self._lock(cell, replace(problem, requirements=requirements), pins)
 
     def extend(self, cell: Cell, lock: Lock, needs: Sequence[str]) -> Lock:
-        pins = {a.name: f"=={a.version}" for a in lock.artifacts if not a.url}
+        builds = _builds_in(lock)
+        pins = {a.name: f"=={a.version}" for a in lock.artifacts if not a.url or a in builds}
         local = {project.path.as_uri() for project in self._matrix.projects}
-        direct = [f"{a.name} @ {a.url}" for a in lock.artifacts if a.url and a.url not in local]
+        unpinned = (artifact for artifact in lock.artifacts if artifact.name not in pins)
+        direct = [f"{a.name} @ {a.url}" for a in unpinned if a.url not in local]
         requirements = (*(name + pin for name, pin in pins.items()), *direct, *needs)
         problem = replace(self._problem(cell), requirements=requirements)
-        problem = replace(problem, projects=self._matrix.projects)
+        problem = replace(problem, projects=self._matrix.projects, builds=builds)
         more = self._lock(cell, problem, pins)
         added = [artifact for artifact in more.artifacts if artifact.name not in lock.by_name]
         return replace(
@@ -126,7 +139,8 @@ class PyPI:
     def _solve_alone(
         self, problem: Problem, requirement: str, *flags: str
     ) -> tuple[Artifact, ...] | Unsolvable:
-        key = (problem.platform, problem.python, problem.as_of, problem.generic, requirement, flags)
+        target = (problem.platform, problem.python, problem.as_of, problem.generic)
+        key = (*target, problem.settings.links, problem.builds, requirement, flags)
         if key not in self._alone:
             alone = replace(problem, requirements=(requirement,), projects=(), overrides=())
             try:
@@ -135,7 +149,38 @@ class PyPI:
                 self._alone[key] = error
         return self._alone[key]
 
+    def _fitting(self, problem: Problem, requirement: str) -> Artifact | None:
+        problem = replace(problem, requirements=(requirement,), projects=(), builds=())
+        found = self._solve_alone(problem, requirement, "--no-deps")
+        if isinstance(found, Unsolvable):
+            self._check_system(replace(problem, flags=("--no-deps",)), found)
+            return None
+        return found[0]
+
     def _lock(self, cell: Cell, problem: Problem, pins: Mapping[str, str]) -> Lock:
+        """The solver picks releases; each of torch's family then gets the cell's build."""
+        lock, cuda = self._relaxed(cell, problem, pins), cell.axes["cuda"]
+        lowest = "--resolution=lowest-direct" in problem.flags
+        for name in FAMILY if cuda != "default" else ():
+            artifact = lock.by_name.get(name)
+            if not artifact or artifact.url or any(b.name == name for b in problem.builds):
+                continue
+            version = public(artifact.version)
+            sign = "==" if name != "torch" else ">=" if lowest else "<="
+            build = self._builds.choose(problem, cuda, name, sign + version, oldest=lowest)
+            problem = replace(problem, builds=(*problem.builds, build))
+            if (build.version, build.hashes) == (artifact.version, artifact.hashes):
+                continue
+            try:
+                lock = self._relaxed(cell, problem, pins)
+            except Refused:
+                if public(build.version) != version:
+                    # The other pins want the release that lacks this build, so say that.
+                    self._builds.choose(problem, cuda, name, f"=={version}")
+                raise
+        return lock
+
+    def _relaxed(self, cell: Cell, problem: Problem, pins: Mapping[str, str]) -> Lock:
         """Solve as published; then with patches; then with `--relax`."""
         relax = self._matrix.relax
         try:
@@ -160,11 +205,11 @@ class PyPI:
         edits: dict[tuple[str, Version], Edited] = {}
         try:
             artifacts = solve(problem)
-            locked = self._edits(problem, {a.name: f"=={a.version}" for a in artifacts})
+            locked = self._edits(cell, problem, {a.name: f"=={a.version}" for a in artifacts})
             if any(edited.edit.tightens for edited in locked.values()):
-                edits = self._edits(problem, pins, every=True)
+                edits = self._edits(cell, problem, pins, every=True)
         except Unsolvable:
-            edits = self._edits(problem, pins, every=True)
+            edits = self._edits(cell, problem, pins, every=True)
             artifacts = () if edits else _attempt(problem)
         if edits:
             artifacts = _attempt(replace(problem, metadata=tuple(e.table for e in edits.values())))
@@ -180,7 +225,7 @@ class PyPI:
         return Lock("pypi", *target, tuple(patched), tuple(sorted(used)))
 
     def _edits(
-        self, problem: Problem, pins: Mapping[str, str], *, every: bool = False
+        self, cell: Cell, problem: Problem, pins: Mapping[str, str], *, every: bool = False
     ) -> dict[tuple[str, Version], Edited]:
         """The edits to these packages; with `every`, also to any other that a patch names."""
         patches = self._matrix.patches
@@ -191,12 +236,13 @@ class PyPI:
             names |= {name for name in named if requirement_name(name) == name}
         edits: dict[tuple[str, Version], Edited] = {}
         for name in sorted(names):
-            pin = pins.get(name, "")
+            build = next((build for build in problem.builds if build.name == name), None)
+            pin = f"=={build.version}" if build else pins.get(name, "")
             version = pin.removeprefix("==") or None
             if any(patch.concerns(name, version) for patch in patches):
-                edits |= edits_for(
-                    self._index, patches, name, pin, problem.platform, problem.python
-                )
+                theirs = build and build.url
+                index = self._builds.pytorch(cell.axes["cuda"]) if theirs else self._index
+                edits |= edits_for(index, patches, name, pin, problem.platform, problem.python)
         return edits
 
     def _refusal(self, problem: Problem, error: Unsolvable) -> Refused:
@@ -226,6 +272,12 @@ class PyPI:
         except Unsolvable:
             return
         raise MachineError(f"this system is too old for these wheels: {error.cause}", error.log)
+
+
+def _builds_in(lock: Lock) -> tuple[Artifact, ...]:
+    """The wheels that the cuda axis chose, and not a local torch."""
+    family = [a for a in lock.artifacts if a.name in FAMILY and lock.cuda != "default"]
+    return tuple(a for a in family if not a.url or a.hashes[0].startswith(("sha256:", "file:")))
 
 
 def _attempt(problem: Problem) -> tuple[Artifact, ...]:

@@ -12,6 +12,7 @@ from compatrix.runner.attempts import Attempts, Place, Way
 from compatrix.runner.judging import blame_machine, last_line
 from compatrix.runner.probing import Step
 from compatrix.runner.result import Result
+from compatrix.sources.existing.source import Existing
 from compatrix.sources.protocol import Environment
 from compatrix.system import cache, processes
 
@@ -26,7 +27,10 @@ def check_environment(attempts: Attempts, matrix: Matrix, place: Place, way: Way
             note = "each of its packages has been installed before, and their requirements agree"
             return replace(result, reuse=f"{note}\n{result.reuse}")
     env = attempts.environments.get(place.source, place.lock)
-    clash, said = _pip_check(env)
+    if isinstance(place.source, Existing):
+        clash, said = place.source.clashes(), f"testing {env.python} as it is\n"
+    else:
+        clash, said = _pip_check(env)
     log = attempts.environments.install_log(env) + said
     installed = Result("pass", log=log, seconds=time.monotonic() - began, executed=True)
     result = installed.then(_import_all(attempts, matrix, place, way))
@@ -54,10 +58,14 @@ def _import_all(attempts: Attempts, matrix: Matrix, place: Place, way: Way) -> R
     lock, contents = place.lock, attempts.contents(place)
     local = [a.name for a in lock.artifacts if any(h.startswith("tree:") for h in a.hashes)]
     named = [*place.cell.pins, *map(requirement_name, matrix.packages), *local]
+    # However torch came into the cell, it has to be the build that the cell is named for.
+    named += ["torch"] if lock.cuda != "default" else []
     result = Result("pass", "import")
     for name in dict.fromkeys(name for name in named if name in lock.by_name):
         usual = [module for module, package in WELL_KNOWN.items() if package == name]
         modules = contents.manifests[name].modules if contents else usual
+        if isinstance(place.source, Existing):
+            modules = place.source.modules(name)
         if not modules:
             continue
         options = {"modules": list(modules), **({"cuda": lock.cuda} if name == "torch" else {})}

@@ -8,6 +8,7 @@ import threading
 import weakref
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from compatrix.errors import MachineError
 from compatrix.matrix.cells import Cell
@@ -25,10 +26,13 @@ from compatrix.runner.locks import CellLocks
 from compatrix.runner.options import RunOptions
 from compatrix.runner.probing import probe_digest
 from compatrix.runner.recording import CellRecord, Context
+from compatrix.runner.result import Result
 from compatrix.runner.reuse import Passes
 from compatrix.runner.schedule import run_tasks
 from compatrix.runner.sharding import by_torch
 from compatrix.runner.versions import Versions
+from compatrix.sources.existing.source import NAME as EXISTING
+from compatrix.sources.existing.source import Existing, as_it_is
 from compatrix.sources.protocol import Refused, Source
 from compatrix.sources.registry import open_source
 from compatrix.system import cache, machine
@@ -64,6 +68,17 @@ class Runner:
         self._locks = weakref.WeakValueDictionary[Cell, CellLocks]()
         # Held on to, so that each cell is solved anew only once.
         self._refreshed: dict[Cell, CellLocks] = {}
+        self._existing: Existing | None = None
+        if self.options.python:
+            self._adopt(self.options.python)
+
+    def _adopt(self, python: Path) -> None:
+        # A source build can change with no sign in its metadata, so no stored row is trusted.
+        self.options = replace(self.options, fresh=True, disk=None)
+        self.matrix = as_it_is(self.matrix)
+        self._existing = Existing(python, self.matrix, variables.decisive(self.matrix.env))
+        self._sources[EXISTING] = self._existing
+        self._environments.adopt(self._existing.lock, self._existing.env)
 
     def source(self, name: str) -> Source:
         with self._mutex:
@@ -73,6 +88,8 @@ class Runner:
 
     def cells(self, *, keep: bool = True) -> list[Cell]:
         """The matrix's cells. `keep` stores what its ranges expand to."""
+        if self._existing:
+            return [self._existing.cell]
         return expand(self.matrix, functools.partial(self.versions.of_range, keep=keep))
 
     def locks(self, cell: Cell) -> CellLocks:
@@ -88,6 +105,8 @@ class Runner:
 
     def require_released(self, cells: Sequence[Cell]) -> None:
         """Raise InputError for a version that was never released."""
+        if self._existing:
+            return
         unseen, seen = [], set[tuple[str, str]]()
         for cell in cells:
             if not seen.issuperset(cell.pins.items()):
@@ -118,6 +137,15 @@ class Runner:
         """Record cells as not run, because a sample does not hold them."""
         with self._services([]) as services:
             return [row for c in cells for row in CellRecord(services.context, c).unsampled()]
+
+    def give_up(self, cell: Cell, checks: Sequence[Check], cause: str) -> list[Row]:
+        """Record a fault of the machine for every check of a cell."""
+        rows: list[Row] = []
+        with self._services(rows) as services:
+            record = CellRecord(services.context, cell)
+            for check in (None, *checks):
+                record.save(check, None, Result("error", cause=cause))
+        return rows
 
     def audit(self, rows: Sequence[Row], count: int) -> list[tuple[Row, Row]]:
         """Run some reused checks the plain way. Returns each with the row that it really gets."""

@@ -1,0 +1,1 @@
+"""An interpreter that is tested as it is."""

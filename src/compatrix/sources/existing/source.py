@@ -1,0 +1,95 @@
+"""The `existing` source: one interpreter, in which nothing is ever installed."""
+
+import json
+import os
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from packaging.requirements import Requirement
+
+from compatrix.errors import InputError, MachineError
+from compatrix.matrix.axes import is_package
+from compatrix.matrix.cells import Cell
+from compatrix.matrix.model import Matrix
+from compatrix.sources.existing import survey
+from compatrix.sources.lock import Artifact, Lock
+from compatrix.sources.protocol import Environment, InstalledFile, Refused, Release
+from compatrix.system import cache, processes
+from compatrix.system.files import digest
+
+NAME = "existing"
+
+
+def as_it_is(matrix: Matrix) -> Matrix:
+    """The matrix without what would take an installation, and with the user's own packages."""
+    return replace(matrix, patches=(), baseline={}, env={"PYTHONNOUSERSITE": "", **matrix.env})
+
+
+class Existing:
+    def __init__(self, python: Path, matrix: Matrix, chosen: Mapping[str, str]) -> None:
+        """`chosen` holds the variables that checks get, which can change what imports."""
+        # The environment is not ours, so not even bytecode is left in it.
+        variables = {"PYTHONDONTWRITEBYTECODE": "1"}
+        if path := os.environ.get("PYTHONPATH"):
+            folders = (os.path.abspath(folder) for folder in path.split(os.pathsep))
+            variables["PYTHONPATH"] = os.pathsep.join(folders)
+        self._survey = found = _survey(python, {**os.environ, **variables, **chosen})
+        prefix, executable = Path(found["prefix"]), Path(found["executable"])
+        variables["PATH"] = str(executable.parent)
+        if (prefix / "conda-meta").is_dir():
+            # conda's torch cannot compile without it.
+            variables["CONDA_PREFIX"] = str(prefix)
+        self.env = Environment(prefix, executable, Path(found["site_packages"]), variables)
+        self.cell = Cell.of(survey.axes(found, filter(is_package, matrix.axes)))
+        artifacts = tuple(
+            Artifact(name, package["version"], (f"record:{package['hash']}",), NAME)
+            for name, package in sorted(found["packages"].items())
+        )
+        self.lock = Lock(NAME, found["platform"], found["python"], found["cuda"], artifacts)
+
+    def clashes(self) -> str | None:
+        return survey.clashes(self._survey, Requirement)
+
+    def modules(self, name: str) -> Sequence[str]:
+        return list(self._survey["packages"][name]["modules"])
+
+    def releases(self, name: str) -> Sequence[Release]:
+        return []
+
+    def settings(self, cell: Cell) -> object:
+        return digest(self._survey)
+
+    def solve(self, cell: Cell) -> Lock:
+        return self.lock
+
+    def extend(self, cell: Cell, lock: Lock, needs: Sequence[str]) -> Lock:
+        if reason := survey.lacks(self._survey, needs, Requirement):
+            raise Refused("not-run", reason)
+        return lock
+
+    def install(self, lock: Lock, prefix: Path, *, refetch: Sequence[str] = ()) -> str:
+        raise MachineError("nothing is installed for an existing interpreter")
+
+    def environment(self, lock: Lock, prefix: Path) -> Environment:
+        return self.env
+
+    def contents(self, lock: Lock, env: Environment) -> Mapping[str, Sequence[InstalledFile]]:
+        return {}
+
+
+def _survey(python: Path, variables: Mapping[str, str]) -> dict[str, Any]:
+    # Never resolved: a venv's python is a link out of the venv.
+    python = python.expanduser()
+    program = shutil.which(python / "bin/python" if python.is_dir() else python)
+    if not program:
+        raise InputError(f"--python {python}: no such interpreter")
+    with cache.scratch() as scratch:
+        argv: list[str | Path] = [os.path.abspath(program), survey.__file__, scratch / "survey"]
+        finished = processes.run(argv, env=variables, limits=processes.Limits(seconds=300))
+        if finished.code != 0 or not (scratch / "survey").exists():
+            said = finished.output.strip().rpartition("\n")[2] or "no output"
+            raise InputError(f"--python {python}: not a working Python 3.8 or later: {said}")
+        return dict(json.loads((scratch / "survey").read_bytes()))

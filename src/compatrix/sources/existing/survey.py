@@ -1,0 +1,149 @@
+"""What an interpreter has installed. Run as a program, it writes that to a file as JSON.
+
+It runs inside that interpreter, and in bundles: Python 3.8, and the standard library alone.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import importlib.metadata
+import importlib.util
+import json
+import os
+import platform
+import re
+import sys
+import sysconfig
+from typing import Any, Iterable
+
+#: These tell one environment's rows from another's, so they are axes wherever they are installed.
+STACK = ("torch", "numpy", "sympy", "onnx", "onnxruntime", "onnxruntime-gpu")
+_NOT_THE_PACKAGE = ("test", "tests", "docs", "examples", "benchmarks", "setup", "scripts")
+
+
+def take() -> dict[str, Any]:
+    """Nothing under test is imported: a broken package must not break the survey."""
+    packages: dict[str, dict[str, Any]] = {}
+    for dist in importlib.metadata.distributions():
+        named = dist.metadata.get_all("Name")
+        name = _normal(named[0]) if named else ""
+        # Of two with one name, the first on the path is the one that imports.
+        if name and name not in packages and dist.version:
+            record = dist.read_text("RECORD") or ""
+            packages[name] = {
+                "version": dist.version,
+                "requires": dist.requires or [],
+                "modules": _modules(name, record, dist.read_text("top_level.txt") or ""),
+                "hash": hashlib.sha256(record.encode()).hexdigest(),
+            }
+    built = _torch_build()
+    if "__version__" in built and "torch" not in packages:
+        # A source tree on the path has no metadata.
+        version = built["__version__"]
+        packages["torch"] = {"version": version, "requires": [], "modules": ["torch"], "hash": ""}
+    arm = platform.machine().lower() in ("arm64", "aarch64")
+    systems = {"darwin": ("osx-64", "osx-arm64"), "linux": ("linux-64", "linux-aarch64")}
+    python = "{}.{}".format(*sys.version_info)
+    return {
+        "platform": systems.get(sys.platform, (sys.platform,) * 2)[arm],
+        "python": python,
+        "cuda": built.get("cuda", "cpu" if built and "hip" not in built else "default"),
+        "prefix": sys.prefix,
+        "executable": sys.executable,
+        "site_packages": sysconfig.get_path("purelib"),
+        "packages": packages,
+        "markers": {
+            "extra": "",
+            "python_version": python,
+            "python_full_version": platform.python_version().rstrip("+"),
+            "platform_machine": platform.machine(),
+            "implementation_name": sys.implementation.name,
+            "platform_python_implementation": platform.python_implementation(),
+        },
+    }
+
+
+def axes(survey: dict[str, Any], named: Iterable[str]) -> dict[str, str]:
+    """The environment as a cell. `named` holds the matrix's package axes."""
+    found = {"source": "existing", **{k: survey[k] for k in ("platform", "python", "cuda")}}
+    for name in (*STACK, *named):
+        if name in survey["packages"]:
+            version = survey["packages"][name]["version"]
+            # As an axis value, 1.12 would mean the newest 1.12.x.
+            short = re.fullmatch(r"\d+(\.\d+)?", version)
+            found[name] = version + ".0" * (2 - version.count(".")) if short else version
+    return found
+
+
+def lacks(survey: dict[str, Any], needs: Iterable[str], parse: Any) -> str | None:
+    """Why a check with these needs cannot run here. `parse` is packaging's Requirement."""
+    for text in needs:
+        if reason := _unmet(survey, parse(text)):
+            return f"it needs {reason}"
+    return None
+
+
+def clashes(survey: dict[str, Any], parse: Any) -> str | None:
+    """What `pip check` would find. uv's check does not see a venv's system packages."""
+    found = []
+    for name, package in sorted(survey["packages"].items()):
+        for text in package["requires"]:
+            try:
+                reason = _unmet(survey, parse(text))
+            except ValueError:
+                # Old metadata that installers let through.
+                continue
+            if reason:
+                found.append(f"The package {name} requires {reason}")
+    return "; ".join(found) or None
+
+
+def _unmet(survey: dict[str, Any], need: Any) -> str | None:
+    if need.marker and not need.marker.evaluate(survey["markers"]):
+        return None
+    name, packages = _normal(need.name), survey["packages"]
+    package = packages.get(name) or (name == "onnxruntime" and packages.get("onnxruntime-gpu"))
+    if not package:
+        return f"{name}{need.specifier}, but it is not installed"
+    if need.specifier and not need.specifier.contains(package["version"], prereleases=True):
+        return f"{name}{need.specifier}, but {package['version']} is installed"
+    return None
+
+
+def _normal(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+def _modules(name: str, record: str, top_level: str) -> list[str]:
+    """The modules that show whether a package imports."""
+    own = name.replace("-", "_")
+    found = {*re.findall(r"(?m)^(\w+)(?:/__init__)?\.py,", record), *top_level.split()}
+    # An editable install lists none of its files.
+    if own in found or (own.isidentifier() and _find(own)):
+        return [own]
+    return sorted(m for m in found if m[0] != "_" and m not in _NOT_THE_PACKAGE)[:5]
+
+
+def _find(module: str) -> str | None:
+    try:
+        spec = importlib.util.find_spec(module)
+    except (ImportError, ValueError):
+        return None
+    return spec.origin if spec else None
+
+
+def _torch_build() -> dict[str, str]:
+    """The text values in torch/version.py."""
+    origin = _find("torch")
+    path = os.path.join(os.path.dirname(origin), "version.py") if origin else ""
+    if not os.path.exists(path):
+        return {}
+    with open(path, encoding="utf-8") as stream:
+        return dict(re.findall(r"""(?m)^(\w+)[^=\n]*= *['"]([^'"\n]+)['"]""", stream.read()))
+
+
+if __name__ == "__main__":
+    here = os.path.dirname(os.path.realpath(__file__))
+    sys.path[:] = [entry for entry in sys.path if os.path.realpath(entry) != here]
+    with open(sys.argv[1], "w", encoding="utf-8") as output:
+        json.dump(take(), output)

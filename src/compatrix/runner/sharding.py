@@ -4,16 +4,20 @@ import statistics
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+from compatrix.matrix.axes import FIXED
 from compatrix.matrix.cells import Cell
 from compatrix.results.row import Row
+
+
+def torch_of(cell: Cell) -> tuple[str | None, ...]:
+    return tuple(cell.axes.get(name) for name in (*FIXED, "torch"))
 
 
 def by_torch(cells: Iterable[Cell]) -> list[list[Cell]]:
     """Cells that share a torch, which is most of their download, side by side."""
     groups: dict[tuple[str | None, ...], list[Cell]] = {}
     for cell in cells:
-        build = tuple(cell.axes.get(name) for name in ("source", "platform", "python", "cuda"))
-        groups.setdefault((*build, cell.axes.get("torch")), []).append(cell)
+        groups.setdefault(torch_of(cell), []).append(cell)
     return list(groups.values())
 
 

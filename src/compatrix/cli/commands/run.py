@@ -7,9 +7,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from compatrix.cli import flags
+from compatrix.cli.commands.bundle import matrix_for_existing
 from compatrix.cli.output import print_rows, print_table, say
 from compatrix.cli.progress import Progress
 from compatrix.cli.selection import select_cells, select_checks
+from compatrix.errors import InputError
+from compatrix.matrix.model import Matrix
 from compatrix.results import jsonl, remarks, summary
 from compatrix.results.row import Row
 from compatrix.runner.run import Runner
@@ -30,6 +33,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--shard", type=_shard, metavar="I/N", help="run the Ith of N shares, counting from 1")
     add("--costs", type=Path, metavar="ROWS", help="earlier rows, whose times balance the shards")
     add("--emulate", action="store_true", help="run linux-aarch64 cells on linux-64 under qemu")
+    where = parser.add_mutually_exclusive_group().add_argument
+    where("--python", type=Path, metavar="PATH", help="test this interpreter; install nothing")
+    where("--scheduler", metavar="ADDRESS", help="run cells on a Dask cluster's workers")
 
 
 def _shard(text: str) -> tuple[int, int]:
@@ -41,9 +47,10 @@ def _shard(text: str) -> tuple[int, int]:
 
 def run(arguments: argparse.Namespace) -> int:
     began, progress = time.monotonic(), Progress()
-    matrix = flags.matrix(arguments)
+    _refuse_idle_flags(arguments)
+    matrix = matrix_for_existing(arguments) if arguments.python else flags.matrix(arguments)
     checks = select_checks(arguments, matrix)
-    runner = Runner(matrix, flags.run_options(arguments), progress)
+    runner = _runner(arguments, matrix, progress)
     every = runner.cells()
     cells, left_out = select_cells(arguments, matrix, every)
     if arguments.shard:
@@ -66,6 +73,28 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.audit and not _audit_holds(audited):
         return 1
     return summary.exit_status(rows, strict=arguments.strict)
+
+
+def _refuse_idle_flags(arguments: argparse.Namespace) -> None:
+    idle = {
+        "python": ("axis", "with", "relax", "emulate", "disk"),
+        "scheduler": ("audit", "solve_only"),
+    }
+    given = vars(arguments)
+    for flag, others in idle.items():
+        for other in (other for other in others if given[flag] and given[other]):
+            raise InputError(f"--{other.replace('_', '-')} cannot be used with --{flag}")
+
+
+def _runner(arguments: argparse.Namespace, matrix: Matrix, progress: Progress) -> Runner:
+    options = flags.run_options(arguments)
+    if not arguments.scheduler:
+        return Runner(matrix, options, progress)
+    from compatrix.runner.cluster import ClusterRunner
+
+    return ClusterRunner(
+        arguments.scheduler, matrix, options, progress, lambda text: say(f"note: {text}")
+    )
 
 
 def _audit_holds(audited: Sequence[tuple[Row, Row]]) -> bool:

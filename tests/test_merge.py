@@ -1,3 +1,4 @@
+import json
 import random
 from dataclasses import replace
 
@@ -6,8 +7,10 @@ import pytest
 from compatrix.matrix.cells import Cell
 from compatrix.matrix.checks import checks_of
 from compatrix.matrix.load import Overrides, load
-from compatrix.results.merge import merge, missing, uneven
+from compatrix.results import jsonl
+from compatrix.results.merge import merge, merge_into, missing, uneven
 from compatrix.results.row import OUTCOMES, Row
+from compatrix.results.store import Store
 
 FIXED = {"source": "pypi", "platform": "linux-64", "python": "3.11", "cuda": "default"}
 VERDICTS = [outcome for outcome in OUTCOMES if outcome not in ("not-run", "error")]
@@ -54,11 +57,11 @@ def test_each_check_keeps_its_latest_verdict(seed):
     rows = some_rows(random.Random(seed))
     merged = {one.key: one for one in merge(rows)}
     assert all(one in rows for one in merged.values())
-    for one in rows:
+    for one in (one for one in rows if one.case != "unit"):
         if one.outcome in VERDICTS:
             assert merged[one.key].outcome in VERDICTS
             assert merged[one.key].time >= one.time
-        elif one.case != "unit":
+        else:
             assert one.key in merged
 
 
@@ -95,6 +98,30 @@ def test_tests_of_an_earlier_state_do_not_outlive_their_command():
     assert merge([dead, mended]) == [mended]
 
 
+def test_a_command_that_died_after_its_tests_stays_dead_until_it_is_run_again():
+    test = row("pass", case="unit::a", route="command", time="2025-06-01T00:00:01Z")
+    dead = row("crash", case="unit", route="command")
+    again = replace(test, time="2025-06-02T00:00:00Z")
+    assert merge([test, dead]) == [dead, test]
+    assert merge([test, dead, again]) == [again]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_merging_into_a_store_in_parts_gives_the_same_table(seed, tmp_path):
+    rows = [one for one in some_rows(random.Random(seed)) if not one.options]
+    with Store(tmp_path) as store:
+        for part in (rows[::2], rows[1::2]):
+            merge_into(store, map(travelled, part))
+        assert sorted(store.rows(), key=lambda one: one.key) == merge(map(travelled, rows))
+        saved = len(list(store.rows(history=True)))
+        merge_into(store, map(travelled, rows))
+        assert len(list(store.rows(history=True))) == saved
+
+
+def travelled(one):
+    return Row(**json.loads(json.dumps(one.as_dict())))
+
+
 def test_missing_names_the_checks_of_a_matrix_that_have_no_row(tmp_path):
     (tmp_path / "one.py").write_text("print()")
     matrix = load(None, given=Overrides(cases=[str(tmp_path / "one.py")], command=["pytest"]))
@@ -112,3 +139,26 @@ def test_without_a_matrix_a_cell_is_held_against_those_with_the_same_axes():
     other = row(case="graph", cell="other", axes={**FIXED, "onnx": "1"})
     rows = [row(), row(route="inductor"), row(lib="2"), other]
     assert [(gap.axes["lib"], gap.route) for gap in uneven(rows)] == [("2", "inductor")]
+
+
+def write(project, name, rows):
+    return project.write(name, "".join(jsonl.lines(rows)))
+
+
+def test_the_command_stores_the_table_and_reports_what_a_matrix_lacks(project):
+    project.write("one.py", "print()")
+    axes = {**FIXED, "lib": ["1", "2"]}
+    project.write("matrix.yaml", json.dumps({"axes": axes, "cases": ["one.py"]}))
+    for lib in "12":
+        rows = [row(lib=lib, case=None, route="env"), row(lib=lib, case="one", route="script")]
+        write(project, f"{lib}.jsonl", rows)
+    part = project.cli("merge", "1.jsonl", "1.jsonl", "--strict", status=1)
+    assert f"missing: 2 of the checks of {row(lib='2').cell}" in part.stderr
+    assert "missing" not in project.cli("merge", "2.jsonl", "--strict").stderr
+    assert [one["outcome"] for one in project.stored("--history")] == ["pass"] * 4
+
+
+def test_a_damaged_file_is_named_and_nothing_is_stored(project):
+    project.write("cut.jsonl", write(project, "whole.jsonl", [row()]).read_text()[:-20])
+    assert "cut.jsonl:1" in project.cli("merge", "whole.jsonl", "cut.jsonl", status=2).stderr
+    assert not (project.path / ".compatrix").exists()

@@ -10,6 +10,7 @@ from compatrix.matrix.cells import Cell
 from compatrix.matrix.checks import Check
 from compatrix.matrix.routes import ENV
 from compatrix.results.row import OUTCOMES, Key, Row
+from compatrix.results.store import Store
 
 #: These say nothing of a cell. An `error` outranks `not-run`: someone tried, and must try again.
 NO_VERDICT = ("not-run", "error")
@@ -17,6 +18,8 @@ NO_ROW = "no row for this check arrived"
 
 #: A row's key without its cell.
 _Check = tuple[str, str, str]
+#: The rows of one run of a command are all made as it ends, and so within this time.
+_ONE_RUN = datetime.timedelta(seconds=30)
 _LONG_AGO = datetime.datetime.min.replace(tzinfo=datetime.UTC)
 
 
@@ -27,14 +30,33 @@ def merge(rows: Iterable[Row]) -> list[Row]:
         key = row.key
         if key not in best or _replaces(row, best[key]):
             best[key] = row
-    commands: dict[Key, list[Row]] = defaultdict(list)
-    for row in best.values():
-        if row.route == "command":
-            commands[whole_key(row)].append(row)
-    for group in commands.values():
+    for group in _by_check(row for row in best.values() if row.route == "command").values():
         for row in _left_over(group):
             del best[row.key]
     return [best[key] for key in sorted(best)]
+
+
+def merge_into(store: Store, rows: Iterable[Row]) -> list[Row]:
+    """Save the rows that count over the stored ones, and return the whole table."""
+    stored = list(store.rows())
+    merged = merge([*stored, *rows])
+    before, plain = _by_check(stored), []
+    for key, group in _by_check(merged).items():
+        if group == before.get(key):
+            continue
+        if group[0].route == "command":
+            store.add(group, whole=True)
+        else:
+            plain += group
+    store.add(plain)
+    return merged
+
+
+def _by_check(rows: Iterable[Row]) -> dict[Key, list[Row]]:
+    groups: dict[Key, list[Row]] = defaultdict(list)
+    for row in sorted(rows, key=lambda row: row.key):
+        groups[whole_key(row)].append(row)
+    return groups
 
 
 def whole_key(row: Row) -> Key:
@@ -74,10 +96,14 @@ def _left_over(group: list[Row]) -> list[Row]:
     newest = max(group, key=lambda row: (_rank(row), row.key))
     if newest.outcome in NO_VERDICT:
         return []
+
+    def is_outdated(whole: Row) -> bool:
+        return whole.outcome in NO_VERDICT or moment(newest) - moment(whole) > _ONE_RUN
+
     return [
         row
         for row in group
-        if (row.outcome in NO_VERDICT and row.key == whole_key(row))
+        if (row.key == whole_key(row) and is_outdated(row))
         or (row.lock, row.case_hash) != (newest.lock, newest.case_hash)
     ]
 

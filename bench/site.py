@@ -7,6 +7,7 @@ The rows are made up, with the shape of real ones. They measure nothing about an
 
 import argparse
 import itertools
+import os
 import random
 import shutil
 import statistics
@@ -62,19 +63,26 @@ def made_up(count: int) -> Iterator[Row]:
         )
 
 
-def overview_seconds(site: Path, chromium: str, repeats: int) -> list[float]:
-    """From the start of navigation to the painted page, each time with an empty cache."""
-    times = []
+def overview_seconds(site: Path, chromium: str, repeats: int) -> tuple[list[float], list[float]]:
+    """From the start of navigation to the painted page, each time with an empty cache.
+
+    By the clock, and in processor time of the page's process, which other load does not stretch.
+    """
+    times, used = [], []
     with sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=chromium, args=QUIET)
         for _ in range(repeats):
             page = browser.new_page(viewport={"width": 1280, "height": 900})
+            tools = page.context.new_cdp_session(page)
+            tools.send("Performance.enable")
             page.goto((site / "index.html").resolve().as_uri())
             times.append(page.evaluate(PAINTED) / 1000)
+            metrics = tools.send("Performance.getMetrics")["metrics"]
+            used += [metric["value"] for metric in metrics if metric["name"] == "ProcessTime"]
             if not page.locator(".square").count():
                 sys.exit("the overview was not drawn")
             page.close()
-    return times
+    return times, used
 
 
 def main() -> None:
@@ -87,13 +95,16 @@ def main() -> None:
     rows = list(made_up(options.rows))
     with tempfile.TemporaryDirectory() as scratch:
         site = options.keep or Path(scratch)
-        start = time.perf_counter()
+        start, spent = time.perf_counter(), time.process_time()
         publish(rows, site)
-        print(f"publish {len(rows):,} rows: {time.perf_counter() - start:.1f} s")
+        clock, spent = time.perf_counter() - start, time.process_time() - spent
+        print(f"publish {len(rows):,} rows: {clock:.1f} s, {spent:.1f} s of processor")
         (index,) = site.glob("data/index-*.js")
         print(f"data that the overview loads: {index.stat().st_size / 1000:.0f} kB")
-        times = overview_seconds(site, chromium, options.repeats)
+        times, used = overview_seconds(site, chromium, options.repeats)
         print(f"overview: median {statistics.median(times):.2f} s, slowest {max(times):.2f} s")
+        print(f"overview: median {statistics.median(used):.2f} s of processor")
+        print(f"load average: {os.getloadavg()[0]:.1f}")
 
 
 if __name__ == "__main__":

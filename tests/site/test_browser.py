@@ -129,7 +129,7 @@ def test_one_click_shows_cause_log_packages_date_and_commands(visit):
         ("2.4.1", "1.13.1", "Yes: every check passed"),
         ("2.4.1", "1.13.3", "Yes, as far as it ran"),
         ("2.5.1", "1.13.3", "Partly: 2 of the 8 checks that ran failed"),
-        ("2.10.0", "1.12.1", "Their declared pins forbid it"),
+        ("2.10.0", "1.12.1", "Not tried: declared pins forbid the stacks with this pair"),
         ("2.10.0", "9", "Not known: this pair is not in the matrix"),
     ],
 )
@@ -183,6 +183,14 @@ def test_a_pasted_error_leads_to_its_versions_and_the_nearest_without_it(visit, 
 @pytest.mark.parametrize("pasted", ["no space left on device", "ValueError: guard is asleep", "?"])
 def test_a_machine_fault_or_a_stranger_matches_nothing(visit, pasted):
     expect(visit(f"errors?q={quote(pasted)}").locator(".empty")).to_contain_text("No check")
+
+
+def test_a_move_that_cures_only_some_stacks_names_the_rest(visit, row, tmp_path):
+    pairs = [(onnx, ort) for onnx in "23" for ort in "12"]
+    failing = {"outcome": "fail", "cause": "IR version too new"}
+    publish([row({"onnx": a, "ort": b}, **failing if a > b else {}) for a, b in pairs], tmp_path)
+    page = visit("errors?q=IR+version+too+new", base=tmp_path)
+    expect(page.locator(".moves a").first).to_have_text("✓ort 1 → 2, with onnx 2")
 
 
 def test_changes_and_a_cases_history_name_what_moved(visit):

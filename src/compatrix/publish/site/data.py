@@ -22,7 +22,9 @@ MAX_CAUSE = 400
 MAX_MESSAGES = 10_000
 MAX_WORDINGS = 30
 
-_OWN = ("time", "stage", "cause", "known", "execution", "reused_from", "seconds", "command", "link")
+_OWN = ("time", "stage", "cause", "known", "execution", "reused_from", "seconds", "link")
+# The folder that a runner kept its results in means nothing to a reader.
+_OUT = re.compile(r" --out (?:'[^']*'|\S+)(?=(?: --emulate)? --fresh)")
 _ERROR_LINE = re.compile(
     r"^(?:E +)?[\w.]{0,200}(?:Error|Exception|Fail\w*): .{8,400}", re.MULTILINE
 )
@@ -119,6 +121,7 @@ class Index:
                 settings.append(_setting(row))
             rows[number] = {
                 **{name: value for name in _OWN if (value := getattr(row, name))},
+                "command": _OUT.sub("", row.command, count=1),
                 "log": logs.setdefault(row.log, len(logs)),
                 "setting": places[key],
             }

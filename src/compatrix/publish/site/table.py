@@ -101,7 +101,8 @@ def main_grids(stacks: Sequence[Stack]) -> list[Grid]:
     pairs = dict.fromkeys(pair for pair in _ASKED if set(pair) <= set(varying))
     pairs |= dict.fromkeys(p for p in itertools.combinations(varying, 2) if p[::-1] not in pairs)
     every = (grid_of(stacks, *pair) for pair in pairs)
-    full = (grid for grid in every if len(grid.rows) > 1 and len(grid.columns) > 1)
+    # Zipped axes would give only a diagonal.
+    full = (grid for grid in every if len(grid.squares) > max(len(grid.rows), len(grid.columns)))
     grids = list(itertools.islice(full, MAX_PAIRS))
     for stack in stacks:
         if not any({grid.down, grid.across} <= stack.values.keys() for grid in grids):

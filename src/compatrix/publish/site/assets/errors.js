@@ -37,6 +37,7 @@ function nearest(finding) {
   const steps = new Map(cells.map((cell) => [cell, varying.map((axis) => axis.values.indexOf(axis.of(cell)))]));
   const others = cells.filter((cell) => !having.has(cell));
   const moves = new Map();
+  const cures = new Map();
   for (const [cell, own] of having) {
     const from = steps.get(cell);
     let least = Infinity;
@@ -50,8 +51,11 @@ function nearest(finding) {
     }
     for (const other of closest) {
       const moved = varying.filter((axis) => axis.of(cell) !== axis.of(other));
-      const text = moved.map((axis) => `${axis.name} ${axis.of(cell) ?? "any"} → ${axis.of(other) ?? "any"}`).join(", ");
-      if (!moves.has(text)) moves.set(text, { text: text || other.id, least, hit: { cell: other, check: own[0] } });
+      let text = moved.map((axis) => `${axis.name} ${axis.of(cell) ?? "any"} → ${axis.of(other) ?? "any"}`).join(", ");
+      // Where the new version has the error too in some stack, the move alone is no cure.
+      if (!cures.has(text)) cures.set(text, ![...having.keys()].some((one) => moved.every((axis) => axis.of(one) === axis.of(other))));
+      if (!cures.get(text)) text += `, with ${cellName(other, moved)}`;
+      if (!moves.has(text)) moves.set(text, { text, least, hit: { cell: other, check: own[0] } });
     }
   }
   return [...moves.values()].sort((a, b) => a.least - b.least).slice(0, 8);

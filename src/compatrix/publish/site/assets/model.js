@@ -136,7 +136,7 @@ function valuesAmong(axis, among) {
 }
 
 /** A cell in the fewest words that tell it from the others. */
-function cellName(cell) {
-  const named = (varying.length ? varying : axes).filter((axis) => axis.of(cell) != null);
+function cellName(cell, except = []) {
+  const named = (varying.length ? varying : axes).filter((axis) => axis.of(cell) != null && !except.includes(axis));
   return named.map((axis) => `${axis.name} ${axis.of(cell)}`).join(" · ") || cell.id;
 }

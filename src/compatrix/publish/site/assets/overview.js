@@ -28,13 +28,15 @@ function overviewPage(params) {
 
 function question(params) {
   const axisOf = (key, fallback) => axes.find((axis) => axis.name === params.get(key)) ?? dimensions.get(fallback);
-  const newest = (axis, among) => valuesAmong(axis, among).findLast((value) => /^\d/.test(value)) ??
-    valuesAmong(axis, among).at(-1) ?? axis.values.at(-1);
+  // Unasked, it shows the newest pair on which something ran.
+  const ran = cells.filter((cell) => checks.some((check) => passes(cell, check)));
+  const newest = (axis, fits) => [ran, cells].map((among) => valuesAmong(axis, among.filter(fits)).at(-1))
+    .find(Boolean) ?? axis.values.at(-1);
   const one = axisOf("this", site.pairs[0][0]);
   const asked = axisOf("that", site.pairs[0][1]);
   const other = asked !== one ? asked : [...varying, ...axes].find((axis) => axis !== one);
-  const first = params.get("this.value") ?? newest(one, cells.filter((cell) => other.of(cell) != null));
-  const second = params.get("that.value") ?? newest(other, cells.filter((cell) => one.of(cell) === first));
+  const first = params.get("this.value") ?? newest(one, (cell) => other.of(cell) != null);
+  const second = params.get("that.value") ?? newest(other, (cell) => one.of(cell) === first);
   const state = [["this", one.name], ["this.value", first], ["that", other.name], ["that.value", second]];
   const side = (key, axis, value, not) => h(
     "span.pair",
@@ -54,18 +56,21 @@ function question(params) {
 function answer(filters) {
   const sum = sumOf(filters);
   const { state, failed, passed, total, reason } = sum.all;
+  const install = questions.indexOf("install");
   const verdicts = {
     pass: "Yes: every check passed",
     partial: "Yes, as far as it ran",
     fail: `Partly: ${number(failed)} of the ${number(failed + passed)} checks that ran failed`,
-    gap: { conflict: "Their declared pins forbid it", unavailable: "There is no such build" }[reason] ?? "Not known: nothing ran",
+    // The clash may be with a third package, so this says nothing against the pair itself.
+    gap: sum.answers[install].each[outcomes.indexOf("conflict")] === sum.cells.size
+      ? "Not tried: declared pins forbid the stacks with this pair" : `Not known: nothing ran (${reason})`,
   };
   if (!total) {
     return h(".answer.card.gap", h("p.verdict", sign("gap"), "Not known: this pair is not in the matrix"));
   }
   const clean = sum.cellsThat("pass").length + sum.cellsThat("partial").length;
   // Installing is not working: a stack whose only pass is its own installation does not say yes.
-  const onlyInstalled = passed === sum.answers[questions.indexOf("install")].passed;
+  const onlyInstalled = passed === sum.answers[install].passed;
   const shown = onlyInstalled && state !== "fail" ? "gap" : state;
   let verdict = verdicts[state];
   if (onlyInstalled && state !== "gap") verdict = failed ? "No: no case passed" : "It installs, but no case ran";
@@ -74,7 +79,7 @@ function answer(filters) {
     `.answer.card.${shown}`,
     h("p.verdict", sign(shown), verdict),
     h("p.soft",
-      `${plural(sum.cells.size, "stack")} with this pair: ${inWords(sum.all)}. `,
+      `${plural(sum.cells.size, "stack")} with this pair — ${inWords(sum.all)}. `,
       failed > 0 && clean > 0 && `Nothing failed in ${plural(clean, "stack")}. `,
       sum.lifted && "Declared pins were lifted to install some or all of them. ",
       sum.emulated && "Some ran under emulation. ",

@@ -2,7 +2,7 @@
 
 const SIGNS = { pass: "✓", partial: "◐", fail: "✕", gap: "–" };
 const MEANINGS = {
-  pass: "It ran to its last stage, and the numbers agree.",
+  pass: "It ran to its last stage, and whatever it compared agreed.",
   fail: "It raised an error or exited non-zero.",
   mismatch: "It ran, and gave other numbers.",
   crash: "It was killed by a signal or the memory limit.",

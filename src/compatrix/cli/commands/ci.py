@@ -1,0 +1,99 @@
+"""Write a pipeline for GitHub Actions or Azure Pipelines."""
+
+import argparse
+import json
+from pathlib import Path
+
+from compatrix.cli import flags
+from compatrix.cli.output import print_json, say
+from compatrix.errors import InputError
+from compatrix.matrix.load import DEFAULT_FILE, load
+from compatrix.publish.pipelines import legs, render
+from compatrix.publish.pipelines.settings import Settings
+from compatrix.results import jsonl
+from compatrix.system.files import write_atomic
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("service", choices=list(render.FILES))
+    add("--install", default="", metavar="URL", help="where pip gets compatrix: a URL or a path")
+    flags.add_matrix_file(parser)
+    add("--nightly-profile", default="", metavar="NAME", help="the profile outside pull requests")
+    add("--branch", default="main", metavar="NAME", help="the branch that publishes (main)")
+    add("--python", default="3.11", metavar="3.X", help="the Python that runs compatrix (3.11)")
+    add("--shards", type=flags.count, metavar="N", help="jobs a platform (default: one a torch)")
+    add(
+        "--runner",
+        action="append",
+        default=[],
+        metavar="PLATFORM=LABELS",
+        help="a platform's runner, or `none`; linux-64-gpu takes the CUDA builds; "
+        "on Azure, an image or pool:NAME",
+    )
+    add("--emulate", action="store_true", help="run linux-aarch64 on x86-64, under qemu")
+    add("--no-pages", action="store_true", help="do not deploy the site to GitHub Pages")
+    add("--check", action="store_true", help="write nothing, and exit 1 if the files are stale")
+    add("--force", action="store_true", help="replace files that compatrix did not write")
+    add("--json", action="store_true", help="print JSON")
+    own = parser.add_argument_group("for the pipeline's own plan job")
+    own.add_argument("--legs", type=Path, metavar="PLAN", help="print the jobs for this plan")
+    own.add_argument("--runners", type=_runners, default={}, metavar="JSON", help="by platform")
+
+
+def _runners(text: str) -> dict[str, str]:
+    runners = json.loads(text)
+    if not isinstance(runners, dict) or not all(isinstance(v, str) for v in runners.values()):
+        raise argparse.ArgumentTypeError("expected an object of platforms and their runners")
+    return runners
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if arguments.legs:
+        return _print_legs(arguments)
+    files = render.render(_settings(arguments))
+    names = render.stale(files, Path()) if arguments.check else list(files)
+    if not arguments.check:
+        render.write(files, Path(), force=arguments.force)
+    if arguments.json:
+        print_json(names)
+    for name in () if arguments.json else names:
+        print(f"{name} is stale" if arguments.check else name)
+    if not arguments.install:
+        say("note: with no --install, the pipeline needs the variable COMPATRIX_INSTALL to be set")
+    return int(arguments.check and bool(names))
+
+
+def _settings(arguments: argparse.Namespace) -> Settings:
+    file = (arguments.matrix or DEFAULT_FILE).resolve()
+    if not file.is_relative_to(Path.cwd()):
+        raise InputError(f"{file}: not in this folder; run this at the root of the repository")
+    file = file.relative_to(Path.cwd())
+    runners = flags.pairs("--runner", arguments.runner)
+    settings = Settings(
+        arguments.service,
+        install=arguments.install,
+        matrix=str(file),
+        profile=arguments.profile or "",
+        nightly_profile=arguments.nightly_profile,
+        branch=arguments.branch,
+        python=arguments.python,
+        shards=arguments.shards,
+        chosen_runners={lane: ",".join(labels) for lane, labels in runners.items()},
+        emulate=arguments.emulate,
+        pages=not arguments.no_pages,
+    )
+    for profile in dict.fromkeys([settings.profile, settings.nightly_profile or settings.profile]):
+        for platform in load(file, profile or None).axes["platform"].values:
+            if platform not in settings.runners:
+                say(f"note: {platform} has no runner, so its cells stay not-run; see --runner")
+    return settings
+
+
+def _print_legs(arguments: argparse.Namespace) -> int:
+    rows = jsonl.read_rows(arguments.legs / "rows.jsonl")
+    chosen = legs.plan(rows, arguments.runners, arguments.shards)
+    write_atomic(arguments.legs / "legs.txt", "".join(f"{leg.name}\n" for leg in chosen))
+    outputs = legs.github_outputs if arguments.service == "github" else legs.azure_outputs
+    print("\n".join(outputs(chosen, arguments.runners)))
+    return 0

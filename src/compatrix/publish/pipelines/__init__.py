@@ -1,0 +1,1 @@
+"""Pipelines that run a matrix on GitHub Actions or Azure Pipelines."""

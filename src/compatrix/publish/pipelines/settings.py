@@ -1,0 +1,75 @@
+"""What a pipeline is made from, checked so that none of it can act as an expression."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from compatrix.errors import InputError, suggest
+from compatrix.matrix.axes import PLATFORMS
+from compatrix.publish.pipelines.legs import GPU
+from compatrix.system.redact import printable, without_credentials
+
+#: On Azure, a hosted image; or after `pool:`, the name of an agent pool.
+HOSTED = {
+    "github": {
+        "linux-64": "ubuntu-24.04",
+        "linux-aarch64": "ubuntu-24.04-arm",
+        "osx-64": "macos-15-intel",
+        "osx-arm64": "macos-15",
+    },
+    "azure": {"linux-64": "ubuntu-24.04", "osx-64": "macOS-15"},
+}
+LANES = (*PLATFORMS, *(platform + GPU for platform in PLATFORMS if platform.startswith("linux")))
+_NO_RUNNER = "none"
+
+
+@dataclass(frozen=True)
+class Settings:
+    service: str
+    #: Where pip gets compatrix. Empty: the service's variable COMPATRIX_INSTALL says.
+    install: str = ""
+    matrix: str = "matrix.yaml"
+    profile: str = ""
+    nightly_profile: str = ""
+    branch: str = "main"
+    python: str = "3.11"
+    shards: int | None = None
+    #: In place of the hosted ones, by lane.
+    chosen_runners: Mapping[str, str] = field(default_factory=dict)
+    emulate: bool = False
+    pages: bool = True
+
+    def __post_init__(self) -> None:
+        texts = [value for value in vars(self).values() if isinstance(value, str)]
+        for text in (*texts, *self.chosen_runners.values()):
+            if without_credentials(text) != text.replace("://git@", "://****@"):
+                raise InputError(
+                    "a pipeline is a public file, and no place for credentials; leave --install "
+                    "out and keep the address in a secret named COMPATRIX_INSTALL"
+                )
+            if re.search(r"\$[({\[]|[\n\u2028\u2029]", text) or printable(text) != text:
+                raise InputError(f"{text!r} cannot be written into a pipeline as plain text")
+        if self.install and not re.search(r"^\.|/|\.whl$|\.tar\.gz$", self.install):
+            raise InputError(
+                f"--install {self.install}: compatrix is not on PyPI, and a package of that name "
+                "there would be someone else's; give a URL or a path, as in git+https://…@TAG"
+            )
+        if not re.fullmatch(r"\w[\w./-]*", self.branch, re.ASCII):
+            raise InputError(f"--branch {self.branch}: expected letters, digits and . / _ -")
+        if not re.fullmatch(r"3\.(1[1-9]|[2-9][0-9])", self.python):
+            raise InputError(f"--python {self.python}: compatrix needs a version from 3.11 on")
+        for lane, runner in self.chosen_runners.items():
+            if lane not in LANES:
+                raise InputError(f"--runner: unknown platform {lane!r}; {suggest(lane, LANES)}")
+            if not all(runner.removeprefix("pool:").split(",")):
+                raise InputError(f"--runner {lane}={runner}: a name is missing")
+
+    @property
+    def runners(self) -> dict[str, str]:
+        runners = dict(HOSTED[self.service])
+        if self.emulate:
+            runners["linux-aarch64"] = runners["linux-64"]
+        runners |= self.chosen_runners
+        return {
+            lane: runners[lane] for lane in LANES if runners.get(lane, _NO_RUNNER) != _NO_RUNNER
+        }

@@ -1,0 +1,171 @@
+"""The generated files, against each service's own checker."""
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+
+import pytest
+import yaml
+from support import ROOT
+
+from compatrix.cli.main import main
+from compatrix.errors import InputError
+from compatrix.matrix.cells import Cell
+from compatrix.publish.pipelines import legs
+from compatrix.publish.pipelines.render import FILES, SCRIPT, render, write
+from compatrix.publish.pipelines.settings import Settings
+from compatrix.results.row import Row
+
+EVERYTHING = {
+    "install": "git+ssh://git@example.org/it's.git@v1",
+    "matrix": "sub folder/matrix.yaml",
+    "profile": "quick",
+    "nightly_profile": "full",
+    "branch": "release/1.x",
+    "shards": 3,
+    "chosen_runners": {"linux-64-gpu": "pool:big gpu", "osx-64": "none"},
+    "emulate": True,
+    "pages": False,
+}
+
+
+def written(service, folder):
+    """The plainest pipeline, and one with every option."""
+    for name, options in (("plain", {}), ("everything", EVERYTHING)):
+        write(render(Settings(service, **options)), folder / name)
+        yield folder / name / FILES[service]
+
+
+def tool(name):
+    return shutil.which(name) or pytest.skip(f"{name} is not on PATH; conda-forge has it")
+
+
+def succeeds(*argv):
+    finished = subprocess.run(argv, capture_output=True, text=True)
+    assert finished.returncode == 0, finished.stdout + finished.stderr
+
+
+def test_github_workflows_pass_actionlint(tmp_path):
+    own = (ROOT / ".github/workflows").glob("*.yml")
+    succeeds(tool("actionlint"), *written("github", tmp_path), *own)
+
+
+def test_azure_pipelines_pass_microsofts_schema(tmp_path):
+    check = [sys.executable, "-m", "check_jsonschema", "--builtin-schema", "vendor.azure-pipelines"]
+    succeeds(*check, "--regex-variant", "nonunicode", *written("azure", tmp_path))
+
+
+def test_the_script_passes_shellcheck():
+    succeeds(tool("shellcheck"), ROOT / SCRIPT)
+
+
+@pytest.mark.parametrize("service", FILES)
+def test_our_own_pipelines_are_not_stale(service, monkeypatch):
+    command = (ROOT / FILES[service]).read_text().splitlines()[1].removeprefix("# compatrix ")
+    monkeypatch.chdir(ROOT)
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    assert main([*shlex.split(command), "--check"]) == 0, f"run: compatrix {command}"
+
+
+@pytest.mark.parametrize("service", FILES)
+def test_no_value_is_pasted_into_a_shell_line(service, tmp_path):
+    for file in written(service, tmp_path):
+        jobs = yaml.safe_load(file.read_text())["jobs"]
+        steps = [
+            s for job in (jobs.values() if service == "github" else jobs) for s in job["steps"]
+        ]
+        lines = [step.get("run") or step.get("bash") for step in steps]
+        assert len(list(filter(None, lines))) > 5
+        assert [line for line in lines if line and "$" in line] == []
+
+
+def test_only_the_deployment_may_write_and_it_runs_no_code_of_the_project():
+    workflow = yaml.safe_load(render(Settings("github"))[FILES["github"]])
+    assert workflow["permissions"] == {}
+    jobs = workflow["jobs"]
+    assert [name for name, job in jobs.items() if "write" in job["permissions"].values()] == [
+        "publish"
+    ]
+    assert [step["uses"].partition("@")[0] for step in jobs["publish"]["steps"]] == [
+        "actions/deploy-pages"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("options", "complaint"),
+    [
+        ({"install": "compatrix"}, "not on PyPI"),
+        ({"install": "compatrix[dask]==0.1"}, "not on PyPI"),
+        ({"install": "git+https://me:secret@example.org/c.git"}, "credentials"),
+        ({"profile": "${{ github.token }}"}, "plain text"),
+        ({"matrix": "$(Build.Reason)"}, "plain text"),
+        ({"profile": "a\nb"}, "plain text"),
+        ({"branch": "it's"}, "--branch"),
+        ({"python": "3.9"}, "3.11"),
+        ({"chosen_runners": {"linux64": "x"}}, "did you mean 'linux-64'"),
+    ],
+)
+def test_settings_that_would_do_harm_are_refused(options, complaint):
+    with pytest.raises(InputError, match=complaint):
+        Settings("github", **options)
+
+
+def test_someone_elses_pipeline_is_kept_and_a_stale_one_is_noticed(project):
+    project.write("matrix.yaml", "axes: {platform: [osx-arm64], lib: ['1.0']}\ncases: []")
+    theirs = project.write("azure-pipelines.yml", "steps: []")
+    assert "--force" in project.cli("ci", "azure", status=2).stderr
+    assert (theirs.read_text(), (project.path / SCRIPT).exists()) == ("steps: []", False)
+    assert "osx-arm64 has no runner" in project.cli("ci", "azure", "--force").stderr
+    stale = project.cli("ci", "azure", "--shards", "2", "--check", status=1)
+    assert stale.stdout == "azure-pipelines.yml is stale\n"
+
+
+def planned(platform="linux-64", cuda="default", torch="2.5", outcome="not-run"):
+    axes = {"source": "pypi", "platform": platform, "python": "3.11", "cuda": cuda, "torch": torch}
+    return Row(cell=Cell.of(axes).id, axes=axes, route="env", outcome=outcome)
+
+
+def test_each_torch_gets_a_job_on_a_platform_where_something_solved():
+    rows = [planned(torch="2.5"), planned(torch="2.6"), planned("osx-64", outcome="unavailable")]
+    rows += [planned("osx-arm64", outcome="error"), planned("linux-aarch64")]
+    names = [leg.name for leg in legs.plan(rows, ["linux-64", "osx-64", "osx-arm64"])]
+    assert names == ["linux_64_1_of_2", "linux_64_2_of_2", "osx_arm64_1_of_1"]
+
+
+def test_cuda_builds_go_to_the_gpu_runner_and_only_there():
+    runners = {"linux-64": "ubuntu-24.04", "linux-64-gpu": "self-hosted,gpu"}
+    chosen = legs.plan([planned(cuda=cuda) for cuda in ("cpu", "12.6", "default")], runners, 1)
+    (line,) = legs.github_outputs(chosen, runners)
+    assert [(leg["LEG_CUDA"], leg["runner"]) for leg in json.loads(line[len("legs=") :])] == [
+        ("cpu", ["ubuntu-24.04"]),
+        ("12.6,default", ["self-hosted", "gpu"]),
+    ]
+
+
+def test_a_huge_matrix_stays_within_githubs_limit_and_whole():
+    platforms = ["linux-64", "osx-64"]
+    chosen = legs.plan(
+        [planned(p, torch=f"2.{n}") for p in platforms for n in range(200)], platforms
+    )
+    assert [(leg.number, leg.count) for leg in chosen] == [(n, 128) for n in range(1, 129)] * 2
+
+
+def test_only_this_repositorys_own_branch_counts_as_the_last_publication(tmp_path):
+    def artifact(run, branch="main", origin=1, expired=False):
+        source = {"id": run, "head_branch": branch, "head_repository_id": origin}
+        return {"expired": expired, "workflow_run": {**source, "repository_id": 1}}
+
+    # It answers as `gh api URL --jq FILTER` does.
+    (tmp_path / "gh").write_text(f'#!/bin/sh\n{tool("jq")} -r "$4" "$ANSWER"\n')
+    (tmp_path / "gh").chmod(0o755)
+    others = [artifact(9, origin=2), artifact(8, "topic"), artifact(7, expired=True)]
+    for artifacts in (others, [*others, artifact(5), artifact(6)]):
+        (tmp_path / "answer").write_text(json.dumps({"artifacts": artifacts}))
+        env = {"PATH": f"{tmp_path}:{os.environ['PATH']}", "ANSWER": tmp_path / "answer"}
+        env |= {"RUNNER_TEMP": tmp_path, "GITHUB_OUTPUT": tmp_path / "output"}
+        env |= {"GITHUB_REPOSITORY": "o/r", "MATRIX_BRANCH": "main"}
+        subprocess.run(["bash", ROOT / SCRIPT, "find_earlier"], env=env, check=True)
+    assert (tmp_path / "output").read_text() == "run=\nrun=6\n"

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=src/compatrix/matrix.schema.json
 axes:
   torch: [2.5.1, 2.11.0]
   sympy: [1.13.1, 1.13.3]
@@ -6,6 +7,55 @@ axes:
   onnxruntime: [1.20.1, 1.32.0]
 zip:
   - [numpy, onnx, onnxruntime]
-patches: [patches]
+patches: [patches/torch-2.5-sympy.yaml]
 cases: [smoke]
 tags: [core]
+
+known:
+  - case: sympy_zero_guard
+    when: {torch: "<2.7", sympy: ">=1.13.2"}
+    cause: "0 != 0.0"
+  - case: aspp_reshape
+    route: onnx2torch-inductor
+    when: {torch: ">=2.7"}
+    cause: FakeTensor
+  - case: ort_ir_too_new
+    when: {onnx: ">=1.18", onnxruntime: "<1.23"}
+    cause: Unsupported model IR version
+  - case: pad_avgpool
+    route: ort-optimized
+    when: {onnxruntime: ">=1.19,<1.21"}
+    outcome: mismatch
+  - case: mask_head_nms
+    route: onnx-dynamo
+    when: {torch: "2.5"}
+    cause: No ONNX function found .*torchvision.nms
+  - case: conv_block
+    route: onnx-dynamo
+    when: {torch: "2.5"}
+    cause: "'tuple' object has no attribute 'dtype'"
+
+profiles:
+  # No torch, so it takes seconds.
+  quick:
+    axes:
+      torch: []
+      sympy: []
+      numpy: [1.26.4]
+      onnx: [1.17.0, 1.18.0]
+      onnxruntime: [1.20.1, 1.23.2]
+    zip: []
+    patches: []
+    cases: [builtin:ort_ir_too_new, builtin:pad_avgpool, builtin:gemm_softmax]
+  conda:
+    axes:
+      source: [conda-forge]
+      cuda: [cpu]
+      torch: [2.5.1, 2.13.0]
+      variant.blas_impl: [generic, mkl]
+      sympy: [1.13.3]
+      numpy: []
+      onnx: []
+      onnxruntime: []
+    zip: []
+    patches: []

@@ -11,6 +11,7 @@ import subprocess
 import sys
 import textwrap
 import threading
+import time
 import zipfile
 from pathlib import Path
 
@@ -18,6 +19,11 @@ import psutil
 from packaging.utils import canonicalize_name
 
 ROOT = Path(__file__).parent.parent
+_BACKEND = """
+import shutil
+def build_wheel(folder, *_, **__):
+    return shutil.copy({wheel!r}, folder).rpartition("/")[2]
+"""
 
 
 def wheel(name, version, requires=(), files=None, tag="py3-none-any"):
@@ -106,6 +112,8 @@ class Index:
 class Project:
     """A folder in which to write files and run the real command line."""
 
+    source = str(ROOT / "src")
+
     def __init__(self, path, variables):
         self.path = path
         self.variables = variables
@@ -117,11 +125,22 @@ class Project:
         file.write_text(textwrap.dedent(text).lstrip("\n"), encoding="utf-8")
         return file
 
+    def write_local_project(self, name, code):
+        """A folder that builds, with no download, into a wheel whose one module holds `code`."""
+        filename, data = wheel(name, "1.0", files={f"{name}.py": code})
+        self.write(f"{name}/{filename}", "").write_bytes(data)
+        self.write(f"{name}/backend.py", _BACKEND.format(wheel=filename))
+        system = "requires = []\nbuild-backend = 'backend'\nbackend-path = ['.']"
+        self.write(f"{name}/pyproject.toml", f"[build-system]\n{system}")
+
+    def environment(self):
+        return {**os.environ, "PYTHONPATH": self.source, **self.variables}
+
     def start(self, *arguments, env=None, **keywords):
         return subprocess.Popen(
             [sys.executable, "-m", "compatrix", *map(str, arguments)],
             cwd=self.path,
-            env={**os.environ, "PYTHONPATH": str(ROOT / "src"), **self.variables, **(env or {})},
+            env={**self.environment(), **(env or {})},
             **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **keywords},
         )
 
@@ -151,6 +170,13 @@ class Project:
                 if any(cache in value for value in process.environ().values()):
                     found.append(process)
         return found
+
+    def settled(self):
+        """Whether all of those have gone. After a SIGKILL they take a moment."""
+        deadline = time.monotonic() + 20
+        while self.processes() and time.monotonic() < deadline:
+            time.sleep(0.02)
+        return not self.processes()
 
 
 class Rows(list):

@@ -88,7 +88,8 @@ def test_emulated_cells_run_as_aarch64_and_what_qemu_may_cause_is_no_finding(rea
 @pytest.mark.real
 @pytest.mark.soak
 def test_a_real_aarch64_torch_exports_to_a_real_onnxruntime_under_qemu(real_project):
-    axes = ("--axis", "platform=linux-aarch64", "--axis", "torch=2.9.1")
+    values = ("platform=linux-aarch64", "torch=2.9.1", "onnx=auto", "onnxruntime=auto")
+    axes = [word for value in values for word in ("--axis", value)]
     rows = real_project.run("builtin:mlp", *axes, "--emulate", "-j1")
     assert {row["route"]: (row["outcome"], row["execution"]) for row in rows} == {
         **dict.fromkeys(("env", "eager", "torch-export"), ("pass", "emulated")),

@@ -96,3 +96,23 @@ def test_a_real_aarch64_torch_exports_to_a_real_onnxruntime_under_qemu(real_proj
         **dict.fromkeys(("onnx-torchscript", "onnx-dynamo"), ("pass", "emulated")),
         "inductor": ("not-run", None),
     }
+
+
+def test_a_pin_for_another_python_does_not_make_a_patch_apply(project, index):
+    pins = ['beta==1.0.0; python_version == "3.8"', 'beta==2.0.0; python_version >= "3.9"']
+    index.add("alpha", "1.0.0", pins)
+    for major in (1, 2, 3):
+        index.add("beta", f"{major}.0.0")
+    project.write(
+        "loose.yaml",
+        """
+        if: {name: alpha}
+        then:
+          - replace_depends: {old: "beta?( *)", new: "beta >=2"}
+        """,
+    )
+    project.write(
+        "matrix.yaml", "axes: {alpha: [1.0.0], beta: [2.0.0, 3.0.0]}\npatches: [loose.yaml]"
+    )
+    rows = project.run("--solve-only", "--route", "env")
+    assert [row["patches"] for row in rows] == [[], ["loose"]]

@@ -1,15 +1,17 @@
 """Pin patches as metadata for uv's solver."""
 
 import email.parser
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from packaging.markers import Marker
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from compatrix.matrix.patches import Patch, Record
 from compatrix.sources import distinfo
-from compatrix.sources.patching import Edit, edit
+from compatrix.sources.patching import Dependency, Edit, edit
 from compatrix.sources.pypi.index import File, Index
 
 _WHEEL_TAGS = {
@@ -56,7 +58,9 @@ def edits_for(
         metadata = index.metadata(wheel)
         published = int(wheel.published.timestamp() * 1000) if wheel.published else 0
         record = Record(name, str(version), platform, timestamp=published)
-        if change := edit(patches, record, distinfo.dependencies(metadata)):
+        # A line for another Python would make a patch that only loosens seem to tighten.
+        declared = [d for d in distinfo.dependencies(metadata) if _may_apply(d, python)]
+        if change := edit(patches, record, declared):
             headers = email.parser.HeaderParser().parsestr(metadata)
             table = {
                 "name": name,
@@ -67,3 +71,11 @@ def edits_for(
             }
             found[name, version] = Edited(change, table)
     return found
+
+
+def _may_apply(dependency: Dependency, python: str) -> bool:
+    marker = dependency.marker.removeprefix("; ")
+    if not marker or re.search(r"extra|platform|os.name|implementation", marker):
+        return True
+    versions = {"python_version": python, "python_full_version": f"{python}.99"}
+    return Marker(marker).evaluate(versions)

@@ -55,6 +55,8 @@ def _pip_check(env: Environment) -> tuple[str | None, str]:
 
 def _import_all(attempts: Attempts, matrix: Matrix, place: Place, way: Way) -> Result:
     """Each in a process of its own, so that the cause names the one that broke."""
+    if not matrix.check_imports:
+        return Result("pass", "pip-check")
     lock, contents = place.lock, attempts.contents(place)
     local = [a.name for a in lock.artifacts if any(h.startswith("tree:") for h in a.hashes)]
     named = [*place.cell.pins, *map(requirement_name, matrix.packages), *local]

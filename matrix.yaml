@@ -59,3 +59,15 @@ profiles:
       onnxruntime: []
     zip: []
     patches: []
+  full:
+    axes:
+      platform: [linux-64, linux-aarch64, osx-64, osx-arm64]
+      # 2.2.2 is the last torch with wheels for osx-64.
+      torch: [2.2.2, 2.5.1, 2.9.1, 2.11.0]
+      cuda: [default, "12.4", "13.0"]
+    # Each CUDA version is kept where PyPI's own wheel is that build.
+    exclude:
+      - {cuda: "12.4", torch: "!=2.5.1"}
+      - {cuda: "12.4", platform: linux-aarch64}
+      - {cuda: "13.0", torch: "!=2.11.0"}
+      - {cuda: ["12.4", "13.0"], platform: [osx-64, osx-arm64]}

@@ -54,7 +54,7 @@ def bundle(matrix: Matrix, checks: Sequence[Check]) -> bytes:
         "axes": axes,
         "packages": [requirement_name(text) for text in matrix.packages],
         # `${NAME}` is filled in where the bundle runs, so that no secret is in it.
-        "env": {**variables._FIXED, **matrix.env},
+        "env": {**variables.FIXED, **matrix.env},
         "timeout": DEFAULT_TIMEOUT,
         "checks": [_check(check, top, check.needs(pins)) for check in checks],
     }

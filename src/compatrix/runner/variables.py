@@ -19,7 +19,7 @@ _NEUTRAL = re.compile(
     r"HOME|USER|LOGNAME|TZ|(?i:(https?|all|no)_proxy)|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL)_CA_BUNDLE"
     r"|XDG_CACHE_HOME|TORCH_HOME|HF_(HOME|ENDPOINT|HUB_(CACHE|OFFLINE|DISABLE_XET|\w+_TIMEOUT))"
 )
-_FIXED = {
+FIXED = {
     "LANG": "C.UTF-8",
     "NO_COLOR": "1",
     "PYTHONUTF8": "1",
@@ -43,7 +43,7 @@ def decisive(declared: Mapping[str, str]) -> dict[str, str]:
 
     inherited = {k: v for k, v in os.environ.items() if _DECISIVE.fullmatch(k)}
     own = {name: re.sub(r"\$\{(\w+)\}", fill, value) for name, value in declared.items()}
-    return {**_FIXED, **inherited, **own}
+    return {**FIXED, **inherited, **own}
 
 
 def for_process(env: Environment, chosen: Mapping[str, str], scratch: Path) -> dict[str, str]:

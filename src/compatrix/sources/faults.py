@@ -4,7 +4,7 @@ import re
 
 _FAULT = re.compile(
     r"No space left on device|Disk quota exceeded|Read-only file system|Input/output error"
-    r"|Too many open files|Cannot allocate memory|File too large"
+    r"|AF_UNIX path too long|Too many open files|Cannot allocate memory|File too large"
     r"|No working C\+\+ compiler|InvalidCxxCompiler|Failed to find C compiler"
     r"|Killed signal terminated program|Python\.h: No such file"
     r"|cannot execute .(?:cc1|cc1plus|as|ld).|cannot find .ld.$"

@@ -210,7 +210,8 @@ def test_a_tool_prefix_is_made_once_for_each_platform(forge):
 
 
 @pytest.mark.real
-def test_a_cell_installs_from_conda_forge(one_cell, tmp_path):
+def test_a_cell_installs_from_conda_forge(one_cell, tmp_path, real_cache, monkeypatch):
+    monkeypatch.setenv("COMPATRIX_CACHE_DIR", real_cache)
     source, cell = one_cell({"python": "3.11", "sympy": "1.13.3"})
     env = installed(source, source.solve(cell), tmp_path / "env")
     code = "import sys, sympy; print(sys.prefix, sympy.__version__, sympy.sqrt(8))"

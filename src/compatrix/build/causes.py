@@ -50,7 +50,9 @@ _NETWORK = (
 _WARNING = re.compile(r"(?i)^\W*warn|\w*warning:|: note: |^\d+ \| |^warnings\.warn|^deprecation")
 # What CI services and rattler-build put before a line.
 _MARGIN = re.compile(r"^(\d{4}-\d\d-\d\dT[\d:.]+Z )?\s*(│ )*")
-_SECTION = re.compile(r"^(BUILD START|TEST START)|Running (build for recipe|.*\btests? for)")
+_SECTION = re.compile(r"^(BUILD START|TEST START|Starting build of|Collecting tests from)")
+# rattler-build wraps its last words.
+_WRAPPED = re.compile(r"(?m)^Error: +× .*(\n +│ +\S.*)+")
 _COMPILER = r"^(?!conftest|.*(CMakeTmp|TryCompile))\S+(:\d+:|\(\d+\):)(\d+:)? (fatal )?error\b"
 _DRIVER = (
     r"^\S*(cc|\+\+|cc1|cc1plus|clang|nvcc) ?: (fatal )?error: (?!linker command)|^error\[E\d+\]"
@@ -79,15 +81,17 @@ def failure(finished: Finished, phase: str) -> BuildFailed:
 
 
 def find_cause(log: str, phase: str = "compile") -> Cause:
-    lines = [_MARGIN.sub("", line[:2000]).rstrip() for line in printable(log).split("\n")]
+    text = _WRAPPED.sub(lambda match: re.sub(r"\n[ │├└─]+", " ", match[0]), printable(log))
+    lines = [_MARGIN.sub("", line[:2000]).rstrip() for line in text.split("\n")]
     # What an earlier part printed, it survived.
     start = max((n for n, line in enumerate(lines) if _SECTION.search(line)), default=0)
-    phase = "test" if re.search("^TEST|tests? for", lines[start]) else phase
+    phase = "test" if lines[start].startswith(("TEST", "Collecting tests")) else phase
     tree = lines[start:]
     lines = [line.strip() for line in tree if line.strip() and not _WARNING.search(line.strip())]
     cause = next(_causes(lines, tree, phase))
     # conda-build pads its prefixes to 255 characters.
     line = re.sub(r"\S*/_(h|test)_env_placeh\w*", "$PREFIX", cause.line)
+    line = re.sub(r"^Error: +× ", "", line)
     line = re.sub(r"\S*/_build_env\b", "$BUILD_PREFIX", " ".join(line.split()))
     return Cause(cause.phase, line[:500], cause.hint, cause.machine)
 
@@ -103,10 +107,12 @@ def _causes(lines: Sequence[str], tree: Sequence[str], phase: str) -> Iterator[C
     for n in _find(lines, r"Over(Linking|Depending)Error|[Oo]verlinking against"):
         yield Cause("package", lines[n], "the libraries that it links to are not its requirements")
     yield from _in_the_script(lines, phase)
-    own = _find(lines, r"^Traceback \(most recent|^Error: +×|× error ")
+    own = _find(lines, r"^Traceback \(most recent|^Error: +×|^ERROR Running")
     script = lines[: own[0]] if own else lines
     # Test commands are traced, so a silent one is the last to be shown.
     last = [line for line in script if line.startswith("+ ")] if phase == "test" else []
+    if phase == "test" or not script:
+        last = last or [lines[n] for n in _find(lines, "^Error: +×")]
     yield Cause(phase, (last or script or ["the log is empty"])[-1].removeprefix("+ "))
 
 
@@ -118,16 +124,18 @@ def _before_the_script(lines: Sequence[str], tree: Sequence[str], phase: str) ->
     for n in reversed(_find(end, _NETWORK)):
         if phase != "test" or "Conda" in end[n] or "×" in end[n]:
             yield Cause("source", end[n], "a download failed", machine=True)
-    if _find(end, r"Failed to download or patch|--dry-run.* non-zero|Failed to apply patch"):
+    if _find(end, r"Failed to download or patch|--dry-run.* non-zero|× Patch application error"):
         names = [lines[n].split()[2] for n in _find(lines, r"^Applying patch: \S")]
         pattern = r"Hunk #\d+ FAILED|can't find file to patch|previously applied|malformed patch"
-        for n in _find(lines, pattern) or _find(lines, "Failed to apply patch"):
+        for n in _find(lines, pattern) or _find(lines, "error applying hunk"):
             name = f"{names[-1].rpartition('/')[2]}: " if names else ""
             hint = "the patch no longer applies: rebase it, or drop it if upstream has the change"
-            yield Cause("patch", name + lines[n].lstrip("×╰─▶Eror: " * ("×" in lines[n])), hint)
+            yield Cause("patch", name + lines[n].rpartition("application error: ")[2], hint)
     solves = _find(tree, "Could not solve for environment|Cannot solve the request")
     if solves and _find(end, r"Unsatisfiable|Could not solve|Cannot solve|^[│├└]"):
         yield _unsolvable(tree[solves[-1] :])
+    for n in _find(end[-1:], r"^(OS|FileNotFound|Permission|Memory)Error"):
+        yield Cause(phase, end[-1:][n], "the build tool itself failed", machine=True)
     for n in _find(end, r"^[\w.]+: (Failed to render jinja|Unable to parse)"):
         yield Cause("render", " ".join(end[n : n + 2]).partition(": ")[2])
 

@@ -73,6 +73,9 @@ def as_matrix(feedstock: Path) -> tuple[dict[str, Any], list[str]]:
     keys = _telling(kept, {key for config in configs for g in zipped(config) for key in g})
     cells = list({tuple(cell.items()): cell for cell in (_cell(r, keys) for r in kept)}.values())
     axes, rest = _product(cells)
+    if any("pytorch" in config for config in configs):
+        # The built-in cases that need torch run only where the matrix names it.
+        axes.setdefault("torch", ["auto"])
     matrix: dict[str, Any] = {"axes": {"source": ["conda-forge"], **axes}}
     if rest:
         matrix["include"] = rest

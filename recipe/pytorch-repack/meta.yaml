@@ -85,4 +85,4 @@ about:
   license_file:
     - original/info/licenses/LICENSE
     - original/info/licenses/NOTICE
-    - original/info/licenses/third_party
+    - original/info/licenses/third_party/

@@ -53,7 +53,8 @@ def test_conda_build_makes_each_variant_once_and_a_failed_one_is_a_row(toast):
         package: {name: toast, version: "1"}
         source:
           path: src
-          patches: [butter.patch]
+          patches:
+            - butter.patch
         """,
     )
     word = (toast.path / "toast/src/word").read_text()
@@ -109,6 +110,12 @@ def test_a_lock_installs_after_its_build_has_gone(toast, one_cell, tmp_path):
     source, cell = one_cell({"python": "3.11", "variant.flavour": "rye"}, recipe=str(recipe))
     source.install(source.solve(cell), tmp_path / "two")
     assert (tmp_path / "two/share/toast").read_text() == f"rye {word}\n"
+
+
+def test_an_axis_can_name_a_package_that_only_the_recipe_has(toast, one_cell):
+    recipe = toast.write("toast/recipe.yaml", V1.replace("name: toast", "name: rye_toast")).parent
+    source, cell = one_cell({"rye-toast": "1", "variant.flavour": "rye"}, recipe=str(recipe))
+    assert source.solve(cell).by_name["rye-toast"].hashes[0].startswith("recipe:")
 
 
 def test_only_a_noarch_recipe_is_built_for_a_foreign_cell(toast, one_cell):

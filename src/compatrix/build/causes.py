@@ -90,9 +90,10 @@ def find_cause(log: str, phase: str = "compile") -> Cause:
     lines = [line.strip() for line in tree if line.strip() and not _WARNING.search(line.strip())]
     cause = next(_causes(lines, tree, phase))
     # conda-build pads its prefixes to 255 characters.
-    line = re.sub(r"\S*/_(h|test)_env_placeh\w*", "$PREFIX", cause.line)
+    line = re.sub(r"/[\w/.-]*/_(h|test)_env_placeh\w*", "$PREFIX", cause.line)
     line = re.sub(r"^Error: +× ", "", line)
-    line = re.sub(r"\S*/_build_env\b", "$BUILD_PREFIX", " ".join(line.split()))
+    line = re.sub(r"/[\w/.-]*/_build_env\b", "$BUILD_PREFIX", " ".join(line.split()))
+    line = re.sub(r"/[\w/.-]*/(?=conda_build\.sh)", "", line)
     return Cause(cause.phase, line[:500], cause.hint, cause.machine)
 
 
@@ -174,11 +175,13 @@ def _in_the_script(lines: Sequence[str], phase: str) -> Iterator[Cause]:
     for n in _find(lines, r"^(FAILED|ERROR) \S+\.py\b"):
         yield Cause(phase, lines[n])
     for n in reversed(raised):
-        yield Cause(phase, lines[n])
+        # An exception that ends the log is conda-build's own.
+        packing = n == len(lines) - 1 and _find(lines, r"^Packaging \S+$")
+        yield Cause("package" if packing else phase, lines[n])
     for n in _find(lines, "^configure: error: "):
         yield Cause(phase, lines[n])
     for n in reversed(missing):
-        yield Cause(phase, lines[n].rpartition("/")[2], "add it to the recipe's requirements")
+        yield Cause(phase, lines[n], "add it to the recipe's requirements")
     for n in reversed(_find(lines, r"^(ERROR|error|fatal): ")):
         if not _RELAYED.search(lines[n]):
             yield Cause(phase, lines[n])

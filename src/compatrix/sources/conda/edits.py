@@ -58,7 +58,7 @@ def edited(problem: Problem, patches: Sequence[Patch], package: Package) -> Edit
 
     def spec(dependency: Dependency) -> str:
         head, gap, rest = dependency.text.partition(" ")
-        return problem.channels.conda_name(head, problem.platform) + gap + rest
+        return problem.conda_name(head) + gap + rest
 
     depends = tuple(specs.get(dependency) or spec(dependency) for dependency in change.after)
     return Edited(package, replace(package, depends=depends), change)

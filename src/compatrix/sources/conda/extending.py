@@ -59,7 +59,7 @@ def _from_channels(
     bound, optional, lacking = [], {}, []
     for requirement in wanted:
         name = package_name(requirement.name)
-        spec = as_spec(problem.channels.conda_name(name, lock.platform), requirement.specifier)
+        spec = as_spec(problem.conda_name(name), requirement.specifier)
         if (artifact := lock.by_name.get(name)) and artifact.origin == "conda":
             if not requirement.specifier.contains(artifact.version, prereleases=True):
                 cause = f"{requirement} is needed; the cell has {name}=={artifact.version}"

@@ -44,7 +44,7 @@ class Locker:
         return True
 
     def attempt(self, problem: Problem) -> Lock:
-        relax = {problem.channels.conda_name(n, problem.platform): n for n in self.matrix.relax}
+        relax = {problem.conda_name(n): n for n in self.matrix.relax}
         try:
             strict = self._patched(problem)
         except Unsolvable:
@@ -93,7 +93,7 @@ class Locker:
         names = {*map(spec_name, problem.specs), *(package.name for package in solution)}
         for name in named:
             if requirement_name(name) == name:
-                names.add(problem.channels.conda_name(name, problem.platform))
+                names.add(problem.conda_name(name))
         concerned = [n for n in sorted(names) if any(p.concerns(pypi_name(n)) for p in patches)]
         return self._edited(problem, (p for name in concerned for p in problem.builds(name)))
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 
 from compatrix.matrix.cells import Cell
+from compatrix.matrix.names import package_name
 from compatrix.sources.conda.packages import Package, spec_name
 from compatrix.sources.conda.solver import Problem
 from compatrix.sources.protocol import Refused
@@ -50,8 +51,7 @@ def _uses_mkl(package: Package) -> bool:
 
 def _variant(problem: Problem, cell: Cell, key: str, value: str) -> Problem:
     """A key that names a package pins it. Any other selects by a word of the build string."""
-    channels, platform = problem.channels, problem.platform
-    name = channels.conda_name(key.lower().replace("_", "-"), platform)
+    name = problem.conda_name(package_name(key))
     if value[0].isdigit() and problem.builds(name):
         spec = f"{name} {value if re.search('[ *]', value) else f'{value}.*'}"
         return replace(problem, specs=(*problem.specs, spec))
@@ -59,11 +59,12 @@ def _variant(problem: Problem, cell: Cell, key: str, value: str) -> Problem:
     def has_word(package: Package) -> bool:
         return f"_{value}_" in f"_{package.build}_"
 
-    named = [channels.conda_name(name, platform) for name in cell.pins]
+    named = [problem.conda_name(name) for name in cell.pins]
     if selected := [name for name in named if any(map(has_word, problem.builds(name)))]:
         return _keep(problem, selected, has_word)
     raise Refused(
         "unavailable",
         f"variant.{key}={value} selects nothing: no recipe uses the key, and no build of "
-        f"{', '.join(named) or 'a package axis'} for {platform} has {value} in its build string",
+        f"{', '.join(named) or 'a package axis'} for {problem.platform} "
+        f"has {value} in its build string",
     )

@@ -10,6 +10,7 @@ from rattler.exceptions import GatewayError, SolverError
 
 from compatrix.matrix.axes import cutoff
 from compatrix.sources.conda.channels import Channels, fault
+from compatrix.sources.conda.names import spellings
 from compatrix.sources.conda.packages import Package, match_spec
 from compatrix.sources.conda.systems import virtual_packages
 from compatrix.sources.conda.waiting import wait
@@ -41,6 +42,11 @@ class Problem:
     lowest: bool = False
     #: Solve for the platform's newest system, and not for this machine's.
     generic: bool = False
+
+    def conda_name(self, name: str) -> str:
+        """A recipe's package may be in no channel, or be spelt otherwise there."""
+        ours = (one for one in spellings(name) if self.offered.get(one))
+        return next(ours, None) or self.channels.conda_name(name, self.platform)
 
     def builds(self, name: str) -> list[Package]:
         """What the solver may choose from."""

@@ -87,7 +87,7 @@ class CondaForge:
         """The cell as variant keys. `auto` is left to the pinning; unless `exact`, 2.10 stays."""
         problem, python, versions = self._problem(cell), cell.axes["python"], {}
         for name, value in cell.pins.items():
-            name = self._channels.conda_name(name, problem.platform)
+            name = problem.conda_name(name)
             open_ended = value in ("latest", "lowest") or (exact and axes.is_series(value))
             if open_ended and (builds := candidates(problem, axis_spec(name, value), python)):
                 value = builds[0 if value == "lowest" else -1].version
@@ -165,7 +165,7 @@ class CondaForge:
             if cell.pins.get(name, "auto") != "auto":
                 # An axis overrides a pin under `packages`, as it does a header's.
                 requirement = Requirement(f"{name}[{','.join(requirement.extras)}]")
-            spec = as_spec(self._channels.conda_name(name, problem.platform), requirement.specifier)
+            spec = as_spec(problem.conda_name(name), requirement.specifier)
             if found := not requirement.url and candidates(problem, spec, python):
                 specs.append(spec)
             if not found or requirement.extras:
@@ -176,7 +176,7 @@ class CondaForge:
         """`latest` and a minor name one release, whatever the other packages would prefer."""
         pins, lowest = {}, []
         for axis, value in cell.pins.items():
-            name = self._channels.conda_name(axis, problem.platform)
+            name = problem.conda_name(axis)
             pins[name] = axis_spec(name, value)
             if not (builds := candidates(problem, pins[name], cell.axes["python"])):
                 raise locker.absence(pins[name])
@@ -197,7 +197,7 @@ class CondaForge:
         # A build against what does not exist would fail, and the recipe would get the blame.
         problem = self._problem(cell)
         for axis, value in cell.pins.items():
-            name = self._channels.conda_name(axis, problem.platform)
+            name = problem.conda_name(axis)
             spec = axis_spec(name, value)
             ours = {name, name.replace("-", "_")} & made
             if not ours and not candidates(problem, spec, cell.axes["python"]):

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,8 @@ _HOMES = (
     r"|[A-Za-z]:\\+Users\\+[^\\\n'\"]+"
     r"|(?:(?<![\w.~-])|(?<=-[IL]))(?:{own})(?![\w.-])"
 )
+# Later steps do their work once for each mapping that rows share.
+_NO_ENTRIES: Mapping[str, Any] = {}
 
 
 def scrubbed(rows: Iterable[Row]) -> list[Row]:
@@ -32,8 +34,10 @@ def scrubbed(rows: Iterable[Row]) -> list[Row]:
     def clean(value: Any) -> Any:
         if isinstance(value, str):
             return text(value)
-        if not value or not isinstance(value, dict | list | tuple):
+        if not isinstance(value, dict | list | tuple):
             return value
+        if not value:
+            return _NO_ENTRIES if isinstance(value, dict) else ()
         if id(value) not in shared:
             if isinstance(value, dict):
                 shared[id(value)] = value, {text(k): clean(v) for k, v in value.items()}

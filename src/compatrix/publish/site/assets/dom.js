@@ -48,7 +48,8 @@ function later(file, make) {
   return box;
 }
 
-const number = (value) => value.toLocaleString("en-US");
+// toLocaleString would load the locale data, which takes longer than drawing a grid.
+const number = (value) => String(value).replace(/\B(?=(\d{3})+$)/g, ",");
 const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 const date = (time) => `${time.slice(0, 10)} ${time.slice(11, 16)}${/(Z|\+00:00)$/.test(time) ? " UTC" : ""}`;
 

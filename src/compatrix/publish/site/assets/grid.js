@@ -36,7 +36,11 @@ function grid(downName, acrossName, filters, detailed) {
   const sums = new Map();
   const seen = new Set();
   const outside = new Counts();
+  const byCell = down.ofCell && across.ofCell;
+  let last = null;
   scan(filters, (cell, check, outcome, message, lifted) => {
+    // A cell's hits come together, and mostly belong to one square.
+    if (byCell && last?.lastCell === cell) return last.add(cell, check, outcome, message, lifted);
     const row = down.of(cell, check);
     const column = across.of(cell, check);
     if (row == null || column == null) return outside.add(outcome);
@@ -48,6 +52,7 @@ function grid(downName, acrossName, filters, detailed) {
       seen.add(column);
     }
     sum.add(cell, check, outcome, message, lifted);
+    last = sum;
   });
   const rows = down.values.filter((value) => sums.has(value));
   const columns = across.values.filter((value) => seen.has(value));

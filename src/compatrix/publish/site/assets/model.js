@@ -86,10 +86,13 @@ class Sum {
   cells = new Map();
   lifted = false;
   emulated = false;
+  lastCell = null;
+  lastCounts = null;
 
   add(cell, check, outcome, _, lifted) {
     this.all.add(outcome);
-    for (const answer of check.answers[outcome]) this.answers[answer[0]].add(answer[1]);
+    const said = check.answers[outcome];
+    for (let n = 0; n < said.length; n++) this.answers[said[n][0]].add(said[n][1]);
     if (cell !== this.lastCell) {
       this.lastCell = cell;
       this.cells.set(cell, (this.lastCounts = new Counts()));
@@ -113,8 +116,9 @@ function sumOf(filters, among) {
 /** Hits grouped by cause: failures, the commonest first; then gaps; then passes. */
 function findingsOf(filters, keep = () => true, among = cells) {
   const groups = new Map();
-  scan(filters, (cell, check, outcome, [cause, text, known], lifted) => {
-    if (!keep(outcome, lifted, cause)) return;
+  scan(filters, (cell, check, outcome, message, lifted) => {
+    if (!keep(outcome, lifted, message[0])) return;
+    const [cause, text, known] = message;
     if (!groups.has(cause)) groups.set(cause, { cause, outcome, text, known, varies: false, hits: [] });
     const group = groups.get(cause);
     group.hits.push({ cell, check });

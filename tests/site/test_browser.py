@@ -12,6 +12,9 @@ from playwright.sync_api import expect
 
 from compatrix.publish.site.build import publish
 
+# Under xdist, one browser is enough.
+pytestmark = pytest.mark.xdist_group("browser")
+
 PAGES = (
     "overview",
     "grid",
@@ -183,6 +186,14 @@ def test_a_pasted_error_leads_to_its_versions_and_the_nearest_without_it(visit, 
 @pytest.mark.parametrize("pasted", ["no space left on device", "ValueError: guard is asleep", "?"])
 def test_a_machine_fault_or_a_stranger_matches_nothing(visit, pasted):
     expect(visit(f"errors?q={quote(pasted)}").locator(".empty")).to_contain_text("No check")
+
+
+def test_a_terse_error_is_not_found_by_its_type_alone(visit, row, tmp_path):
+    publish([row({}, outcome="fail", cause="AssertionError: 0 != 0.0")], tmp_path)
+    for line, found in (("AssertionError: 0 != 0.0", 1), ("AssertionError: 0 items left", 0)):
+        page = visit("errors?q=" + quote(f"Traceback:\n{line}\nmore"), base=tmp_path)
+        expect(page.locator(".later .finding, .later .empty")).to_have_count(1)
+        assert page.locator(".finding").count() == found
 
 
 def test_a_move_that_cures_only_some_stacks_names_the_rest(visit, row, tmp_path):

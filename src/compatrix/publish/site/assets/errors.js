@@ -12,6 +12,7 @@ function wordsOf(text) {
 /** Causes by how much of one of their lines is in the query, or of the query in the line. */
 function search(query, wordings) {
   const asked = wordsOf(query);
+  const pasted = `\n${query}\n`.replace(/\s+\n/g, "\n");
   const lines = wordings.flatMap((texts, cause) => texts.map((text) => ({ cause, text, words: wordsOf(text) })));
   const causesWith = new Map();
   for (const { cause, words } of lines) {
@@ -24,7 +25,10 @@ function search(query, wordings) {
   const best = new Map();
   for (const { cause, text, words } of lines) {
     const shared = total([...words].filter((word) => asked.has(word)));
-    const score = Math.max(shared / total(words), shared / whole);
+    // In `AssertionError: 0 != 0.0` the words say nothing, so a terse line must be quoted whole.
+    const terse = [...words].filter((word) => !/^\d/.test(word)).length < 3;
+    const quoted = pasted.includes(`\n${text}\n`) || pasted.includes(` ${text}\n`) || text.includes(query.trim());
+    const score = quoted && asked.size ? 1 : terse ? 0 : Math.max(shared / total(words), shared / whole);
     if (score >= GOOD_MATCH && score > (best.get(cause)?.score ?? 0)) best.set(cause, { score, text });
   }
   return best;

@@ -1,5 +1,5 @@
 # Written by compatrix. To change it, change this command and run it again:
-# compatrix ci azure --install=.
+# compatrix ci azure --install=. --nightly-profile=full
 # Azure's schema wants numbers and booleans as text, except within a task.
 trigger: none
 
@@ -18,7 +18,10 @@ schedules:
 variables:
   MATRIX_SERVICE: azure
   MATRIX_FILE: 'matrix.yaml'
-  MATRIX_PROFILE: ''
+  ${{ if eq(variables['Build.Reason'], 'PullRequest') }}:
+    MATRIX_PROFILE: ''
+  ${{ else }}:
+    MATRIX_PROFILE: 'full'
   MATRIX_RUNNERS: '{"linux-64": "ubuntu-24.04", "osx-64": "macOS-15"}'
   MATRIX_SHARDS: ''
   MATRIX_EMULATE: ''

@@ -1,5 +1,5 @@
 # Written by compatrix. To change it, change this command and run it again:
-# compatrix ci github --install=.
+# compatrix ci github --install=. --nightly-profile=full
 name: compatrix
 
 on:
@@ -18,7 +18,7 @@ concurrency:
 env:
   MATRIX_SERVICE: github
   MATRIX_FILE: 'matrix.yaml'
-  MATRIX_PROFILE: ''
+  MATRIX_PROFILE: ${{ github.event_name != 'pull_request' && 'full' || '' }}
   MATRIX_BRANCH: 'main'
   MATRIX_RUNNERS: '{"linux-64": "ubuntu-24.04", "linux-aarch64": "ubuntu-24.04-arm", "osx-64": "macos-15-intel", "osx-arm64": "macos-15"}'
   MATRIX_SHARDS: ''

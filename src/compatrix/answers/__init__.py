@@ -1,0 +1,1 @@
+"""Strategies that choose cells for the runner, each to settle one question."""

@@ -1,0 +1,34 @@
+"""What every strategy returns."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from compatrix.errors import InputError
+
+
+class Undecided(InputError):
+    """The evidence allows no answer, and the message says why."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    #: What `--json` prints.
+    fields: Mapping[str, Any]
+    #: The evidence, for a person.
+    lines: Sequence[str]
+    #: Stands alone, so that it can be pasted into an issue.
+    sentence: str
+    status: int = 0
+
+
+def listed(words: Iterable[str], limit: int = 8) -> str:
+    """`a, b and c`."""
+    every = list(words)
+    if len(every) > limit:
+        every = [*every[: limit - 1], f"{len(every) - limit + 1} more"]
+    return " and ".join(filter(None, (", ".join(every[:-1]), *every[-1:])))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

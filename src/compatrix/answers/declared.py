@@ -1,0 +1,102 @@
+"""What the packages of a cell declare about one package, and the patch that would change it."""
+
+import json
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from packaging.markers import Marker
+from packaging.specifiers import SpecifierSet
+
+from compatrix.answers.trials import Trials
+from compatrix.errors import InputError
+from compatrix.matrix.cells import Cell
+from compatrix.runner.environments import Environments
+from compatrix.sources import distinfo
+from compatrix.sources.conda.names import pypi_name, spellings
+from compatrix.sources.patching import Dependency
+from compatrix.sources.protocol import Refused
+from compatrix.system import cache
+from compatrix.system.files import write_atomic
+
+_MARK = "# Written by `compatrix pin`."
+
+
+@dataclass(frozen=True)
+class Declared:
+    package: str
+    version: str
+    specifier: str
+    #: A project in a folder, whose pin is edited and not patched.
+    local: bool = False
+
+    def admits(self, version: str) -> bool:
+        return SpecifierSet(self.specifier).contains(version, prereleases=True)
+
+
+def conda_name(name: str) -> str:
+    names = spellings(name)
+    return names[0] if name in ("ml-dtypes", "typing-extensions") else names[-1]
+
+
+def declared_pins(trials: Trials, cell: Cell, name: str) -> list[Declared] | None:
+    """As published, with no patch and nothing relaxed. None if the cell does not install so."""
+    runner = trials.of(replace(trials.matrix, relax=(), patches=())).runner
+    source = runner.source(cell.axes["source"])
+    try:
+        with cache.in_use():
+            # Not stored: the cell's own lock may be one that patches or --relax made.
+            lock = source.solve(cell)
+            needs = trials.needs(cell)
+            lock = source.extend(cell, lock, needs) if needs else lock
+            folders = distinfo.folders(Environments().get(source, lock).site_packages)
+    except Refused:
+        return None
+    facts = {"extra": "", "python_version": lock.python, "python_full_version": f"{lock.python}.0"}
+    found = []
+    for artifact in lock.artifacts:
+        if artifact.origin == "conda":
+            words = (text.partition(" ") for text in artifact.record["package"]["depends"])
+            depends = [Dependency(f"{pypi_name(first)} {rest}") for first, _, rest in words]
+        else:
+            metadata = (folders[artifact.name] / "METADATA").read_text(encoding="utf-8")
+            depends = distinfo.dependencies(metadata)
+        clauses = [
+            str(one.specifier)
+            for one in depends
+            if one.name == name and (not one.marker or Marker(one.marker[2:]).evaluate(facts))
+        ]
+        if clauses:
+            local = artifact.url.startswith("file:")
+            specifier = ",".join(filter(None, clauses))
+            found.append(Declared(artifact.name, artifact.version, specifier, local))
+    return found
+
+
+def write_patches(
+    folder: Path, name: str, specifier: str, declared: Sequence[Declared], why: str
+) -> list[Path]:
+    """One file for each package that pins `name`; if none does, for each that needs it."""
+    published = [one for one in declared if not one.local]
+    chosen = [one for one in published if one.specifier] or published
+    paths = {folder / f"{one.package}-{one.version}-{name}.yaml": one for one in chosen}
+    for path in paths:
+        if path.exists() and not path.read_bytes().startswith(_MARK.encode()):
+            raise InputError(f"{path} exists, and `pin` did not write it; move it away")
+    for path, one in paths.items():
+        lines = [
+            _MARK,
+            f"# {' '.join(why.split())}",
+            "if:",
+            f"  name: {conda_name(one.package)}",
+            f"  version: {json.dumps(one.version.partition('+')[0])}",
+            # conda-forge asks for this, so that a patch leaves later builds alone.
+            f"  timestamp_lt: {int(time.time()) * 1000}",
+            "then:",
+            "  - replace_depends:",
+            f'      old: "{conda_name(name)}?( *)"',
+            f'      new: "{conda_name(name)} {specifier}"',
+        ]
+        write_atomic(path, "\n".join(lines) + "\n")
+    return list(paths)

@@ -1,0 +1,35 @@
+"""The releases that a search can choose from."""
+
+from collections.abc import Sequence
+
+from compatrix.errors import InputError, suggest
+from compatrix.matrix.axes import Range, exact
+from compatrix.matrix.cells import Cell
+from compatrix.matrix.names import WELL_KNOWN
+from compatrix.runner.run import Runner
+from compatrix.runner.versions import in_range
+from compatrix.sources.protocol import Release
+
+
+def every_release(runner: Runner, cell: Cell, name: str) -> Sequence[Release]:
+    releases = runner.source(cell.axes["source"]).releases(name)
+    if not releases:
+        hint = suggest(name, WELL_KNOWN.values())
+        hint = hint if hint.startswith("did") else "check its name, or add its index"
+        raise InputError(f"the index has no package named {name!r}; {hint}")
+    return releases
+
+
+def releases_in(runner: Runner, cell: Cell, name: str, specifier: str = "") -> list[str]:
+    """Final releases that were not yanked, oldest first, as exact axis values."""
+    as_of = cell.axes.get("as-of", runner.matrix.as_of)
+    return in_range(every_release(runner, cell, name), Range(specifier, "release"), as_of)
+
+
+def spellings(runner: Runner, cell: Cell, name: str) -> dict[str, str]:
+    """Each exact axis value as the index spells it: 1.12.0 may be published as 1.12."""
+    return {exact(r.version.public): r.version.public for r in every_release(runner, cell, name)}
+
+
+def with_values(cell: Cell, values: dict[str, str]) -> Cell:
+    return Cell.of({**cell.axes, **values})

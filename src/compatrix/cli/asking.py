@@ -1,0 +1,91 @@
+"""What the commands that answer a question share: their flags, their cells and their output."""
+
+import argparse
+from collections.abc import Sequence
+from dataclasses import replace
+
+from compatrix.answers.answer import Answer, counted
+from compatrix.answers.trials import Trials
+from compatrix.cli import flags
+from compatrix.cli.output import print_json, say
+from compatrix.cli.progress import Progress
+from compatrix.cli.selection import select_cells, select_checks
+from compatrix.errors import InputError
+from compatrix.matrix import axes
+from compatrix.matrix.cells import Cell
+from compatrix.matrix.load import Overrides
+from compatrix.matrix.names import package_name
+from compatrix.matrix.nodes import wrap
+from compatrix.system import machine
+from compatrix.system.redact import printable
+
+
+def configure(parser: argparse.ArgumentParser, *, relax: bool = True) -> None:
+    text = "files, folders or builtin:NAME; or `-- COMMAND`"
+    parser.add_argument("cases", nargs="*", metavar="CASE", help=text)
+    flags.add_matrix(parser, relax=relax)
+    flags.add_selection(parser)
+    flags.add_output(parser)
+    flags.add_running(parser)
+
+
+def package(text: str) -> str:
+    name = axes.axis_name(text.strip(), wrap(text, "PKG"))
+    if not axes.is_package(name):
+        raise InputError(f"{text} is an axis, and not a package; use `run --axis {name}=…`")
+    return name
+
+
+def searching(arguments: argparse.Namespace, name: str, *, relax: bool) -> Overrides:
+    """The command line's matrix, in which the search chooses this package's version."""
+    given = flags.overrides(arguments)
+    if name in map(package_name, given.axes):
+        raise InputError(f"--axis {name}: the search chooses the versions of {name}; leave it out")
+    lifted = [*given.relax, *([name] if relax else [])]
+    return replace(given, axes={**given.axes, name: ["auto"]}, relax=lifted)
+
+
+def trials(
+    arguments: argparse.Namespace, progress: Progress, given: Overrides | None = None
+) -> Trials:
+    matrix = flags.matrix(arguments, given)
+    return Trials(matrix, flags.run_options(arguments), progress, select_checks(arguments, matrix))
+
+
+def cells(arguments: argparse.Namespace, asked: Trials, free: Sequence[str] = ()) -> list[Cell]:
+    """The chosen cells that this machine can run. The axes in `free` do not tell them apart."""
+    chosen = select_cells(arguments, asked.matrix, asked.runner.cells())[0]
+    native = [cell for cell in chosen if cell.axes["platform"] == machine.subdir()]
+    if not native:
+        raise InputError(f"no chosen cell is for this machine, which is {machine.subdir()}")
+    if len(native) < len(chosen):
+        say(f"note: left out {counted(len(chosen) - len(native), 'cell')} for other platforms")
+    found = [Cell.of({**cell.axes, **dict.fromkeys(free, "auto")}) for cell in native]
+    asked.runner.require_released(found)
+    return list(dict.fromkeys(found))
+
+
+def one_cell(found: Sequence[Cell]) -> Cell:
+    if len(found) > 1:
+        axis = next(
+            name for name, value in found[0].axes.items() if found[1].axes.get(name) != value
+        )
+        example = f"--only {axis}={found[0].axes[axis]}"
+        raise InputError(
+            f"{len(found)} cells match, and this needs one; narrow them, as in {example}"
+        )
+    return found[0]
+
+
+def require_checks(asked: Trials) -> None:
+    if not asked.checks:
+        raise InputError("there is no case to run; name a file, or give `-- COMMAND`")
+
+
+def tell(arguments: argparse.Namespace, answer: Answer) -> int:
+    if arguments.json:
+        print_json({**answer.fields, "notes": list(answer.lines), "sentence": answer.sentence})
+    else:
+        lines = [line.rstrip() for line in answer.lines]
+        print(printable("\n".join([*lines, "", answer.sentence])))
+    return answer.status

@@ -1,0 +1,54 @@
+"""Find the release, or the day, in which a case broke or was fixed."""
+
+import argparse
+
+from compatrix.answers.answer import Answer
+from compatrix.answers.bisect import bisect_dates, bisect_releases
+from compatrix.cli import asking
+from compatrix.cli.progress import Progress
+from compatrix.errors import InputError
+from compatrix.matrix import axes
+from compatrix.matrix.nodes import wrap
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.usage = (
+        "%(prog)s PKG CASE --good VERSION --bad VERSION [options]\n"
+        "       %(prog)s CASE --dates DATE DATE [options]"
+    )
+    add = parser.add_argument
+    asking.configure(parser, relax=False)
+    add("--good", metavar="VERSION", help="a release of PKG on which the case passes")
+    add("--bad", metavar="VERSION", help="one on which it fails; older than --good finds the fix")
+    add("--dates", nargs=2, metavar="DATE", help="move the whole environment through time")
+    add("--relax", action="store_true", help="lift every declared pin on PKG")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    with Progress() as progress:
+        answer = (_by_date if arguments.dates else _by_release)(arguments, progress)
+    return asking.tell(arguments, answer)
+
+
+def _by_release(arguments: argparse.Namespace, progress: Progress) -> Answer:
+    if not (arguments.cases and arguments.good and arguments.bad):
+        raise InputError("give PKG CASE --good VERSION --bad VERSION, or CASE --dates DATE DATE")
+    if arguments.cases[0].endswith((".py", ".onnx")):
+        raise InputError(f"name the package first, as in `bisect torch {arguments.cases[0]}`")
+    name = asking.package(arguments.cases.pop(0))
+    good = axes.axis_value(name, wrap(arguments.good, "--good"))
+    bad = axes.axis_value(name, wrap(arguments.bad, "--bad"))
+    given = asking.searching(arguments, name, relax=arguments.relax)
+    trials = asking.trials(arguments, progress, given)
+    asking.require_checks(trials)
+    base = asking.one_cell(asking.cells(arguments, trials, [name]))
+    return bisect_releases(trials, base, name, good, bad)
+
+
+def _by_date(arguments: argparse.Namespace, progress: Progress) -> Answer:
+    if arguments.good or arguments.bad or arguments.relax:
+        raise InputError("--dates moves every package, so it takes no --good, --bad or --relax")
+    one, other = (axes.read_date(wrap(text, "--dates")) for text in arguments.dates)
+    trials = asking.trials(arguments, progress)
+    asking.require_checks(trials)
+    return bisect_dates(trials, asking.one_cell(asking.cells(arguments, trials)), one, other)

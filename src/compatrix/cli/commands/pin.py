@@ -1,0 +1,31 @@
+"""Find the releases of a package on which everything passes."""
+
+import argparse
+from pathlib import Path
+
+from compatrix.answers.pin import pin
+from compatrix.cli import asking
+from compatrix.cli.progress import Progress
+from compatrix.matrix import axes
+from compatrix.matrix.nodes import wrap
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("package", metavar="PKG")
+    asking.configure(parser, relax=False)
+    add("--range", default="*", metavar="SPEC", help='such as ">=1.12" (default: every release)')
+    add("--relax", action="store_true", help="lift every declared pin on PKG")
+    add("--write-patch", action="store_true", help="write the new pin to patches/")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    name = asking.package(arguments.package)
+    wanted = axes.read_specifier(wrap(arguments.range, "--range"))
+    with Progress() as progress:
+        given = asking.searching(arguments, name, relax=arguments.relax)
+        trials = asking.trials(arguments, progress, given)
+        beside = trials.matrix.file.parent if trials.matrix.file else Path()
+        patches = beside / "patches" if arguments.write_patch else None
+        answer = pin(trials, asking.cells(arguments, trials, [name]), name, wanted, patches)
+    return asking.tell(arguments, answer)

@@ -1,0 +1,34 @@
+def test_pin_finds_holes_and_writes_a_patch_that_the_solver_obeys(index, project, publish, ask):
+    publish(v1_0="good", v1_1="bad", v1_2="foreign", v1_3="good", v1_4="torn")
+    index.add("app", "2.0.0", ["lib==1.0"])
+    answer = ask("pin", "lib", "case.py", "--axis", "app=2.0.0", "--relax", "--write-patch")
+    assert answer["specifier"] == ">=1.0,!=1.1,!=1.2,<=1.3"
+    assert answer["conda"] == "lib >=1.0,!=1.1,!=1.2,<=1.3"
+    assert (answer["good"], answer["untested"]) == (["1.0", "1.3"], ["1.2"])
+    assert answer["broke"] == {"1.1": ["case"], "1.4": ["env:import"]}
+    assert answer["declared"][0]["forbids_good"] == ["1.3"]
+    project.write(
+        "matrix.yaml", "axes: {app: 2.0.0, lib: [1.1, 1.3]}\npatches: patches\ncases: case.py"
+    )
+    rows = project.run().where(route="env")
+    assert [row["outcome"] for row in rows] == ["conflict", "pass"]
+
+
+def test_without_relax_a_forbidden_release_is_untested(index, publish, ask):
+    publish(v1_0="good", v1_1="good")
+    index.add("app", "2.0.0", ["lib==1.0"])
+    answer = ask("pin", "lib", "case.py", "--axis", "app=2.0.0")
+    assert (answer["specifier"], answer["bad"], answer["untested"]) == ("==1.0", [], ["1.1"])
+
+
+def test_a_fault_of_the_index_is_not_a_bad_release(index, publish, ask):
+    publish(v1_0="good", v1_1="good")
+    index.fault = lambda request: "lib-1.1" in request.path and request.answer(503)
+    answer = ask("pin", "lib", "case.py", status=3)
+    assert (answer["good"], answer["bad"], answer["untested"]) == (["1.0"], [], ["1.1"])
+
+
+def test_pin_names_an_unknown_package_and_an_empty_range(project, publish):
+    publish(v1_0="good")
+    assert "no package named 'nope'" in project.cli("pin", "nope", "case.py", status=2).stderr
+    assert "newest is 1.0" in project.cli("pin", "lib", "case.py", "--range", ">3", status=2).stderr

@@ -1,0 +1,96 @@
+"""A lock, in the forms that installers read."""
+
+import tomllib
+
+import tomli_w
+import yaml
+
+from compatrix.errors import InputError, MachineError
+from compatrix.matrix.model import Matrix
+from compatrix.matrix.names import package_name
+from compatrix.sources.lock import Artifact, Lock
+from compatrix.sources.pypi.settings import read_settings
+from compatrix.sources.pypi.uv import fault, run_uv
+from compatrix.system import cache
+from compatrix.system.redact import without_credentials
+
+FORMATS = ("requirements.txt", "pylock.toml", "environment.yml")
+
+
+def render(form: str, lock: Lock, matrix: Matrix) -> str:
+    # A local project has no hash that an installer could check, so it is installed apart.
+    artifacts = [a for _, a in sorted(lock.by_name.items()) if not a.url.startswith("file:")]
+    lines = [f"# For Python {lock.python} on {lock.platform}."]
+    lines += [
+        f"# Then install {a.name} from its folder." for a in lock.artifacts if a not in artifacts
+    ]
+    if lock.patches or lock.relaxed:
+        lines.append("# It goes against declared pins, so install it with --no-deps.")
+    if form == "environment.yml":
+        body = _environment(lock, artifacts, matrix)
+    elif any(artifact.origin == "conda" for artifact in artifacts):
+        raise InputError(f"{form} cannot hold conda packages; use --format environment.yml")
+    elif form == "pylock.toml":
+        body = _pylock(lock, artifacts, matrix)
+    else:
+        body = "\n".join([*_indexes(matrix), *map(_hashed, artifacts), ""])
+    return "\n".join([*lines, body])
+
+
+def _indexes(matrix: Matrix) -> list[str]:
+    return [
+        f"--extra-index-url {without_credentials(place)}" if "://" in place else f"-f {place}"
+        for place in matrix.indexes
+    ]
+
+
+def _pinned(artifact: Artifact) -> str:
+    return artifact.name + (f" @ {artifact.url}" if artifact.url else f"=={artifact.version}")
+
+
+def _hashed(artifact: Artifact) -> str:
+    hashes = [f"--hash={one}" for one in artifact.hashes if one.startswith("sha256:")]
+    return " \\\n    ".join([_pinned(artifact), *hashes])
+
+
+def _environment(lock: Lock, artifacts: list[Artifact], matrix: Matrix) -> str:
+    conda = [
+        f"{a.record['package']['name']}={a.version}={a.build}"
+        for a in artifacts
+        if a.origin == "conda"
+    ]
+    wheels = [_pinned(artifact) for artifact in artifacts if artifact.origin != "conda"]
+    dependencies: list[object] = [*conda] or [f"python={lock.python}"]
+    if wheels:
+        dependencies += [*([] if "pip" in lock.by_name and conda else ["pip"])]
+        dependencies.append({"pip": [*_indexes(matrix), *wheels]})
+    channels = [*map(without_credentials, matrix.channels), "conda-forge"]
+    return yaml.safe_dump({"channels": list(dict.fromkeys(channels)), "dependencies": dependencies})
+
+
+def _pylock(lock: Lock, artifacts: list[Artifact], matrix: Matrix) -> str:
+    """uv knows where each file is. Only the files that the lock holds are kept."""
+    settings = read_settings(matrix.root, matrix.indexes, own_cache=matrix.own_downloads)
+    arguments = ["pip", "compile", "requirements.in", "--output-file", "pylock.toml", "--no-deps"]
+    with cache.in_use(), cache.scratch() as folder:
+        (folder / "requirements.in").write_text("\n".join(map(_pinned, artifacts)))
+        finished = run_uv(settings, [*arguments, "--python-version", f"{lock.python}.99"], folder)
+        if finished.code:
+            raise fault(finished)
+        data = tomllib.loads((folder / "pylock.toml").read_text())
+        for package in data.setdefault("packages", []):
+            for file in (f for f in package.get("wheels", ()) if "path" in f):
+                file["path"] = str((folder / file["path"]).resolve())
+    for package in (p for p in data["packages"] if "wheels" in p):
+        locked = lock.by_name[package_name(package["name"])].hashes
+        package.pop("sdist", None)
+        package["wheels"] = [
+            wheel
+            for wheel in package["wheels"]
+            if "sha256" not in wheel.get("hashes", {})
+            or f"sha256:{wheel['hashes']['sha256']}" in locked
+        ]
+        if not package["wheels"]:
+            raise MachineError(f"the index no longer has the tested files of {package['name']}")
+    data |= {"created-by": "compatrix", "requires-python": f"=={lock.python}.*"}
+    return without_credentials(tomli_w.dumps(data))

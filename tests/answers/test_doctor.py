@@ -1,0 +1,44 @@
+from compatrix.answers.doctor import doctor
+from compatrix.results.row import Row
+
+HERE = {"python": "3.11", "platform": "linux-64"}
+
+
+def table(*cells):
+    return [
+        Row(
+            cell=str(versions),
+            axes={**HERE, **versions},
+            packages=versions,
+            case="mine",
+            route="script",
+            outcome=outcome,
+            cause=None if outcome == "pass" else "wrong sum",
+        )
+        for outcome, versions in cells
+    ]
+
+
+def test_doctor_reads_an_environment_and_names_the_way_out(project, publish, ask):
+    publish(v1_0_0="good", v2_0_0="bad", v3_0_0="bad")
+    project.run("case.py", "--axis", "lib=1.0.0,2.0.0", status=1)
+    python = project.cli("env", "--axis", "lib=2.0.0").stdout.strip()
+    (failure,) = ask("doctor", "--python", python, "--results", ".compatrix", status=1)["failures"]
+    assert (failure["case"], failure["nearest"]["changes"]) == ("case", {"lib": ["2.0.0", "1.0.0"]})
+    python = project.cli("env", "--axis", "lib=3.0.0").stdout.strip()
+    assert ask("doctor", "--python", python, "--results", ".compatrix")["verdict"] == "no data"
+
+
+def test_a_failure_is_inferred_only_across_a_package_that_was_seen_not_to_matter():
+    rows = table(("pass", {"a": "1.0.0", "b": "1.0.0"}), ("fail", {"a": "2.0.0", "b": "1.0.0"}))
+    own = {**HERE, "a": "2.0.0", "b": "3.0.0"}
+    assert doctor(own, rows).fields["verdict"] == "no data"
+    rows += table(("pass", {"a": "1.0.0", "b": "2.0.0"}), ("fail", {"a": "2.0.0", "b": "2.0.0"}))
+    assert list(doctor(own, rows).fields["failures"][0]["differs"]) == ["b"]
+    assert doctor({**own, "a": "1.0.0"}, rows).fields["verdict"] == "no data"
+
+
+def test_what_did_not_run_is_neither_a_failure_nor_a_way_out():
+    rows = table(("error", {"a": "1.0.0"}), ("fail", {"a": "2.0.0"}), ("not-run", {"a": "3.0.0"}))
+    assert doctor({**HERE, "a": "1.0.0"}, rows).fields["verdict"] == "no data"
+    assert doctor({**HERE, "a": "2.0.0"}, rows).fields["failures"][0]["nearest"] is None

@@ -1,0 +1,1 @@
+"""From a bug report to a case, a matrix and a verdict."""

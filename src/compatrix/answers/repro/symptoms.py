@@ -1,0 +1,68 @@
+"""What the report says that the bug looks like."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from compatrix.answers.repro.blocks import Block
+from compatrix.answers.repro.scripts import Script
+
+_EXCEPTION = re.compile(
+    r"(?m)^(?:#+ )?[ \t>`]*(?:E +)?(?:(?:[a-z_]\w*\.)*([A-Z]\w*(?:Error|Exception))"
+    r"|(?:[a-z_]\w*\.)+([A-Z]\w*)(?=: ))(?::[ \t]*(.*)|[ \t]*)$"
+)
+_CRASH = re.compile(
+    r"(?i)segmentation fault|seg ?fault|SIG(SEGV|ABRT|FPE|BUS)|core dumped|floating point exception"
+    r"|access violation"
+)
+_WORDS = re.compile(r"(?<![\w/.\\-])[A-Za-z_']+(?: [A-Za-z_']+)*(?![\w/\\-])")
+_ACTUAL = re.compile(r"(?i)\b(actual|observed|i get|got|prints)\b.{0,40}$")
+_EXPECTED = re.compile(r"(?i)\b(expect\w*|should)\b")
+
+
+@dataclass(frozen=True)
+class Symptom:
+    #: In the report's words.
+    text: str
+    #: For the header's `bug-output`. None for a crash, which needs no output to be seen.
+    pattern: str | None
+
+
+def find_symptom(blocks: Sequence[Block], script: Script) -> Symptom | None:
+    rest = [
+        (block, blocks[n - 1].text.rpartition("\n")[2] if n and block.fenced else "")
+        for n, block in enumerate(blocks)
+    ]
+    own = {line.strip() for line in script.source.split("\n")}
+    for block, caption in rest:
+        found = [m for m in _EXCEPTION.finditer(block.text) if m[0].strip() not in own]
+        if found and not _EXPECTED.search(caption):
+            return _of_exception(found[-1])
+    for block, _ in rest:
+        if crash := _CRASH.search(block.text):
+            return Symptom(crash[0].lower(), None)
+    return _of_output(rest, own)
+
+
+def _of_exception(match: re.Match[str]) -> Symptom:
+    """Its type and the longest run of plain words, since paths and numbers vary."""
+    kind, message = match[1] or match[2], (match[3] or "").strip(" `")
+    words = max(_WORDS.findall(message[:2000]), key=len, default="")
+    words = " ".join(words.split()[:10])
+    # A script that catches the error often prints the message alone.
+    pattern = words if words.count(" ") >= 3 else rf"\b{kind}\b" + (words and f".*{words}")
+    return Symptom(f"{kind}: {message}".strip(": ")[:300], pattern)
+
+
+def _of_output(blocks: Sequence[tuple[Block, str]], own: set[str]) -> Symptom | None:
+    """A line of the actual output that the expected output lacks."""
+    actual = [b.text for b, caption in blocks if _ACTUAL.search(caption)]
+    expected = [b.text for b, caption in blocks if _EXPECTED.search(caption)]
+    if not actual or not expected or actual[0] in expected:
+        return None
+    fine = {" ".join(line.split()) for text in expected for line in text.split("\n")} | own
+    lines = [" ".join(line.split()) for line in actual[0].split("\n")]
+    line = next((line for line in lines if line and line not in fine), None)
+    if line is None:
+        return None
+    return Symptom(line[:300], r"^\s*" + r"\s+".join(map(re.escape, line.split())) + r"\s*$")

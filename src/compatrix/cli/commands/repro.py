@@ -1,0 +1,65 @@
+"""Rebuild a bug report as a case and a matrix, and say whether it reproduces."""
+
+import argparse
+import datetime
+from pathlib import Path
+
+from compatrix.answers.repro.plan import Corrections, prepare, preview
+from compatrix.answers.repro.verdict import judge
+from compatrix.answers.trials import Trials
+from compatrix.cli import asking, flags
+from compatrix.cli.output import say
+from compatrix.cli.progress import Progress
+from compatrix.errors import InputError
+from compatrix.matrix import axes
+from compatrix.matrix.checks import checks_of
+from compatrix.matrix.load import load
+from compatrix.matrix.nodes import wrap
+from compatrix.system.redact import printable
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("report", type=Path, metavar="REPORT", help="a Markdown or text file")
+    add("--run", action="store_true", help="run the script, with your rights; read it first")
+    add("--to", type=Path, metavar="DIR", help="where to write (default: repro_REPORT)")
+    add("--script", type=flags.count, default=1, metavar="N", help="if the report has several")
+    add("--date", metavar="DATE", help="the report's date, if its text lacks it")
+    text = "a version that the reporter had, or a package that the script needs"
+    add("--axis", action="append", default=[], metavar="NAME=V", help=text)
+    add("--bug-output", metavar="REGEX", help="what the script prints when the bug shows")
+    add("--bug-exit-code", type=int, metavar="N", help="its exit status when the bug shows")
+    add("--ok-exit-code", type=int, metavar="N", help="its exit status when all is well")
+    flags.add_output(parser)
+    flags.add_running(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    plan = prepare(arguments.report, arguments.to, _corrections(arguments))
+    matrix = load(plan.matrix)
+    if not arguments.run:
+        return asking.tell(arguments, preview(plan))
+    say(printable("\n".join(preview(plan).lines)))
+    with Progress() as progress:
+        answer = judge(
+            Trials(matrix, flags.run_options(arguments), progress, checks_of(matrix)), plan
+        )
+    return asking.tell(arguments, answer)
+
+
+def _corrections(arguments: argparse.Namespace) -> Corrections:
+    versions = {}
+    for name, axis in axes.read_axes(wrap(flags.pairs("--axis", arguments.axis), "--axis")).items():
+        value, *others = axis.values
+        if others or not isinstance(value, str) or not (axes.is_package(name) or name == "python"):
+            raise InputError(f"--axis {name}: expected one version of Python or of a package")
+        versions[name] = value
+    keys = ("bug-output", "bug-exit-code", "ok-exit-code")
+    header = {key: vars(arguments)[key.replace("-", "_")] for key in keys}
+    day = arguments.date and axes.read_date(wrap(arguments.date, "--date"))[:10]
+    return Corrections(
+        arguments.script,
+        datetime.date.fromisoformat(day) if day else None,
+        versions,
+        {key: value for key, value in header.items() if value is not None},
+    )

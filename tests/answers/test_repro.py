@@ -1,0 +1,124 @@
+import random
+import re
+import sys
+
+import pytest
+
+from compatrix.answers.repro.blocks import split
+from compatrix.answers.repro.facts import stated_date, stated_versions
+from compatrix.answers.repro.scripts import find_scripts
+from compatrix.answers.repro.symptoms import find_symptom
+
+REPORT = """\
+# The sum is wrong
+Opened on Jan 2, 2024
+
+```python
+import lib, pathlib
+pathlib.Path({mark!r}).touch()
+if not lib.OK:
+    raise ValueError("the sum of 3 values is not what it was")
+```
+
+```
+Traceback (most recent call last):
+  File "sum.py", line 4, in <module>
+ValueError: {message}
+```
+
+Python version: 3.{minor}.4 (main, Jun  7 2023) and lib=={version}
+"""
+
+
+def write_report(project, version="2.0", message="the sum of 7 values is not what it was"):
+    mark, minor = project.path / "ran", sys.version_info.minor
+    text = REPORT.format(mark=str(mark), message=message, version=version, minor=minor)
+    (project.path / "bug.md").write_bytes(text.replace("\n", "\r\n").encode("utf-16"))
+    return mark
+
+
+def test_nothing_runs_until_asked_and_then_a_fix_is_seen(project, publish, ask):
+    publish(v1_0="good", v2_0="bad", v3_0="good")
+    mark = write_report(project)
+    assert "if not lib.OK:" in project.cli("repro", "bug.md").stdout
+    assert not mark.exists()
+    assert ask("repro", "bug.md", "--run")["verdict"] == "fixed since"
+    assert mark.exists()
+
+
+def test_only_the_reported_error_counts_as_reproducing(project, publish, ask):
+    publish(v1_0="good", v2_0="bad")
+    write_report(project)
+    assert ask("repro", "bug.md", "--run")["verdict"] == "reproduces"
+    write_report(project, message="quite another thing went wrong")
+    assert ask("repro", "bug.md", "--run")["verdict"] == "cannot reproduce"
+
+
+def test_a_version_that_the_index_lacks_is_guessed_by_date(project, publish, ask):
+    publish(v1_0="good", v2_0="bad", v3_0="good")
+    write_report(project, version="2.5.dev1")
+    answer = ask("repro", "bug.md")
+    assert (answer["reported"]["as-of"], list(answer["guessed"])) == ("2024-01-02", ["lib"])
+    case = project.write(answer["case"], "print('mine')")
+    assert ask("repro", "bug.md")["script"] == case.read_text() == "print('mine')"
+
+
+def test_a_listing_pins_what_the_script_stands_on_and_nothing_else(index, project, ask):
+    index.add("app", "1.0", ["low"])
+    for version in ("1.0", "2.0"):
+        index.add("low", version)
+    listing = "Package Version\n------- -------\napp 1.0\nlow 1.0\npywin32 306"
+    project.write("bug.txt", f"It is wrong:\n\nimport app\nprint(app.VERSION)\n\nI use\n{listing}")
+    answer = ask("repro", "bug.txt", "--run", status=2)
+    assert answer["results"]["reported"]["packages"] == {"app": "1.0", "low": "1.0"}
+    assert answer["verdict"] is None
+    assert "checks nothing" in answer["sentence"]
+
+
+def test_a_report_with_no_script_says_so(project):
+    project.write("bug.md", "It breaks with\n```\nonnx==1.17.0\n```")
+    assert "no script" in project.cli("repro", "bug.md", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("### ONNX Runtime Version or Commit ID\n\n1.19.2\n", {"onnxruntime": "1.19.2"}),
+        ("- ONNX version (*e.g. 1.13*): 1.16.1", {"onnx": "1.16.1"}),
+        ("PyTorch version: 2.5.1+cu121\n[pip3] numpy==1.26.4", {"torch": "2.5.1+cu121"}),
+        ("It works with onnx 1.20, but fails with `onnx==1.21`.", {"onnx": "1.21.0"}),
+        ("| **ml_dtypes** | v0.5.1 |", {"ml-dtypes": "0.5.1"}),
+        ("<!-- as in torch 1.9 -->\nI have torch 2.6.", {"torch": "2.6"}),
+    ],
+)
+def test_versions_are_read_as_people_write_them(text, expected):
+    found = stated_versions(split(text), [])
+    assert {name: found[name].value for name in expected} == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "```pycon\n>>> import onnx\n>>> onnx.f(1)\n3\n```",
+        "1. Run\n   ~~~py\n   !pip install onnx\n   import onnx\n   onnx.f(1)\n   ~~~",
+        "> ```\n> import onnx\n> onnx.f(1)\n> ```",
+        "```\nimport onnx\n```\nand then\n```python\nonnx.f(1)\n```",
+        "Run this:\n\n    import onnx\n    onnx.f(1)\n\nThanks",
+    ],
+)
+def test_a_script_is_found_however_it_is_quoted(text):
+    assert find_scripts(split(text))[0].source.split() == ["import", "onnx", "onnx.f(1)"]
+
+
+def test_a_damaged_report_never_raises():
+    pieces = re.split(r"(\W)", REPORT.format(mark="x", message="a (b", version="1", minor=9))
+    for seed in range(300):
+        chance = random.Random(seed)
+        blocks = split(
+            "".join(p if chance.random() > 0.03 else chance.choice(pieces) for p in pieces)
+        )
+        stated_date(blocks)
+        for script in find_scripts(blocks):
+            stated_versions(blocks, script.modules)
+            symptom = find_symptom(blocks, script)
+            re.compile((symptom and symptom.pattern) or "")

@@ -1,0 +1,1 @@
+"""Experiments that find where a failure comes from, and make it small."""

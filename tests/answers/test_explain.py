@@ -1,0 +1,68 @@
+import json
+
+import pytest
+
+OLD_RUNTIME = ("--axis", "onnxruntime=1.20.1", "--axis", "onnx=1.17.0", "--axis", "numpy=1.26.4")
+GRAPH = """
+    import numpy as np
+    import onnx.parser
+
+    def graph():
+        return onnx.parser.parse_model('''
+            <ir_version: 8, opset_import: ["" : 17]>
+            g (float[1, 1, 4, 4] x) => (float[1, 1, 4, 4] y) {
+                margins = Constant <value = int64[8] {0, 0, 1, 1, 0, 0, 1, 1}> ()
+                grown = Exp (x)
+                padded = Pad <mode = "constant"> (grown, margins)
+                mean = AveragePool <kernel_shape = [3, 3], pads = [0, 0, 0, 0]> (padded)
+                y = Sqrt (mean)
+            }''')
+
+    def inputs():
+        yield {"x": np.ones((1, 1, 4, 4), np.float32)}
+"""
+BRANCH = """
+    import torch
+
+    class Gate(torch.nn.Module):
+        def forward(self, x):
+            if x.shape[0] > 1:
+                x = x + 1
+            if x.sum() > 0:
+                return x * 2
+            return x - 1
+
+    def model():
+        return Gate()
+
+    def inputs():
+        yield (torch.ones(3),)
+        yield (torch.full((3,), -5.0),)
+"""
+
+
+def finding(project, *words):
+    (found,) = json.loads(project.cli("explain", "--json", *words).stdout)["findings"]
+    return found
+
+
+@pytest.mark.real
+def test_explain_names_the_pass_and_cuts_the_graph_down(real_project):
+    real_project.write("pool.py", GRAPH)
+    found = finding(real_project, "pool.py", *OLD_RUNTIME)
+    assert (found["level"], found["passes"]) == ("ORT_ENABLE_BASIC", ["Pad_Fusion"])
+    assert (found["node"]["op"], found["operators"]) == ("AveragePool", ["Pad", "AveragePool"])
+    assert "Sqrt" not in (real_project.path / found["reduced"]).read_text()
+
+
+@pytest.mark.real
+@pytest.mark.soak
+def test_explain_names_the_branch_that_mattered_of_two_that_were_baked_in(real_project):
+    real_project.write("gate.py", BRANCH)
+    words = ("--axis", "torch=2.5.1", "--route", "onnx-torchscript")
+    assert finding(real_project, "gate.py", *words)["warning"]["code"] == "if x.sum() > 0:"
+
+
+def test_a_script_cannot_be_explained(project):
+    project.write("case.py", "assert False")
+    assert "model() or graph()" in project.cli("explain", "case.py", status=2).stderr

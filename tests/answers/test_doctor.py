@@ -42,3 +42,12 @@ def test_what_did_not_run_is_neither_a_failure_nor_a_way_out():
     rows = table(("error", {"a": "1.0.0"}), ("fail", {"a": "2.0.0"}), ("not-run", {"a": "3.0.0"}))
     assert doctor({**HERE, "a": "1.0.0"}, rows).fields["verdict"] == "no data"
     assert doctor({**HERE, "a": "2.0.0"}, rows).fields["failures"][0]["nearest"] is None
+
+
+def test_a_helper_that_the_solver_chose_hides_no_failure():
+    rows = table(("pass", {"torch": "1.0.0"}), ("fail", {"torch": "2.0.0"}))
+    for row in rows:
+        row.route, row.packages = "inductor", {**row.packages, "numpy": "2.0.0", "setuptools": "80"}
+    (failure,) = doctor({**HERE, "torch": "2.0.0", "numpy": "1.26.4"}, rows).fields["failures"]
+    assert failure["differs"] == {"numpy": ["1.26.4", "2.0.0"]}
+    assert failure["nearest"]["changes"] == {"torch": ["2.0.0", "1.0.0"]}

@@ -22,6 +22,9 @@ from compatrix.system import processes
 Versions = Mapping[str, str]
 
 _SETTING = ("python", "platform")
+_HEADLINE = ("torch", "sympy", "numpy", "onnx", "onnxruntime", "onnxscript")
+#: Nearly every route needs these. Unless a matrix chose their versions, they hide no failure.
+_HELPERS = {"numpy", "setuptools"}
 _LIST = """\
 import sys
 sys.path[:] = [path for path in sys.path if path]
@@ -71,12 +74,17 @@ def doctor(own: Versions, rows: Iterable[Row]) -> Answer:
         if one["differs"]:
             other = listed(f"{n} {pair[1]}" for n, pair in one["differs"].items() if pair[1])
             lines.append(f"    inferred: it was recorded with {other}")
-        nearest = one["nearest"] and one["nearest"]["changes"]
-        way = listed(change_text(name, pair) for name, pair in (nearest or {}).items())
-        lines.append(f"    passes with {way}" if way else "    no other combination passes it")
+        if nearest := one["nearest"]:
+            way = listed(change_text(name, pair) for name, pair in nearest["changes"].items())
+            lines.append(f"    passes with {way}" if way else f"    passes in {nearest['cell']}")
+        else:
+            lines.append("    no recorded combination passes it")
     lines.append("Nothing was run: this compares versions with recorded rows.")
-    shown = [f"{name} {own[name]}" for name in sorted(named - {*_SETTING}) if name in own]
-    stack = listed([*shown, f"Python {own['python']}"])
+    present = sorted(named.intersection(own).difference(_SETTING))
+    # Rows from `blame` or a dated cell name a whole environment.
+    familiar = [name for name in _HEADLINE if name in present]
+    shown = familiar if familiar and len(present) > len(_HEADLINE) else present
+    stack = listed([*(f"{name} {own[name]}" for name in shown), f"Python {own['python']}"])
     if failures or passed:
         sentence = f"With {stack}, {counted(len(failures), 'check')} matched a recorded failure"
         sentence += f" ({listed((one['check'] for one in failures), 3)})" if failures else ""
@@ -112,6 +120,7 @@ class _Record:
         self._needs = None if own is None else own | set(route.needs if route else ())
         if not self.names or any("as-of" in row.axes for row in rows):
             self.names = {name for row in rows for name in row.packages}
+        self._incidental = _HELPERS - self.names
         self.names |= self._needs or set()
         self._good = self._distinct(row for row in rows if not row.failed)
         self._bad = self._distinct(row for row in rows if row.failed)
@@ -138,9 +147,10 @@ class _Record:
 
     def failure(self, own: Versions) -> dict[str, Any] | None:
         """The closest failure that the rows give reason to expect here."""
+        passes = self.passes(own)
         for view, row in sorted(self._bad, key=lambda pair: len(_gaps(pair[0], own))):
             gaps = _gaps(view, own)
-            if gaps and self.passes(own):
+            if gaps and passes:
                 return None
             if any(own.get(n) == view[n] for n in view if n not in _SETTING) and (
                 not gaps or self._holds_despite(gaps, view, row, own)
@@ -172,13 +182,21 @@ class _Record:
                 excused = self._is_spare(name) or (varied and self._needs is None)
             else:
                 excused = varied or name in _SETTING
-            if name in deciding or not excused:
+            if name in deciding or not (excused or name in self._incidental):
                 return False
         return True
 
     def _nearest(self, own: Versions) -> dict[str, Any] | None:
+        # A helper is part of the way out only where no failure shares its version.
+        chosen = {
+            name
+            for name in self._incidental
+            if not {v.get(name) for v, _ in self._good} & {v.get(name) for v, _ in self._bad}
+        }
+
         def needed(view: Versions) -> list[str]:
-            return [name for name in _gaps(view, own) if name in own or not self._is_spare(name)]
+            names = (name for name in _gaps(view, own) if name in own or not self._is_spare(name))
+            return [name for name in names if name not in self._incidental or name in chosen]
 
         def steps(view: Versions, name: str) -> int:
             seen = {own.get(name, ""), *(v.get(name, "") for v, _ in (*self._good, *self._bad))}

@@ -12,9 +12,10 @@ source:
   sha256: 720a52f01d8c6dac021d93bcc9aaf69869c62a25934121e1086ffd1621035668
 
 build:
-  # One above the original. Other packages select on the start of the string.
+  # One above the original, so that conda prefers it.
   number: 2
-  string: cpu_generic_py311_repack_2
+  # Its libtorch admits only `cpu_generic_*_1`.
+  string: cpu_generic_py311_repack_1
   skip: true  # [not linux64 or py != 311]
   # The binaries were relocated and checked when they were compiled.
   binary_relocation: false

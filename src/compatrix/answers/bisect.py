@@ -104,8 +104,8 @@ def _bisect(
     verbs = ("passes", "fails") if broke else ("fails", "passes")
     sentence = f"{name_of(failure) if failure.case else 'The import'} {verbs[0]} with "
     sentence += f"{title(before)} and {verbs[1]} with {after if package else title(after)}"
-    sentence += f" ({stack_text(tried[bad], [package] if package else moved)})."
-    sentence += f" The failure is {failure.cause}."
+    sentence += f" ({stack_text(tried[bad], [package] if package else moved)})"
+    sentence += f": {failure.cause}."
     if gap:
         event = "break" if broke else "fix"
         sentence += f" {listed(gap)} could not be tested, so the {event} may be there."

@@ -22,13 +22,19 @@ def root() -> Path:
 
 def folder(*parts: str) -> Path:
     path = root().joinpath(*parts)
-    try:
+    with _writing():
         path.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+@contextmanager
+def _writing() -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise MachineError(
             f"cannot write to the cache at {root()}: {error.strerror} (see COMPATRIX_CACHE_DIR)"
         ) from None
-    return path
 
 
 @contextmanager
@@ -44,7 +50,9 @@ def scratch() -> Iterator[Path]:
 @contextmanager
 def locked(name: str, *, shared: bool = False, wait: bool = True) -> Iterator[bool]:
     """Hold a lock between threads and processes. Yields False if it is taken and not `wait`."""
-    with (folder("locks") / name).open("a") as handle:
+    with _writing():
+        handle = (folder("locks") / name).open("a")
+    with handle:
         mode = (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB
         while True:
             try:

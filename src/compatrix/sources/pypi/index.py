@@ -135,7 +135,11 @@ class Index:
         if not response.ok:
             raise MachineError(f"{without_credentials(page)} answered {response.status_code}")
         if _JSON not in response.headers.get("Content-Type", ""):
-            return _Links(response.url, response.text).entries
+            entries = _Links(response.url, response.text).entries
+            # A proxy's login page would otherwise read as an index that has nothing.
+            if not any(re.search(r"\.(whl|tar\.gz|zip)(#|\?|$)", e["url"]) for e in entries):
+                raise MachineError(f"{without_credentials(page)} answered with no package files")
+            return entries
         try:
             return [{**f, "url": urljoin(response.url, f["url"])} for f in response.json()["files"]]
         except (ValueError, KeyError, TypeError):

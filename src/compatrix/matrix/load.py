@@ -123,6 +123,9 @@ def _read(file: Path | None, profile: str | None) -> tuple[dict[str, Node], dict
     keys = Node(kept, top.place).mapping((*KEYS, "profiles"))
     if "axes" not in keys:
         raise top.error("needs `axes:`, as in `axes: {torch: [2.5.1, latest]}`")
+    for name, node in keys["axes"].mapping().items():
+        if name in (*KEYS, "profiles") and name != "as-of":
+            raise node.error("this key belongs beside `axes:`; indent it less")
     axes = axes_.read_axes(keys["axes"])
     profiles = {k: v.mapping(KEYS) for k, v in keys.get("profiles", _ABSENT).mapping().items()}
     if profile is not None:
@@ -138,9 +141,6 @@ def _read(file: Path | None, profile: str | None) -> tuple[dict[str, Node], dict
         named = {key: child for key, child in changed.mapping().items() if child.items()}
         axes |= axes_.read_axes(Node(named, changed.place))
         keys = keys | profiles[profile]
-    for name, axis in axes.items():
-        if name in KEYS and name != "as-of":
-            raise InputError(f"{axis.where}: this key belongs beside `axes:`; indent it less")
     return keys, axes
 
 

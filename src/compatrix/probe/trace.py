@@ -14,7 +14,7 @@ from typing import Any, Iterator
 _SPAWNS = ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.spawn", "os.fork")
 _WATCHED = frozenset(("open", "os.listdir", "os.scandir", "ctypes.dlopen", "os.forkpty", *_SPAWNS))
 _FINDERS = ("<frozen importlib", "importlib/metadata", "importlib_metadata")
-_SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/", "/lib", "/bin/", "/System/", "/run/")
+_SYSTEM = re.compile(r"/(proc|sys|dev(?!/shm/)|etc|System|(usr/)?lib\d*)/")
 # These start only compilers and system tools, whose arguments name the packages that they read.
 _TOOL_USERS = ("/torch/_inductor/", "/platform.py", "/ctypes/util.py", "/uuid.py")
 
@@ -156,7 +156,7 @@ class Trace:
     def _is_users(self, path: str, beside: str) -> bool:
         if any((path + "/").startswith(folder + "/") for folder in self._ours):
             return False
-        return path.startswith(beside) or not (path + "/").startswith(_SYSTEM)
+        return path.startswith(beside) or not _SYSTEM.match(path + "/")
 
     def _loaded(self) -> Iterator[str]:
         """Modules and shared libraries, which native code can load without Python's knowing."""

@@ -1,5 +1,6 @@
 """A cell's own check: it installs, `pip check` agrees, and its packages import."""
 
+import re
 import time
 from dataclasses import replace
 
@@ -31,12 +32,14 @@ def check_environment(attempts: Attempts, matrix: Matrix, place: Place, way: Way
         clash, said = place.source.clashes(), f"testing {env.python} as it is\n"
     else:
         clash, said = _pip_check(env)
-    log = attempts.environments.install_log(env) + said
+    log = re.sub(
+        r"(?m)^Using Python .* at: .*\n", "", attempts.environments.install_log(env) + said
+    )
     installed = Result("pass", log=log, seconds=time.monotonic() - began, executed=True)
     result = installed.then(_import_all(attempts, matrix, place, way))
     if clash and result.outcome == "pass":
         result = blame_machine(replace(result, outcome="fail", stage="pip-check", cause=clash))
-    return replace(result, reused_from=None, reuse=None)
+    return result
 
 
 def _pip_check(env: Environment) -> tuple[str | None, str]:

@@ -30,6 +30,7 @@ _FORKABLE = (
     *("eager", "inductor", "torch_export", "torchscript", "dynamo", "runtime"),
     *("converted", "converted_inductor"),
 )
+_CHANGES_SET_UP = re.compile(r"environ\b|putenv|sys\.modules|onnxscript")
 _SLOWDOWN_WHEN_EMULATED = 20
 
 
@@ -86,7 +87,7 @@ class Prober:
         first = next((name for name in step.case.imports if name != "numpy"), "torch")
         early = step.case.kind == "model" and first not in ("torch", "torchvision")
         helpers = [file for file in step.case.files if file.suffix == ".py" or file.is_dir()]
-        return not (early or helpers or re.search("environ|putenv|sys\\.modules", step.case.source))
+        return not (early or helpers or _CHANGES_SET_UP.search(step.case.source))
 
     def _run(
         self, env: Environment, step: Step, memory: int, shortcuts: Shortcuts | None, forked: bool

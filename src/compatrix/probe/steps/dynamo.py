@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import importlib
 import inspect
 import os
@@ -37,6 +39,11 @@ def _forbid_tracing() -> None:
 
 
 def warm() -> None:
+    # Every export would otherwise parse all of onnxscript's operators again: half of its time.
+    with contextlib.suppress(ImportError, AttributeError):
+        apis: Any = importlib.import_module("onnxscript._framework_apis.torch_2_5")
+        once = functools.lru_cache(None)(apis.get_torchlib_ops)
+        apis.get_torchlib_ops = lambda: list(once())
     with tempfile.TemporaryDirectory() as folder:
         model, path = torch.nn.Sequential(torch.nn.ReLU()).eval(), os.path.join(folder, "warm.onnx")
         torch.onnx.export(model, (torch.ones(2),), path, **_this_exporter())

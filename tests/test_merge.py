@@ -6,7 +6,8 @@ import pytest
 
 from compatrix.matrix.cells import Cell
 from compatrix.matrix.checks import checks_of
-from compatrix.matrix.load import Overrides, load
+from compatrix.matrix.load import load
+from compatrix.matrix.overrides import Overrides
 from compatrix.results import jsonl
 from compatrix.results.merge import merge, merge_into, missing, uneven
 from compatrix.results.row import OUTCOMES, Row

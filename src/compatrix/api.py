@@ -10,6 +10,7 @@ from compatrix.errors import CompatrixError
 from compatrix.matrix import load as loading
 from compatrix.matrix.expand import expand
 from compatrix.matrix.model import Matrix
+from compatrix.matrix.overrides import Overrides
 from compatrix.results import jsonl
 from compatrix.results.row import Row
 
@@ -27,7 +28,7 @@ def load(
     cases: Sequence[str | PathLike[str]] = (),
 ) -> Matrix:
     """Read a matrix to pass to `run`. `axes` and `cases` replace the file's, which may be None."""
-    given = loading.Overrides(
+    given = Overrides(
         axes={name: [v] if isinstance(v, str) else v for name, v in (axes or {}).items()},
         cases=[str(Path(case)) for case in cases],
     )

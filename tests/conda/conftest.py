@@ -15,7 +15,8 @@ import yaml
 from compatrix.matrix.axes import PLATFORMS
 from compatrix.matrix.cells import Cell
 from compatrix.matrix.expand import expand
-from compatrix.matrix.load import Overrides, load
+from compatrix.matrix.load import load
+from compatrix.matrix.overrides import Overrides
 from compatrix.sources.conda.source import CondaForge
 from compatrix.system import machine
 

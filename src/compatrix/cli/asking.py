@@ -13,9 +13,9 @@ from compatrix.cli.selection import select_cells, select_checks
 from compatrix.errors import InputError
 from compatrix.matrix import axes
 from compatrix.matrix.cells import Cell
-from compatrix.matrix.load import Overrides
 from compatrix.matrix.names import package_name
 from compatrix.matrix.nodes import wrap
+from compatrix.matrix.overrides import Overrides
 from compatrix.system import machine
 from compatrix.system.redact import printable
 

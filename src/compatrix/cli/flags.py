@@ -9,9 +9,10 @@ from pathlib import Path
 from compatrix.cli.output import say
 from compatrix.errors import InputError
 from compatrix.matrix.axes import is_specifier
-from compatrix.matrix.load import DEFAULT_FILE, Overrides, load
+from compatrix.matrix.load import load
 from compatrix.matrix.model import Matrix
 from compatrix.matrix.nodes import as_text, wrap
+from compatrix.matrix.overrides import DEFAULT_FILE, Overrides
 from compatrix.matrix.selectors import Selector, read_selector
 from compatrix.results.row import Row
 from compatrix.runner.options import DEFAULT_OUT, RunOptions

@@ -15,6 +15,7 @@ from compatrix.errors import InputError, suggest
 from compatrix.matrix.header import Header, Option, read_header, read_requirement
 from compatrix.matrix.names import WELL_KNOWN, brings_torch, requirement_name
 from compatrix.matrix.nodes import Node
+from compatrix.matrix.paths import locate, shipped
 from compatrix.system.files import digest, read_text
 from compatrix.system.trees import tree_digest
 
@@ -48,12 +49,6 @@ class Case:
     def option_sets(self) -> list[dict[str, Option]]:
         options = self.header.options
         return [dict(zip(options, v, strict=True)) for v in itertools.product(*options.values())]
-
-
-def shipped(name: str) -> Path:
-    """A data folder that is inside the wheel, and beside `src` in a checkout."""
-    package = Path(__file__).parent.parent
-    return package / name if (package / name).is_dir() else package.parent.parent / name
 
 
 def builtin_cases() -> list[Case]:
@@ -91,21 +86,6 @@ def _builtin(name: str, node: Node) -> Case:
     if name not in files:
         raise node.error(f"no built-in case is named {name!r}; {suggest(name, files)}")
     return read_case(files[name])
-
-
-def locate(node: Node, root: Path) -> Path:
-    """The file or folder that a node names, relative to `root`."""
-    text = node.text()
-    try:
-        path = root / Path(text).expanduser()
-        if path.exists():
-            return path.resolve()
-        near = [entry.name for entry in path.parent.iterdir()] if path.parent.is_dir() else []
-    except (OSError, ValueError, RuntimeError) as error:
-        raise node.error(f"{text!r} cannot be read: {error}") from None
-    hint = suggest(path.name, near)
-    hint = hint if hint.startswith("did") else f"paths are relative to {root}"
-    raise node.error(f"no such file or folder: {text}; {hint}")
 
 
 def _folder(folder: Path) -> list[Case]:

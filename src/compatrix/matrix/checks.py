@@ -10,11 +10,11 @@ from compatrix.errors import InputError, suggest
 from compatrix.matrix import routes
 from compatrix.matrix.cases import Case
 from compatrix.matrix.header import Option
-from compatrix.matrix.load import names_torch
 from compatrix.matrix.model import Matrix
 from compatrix.matrix.names import requirement_name
 from compatrix.matrix.nodes import as_text
 from compatrix.matrix.routes import Route
+from compatrix.matrix.suite import names_torch
 
 
 @dataclass(frozen=True, eq=False)

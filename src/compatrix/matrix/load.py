@@ -2,49 +2,38 @@
 
 import re
 import sys
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
 
 from compatrix.errors import InputError, suggest
 from compatrix.matrix import axes as axes_
 from compatrix.matrix.axes import Axis
-from compatrix.matrix.cases import Case, builtin_cases, locate, read_cases, shipped
 from compatrix.matrix.header import read_requirement
 from compatrix.matrix.known import read_known
-from compatrix.matrix.model import Matrix, Project
-from compatrix.matrix.names import brings_torch, package_name, requirement_name
-from compatrix.matrix.nodes import Node, wrap
+from compatrix.matrix.model import Matrix
+from compatrix.matrix.names import package_name
+from compatrix.matrix.nodes import ABSENT, Node, wrap
+from compatrix.matrix.overrides import Overrides, as_arguments
 from compatrix.matrix.patches import read_patches
+from compatrix.matrix.places import (
+    is_path,
+    read_channel,
+    read_location,
+    read_project,
+    read_recipe,
+    with_builtin_patch,
+)
 from compatrix.matrix.routes import ROUTES
 from compatrix.matrix.selectors import read_selector
+from compatrix.matrix.suite import with_cases
 from compatrix.matrix.yamlfile import read_documents
 from compatrix.system import machine
-from compatrix.system.trees import tree_digest
 
 KEYS = (
     *("axes", "zip", "exclude", "include", "packages", "indexes", "channels", "as-of", "env"),
     *("recipe", "patches", "cases", "tags", "routes", "baseline", "known"),
 )
-DEFAULT_FILE = Path("matrix.yaml")
-_ABSENT = Node(None, "")
-
-
-@dataclass(frozen=True)
-class Overrides:
-    """What the command line changes. Paths are relative to the working folder."""
-
-    #: Each replaces the axis of its name.
-    axes: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    #: Files, folders or builtin:NAME; with `command`, they replace the matrix's cases.
-    cases: Sequence[str] = ()
-    command: Sequence[str] = ()
-    tags: Sequence[str] = ()
-    relax: Sequence[str] = ()
-    packages: Sequence[str] = ()
-    #: Cases that are asked for by name, and so need no tag.
-    names: Sequence[str] = ()
 
 
 def load(file: Path | None, profile: str | None = None, given: Overrides | None = None) -> Matrix:
@@ -54,7 +43,7 @@ def load(file: Path | None, profile: str | None = None, given: Overrides | None 
     axes |= axes_.read_axes(wrap(dict(given.axes), "--axis"))
 
     def items(key: str) -> list[Node]:
-        return keys.get(key, _ABSENT).items()
+        return keys.get(key, ABSENT).items()
 
     packages = [(node, root) for node in items("packages")]
     packages += [(wrap(text, "--with"), Path.cwd()) for text in given.packages]
@@ -70,16 +59,16 @@ def load(file: Path | None, profile: str | None = None, given: Overrides | None 
         file=file,
         profile=profile,
         command=tuple(given.command),
-        arguments=_arguments(file, profile, given),
+        arguments=as_arguments(file, profile, given),
         exclude=tuple(read_selector(node) for node in items("exclude")),
-        packages=tuple(read_requirement(node) for node, _ in packages if not _is_path(node)),
-        projects=tuple(_project(node, base) for node, base in packages if _is_path(node)),
-        indexes=tuple(_location(node, root) for node in items("indexes")),
-        channels=tuple(_channel(node, root) for node in items("channels")),
+        packages=tuple(read_requirement(node) for node, _ in packages if not is_path(node)),
+        projects=tuple(read_project(node, base) for node, base in packages if is_path(node)),
+        indexes=tuple(read_location(node, root) for node in items("indexes")),
+        channels=tuple(read_channel(node, root) for node in items("channels")),
         as_of=axes_.read_date(keys["as-of"]) if items("as-of") else None,
-        env=_variables(keys.get("env", _ABSENT)),
-        recipes=tuple(_recipe(node, root) for node in items("recipe")),
-        patches=read_patches([_builtin_patch(node) for node in items("patches")], root),
+        env=_variables(keys.get("env", ABSENT)),
+        recipes=tuple(read_recipe(node, root) for node in items("recipe")),
+        patches=read_patches([with_builtin_patch(node) for node in items("patches")], root),
         relax=tuple(sorted({package_name(name) for name in given.relax})),
         routes=tuple(node.choice("route", ROUTES) for node in items("routes")),
         known=tuple(read_known(node) for node in items("known")),
@@ -88,25 +77,10 @@ def load(file: Path | None, profile: str | None = None, given: Overrides | None 
         matrix,
         zip=_zip(items("zip"), matrix.axes, {package_name(name) for name in given.axes}),
         include=tuple(_included(node, matrix.axes) for node in items("include")),
-        baseline=_values(keys.get("baseline", _ABSENT)),
+        baseline=_values(keys.get("baseline", ABSENT)),
     )
     _check_names(matrix, keys)
-    return _with_cases(_without_local_labels(matrix), keys, given)
-
-
-def _arguments(file: Path | None, profile: str | None, given: Overrides) -> tuple[str, ...]:
-    words = list(given.cases)
-    words += ["-m", str(file)] if file and file != DEFAULT_FILE else []
-    words += ["--profile", profile] if profile else []
-    for name, values in given.axes.items():
-        words += ["--axis", f"{name}={','.join(values)}"]
-    for flag, values in (
-        ("--tag", given.tags),
-        ("--relax", given.relax),
-        ("--with", given.packages),
-    ):
-        words += [word for value in values for word in (flag, value)]
-    return tuple(words)
+    return with_cases(_without_local_labels(matrix), keys, given)
 
 
 def _read(file: Path | None, profile: str | None) -> tuple[dict[str, Node], dict[str, Axis]]:
@@ -127,13 +101,13 @@ def _read(file: Path | None, profile: str | None) -> tuple[dict[str, Node], dict
         if name in (*KEYS, "profiles") and name != "as-of":
             raise node.error("this key belongs beside `axes:`; indent it less")
     axes = axes_.read_axes(keys["axes"])
-    profiles = {k: v.mapping(KEYS) for k, v in keys.get("profiles", _ABSENT).mapping().items()}
+    profiles = {k: v.mapping(KEYS) for k, v in keys.get("profiles", ABSENT).mapping().items()}
     if profile is not None:
         if profile not in profiles:
             raise InputError(
                 f"{file}: no profile is named {profile!r}; {suggest(profile, profiles)}"
             )
-        changed = profiles[profile].get("axes", _ABSENT)
+        changed = profiles[profile].get("axes", ABSENT)
         # In a profile, `torch: []` takes the axis away.
         for key, child in changed.mapping().items():
             if not child.items():
@@ -144,61 +118,11 @@ def _read(file: Path | None, profile: str | None) -> tuple[dict[str, Node], dict
     return keys, axes
 
 
-def _is_path(node: Node) -> bool:
-    text = node.text()
-    return "://" not in text and (
-        text.startswith((".", "~")) or "/" in text or text.endswith((".whl", ".tar.gz"))
-    )
-
-
-def _project(node: Node, root: Path) -> Project:
-    match = re.fullmatch(r"(.*?)(\[[\w, -]+\])?", node.text(), re.DOTALL)
-    assert match is not None
-    path = locate(replace(node, value=match[1]), root)
-    if path.is_dir() and not any((path / f).exists() for f in ("pyproject.toml", "setup.py")):
-        raise node.error(f"{match[1]} has no pyproject.toml or setup.py")
-    return Project(path, match[2] or "", tree_digest(path))
-
-
-def _location(node: Node, root: Path) -> str:
-    text = node.text()
-    if text.startswith("file://"):
-        node = replace(node, value=unquote(urlsplit(text).path))
-    elif "://" in text:
-        if not re.match(r"https?://[^\s/]", text):
-            raise node.error("expected an http(s) URL or a folder")
-        return text
-    return str(locate(node, root))
-
-
-def _channel(node: Node, root: Path) -> str:
-    named = re.fullmatch(r"\w[\w.-]*(/label/[\w.-]+)?", node.text())
-    return node.text() if named and not (root / node.text()).is_dir() else _location(node, root)
-
-
 def _variables(node: Node) -> dict[str, str]:
     for name, child in node.mapping().items():
         if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) or "\0" in child.text(empty=True):
             raise child.error("not a valid environment variable")
     return {name: child.text(empty=True) for name, child in node.mapping().items()}
-
-
-def _recipe(node: Node, root: Path) -> Path:
-    if isinstance(node.value, dict):
-        node = node.mapping(("path",)).get("path", replace(node, value=None))
-    path = locate(node, root)
-    for folder in (path, path / "recipe") if path.is_dir() else (path.parent,):
-        if (folder / "meta.yaml").exists() or (folder / "recipe.yaml").exists():
-            return folder
-    raise node.error(f"{node.text()} has no meta.yaml or recipe.yaml")
-
-
-def _builtin_patch(node: Node) -> Node:
-    if not node.text().startswith("builtin:"):
-        return node
-    files = {path.stem: path for path in shipped("patches").glob("*.yaml")}
-    name = replace(node, value=node.text().removeprefix("builtin:")).choice("patch", files)
-    return replace(node, value=str(files[name]))
 
 
 def _zip(
@@ -283,48 +207,3 @@ def _without_local_labels(matrix: Matrix) -> Matrix:
             axes[name] = replace(axis, values=tuple(values))
             notes.append(f"{name} {labelled[0]}: the label is dropped; the cuda axis picks a build")
     return replace(matrix, axes=axes, notes=(*matrix.notes, *notes))
-
-
-def _with_cases(matrix: Matrix, keys: Mapping[str, Node], given: Overrides) -> Matrix:
-    arguments = [wrap(text, "argument") for text in given.cases]
-    if given.command:
-        name = re.sub(r"[^\w.+-]", "-", Path(given.command[0]).name)
-        name = "pytest" if "pytest" in given.command[:3] else name
-        arguments.append(wrap({"name": name, "run": list(given.command)}, "--"))
-    tags = wrap(list(given.tags), "--tag") if given.tags or arguments else keys.get("tags", _ABSENT)
-    notes = matrix.notes
-    if arguments:
-        cases = read_cases(arguments, Path.cwd())
-    elif "cases" in keys:
-        cases = read_cases(keys["cases"].items(), matrix.root)
-    else:
-        cases = tuple(builtin_cases())
-        tags = tags if tags.items() else wrap("core", "")
-    if not arguments and matrix.profile is None:
-        _check_known(matrix, cases)
-    every = sorted({tag for case in cases for tag in case.header.tags})
-    for tag in tags.items():
-        if tag.text() not in every:
-            raise tag.error(f"no case has the tag {tag.text()!r}; {suggest(tag.text(), every)}")
-    if wanted := set(tags.texts()):
-        cases = tuple(c for c in cases if wanted & set(c.header.tags) or c.name in given.names)
-    if not arguments and "cases" not in keys and not names_torch(matrix):
-        cases = tuple(c for c in cases if not c.needs_torch or c.name in given.names)
-        notes += ("the matrix does not name torch, so built-in cases that need it are left out",)
-    return replace(matrix, cases=cases, notes=notes)
-
-
-def _check_known(matrix: Matrix, cases: Sequence[Case]) -> None:
-    """A name that is nearly a case's is a slip. Another may belong to a profile's cases."""
-    names = [case.name for case in cases]
-    for entry in matrix.known:
-        for name in (name.partition("::")[0] for name in entry.cases):
-            if name in names or (shipped("smoke") / f"{name}.py").exists():
-                continue
-            if (hint := suggest(name, names)).startswith("did"):
-                raise InputError(f"{entry.where}: no case is named {name!r}; {hint}")
-
-
-def names_torch(matrix: Matrix) -> bool:
-    names = [*matrix.axes, *map(requirement_name, matrix.packages)]
-    return any(map(brings_torch, [*names, *(name for cell in matrix.include for name in cell)]))

@@ -78,6 +78,10 @@ class Node:
         return self.text(empty=True)
 
 
+#: Stands for a key that is not there.
+ABSENT = Node(None, "")
+
+
 def wrap(value: object, place: str, path: str = "") -> Node:
     """Nodes for values that did not come from YAML."""
     if isinstance(value, dict):

@@ -12,9 +12,9 @@ from pathlib import Path
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import InvalidVersion, Version
 
-from compatrix.matrix.cases import locate
 from compatrix.matrix.names import package_name
 from compatrix.matrix.nodes import Node
+from compatrix.matrix.paths import locate
 from compatrix.matrix.yamlfile import read_documents
 
 _ORDERINGS = {"lt": operator.lt, "le": operator.le, "gt": operator.gt, "ge": operator.ge}

@@ -8,8 +8,8 @@ from compatrix.cli import flags
 from compatrix.cli.output import say
 from compatrix.cli.selection import select_checks
 from compatrix.errors import InputError
-from compatrix.matrix.load import DEFAULT_FILE
 from compatrix.matrix.model import Matrix
+from compatrix.matrix.overrides import DEFAULT_FILE
 from compatrix.sources.existing.source import as_it_is
 from compatrix.system.files import write_atomic
 

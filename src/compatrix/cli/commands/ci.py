@@ -7,7 +7,8 @@ from pathlib import Path
 from compatrix.cli import flags
 from compatrix.cli.output import print_json, say
 from compatrix.errors import InputError
-from compatrix.matrix.load import DEFAULT_FILE, load
+from compatrix.matrix.load import load
+from compatrix.matrix.overrides import DEFAULT_FILE
 from compatrix.publish.pipelines import legs, render
 from compatrix.publish.pipelines.settings import Settings
 from compatrix.results import jsonl

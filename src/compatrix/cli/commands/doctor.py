@@ -8,7 +8,7 @@ from pathlib import Path
 from compatrix.answers.doctor import doctor, installed
 from compatrix.cli import asking
 from compatrix.errors import InputError
-from compatrix.matrix.cases import shipped
+from compatrix.matrix.paths import shipped
 from compatrix.results import jsonl
 
 

@@ -10,7 +10,7 @@ from compatrix.cli import flags
 from compatrix.cli.output import print_rows, print_table, say
 from compatrix.cli.selection import select_cells, select_checks
 from compatrix.errors import InputError
-from compatrix.matrix.load import DEFAULT_FILE
+from compatrix.matrix.overrides import DEFAULT_FILE
 from compatrix.results import jsonl, summary
 from compatrix.results.merge import merge, merge_into, missing, uneven
 from compatrix.results.row import Row, now

@@ -264,7 +264,7 @@ class PyPI:
         return Refused("conflict", cause, error.log)
 
     def _check_system(self, problem: Problem, error: Unsolvable) -> None:
-        """Raise if a release seems unavailable only because the index or this machine's system is at fault."""
+        """Raise if the index or this machine, and not the release, is at fault."""
         # uv reads a proxy's login page as an index that has nothing.
         self._index.files(requirement_name(problem.requirements[0]))
         if "platform tag" not in error.log:

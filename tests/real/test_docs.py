@@ -1,0 +1,55 @@
+"""The manual's commands work as written, and print what it says."""
+
+import re
+import shlex
+
+import pytest
+from support import ROOT
+
+from compatrix.cli.main import main
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("tables/README.md")]
+
+
+@pytest.mark.real
+@pytest.mark.parametrize("page", ["tutorial.md", "how-to.md"])
+def test_a_page_runs_from_top_to_bottom(real_project, page):
+    blocks = re.findall(
+        r"(?ms)^```(\w+) ?(\w*)=?(\S*)\n(.*?)^```", (ROOT / "docs" / page).read_text()
+    )
+    commands = 0
+    for language, action, name, body in blocks:
+        if action:
+            with (real_project.path / name).open("a" if action == "append" else "w") as file:
+                file.write(body)
+        for step in re.split(r"(?m)^\$ ", body)[1:] if language == "console" else ():
+            command, *expected = step.splitlines()
+            done = real_project.cli(*shlex.split(command)[1:], status=None)
+            assert done.returncode in (0, 1), done.stderr
+            for line in expected:
+                assert line.removeprefix("...") in done.stdout, command
+            commands += 1
+    assert commands >= 5
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_flag_in_the_manuals_commands_exists(page, capsys):
+    for command, rest in re.findall(
+        r"(?m)(?:^\$? ?|`)compatrix ([a-z]+)([^`\n#|]*)", page.read_text()
+    ):
+        with pytest.raises(SystemExit) as stop:
+            main([command, "--help"])
+        assert stop.value.code == 0, command
+        usage = capsys.readouterr().out
+        for flag in re.findall(r"(?<!\S)--[a-z][a-z-]*", rest.partition(" -- ")[0]):
+            assert flag in usage, f"{command} {flag}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text())
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]

@@ -1,0 +1,90 @@
+"""Whatever is done to a file, its reader accepts it or raises InputError."""
+
+import json
+import random
+
+import pytest
+from support import ROOT
+
+from compatrix.errors import InputError
+from compatrix.matrix.cases import read_case
+from compatrix.matrix.expand import expand
+from compatrix.matrix.load import load
+from compatrix.matrix.nodes import wrap
+from compatrix.matrix.patches import Record, read_patches
+from compatrix.results.jsonl import read_rows
+from compatrix.results.row import Row
+from compatrix.sources.patching import Dependency, edit
+
+PIECES = [
+    *(bytes([byte]) for byte in b"[]{}:,-#&*!|>'\"\n\t =.$\\\0\xff\xfe0"),
+    *(b"null", b"*a", b"&a ", b"<<: ", b"[]", b"{}", b"1e999", b"nan", b"---\n", b"9" * 5000),
+]
+MATRIX = """
+axes: {python: 3.11, cuda: cpu, a: [1.0.0, 2.1], b: [latest, auto], c: {range: ">=1", each: minor}}
+zip: [[a, b]]
+exclude: [{a: "<2", b: auto}]
+include: [{a: 3.0.0}]
+packages: ["x>=1"]
+as-of: 2025-06-01
+env: {A: b}
+cases: [{name: unit, run: "pytest -q"}]
+known: [{case: unit, when: {a: 1.0.0}, options: {x: 1}, outcome: fail, cause: "a.*"}]
+profiles: {p: {axes: {a: []}}}
+"""
+PATCH = """
+if: {name: a, version_ge: 1.0, timestamp_lt: 5, has_depends: "b *", not_subdir_in: [osx-64]}
+then:
+  - replace_depends: {old: "b ==1.0", new: "b >=${version}"}
+  - add_depends: [c <2]
+  - relax_exact: {name: d, max_pin: x.x}
+  - tighten_depends: {name: b, upper_bound: 3.0}
+"""
+CASE = """
+# /// script
+# dependencies = ["a>=1"]
+# requires-python = ">=3.9"
+# [tool.compatrix]
+# options = { dtype = ["float16"], opset = [17], size = [1, 2.5] }
+# routes = ["eager"]
+# timeout = 5
+# tags = "x"
+# ///
+def model(size): ...
+def inputs(): ...
+"""
+ROW = json.dumps(Row(cell="c", axes={"a": "1"}, route="env", outcome="pass", time="t").as_dict())
+
+
+def use_patches(path):
+    depends = [Dependency("b ==1.0"), Dependency("d ==2.1.0")]
+    change = edit(read_patches([wrap(str(path), "test")], ROOT), Record("a", "1.0", "x"), depends)
+    return change and (change.tightens, [d.as_pep508() for d in change.after])
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "use"),
+    [
+        ("matrix.yaml", MATRIX, lambda path: expand(load(path), lambda *_: ["1.0.0"])),
+        ("patch.yaml", PATCH, use_patches),
+        ("case.py", CASE, read_case),
+        ("rows.jsonl", ROW, lambda path: [row.key for row in read_rows(path)]),
+    ],
+    ids=["matrix", "patch", "case", "rows"],
+)
+def test_damaged_input_never_ends_in_a_traceback(tmp_path, name, text, use):
+    path, chance, refused = tmp_path / name, random.Random(0), 0
+    path.write_text(text)
+    assert use(path)
+    for _ in range(1500):
+        data = bytearray(text.encode())
+        for _ in range(chance.randint(1, 3)):
+            at = chance.randrange(len(data))
+            data[at : at + chance.choice((0, 1, 1, 4, 12))] = chance.choice([b"", *PIECES])
+        path.write_bytes(data)
+        try:
+            use(path)
+        except InputError as error:
+            assert name in str(error)
+            refused += 1
+    assert 0 < refused < 1500

@@ -1,0 +1,75 @@
+"""A run may be stopped at any moment, in any way."""
+
+import random
+import re
+import shutil
+import signal
+import time
+from collections import Counter
+
+import psutil
+import pytest
+
+SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGKILL)
+#: How to tell, from a child's command line, that a run has reached each phase.
+PHASES = {"solve": "pip compile", "install": "pip install", "check": "start.py", "build": " build "}
+CASE = """
+import subprocess, sys, time, lib
+subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"], start_new_session=True)
+time.sleep(0.05)
+assert lib.VERSION != "2.0.0"
+"""
+
+
+def reach(run, phase):
+    """Wait until the run has a child in this phase. False if it ends first."""
+    while run.poll() is None:
+        try:
+            children = psutil.Process(run.pid).children()
+            if any(PHASES[phase] in " ".join(child.cmdline()) for child in children):
+                return True
+        except psutil.Error:
+            continue
+        time.sleep(0.001)
+    return False
+
+
+@pytest.mark.parametrize("kills", [8, pytest.param(200, marks=pytest.mark.soak)])
+def test_a_killed_run_loses_no_row_leaves_no_process_and_can_be_finished(
+    project, index, tmp_path, kills
+):
+    for version in ("1.0.0", "2.0.0"):
+        index.add(
+            "lib",
+            version,
+            files={f"lib/m{n}.py": "" for n in range(50)}
+            | {"lib/__init__.py": f"VERSION = {version!r}"},
+        )
+    project.write_local_project("mine", "")
+    project.write(
+        "matrix.yaml", "axes: {lib: [1.0.0, 2.0.0]}\npackages: [./mine]\ncases: [case.py]"
+    )
+    project.write("case.py", CASE)
+    right = project.run(status=1).verdicts()
+    chance, landed = random.Random(kills), Counter()
+    while landed.total() < kills:
+        for folder in (project.path / ".compatrix", tmp_path / "cache", tmp_path / "uv"):
+            shutil.rmtree(folder)
+        phase, number = list(PHASES)[landed.total() % len(PHASES)], chance.choice(SIGNALS)
+        with project.start("run") as run:
+            reached = reach(run, phase)
+            time.sleep(chance.random() * (0.4 if phase == "check" else 0.03))
+            run.send_signal(number)
+            said = run.communicate()[1]
+        if reached and run.returncode != 1:
+            assert run.returncode == (-9 if number == signal.SIGKILL else 130), said
+            landed[phase, number.name] += 1
+        assert "Traceback" not in said
+        assert project.settled()
+        stored = project.stored()
+        assert stored.verdicts().items() <= right.items()
+        assert len(stored) >= len(re.findall(r"(?m)^\[\d+/\d+\]", said))
+        finished = project.run(status=1)
+        assert finished.verdicts() == right
+        assert {row["time"] for row in stored} <= {row["time"] for row in finished}
+    print(dict(landed))

@@ -1,0 +1,179 @@
+"""A patch changes what one package declares, for the solver and for pip check."""
+
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from packaging.specifiers import SpecifierSet
+
+from compatrix.errors import InputError
+from compatrix.matrix.patches import Record, read_patch
+from compatrix.matrix.yamlfile import parse_documents
+from compatrix.sources.patching import Dependency, Edit, edit
+
+RELAX = """
+if: {name: frame, version: 2.5.1}
+then:
+  - replace_depends: {old: "algebra?( *)", new: "algebra >=1.1,!=1.2"}
+"""
+
+
+def patch(text):
+    return read_patch(parse_documents(text, "p.yaml")[0], "p")
+
+
+@pytest.mark.parametrize(
+    ("action", "before", "after"),
+    [
+        ("replace_depends: {old: 'b?( *)', new: 'b >=2'}", "b", "b>=2"),
+        ("replace_depends: {old: 'b *', new: 'b >=2'}", "b", None),
+        ("replace_depends: {old: 'b==1.0', new: 'b 2.*'}", "b==1.0", "b==2.*"),
+        ("replace_depends: {old: 'b *', new: '${old},<3'}", "b>=1", "b<3,>=1"),
+        (
+            "replace_depends: {old: 'b *', new: 'b'}",
+            'b[x]==1; os_name == "posix"',
+            'b[x]; os_name == "posix"',
+        ),
+        ("rename_depends: {old: b, new: c}", "b>=1", "c>=1"),
+        ("relax_exact: {name: b, max_pin: x.x}", "b==1.13.1", "b<1.14,>=1.13.1"),
+        ("relax_exact: {name: b}", "b>=1", None),
+        ("tighten_depends: {name: b, max_pin: x}", "b>=1.4", "b<2,>=1.4"),
+        ("tighten_depends: {name: b, upper_bound: 3}", "b<2", None),
+        ("loosen_depends: {name: b, upper_bound: 3}", "b>=1,<2", "b<3,>=1"),
+        ("remove_depends: 'b *'", "b>=1", ""),
+        ("add_depends: 'pytorch ==${version}'", "b", "b torch==2.5.1"),
+    ],
+)
+def test_actions(action, before, after):
+    patches = [patch(f"if: {{name: pytorch}}\nthen:\n  - {action}")]
+    record = Record("torch", "2.5.1+cu121", "linux-64")
+    change = edit(patches, record, [Dependency.from_pep508(before)])
+    assert (change and " ".join(d.as_pep508() for d in change.after)) == after
+
+
+@pytest.mark.parametrize(
+    ("condition", "holds"),
+    [
+        ("version: 2.5.1", True),
+        ("version: 2.5.*", True),
+        ("version: 2.5", False),
+        ("version_lt: 2.10", True),
+        ("not_version_in: [2.5.0, 2.5.1]", False),
+        ("subdir_in: [osx-64]", False),
+        ("timestamp_lt: 1000", False),
+        ("has_depends: 'sympy *'", True),
+    ],
+)
+def test_conditions(condition, holds):
+    record = Record("torch", "2.5.1+cu121", "linux-64", ("sympy ==1.13.1",), timestamp=1000)
+    assert (
+        patch(f"if: {{name: torch, {condition}}}\nthen: {{add_depends: b}}").matches(record)
+        is holds
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("if: {name: a}", "needs `then:`"),
+        ("if: {version: 1.0}\nthen: {add_depends: b}", "needs `name:`"),
+        ("if: {name: a, verison: 1}\nthen: {add_depends: b}", "p.yaml:1: .*did you mean 'version'"),
+        ("if: {name: a, version: '>=1'}\nthen: {add_depends: b}", "use version_ge"),
+        ("if: {name: a}\nthen: {replace_depend: b}", "p.yaml:2: .*did you mean 'replace_depends'"),
+        ("if: {name: a}\nthen: {replace_depends: {old: b}}", "needs `new:`"),
+        ("if: {name: a}\nthen: {add_depends: 'b >>1'}", "not a dependency"),
+    ],
+)
+def test_a_broken_patch_is_refused(text, message):
+    with pytest.raises(InputError, match=message):
+        patch(text)
+
+
+clause = st.builds(
+    "{}1.{}".format, st.sampled_from(["<", "<=", ">", ">=", "==", "!="]), st.integers(0, 4)
+)
+specifier = st.lists(clause, max_size=3).map(",".join)
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=300)
+@given(specifier, specifier)
+def test_a_patch_tightens_exactly_when_it_forbids_a_version_that_was_allowed(old, new):
+    change = Edit((Dependency(f"b {old}"),), (Dependency(f"b {new}"),), ("p",))
+    grid = ["0.5", *(f"1.{minor}.{micro}" for minor in range(6) for micro in (0, 5))]
+    lost = any(v in SpecifierSet(old) and v not in SpecifierSet(new) for v in grid)
+    assert change.tightens is lost
+
+
+@pytest.fixture
+def pinned(project, index):
+    for version in ("1.1.0", "1.2.0", "1.3.0"):
+        index.add("algebra", version)
+    index.add("frame", "2.5.1", ["algebra==1.1.0"])
+    project.write("patches/relax.yaml", RELAX)
+    project.write("matrix.yaml", "axes: {frame: 2.5.1, algebra: [1.1.0, 1.2.0, 1.3.0]}\ncases: []")
+    project.write("patched.yaml", (project.path / "matrix.yaml").read_text() + "\npatches: patches")
+    return project
+
+
+def test_a_cell_is_patched_only_where_it_conflicts_and_pip_check_agrees(pinned):
+    assert [row["outcome"] for row in pinned.run()] == ["pass", "conflict", "conflict"]
+    rows = pinned.run("-m", "patched.yaml")
+    assert [(row["outcome"], row["patches"]) for row in rows] == [
+        ("pass", []),
+        ("conflict", []),
+        ("pass", ["relax"]),
+    ]
+    assert "algebra==1.2.0" in rows[1]["cause"]
+    assert "patched" in pinned.cli("results").stdout
+    python = pinned.cli("env", "-m", "patched.yaml", "--only", "algebra=1.3.0").stdout.strip()
+    subprocess.run(
+        [sys.base_prefix + "/bin/python3", "-m", "pip", "--python", python, "check"], check=True
+    )
+
+
+def test_a_patch_does_not_reach_the_download_cache(pinned):
+    pinned.run("-m", "patched.yaml", "--only", "algebra=1.3.0")
+    pinned.write("declared.py", "from importlib.metadata import requires\nprint(requires('frame'))")
+    row = pinned.run("declared.py", "--only", "algebra=1.1.0").one(case="declared")
+    assert "algebra==1.1.0" in row["log"]
+
+
+def test_a_patch_never_lifts_another_packages_pin(pinned, index):
+    index.add("other", "1.0.0", ["algebra<1.2"])
+    (row,) = pinned.run("-m", "patched.yaml", "--only", "algebra=1.3.0", "--with", "other")
+    assert row["outcome"] == "conflict"
+    assert "other" in row["cause"]
+
+
+def test_a_patch_that_tightens_always_applies(project, index):
+    index.add("algebra", "1.0.0")
+    index.add("algebra", "2.0.0")
+    index.add("frame", "1.0.0", ["algebra"])
+    project.write(
+        "cap.yaml", "if: {name: frame}\nthen: {tighten_depends: {name: algebra, upper_bound: 2}}"
+    )
+    project.write(
+        "matrix.yaml", "axes: {frame: auto, algebra: [auto, 2.0.0]}\ncases: []\npatches: cap.yaml"
+    )
+    free, forced = project.run()
+    assert (free["packages"]["algebra"], free["patches"]) == ("1.0.0", ["cap"])
+    assert forced["outcome"] == "conflict"
+
+
+def test_a_patch_that_matched_nothing_is_reported(pinned):
+    pinned.write("patches/idle.yaml", RELAX.replace("frame", "absent"))
+    said = pinned.cli("run", "-m", "patched.yaml").stderr
+    assert "the patch idle matched nothing" in said
+    assert "patch relax" not in said
+
+
+def test_relax_lifts_every_pin_and_marks_only_the_cells_that_needed_it(pinned, index):
+    index.add("other", "1.0.0", ["algebra<1.2"])
+    rows = pinned.run("--relax", "algebra", "--with", "other")
+    assert [(r["outcome"], r["packages"]["algebra"], r["relaxed"]) for r in rows] == [
+        ("pass", "1.1.0", []),
+        ("pass", "1.2.0", ["algebra"]),
+        ("pass", "1.3.0", ["algebra"]),
+    ]

@@ -1,0 +1,139 @@
+"""Every format shows what happened, and users' text stays text."""
+
+import csv
+import io
+import json
+import os
+import pty
+import shutil
+import sqlite3
+import xml.etree.ElementTree as ET
+
+import pytest
+from support import ROOT
+
+from compatrix.publish import markdown, terminal
+from compatrix.results.row import Row
+from compatrix.results.store import Store
+from compatrix.runner.locks import read_lock_file
+from compatrix.sources.lock import Lock
+
+HOSTILE = '=cmd|"/C calc"!A1 <img src=x> | [a](b) \x1b[2J ]]>'
+FORMATS = ROOT / "tests/data/formats"
+CONTRACT = (
+    "schema time cell axes packages patches case options route stage outcome cause known execution "
+    "reused_from lock case_hash machine seconds peak_memory log command"
+)
+
+
+def row(version, case, outcome, route="inductor", **more):
+    axes = {"source": "pypi", "torch": version}
+    cause = None if outcome == "pass" else more.pop("cause", f"why {outcome}")
+    return Row(
+        cell=f"c{version}", axes=axes, case=case, route=route, outcome=outcome, cause=cause, **more
+    )
+
+
+@pytest.fixture
+def stored(project):
+    with Store(project.path / ".compatrix") as store:
+        store.add(
+            [row("2.5.1", "a", "pass"), row("2.11.0", "a", "fail", cause=HOSTILE, log=HOSTILE)]
+        )
+        store.add([row("2.5.1", "b", "not-run"), row("2.11.0", "b", "mismatch", known=True)])
+        store.add([row("2.5.1", "c", "error")])
+    return project
+
+
+def test_jsonl_has_every_field_of_the_contract_and_reads_back(stored):
+    text = stored.cli("results", "--format", "jsonl").stdout
+    assert set(CONTRACT.split()) <= json.loads(text.splitlines()[0]).keys()
+    stored.write("rows.jsonl", text)
+    assert (
+        stored.stored("rows.jsonl")
+        == stored.stored()
+        == json.loads(stored.cli("results", "--json").stdout)
+    )
+
+
+def test_csv_cells_never_become_formulas(stored):
+    lines = list(csv.DictReader(io.StringIO(stored.cli("results", "--format", "csv").stdout)))
+    assert [line["cause"] for line in lines if line["outcome"] == "fail"] == ["'" + HOSTILE]
+
+
+def test_junit_passes_only_what_passed(stored):
+    tree = ET.fromstring(stored.cli("results", "--format", "junit").stdout)
+    kinds = sorted("".join(child.tag for child in case) for case in tree.iter("testcase"))
+    assert kinds == ["", "error", "failure", "skipped", "skipped"]
+
+
+def test_markdown_keeps_text_as_text():
+    text = markdown.render([row("2.5.1", "a|b", "fail", cause=HOSTILE)])
+    assert "<img" not in text
+    assert r"\[a\](b)" in text
+    assert {
+        line.replace(r"\|", "").count("|") for line in text.splitlines() if "a\\|b" in line
+    } == {4, 5}
+
+
+@pytest.mark.parametrize("cells", [2, 9, 200])
+@pytest.mark.parametrize("width", [60, 80, 160])
+def test_the_table_fits_and_never_hides_a_failure(cells, width):
+    rows = [row(f"2.{n}.0", f"case{k}", "pass") for n in range(cells) for k in range(4)]
+    rows[5] = row("2.1.0", "case1", "crash", cause="killed " * 60)
+    text = terminal.render(rows, width)
+    assert max(map(len, text.splitlines())) <= width
+    assert "crash" in text.partition("crash: killed")[0]
+
+
+def test_one_cause_is_one_finding():
+    rows = [row(f"2.{n}.0", "a", "mismatch", cause=f"differs by 0.{n}") for n in range(1, 6)]
+    assert terminal.render(rows, 100).count("differs by") == 1
+
+
+@pytest.mark.parametrize(("no_color", "coloured"), [("", True), ("1", False)])
+def test_colour_only_on_a_terminal_that_wants_it(stored, no_color, coloured):
+    assert "\x1b" not in stored.cli("results").stdout
+    ours, theirs = pty.openpty()
+    stored.start(
+        "results", env={"NO_COLOR": no_color, "TERM": "xterm"}, stdout=theirs
+    ).communicate()
+    assert (b"\x1b[" in os.read(ours, 65536)) is coloured
+    os.close(ours)
+    os.close(theirs)
+
+
+def test_a_closed_pipe_is_not_an_error_message(stored):
+    with stored.start("results", "--format", "jsonl") as process:
+        process.stdout.close()
+        assert process.stderr.read() == ""
+
+
+@pytest.mark.parametrize("sample", sorted(path.name for path in FORMATS.glob("store-*")))
+def test_every_released_format_still_opens(project, sample):
+    shutil.copytree(FORMATS / sample, project.path / ".compatrix")
+    expected = [
+        json.loads(line) for line in (FORMATS / sample / "rows.jsonl").read_text().splitlines()
+    ]
+    for rows in (project.stored(), project.stored(".compatrix/rows.jsonl")):
+        assert [{key: r[key] for key in e} for r, e in zip(rows, expected, strict=True)] == expected
+    files = (FORMATS / sample).glob("locks/*.json")
+    locks = [read_lock_file(file)["base"].get("lock") for file in files]
+    ids = {Lock.from_dict(lock).id for lock in locks if lock}
+    assert ids == {r["lock"] for r in expected if r["route"] == "env" and r["lock"]} != set()
+
+
+def test_a_newer_format_is_refused_by_name(project, index):
+    index.add("lib", "1.0.0")
+    words = ("run", "--axis", "lib=1.0.0", "--route", "env")
+    project.cli(*words)
+    project.write("new.jsonl", json.dumps({**project.stored()[0], "schema": 99}))
+    assert (
+        "new.jsonl:1: row schema 99 is newer"
+        in project.cli("results", "new.jsonl", status=2).stderr
+    )
+    (lock,) = project.path.glob(".compatrix/locks/*.json")
+    lock.write_text('{"schema": 99}')
+    assert "lock format 99 is newer" in project.cli(*words, status=2).stderr
+    sqlite3.connect(project.path / ".compatrix/results.sqlite").execute("PRAGMA user_version = 99")
+    assert "store format 99 is newer" in project.cli("results", status=2).stderr

@@ -1,0 +1,60 @@
+"""What one command costs."""
+
+import contextlib
+import os
+import subprocess
+import threading
+import time
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+
+@dataclass(frozen=True)
+class Cost:
+    wall: float
+    cpu: float
+    #: The most that all of its processes held at once, in bytes.
+    memory: int
+
+
+def measure(argv: Sequence[str | Path], variables: Mapping[str, str], log: Path) -> Cost:
+    peak, over = 0, threading.Event()
+
+    def watch(pid: int) -> None:
+        nonlocal peak
+        while not over.wait(0.25):
+            with contextlib.suppress(psutil.Error):
+                leader = psutil.Process(pid)
+                family = [leader, *leader.children(recursive=True)]
+                peak = max(peak, sum(member.memory_info().rss for member in family))
+
+    with log.open("w") as stream:
+        began = time.monotonic()
+        process = subprocess.Popen(
+            argv, env=variables, stdout=stream, stderr=stream, cwd=log.parent
+        )
+        threading.Thread(target=watch, args=(process.pid,), daemon=True).start()
+        _, status, usage = os.wait4(process.pid, 0)
+        wall = time.monotonic() - began
+    over.set()
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode not in (0, 1):
+        raise SystemExit(f"{argv[0]} exited with status {process.returncode}; see {log}")
+    return Cost(wall, usage.ru_utime + usage.ru_stime, max(peak, usage.ru_maxrss * 1024))
+
+
+def own_bytes(folder: Path) -> int:
+    """Disk space that is the folder's alone, so not its hard links into the download cache."""
+    links: Counter[int] = Counter()
+    total = 0
+    for parent, folders, files in os.walk(folder):
+        total += 4096 * len(folders)
+        for name in files:
+            status = os.lstat(os.path.join(parent, name))
+            links[status.st_ino] += 1
+            total += status.st_blocks * 512 * (links[status.st_ino] == status.st_nlink)
+    return total

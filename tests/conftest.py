@@ -34,7 +34,9 @@ def project(tmp_path, index):
 @pytest.fixture(scope="session")
 def real_cache(tmp_path_factory):
     """One cache for all tests on real packages, so that each environment is made once."""
-    return os.environ.get("COMPATRIX_TEST_CACHE") or str(tmp_path_factory.getbasetemp() / "real")
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    return os.environ.get("COMPATRIX_TEST_CACHE") or str(shared / "real")
 
 
 @pytest.fixture

@@ -34,9 +34,11 @@ def test_a_page_runs_from_top_to_bottom(real_project, page):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_every_flag_in_the_manuals_commands_exists(page, capsys):
-    for command, rest in re.findall(
-        r"(?m)(?:^\$? ?|`)compatrix ([a-z]+)([^`\n#|]*)", page.read_text()
-    ):
+    text = page.read_text()
+    blocks = "".join(re.findall(r"(?ms)^```.*?^```", text))
+    lines = re.findall(r"(?m)^(?:\$ )?compatrix .*", blocks)
+    lines += re.findall(r"(?m)(?<=`)compatrix [^`\n]*|(?<=^    )compatrix .*", text)
+    for command, rest in re.findall(r"compatrix ([a-z]+)([^\n#|&;]*)", "\n".join(lines)):
         with pytest.raises(SystemExit) as stop:
             main([command, "--help"])
         assert stop.value.code == 0, command

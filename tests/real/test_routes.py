@@ -1,5 +1,6 @@
 """On real torch and ONNX Runtime, each route can pass and each can fail."""
 
+import psutil
 import pytest
 
 pytestmark = [pytest.mark.real, pytest.mark.xdist_group("torch")]
@@ -26,6 +27,14 @@ COMPILING = "torch.compiler.is_compiling()"
 EXPORTING = "torch.jit.is_tracing() or torch.compiler.is_compiling()"
 EXPORTS = ["torch-export", "onnx-torchscript", "onnx-dynamo"]
 TRACE = ["onnx-torchscript"]
+ORPHAN = """
+import time
+if not os.fork():
+    os.setsid()
+    print(os.getpid())
+    time.sleep(600)
+time.sleep(0.5)
+"""
 KEYWORDS = """
 import torch
 class Model(torch.nn.Module):
@@ -53,6 +62,13 @@ def write(real_project):
         real_project.write(f"cases/{name}.py", text)
 
     return write
+
+
+def alive(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 def found(rows):
@@ -92,6 +108,7 @@ def test_what_proves_nothing_never_passes(real_project, write):
         more="def compare(a, b):\n    assert a.abs().equal(b.abs())",
     )
     write("strict", "x + 0", more="def compare(a, b):\n    raise ValueError('never')")
+    write("forks", "x + 0", more=ORPHAN)
     write("exits", "os._exit(0)")
     write("segfault", "__import__('ctypes').string_at(0)")
     write(
@@ -115,7 +132,9 @@ def test_what_proves_nothing_never_passes(real_project, write):
         ("opset", "onnx-dynamo"): "fail",
     }
     assert "compiled no graph" in rows.one(case="uncompiled", route="inductor")["cause"]
-    assert real_project.settled()
+    orphans = rows.one(case="forks")["log"].split()
+    assert orphans
+    assert not [pid for pid in map(int, orphans) if alive(pid)]
 
 
 def test_no_compiler_is_an_error_and_no_finding(real_project, write):

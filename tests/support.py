@@ -134,7 +134,7 @@ class Project:
         self.write(f"{name}/pyproject.toml", f"[build-system]\n{system}")
 
     def environment(self):
-        return {**os.environ, "PYTHONPATH": self.source, **self.variables}
+        return {**os.environ, "PYTHONPATH": self.source, "COLUMNS": "120", **self.variables}
 
     def start(self, *arguments, env=None, **keywords):
         return subprocess.Popen(

@@ -44,6 +44,11 @@ def test_without_a_header_imports_say_what_it_needs(read, tmp_path):
     assert read(header("dependencies = []") + "import torch").needs == ()
 
 
+def test_a_script_that_compiles_gets_the_setuptools_that_torch_does_not_declare(read):
+    assert read("import torch\ntorch.compile(abs)").needs == ("torch", "setuptools")
+    assert read("import torch").needs == ("torch",)
+
+
 def test_an_axis_overrides_a_headers_pin(read):
     case = read(header('dependencies = ["Torch[x]==1.0", "numpy<2"]'))
     assert Check(case, {}, ROUTES["script"]).needs({"torch": "2.5.1"}) == ("numpy<2", "torch[x]")

@@ -122,6 +122,9 @@ def read_case(path: Path) -> Case:
     needs = header.dependencies
     if needs is None:
         needs = tuple(WELL_KNOWN[module] for module in imports if module in WELL_KNOWN)
+        # torch's compiler imports setuptools, and older releases do not declare it.
+        if "torch" in needs and re.search(r"compile|_dynamo|_inductor|cpp_extension", source):
+            needs += ("setuptools",)
     data = [locate(node, path.parent) for node in header.files]
     files = tuple(file for file in (*helpers, *data) if file != path)
     return Case(path.stem, kind, path, header, needs, files, _hash(source, files), source, imports)

@@ -34,6 +34,9 @@ known:
     route: onnx-dynamo
     when: {torch: "2.5"}
     cause: "'tuple' object has no attribute 'dtype'"
+  - route: onnx-dynamo
+    when: {torch: ">=2.13", onnx-ir: "<=0.1.12"}
+    cause: "module 'onnx_ir' has no attribute 'schemas'"
 
 profiles:
   # No torch, so it takes seconds.

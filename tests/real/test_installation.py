@@ -39,5 +39,6 @@ def test_init_and_run(tmp_path, real_cache, form, arguments):
     call(command, "init", **where)
     table = call(command, "run", "--axis", "python=3.11", *arguments, **where)
     assert "1 fail (1 known)" in table
+    assert "Nothing was run" in call(command, "doctor", "--python", tmp_path / "venv", **where)
     assert call(command, "--version", **where).startswith("compatrix ")
     assert list(tmp_path.glob("venv/lib/*/site-packages/compatrix/py.typed"))

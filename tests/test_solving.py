@@ -117,6 +117,17 @@ def test_further_indexes_and_folders_add_to_the_main_one(lib):
     assert {row["outcome"] for row in lib.stored()} == {"pass"}
 
 
+def test_a_requirement_by_url_installs_and_its_password_is_not_kept(lib, index):
+    url = index.url.replace("//", "//me:hunter2@").replace(
+        "simple", "files/lib-1.1.0-py3-none-any.whl"
+    )
+    lib.write("matrix.yaml", f"axes: {{}}\ncases: []\npackages: ['lib @ {url}']")
+    (row,) = lib.run()
+    assert (row["outcome"], row["packages"]) == ("pass", {"lib": "1.1.0"})
+    (lock,) = lib.path.glob(".compatrix/locks/*.json")
+    assert "hunter2" not in lock.read_text()
+
+
 def test_pips_index_is_used_where_uv_names_none(lib, index):
     env = {"UV_DEFAULT_INDEX": "", "PIP_INDEX_URL": index.url}
     assert lib.run("--axis", "app=1.0.0", "--route", "env", env=env)[0]["outcome"] == "pass"

@@ -82,6 +82,9 @@ def run_tasks(
             if thread.ident:
                 thread.join(10)
         raise
+    finally:
+        # A program that catches the interrupt can then run again.
+        if not any(thread.is_alive() for thread in threads):
+            processes.stopping.clear()
     if errors:
-        processes.stopping.clear()
         raise errors[0]

@@ -2,7 +2,8 @@
 
 import re
 
-_USERINFO = re.compile(r"(?<=://)[^/\s@]{1,2000}@")
+# `git@` is the user that every git host has over SSH, and no secret.
+_USERINFO = re.compile(r"(?<=://)(?!git@)[^/\s@]{1,2000}@")
 _QUERY = re.compile(
     r"(?i)([?&][\w-]{0,40}(?:token|key|secret|signature|password|sig|auth)=)[^&\s'\"#]+"
 )

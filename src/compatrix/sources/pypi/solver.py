@@ -155,16 +155,21 @@ def _artifact(package: Mapping[str, Any], wheels: Mapping[Path, Project], folder
         files = package.get("wheels") or [package["sdist"]]
         return Artifact(name, version, tuple(sorted({_hash(file, folder) for file in files})))
     if "commit-id" in direct:
-        url = f"git+{without_credentials(direct['url'])}@{direct['commit-id']}"
+        url = f"git+{_storable(direct['url'])}@{direct['commit-id']}"
         url += f"#subdirectory={direct['subdirectory']}" if "subdirectory" in direct else ""
         return Artifact(name, version or "0", (f"git:{direct['commit-id']}",), url=url)
     if "path" not in direct:
-        url = without_credentials(direct["url"])
+        url = _storable(direct["url"])
         return Artifact(name, version, (_hash(direct, folder),), url=url)
     path = (folder / direct["path"]).resolve()
     if project := wheels.get(path):
         return Artifact(name, version, (f"tree:{project.hash}",), url=project.path.as_uri())
     return Artifact(name, version or "0", (f"tree:{tree_digest(path)}",), url=path.as_uri())
+
+
+def _storable(url: str) -> str:
+    """A lock holds no password, so installing finds one in .netrc or git's own settings."""
+    return without_credentials(url).replace("://****@", "://")
 
 
 def _hash(file: Mapping[str, Any], folder: Path) -> str:

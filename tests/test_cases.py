@@ -99,6 +99,15 @@ def test_a_broken_case_is_refused_with_its_line(read, text, message):
         read(text)
 
 
+@pytest.mark.parametrize("text", ["def test_a(): 1 / 0", "class TestA: ...", "def main(): 1 / 0"])
+def test_a_script_that_would_run_none_of_its_code_is_refused(tmp_path, text):
+    (tmp_path / "idle.py").write_text(text)
+    with pytest.raises(InputError, match=r"idle.py:1: \w+ is never called"):
+        read_cases([wrap("idle.py", "test")], tmp_path)
+    (tmp_path / "idle.py").write_text(f"{text}\nif __name__ == '__main__':\n    pytest.main()")
+    assert read_cases([wrap("idle.py", "test")], tmp_path)
+
+
 def test_every_built_in_case_has_a_reason_and_a_tag():
     cases = builtin_cases()
     assert len(cases) >= 60

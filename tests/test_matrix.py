@@ -182,6 +182,12 @@ def test_a_matrix_without_torch_has_no_check_that_needs_it(read):
     assert not [need for check in checks for need in check.needs({}) if "torch" in need]
 
 
+def test_an_import_that_nothing_installs_is_pointed_out(read, tmp_path):
+    (tmp_path / "plot.py").write_text("import matplotlib, numpy, my_lib")
+    (note,) = read("axes: {my-lib: 1.0.0}\ncases: plot.py").notes
+    assert note.startswith("plot imports matplotlib;")
+
+
 def test_the_schema_has_the_loaders_keys_and_accepts_our_matrix():
     schema = json.loads((ROOT / "src/compatrix/matrix.schema.json").read_text())
     assert set(schema["$defs"]["keys"]["properties"]) == set(loading.KEYS)

@@ -94,6 +94,15 @@ def test_an_edited_helper_or_data_file_is_noticed(two, body, file):
         assert [row["outcome"] for row in rows.where(case="reader")] == [outcome] * 2
 
 
+def test_a_plain_run_does_not_forget_what_a_check_reads(two):
+    two.write("cases/reader.py", "assert __import__('_hidden').OK")
+    two.write("cases/_hidden.py", "OK = 1")
+    two.run("--only", "side=1.0.0")
+    two.run("--only", "side=1.0.0", "--fresh", "--no-reuse")
+    two.write("cases/_hidden.py", "OK = 0")
+    assert two.run("--only", "side=1.0.0", status=1).one(case="reader")["outcome"] == "fail"
+
+
 def test_a_changed_variable_is_noticed(two):
     two.write("cases/mode.py", "import os\nassert os.environ['MODE'] == 'good'")
     two.write("matrix.yaml", "axes: {core: 1.0.0}\ncases: [cases/mode.py]\nenv: {MODE: '${MODE}'}")

@@ -69,6 +69,7 @@ CASES = {
         None,
     ),
     "undeclared": ((), "open('in/data.txt')", "blocked", ...),
+    "no_driver": ((), "raise RuntimeError('Found no NVIDIA driver')", "not-run", ...),
     "on_gpu": (("options = {device = ['cuda']}",), "pass", "not-run", ...),
 }
 

@@ -100,6 +100,8 @@ def test_what_proves_nothing_never_passes(real_project, write):
     write("nan", "x * float('nan')")
     write("dtype", f"x.double() if {tracing} else x + 0", TRACE)
     write("shape", f"x[:1] if {tracing} else x + 0", TRACE)
+    masked = f"(x + (0.5 if {tracing} else 0)).masked_fill(torch.arange(12).view(3, 4) > 0, -1e9)"
+    write("masked", masked, TRACE)
     write("tolerant", f"x + 0.01 if {tracing} else x + 0", TRACE, header="atol = 0.1")
     write(
         "custom",
@@ -125,6 +127,7 @@ def test_what_proves_nothing_never_passes(real_project, write):
         ("nan", "eager"): "fail",
         ("dtype", "onnx-torchscript"): "mismatch",
         ("shape", "onnx-torchscript"): "mismatch",
+        ("masked", "onnx-torchscript"): "mismatch",
         ("strict", "eager"): "mismatch",
         ("exits", "eager"): "fail",
         ("segfault", "eager"): "crash",

@@ -59,6 +59,8 @@ def read_cases(nodes: Sequence[Node], root: Path) -> tuple[Case, ...]:
     found: dict[str, Case] = {}
     for node in nodes:
         for case in _entry(node, root):
+            if case.kind == "script":
+                _refuse_idle_script(case)
             other = found.setdefault(case.name, case)
             if (other.path, other.command) != (case.path, case.command):
                 raise node.error(f"two cases are named {case.name!r}: {other.path} and {case.path}")
@@ -166,6 +168,24 @@ def _refuse_half_a_case(
         if node.name in ("model", "graph", "inputs"):
             lacks = "inputs()" if "inputs" not in functions else "model() or graph()"
             raise InputError(f"{path}:{node.lineno}: {node.name}() is never used: add {lacks}")
+
+
+def _refuse_idle_script(case: Case) -> None:
+    """A file that only defines tests, or a main(), would pass without running either."""
+    body = _parse(case.source, case.path).body
+    defined = [node for node in body if isinstance(node, ast.FunctionDef | ast.ClassDef)]
+    rest = [node for node in body if not isinstance(node, ast.FunctionDef | ast.ClassDef)]
+    used = {n.id for node in rest for n in ast.walk(node) if isinstance(n, ast.Name)}
+    if re.search(r"\.main\(|globals\(\)|run_tests", case.source) or used & {
+        n.name for n in defined
+    }:
+        return
+    for node in defined:
+        if re.match(r"test_|Test|main$", node.name):
+            raise InputError(
+                f"{case.path}:{node.lineno}: {node.name} is never called, so the file would pass "
+                "without testing anything; call it, or run it with `-- pytest FILE`"
+            )
 
 
 def _refuse_unused_options(

@@ -1,14 +1,14 @@
 """Which cases a matrix runs."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from compatrix.errors import InputError, suggest
 from compatrix.matrix.cases import Case, builtin_cases, read_cases
 from compatrix.matrix.model import Matrix
-from compatrix.matrix.names import brings_torch, requirement_name
+from compatrix.matrix.names import WELL_KNOWN, brings_torch, package_name, requirement_name
 from compatrix.matrix.nodes import ABSENT, Node, wrap
 from compatrix.matrix.overrides import Overrides
 from compatrix.matrix.paths import shipped
@@ -40,7 +40,16 @@ def with_cases(matrix: Matrix, keys: Mapping[str, Node], given: Overrides) -> Ma
     if not arguments and "cases" not in keys and not names_torch(matrix):
         cases = tuple(c for c in cases if not c.needs_torch or c.name in given.names)
         notes += ("the matrix does not name torch, so built-in cases that need it are left out",)
-    return replace(matrix, cases=cases, notes=notes)
+    return replace(matrix, cases=cases, notes=(*notes, *_undeclared(matrix, cases)))
+
+
+def _undeclared(matrix: Matrix, cases: Sequence[Case]) -> Iterator[str]:
+    """Imports that nothing is known to install, and whose absence would show as a failure."""
+    named = {*matrix.axes, *map(requirement_name, matrix.packages)}
+    for case in cases if not matrix.projects else ():
+        unknown = [m for m in case.imports if m not in WELL_KNOWN and package_name(m) not in named]
+        if unknown and case.header.dependencies is None:
+            yield f"{case.name} imports {', '.join(unknown)}; to install that, list `dependencies`"
 
 
 def _check_known(matrix: Matrix, cases: Sequence[Case]) -> None:

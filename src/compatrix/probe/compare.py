@@ -108,7 +108,9 @@ def _tolerances(job: Job, dtype: str, expected: Any) -> tuple[float, float]:
     # A float32 output of a half-precision model is only as good as half precision.
     base = max(TOLERANCES.get(dtype, 0.125), TOLERANCES.get(job.options.get("dtype", ""), 0))
     sizes = np.abs(expected[np.isfinite(expected) & (expected != 0)])
-    # The lower quartile, so that a mask's huge fill value cannot excuse an error elsewhere.
+    # A mask's huge fill value must not excuse an error elsewhere, however much it covers.
+    if sizes.size and sizes.max() >= 1e4 and sizes.min() < sizes.max() / 100:
+        sizes = sizes[sizes < sizes.max()]
     scale = float(np.sort(sizes)[sizes.size // 4]) * 4 if sizes.size else 0.0
     return (
         base if job.rtol is None else job.rtol,

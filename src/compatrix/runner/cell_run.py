@@ -1,7 +1,8 @@
 """The work for one cell: its environment, then each reference route, then the other routes."""
 
+import contextlib
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from packaging.specifiers import SpecifierSet
@@ -175,12 +176,8 @@ class CellRun:
         cell = self._baseline
         if self._cannot_run(cell=cell):
             raise Refused("not-run", f"the baseline is for {cell.axes['platform']}")
-        try:
+        with _blocking():
             lock = self._services.locks(cell).extended(check.needs(cell.pins))
-        except Refused as refused:
-            raise Refused(
-                "blocked", f"the baseline is a {refused.outcome}: {refused.cause}"
-            ) from None
         return Place(cell, self._services.source(cell), lock)
 
     def _execute(
@@ -193,6 +190,9 @@ class CellRun:
             (place, Step(name, check.case, check.options))
             for place, name in zip(places, check.route.steps, strict=True)
         ]
+        if check.route.name == BASELINE:
+            with _blocking():
+                attempts.environments.get(places[0].source, places[0].lock)
         result = self._settle(functools.partial(attempts.run, steps), fork=fork)
         if result.outcome == "flaky":
             attempts.distrust(steps)
@@ -216,6 +216,16 @@ class CellRun:
             services.memory,
             self._options.repeat,
         )
+
+
+@contextlib.contextmanager
+def _blocking() -> Iterator[None]:
+    """A finding about the baseline cell is none about this one."""
+    try:
+        yield
+    except Refused as refused:
+        cause = f"the baseline ended in {refused.outcome}: {refused.cause}"
+        raise Refused("blocked", cause) from None
 
 
 def _standing_on(row: Row, what: str) -> Result:

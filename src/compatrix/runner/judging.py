@@ -1,6 +1,7 @@
 """From how a process ended, and what the probe reported, to an outcome."""
 
 import json
+import re
 import shutil
 import signal
 from collections.abc import Mapping
@@ -14,6 +15,7 @@ from compatrix.sources.faults import machine_fault
 from compatrix.system import cache
 from compatrix.system.processes import Finished, Limits
 
+_NO_DEVICE = re.compile("Found no NVIDIA driver|No CUDA GPUs are available|not compiled with CUDA")
 _NEARLY_FULL = 2**20
 
 
@@ -59,6 +61,8 @@ def judge(
 
 def blame_machine(result: Result) -> Result:
     """The same result, unless it shows a fault of the machine."""
+    if _NO_DEVICE.search(result.cause or ""):
+        return replace(result, outcome="not-run", executed=False)
     ending = "\n".join(result.log.splitlines()[-40:])
     fault = machine_fault(result.cause or "") or machine_fault(ending)
     if not fault and result.failed and shutil.disk_usage(cache.root()).free < _NEARLY_FULL:

@@ -13,7 +13,7 @@ from compatrix.results.row import Row
 from compatrix.results.store import Store
 from compatrix.runner.options import DEFAULT_OUT, RunOptions
 from compatrix.runner.result import Result
-from compatrix.runner.reuse import unchanged
+from compatrix.runner.reuse import read_digest, unchanged
 from compatrix.sources import emulation
 from compatrix.sources.lock import Lock
 from compatrix.system import machine
@@ -81,6 +81,9 @@ class CellRecord:
             if [_gist(row) for row in stored] == [_gist(row) for row in rows]:
                 return self.keep(check, stored)
         reads = {path: hash for r in by_test.values() for path, hash in r.reads.items()}
+        # A plain run watches nothing, so it keeps the list that an earlier run made.
+        earlier = self._stored.get(_key(check), ())
+        reads = reads or {path: read_digest(path) for _, old in earlier for path in old}
         whole = bool(check and check.case.kind == "command")
         self._context.store.add(rows, reads, whole=whole)
         self._context.report(rows, True)

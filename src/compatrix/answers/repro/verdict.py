@@ -15,7 +15,7 @@ Seen = Literal["bug", "passes", "other", "unclear", "unrun"]
 # These say that the script lacks something of the reporter's, unless the report is about them.
 _INCOMPLETE = re.compile(
     r"(FileNotFound|ModuleNotFound|Name|Syntax|URL)Error|NoSuchFile|No such file"
-    r"|File doesn't exist|no NVIDIA driver|not compiled with CUDA|No CUDA GPUs"
+    r"|File doesn't exist"
 )
 
 

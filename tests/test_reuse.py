@@ -62,6 +62,18 @@ def test_no_trap_is_reused(two, portable):
     assert rows.one(case="untouched")["reused_from"]
 
 
+def test_tritons_search_for_backends_depends_on_its_own_group_alone(two, index):
+    search = "from importlib.metadata import entry_points\nALL = entry_points().select(group='triton.backends')"
+    index.add(
+        "triton", "1.0.0", files={"triton/__init__.py": "", "triton/backends/__init__.py": search}
+    )
+    backend = {"side/__init__.py": "", "INFO/entry_points.txt": "[triton.backends]\nx = side:x\n"}
+    index.add("side", "3.0.0", files=backend)
+    two.write("cases/compiles.py", "import triton.backends\nassert not triton.backends.ALL")
+    assert in_turn(two, status=0).one(case="compiles")["reused_from"]
+    assert two.run("--axis", "side=3.0.0", status=1).one(case="compiles")["outcome"] == "fail"
+
+
 def test_a_pth_file_counts_as_used(two, index):
     index.add(
         "side", "3.0.0", files={"side/__init__.py": "", "a.pth": "import sys; sys.hooked = 1"}

@@ -67,6 +67,10 @@ class Trace:
             return iter(())
         asking = [f for f in _callers() if f.f_code.co_name == "entry_points"]
         group = asking[0].f_locals.get("params", {}).get("group") if asking else None
+        caller = asking[0].f_back if asking else None
+        # Triton, which dynamo imports, asks for all entry points and then selects its own.
+        if caller and caller.f_code.co_filename == self._site + "triton/backends/__init__.py":
+            group = group or "triton.backends"
         if group:
             self._groups.add(group)
         else:

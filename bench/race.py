@@ -84,6 +84,8 @@ def _theirs(
     folder.mkdir()
     given = {"BENCH_CELLS": json.dumps(cells), "BENCH_VERDICTS": str(folder)}
     argv = [sys.executable, "-m", "nox", "-f", str(HERE / "baseline/noxfile.py"), "-j2"]
+    # Without this nox ignores -j, and the baseline would have one core.
+    argv.append("--allow-parallel")
     cost = measure([*argv, "--envdir", work / "nox"], {**variables, **given}, work / "nox.log")
     return cost, {
         (file.stem, check): outcome

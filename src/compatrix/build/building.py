@@ -13,8 +13,6 @@ from compatrix.system import cache
 from compatrix.system.files import digest
 from compatrix.system.redact import without_credentials
 
-_READY = ".compatrix-ready"
-
 
 @dataclass(frozen=True)
 class Built:
@@ -65,7 +63,7 @@ def build(tools: Tools, plan: Plan, key: str, urls: Sequence[str]) -> Built:
             if child.is_dir() and child.name not in ("noarch", plan.platform):
                 shutil.rmtree(child)
         (output / "build.log").write_text(without_credentials(finished.output), encoding="utf-8")
-        (output / _READY).write_text("\n".join(file.name for file in _archives(output)))
+        (output / cache.READY).write_text("\n".join(file.name for file in _archives(output)))
         shutil.rmtree(channel, ignore_errors=True)
         output.rename(channel)
     return Built(plan, key, channel, finished.seconds)
@@ -90,5 +88,5 @@ def _archives(channel: Path) -> list[Path]:
 
 
 def _is_whole(channel: Path) -> bool:
-    marker = channel / _READY
+    marker = channel / cache.READY
     return marker.exists() and marker.read_text().split() == [f.name for f in _archives(channel)]

@@ -14,8 +14,6 @@ from compatrix.sources.protocol import Environment, InstalledFile, Source
 from compatrix.system import cache
 from compatrix.system.files import file_digest, write_atomic
 
-_READY = ".compatrix-ready"
-
 
 class Environments:
     def __init__(self) -> None:
@@ -33,7 +31,7 @@ class Environments:
         return self._ready[lock.id]
 
     def install_log(self, env: Environment) -> str:
-        marker = env.prefix / _READY
+        marker = env.prefix / cache.READY
         return str(json.loads(marker.read_bytes())["log"]) if marker.exists() else ""
 
     def adopt(self, lock: Lock, env: Environment) -> None:
@@ -46,7 +44,7 @@ class Environments:
 
     def _is_whole(self, source: Source, lock: Lock, prefix: Path) -> bool:
         try:
-            marker = json.loads((prefix / _READY).read_bytes())
+            marker = json.loads((prefix / cache.READY).read_bytes())
             env = source.environment(lock, prefix)
             if marker["listing"] != _listing(env) or not env.python.exists():
                 return False
@@ -93,11 +91,11 @@ class Environments:
                 files = contents[artifact.name]
                 self.manifests.put(artifact, describe(artifact, files, env.site_packages, odd))
         marker = {"time": time.time(), "listing": _listing(env), "log": log}
-        write_atomic(prefix / _READY, json.dumps(marker))
+        write_atomic(prefix / cache.READY, json.dumps(marker))
 
 
 def remove(prefix: Path) -> None:
-    (prefix / _READY).unlink(missing_ok=True)
+    (prefix / cache.READY).unlink(missing_ok=True)
     if prefix.exists():
         shutil.rmtree(prefix)
 

@@ -24,11 +24,11 @@ def workspace(runner: Runner, cell: Cell, checks: Sequence[Check]) -> Environmen
             lock = runner.locks(cell).extended(needs)
             prefix = runner.options.out.resolve() / FOLDER / lock.id
             with cache.locked(f"workspace-{lock.id}"):
-                if not (prefix / ".compatrix-ready").exists():
+                if not (prefix / cache.READY).exists():
                     shutil.rmtree(prefix, ignore_errors=True)
                     prefix.parent.mkdir(parents=True, exist_ok=True)
                     source.install(lock, prefix)
-                    (prefix / ".compatrix-ready").touch()
+                    (prefix / cache.READY).touch()
     except Refused as refused:
         raise CompatrixError(f"{cell.id}: {refused.outcome}: {refused.cause}") from None
     return source.environment(lock, prefix)

@@ -13,6 +13,9 @@ import platformdirs
 from compatrix.errors import MachineError
 from compatrix.system.processes import pause
 
+#: The file that marks a folder as complete. It is written last and removed first.
+READY = ".compatrix-ready"
+
 
 def root() -> Path:
     """Everything lives under one folder of our own, so `clean` can touch nothing else."""
@@ -105,7 +108,7 @@ def clear() -> int:
             raise MachineError(f"a run is using the cache at {root()}; clean when it has ended")
         held = size(root())
         # Markers go first, so that a clean cut short leaves nothing that looks whole.
-        for marker in root().glob("*/*/.compatrix-ready"):
+        for marker in root().glob(f"*/*/{READY}"):
             marker.unlink()
         for child in root().iterdir():
             if child.name != "locks" and child.is_dir():

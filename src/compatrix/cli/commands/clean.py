@@ -23,7 +23,7 @@ def run(arguments: argparse.Namespace) -> int:
         ours = [*out.glob(f"{store.FILE}*"), *out.glob("locks/*_py3.*_cuda-*.json")]
         for file in (*ours, *out.glob("locks/ranges/" + "[0-9a-f]" * 20 + ".json")):
             file.unlink()
-        for marker in out.glob(f"{workspace.FOLDER}/*/.compatrix-ready"):
+        for marker in out.glob(f"{workspace.FOLDER}/*/{cache.READY}"):
             shutil.rmtree(marker.parent)
     if arguments.json:
         print_json({"cache": str(cache.root()), "bytes": held})

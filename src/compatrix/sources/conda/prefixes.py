@@ -12,8 +12,6 @@ from compatrix.sources.protocol import Refused
 from compatrix.system import cache, machine
 from compatrix.system.files import digest
 
-_READY = ".compatrix-ready"
-
 
 def prefix_with(specs: Sequence[str], platform: str | None = None) -> Path:
     """A prefix that holds these match specs, such as `python 3.12.*`. It is made on first use."""
@@ -21,7 +19,7 @@ def prefix_with(specs: Sequence[str], platform: str | None = None) -> Path:
     key = digest(sorted(specs), platform)
     prefix = cache.folder("conda-tools") / key
     with cache.locked(f"conda-tools-{key}"):
-        if not (prefix / _READY).exists():
+        if not (prefix / cache.READY).exists():
             # conda packages hold their prefix's path, so it cannot be made elsewhere and moved.
             shutil.rmtree(prefix, ignore_errors=True)
             channels = Channels()
@@ -30,5 +28,5 @@ def prefix_with(specs: Sequence[str], platform: str | None = None) -> Path:
             except (Unsolvable, Refused) as error:
                 wanted = ", ".join(specs)
                 raise MachineError(f"cannot set up {wanted} for {platform}", error.log) from None
-            (prefix / _READY).touch()
+            (prefix / cache.READY).touch()
     return prefix

@@ -42,7 +42,7 @@ class Settings:
     def __post_init__(self) -> None:
         texts = [value for value in vars(self).values() if isinstance(value, str)]
         for text in (*texts, *self.chosen_runners.values()):
-            if without_credentials(text) != text.replace("://git@", "://****@"):
+            if without_credentials(text) != text:
                 raise InputError(
                     "a pipeline is a public file, and no place for credentials; leave --install "
                     "out and keep the address in a secret named COMPATRIX_INSTALL"

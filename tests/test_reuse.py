@@ -83,6 +83,16 @@ def test_a_pth_file_counts_as_used(two, index):
     assert two.run("--axis", "side=3.0.0", status=1).one(case="hooked")["outcome"] == "fail"
 
 
+@pytest.mark.real
+def test_the_pth_file_of_coloredlogs_counts_only_when_it_is_switched_on(real_project):
+    real_project.write("plain.py", "import logging\nassert not logging.getLogger().handlers")
+    for env, status in (("{}", 0), ("{COLOREDLOGS_AUTO_INSTALL: 'yes'}", 1)):
+        real_project.write("matrix.yaml", f"axes: {{six: 1.16.0}}\nenv: {env}\ncases: [plain.py]")
+        real_project.run()
+        rows = real_project.run("--axis", "coloredlogs=15.0.1", status=status)
+        assert bool(rows.one(case="plain")["reused_from"]) == (status == 0)
+
+
 @pytest.mark.parametrize(
     ("body", "file"),
     [

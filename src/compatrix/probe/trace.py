@@ -50,6 +50,8 @@ class Trace:
         self._statted: set[str] = set()
         self._listed: set[str] = set()
         self._looked: set[str] = set()
+        if os.environ.get("COLOREDLOGS_AUTO_INSTALL"):
+            self._looked.add("coloredlogs")
         self._groups: set[str] = set()
         #: Why the step may have used anything at all.
         self._everything: str | None = None

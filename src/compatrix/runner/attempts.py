@@ -96,7 +96,7 @@ class Attempts:
         key = self._key(step)
         if found := self._passes.find(key, place.cell.id, contents):
             return found
-        host = self._host(place) if step.name == "runtime" else place
+        host = self._host(place, contents) if step.name == "runtime" else place
         if host.lock.id != place.lock.id:
             # An environment with the same runtime is already installed, and may be warm.
             self._execute(host, step, replace(way, fork=True))
@@ -104,12 +104,10 @@ class Attempts:
                 return found
         return self._execute(place, step, way)
 
-    def _host(self, place: Place) -> Place:
+    def _host(self, place: Place, contents: Contents) -> Place:
         lock = place.lock
-        runtime = [lock.by_name[name].identity for name in _RUNTIME if name in lock.by_name]
-        return self._hosts.setdefault(
-            digest(lock.source, lock.platform, lock.python, runtime), place
-        )
+        key = digest(lock.source, lock.platform, lock.python, contents.identities(_RUNTIME))
+        return self._hosts.setdefault(key, place)
 
     def _execute(self, place: Place, step: Step, way: Way) -> Result | None:
         if step.received and not handover_folder(step.received).exists():

@@ -12,9 +12,12 @@ from compatrix.sources import distinfo
 from compatrix.sources.lock import Artifact
 from compatrix.sources.protocol import InstalledFile
 from compatrix.system import cache
-from compatrix.system.files import write_atomic
+from compatrix.system.files import file_digest, write_atomic
 
 _STARTUP = ("sitecustomize", "usercustomize")
+#: The hash of coloredlogs.pth, which comes with every onnxruntime before 1.24. It does nothing
+#: unless a variable is set, and then the probe counts the package as looked for.
+_DORMANT = ("dda83a855986efa5cd87f0248b0199c0086eb0e8e7fece7d6741959c5ce39536",)
 _NOT_THE_PACKAGE = ("test", "tests", "docs", "examples", "benchmarks", "setup", "scripts")
 
 
@@ -42,7 +45,8 @@ def describe(
     inside = [file.path for file in files if not file.path.startswith("..")]
     roots = sorted({root_of(path) for path in inside})
     libraries = any(re.match(r"\.\..*\.(so|dylib)\b", file.path) for file in files)
-    startup = any(re.fullmatch(r"[^/]+\.(pth|start)", path) for path in inside)
+    hooks = [path for path in inside if re.fullmatch(r"[^/]+\.(pth|start)", path)]
+    startup = any(file_digest(site / path) not in _DORMANT for path in hooks)
     groups, requires = [], []
     for path in inside:
         if re.fullmatch(r"[^/]+-info/entry_points\.txt", path):

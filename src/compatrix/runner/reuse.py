@@ -7,7 +7,7 @@ only looked for is equally present or absent, and every other file that it read 
 import os
 import threading
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -49,6 +49,11 @@ class Contents:
         identities = [lock.by_name[name].identity for name in self.used(trace)]
         present = [root for root in trace["looked"] if root in self._owners]
         return digest(lock.source, lock.platform, lock.python, identities, present)
+
+    def identities(self, names: Collection[str]) -> list[str]:
+        """Those of the named artifacts that the lock has, and of all that act unasked."""
+        chosen = self._ambient | (self.manifests.keys() & names)
+        return [self.lock.by_name[name].identity for name in sorted(chosen)]
 
     def compiler_salt(self) -> str:
         native = {name for name in self._ambient if self.lock.by_name[name].origin != "pypi"}

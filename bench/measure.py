@@ -42,7 +42,7 @@ def measure(argv: Sequence[str | Path], variables: Mapping[str, str], log: Path)
         wall = time.monotonic() - began
     over.set()
     process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode not in (0, 1):
+    if process.returncode:
         raise SystemExit(f"{argv[0]} exited with status {process.returncode}; see {log}")
     return Cost(wall, usage.ru_utime + usage.ru_stime, max(peak, usage.ru_maxrss * 1024))
 

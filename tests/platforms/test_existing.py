@@ -14,6 +14,7 @@ from support import Rows, wheel
 from compatrix.results.jsonl import read_rows
 
 CASES = {
+    "no_gpu": "raise RuntimeError('Found no NVIDIA driver on your system.')",
     "fine": "import alpha, helper\nassert open('data.txt').read() == helper.WORD",
     "raises": "import alpha\nraise ValueError('no ' + alpha.VERSION)",
     "segfault": "import os\nos.kill(os.getpid(), 11)",
@@ -38,6 +39,7 @@ HEADERS = {
     "gpu": '[tool.compatrix]\n# options = { device = ["cuda"] }',
 }
 OUTCOMES = {
+    "no_gpu": "not-run",
     **dict.fromkeys((None, "fine"), "pass"),
     **dict.fromkeys(("raises", "inverted", "prints"), "fail"),
     **dict.fromkeys(("absent", "too_old", "gpu"), "not-run"),

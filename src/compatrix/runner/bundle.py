@@ -25,7 +25,7 @@ from compatrix.sources.existing.survey import STACK
 
 _OURS = ("probe/**/*.py", "runner/bundled/*.py", "sources/existing/survey.py")
 #: These need only the standard library, and run on Python 3.8 once their annotations are lazy.
-_BORROWED = ("sources/faults.py", "system/output.py", "system/redact.py")
+_BORROWED = ("runner/verdicts.py", "sources/faults.py", "system/output.py", "system/redact.py")
 _PACKAGES = ("", "runner/", "sources/", "sources/existing/", "system/")
 _MAIN = """\
 import sys

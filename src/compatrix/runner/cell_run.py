@@ -21,6 +21,7 @@ from compatrix.runner.probing import Step
 from compatrix.runner.recording import CellRecord, Context
 from compatrix.runner.result import Result
 from compatrix.runner.schedule import Task
+from compatrix.runner.verdicts import Verdict, standing_on
 from compatrix.sources import emulation
 from compatrix.sources.lock import Lock
 from compatrix.sources.protocol import Refused, Source
@@ -119,7 +120,7 @@ class CellRun:
         if rows[0].outcome == "pass" or (rows[0].failed and rows[0].stage == "pip-check"):
             return self._batches(None)
         for check in self._checks:
-            self._record.save(check, lock, _standing_on(rows[0], "the environment"))
+            self._record.save(check, lock, _standing_on(rows[0]))
         return []
 
     def _batches(self, after: Check | None) -> list[Task]:
@@ -169,7 +170,7 @@ class CellRun:
         except (Refused, MachineError, OSError) as error:
             rows = record.save(check, lock, as_result(error, "install" if lock else "solve"))
         if check.is_reference and rows[0].outcome != "pass":
-            self._broken[check.key[:2]] = _standing_on(rows[0], f"its {check.route.name} route")
+            self._broken[check.key[:2]] = _standing_on(rows[0])
         return lock.id if lock else None
 
     def _baseline_place(self, check: Check) -> Place:
@@ -228,10 +229,6 @@ def _blocking() -> Iterator[None]:
         raise Refused("blocked", cause) from None
 
 
-def _standing_on(row: Row, what: str) -> Result:
-    """The row of a check that stands on one which did not pass."""
-    if row.outcome in ("error", "not-run"):
-        return Result(row.outcome, row.stage, row.cause)
-    if row.case and row.outcome in ("conflict", "unavailable"):
-        return Result(row.outcome, row.stage, row.cause)
-    return Result("blocked", row.stage, f"{what} ended in {row.outcome}: {row.cause}")
+def _standing_on(row: Row) -> Result:
+    outcome, cause = standing_on(Verdict(row.outcome, row.cause), row.route)
+    return Result(outcome, row.stage, cause)

@@ -9,11 +9,13 @@ from typing import Any
 
 from compatrix.matrix.cases import Case, runs_pytest
 from compatrix.runner import variables
-from compatrix.runner.judging import blame_machine, last_line, read_events, stopped
+from compatrix.runner.judging import blame_machine, ending
 from compatrix.runner.probing import PROBE
 from compatrix.runner.result import Result
+from compatrix.runner.verdicts import cut_short, read_events
 from compatrix.sources.protocol import Environment
 from compatrix.system import cache, processes
+from compatrix.system.output import last_line
 
 _PLUGIN = "_compatrix_pytest"
 
@@ -39,7 +41,7 @@ def run_command(
         finished = processes.run(argv, env=child, cwd=case.path, limits=limits)
         events = read_events(scratch / "report")
     log = finished.output.replace(str(env.prefix), "$PREFIX")
-    outcome, cause = stopped(finished, limits) or ("pass", None)
+    outcome, cause = cut_short(ending(finished, limits)) or ("pass", None)
     if outcome == "pass" and finished.code:
         outcome, cause = "fail", f"exit status {finished.code}: {last_line(log)}"
     whole = Result(outcome, "run", cause, log, finished.seconds, finished.peak_memory, True)

@@ -10,12 +10,13 @@ from compatrix.errors import MachineError
 from compatrix.matrix.model import Matrix
 from compatrix.matrix.names import WELL_KNOWN, requirement_name
 from compatrix.runner.attempts import Attempts, Place, Way
-from compatrix.runner.judging import blame_machine, last_line
+from compatrix.runner.judging import blame_machine
 from compatrix.runner.probing import Step
 from compatrix.runner.result import Result
 from compatrix.sources.existing.source import Existing
 from compatrix.sources.protocol import Environment
 from compatrix.system import cache, processes
+from compatrix.system.output import last_line
 
 
 def check_environment(attempts: Attempts, matrix: Matrix, place: Place, way: Way) -> Result:

@@ -17,8 +17,9 @@ from compatrix.matrix.cases import Case
 from compatrix.matrix.header import DEFAULT_TIMEOUT
 from compatrix.runner import variables
 from compatrix.runner.forks import Broken, Servers
-from compatrix.runner.judging import judge, read_events
+from compatrix.runner.judging import judge
 from compatrix.runner.result import Result
+from compatrix.runner.verdicts import read_report
 from compatrix.sources.protocol import Environment
 from compatrix.system import cache, machine, processes
 from compatrix.system.files import digest, file_digest
@@ -116,7 +117,7 @@ class Prober:
             else:
                 child = launch(scratch)[1]
                 finished = processes.run([*argv, job], env=child, cwd=scratch, limits=limits)
-            report = {k: v for event in read_events(scratch / "report") for k, v in event.items()}
+            report = read_report(scratch / "report")
             result = judge(finished, limits, report, header if step.name == "script" else None)
             if result.outcome == "pass" and any((scratch / "handover").iterdir()):
                 result = replace(result, handover=_keep(scratch / "handover", env))

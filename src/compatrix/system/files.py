@@ -45,6 +45,11 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff").rstrip("\x1a")
 
 
+def unpasted(text: str) -> str:
+    """Without the odd spaces that word processors and web pages leave in code."""
+    return text.translate({0xA0: " ", 0x202F: " ", 0x200B: None})
+
+
 def _encoding(data: bytes) -> str:
     for mark, encoding in _MARKS:
         if data.startswith(mark):

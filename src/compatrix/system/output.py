@@ -44,3 +44,7 @@ class Output:
         if self._found is None and self._watch and (match := self._watch.search(text)):
             start = max(text.rfind("\n", 0, match.start()) + 1, match.start() - 200)
             self._found = text[start : start + 1000].partition("\n")[0]
+
+
+def last_line(output: str) -> str:
+    return output.strip().rpartition("\n")[2].strip()[:300] or "no output"

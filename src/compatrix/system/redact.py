@@ -22,3 +22,12 @@ def printable(text: str) -> str:
     """Text that cannot steer a terminal, and that XML and UTF-8 can hold."""
     text = _ESCAPES.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
     return _CONTROLS.sub("\ufffd", text)
+
+
+def storable(text: str) -> str:
+    return without_credentials(printable(text))
+
+
+def one_line(text: str) -> str:
+    """A cause, as a row holds it."""
+    return " ".join(storable(text).split())[:1000]

@@ -19,7 +19,8 @@ from typing import Any, Iterator, Mapping
 from compatrix.runner.bundled import FORMAT
 from compatrix.runner.bundled.host import Host
 from compatrix.runner.bundled.steps import FAILURES, Result, attempt
-from compatrix.system.redact import printable, without_credentials
+from compatrix.runner.verdicts import Verdict, standing_on
+from compatrix.system.redact import one_line, storable
 
 
 def main() -> int:
@@ -92,7 +93,7 @@ class _Run:
         standing = None
         for check in checks:
             if not usable:
-                result = _standing_on(env, "the environment")
+                result = _standing_on(env, "env")
             elif standing and not check["reference"]:
                 result = standing
             elif obstacle := self._host.obstacle(check):
@@ -101,7 +102,7 @@ class _Run:
                 result = self._settle(check)
             if check["reference"]:
                 passed = result.outcome == "pass"
-                standing = None if passed else _standing_on(result, f"its {check['route']} route")
+                standing = None if passed else _standing_on(result, check["route"])
             yield self._print(check, result)
 
     def _environment(self) -> Result:
@@ -144,7 +145,7 @@ class _Run:
             "route": check["route"],
             "stage": result.stage,
             "outcome": result.outcome,
-            "cause": result.cause and " ".join(_clean(result.cause).split())[:1000],
+            "cause": result.cause and one_line(result.cause),
             "known": False,
             "execution": "native" if result.executed else None,
             "reused_from": None,
@@ -153,7 +154,7 @@ class _Run:
             "machine": host.machine,
             "seconds": round(result.seconds, 3),
             "peak_memory": result.peak_memory or None,
-            "log": _clean(result.log),
+            "log": storable(result.log),
             "command": shlex.join([*words, "--route", check["route"]]),
             "gpu": host.gpu if result.executed and options.get("device") == "cuda" else None,
             "link": check.get("link"),
@@ -164,11 +165,6 @@ class _Run:
         return result.outcome
 
 
-def _standing_on(result: Result, what: str) -> Result:
-    if result.outcome in ("error", "not-run", "conflict"):
-        return Result(result.outcome, result.stage, result.cause)
-    return Result("blocked", result.stage, f"{what} ended in {result.outcome}: {result.cause}")
-
-
-def _clean(text: str) -> str:
-    return without_credentials(printable(text))
+def _standing_on(result: Result, route: str) -> Result:
+    outcome, cause = standing_on(Verdict(result.outcome, result.cause), route)
+    return Result(outcome, result.stage, cause)

@@ -1,4 +1,4 @@
-"""Running a step of the probe, and judging it as runner/judging.py does."""
+"""Running a check's steps, each in a new process."""
 
 from __future__ import annotations
 
@@ -13,10 +13,13 @@ import time
 from pathlib import Path
 from typing import Any, Mapping, NamedTuple
 
-from compatrix.sources.faults import machine_fault
+from compatrix.runner import verdicts
+from compatrix.runner.verdicts import Ending, Marks, Verdict
 from compatrix.system.output import Output
 
 FAILURES = ("crash", "timeout", "mismatch", "fail", "flaky")
+# A bundle sets no memory limit of its own, so this signal came from the system.
+_KILLED = Verdict("error", "killed by SIGKILL, as when the machine runs out of memory")
 
 
 class Result(NamedTuple):
@@ -92,9 +95,10 @@ def _run(
             start_new_session=True,
         )
     try:
-        code: int | None = process.wait(check["timeout"])
+        code = process.wait(check["timeout"])
+        stopped = _KILLED if code == -signal.SIGKILL else None
     except subprocess.TimeoutExpired:
-        code = None
+        code, stopped = -signal.SIGKILL, verdicts.timed_out(check["timeout"])
     finally:
         with contextlib.suppress(OSError):
             os.killpg(process.pid, signal.SIGKILL)
@@ -102,57 +106,15 @@ def _run(
     with open(scratch / "output", "rb") as written:
         while data := written.read(2**20):
             output.add(data)
-    report: dict[str, Any] = {}
-    with contextlib.suppress(OSError, ValueError):
-        for line in (scratch / "report").read_bytes().split(b"\n")[:-1]:
-            report.update(json.loads(line))
-    log = output.text()
-    outcome, cause = _verdict(check, code, report, log, output.found())
-    # A script that catches everything can exit "healthy" for want of a compiler.
-    doubtful = check.get("ok_exit_codes") or check.get("bug_output")
-    if outcome in (*FAILURES, "blocked") or doubtful:
-        fault = machine_fault(cause or "") or machine_fault("\n".join(log.splitlines()[-40:]))
-        outcome, cause = ("error", fault) if fault else (outcome, cause)
+    report, log = verdicts.read_report(scratch / "report"), output.text()
+    outcome, cause = _verdict(check, Ending(code, log, output.found(), stopped), report)
     stage, peak = report.get("stage", "run"), report.get("peak_memory", 0)
     return Result(outcome, stage, cause, log, time.monotonic() - began, peak, outcome != "not-run")
 
 
-def _verdict(
-    check: Mapping[str, Any],
-    code: int | None,
-    report: Mapping[str, Any],
-    log: str,
-    found: str | None,
-) -> tuple[str, str | None]:
-    last = log.strip().rpartition("\n")[2].strip()[:300] or "no output"
-    if not report.get("started") and code is not None:
-        return "error", f"the probe did not start: {last}"
-    if "outcome" in report:
-        return report["outcome"], report.get("cause")
-    if code is None:
-        return "timeout", f"still running after {check['timeout']:g} s"
-    if code == -signal.SIGKILL:
-        # A bundle sets no memory limit of its own, so this came from the system.
-        return "error", "killed by SIGKILL, as when the machine runs out of memory"
-    if code < 0:
-        names = {int(one): one.name for one in signal.Signals}
-        return "crash", f"killed by {names.get(-code, f'signal {-code}')}"
-    if check.get("kind") != "script":
-        return "fail", f"it exited with status {code} before it had finished"
-    raised, bug_codes, ok_codes = (
-        report.get("raised"),
-        check["bug_exit_codes"],
-        check["ok_exit_codes"],
-    )
-    cause = raised["cause"] if raised else f"exit status {code}: {last}"
-    if raised and raised["outcome"] == "blocked":
-        return "blocked", cause
-    marks_bug = bool(bug_codes or check["bug_output"])
-    by_code = not bug_codes or code in bug_codes
-    if marks_bug and by_code and (found is not None or not check["bug_output"]):
-        return "fail", cause if raised or not found else found.strip()
-    if code in (ok_codes or (0,)) and found is None and not raised:
-        return "pass", None
-    if marks_bug or (raised and ok_codes):
-        return "blocked", f"it ended as neither the bug nor a healthy run does: {cause}"
-    return "fail", cause
+def _verdict(check: Mapping[str, Any], ending: Ending, report: Mapping[str, Any]) -> Verdict:
+    marks = Marks(*(check[key] for key in Marks._fields)) if check.get("kind") == "script" else None
+    verdict = verdicts.of_step(ending, report, marks)
+    if verdict.outcome in FAILURES or verdicts.is_doubtful(verdict.outcome, marks):
+        return verdicts.of_machine(verdict.cause, ending.output) or verdict
+    return verdict

@@ -6,6 +6,12 @@ import random
 import pytest
 from support import ROOT
 
+from compatrix.answers.repro.blocks import split
+from compatrix.answers.repro.facts import stated_date, stated_versions
+from compatrix.answers.repro.scripts import find_scripts
+from compatrix.answers.repro.symptoms import find_symptom
+from compatrix.answers.stacks import read_stack_file
+from compatrix.build.causes import find_cause
 from compatrix.errors import InputError
 from compatrix.matrix.cases import read_case
 from compatrix.matrix.expand import expand
@@ -15,6 +21,7 @@ from compatrix.matrix.patches import Record, read_patches
 from compatrix.results.jsonl import read_rows
 from compatrix.results.row import Row
 from compatrix.sources.patching import Dependency, edit
+from compatrix.system.files import read_text
 
 PIECES = [
     *(bytes([byte]) for byte in b"[]{}:,-#&*!|>'\"\n\t =.$\\\0\xff\xfe0"),
@@ -56,6 +63,29 @@ def inputs(): ...
 ROW = json.dumps(Row(cell="c", axes={"a": "1"}, route="env", outcome="pass", time="t").as_dict())
 
 
+FREEZE = "torch==2.5.1 ; python_version > '3'\npython 3.11.7\n-e .\nml_dtypes=0.5.1=py311_0\n"
+PYLOCK = '[[packages]]\nname = "a"\nversion = "1.0"\nmarker = "os_name == \'posix\'"\n'
+REPORT = """Opened on Jun 17, 2024. It works with onnx 1.16, but not with onnx==1.17.0.
+```python
+>>> import onnx
+>>> exit(0)
+```
+```
+ValueError: no such thing as that
+```
+"""
+LOG = (
+    "BUILD START\nApplying patch: a.patch\nFAILED: a.o\na.c:1:1: error: no\nninja: build stopped\n"
+)
+
+
+def use_report(path):
+    blocks = split(read_text(path))
+    scripts = find_scripts(blocks)
+    symptoms = [find_symptom(blocks, script) for script in scripts]
+    return symptoms, stated_date(blocks), stated_versions(blocks, ["onnx"])
+
+
 def use_patches(path):
     depends = [Dependency("b ==1.0"), Dependency("d ==2.1.0")]
     change = edit(read_patches([wrap(str(path), "test")], ROOT), Record("a", "1.0", "x"), depends)
@@ -69,8 +99,12 @@ def use_patches(path):
         ("patch.yaml", PATCH, use_patches),
         ("case.py", CASE, read_case),
         ("rows.jsonl", ROW, lambda path: [row.key for row in read_rows(path)]),
+        ("freeze.txt", FREEZE, lambda path: read_stack_file(path, None, "3.11")),
+        ("pylock.toml", PYLOCK, lambda path: read_stack_file(path, None, "3.11")),
+        ("report.md", REPORT, use_report),
+        ("build.log", LOG, lambda path: find_cause(read_text(path))),
     ],
-    ids=["matrix", "patch", "case", "rows"],
+    ids=["matrix", "patch", "case", "rows", "freeze", "pylock", "report", "log"],
 )
 def test_damaged_input_never_ends_in_a_traceback(tmp_path, name, text, use):
     path, chance, refused = tmp_path / name, random.Random(0), 0
@@ -87,4 +121,5 @@ def test_damaged_input_never_ends_in_a_traceback(tmp_path, name, text, use):
         except InputError as error:
             assert name in str(error)
             refused += 1
-    assert 0 < refused < 1500
+    # Any text is a report or a log.
+    assert refused < 1500 and (refused or name in ("report.md", "build.log"))

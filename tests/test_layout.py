@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+import zipfile
 
 from support import ROOT
 
@@ -39,6 +40,8 @@ def test_imports_point_one_way():
             inner = parts[0] == "compatrix" and parts[1:2] not in ([], [own], ["__version__"])
             if inner and level[parts[1]] >= level[own]:
                 wrong.append((path.name, ".".join(parts)))
+            if parts[:3] == ["compatrix", "cli", "commands"]:
+                wrong.append((path.name, ".".join(parts)))
             if parts[0] in UNDER_TEST and own != "probe":
                 wrong.append((path.name, parts[0]))
     assert wrong == []
@@ -48,6 +51,18 @@ def test_the_probe_is_python_3_8_and_imports_only_what_is_under_test():
     for path in (PACKAGE / "probe").rglob("*.py"):
         ast.parse(path.read_text(), feature_version=(3, 8))
         assert {parts[0] for parts in imports(path)} <= sys.stdlib_module_names | UNDER_TEST, path
+
+
+def test_a_bundle_is_python_3_8_and_needs_nothing_that_it_lacks(project):
+    project.cli("bundle", project.write("case.py", ""), "-o", "b.pyz")
+    files = zipfile.Path(project.path / "b.pyz")
+    for name in files.root.namelist():
+        if name.endswith(".py") and not name.startswith(("vendor/", "compatrix/probe/")):
+            ast.parse((files / name).read_text(), feature_version=(3, 8))
+            assert {parts[0] for parts in imports(files / name)} <= {
+                *sys.stdlib_module_names,
+                "compatrix",
+            }
 
 
 def test_help_imports_no_dependency(project):

@@ -126,6 +126,7 @@ def test_a_cell_is_patched_only_where_it_conflicts_and_pip_check_agrees(pinned):
         ("pass", ["relax"]),
     ]
     assert "algebra==1.2.0" in rows[1]["cause"]
+    assert rows[2]["tightened"] == []
     assert "patched" in pinned.cli("results").stdout
     python = pinned.cli("env", "-m", "patched.yaml", "--only", "algebra=1.3.0").stdout.strip()
     subprocess.run(
@@ -159,6 +160,7 @@ def test_a_patch_that_tightens_always_applies(project, index):
     )
     free, forced = project.run()
     assert (free["packages"]["algebra"], free["patches"]) == ("1.0.0", ["cap"])
+    assert free["tightened"] == ["cap"]
     assert forced["outcome"] == "conflict"
 
 

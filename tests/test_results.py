@@ -7,12 +7,15 @@ import os
 import pty
 import shutil
 import sqlite3
+import subprocess
+import sys
 import xml.etree.ElementTree as ET
+import zipfile
 
 import pytest
 from support import ROOT
 
-from compatrix.publish import markdown, terminal
+from compatrix.publish import markdown, spreadsheet, terminal
 from compatrix.results.row import Row
 from compatrix.results.store import Store
 from compatrix.runner.locks import read_lock_file
@@ -24,6 +27,12 @@ CONTRACT = (
     "schema time cell axes packages patches case options route stage outcome cause known execution "
     "reused_from lock case_hash machine seconds peak_memory log command"
 )
+
+
+def samples(kind):
+    found = sorted(path.name for path in FORMATS.glob(f"{kind}-*"))
+    assert found
+    return found
 
 
 def row(version, case, outcome, route="inductor", **more):
@@ -58,7 +67,18 @@ def test_jsonl_has_every_field_of_the_contract_and_reads_back(stored):
 
 def test_csv_cells_never_become_formulas(stored):
     lines = list(csv.DictReader(io.StringIO(stored.cli("results", "--format", "csv").stdout)))
-    assert [line["cause"] for line in lines if line["outcome"] == "fail"] == ["'" + HOSTILE]
+    assert [line["cause"] for line in lines if line["outcome"] == "fail"] == [
+        "'" + HOSTILE.replace("\x1b[2J", "")
+    ]
+
+
+@pytest.mark.parametrize("start", ["=", "+", "-", "@", "\t", "\r", " ="])
+def test_no_column_of_a_csv_starts_like_a_formula(start):
+    text, stream = f"{start}1+1", io.StringIO()
+    fields = dict.fromkeys(("cell", "case", "route", "cause", "command", "reused_from"), text)
+    spreadsheet.write([Row(axes={text: text}, patches=[text], outcome="fail", **fields)], stream)
+    cells = [cell for line in csv.reader(io.StringIO(stream.getvalue())) for cell in line]
+    assert [cell for cell in cells if "1+1" in cell] == [f"'{text}".replace("\r", "\n")] * 9
 
 
 def test_junit_passes_only_what_passed(stored):
@@ -109,7 +129,7 @@ def test_a_closed_pipe_is_not_an_error_message(stored):
         assert process.stderr.read() == ""
 
 
-@pytest.mark.parametrize("sample", sorted(path.name for path in FORMATS.glob("store-*")))
+@pytest.mark.parametrize("sample", samples("store"))
 def test_every_released_format_still_opens(project, sample):
     shutil.copytree(FORMATS / sample, project.path / ".compatrix")
     expected = [
@@ -121,6 +141,40 @@ def test_every_released_format_still_opens(project, sample):
     locks = [read_lock_file(file)["base"].get("lock") for file in files]
     ids = {Lock.from_dict(lock).id for lock in locks if lock}
     assert ids == {r["lock"] for r in expected if r["route"] == "env" and r["lock"]} != set()
+
+
+@pytest.mark.parametrize("sample", samples("bundle"))
+def test_the_rows_of_every_released_bundle_still_merge(project, sample):
+    done = subprocess.run([sys.executable, FORMATS / sample], capture_output=True, text=True)
+    project.write("rows.jsonl", done.stdout)
+    project.cli("merge", "rows.jsonl", status=1)
+    outcomes = {row["case"]: row["outcome"] for row in project.stored() if row["case"]}
+    assert outcomes == {"fine": "pass", "wrong": "fail"}
+
+
+@pytest.mark.parametrize("sample", samples("site"))
+def test_every_released_site_carries_its_history_on(project, sample):
+    """The sample is what a site stores, without its pages, and was published from store-1."""
+    shutil.copytree(FORMATS / sample, project.path / "site")
+    rows = (FORMATS / "store-1/rows.jsonl").read_text()
+    project.write("rows.jsonl", rows.replace('"outcome": "fail"', '"outcome": "pass"'))
+    said = json.loads(project.cli("publish", "site", "rows.jsonl", "--json").stdout)
+    assert said["changes"] == {"fix": rows.count('"outcome": "fail"')}
+
+
+def test_a_newer_bundle_or_site_is_refused_by_name(project):
+    project.cli("bundle", project.write("case.py", ""), "-o", "old.pyz")
+    with (
+        zipfile.ZipFile(project.path / "old.pyz") as old,
+        zipfile.ZipFile(project.path / "new.pyz", "w") as new,
+    ):
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b'"format": 1', b'"format": 99'))
+    done = subprocess.run([sys.executable, project.path / "new.pyz"], capture_output=True)
+    assert (done.returncode, b"its format is 99" in done.stderr) == (2, True)
+    project.write("site/compatrix-site.json", '{"format": 99}')
+    said = project.cli("publish", "site", FORMATS / "store-1/rows.jsonl", status=2).stderr
+    assert "compatrix-site.json: a newer compatrix wrote this site" in said
 
 
 def test_a_newer_format_is_refused_by_name(project, index):

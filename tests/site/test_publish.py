@@ -78,6 +78,13 @@ def test_a_cell_stands_under_the_version_that_was_solved(row):
     assert values == [("2.5.1", "1.13"), ("2.5.1", "auto")]
 
 
+@pytest.mark.parametrize(("tightened", "square"), [([], "pass\\* |"), (["cap"], "pass |")])
+def test_a_patch_that_only_tightens_is_no_lifted_pin(row, tmp_path, tightened, square):
+    publish([row({"torch": "2.5.1"}, patches=["cap"], tightened=tightened)], tmp_path)
+    assert square in (tmp_path / "tables.md").read_text()
+    assert "## torch × python" in (tmp_path / "tables.md").read_text()
+
+
 def test_nothing_private_reaches_any_file(row, tmp_path):
     private = "at /home/ann/x.py and https://bob:hunter2@example.org/simple?token=sesame"
     fields = dict.fromkeys(("cause", "log", "command", "machine", "link"), private)

@@ -15,6 +15,7 @@ from compatrix.matrix.cells import Cell
 from compatrix.runner.environments import Environments
 from compatrix.sources import distinfo
 from compatrix.sources.conda.names import pypi_name, spellings
+from compatrix.sources.markers import holds
 from compatrix.sources.patching import Dependency
 from compatrix.sources.protocol import Refused
 from compatrix.system import cache
@@ -53,7 +54,6 @@ def declared_pins(trials: Trials, cell: Cell, name: str) -> list[Declared] | Non
             folders = distinfo.folders(Environments().get(source, lock).site_packages)
     except Refused:
         return None
-    facts = {"extra": "", "python_version": lock.python, "python_full_version": f"{lock.python}.0"}
     found = []
     for artifact in lock.artifacts:
         if artifact.origin == "conda":
@@ -65,7 +65,8 @@ def declared_pins(trials: Trials, cell: Cell, name: str) -> list[Declared] | Non
         clauses = [
             str(one.specifier)
             for one in depends
-            if one.name == name and (not one.marker or Marker(one.marker[2:]).evaluate(facts))
+            if one.name == name
+            if not one.marker or holds(Marker(one.marker[2:]), lock.platform, lock.python)
         ]
         if clauses:
             local = artifact.url.startswith("file:")

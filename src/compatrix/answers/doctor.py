@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from compatrix.answers.answer import Answer, counted, listed
-from compatrix.answers.trials import Subject, change_text, changes, name_of
+from compatrix.answers.trials import BEFORE_RUNNING, Subject, change_text, changes, name_of
 from compatrix.errors import InputError
 from compatrix.matrix import axes
 from compatrix.matrix.cases import builtin_cases
@@ -15,8 +15,8 @@ from compatrix.matrix.names import package_name, requirement_name
 from compatrix.matrix.routes import ENV, ROUTES
 from compatrix.results.row import Key, Row
 from compatrix.results.summary import cause_signature, version_order
-from compatrix.runner.judging import last_line
 from compatrix.system import processes
+from compatrix.system.output import last_line
 
 #: Package versions, with `python` and `platform`.
 Versions = Mapping[str, str]
@@ -53,7 +53,7 @@ def installed(python: Path) -> dict[str, str]:
 def doctor(own: Versions, rows: Iterable[Row]) -> Answer:
     latest: dict[Key, Row] = {}
     for row in rows:
-        if row.outcome == "pass" or (row.failed and row.stage not in ("solve", "build", "install")):
+        if row.outcome == "pass" or (row.failed and row.stage not in BEFORE_RUNNING):
             latest[row.key] = max(latest.get(row.key, row), row, key=lambda one: one.time)
     groups: dict[Subject, list[Row]] = defaultdict(list)
     for row in latest.values():
@@ -206,7 +206,7 @@ class _Record:
         def distance(pair: tuple[Versions, Row]) -> tuple[bool, int, bool, int]:
             view, row = pair
             names = needed(view)
-            forced = bool(row.relaxed or row.patches)
+            forced = bool(row.lifted)
             return "platform" in names, len(names), forced, sum(steps(view, n) for n in names)
 
         # Of two that are as near, the newer wins.

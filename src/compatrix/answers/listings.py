@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 from compatrix.matrix.names import package_name
 
@@ -34,7 +34,7 @@ def read_entry(line: str) -> Entry | None:
         return None
     try:
         version = Version(match["version"])
-    except InvalidVersion:
+    except ValueError:
         return None
     marker = (pinned["marker"] or "").strip() if pinned else ""
     return Entry(package_name(match["name"]), str(version), marker, tabular=not pinned)

@@ -24,7 +24,7 @@ def render(form: str, lock: Lock, matrix: Matrix) -> str:
     lines += [
         f"# Then install {a.name} from its folder." for a in lock.artifacts if a not in artifacts
     ]
-    if lock.patches or lock.relaxed:
+    if lock.relaxed or lock.patches != lock.tightened:
         lines.append("# It goes against declared pins, so install it with --no-deps.")
     if form == "environment.yml":
         body = _environment(lock, artifacts, matrix)

@@ -50,7 +50,7 @@ def pinnable(lock: Lock) -> dict[str, str]:
 def read_stack(trials: Trials, text: str, cells: Sequence[Cell]) -> Stack:
     """`text` is a file, a cell's id, or values such as `torch=2.5.1,onnx=1.17`."""
     if Path(text).exists():
-        return _of_file(Path(text), trials, cells[0].axes["python"])
+        return read_stack_file(Path(text), trials, cells[0].axes["python"])
     if cell := next((cell for cell in cells if cell.id == text), None):
         return _of_cell(trials, cell)
     if (
@@ -58,7 +58,7 @@ def read_stack(trials: Trials, text: str, cells: Sequence[Cell]) -> Stack:
         and len(text) < 200
         and (path := lock_path(trials.options.out, text)).exists()
     ):
-        return _of_file(path, trials, cells[0].axes["python"])
+        return read_stack_file(path, trials, cells[0].axes["python"])
     if "=" in text:
         values = {}
         for name, _, value in (part.partition("=") for part in text.split(",")):
@@ -81,7 +81,7 @@ def _of_cell(trials: Trials, cell: Cell) -> Stack:
     return Stack({name: cell.axes[name] for name in axes.FIXED}, pinnable(lock))
 
 
-def _of_file(path: Path, trials: Trials, python: str) -> Stack:
+def read_stack_file(path: Path, trials: Trials, python: str) -> Stack:
     text = read_text(path, 64 * 2**20)
     try:
         if text.lstrip().startswith("{"):

@@ -19,7 +19,7 @@ Verdict = Literal["good", "bad", "untested"]
 #: A row's case, options and route.
 Subject = tuple[str, str, str]
 
-_BEFORE_RUNNING = ("solve", "build", "install")
+BEFORE_RUNNING = ("solve", "build", "install")
 
 
 def name_of(row: Row) -> str:
@@ -40,7 +40,7 @@ class Trial:
     @cached_property
     def failures(self) -> list[Row]:
         """What could not be installed has not failed. An expected failure has."""
-        return [row for row in self.rows if row.failed and row.stage not in _BEFORE_RUNNING]
+        return [row for row in self.rows if row.failed and row.stage not in BEFORE_RUNNING]
 
     @property
     def passed(self) -> set[Subject]:
@@ -56,7 +56,7 @@ class Trial:
         for subject in subjects:
             own, case = self.by_subject.get(subject), subject[0]
             if own and own.outcome != "blocked":
-                beneath = [own] if own.failed and own.stage not in _BEFORE_RUNNING else []
+                beneath = [own] if own.failed and own.stage not in BEFORE_RUNNING else []
             else:
                 beneath = [row for row in self.failures if _carries(row, case, own)]
             found |= {row.key[1:]: row for row in beneath}

@@ -21,8 +21,23 @@ Parser = argparse.ArgumentParser
 Arguments = argparse.Namespace
 
 
-def _repeatable(parser: Parser, flag: str, metavar: str, text: str) -> None:
-    parser.add_argument(flag, action="append", default=[], metavar=metavar, help=text)
+_REPEATABLE = {
+    "--axis": ("NAME=V1,V2", "add an axis, or replace the file's"),
+    "--with": ("REQUIREMENT", "install this, or a local project, in every cell"),
+    "--tag": ("TAG", "only cases with this tag"),
+    "--relax": ("PKG", "lift every declared pin on this package"),
+    "--only": ("AXIS=VALUE", "only cells with these values, or this specifier"),
+    "--cell": ("ID", "only this cell"),
+    "--case": ("NAME", "only this case"),
+    "--route": ("NAME", "only this route"),
+    "--option": ("NAME=VALUE", "only checks with this option"),
+}
+
+
+def add_repeatable(parser: Parser, *names: str) -> None:
+    for name in names:
+        metavar, text = _REPEATABLE[name]
+        parser.add_argument(name, action="append", default=[], metavar=metavar, help=text)
 
 
 def add_output(parser: Parser) -> None:
@@ -44,20 +59,12 @@ def add_matrix_file(parser: Parser) -> None:
 def add_matrix(parser: Parser, *, relax: bool = True) -> None:
     """The flags that make a matrix. A command adds its own `cases` argument, if it has one."""
     add_matrix_file(parser)
-    _repeatable(parser, "--axis", "NAME=V1,V2", "add an axis, or replace the file's")
-    _repeatable(parser, "--with", "REQUIREMENT", "install this, or a local project, in every cell")
-    _repeatable(parser, "--tag", "TAG", "only cases with this tag")
-    if relax:
-        _repeatable(parser, "--relax", "PKG", "lift every declared pin on this package")
+    add_repeatable(parser, "--axis", "--with", "--tag", *(["--relax"] if relax else []))
     parser.set_defaults(command=[])
 
 
 def add_selection(parser: Parser) -> None:
-    _repeatable(parser, "--only", "AXIS=VALUE", "only cells with these values, or this specifier")
-    _repeatable(parser, "--cell", "ID", "only this cell")
-    _repeatable(parser, "--case", "NAME", "only this case")
-    _repeatable(parser, "--route", "NAME", "only this route")
-    _repeatable(parser, "--option", "NAME=VALUE", "only checks with this option")
+    add_repeatable(parser, "--only", "--cell", "--case", "--route", "--option")
 
 
 def add_running(parser: Parser) -> None:

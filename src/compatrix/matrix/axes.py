@@ -109,15 +109,20 @@ def axis_value(axis: str, node: Node) -> str:
     return text if text in SYMBOLS else _version(text, node)
 
 
-def _platform(text: str, node: Node) -> str:
-    text = text.replace("_", "-")
+def platform_name(text: str) -> str | None:
+    """conda's name for a platform, however it is spelt."""
+    text = text.lower().replace("_", "-")
     if text in ("aarch64", "x86-64", "amd64"):
         text = f"linux-{text}"
     system, _, machine = text.partition("-")
     if system in _SYSTEMS and machine in _ARM:
         return "linux-aarch64" if system == "linux" else "osx-arm64"
-    if system in _SYSTEMS and machine in _INTEL:
-        return f"{_SYSTEMS[system]}-64"
+    return f"{_SYSTEMS[system]}-64" if system in _SYSTEMS and machine in _INTEL else None
+
+
+def _platform(text: str, node: Node) -> str:
+    if name := platform_name(text):
+        return name
     raise node.error(f"unknown platform {node.text()!r}; {suggest(text, PLATFORMS)}")
 
 

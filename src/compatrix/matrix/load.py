@@ -11,6 +11,7 @@ from compatrix.matrix import axes as axes_
 from compatrix.matrix.axes import Axis
 from compatrix.matrix.header import read_requirement
 from compatrix.matrix.known import read_known
+from compatrix.matrix.labels import without_labels
 from compatrix.matrix.model import Matrix
 from compatrix.matrix.names import package_name
 from compatrix.matrix.nodes import ABSENT, Node, wrap
@@ -80,7 +81,7 @@ def load(file: Path | None, profile: str | None = None, given: Overrides | None 
         baseline=_values(keys.get("baseline", ABSENT)),
     )
     _check_names(matrix, keys)
-    return with_cases(_without_local_labels(matrix), keys, given)
+    return without_labels(with_cases(matrix, keys, given))
 
 
 def _read(file: Path | None, profile: str | None) -> tuple[dict[str, Node], dict[str, Axis]]:
@@ -193,17 +194,3 @@ def _check_names(matrix: Matrix, keys: Mapping[str, Node]) -> None:
         places = [axis.where for name, axis in matrix.axes.items() if name.startswith("variant.")]
         for place in [*places, *(keys["recipe"].where for _ in matrix.recipes)]:
             raise InputError(f"{place}: needs `source: [conda-forge]` among the axes")
-
-
-def _without_local_labels(matrix: Matrix) -> Matrix:
-    """2.5.1+cu121 is how torch prints its version, but PyPI has no such release."""
-    if matrix.indexes:
-        return matrix
-    axes, notes = dict(matrix.axes), []
-    for name, axis in matrix.axes.items():
-        labelled = [v for v in axis.values if isinstance(v, str) and "+" in v]
-        if labelled and axes_.is_package(name):
-            values = [v.partition("+")[0] if isinstance(v, str) else v for v in axis.values]
-            axes[name] = replace(axis, values=tuple(values))
-            notes.append(f"{name} {labelled[0]}: the label is dropped; the cuda axis picks a build")
-    return replace(matrix, axes=axes, notes=(*matrix.notes, *notes))

@@ -12,6 +12,7 @@ from pathlib import Path
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import InvalidVersion, Version
 
+from compatrix.matrix.axes import platform_name
 from compatrix.matrix.names import package_name
 from compatrix.matrix.nodes import Node
 from compatrix.matrix.paths import locate
@@ -158,13 +159,15 @@ def _condition(key: str, node: Node) -> tuple[str, ...]:
         raise node.error("a value is missing")
     if field.startswith("name"):
         return tuple(package_name(value) for value in values)
+    if field.startswith("subdir"):
+        return tuple(platform_name(value) or value for value in values)
     if field == "has_depends":
         return tuple(conda_form(value) for value in values)
     if field.startswith(("timestamp", "build_number")):
         if not all(re.fullmatch("[0-9]{1,20}", value) for value in values):
             raise node.error("expected a whole number")
     elif field.startswith("version"):
-        values = tuple(value.lstrip("=vV ") for value in values)
+        values = tuple(value.lstrip("=vV ").partition("+")[0] for value in values)
         for value in values:
             glob = field in ("version", "version_in") and re.fullmatch(r"[\w.*?\[\]-]+", value)
             if not (_release(value) or (glob and set(value) & set("*?["))):

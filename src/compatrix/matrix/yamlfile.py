@@ -8,14 +8,12 @@ import yaml
 
 from compatrix.errors import InputError
 from compatrix.matrix.nodes import Node
-from compatrix.system.files import read_text
+from compatrix.system.files import read_text, unpasted
 
 MAX_NODES = 100_000
 MAX_DEPTH = 30
 
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-# Word processors and web pages put these where YAML wants plain spaces and quotes.
-_PASTED = str.maketrans({"\xa0": " ", "\u202f": " ", "\u200b": None})
 _CURLY = re.compile("^[\u201c\u2018](.*)[\u201d\u2019]$")
 
 
@@ -24,7 +22,7 @@ def read_documents(path: Path) -> list[Node]:
 
 
 def parse_documents(text: str, name: str) -> list[Node]:
-    text = re.sub(r"(?m)^[ \t]+$", "", text.translate(_PASTED))
+    text = re.sub(r"(?m)^[ \t]+$", "", unpasted(text))
     try:
         return _Builder(yaml.parse(text, Loader=_Loader), name).documents()
     except yaml.MarkedYAMLError as error:

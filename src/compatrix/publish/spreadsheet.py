@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import TextIO
 
 from compatrix.results.row import Row
+from compatrix.system.redact import printable
 
 _COLUMNS = (
     *("route", "stage", "outcome", "cause", "known", "execution", "reused_from"),
@@ -28,8 +29,7 @@ def write(rows: Sequence[Row], stream: TextIO) -> None:
 @functools.lru_cache(maxsize=4096)
 def _inert(text: str) -> str:
     """A spreadsheet runs a cell that starts like a formula."""
-    return (
-        f"'{text}"
-        if text.lstrip().startswith(("=", "+", "-", "@")) or text[:1] in ("\t", "\r")
-        else text
-    )
+    # The writer leaves a carriage return unquoted, and what followed it would start a new row.
+    text = printable(text)
+    formula = text.lstrip().startswith(("=", "+", "-", "@")) or text[:1] in ("\t", "\n")
+    return f"'{text}" if formula else text

@@ -16,7 +16,7 @@ _REQUIRED = ("schema", "time", "cell", "axes", "route", "outcome")
 _TYPES: dict[str, type | tuple[type, ...]] = {
     **dict.fromkeys(FIELDS, str),
     **dict.fromkeys(("axes", "packages", "options", "builds"), dict),
-    **dict.fromkeys(("patches", "relaxed", "from_pypi"), list),
+    **dict.fromkeys(("patches", "relaxed", "tightened", "from_pypi"), list),
     **dict.fromkeys(("seconds", "peak_memory"), (int, float)),
     "schema": int,
     "known": bool,

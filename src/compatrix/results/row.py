@@ -53,6 +53,7 @@ class Row:
     log: str = ""
     command: str = ""
     relaxed: Sequence[str] = ()
+    tightened: Sequence[str] = ()
     builds: Mapping[str, str] = field(default_factory=dict)
     from_pypi: Sequence[str] = ()
     gpu: str | None = None
@@ -69,6 +70,11 @@ class Row:
     @property
     def failed(self) -> bool:
         return self.outcome in FAILURES
+
+    @property
+    def lifted(self) -> list[str]:
+        """The patches, and the relaxed packages, without which declared pins forbid its stack."""
+        return [*(name for name in self.patches if name not in self.tightened), *self.relaxed]
 
     @property
     def label(self) -> str:

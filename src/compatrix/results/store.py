@@ -19,7 +19,7 @@ FORMAT = 1
 FILE = "results.sqlite"
 
 # Many rows have the same value in these, so it is stored and decoded once.
-_SHARED = ("axes", "packages", "patches", "options", "relaxed", "builds", "from_pypi")
+_SHARED = ("axes", "packages", "patches", "options", "relaxed", "tightened", "builds", "from_pypi")
 _PLAIN = tuple(name for name in FIELDS if name not in (*_SHARED, "log"))
 _COLUMNS = ", ".join(f'"{name}"' for name in (*_PLAIN, *_SHARED, "log"))
 _TABLES = (

@@ -17,7 +17,7 @@ from compatrix.runner.reuse import read_digest, unchanged
 from compatrix.sources import emulation
 from compatrix.sources.lock import Lock
 from compatrix.system import machine
-from compatrix.system.redact import printable, without_credentials
+from compatrix.system.redact import one_line, storable
 
 
 @dataclass(frozen=True)
@@ -125,7 +125,7 @@ class CellRecord:
             route=check.route.name if check else ENV,
             stage=result.stage or ("run" if check else "solve"),
             outcome=result.outcome,
-            cause=result.cause and " ".join(_clean(result.cause).split())[:1000],
+            cause=result.cause and one_line(result.cause),
             execution=("native" if native else "emulated") if result.executed else None,
             reused_from=result.reused_from if result.outcome == "pass" else None,
             lock=lock.id if lock else None,
@@ -133,9 +133,10 @@ class CellRecord:
             machine=context.machine,
             seconds=round(result.seconds, 3),
             peak_memory=result.peak_memory,
-            log=_clean(result.log),
+            log=storable(result.log),
             command=self._command(check),
             relaxed=list(lock.relaxed) if lock else [],
+            tightened=list(lock.tightened) if lock else [],
             builds={a.name: a.build for a in artifacts if a.build},
             from_pypi=[a.name for a in artifacts if a.origin == "pypi" != cell.axes["source"]],
             gpu=machine.gpu() if on_gpu else None,
@@ -180,7 +181,3 @@ def _key(check: Check | None) -> tuple[str, str, str]:
 
 def _gist(row: Row) -> tuple[object, ...]:
     return row.outcome, row.stage, row.cause, row.lock, row.case_hash, row.execution, row.machine
-
-
-def _clean(text: str) -> str:
-    return without_credentials(printable(text))

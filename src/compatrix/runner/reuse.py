@@ -17,6 +17,7 @@ from compatrix.results.store import Store
 from compatrix.runner.manifests import Manifest
 from compatrix.runner.result import Result
 from compatrix.sources.lock import Lock
+from compatrix.sources.markers import holds
 from compatrix.system.files import digest, file_digest
 
 
@@ -65,7 +66,6 @@ class Contents:
 
     def is_consistent(self) -> bool:
         """Whether every installed requirement is met, as `pip check` would find."""
-        python = self.lock.python
         for text in (text for manifest in self.manifests.values() for text in manifest.requires):
             if "extra ==" in text and " or " not in text:
                 continue
@@ -73,8 +73,7 @@ class Contents:
                 need = Requirement(text)
             except InvalidRequirement:
                 return False
-            facts = {"extra": "", "python_version": python, "python_full_version": f"{python}.0"}
-            if need.marker and not need.marker.evaluate(facts):
+            if not holds(need.marker, self.lock.platform, self.lock.python):
                 continue
             version = self.lock.versions.get(package_name(need.name))
             if not version or not need.specifier.contains(version, prereleases=True):

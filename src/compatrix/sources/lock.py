@@ -1,8 +1,8 @@
 """A cell solved to exact artifacts."""
 
 import functools
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from compatrix.system.files import digest
@@ -43,6 +43,8 @@ class Lock:
     patches: tuple[str, ...] = ()
     #: The packages on which declared pins had to be lifted.
     relaxed: tuple[str, ...] = ()
+    #: Those of `patches` that lifted no declared pin.
+    tightened: tuple[str, ...] = ()
 
     @functools.cached_property
     def id(self) -> str:
@@ -56,6 +58,18 @@ class Lock:
     @functools.cached_property
     def versions(self) -> dict[str, str]:
         return {name: self.by_name[name].version for name in sorted(self.by_name)}
+
+    def joined(self, more: "Lock", added: Sequence[Artifact]) -> "Lock":
+        """With these artifacts of a further solve, and the patches that it took."""
+        patches = {*self.patches, *more.patches}
+        lifting = {p for lock in (self, more) for p in lock.patches if p not in lock.tightened}
+        return replace(
+            self,
+            artifacts=(*self.artifacts, *added),
+            patches=tuple(sorted(patches)),
+            relaxed=tuple(sorted({*self.relaxed, *more.relaxed})),
+            tightened=tuple(sorted(patches - lifting)),
+        )
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)

@@ -67,9 +67,15 @@ class Edit:
 
     def was_needed(self, versions: Mapping[str, str]) -> bool:
         """Whether a solution with these versions owes anything to it."""
-        return self.tightens or any(
-            old.name not in versions
-            or not old.specifier.contains(versions[old.name], prereleases=True)
+        return self.tightens or self.lifts(versions)
+
+    def lifts(self, versions: Mapping[str, str]) -> bool:
+        """Whether the package as published forbids these versions."""
+        return any(
+            not old.specifier.contains(versions[old.name], prereleases=True)
+            if old.name in versions
+            # One that is absent and still declared is for another platform.
+            else all(new.name != old.name for new in self.after)
             for old in set(self.before) - set(self.after)
             if "extra" not in old.marker
         )

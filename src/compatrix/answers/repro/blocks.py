@@ -4,9 +4,9 @@ import re
 import textwrap
 from dataclasses import dataclass
 
+from compatrix.system.files import unpasted
+
 _FENCE = re.compile(r"(?P<quote>\s*>)?\s*(?:[-*] |\d+\. )?(?P<mark>`{3,}|~{3,})(?P<info>[^`]*)")
-# Browsers and word processors leave these in code that is pasted through them.
-_PASTED = str.maketrans({"\xa0": " ", "\u202f": " ", "\u200b": None})
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ def split(report: str) -> list[Block]:
             blocks.append(Block(text, fence is not None, language))
         lines.clear()
 
-    for line in report.translate(_PASTED).split("\n"):
+    for line in unpasted(report).split("\n"):
         if fence is None:
             if opening := _FENCE.fullmatch(line):
                 close()

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 from compatrix.answers.listings import read_entry
 from compatrix.answers.repro.blocks import Block
@@ -76,7 +76,7 @@ def _mentioned(block: Block, known: Collection[str]) -> Iterator[tuple[int, str,
     for match in pattern.finditer(text):
         try:
             version = str(Version(match[4]))
-        except InvalidVersion:
+        except ValueError:
             continue
         if "\n" in match[3] and not match[2]:
             continue

@@ -1,16 +1,13 @@
 """Write the probe and the cases as one file, for a machine that has no compatrix."""
 
 import argparse
-from dataclasses import replace
 from pathlib import Path
 
 from compatrix.cli import flags
+from compatrix.cli.existing import matrix_for_existing
 from compatrix.cli.output import say
 from compatrix.cli.selection import select_checks
 from compatrix.errors import InputError
-from compatrix.matrix.model import Matrix
-from compatrix.matrix.overrides import DEFAULT_FILE
-from compatrix.sources.existing.source import as_it_is
 from compatrix.system.files import write_atomic
 
 
@@ -18,27 +15,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("cases", nargs="*", metavar="CASE", help="files, folders or builtin:NAME")
     flags.add_matrix_file(parser)
-    for flag, metavar, text in (
-        ("--tag", "TAG", "only cases with this tag"),
-        ("--case", "NAME", "only this case"),
-        ("--route", "NAME", "only this route"),
-        ("--option", "NAME=VALUE", "only checks with this option"),
-    ):
-        add(flag, action="append", default=[], metavar=metavar, help=text)
+    flags.add_repeatable(parser, "--tag", "--case", "--route", "--option")
     default = Path("compatrix-bundle.pyz")
     add("-o", "--output", type=Path, default=default, metavar="FILE", help=f"default: {default}")
-
-
-def matrix_for_existing(arguments: argparse.Namespace) -> Matrix:
-    """An interpreter is its own cell, so no matrix.yaml is needed."""
-    given = flags.overrides(arguments)
-    if arguments.matrix or DEFAULT_FILE.exists():
-        return as_it_is(flags.matrix(arguments, given))
-    # Unless a matrix names torch, the cases and routes that need it are left out.
-    matrix = flags.matrix(arguments, replace(given, axes={"torch": ["auto"]}))
-    words = list(matrix.arguments)
-    del words[words.index("--axis") : words.index("--axis") + 2]
-    return as_it_is(replace(matrix, arguments=tuple(words)))
 
 
 def run(arguments: argparse.Namespace) -> int:

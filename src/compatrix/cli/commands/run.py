@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from compatrix.cli import flags
-from compatrix.cli.commands.bundle import matrix_for_existing
+from compatrix.cli.existing import matrix_for_existing
 from compatrix.cli.output import print_rows, print_table, say
 from compatrix.cli.progress import Progress
 from compatrix.cli.selection import select_cells, select_checks

@@ -12,7 +12,7 @@ from compatrix.matrix.routes import ENV
 from compatrix.publish.site.facts import Facts, Limit, numpy_versions
 from compatrix.publish.site.history import case_name
 from compatrix.publish.site.install import install_commands
-from compatrix.publish.site.table import Grid, Stack, axes_of, is_lifted
+from compatrix.publish.site.table import Grid, Stack, axes_of
 from compatrix.results.row import FAILURES, OUTCOMES, Row
 from compatrix.results.summary import QUESTIONS, answers, cause_signature, check_order
 
@@ -55,7 +55,7 @@ class Index:
         """A letter for each check: its outcome, a capital if pins were lifted, a dot for none."""
         letters, messages = ["."] * len(self._checks), []
         for number, row in self._numbered(stack):
-            letters[number] = chr(ord("A" if is_lifted(row) else "a") + OUTCOMES.index(row.outcome))
+            letters[number] = chr(ord("A" if row.lifted else "a") + OUTCOMES.index(row.outcome))
             if row.outcome != "pass":
                 messages.append(self._message(row))
         return {
@@ -64,7 +64,7 @@ class Index:
             "outcomes": "".join(letters).rstrip("."),
             "messages": messages,
             "emulated": any(row.execution == "emulated" for row in stack.rows),
-            "lifted": sorted({n for row in stack.rows for n in (*row.patches, *row.relaxed)}),
+            "lifted": sorted({n for row in stack.rows for n in row.lifted}),
         }
 
     def _numbered(self, stack: Stack) -> list[tuple[int, Row]]:

@@ -33,6 +33,7 @@ _PROPERTIES: dict[str, tuple[dict[str, Any], str]] = {
     "log": (_TEXT, "Its output."),
     "command": (_TEXT, "The command that repeats it."),
     "relaxed": (_NAMES, "The packages on which declared pins were lifted."),
+    "tightened": (_NAMES, "Those of `patches` that lifted no declared pin."),
     "builds": (_MAPPING, "The build string of each conda package."),
     "from_pypi": (_NAMES, "The packages of a conda cell that came from PyPI."),
     "gpu": (_MAYBE_TEXT, "The GPU and its driver."),

@@ -107,6 +107,8 @@ def main_grids(stacks: Sequence[Stack]) -> list[Grid]:
     for stack in stacks:
         if not any({grid.down, grid.across} <= stack.values.keys() for grid in grids):
             own = [axis for axis in dict.fromkeys([*varying, *axes]) if axis in stack.values]
+            # Of the axes that every cell has and none varies, python says most.
+            own.sort(key=lambda axis: axis in FIXED and axis not in (*varying, "python"))
             if len(own) > 1:
                 grids.append(grid_of(stacks, own[0], own[1]))
     return grids
@@ -148,11 +150,8 @@ def caption(counts: Counts) -> str:
     return f"✓ {total:,} pass" if found == "pass" else f"– {found}"
 
 
-def is_lifted(row: Row) -> bool:
-    """Whether it ran only because a declared pin was patched or relaxed."""
-    return bool(row.patches or row.relaxed)
-
-
 def marks(stacks: Iterable[Stack]) -> str:
     rows = [row for stack in stacks for row in stack.rows]
-    return "*" * any(map(is_lifted, rows)) + "†" * any(r.execution == "emulated" for r in rows)
+    return "*" * any(row.lifted for row in rows) + "†" * any(
+        r.execution == "emulated" for r in rows
+    )

@@ -8,6 +8,7 @@ from pathlib import Path
 from compatrix.errors import MachineError
 from compatrix.system import janitor, processes
 from compatrix.system.files import write_atomic
+from compatrix.system.output import last_line
 
 _FILE = "conda-meta/compatrix-activation"
 _SCRIPT = 'for script in "${@:4}"; do . "$script"; done; exec "$1" -I -c "$2" "$3"'
@@ -42,7 +43,7 @@ def _after(prefix: Path, variables: dict[str, str], scripts: list[Path]) -> dict
     argv = ["bash", "-c", _SCRIPT, "bash", sys.executable, _DUMP, str(answer), *map(str, scripts)]
     finished = processes.run(argv, env=env, cwd=prefix, limits=processes.Limits(seconds=300))
     if finished.code != 0 or not answer.exists():
-        last = finished.output.strip().rpartition("\n")[2]
+        last = last_line(finished.output)
         raise MachineError(f"the environment could not be activated: {last}", finished.output)
     found = dict(json.loads(answer.read_text(encoding="utf-8")))
     answer.unlink()

@@ -32,8 +32,11 @@ class Edited:
         return self.edit.tightens or any(len(spec.split()) > 2 for spec in added)
 
     def was_needed(self, solution: Mapping[str, Package]) -> bool:
+        return self.tightens or self.lifts(solution)
+
+    def lifts(self, solution: Mapping[str, Package]) -> bool:
         dropped = set(self.published.depends) - set(self.patched.depends)
-        return self.tightens or not all(is_met(spec, solution) for spec in dropped)
+        return not all(is_met(spec, solution) for spec in dropped)
 
 
 def is_met(spec: str, solution: Mapping[str, Package]) -> bool:

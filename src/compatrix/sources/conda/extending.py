@@ -12,15 +12,16 @@ from compatrix.sources.conda import wheels
 from compatrix.sources.conda.locking import Locker, locked
 from compatrix.sources.conda.names import TORCH_BOUND, spellings
 from compatrix.sources.conda.solver import Problem, Unsolvable
-from compatrix.sources.conda.specs import applies, as_spec, candidates
+from compatrix.sources.conda.specs import as_spec, candidates
 from compatrix.sources.lock import Lock
+from compatrix.sources.markers import holds
 from compatrix.sources.protocol import Refused
 
 
 def extend(
     matrix: Matrix, cell: Cell, lock: Lock, needs: Sequence[str], problem: Problem, refresh: bool
 ) -> Lock:
-    wanted = [r for r in map(Requirement, needs) if applies(r, lock.platform, lock.python)]
+    wanted = [r for r in map(Requirement, needs) if holds(r.marker, lock.platform, lock.python)]
     more, lacking = _from_channels(matrix, cell, lock, wanted, problem)
     with_extras = [r for r in wanted if r.extras and r not in lacking]
     if with_extras:
@@ -83,10 +84,4 @@ def _from_channels(
             except Unsolvable:
                 lacking.append(requirement)
     added = [a for a in more.artifacts if a.record["package"]["name"] not in locker.settled]
-    extended = replace(
-        lock,
-        artifacts=(*lock.artifacts, *added),
-        patches=tuple(sorted({*lock.patches, *more.patches})),
-        relaxed=tuple(sorted({*lock.relaxed, *more.relaxed})),
-    )
-    return extended, lacking
+    return lock.joined(more, added), lacking

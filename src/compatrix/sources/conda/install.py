@@ -17,6 +17,7 @@ from compatrix.sources.conda.waiting import wait
 from compatrix.sources.faults import machine_fault
 from compatrix.sources.protocol import Refused
 from compatrix.system import cache, machine, processes
+from compatrix.system.output import last_line
 
 
 def link(packages: Sequence[Package], prefix: Path, platform: str, channels: Channels) -> str:
@@ -68,7 +69,7 @@ def _post_link(package: Package, prefix: Path) -> str:
     finished = processes.run(["bash", script], env=variables, cwd=prefix)
     if finished.code == 0:
         return finished.output
-    last = finished.output.strip().rpartition("\n")[2] or f"status {finished.code}"
+    last = last_line(finished.output) if finished.output.strip() else f"status {finished.code}"
     if (line := machine_fault(finished.output)) or finished.code < 0:
         raise MachineError(line or f"{script.name} was killed", finished.output)
     raise Refused("fail", f"{package.name}'s post-link script: {last}", finished.output, "install")

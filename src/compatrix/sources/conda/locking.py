@@ -119,14 +119,17 @@ class Locker:
                 requires=edits.as_requirements(package) if change else None,
                 record={"package": package.as_dict(), "changed": change.changed if change else []},
             )
-        axes = self.cell.axes
+        axes, solution = self.cell.axes, {package.name: package for package in packages}
+        used = {name for one in needed for name in one.edit.patches}
+        lifting = {name for one in needed if one.lifts(solution) for name in one.edit.patches}
         return Lock(
             axes["source"],
             axes["platform"],
             axes["python"],
             axes["cuda"],
             artifacts=tuple(artifacts[name] for name in sorted(artifacts)),
-            patches=tuple(sorted({name for one in needed for name in one.edit.patches})),
+            patches=tuple(sorted(used)),
+            tightened=tuple(sorted(used - lifting)),
         )
 
     def _refusal(self, problem: Problem, error: Unsolvable) -> Exception:

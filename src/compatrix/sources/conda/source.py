@@ -27,8 +27,9 @@ from compatrix.sources.conda.packages import Package
 from compatrix.sources.conda.recipes import Recipes, packages_of
 from compatrix.sources.conda.selection import select
 from compatrix.sources.conda.solver import Problem
-from compatrix.sources.conda.specs import applies, as_spec, axis_spec, candidates
+from compatrix.sources.conda.specs import as_spec, axis_spec, candidates
 from compatrix.sources.lock import Artifact, Lock
+from compatrix.sources.markers import holds
 from compatrix.sources.protocol import Environment, InstalledFile, Release
 from compatrix.sources.pypi.install import install_wheels
 from compatrix.sources.pypi.settings import read_settings
@@ -160,7 +161,7 @@ class CondaForge:
         specs, lacking, python = [], [], cell.axes["python"]
         for requirement in map(Requirement, self._matrix.packages):
             name = package_name(requirement.name)
-            if not applies(requirement, problem.platform, python):
+            if not holds(requirement.marker, problem.platform, python):
                 continue
             if cell.pins.get(name, "auto") != "auto":
                 # An axis overrides a pin under `packages`, as it does a header's.

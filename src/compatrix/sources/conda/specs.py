@@ -1,6 +1,5 @@
 """PyPI's way of asking for a package, in conda's words."""
 
-from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
 from compatrix.matrix import axes
@@ -21,19 +20,6 @@ def as_spec(name: str, specifier: SpecifierSet) -> str:
 
 def axis_spec(name: str, value: str) -> str:
     return as_spec(name, SpecifierSet(axes.as_specifier(value)))
-
-
-def applies(requirement: Requirement, platform: str, python: str) -> bool:
-    """Whether its marker holds in a cell, which may be of another platform than this machine."""
-    system, _, architecture = platform.partition("-")
-    environment = {
-        "sys_platform": "linux" if system == "linux" else "darwin",
-        "platform_system": "Linux" if system == "linux" else "Darwin",
-        "platform_machine": "x86_64" if architecture == "64" else architecture,
-        "python_version": python,
-        "python_full_version": f"{python}.99",
-    }
-    return requirement.marker is None or requirement.marker.evaluate(environment)
 
 
 def candidates(problem: Problem, spec: str, python: str) -> list[Package]:

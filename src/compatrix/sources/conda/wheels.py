@@ -39,12 +39,7 @@ def on_top(matrix: Matrix, cell: Cell, lock: Lock, needs: Sequence[str], refresh
         cause = re.sub(r" @ file:\S+/[^/-]+-([^/-]+)-py3-none-any\.whl", r"==\1", refused.cause)
         raise Refused(refused.outcome, cause, refused.log, refused.stage) from None
     added = [artifact for artifact in more.artifacts if artifact.name not in base.by_name]
-    return replace(
-        lock,
-        artifacts=(*lock.artifacts, *added),
-        patches=tuple(sorted({*lock.patches, *more.patches})),
-        relaxed=tuple(sorted({*lock.relaxed, *more.relaxed})),
-    )
+    return lock.joined(more, added)
 
 
 def extras(matrix: Matrix, lock: Lock, requirement: Requirement) -> list[str]:

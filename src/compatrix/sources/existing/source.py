@@ -19,6 +19,7 @@ from compatrix.sources.lock import Artifact, Lock
 from compatrix.sources.protocol import Environment, InstalledFile, Refused, Release
 from compatrix.system import cache, processes
 from compatrix.system.files import digest
+from compatrix.system.output import last_line
 
 NAME = "existing"
 
@@ -90,6 +91,6 @@ def _survey(python: Path, variables: Mapping[str, str]) -> dict[str, Any]:
         argv: list[str | Path] = [os.path.abspath(program), survey.__file__, scratch / "survey"]
         finished = processes.run(argv, env=variables, limits=processes.Limits(seconds=300))
         if finished.code != 0 or not (scratch / "survey").exists():
-            said = finished.output.strip().rpartition("\n")[2] or "no output"
+            said = last_line(finished.output)
             raise InputError(f"--python {python}: not a working Python 3.8 or later: {said}")
         return dict(json.loads((scratch / "survey").read_bytes()))

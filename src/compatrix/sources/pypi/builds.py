@@ -13,6 +13,7 @@ from compatrix.errors import MachineError
 from compatrix.matrix.axes import cutoff
 from compatrix.sources import distinfo
 from compatrix.sources.lock import Artifact
+from compatrix.sources.markers import holds
 from compatrix.sources.protocol import Refused
 from compatrix.sources.pypi.edits import wheel_for
 from compatrix.sources.pypi.index import File, Index
@@ -155,16 +156,7 @@ def _label(cuda: str) -> str:
 
 
 def _holds(marker: str, problem: Problem) -> bool:
-    linux = problem.platform.startswith("linux")
-    arm = "aarch64" if linux else "arm64"
-    facts = {
-        "extra": "",
-        "platform_system": "Linux" if linux else "Darwin",
-        "sys_platform": "linux" if linux else "darwin",
-        "platform_machine": "x86_64" if problem.platform.endswith("-64") else arm,
-        "python_version": problem.python,
-    }
     try:
-        return not marker.strip() or Marker(marker).evaluate(facts)
+        return not marker.strip() or holds(Marker(marker), problem.platform, problem.python)
     except InvalidMarker:
         return False

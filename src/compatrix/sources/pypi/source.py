@@ -77,12 +77,7 @@ class PyPI:
         problem = replace(problem, projects=self._matrix.projects, builds=builds)
         more = self._lock(cell, problem, pins)
         added = [artifact for artifact in more.artifacts if artifact.name not in lock.by_name]
-        return replace(
-            lock,
-            artifacts=(*lock.artifacts, *added),
-            patches=tuple(sorted({*lock.patches, *more.patches})),
-            relaxed=tuple(sorted({*lock.relaxed, *more.relaxed})),
-        )
+        return lock.joined(more, added)
 
     def install(self, lock: Lock, prefix: Path, *, refetch: Sequence[str] = ()) -> str:
         log = ""
@@ -214,15 +209,17 @@ class PyPI:
         if edits:
             artifacts = _attempt(replace(problem, metadata=tuple(e.table for e in edits.values())))
         versions = {artifact.name: artifact.version for artifact in artifacts}
-        patched, used = [], set[str]()
+        patched, used, lifting = [], set[str](), set[str]()
         for artifact in artifacts:
             edited = edits.get((artifact.name, Version(artifact.version)))
             if edited and edited.edit.was_needed(versions):
                 artifact = replace(artifact, requires=tuple(edited.table["requires-dist"]))
                 used.update(edited.edit.patches)
+                lifting.update(edited.edit.patches if edited.edit.lifts(versions) else ())
             patched.append(artifact)
         target = (problem.platform, problem.python, cell.axes["cuda"])
-        return Lock("pypi", *target, tuple(patched), tuple(sorted(used)))
+        lock = Lock("pypi", *target, tuple(patched), tuple(sorted(used)))
+        return replace(lock, tightened=tuple(sorted(used - lifting)))
 
     def _edits(
         self, cell: Cell, problem: Problem, pins: Mapping[str, str], *, every: bool = False

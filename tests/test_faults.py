@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import pytest
+from support import Index
 
 FAULTS = {
     "429": lambda request: request.answer(429),
@@ -28,7 +29,8 @@ def ready(project, index):
     index.add("lib", "1.0.0")
     project.write("matrix.yaml", "axes: {lib: [1.0.0]}\ncases: [case.py]")
     project.write("case.py", "import lib\nassert lib.VERSION == '1.0.0'")
-    return project
+    yield project
+    assert project.settled()
 
 
 def outcomes(rows):
@@ -37,19 +39,34 @@ def outcomes(rows):
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_faulty_index(ready, index, fault):
+    index.add("other", "1.0.0")
+    finished = ready.run("--axis", "other=1.0.0", "--axis", "lib=auto", "--route", "env")
+    index.add("lib", "1.1.0")
+    ready.write("matrix.yaml", "axes: {lib: [1.1.0]}\ncases: [case.py]")
+    ready.write("case.py", "import lib")
     index.fault = FAULTS[fault]
     assert outcomes(ready.run(status=3, env={"UV_HTTP_TIMEOUT": "1"})) == {"error"}
     index.fault = None
     assert outcomes(ready.run()) == {"pass"}
+    assert ready.stored().where(other="1.0.0") == finished
 
 
 @pytest.mark.parametrize("value", ["1.0.0", "latest"])
 def test_no_network(ready, index, value):
-    assert outcomes(ready.run("--axis", f"lib={value}", status=3, env={"UV_OFFLINE": "1"})) == {
-        "error"
-    }
-    index.stop()
-    assert outcomes(ready.run("--axis", f"lib={value}", status=3)) == {"error"}
+    axis = ("--axis", f"lib={value}")
+    assert outcomes(ready.run(*axis, status=3, env={"UV_OFFLINE": "1"})) == {"error"}
+    down = Index()
+    down.stop()
+    assert outcomes(ready.run(*axis, status=3, env={"UV_DEFAULT_INDEX": down.url})) == {"error"}
+    assert outcomes(ready.run(*axis)) == {"pass"}
+
+
+def test_a_release_that_is_yanked_after_it_was_locked_is_still_tested(ready, index):
+    ready.run("--solve-only", "--axis", "lib=latest")
+    index.add("lib", "1.0.0", yanked=True)
+    index.add("lib", "0.9.0")
+    rows = ready.run("--axis", "lib=latest")
+    assert rows.one(case="case", outcome="pass")["packages"] == {"lib": "1.0.0"}
 
 
 def test_a_download_with_the_wrong_hash_is_not_installed(ready, index):
@@ -92,6 +109,7 @@ def test_a_full_results_disk_loses_no_finished_row(ready, small_disk):
     ready.cli("run", "--out", small_disk, "--fresh", status=3)
     (small_disk / "filler").unlink()
     assert ready.stored("--out", small_disk).verdicts() == before
+    assert ready.run("--out", small_disk, "--fresh").verdicts() == before
 
 
 def test_a_read_only_cache(ready, small_disk):
@@ -100,6 +118,8 @@ def test_a_read_only_cache(ready, small_disk):
     remount(small_disk, "ro")
     assert "COMPATRIX_CACHE_DIR" in ready.cli("run", "--fresh", status=3, env=env).stderr
     assert ready.stored().verdicts() == before
+    remount(small_disk, "rw")
+    assert ready.run("--fresh", env=env).verdicts() == before
 
 
 def edit_in_place(site):
@@ -152,7 +172,15 @@ def test_a_store_that_is_no_database_is_set_aside(ready):
     assert [f.read_bytes()[:5] for f in store.parent.glob("damaged-*.sqlite")] == [b"not a"]
 
 
-def test_a_store_that_is_cut_short_keeps_the_rows_that_can_be_read(ready):
+def test_a_store_that_is_cut_short_is_set_aside(ready):
+    ready.run()
+    store = ready.path / ".compatrix/results.sqlite"
+    store.write_bytes(store.read_bytes()[:9000])
+    assert "results.sqlite is damaged" in ready.cli("run").stderr
+    assert outcomes(ready.stored()) == {"pass"}
+
+
+def test_a_store_that_is_partly_overwritten_keeps_the_rows_that_can_be_read(ready):
     ready.write("case.py", "import os\nprint(os.urandom(40000).hex())")
     first = ready.run()
     store = ready.path / ".compatrix/results.sqlite"

@@ -1,5 +1,6 @@
 """A run may be stopped at any moment, in any way."""
 
+import json
 import random
 import re
 import shutil
@@ -9,6 +10,7 @@ from collections import Counter
 
 import psutil
 import pytest
+from support import ROOT
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGKILL)
 #: How to tell, from a child's command line, that a run has reached each phase.
@@ -73,3 +75,31 @@ def test_a_killed_run_loses_no_row_leaves_no_process_and_can_be_finished(
         assert finished.verdicts() == right
         assert {row["time"] for row in stored} <= {row["time"] for row in finished}
     print(dict(landed))
+
+
+@pytest.mark.parametrize("kills", [3, pytest.param(40, marks=pytest.mark.soak)])
+def test_a_killed_publication_leaves_a_whole_site_and_can_be_finished(project, kills):
+    sample = (ROOT / "tests/data/formats/store-1/rows.jsonl").read_text().splitlines()[0]
+    site, chance, landed = project.path / "site", random.Random(kills), 0
+    for night in range(10 * kills):
+        rows = ({**json.loads(sample), "cell": f"c{n}", "log": f"{n} {night}"} for n in range(150))
+        project.write("rows.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
+        if night:
+            before = (site / "compatrix-site.json").stat().st_mtime_ns
+            with project.start("publish", "site", "rows.jsonl") as run:
+                while (site / "compatrix-site.json").stat().st_mtime_ns == before:
+                    assert run.poll() is None
+                time.sleep(chance.random() * 0.03)
+                run.send_signal(SIGNALS[landed % len(SIGNALS)])
+                assert "Traceback" not in run.communicate()[1]
+            landed += run.returncode in (130, -9)
+            assert project.settled()
+            (index,) = re.findall(r"data/index-\w+\.js", (site / "index.html").read_text())
+            named = re.findall(r"data/\w+-\w+\.js", (site / index).read_text())
+            assert len(named) > 150
+            assert all((site / name).exists() for name in named)
+        project.cli("publish", "site", "rows.jsonl")
+        assert (site / "rows.jsonl").read_text().count(f' {night}"') == 150
+        if landed == kills:
+            break
+    assert landed == kills

@@ -1,5 +1,7 @@
 """A script's verdict, and what it cannot do to the rest of a run."""
 
+import os
+
 import pytest
 
 HEADER = "# /// script\n# [tool.compatrix]\n{}# ///\n"
@@ -130,6 +132,7 @@ def test_the_users_environment_and_tokens_stay_outside(project, index):
         print(dict(os.environ))
         assert not importlib.util.find_spec("planted") and not importlib.util.find_spec("yaml")
         assert not site.ENABLE_USER_SITE
+        assert "leak" not in str(os.environ)
         assert os.environ["PASSED"] == "on purpose"
         """,
     )
@@ -140,6 +143,8 @@ def test_the_users_environment_and_tokens_stay_outside(project, index):
     )
     env = {"GITHUB_TOKEN": "hunter2", "HF_TOKEN": "hunter2", "UV_DEFAULT_INDEX": url}
     env |= {"PYTHONPATH": f"{project.source}:{project.path / 'leak'}", "GIVEN": "on purpose"}
+    env |= dict.fromkeys(("VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONUSERBASE"), f"{project.path}/leak")
+    env["PATH"] = f"{project.path}/leak/bin:{os.defpath}"
     rows = project.run(env=env)
     assert rows.one(case="case")["outcome"] == "pass"
     assert "hunter2" not in str(rows)

@@ -3,7 +3,10 @@
 import json
 import secrets
 import shutil
+import signal
+import time
 
+import psutil
 import pytest
 import yaml
 from support import ROOT
@@ -93,6 +96,30 @@ def test_cells_share_a_build_until_its_source_changes(toast):
     assert [package.version for package in channel.builds("toast", machine.subdir())] == ["1"]
     toast.write("toast/src/word", secrets.token_hex(4))
     assert built(toast, *axes)[0]["outcome"] == "built"
+
+
+@pytest.mark.parametrize("kills", [1, pytest.param(6, marks=pytest.mark.soak)])
+def test_a_killed_build_leaves_no_process_and_no_package(toast, tmp_path, kills):
+    toast.write("toast/recipe.yaml", V1)
+    started, hold = tmp_path / "started", tmp_path / "hold"
+    wait = f"sleep 600 & echo $! > {started}.new; mv {started}.new {started}; wait"
+    toast.write("toast/build.sh", f"{SCRIPT}    [[ ! -e {hold} ]] || {{ {wait}; }}\n")
+    axes = ("toast", "--axis", "variant.flavour=rye")
+    hold.touch()
+    for number in [signal.SIGKILL, signal.SIGTERM, signal.SIGINT][:kills] * max(1, kills // 3):
+        started.unlink(missing_ok=True)
+        with toast.start("build", *axes) as run:
+            while not started.exists():
+                assert run.poll() is None, run.stderr.read()
+                time.sleep(0.05)
+            child = psutil.Process(int(started.read_text()))
+            run.send_signal(number)
+            run.communicate()
+        assert run.returncode == (-9 if number == signal.SIGKILL else 130)
+        child.wait(20)
+        assert not list(toast.path.glob(".compatrix/channel/*/*.conda"))
+    hold.unlink()
+    assert [report["outcome"] for report in built(toast, *axes)] == ["built"]
 
 
 def test_a_lock_installs_after_its_build_has_gone(toast, one_cell, tmp_path):

@@ -79,6 +79,11 @@ def test_a_patch_that_tightens_always_applies(stack, one_cell):
     source, cell = one_cell({"torch": "2.5.1"}, patches=["tighten.yaml"])
     lock = source.solve(cell)
     assert (lock.versions["mpmath"], lock.patches) == ("1.3.0", ("tighten",))
+    assert lock.tightened == ("tighten",)
+    source, cell = one_cell({"torch": "2.5.1", "sympy": "1.13.3"}, patches=["loosen.yaml"])
+    lifted = source.solve(cell)
+    assert (lifted.patches, lifted.tightened) == (("loosen",), ())
+    assert lifted.joined(lock, []).tightened == ("tighten",)
 
 
 def test_relax_lifts_every_pin_on_a_package(stack, one_cell, tmp_path):
@@ -122,6 +127,35 @@ def test_a_bad_download_is_the_machines_fault(forge, one_cell, tmp_path, damage)
     file.unlink() if damage == "gone" else shutil.copy(other, file)
     with pytest.raises(MachineError):
         source.install(lock, tmp_path / "env")
+
+
+@pytest.mark.parametrize("files", [".json", ".tar.bz2"])
+@pytest.mark.parametrize("fault", [429, 503, "cut short"])
+def test_a_faulty_channel_is_the_machines_fault(
+    forge, one_cell, index, tmp_path, monkeypatch, fault, files
+):
+    def serve(request):
+        file = tmp_path / f"mirror{request.path}"
+        if not file.is_file():
+            return request.answer(404)
+        if not (broken and request.path.endswith(files)):
+            return request.answer(200, file.read_bytes())
+        return (
+            request.answer(200, b"{", length=900) if fault == "cut short" else request.answer(fault)
+        )
+
+    def install():
+        source, cell = one_cell({"onnx": "1.20.0"})
+        return installed(source, source.solve(cell), tmp_path / f"env-{broken}")
+
+    forge.add("onnx", "1.20.0")
+    monkeypatch.setenv("CONDA_CHANNEL_ALIAS", index.url.removesuffix("/simple"))
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    index.fault, broken = serve, True
+    with pytest.raises(MachineError):
+        install()
+    broken = False
+    assert (install().site_packages / "onnx.py").exists()
 
 
 def test_contents_describe_the_files_as_installed(stack, one_cell, tmp_path):

@@ -43,6 +43,13 @@ def bench(session: nox.Session) -> None:
 
 
 @nox.session(reuse_venv=True, default=False)
+def lowest(session: nox.Session) -> None:
+    """Have compatrix run its own tests on the oldest dependencies that it admits."""
+    install(session)
+    session.run("compatrix", "run", "-m", "tests/lowest.yaml", *session.posargs)
+
+
+@nox.session(reuse_venv=True, default=False)
 def feedstock(session: nox.Session) -> None:
     """Write a feedstock, and have conda-smithy lint and rerender it."""
     install(session)

@@ -197,9 +197,10 @@ def test_the_schema_has_the_loaders_keys_and_accepts_our_matrix():
         jsonschema.validate({"axes": {}, "patchs": []}, schema)
 
 
-def test_every_profile_of_our_matrix_loads():
-    for profile in [None, *yaml.safe_load((ROOT / "matrix.yaml").read_text())["profiles"]]:
-        matrix = load(ROOT / "matrix.yaml", profile)
+@pytest.mark.parametrize("file", ["matrix.yaml", "tables/matrix.yaml", "tests/lowest.yaml"])
+def test_every_profile_of_our_matrices_loads(file):
+    for profile in [None, *yaml.safe_load((ROOT / file).read_text()).get("profiles", ())]:
+        matrix = load(ROOT / file, profile)
         assert expand(matrix, lambda *_: ["1.0.0"])
         assert checks_of(matrix)
 

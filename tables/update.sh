@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# Run every profile of matrix.yaml, and write the files of this folder from the rows.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+out=.compatrix/tables
+mkdir -p $out
+
+for profile in suite suite-numpy1 models export numpy sympy onnx runtime-numpy runtime; do
+  relax=()
+  [[ $profile != sympy ]] || relax=(--relax sympy)
+  # Status 1 is a failing check, and those are what the tables are for.
+  compatrix run -m tables/matrix.yaml --profile "$profile" "${relax[@]}" --out $out --json > $out.json ||
+    [[ $? == 1 && -s $out.json ]]
+  if grep -q '"outcome": "error"' $out.json; then
+    echo "the machine failed in the profile $profile; run this again" >&2
+    exit 3
+  fi
+done
+
+site=$(mktemp -d)
+trap 'rm -r "$site"' EXIT
+compatrix publish "$site" --out $out
+cp "$site/tables.md" "$site/heatmap.svg" tables/
+gzip -dc "$site/rows.jsonl.gz" | xz -9 > tables/rows.jsonl.xz

@@ -1,0 +1,20 @@
+# compatrix's own tests, on the oldest release of each dependency that pyproject.toml admits.
+axes:
+  python: ["3.11"]
+  argcomplete: lowest
+  distributed: lowest
+  jinja2: lowest
+  packaging: lowest
+  platformdirs: lowest
+  psutil: lowest
+  py-rattler: lowest
+  pyyaml: lowest
+  requests: lowest
+  rich: lowest
+  tomli-w: lowest
+  uv: lowest
+packages: ["..[dask]"]
+cases:
+  - name: tests
+    run: [pytest, ., -m, not real and not soak, --numprocesses=2]
+    dependencies: [check-jsonschema, hypothesis, jsonschema, nox, playwright, pytest-xdist]

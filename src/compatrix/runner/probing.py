@@ -122,6 +122,8 @@ class Prober:
             if result.outcome == "pass" and any((scratch / "handover").iterdir()):
                 result = replace(result, handover=_keep(scratch / "handover", env))
         places = {**dict.fromkeys(map(str, folders), "$TMPDIR"), str(env.prefix): "$PREFIX"}
+        if step.received:
+            places[str(handover_folder(step.received))] = "$EXPORTED"
         return replace(
             result,
             cause=result.cause and _without(result.cause, places),

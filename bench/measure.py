@@ -22,6 +22,7 @@ class Cost:
 
 
 def measure(argv: Sequence[str | Path], variables: Mapping[str, str], log: Path) -> Cost:
+    """Any status but 0 ends the benchmark: every check in it is meant to pass."""
     peak, over = 0, threading.Event()
 
     def watch(pid: int) -> None:

@@ -1,6 +1,6 @@
 """Time publishing a large table, and showing its overview in Chromium.
 
-    python bench/site.py [--rows 100000] [--keep DIR]
+    python -m bench.site [--rows 100000] [--keep DIR]
 
 The rows are made up, with the shape of real ones. They measure nothing about any package.
 """

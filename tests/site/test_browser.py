@@ -2,6 +2,7 @@
 
 import functools
 import http.server
+import re
 import threading
 import uuid
 from dataclasses import replace
@@ -133,7 +134,7 @@ def test_one_click_shows_cause_log_packages_date_and_commands(visit):
         ("2.4.1", "1.13.3", "Yes, as far as it ran"),
         ("2.5.1", "1.13.3", "Partly: 2 of the 8 checks that ran failed"),
         ("2.10.0", "1.12.1", "Not tried: declared pins forbid the stacks with this pair"),
-        ("2.10.0", "9", "Not known: this pair is not in the matrix"),
+        ("2.10.0", "9", "Not known: no stack names this pair"),
     ],
 )
 def test_the_overview_answers_the_question(visit, torch, sympy, verdict):
@@ -145,6 +146,21 @@ def test_installing_alone_is_not_a_yes(visit, row, tmp_path):
     axes = {"torch": "2.5.1", "numpy": "2.0.2"}
     publish([row(axes, None, "env"), row(axes, outcome="error", cause="no compiler")], tmp_path)
     expect(visit(base=tmp_path).locator(".verdict")).to_have_text("–It installs, but no case ran")
+
+
+def test_a_yes_does_not_hide_a_stack_where_the_solver_chose_the_pair(visit, row, tmp_path):
+    pair = {"torch": "2.5.1", "numpy": "2.0.2"}
+    free = row({"torch": "2.5.1"}, "conv", outcome="fail", cause="no", packages=pair)
+    publish([row(pair), free], tmp_path)
+    page = visit("overview?this=torch&that=numpy", base=tmp_path)
+    expect(page.locator(".verdict")).to_contain_text("but others fail with this pair")
+    expect(page.locator(".beside a")).to_have_attribute("href", re.compile(re.escape(free.cell)))
+
+
+def test_two_cases_with_wrong_numbers_are_two_causes(visit, row, tmp_path):
+    wrong = {"outcome": "mismatch", "cause": "y differs by 1"}
+    publish([row({"ort": "1"}, case, **wrong) for case in ("pool", "gemm")], tmp_path)
+    expect(visit("pins", base=tmp_path).locator("#allowed .cause")).to_have_count(2)
 
 
 def test_a_square_quotes_its_own_numbers(visit, row, tmp_path):

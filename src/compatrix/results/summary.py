@@ -56,11 +56,17 @@ def cause_signature(cause: str | None) -> str:
     return re.sub(r"0x[0-9a-f]+|(?<![A-Za-z])\d+(\.\d+)*(e[-+]?\d+)?", "#", cause or "")
 
 
+def telling_case(row: Row) -> str:
+    """Wrong numbers read alike whatever made them, so there the case is part of the cause."""
+    return row.case or "" if row.outcome == "mismatch" else ""
+
+
 def by_cause(rows: Iterable[Row]) -> list[list[Row]]:
     """One broken import is one finding, not forty. Unexpected failures come first."""
-    groups: dict[tuple[bool, int, str], list[Row]] = defaultdict(list)
+    groups: dict[tuple[bool, int, str, str], list[Row]] = defaultdict(list)
     for row in rows:
-        groups[row.known, OUTCOMES.index(row.outcome), cause_signature(row.cause)].append(row)
+        cause = cause_signature(row.cause), telling_case(row)
+        groups[row.known, OUTCOMES.index(row.outcome), *cause].append(row)
     return [groups[key] for key in sorted(groups)]
 
 

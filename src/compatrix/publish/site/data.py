@@ -14,7 +14,7 @@ from compatrix.publish.site.history import case_name
 from compatrix.publish.site.install import install_commands
 from compatrix.publish.site.table import Grid, Stack, axes_of
 from compatrix.results.row import FAILURES, OUTCOMES, Row
-from compatrix.results.summary import QUESTIONS, answers, cause_signature, check_order
+from compatrix.results.summary import QUESTIONS, answers, cause_signature, check_order, telling_case
 
 MAX_LOG = 100_000
 MAX_CAUSE = 400
@@ -44,7 +44,7 @@ class Index:
         samples = {(*check_order(row), row.route): row for s in stacks for row in s.rows}
         self._checks = [samples[key] for key in sorted(samples)]
         self._numbers = {row.key[1:]: n for n, row in enumerate(self._checks)}
-        self._groups: dict[tuple[str, str], int] = {}
+        self._groups: dict[tuple[str, str, str], int] = {}
         self._signatures: dict[str | None, str] = {}
         self._causes: list[list[Row]] = []
         self._messages: dict[tuple[int, str, bool], int] = {}
@@ -61,11 +61,22 @@ class Index:
         return {
             "id": stack.id,
             "values": [stack.values.get(axis) for axis in self._axes],
+            "beside": self._beside(stack),
             "outcomes": "".join(letters).rstrip("."),
             "messages": messages,
             "emulated": any(row.execution == "emulated" for row in stack.rows),
             "lifted": sorted({n for row in stack.rows for n in row.lifted}),
         }
+
+    def _beside(self, stack: Stack) -> dict[str, str]:
+        """What the solver chose for the packages that are axes of other cells only."""
+        locks = {id(row.packages): row.packages for row in stack.rows}.values()
+        found = {
+            axis: {lock[axis].partition("+")[0] for lock in locks if axis in lock}
+            for axis in self._axes
+            if axis not in stack.values
+        }
+        return {axis: versions.pop() for axis, versions in found.items() if len(versions) == 1}
 
     def _numbered(self, stack: Stack) -> list[tuple[int, Row]]:
         # Two tests may have one name once home folders are removed. The worse is then shown.
@@ -77,7 +88,9 @@ class Index:
         if row.cause not in self._signatures:
             self._signatures[row.cause] = cause_signature(row.cause)
         signature = self._signatures[row.cause]
-        cause = self._groups.setdefault((row.outcome, signature), len(self._groups))
+        cause = self._groups.setdefault(
+            (row.outcome, signature, telling_case(row)), len(self._groups)
+        )
         if cause == len(self._causes):
             self._causes.append([])
         self._causes[cause].append(row)

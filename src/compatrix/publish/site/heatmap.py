@@ -24,14 +24,14 @@ _LEGEND = (
 
 def heatmap(grids: Sequence[Grid], period: str) -> str:
     shapes: list[str] = []
-    width, top = 460, _MARGIN
-    for grid in grids:
-        left = _MARGIN + 10 + _LETTER * max(map(len, grid.rows))
-        longest = max(*map(len, grid.columns), *(len(_words(s)) for s in grid.squares.values()))
-        step = max(_WIDTH, _LETTER * longest + 8)
-        shapes += _grid(grid, left, top, step)
-        width = max(width, left + step * len(grid.columns) + _MARGIN)
-        top += 64 + _HEIGHT * len(grid.rows)
+    width, top = max([460, *(_size(grid)[2] + _MARGIN for grid in grids)]), _MARGIN
+    for shelf in _shelves(grids, width - _MARGIN):
+        start = _MARGIN
+        for grid in shelf:
+            labels, step, whole = _size(grid)
+            shapes += _grid(grid, start, start + labels, top, step)
+            start += whole
+        top += 64 + _HEIGHT * max(len(grid.rows) for grid in shelf)
     for line in (*_LEGEND, f"Measured {period} by compatrix"):
         shapes.append(_text(_MARGIN, top + 4, line, "soft", "start"))
         top += 18
@@ -43,8 +43,34 @@ def heatmap(grids: Sequence[Grid], period: str) -> str:
     )
 
 
-def _grid(grid: Grid, left: int, top: int, step: int) -> Iterator[str]:
-    yield _text(_MARGIN, top + 12, f"{grid.down} ↓  {grid.across} →", "title", "start")
+def _size(grid: Grid) -> tuple[int, int, int]:
+    """The widths of its labels, of one column, and of all of it with the margin after."""
+    labels = 10 + _LETTER * max(map(len, grid.rows))
+    longest = max(*map(len, grid.columns), *(len(_words(s)) for s in grid.squares.values()))
+    step = max(_WIDTH, _LETTER * longest + 8)
+    title = (_LETTER + 2) * len(_title(grid))
+    return labels, step, max(labels + step * len(grid.columns), title) + _MARGIN
+
+
+def _shelves(grids: Sequence[Grid], width: int) -> list[list[Grid]]:
+    """Each grid goes on the first shelf that has room for it."""
+    shelves: list[list[Grid]] = []
+    for grid in grids:
+        for shelf in shelves:
+            if sum(_size(one)[2] for one in (*shelf, grid)) <= width:
+                shelf.append(grid)
+                break
+        else:
+            shelves.append([grid])
+    return shelves
+
+
+def _title(grid: Grid) -> str:
+    return f"{grid.down} ↓  {grid.across} →"
+
+
+def _grid(grid: Grid, start: int, left: int, top: int, step: int) -> Iterator[str]:
+    yield _text(start, top + 12, _title(grid), "title", "start")
     for n, column in enumerate(grid.columns):
         yield _text(left + n * step + step // 2, top + 36, column, "soft")
     for m, row in enumerate(grid.rows):

@@ -65,8 +65,16 @@ function answer(filters) {
     gap: sum.answers[install].each[outcomes.indexOf("conflict")] === sum.cells.size
       ? "Not tried: declared pins forbid the stacks with this pair" : `Not known: nothing ran (${reason})`,
   };
+  const beside = sumOf([], cells.filter((cell) => !sum.cells.has(cell) && filters.every(
+    ([name, value]) => (dimensions.get(name).of(cell) ?? cell.beside[name]) === value)));
+  const others = beside.cells.size > 0 && h(
+    "p.soft.beside",
+    `The solver chose this pair in ${plural(beside.cells.size, "other stack")}: ${inWords(beside.all)}. `,
+    [...beside.cells].sort((a, b) => b[1].failed - a[1].failed).slice(0, 3).map(([cell, counts]) => [
+      h("a", { href: changed([["cell", cell.id]]) }, sign(counts.state), cellName(cell)), " "]).flat(),
+  );
   if (!total) {
-    return h(".answer.card.gap", h("p.verdict", sign("gap"), "Not known: this pair is not in the matrix"));
+    return h(".answer.card.gap", h("p.verdict", sign("gap"), "Not known: no stack names this pair"), others);
   }
   const clean = sum.cellsThat("pass").length + sum.cellsThat("partial").length;
   // Installing is not working: a stack whose only pass is its own installation does not say yes.
@@ -74,6 +82,7 @@ function answer(filters) {
   const shown = onlyInstalled && state !== "fail" ? "gap" : state;
   let verdict = verdicts[state];
   if (onlyInstalled && state !== "gap") verdict = failed ? "No: no case passed" : "It installs, but no case ran";
+  else if (passed && !failed && beside.all.failed) verdict = "Yes in these checks, but others fail with this pair";
   const reasons = findingsOf(filters, (outcome) => (failed ? FAILED[outcome] : outcome !== PASS));
   return h(
     `.answer.card.${shown}`,
@@ -84,6 +93,7 @@ function answer(filters) {
       sum.lifted && "Declared pins were lifted to install some or all of them. ",
       sum.emulated && "Some ran under emulation. ",
       h("a", { href: sheetUrl(filters) }, "See the evidence")),
+    others,
     questionCards(sum),
     reasons.length > 0 && h(".found", reasons.slice(0, 3).map((finding) => h(
       "a", { href: checkUrl(hitAddress(finding.hits[0]), filters) },

@@ -21,12 +21,13 @@ from typing import Any
 from uv import find_uv_bin
 
 HERE = Path(__file__).resolve().parent
+UV = find_uv_bin()
 Row = dict[str, Any]
 
 
 def words(text: str) -> str:
     """Without the numbers, addresses and paths that vary between runs of one fault."""
-    return " ".join(re.sub(r"0x\w+|\S*/\S*|[^A-Za-z]", " ", text).split())
+    return " ".join(re.sub(r"0x\w+|[\w$.-]*/\S*|[^A-Za-z]", " ", text).split())
 
 
 def one_of_each(rows: list[Row]) -> list[Row]:
@@ -56,24 +57,18 @@ def alike(row: Row, status: int | None, output: str) -> bool:
     if row["outcome"] == "mismatch":
         return status != 0 and "the outputs differ" in output
     cause = words(re.sub(r"^(import \S+|exit status \d+): ", "", row["cause"]))
-    return status != 0 and bool(cause) and cause[:80] in words(output)
+    # A cause leaves out C++ signatures, so its words must come in order but need not be adjacent.
+    said = iter(words(output).split())
+    return status != 0 and bool(cause) and all(word in said for word in cause.split()[:16])
 
 
 def repeat(row: Row, work: Path) -> tuple[bool, str]:
-    uv, python = find_uv_bin(), work / row["lock"] / "bin/python"
+    python = work / row["lock"] / "bin/python"
     if not (python.parent / "installed").exists():
         pins = [f"{name}=={version}" for name, version in row["packages"].items()]
-        venv = [
-            uv,
-            "venv",
-            "-q",
-            "--clear",
-            "--python",
-            row["axes"]["python"],
-            python.parent.parent,
-        ]
+        venv = [UV, "venv", "-q", "--clear", "-p", row["axes"]["python"], work / row["lock"]]
         subprocess.run(venv, check=True)
-        subprocess.run([uv, "pip", "install", "-q", "--no-deps", "-p", python, *pins], check=True)
+        subprocess.run([UV, "pip", "install", "-q", "--no-deps", "-p", python, *pins], check=True)
         (python.parent / "installed").touch()
     variables = {**os.environ, "OMP_NUM_THREADS": "1", "PYTHONDONTWRITEBYTECODE": ""}
     # Time enough that a slow start cannot pass for a hang.

@@ -22,4 +22,8 @@ site=$(mktemp -d)
 trap 'rm -r "$site"' EXIT
 compatrix publish "$site" --out $out
 cp "$site/tables.md" "$site/heatmap.svg" tables/
+for profile in suite-numpy1 suite; do
+  compatrix results -m tables/matrix.yaml --profile $profile --out $out --format jsonl
+done > "$site/suite.jsonl"
+compatrix results "$site/suite.jsonl" --format markdown > tables/suite.md
 gzip -dc "$site/rows.jsonl.gz" | xz -9 > tables/rows.jsonl.xz

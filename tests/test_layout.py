@@ -54,7 +54,7 @@ def test_the_probe_is_python_3_8_and_imports_only_what_is_under_test():
 
 
 def test_a_bundle_is_python_3_8_and_needs_nothing_that_it_lacks(project):
-    project.cli("bundle", project.write("case.py", ""), "-o", "b.pyz")
+    project.cli("bundle", project.write("case.py", "pass"), "-o", "b.pyz")
     files = zipfile.Path(project.path / "b.pyz")
     for name in files.root.namelist():
         if name.endswith(".py") and not name.startswith(("vendor/", "compatrix/probe/")):

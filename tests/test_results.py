@@ -81,6 +81,17 @@ def test_no_column_of_a_csv_starts_like_a_formula(start):
     assert [cell for cell in cells if "1+1" in cell] == [f"'{text}".replace("\r", "\n")] * 9
 
 
+def test_a_locale_that_lacks_a_character_loses_no_table(project):
+    with Store(project.path / ".compatrix") as store:
+        store.add([row("2.5.1", "a", "fail", cause="1 → 2")])
+    assert r"1 \u2192 2" in project.cli("results", env={"PYTHONIOENCODING": "ascii"}).stdout
+
+
+def test_the_array_that_json_prints_is_told_from_jsonl(stored):
+    stored.write("rows.json", stored.cli("results", "--json").stdout)
+    assert "rows.json:1: a JSON array" in stored.cli("merge", "rows.json", status=2).stderr
+
+
 def test_junit_passes_only_what_passed(stored):
     tree = ET.fromstring(stored.cli("results", "--format", "junit").stdout)
     kinds = sorted("".join(child.tag for child in case) for case in tree.iter("testcase"))
@@ -163,7 +174,7 @@ def test_every_released_site_carries_its_history_on(project, sample):
 
 
 def test_a_newer_bundle_or_site_is_refused_by_name(project):
-    project.cli("bundle", project.write("case.py", ""), "-o", "old.pyz")
+    project.cli("bundle", project.write("case.py", "pass"), "-o", "old.pyz")
     with (
         zipfile.ZipFile(project.path / "old.pyz") as old,
         zipfile.ZipFile(project.path / "new.pyz", "w") as new,

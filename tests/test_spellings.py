@@ -78,6 +78,8 @@ TYPED = [
     ("[linux-aarch64]", "linux-aarch64"),
     ("linux-aarch64", "aarch64"),
     ("linux-aarch64", "linux-arm64"),
+    ("# ", "#\xa0"),
+    ("torch==2.5.1\nml-dtypes==0.5.1\n```", "\x1b[1mtorch\x1b[0m==2.5.1\nml-dtypes==0.5.1\n```"),
     ('["linear"]', '"linear"'),
     ("{name: ml-dtypes}\n", "&same {name: ml-dtypes}\n  - relax_exact: *same\n"),
 ]
@@ -131,6 +133,8 @@ def test_other_tools_lists_read_as_a_freeze_file(tmp_path, text):
             "limit of 10,000",
         ),
         ("case.py", "print", "#" * 2**22, "limit of 4 MiB"),
+        ("patch.yaml", "if:", "```yaml\nif:", ":1: a Markdown fence"),
+        ("case.py", CASE, "\n", "the file is empty"),
         ("freeze.txt", "ml-dtypes", "PyTorch", ":2: torch is also at 2.5.1"),
     ],
     ids=lambda value: value[:20],

@@ -153,6 +153,6 @@ def test_a_scheduler_that_does_not_answer_is_a_fault_of_the_machine(project):
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
         env = {"DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "0.5s"}
         done = project.cli(
-            "run", project.write("case.py", ""), "--scheduler", address, status=3, env=env
+            "run", project.write("case.py", "pass"), "--scheduler", address, status=3, env=env
         )
     assert "no Dask scheduler answers" in done.stderr

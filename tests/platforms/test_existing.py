@@ -117,7 +117,7 @@ def test_a_broken_import_blocks_the_checks_and_a_clash_does_not(
     project, tmp_path, files, requires, stage, case
 ):
     python = interpreter(tmp_path / "venv", wheel("numpy", "1.0.0", requires, files))
-    project.write("case.py", "")
+    project.write("case.py", "pass")
     rows = project.run("case.py", "--python", python, status=1)
     assert rows.one(route="env", outcome="fail")["stage"] == stage
     assert "gamma" not in rows.one(route="env")["cause"]
@@ -164,4 +164,4 @@ def test_a_bundle_runs_on_the_oldest_python_with_nothing_installed(project, tmp_
     ],
 )
 def test_what_is_no_interpreter_or_would_install_is_bad_input(project, words, said):
-    assert said in project.cli("run", project.write("case.py", ""), *words, status=2).stderr
+    assert said in project.cli("run", project.write("case.py", "pass"), *words, status=2).stderr

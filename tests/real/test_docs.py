@@ -2,18 +2,27 @@
 
 import re
 import shlex
+import subprocess
+import sys
 
 import pytest
 from support import ROOT
 
 from compatrix.cli.main import main
+from compatrix.system import machine
 
+PROGRAM = f'compatrix() {{ {shlex.quote(sys.executable)} -m compatrix "$@"; }}; '
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("tables/README.md")]
 
 
 @pytest.mark.real
-@pytest.mark.parametrize("page", ["tutorial.md", "how-to.md"])
+@pytest.mark.skipif(
+    (machine.subdir(), sys.version_info[:2]) != ("linux-64", (3, 11)),
+    reason="the manual's output names linux-64 and Python 3.11",
+)
+@pytest.mark.parametrize("page", ["tutorial.md", "how-to.md", "answers.md"])
 def test_a_page_runs_from_top_to_bottom(real_project, page):
+    """A block with `file=NAME` is written out, and `...` stands for the rest of a line."""
     blocks = re.findall(
         r"(?ms)^```(\w+) ?(\w*)=?(\S*)\n(.*?)^```", (ROOT / "docs" / page).read_text()
     )
@@ -24,10 +33,17 @@ def test_a_page_runs_from_top_to_bottom(real_project, page):
                 file.write(body)
         for step in re.split(r"(?m)^\$ ", body)[1:] if language == "console" else ():
             command, *expected = step.splitlines()
-            done = real_project.cli(*shlex.split(command)[1:], status=None)
+            done = subprocess.run(
+                ["bash", "-c", PROGRAM + command],
+                cwd=real_project.path,
+                env=real_project.environment(),
+                capture_output=True,
+                text=True,
+            )
             assert done.returncode in (0, 1), done.stderr
+            assert "Traceback" not in done.stderr
             for line in expected:
-                assert line.removeprefix("...") in done.stdout, command
+                assert line.removeprefix("...").removesuffix("...") in done.stdout, command
             commands += 1
     assert commands >= 5
 
@@ -38,7 +54,7 @@ def test_every_flag_in_the_manuals_commands_exists(page, capsys):
     blocks = "".join(re.findall(r"(?ms)^```.*?^```", text))
     lines = re.findall(r"(?m)^(?:\$ )?compatrix .*", blocks)
     lines += re.findall(r"(?m)(?<=`)compatrix [^`\n]*|(?<=^    )compatrix .*", text)
-    for command, rest in re.findall(r"compatrix ([a-z]+)([^\n#|&;]*)", "\n".join(lines)):
+    for command, rest in re.findall(r"compatrix ([a-z]+)([^\n#|&;$]*)", "\n".join(lines)):
         with pytest.raises(SystemExit) as stop:
             main([command, "--help"])
         assert stop.value.code == 0, command

@@ -172,6 +172,8 @@ def _refuse_half_a_case(
 
 def _refuse_idle_script(case: Case) -> None:
     """A file that only defines tests, or a main(), would pass without running either."""
+    if not case.source.strip():
+        raise InputError(f"{case.path}: the file is empty, so it would pass without testing")
     body = _parse(case.source, case.path).body
     defined = [node for node in body if isinstance(node, ast.FunctionDef | ast.ClassDef)]
     rest = [node for node in body if not isinstance(node, ast.FunctionDef | ast.ClassDef)]

@@ -13,6 +13,7 @@ from compatrix.matrix import routes
 from compatrix.matrix.axes import read_specifier
 from compatrix.matrix.names import package_name
 from compatrix.matrix.nodes import Node, wrap
+from compatrix.system.files import unpasted
 
 Option = str | int | float | bool
 
@@ -41,7 +42,7 @@ class Header:
 
 
 def read_header(text: str, name: str, kind: str) -> Header:
-    block = _block(text, name)
+    block = _block(unpasted(text), name)
     try:
         data = tomllib.loads("\n".join(block))
     except (ValueError, RecursionError) as error:

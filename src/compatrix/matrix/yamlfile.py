@@ -31,6 +31,8 @@ def parse_documents(text: str, name: str) -> list[Node]:
         problem = f"not valid YAML: {error.problem}"
         if re.match(r" *\t", line):
             problem = "indented with a tab; YAML needs spaces"
+        elif line.startswith("```"):
+            problem = "a Markdown fence was pasted with the YAML; remove it"
         elif re.search(r"[:\[,-]\s*[>!*]\S", line):
             problem += "; put quotes around a value that starts with >, ! or *"
         raise InputError(f"{name}:{number + 1}: {problem}") from None

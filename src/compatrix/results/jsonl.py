@@ -76,6 +76,10 @@ def _parse(line: str, place: str, shared: dict[tuple[Any, ...], dict[str, str]])
         data = json.loads(line)
     except (ValueError, RecursionError) as error:
         cut = "" if line.endswith("\n") else "; the file seems to be cut short"
+        if line.strip() == "[":
+            raise InputError(
+                f"{place}: a JSON array; `results --format jsonl` writes rows"
+            ) from None
         raise InputError(f"{place}: not JSON ({error}){cut}") from None
     if not isinstance(data, dict):
         raise InputError(f"{place}: expected one JSON object on each line")

@@ -5,6 +5,7 @@ import textwrap
 from dataclasses import dataclass
 
 from compatrix.system.files import unpasted
+from compatrix.system.redact import printable
 
 _FENCE = re.compile(r"(?P<quote>\s*>)?\s*(?:[-*] |\d+\. )?(?P<mark>`{3,}|~{3,})(?P<info>[^`]*)")
 
@@ -31,7 +32,7 @@ def split(report: str) -> list[Block]:
             blocks.append(Block(text, fence is not None, language))
         lines.clear()
 
-    for line in unpasted(report).split("\n"):
+    for line in unpasted(printable(report)).split("\n"):
         if fence is None:
             if opening := _FENCE.fullmatch(line):
                 close()

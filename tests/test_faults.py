@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 from support import Index
 
+from compatrix.system import cache
+
 FAULTS = {
     "429": lambda request: request.answer(429),
     "503": lambda request: request.answer(503),
@@ -208,6 +210,13 @@ def test_two_runs_at_once_on_one_cache_and_one_out(project, index):
     rows = project.stored()
     assert (len(rows), len(rows.where(outcome="pass"))) == (10, 9)
     assert rows.one(outcome="fail")["axes"]["lib"] == "3.0.0"
+
+
+def test_a_run_does_not_sweep_the_folder_that_another_process_solves_in(ready, monkeypatch):
+    monkeypatch.setenv("COMPATRIX_CACHE_DIR", ready.variables["COMPATRIX_CACHE_DIR"])
+    with cache.scratch() as folder:
+        ready.run()
+        assert folder.exists()
 
 
 def test_clean_leaves_a_running_job_alone(ready, tmp_path):

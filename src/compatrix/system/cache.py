@@ -43,11 +43,13 @@ def _writing() -> Iterator[None]:
 @contextmanager
 def scratch() -> Iterator[Path]:
     """A private temporary folder. One that a kill leaves behind goes with the next sweep."""
-    path = Path(tempfile.mkdtemp(dir=folder("tmp")))
-    try:
-        yield path
-    finally:
-        shutil.rmtree(path, ignore_errors=True)
+    # Solving alone is no run, and another process must not sweep or clean under it either.
+    with locked("cache", shared=True):
+        path = Path(tempfile.mkdtemp(dir=folder("tmp")))
+        try:
+            yield path
+        finally:
+            shutil.rmtree(path, ignore_errors=True)
 
 
 @contextmanager

@@ -203,11 +203,13 @@ class _Record:
             order = sorted(seen, key=version_order)
             return abs(order.index(view[name]) - order.index(own.get(name, "")))
 
-        def distance(pair: tuple[Versions, Row]) -> tuple[bool, int, bool, int]:
+        def distance(pair: tuple[Versions, Row]) -> tuple[int, ...]:
             view, row = pair
             names = needed(view)
             forced = bool(row.lifted)
-            return "platform" in names, len(names), forced, sum(steps(view, n) for n in names)
+            far = sum(steps(view, name) for name in names)
+            # Another torch is gigabytes, and takes everything that was built for it along.
+            return "platform" in names, len(names), forced, "torch" in names, far
 
         # Of two that are as near, the newer wins.
         newest = sorted(

@@ -103,3 +103,36 @@ def test_a_killed_publication_leaves_a_whole_site_and_can_be_finished(project, k
         if landed == kills:
             break
     assert landed == kills
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "subprocess.run(['/bin/sh', '-c', '\"$@\" &', 'sh', *sleeper], env={})",
+        "subprocess.Popen(sleeper, env={}, start_new_session=True)",
+    ],
+    ids=["orphan", "own-session"],
+)
+def test_a_child_with_an_emptied_environment_ends_with_a_killed_run(
+    project, index, tmp_path, start
+):
+    index.add("lib", "1.0.0")
+    started = tmp_path / "started"
+    project.write("matrix.yaml", "axes: {lib: [1.0.0]}\ncases: [case.py]")
+    project.write(
+        "case.py",
+        f"""
+        import subprocess, time
+        script = "sleep 0.3; echo $$ > $0.new; mv $0.new $0; exec sleep 600"
+        sleeper = ["/bin/sh", "-c", script, {str(started)!r}]
+        {start}
+        time.sleep(600)
+        """,
+    )
+    with project.start("run") as run:
+        while not started.exists():
+            assert run.poll() is None, run.stderr.read()
+            time.sleep(0.02)
+        child = psutil.Process(int(started.read_text()))
+        run.kill()
+    assert not psutil.wait_procs([child], timeout=20)[1]

@@ -1,6 +1,8 @@
 """Kills marked processes. Run as a program, it does so when compatrix itself has been killed."""
 
 import contextlib
+import os
+import signal
 import sys
 from collections.abc import Collection
 
@@ -8,7 +10,7 @@ MARKER = "COMPATRIX_PROCESS"
 
 
 def kill_marked(prefix: str, spare: Collection[int] = ()) -> None:
-    """Kill every process that inherited this mark, even one that left its process group."""
+    """Kill every process that inherited this mark, wherever it went, and its descendants."""
     import psutil
 
     # Repeat, since a victim can fork between the scan and the signal.
@@ -20,13 +22,32 @@ def kill_marked(prefix: str, spare: Collection[int] = ()) -> None:
             with contextlib.suppress(psutil.Error, OSError):
                 process = psutil.Process(pid)
                 if process.environ().get(MARKER, "").startswith(prefix):
-                    process.kill()
+                    for victim in (process, *process.children(recursive=True)):
+                        with contextlib.suppress(psutil.Error):
+                            victim.kill()
                     found = True
         if not found:
             return
 
 
+def main(prefix: str) -> None:
+    """Read a process group's number as it starts, and the negative as it ends.
+
+    The groups find processes that have no mark, such as the scripts of rattler-build, which
+    empties their environment.
+    """
+    groups: set[int] = set()
+    # Only compatrix holds the other end, so this stops when it ends, however it ends.
+    for number in map(int, sys.stdin.buffer):
+        if number > 0:
+            groups.add(number)
+        else:
+            groups.discard(-number)
+    kill_marked(prefix)
+    for group in groups:
+        with contextlib.suppress(OSError):
+            os.killpg(group, signal.SIGKILL)
+
+
 if __name__ == "__main__":
-    # Only compatrix holds the other end, so this returns when it ends, however it ends.
-    sys.stdin.buffer.read()
-    kill_marked(sys.argv[1])
+    main(sys.argv[1])

@@ -79,6 +79,13 @@ def new_mark() -> str:
     return f"{_TOKEN}:{next(_numbers)}:"
 
 
+def _tell_janitor(number: int) -> None:
+    pipe = _janitor[0].stdin
+    assert pipe is not None
+    with contextlib.suppress(OSError):
+        os.write(pipe.fileno(), b"%d\n" % number)
+
+
 def start(
     argv: Sequence[str | Path],
     env: Mapping[str, str] | None,
@@ -175,6 +182,7 @@ class _Family:
         self._pid = pid
         self._members: set[psutil.Process] = set()
         self.peak = 0
+        _tell_janitor(pid)
 
     def sample(self) -> None:
         with contextlib.suppress(psutil.Error):
@@ -194,3 +202,4 @@ class _Family:
         for member in self._members:
             with contextlib.suppress(psutil.Error):
                 member.kill()
+        _tell_janitor(-self._pid)

@@ -21,6 +21,7 @@ FAULTS = {
     "cut short": lambda request: (
         "/files/" in request.path and request.answer(200, b"PK", length=900)
     ),
+    "no wheel": lambda request: "/files/" in request.path and request.answer(200, b"PK"),
     "file gone": lambda request: "/files/" in request.path and request.answer(404),
     "login page": lambda request: request.answer(200, b"<a href=/in>Sign in</a>", "text/html"),
 }
@@ -51,6 +52,14 @@ def test_a_faulty_index(ready, index, fault):
     index.fault = None
     assert outcomes(ready.run()) == {"pass"}
     assert ready.stored().where(other="1.0.0") == finished
+
+
+@pytest.mark.parametrize("page", [b"", b"<!doctype html>\n<a href=/in>Sign in</a>"])
+def test_another_page_in_place_of_a_wheels_metadata(ready, index, page):
+    for _, entry, _ in index.files.values():
+        entry["core-metadata"] = True
+    index.fault = lambda request: request.path.endswith(".metadata") and request.answer(200, page)
+    assert outcomes(ready.run(status=3)) == {"error"}
 
 
 @pytest.mark.parametrize("value", ["1.0.0", "latest"])

@@ -32,6 +32,8 @@ _UNANSWERED = re.compile(
     r"could not be queried|network was disabled|not found in the cache|index lookups were disabled"
     r"\b.*\boffline|returned a 403|authentication credentials"
 )
+#: uv takes a download that is cut short, or is some other page, for a release that cannot be used.
+_DAMAGED = re.compile(r"invalid package format|Metadata field \W?Name\W? not found")
 
 
 class Unsolvable(Exception):
@@ -116,10 +118,12 @@ def _compile(problem: Problem, wheels_only: Sequence[str]) -> tuple[Artifact, ..
                 for package in packages
             )
     output = finished.output
-    if "No solution found" in output and not _UNANSWERED.search(output):
-        raise Unsolvable(output)
     if _UNANSWERED.search(output):
         raise MachineError("the index did not answer: " + output.strip().splitlines()[-1], output)
+    if _DAMAGED.search(output):
+        raise MachineError(f"the index sent a damaged file: {Unsolvable(output).cause}", output)
+    if "No solution found" in output:
+        raise Unsolvable(output)
     failure = build_failure(output, "solve")
     if failure and problem.platform != machine.subdir():
         # A source distribution was built here to learn what it needs, and may well build there.

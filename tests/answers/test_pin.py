@@ -21,6 +21,18 @@ def test_without_relax_a_forbidden_release_is_untested(index, publish, ask):
     assert (answer["specifier"], answer["bad"], answer["untested"]) == ("==1.0", [], ["1.1"])
 
 
+def test_only_a_cell_that_no_release_installs_in_is_left_out(index, publish, ask):
+    publish(v1_0="good", v1_1="good")
+    index.add("app", "1.0.0", ["lib"])
+    index.add("app", "2.0.0", ["lib", "missing"])
+    index.add("app", "3.0.0", ["lib==1.0"])
+    answer = ask("pin", "lib", "case.py", "--axis", "app=1.0.0,2.0.0")
+    assert answer["good"] == ["1.0", "1.1"]
+    assert any("Left out" in note and "app-2.0.0" in note for note in answer["notes"])
+    narrow = ("--axis", "app=1.0.0,3.0.0", "--range", ">1.0")
+    assert ask("pin", "lib", "case.py", *narrow, status=1)["untested"] == ["1.1"]
+
+
 def test_a_fault_of_the_index_is_not_a_bad_release(index, publish, ask):
     publish(v1_0="good", v1_1="good")
     index.fault = lambda request: "lib-1.1" in request.path and request.answer(503)

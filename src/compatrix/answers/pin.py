@@ -31,19 +31,20 @@ _WORST_FIRST: tuple[Verdict, ...] = ("bad", "untested", "good")
 def pin(
     trials: Trials, bases: Sequence[Cell], name: str, wanted: str, patches: Path | None
 ) -> Answer:
-    """A release is good only if it is good in every one of `bases`."""
+    """A release is good only if it is good in every one of `bases` that can be installed."""
     runner = trials.runner
     spelt = {k: v for base in bases for k, v in spellings(runner, base, name).items()}
     values = {value for base in bases for value in releases_in(runner, base, name, wanted)}
     if not values:
         newest = every_release(runner, bases[0], name)[-1].version
         raise InputError(f"--range: no release of {name} is in {wanted!r}; the newest is {newest}")
-    cells = {
-        spelt[value]: [with_values(base, {name: value}) for base in bases]
-        for value in sorted(values, key=Version)
-    }
-    every = {t.cell: t for t in trials.run_all([c for group in cells.values() for c in group])}
-    tried = {version: [every[cell] for cell in group] for version, group in cells.items()}
+    ordered = sorted(values, key=Version)
+    cells = {base: [with_values(base, {name: value}) for value in ordered] for base in bases}
+    every = {t.cell: t for t in trials.run_all([c for column in cells.values() for c in column])}
+    hopeless = [b for b in bases if _never_installs(trials, b, name, [every[c] for c in cells[b]])]
+    hopeless = hopeless if len(hopeless) < len(bases) else []
+    bases = [base for base in bases if base not in hopeless]
+    tried = {spelt[v]: [every[cells[base][at]] for base in bases] for at, v in enumerate(ordered)}
     # What ran on some release of a cell has to run on any release that is to be called good.
     expected = [_ran(column) for column in zip(*tried.values(), strict=True)]
     each = {v: list(map(_verdict, group, expected)) for v, group in tried.items()}
@@ -74,6 +75,9 @@ def pin(
     lines += [_difference_text(name, one) for one in differences]
     if None in found:
         lines.append("What is declared is unknown: the cell does not install as published.")
+    if hopeless:
+        left_out = listed([base.id for base in hopeless], 3)
+        lines.append(f"Left out, as no release of {name} installs there: {left_out}.")
     lines += _caveats(name, tried, good, failures)
     lines.append(
         f"Ran {counted(len(good) + len(bad), 'release')}"
@@ -107,6 +111,15 @@ def pin(
         "patches": [str(path) for path in written],
     }
     return Answer(fields, lines, sentence, 3 if errors else 0 if specifier else 1)
+
+
+def _never_installs(trials: Trials, base: Cell, name: str, column: Sequence[Trial]) -> bool:
+    """With no release in range, nor with any other, so that the range is not the reason."""
+    refused = all(
+        any(row.case is None and row.outcome in ("conflict", "unavailable") for row in trial.rows)
+        for trial in column
+    )
+    return refused and declared_pins(trials, with_values(base, {name: "auto"}), name) is None
 
 
 def _ran(trials: Sequence[Trial]) -> set[Subject]:
@@ -204,7 +217,7 @@ def _caveats(
         always = set.intersection(*(set(_cases(rows)) for rows in failures.values()))
         if always:
             lines.append(
-                f"Failing on every release, so maybe not for {name}: {listed(sorted(always))}."
+                f"Failing on all that ran, so maybe not for {name}: {listed(sorted(always))}."
             )
     if not any(trial.by_subject for group in tried.values() for trial in group):
         lines.append("There was no case: a good release only installs and imports.")

@@ -134,7 +134,7 @@ def _of_freeze(path: Path, lines: Sequence[str], python: str) -> Stack:
         try:
             if entry.marker and not Marker(entry.marker).evaluate({"python_version": python}):
                 continue
-        except InvalidMarker:
+        except (InvalidMarker, SyntaxError):
             raise InputError(f"{path}:{number}: {entry.marker!r} is not a marker") from None
         if Version(versions.setdefault(entry.name, entry.version)) != Version(entry.version):
             raise InputError(f"{path}:{number}: {entry.name} is also at {versions[entry.name]}")

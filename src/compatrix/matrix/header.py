@@ -103,7 +103,8 @@ def read_header(text: str, name: str, kind: str) -> Header:
 def read_requirement(node: Node) -> str:
     try:
         requirement = Requirement(node.text())
-    except InvalidRequirement as error:
+    # Before packaging 26.3, a bad escape in a marker is a SyntaxError.
+    except (InvalidRequirement, SyntaxError) as error:
         reason = str(error).splitlines()[0]
         raise node.error(f"{node.text()!r} is not a requirement: {reason}") from None
     requirement.name = package_name(requirement.name)

@@ -75,6 +75,57 @@ def test_a_listing_pins_what_the_script_stands_on_and_nothing_else(index, projec
     assert "checks nothing" in answer["sentence"]
 
 
+def test_a_broken_import_is_the_bug_only_if_its_message_is_known(index, project, ask):
+    source = "print('This wheel was made for another machine'); raise ImportError"
+    index.add("lib", "1.0", files={"lib/__init__.py": source})
+    index.add("lib", "2.0")
+    report = f"On Python 3.{sys.version_info.minor} with lib==1.0, `import lib` gives an error"
+    project.write("bug.md", report)
+    assert ask("repro", "bug.md", "--run", status=2)["verdict"] is None
+    assert ask("repro", "bug.md", "--run", "--bug-output", "made for")["verdict"] == "fixed since"
+    project.write("bug.md", f"{report}\n```\nThis wheel was made for another machine\n```")
+    assert ask("repro", "bug.md", "--run")["verdict"] == "fixed since"
+    project.write("bug.md", f"{report}\n```\nThe disk has no room left\n```")
+    assert ask("repro", "bug.md", "--run")["verdict"] == "cannot reproduce"
+
+
+@pytest.mark.parametrize(
+    ("script", "needed"),
+    [("import torch", "setuptools"), ("from onnxruntime.quantization import f", "onnx")],
+)
+def test_what_a_package_uses_undeclared_is_installed(index, project, ask, script, needed):
+    for name in ("torch", "numpy", "setuptools", "onnxruntime", "onnx"):
+        index.add(name, "1.0")
+    project.write("bug.md", f"```\n{script}\n```")
+    answer = ask("repro", "bug.md")
+    assert answer["reported"][needed] == "auto"
+    assert "onnxscript" not in answer["today"]
+
+
+@pytest.mark.parametrize(
+    ("text", "pattern"),
+    [
+        (
+            "```\nFail: [ONNXRuntimeError] : 1 : FAIL : ns::Graph This node has no name\n```",
+            "This node has no name",
+        ),
+        (
+            "The error:\n```\nWARNING: this is an old CPU\nThe graph has a cycle at 3\n```",
+            "The graph has a cycle at",
+        ),
+        ("I expected this error:\n```\nThe graph has a cycle\n```", None),
+        ("This gives an error:\n```\nprint('the graph has been read')\n```", None),
+        ("The error:\n```\nlargest gap between the two: 0.5\n```", None),
+        ("It should load. I get:\n```\nKeyError: no such graph node\n```", "no such graph node"),
+        ("The log:\n```\nThe graph has been read\n```", None),
+    ],
+)
+def test_an_error_is_told_from_other_quoted_text(text, pattern):
+    blocks = split(f"```\nimport onnx\nprint('largest gap between the two:', 0)\n```\n{text}")
+    symptom = find_symptom(blocks, find_scripts(blocks)[0])
+    assert (symptom and symptom.pattern) == pattern
+
+
 def test_a_report_with_no_script_says_so(project):
     project.write("bug.md", "It breaks with\n```\nonnx==1.17.0\n```")
     assert "no script" in project.cli("repro", "bug.md", status=2).stderr
@@ -87,6 +138,7 @@ def test_a_report_with_no_script_says_so(project):
         ("- ONNX version (*e.g. 1.13*): 1.16.1", {"onnx": "1.16.1"}),
         ("PyTorch version: 2.5.1+cu121\n[pip3] numpy==1.26.4", {"torch": "2.5.1+cu121"}),
         ("It works with onnx 1.20, but fails with `onnx==1.21`.", {"onnx": "1.21.0"}),
+        ("CUDA used to build PyTorch: 12.1\nI have torch 2.6.", {"torch": "2.6"}),
         ("| **ml_dtypes** | v0.5.1 |", {"ml-dtypes": "0.5.1"}),
         ("<!-- as in torch 1.9 -->\nI have torch 2.6.", {"torch": "2.6"}),
     ],
@@ -104,6 +156,7 @@ def test_versions_are_read_as_people_write_them(text, expected):
         "> ```\n> import onnx\n> onnx.f(1)\n> ```",
         "```\nimport onnx\n```\nand then\n```python\nonnx.f(1)\n```",
         "Run this:\n\n    import onnx\n    onnx.f(1)\n\nThanks",
+        "Run `import onnx` first:\n```\nimport onnx\nonnx.f(1)\n```",
     ],
 )
 def test_a_script_is_found_however_it_is_quoted(text):

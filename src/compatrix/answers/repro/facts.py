@@ -66,7 +66,9 @@ def _mentioned(block: Block, known: Collection[str]) -> Iterator[tuple[int, str,
     spellings = sorted({*known, *_ALIASES, "pytorch"}, key=len, reverse=True)
     names = "|".join(name.replace("-", "[-_]") for name in spellings)
     pattern = re.compile(
-        rf"(?i)(?<![\w/.-])({names})(\.__version__| (?:version|release)(?: or commit id)?)?"
+        # "CUDA used to build PyTorch: 12.6" is no version of torch.
+        rf"(?i)(?<![\w/.-])(?<!used to build )({names})"
+        r"(\.__version__| (?:version|release)(?: or commit id)?)?"
         rf"([ \t|]*(?:={{1,2}}|:|-|is)?[ \t|]*|(?<=[nd]):?[ \t]*\n\s*){_VERSION}"
     )
     text = re.sub(r"(?i)onnx runtime", "onnxruntime", re.sub(r"[*`\"']", "", block.text))

@@ -15,6 +15,7 @@ _LANGUAGES = ("", "python", "python3", "py", "py3", "pycon", "ipython", "text", 
 _IMPORT = re.compile(r"\s*(>>> |In \[\d+\]: )?(import \w|from [\w.]+ import )")
 _PROMPT = re.compile(r"\s*(>>>|\.\.\.:?|In \[\d+\]:)( |$)")
 _HEADER = re.compile(r"(?m)^# /// script\n(#.*\n)+?# ///\n")
+_INLINE = re.compile(r"`((?:import|from) [^`\n]+)`")
 _MAX_LINES = 3000
 _PRESENT = {*dir(builtins), "__file__"}
 
@@ -95,6 +96,14 @@ def find_scripts(blocks: Sequence[Block]) -> list[Script]:
     ]
     if not any(_IMPORT.match(line) for piece in pieces for line in piece.source.split("\n")):
         pieces = [p for n, block in enumerate(blocks) if (p := _embedded(block.text, n))]
+    if not pieces:
+        pieces = [
+            piece
+            for position, block in enumerate(blocks)
+            if not block.fenced
+            for span in _INLINE.findall(block.text)
+            if (piece := _parsed(span, (position,)))
+        ]
     whole: list[Script] = []
     for at, piece in enumerate(pieces):
         # A later block may stand on earlier ones, which define a model or hold the imports.
@@ -106,6 +115,10 @@ def find_scripts(blocks: Sequence[Block]) -> list[Script]:
             whole.append(piece)
     unfinished = [s for s in whole if any(_continues(other, s) for other in whole)]
     return sorted(whole, key=lambda s: (bool(s.undefined), s in unfinished or not s.acts))
+
+
+def is_code(block: Block) -> bool:
+    return _parsed(_code(block.text), ()) is not None
 
 
 def _continues(longer: Script, script: Script) -> bool:

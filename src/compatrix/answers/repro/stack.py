@@ -25,12 +25,13 @@ from compatrix.system import machine
 
 # A release's wheels and its companions' releases arrive over some days.
 _SETTLING = datetime.timedelta(days=7)
-#: Used through torch, and so never imported by the script.
+#: Used by a package that does not declare them, and never imported by the script.
 _IMPLIED = {
-    r"\btorch\b": ("numpy",),
+    # Before Python 3.12 every environment had setuptools, and torch 1.10 cannot import without it.
+    r"\btorch\b": ("numpy", "setuptools"),
     r"torch\.onnx|from torch import .*onnx": ("onnx",),
     r"dynamo\s*=\s*True|dynamo_export": ("onnxscript",),
-    r"torch\.(compile|export|_dynamo|_inductor)": ("setuptools",),
+    r"onnxruntime(\.| import .*)(quantization|tools|transformers)": ("onnx",),
 }
 
 
@@ -81,7 +82,7 @@ def rebuild(
             _value(index, stack, name, stated[name], day),
             "auto",
         )
-    if "onnx" in implied:
+    if "onnx" in implied and "torch" in names:
         # The default exporter has come to need it.
         stack.today.setdefault("onnxscript", "auto")
     return stack

@@ -7,6 +7,7 @@ from compatrix.answers.answer import Answer, listed
 from compatrix.answers.repro.plan import Plan, preview
 from compatrix.answers.trials import Trial, Trials, require_same, require_steady, stack_text
 from compatrix.errors import InputError
+from compatrix.matrix.header import Header
 from compatrix.results.row import Row
 
 #: `other` is a failure, but not the one reported. An `unclear` one may be the bug, or its fix.
@@ -25,11 +26,11 @@ def judge(trials: Trials, plan: Plan) -> Answer:
         raise InputError(f"{plan.matrix} has grown past two cells; use `run -m {plan.matrix}`")
     ran = trials.run_all([cells[0]]) + trials.run_all([cells[-1]])
     header = trials.checks[0].case.header
-    marked = bool(header.bug_output or header.bug_exit_codes)
-    seen = [_seen(trial, plan, marked) for trial in ran]
+    marked = _is_marked(header)
+    seen = [_seen(trial, plan, header) for trial in ran]
     if "bug" in seen and "passes" in seen:
         for first, second in zip(ran, trials.run_all(cells, anew=True), strict=True):
-            require_same(_seen(first, plan, marked), _seen(second, plan, marked), first, second)
+            require_same(_seen(first, plan, header), _seen(second, plan, header), first, second)
     old, new = (stack_text(trial) for trial in ran)
     causes = [_cause(trial) for trial in ran]
     can_tell = plan.symptom or marked or plan.script.judges_itself
@@ -95,7 +96,11 @@ def _cause(trial: Trial) -> str:
     return (_deciding(trial).cause or "it passes").rpartition("healthy run does: ")[2]
 
 
-def _seen(trial: Trial, plan: Plan, marked: bool) -> Seen:
+def _is_marked(header: Header) -> bool:
+    return bool(header.bug_output or header.bug_exit_codes)
+
+
+def _seen(trial: Trial, plan: Plan, header: Header) -> Seen:
     trial.require_no_fault()
     require_steady(trial.failures)
     row, symptom = _deciding(trial), plan.symptom
@@ -107,9 +112,11 @@ def _seen(trial: Trial, plan: Plan, marked: bool) -> Seen:
         return "bug" if row.outcome == "crash" and "SIG" in (row.cause or "") else "other"
     if row.case is None:
         # The import that broke may be the very thing that was reported.
-        return "bug" if symptom and re.search(symptom.pattern or "", row.log) else "other"
+        if header.bug_output:
+            return "bug" if re.search(header.bug_output, row.log, re.MULTILINE) else "other"
+        return "other" if _is_marked(header) or plan.script.judges_itself else "unclear"
     if symptom:
         return "bug" if row.outcome == "fail" else "other"
     if _INCOMPLETE.search(row.cause or "") or row.outcome == "timeout":
         return "other"
-    return "bug" if marked or plan.script.judges_itself else "unclear"
+    return "bug" if _is_marked(header) or plan.script.judges_itself else "unclear"

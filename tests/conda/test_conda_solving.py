@@ -51,6 +51,13 @@ def torches(forge):
     return forge
 
 
+@pytest.mark.parametrize("name", ["ld_impl_linux-64", "backports.zstd", "ml_dtypes", "onnx-ir"])
+def test_a_package_is_found_however_its_name_is_joined(forge, solved, name):
+    forge.add(name, "1.0", files={})
+    lock = solved({name: "1.0.0"})
+    assert name in [artifact.record["package"]["name"] for artifact in lock.artifacts]
+
+
 @pytest.mark.parametrize(
     ("value", "version"),
     [("1.2", "1.2.5"), ("1.2.0", "1.2"), ("latest", "1.10"), ("auto", "1.10"), ("lowest", "1.1")],

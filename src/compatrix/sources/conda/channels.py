@@ -1,16 +1,16 @@
 """Where channels are, and what they hold."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Coroutine, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import yaml
 from rattler import Channel, Client, Gateway, RepoDataRecord, SourceConfig, Subdir
 from rattler.exceptions import GatewayError
 
 from compatrix.errors import InputError, MachineError
-from compatrix.sources.conda.names import spellings
+from compatrix.sources.conda.names import pypi_name, spellings
 from compatrix.sources.conda.packages import Package, match_spec
 from compatrix.sources.conda.waiting import wait
 from compatrix.system import cache
@@ -19,6 +19,7 @@ from compatrix.system.redact import without_credentials
 
 CONDA_FORGE = "conda-forge"
 _ALIAS = "https://conda.anaconda.org"
+_T = TypeVar("_T")
 
 
 class Channels:
@@ -35,6 +36,7 @@ class Channels:
             client=self.client,
         )
         self._held: dict[tuple[str, str], tuple[Package, ...]] = {}
+        self._mixed: dict[str, dict[str, str]] = {}
 
     def sources(self) -> list[Channel]:
         return [Channel(url) for url in self.urls.values()]
@@ -61,26 +63,44 @@ class Channels:
 
     def conda_name(self, name: str, platform: str) -> str:
         candidates = spellings(name)
-        return next((one for one in candidates if self.builds(one, platform)), candidates[-1])
+        usual = next((one for one in candidates if self.builds(one, platform)), None)
+        return usual or self._mixed_names(platform).get(name, candidates[-1])
 
     def reachable(self, specs: Iterable[str], platform: str) -> list[RepoDataRecord]:
         """Every build that a solve for these specs could come to."""
         return self._query(self.sources(), platform, specs, recursive=True)
+
+    def _mixed_names(self, platform: str) -> dict[str, str]:
+        """Names that `spellings` cannot guess, such as ld_impl_linux-64 and backports.zstd."""
+        if platform not in self._mixed:
+            query = self.gateway.names(self.sources(), _subdirs(platform), "disabled")
+            texts = sorted(name.normalized for name in _answer(query))
+            mixed = (text for text in texts if "." in text or ("_" in text and "-" in text))
+            self._mixed[platform] = {pypi_name(text): text for text in mixed}
+        return self._mixed[platform]
 
     def _query(
         self, sources: list[Channel], platform: str, specs: Iterable[str], recursive: bool = False
     ) -> list[RepoDataRecord]:
         query = self.gateway.query(
             sources,
-            [Subdir(platform), Subdir("noarch")],
+            _subdirs(platform),
             [match_spec(spec) for spec in specs],
             recursive=recursive,
             channel_relations="disabled",
         )
-        try:
-            return [record for records in wait(query) for record in records]
-        except GatewayError as error:
-            raise fault("a channel did not answer", error) from None
+        return [record for records in _answer(query) for record in records]
+
+
+def _subdirs(platform: str) -> list[Subdir]:
+    return [Subdir(platform), Subdir("noarch")]
+
+
+def _answer(query: Coroutine[Any, Any, _T]) -> _T:
+    try:
+        return wait(query)
+    except GatewayError as error:
+        raise fault("a channel did not answer", error) from None
 
 
 def fault(what: str, error: Exception) -> MachineError:

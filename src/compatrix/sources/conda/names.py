@@ -11,6 +11,7 @@ _CONDA = {
     "msgpack": "msgpack-python",
     "opencv-python": "py-opencv",
     "opencv-python-headless": "py-opencv",
+    "ruamel-yaml": "ruamel.yaml",
     "tables": "pytables",
     "tzdata": "python-tzdata",
     "xxhash": "python-xxhash",

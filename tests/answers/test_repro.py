@@ -89,6 +89,43 @@ def test_a_broken_import_is_the_bug_only_if_its_message_is_known(index, project,
     assert ask("repro", "bug.md", "--run")["verdict"] == "cannot reproduce"
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+@pytest.mark.parametrize(
+    ("said", "verdict"),
+    [
+        ("It ends in a segmentation fault.", "cannot reproduce"),
+        ("It segfaults:\n```\nAborted (core dumped)\n```", "reproduces"),
+        ("All I see is core dumped.", "reproduces"),
+    ],
+)
+def test_a_crash_counts_only_with_the_reported_signal(project, publish, ask, said, verdict):
+    publish(v1_0="good")
+    stack = f"Python 3.{sys.version_info.minor} and lib==1.0"
+    project.write("bug.md", f"With {stack}:\n```\nimport lib, os\nos.abort()\n```\n{said}")
+    answer = ask("repro", "bug.md", "--run")
+    assert "SIGABRT" in answer["results"]["reported"]["cause"]
+    assert answer["verdict"] == verdict
+
+
+@pytest.mark.parametrize("said", ["", "It segfaults.", "```\nKeyError: 3\n```"])
+def test_a_stack_that_lacks_a_module_gives_no_verdict(index, project, ask, said):
+    index.add("lib", "1.0", files={"lib/__init__.py": "import undeclared"})
+    stack = f"Python 3.{sys.version_info.minor} and lib==1.0"
+    project.write("bug.md", f"With {stack}:\n```\nimport lib\nassert lib.OK\n```\n{said}")
+    answer = ask("repro", "bug.md", "--run", status=2)
+    assert (answer["verdict"], answer["results"]["reported"]["seen"]) == (None, "unrun")
+
+
+@pytest.mark.parametrize(("module", "installed"), [("onnx", False), ("onnx.mapping", True)])
+def test_a_package_reported_missing_is_not_supplied(index, project, ask, module, installed):
+    for name in ("onnxruntime", "onnx"):
+        index.add(name, "1.0")
+    error = f"ModuleNotFoundError: No module named '{module}'"
+    project.write("bug.md", f"```\nimport onnxruntime.tools\n```\ngives\n```\n{error}\n```")
+    answer = ask("repro", "bug.md")
+    assert ("onnx" in answer["reported"], "onnx" in answer["today"]) == (installed, installed)
+
+
 @pytest.mark.parametrize(
     ("script", "needed"),
     [("import torch", "setuptools"), ("from onnxruntime.quantization import f", "onnx")],

@@ -54,8 +54,10 @@ def prepare(report: Path, folder: Path | None, given: Corrections) -> Plan:
     stated = {name: one for name, one in stated.items() if one.value not in SYMBOLS}
     index = Index(read_settings(Path.cwd(), (), own_cache=False))
     added = [name for name in given.versions if is_package(name)]
-    stack = rebuild(index, script, stated, given.date or stated_date(blocks), added)
-    symptom = None if given.header else find_symptom(blocks, script)
+    quoted = find_symptom(blocks, script)
+    missing = quoted.missing_module if quoted else None
+    stack = rebuild(index, script, stated, given.date or stated_date(blocks), added, missing)
+    symptom = None if given.header else quoted
     header = dict(given.header)
     if symptom and symptom.pattern:
         header["bug-output"] = symptom.pattern

@@ -51,8 +51,9 @@ def rebuild(
     stated: Mapping[str, Stated],
     date: datetime.date | None,
     given: Sequence[str],
+    missing: str | None,
 ) -> Rebuilt:
-    """`given` names packages that the user has added."""
+    """`given` names packages that the user has added, `missing` a module the reporter lacked."""
     stack, today = Rebuilt(), datetime.datetime.now(datetime.UTC).date()
     imported = []
     for module in script.modules:
@@ -66,6 +67,7 @@ def rebuild(
                 f"if it is one, add --axis {name}=auto."
             )
     implied = [n for key, ns in _IMPLIED.items() if re.search(key, script.source) for n in ns]
+    implied = [name for name in implied if name != missing]
     names = list(dict.fromkeys([*imported, *given, *implied]))
     for name in names:
         if not index.releases(name):

@@ -16,6 +16,14 @@ _CRASH = re.compile(
     r"(?i)segmentation fault|seg ?fault|SIG(SEGV|ABRT|FPE|BUS)|core dumped|floating point exception"
     r"|access violation"
 )
+#: How shells and people name each signal.
+_SIGNALS = {
+    "SIGSEGV": r"segmentation fault|seg ?fault|access violation",
+    "SIGABRT": r"abort(ed)? \(core dumped|abort trap",
+    "SIGFPE": r"floating (point )?exception",
+    "SIGBUS": r"bus error",
+    "SIGILL": r"illegal (hardware )?instruction",
+}
 _WORDS = re.compile(r"(?<![\w/.\\-])(?<!::)[A-Za-z_']+(?: [A-Za-z_']+)*(?![\w/\\-])")
 _ACTUAL = re.compile(r"(?i)\b(actual|observed|i get|got|prints)\b.{0,40}$")
 _EXPECTED = re.compile(r"(?i)\b(expect\w*|should)\b")
@@ -30,6 +38,13 @@ class Symptom:
     text: str
     #: For the header's `bug-output`. None for a crash, which needs no output to be seen.
     pattern: str | None
+    #: The signals that count as the crash.
+    signals: tuple[str, ...] = ()
+
+    @property
+    def missing_module(self) -> str | None:
+        found = re.search(r"No module named '?(\w+)(?![\w.])", self.text)
+        return found[1] if found else None
 
 
 def find_symptom(blocks: Sequence[Block], script: Script) -> Symptom | None:
@@ -44,8 +59,15 @@ def find_symptom(blocks: Sequence[Block], script: Script) -> Symptom | None:
             return _of_exception(found[-1])
     for block, _ in rest:
         if crash := _CRASH.search(block.text):
-            return Symptom(crash[0].lower(), None)
+            return Symptom(crash[0].lower(), None, _signals(blocks))
     return _of_output(rest, own) or _of_message(rest, script)
+
+
+def _signals(blocks: Sequence[Block]) -> tuple[str, ...]:
+    """All that are named, since prose often calls any crash a segfault and the log corrects it."""
+    text = "\n".join(block.text for block in blocks)
+    named = [name for name, words in _SIGNALS.items() if re.search(f"(?i){name}|{words}", text)]
+    return tuple(named or _SIGNALS)
 
 
 def _last_sentence(text: str) -> str:

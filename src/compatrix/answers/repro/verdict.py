@@ -108,15 +108,19 @@ def _seen(trial: Trial, plan: Plan, header: Header) -> Seen:
         return "passes"
     if row not in trial.failures:
         return "other" if row.outcome == "blocked" else "unrun"
+    cause = row.cause or ""
+    # A stack that lacks a module was rebuilt wrongly, and the script never started.
+    other: Seen = "unrun" if row.case is None and "ModuleNotFoundError" in cause else "other"
     if symptom and symptom.pattern is None:
-        return "bug" if row.outcome == "crash" and "SIG" in (row.cause or "") else "other"
+        killed = row.outcome == "crash" and any(name in cause for name in symptom.signals)
+        return "bug" if killed else other
     if row.case is None:
         # The import that broke may be the very thing that was reported.
         if header.bug_output:
-            return "bug" if re.search(header.bug_output, row.log, re.MULTILINE) else "other"
-        return "other" if _is_marked(header) or plan.script.judges_itself else "unclear"
+            return "bug" if re.search(header.bug_output, row.log, re.MULTILINE) else other
+        return other if _is_marked(header) or plan.script.judges_itself else "unclear"
     if symptom:
         return "bug" if row.outcome == "fail" else "other"
-    if _INCOMPLETE.search(row.cause or "") or row.outcome == "timeout":
+    if _INCOMPLETE.search(cause) or row.outcome == "timeout":
         return "other"
     return "bug" if _is_marked(header) or plan.script.judges_itself else "unclear"

@@ -46,6 +46,12 @@ def test_nothing_runs_until_asked_and_then_a_fix_is_seen(project, publish, ask):
     assert mark.exists()
 
 
+@pytest.mark.parametrize(("last", "judges"), [("print(lib.text())", False), ("print('ok')", True)])
+def test_an_assertion_before_a_printed_value_is_no_test_of_the_bug(last, judges):
+    (script,) = find_scripts(split(f"```python\nimport lib\nassert lib.OK\n{last}\n```\n"))
+    assert script.judges_itself is judges
+
+
 def test_only_the_reported_error_counts_as_reproducing(project, publish, ask):
     publish(v1_0="good", v2_0="bad")
     write_report(project)

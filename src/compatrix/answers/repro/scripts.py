@@ -66,6 +66,12 @@ class Script:
     @property
     def judges_itself(self) -> bool:
         """Whether a wrong value would make it exit with another status."""
+        match self.tree.body[-1]:
+            case ast.Expr(ast.Call(ast.Name("print"), values)) if not all(
+                isinstance(value, ast.Constant) for value in values
+            ):
+                # It ends by showing a value, so its assertions may only have checked the set-up.
+                return False
         calls = (ast.unparse(n.func) for n in ast.walk(self.tree) if isinstance(n, ast.Call))
         return any(re.search(r"assert|\bexit$", call) for call in calls) or any(
             isinstance(node, ast.Assert | ast.Raise) for node in ast.walk(self.tree)

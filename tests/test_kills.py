@@ -5,6 +5,8 @@ import random
 import re
 import shutil
 import signal
+import subprocess
+import sys
 import time
 from collections import Counter
 
@@ -63,7 +65,7 @@ def test_a_killed_run_loses_no_row_leaves_no_process_and_can_be_finished(
             time.sleep(chance.random() * (0.4 if phase == "check" else 0.03))
             run.send_signal(number)
             said = run.communicate()[1]
-        if reached and run.returncode != 1:
+        if reached and "checks ran" not in said:
             assert run.returncode == (-9 if number == signal.SIGKILL else 130), said
             landed[phase, number.name] += 1
         assert "Traceback" not in said
@@ -136,3 +138,15 @@ def test_a_child_with_an_emptied_environment_ends_with_a_killed_run(
         child = psutil.Process(int(started.read_text()))
         run.kill()
     assert not psutil.wait_procs([child], timeout=20)[1]
+
+
+@pytest.mark.parametrize("number", SIGNALS[:2])
+def test_a_signal_that_comes_as_python_shuts_down_prints_no_traceback(project, number):
+    script = (
+        "import atexit, signal; from compatrix.cli.main import main; "
+        f"atexit.register(signal.raise_signal, {int(number)}); main(['init'])"
+    )
+    where = {"cwd": project.path, "env": project.environment()}
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, **where)
+    assert done.returncode == -number
+    assert "KeyboardInterrupt" not in done.stderr

@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from compatrix import __version__
 from compatrix.errors import CompatrixError, suggest
 
+_STOPS = (signal.SIGINT, signal.SIGTERM)
 _EPILOG = """\
 Run `compatrix COMMAND --help` for a command's options.
 
@@ -23,7 +24,7 @@ exit status:
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     # A terminated run must stop its processes as an interrupted one does.
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in _STOPS:
         signal.signal(number, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # An arrow in a table must not end the command where the locale lacks it.
@@ -45,6 +46,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     except OSError as error:
         print(f"compatrix: {error}", file=sys.stderr)
         return 3
+    finally:
+        # Raised while Python shuts down, the interrupt would print a traceback.
+        for number in _STOPS:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def _dispatch(words: list[str]) -> int:

@@ -33,6 +33,17 @@ def test_only_a_cell_that_no_release_installs_in_is_left_out(index, publish, ask
     assert ask("pin", "lib", "case.py", *narrow, status=1)["untested"] == ["1.1"]
 
 
+def test_a_cell_that_installs_only_with_a_patch_is_not_left_out(index, project, publish, ask):
+    publish(v1_0="good", v1_1="good")
+    index.add("other", "1.0.0")
+    index.add("app", "1.0.0", ["lib"])
+    index.add("app", "2.0.0", ["lib==1.0", "other>1"])
+    change = "replace_depends: {old: other >1, new: other}"
+    project.write("patches/app.yaml", f"if: {{name: app}}\nthen:\n  - {change}")
+    project.write("matrix.yaml", "axes: {app: [1.0.0, 2.0.0], other: 1.0.0}\npatches: patches")
+    assert ask("pin", "lib", "case.py", "--range", ">1.0", status=1)["untested"] == ["1.1"]
+
+
 def test_a_fault_of_the_index_is_not_a_bad_release(index, publish, ask):
     publish(v1_0="good", v1_1="good")
     index.fault = lambda request: "lib-1.1" in request.path and request.answer(503)

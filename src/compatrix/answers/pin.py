@@ -24,6 +24,7 @@ from compatrix.answers.trials import (
 from compatrix.errors import InputError
 from compatrix.matrix.cells import Cell
 from compatrix.results.row import Row
+from compatrix.sources.protocol import Refused
 
 _WORST_FIRST: tuple[Verdict, ...] = ("bad", "untested", "good")
 
@@ -119,7 +120,14 @@ def _never_installs(trials: Trials, base: Cell, name: str, column: Sequence[Tria
         any(row.case is None and row.outcome in ("conflict", "unavailable") for row in trial.rows)
         for trial in column
     )
-    return refused and declared_pins(trials, with_values(base, {name: "auto"}), name) is None
+    if not refused:
+        return False
+    cell = with_values(base, {name: "auto"})
+    try:
+        trials.runner.locks(cell).extended(trials.needs(cell))
+    except Refused:
+        return True
+    return False
 
 
 def _ran(trials: Sequence[Trial]) -> set[Subject]:

@@ -95,7 +95,6 @@ def test_a_broken_import_is_the_bug_only_if_its_message_is_known(index, project,
     assert ask("repro", "bug.md", "--run")["verdict"] == "cannot reproduce"
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
 @pytest.mark.parametrize(
     ("said", "verdict"),
     [

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from bench.measure import measure
-from compatrix.results.row import Row
+from compatrix.model.row import Row
 from compatrix.results.store import Store
 
 _RUNS = 3

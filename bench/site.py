@@ -19,10 +19,10 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from compatrix.matrix.cells import Cell
-from compatrix.matrix.routes import of_kind
+from compatrix.model.cell import Cell
+from compatrix.model.route import of_kind
+from compatrix.model.row import Row
 from compatrix.publish.site.build import publish
-from compatrix.results.row import Row
 
 AXES = {
     "torch": [f"2.{minor}.1" for minor in range(2, 12)],

@@ -2,11 +2,11 @@
 
 import pytest
 
+from compatrix.config.cases import builtin_cases, read_case, read_cases
+from compatrix.config.nodes import wrap
 from compatrix.errors import InputError
-from compatrix.matrix.cases import builtin_cases, read_case, read_cases
-from compatrix.matrix.checks import Check
-from compatrix.matrix.nodes import wrap
-from compatrix.matrix.routes import ROUTES
+from compatrix.model.check import Check
+from compatrix.model.route import ROUTES
 
 MODEL = "def model(size=1): ...\ndef inputs(): ...\n"
 

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
+from compatrix.model.row import Row
 from compatrix.results import jsonl
 from compatrix.results.diff import diff, grouped, has_regression, suspects
-from compatrix.results.row import Row
 
 
 def row(outcome, **more):

@@ -11,15 +11,16 @@ from compatrix.answers.repro.facts import stated_date, stated_versions
 from compatrix.answers.repro.scripts import find_scripts
 from compatrix.answers.repro.symptoms import find_symptom
 from compatrix.answers.stacks import read_stack_file
-from compatrix.build.causes import find_cause
+from compatrix.config.cases import read_case
+from compatrix.config.load import load
+from compatrix.config.nodes import wrap
+from compatrix.config.patches import read_patches
 from compatrix.errors import InputError
-from compatrix.matrix.cases import read_case
-from compatrix.matrix.expand import expand
-from compatrix.matrix.load import load
-from compatrix.matrix.nodes import wrap
-from compatrix.matrix.patches import Record, read_patches
+from compatrix.model.expand import expand
+from compatrix.model.patch import Record
+from compatrix.model.row import Row
+from compatrix.recipes.causes import find_cause
 from compatrix.results.jsonl import read_rows
-from compatrix.results.row import Row
 from compatrix.sources.patching import Dependency, edit
 from compatrix.system.files import read_text
 

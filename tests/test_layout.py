@@ -11,9 +11,10 @@ PACKAGE = ROOT / "src/compatrix"
 LAYERS = [
     {"errors", "probe"},
     {"system"},
-    {"matrix"},
+    {"model"},
+    {"config"},
     {"results"},
-    {"build"},
+    {"recipes"},
     {"sources"},
     {"runner"},
     {"publish", "answers"},

@@ -11,16 +11,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import ROOT
 
+from compatrix.config import load as loading
+from compatrix.config.checks import checks_of
+from compatrix.config.load import load
+from compatrix.config.nodes import wrap
+from compatrix.config.overrides import Overrides
+from compatrix.config.selectors import read_selector
 from compatrix.errors import InputError
-from compatrix.matrix import load as loading
-from compatrix.matrix.cells import Cell
-from compatrix.matrix.checks import checks_of
-from compatrix.matrix.expand import expand
-from compatrix.matrix.load import load
-from compatrix.matrix.nodes import wrap
-from compatrix.matrix.overrides import Overrides
-from compatrix.matrix.sampling import pairwise
-from compatrix.matrix.selectors import read_selector
+from compatrix.model.cell import Cell
+from compatrix.model.expand import expand
+from compatrix.model.sampling import pairwise
 
 SEEDED = settings(derandomize=True, deadline=None, database=None, max_examples=60)
 CLEAN = "axes:\n  platform: [linux-aarch64]\n  torch: [2.5.1]\n  ml-dtypes: [0.5.0]\ncases: []\n"

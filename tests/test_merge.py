@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import pytest
 
-from compatrix.matrix.cells import Cell
-from compatrix.matrix.checks import checks_of
-from compatrix.matrix.load import load
-from compatrix.matrix.overrides import Overrides
+from compatrix.config.checks import checks_of
+from compatrix.config.load import load
+from compatrix.config.overrides import Overrides
+from compatrix.model.cell import Cell
+from compatrix.model.outcome import OUTCOMES
+from compatrix.model.row import Row
 from compatrix.results import jsonl
 from compatrix.results.merge import merge, merge_into, missing, uneven
-from compatrix.results.row import OUTCOMES, Row
 from compatrix.results.store import Store
 
 FIXED = {"source": "pypi", "platform": "linux-64", "python": "3.11", "cuda": "default"}

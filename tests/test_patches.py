@@ -8,9 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from packaging.specifiers import SpecifierSet
 
+from compatrix.config.patches import read_patch
+from compatrix.config.yamlfile import parse_documents
 from compatrix.errors import InputError
-from compatrix.matrix.patches import Record, read_patch
-from compatrix.matrix.yamlfile import parse_documents
+from compatrix.model.patch import Record
 from compatrix.sources.patching import Dependency, Edit, edit
 
 RELAX = """

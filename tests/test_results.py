@@ -15,8 +15,8 @@ import zipfile
 import pytest
 from support import ROOT
 
+from compatrix.model.row import Row
 from compatrix.publish import markdown, spreadsheet, terminal
-from compatrix.results.row import Row
 from compatrix.results.store import Store
 from compatrix.runner.locks import read_lock_file
 from compatrix.sources.lock import Lock

@@ -7,11 +7,12 @@ from compatrix.answers.repro.blocks import split
 from compatrix.answers.repro.facts import stated_versions
 from compatrix.answers.repro.scripts import find_scripts
 from compatrix.answers.stacks import read_stack_file
+from compatrix.config.load import load
+from compatrix.config.nodes import wrap
+from compatrix.config.overrides import Overrides
+from compatrix.config.patches import read_patches
 from compatrix.errors import InputError
-from compatrix.matrix.load import load
-from compatrix.matrix.nodes import wrap
-from compatrix.matrix.overrides import Overrides
-from compatrix.matrix.patches import Record, read_patches
+from compatrix.model.patch import Record
 from compatrix.sources.patching import Dependency, edit
 from compatrix.system.files import read_text
 

@@ -6,13 +6,13 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from compatrix.config import load as loading
+from compatrix.config.overrides import Overrides
 from compatrix.errors import CompatrixError
-from compatrix.matrix import load as loading
-from compatrix.matrix.expand import expand
-from compatrix.matrix.model import Matrix
-from compatrix.matrix.overrides import Overrides
+from compatrix.model.expand import expand
+from compatrix.model.matrix import Matrix
+from compatrix.model.row import Row
 from compatrix.results import jsonl
-from compatrix.results.row import Row
 
 if TYPE_CHECKING:
     import nox

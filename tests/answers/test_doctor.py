@@ -1,5 +1,5 @@
 from compatrix.answers.doctor import doctor
-from compatrix.results.row import Row
+from compatrix.model.row import Row
 
 HERE = {"python": "3.11", "platform": "linux-64"}
 

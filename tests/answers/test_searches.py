@@ -7,7 +7,7 @@ from packaging.version import Version
 
 from compatrix.answers.search import boundary, minimal
 from compatrix.answers.specifiers import admitting
-from compatrix.matrix.patches import pep440_specifier
+from compatrix.config.patches import pep440_specifier
 from compatrix.probe.explain.shrinking import shortest_prefix, shrunk
 
 SEEDS = range(300)

@@ -12,11 +12,11 @@ from pathlib import Path
 
 import yaml
 
-from compatrix.build import building, rendering
-from compatrix.build.causes import BuildFailed
-from compatrix.build.recipe import read_recipe
-from compatrix.build.tools import PACKAGES, Tools
-from compatrix.build.variants import cell_values
+from compatrix.recipes import building, rendering
+from compatrix.recipes.causes import BuildFailed
+from compatrix.recipes.recipe import read_recipe
+from compatrix.recipes.tools import PACKAGES, Tools
+from compatrix.recipes.variants import cell_values
 from compatrix.sources.conda.prefixes import prefix_with
 from compatrix.system import cache, machine
 

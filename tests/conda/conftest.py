@@ -12,11 +12,11 @@ from pathlib import Path
 import pytest
 import yaml
 
-from compatrix.matrix.axes import PLATFORMS
-from compatrix.matrix.cells import Cell
-from compatrix.matrix.expand import expand
-from compatrix.matrix.load import load
-from compatrix.matrix.overrides import Overrides
+from compatrix.config.load import load
+from compatrix.config.overrides import Overrides
+from compatrix.model.axes import PLATFORMS
+from compatrix.model.cell import Cell
+from compatrix.model.expand import expand
 from compatrix.sources.conda.source import CondaForge
 from compatrix.system import machine
 

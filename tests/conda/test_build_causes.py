@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from compatrix.build.causes import find_cause
+from compatrix.recipes.causes import find_cause
 
 from .broken_recipes import BROKEN, LOGS, fail
 

@@ -4,9 +4,9 @@ import json
 
 import yaml
 
-from compatrix.build.cisupport import closest
-from compatrix.build.recipe import read_recipe
-from compatrix.build.variants import cell_values, one_variant
+from compatrix.recipes.cisupport import closest
+from compatrix.recipes.recipe import read_recipe
+from compatrix.recipes.variants import cell_values, one_variant
 
 PINNING = {
     "python": ["3.10.* *_cpython", "3.11.* *_cpython", "3.13.* *_cp313"],

@@ -9,7 +9,7 @@ from compatrix.errors import MachineError
 from compatrix.sources.conda.prefixes import prefix_with
 from compatrix.sources.protocol import Refused
 from compatrix.system import processes
-from compatrix.system.files import file_digest
+from compatrix.system.hashing import file_digest
 
 LOOSEN = """
 if: {name: pytorch, version: 2.5.1}

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from compatrix.errors import MachineError
-from compatrix.matrix.axes import PLATFORMS
+from compatrix.model.axes import PLATFORMS
 from compatrix.sources.lock import Lock
 from compatrix.sources.protocol import Refused
 from compatrix.system import machine

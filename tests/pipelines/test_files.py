@@ -13,11 +13,11 @@ from support import ROOT
 
 from compatrix.cli.main import main
 from compatrix.errors import InputError
-from compatrix.matrix.cells import Cell
+from compatrix.model.cell import Cell
+from compatrix.model.row import Row
 from compatrix.publish.pipelines import legs
 from compatrix.publish.pipelines.render import FILES, SCRIPT, render, write
 from compatrix.publish.pipelines.settings import Settings
-from compatrix.results.row import Row
 
 EVERYTHING = {
     "install": "git+ssh://git@example.org/it's.git@v1",

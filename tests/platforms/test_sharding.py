@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from compatrix.matrix.cells import Cell
-from compatrix.results.row import Row
+from compatrix.model.cell import Cell
+from compatrix.model.row import Row
 from compatrix.runner.sharding import by_torch, shards
 
 

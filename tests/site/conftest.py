@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
-from compatrix.matrix.cells import Cell
-from compatrix.results.row import Row
+from compatrix.model.cell import Cell
+from compatrix.model.row import Row
 
 FIXED = {"source": "pypi", "platform": "linux-64", "python": "3.11", "cuda": "default"}
 GUARD = "AssertionError: guard 0 != 0.0 failed for symbol s3"

@@ -14,6 +14,7 @@ import jsonschema
 import pytest
 
 from compatrix.errors import InputError
+from compatrix.model.row import FIELDS
 from compatrix.publish.site.build import publish, published_rows
 from compatrix.publish.site.facts import facts_of
 from compatrix.publish.site.folder import MANIFEST
@@ -22,7 +23,6 @@ from compatrix.publish.site.scrub import scrubbed
 from compatrix.publish.site.table import stacks_of
 from compatrix.results.jsonl import read_rows
 from compatrix.results.merge import merge
-from compatrix.results.row import FIELDS
 
 ATOM = {"": "http://www.w3.org/2005/Atom"}
 

@@ -11,8 +11,8 @@ from compatrix.answers.releases import every_release, releases_in, spellings, wi
 from compatrix.answers.search import boundary
 from compatrix.answers.trials import Trials, change_text, changes, differing, name_of, stack_text
 from compatrix.errors import InputError
-from compatrix.matrix import axes
-from compatrix.matrix.cells import Cell
+from compatrix.model import axes
+from compatrix.model.cell import Cell
 from compatrix.results.summary import cause_signature
 
 

@@ -15,8 +15,8 @@ from compatrix.answers.trials import (
     differing,
     name_of,
 )
-from compatrix.matrix import axes
-from compatrix.matrix.cells import Cell
+from compatrix.model import axes
+from compatrix.model.cell import Cell
 from compatrix.results.summary import cause_signature
 from compatrix.sources.protocol import Refused
 

@@ -11,7 +11,7 @@ from packaging.specifiers import SpecifierSet
 
 from compatrix.answers.trials import Trials
 from compatrix.errors import InputError
-from compatrix.matrix.cells import Cell
+from compatrix.model.cell import Cell
 from compatrix.runner.environments import Environments
 from compatrix.sources import distinfo
 from compatrix.sources.conda.names import pypi_name, spellings

@@ -8,12 +8,12 @@ from typing import Any
 
 from compatrix.answers.answer import Answer, counted, listed
 from compatrix.answers.trials import BEFORE_RUNNING, Subject, change_text, changes, name_of
+from compatrix.config.cases import builtin_cases
 from compatrix.errors import InputError
-from compatrix.matrix import axes
-from compatrix.matrix.cases import builtin_cases
-from compatrix.matrix.names import package_name, requirement_name
-from compatrix.matrix.routes import ENV, ROUTES
-from compatrix.results.row import Key, Row
+from compatrix.model import axes
+from compatrix.model.names import package_name, requirement_name
+from compatrix.model.route import ENV, ROUTES
+from compatrix.model.row import Key, Row
 from compatrix.results.summary import cause_signature, version_order
 from compatrix.system import processes
 from compatrix.system.output import last_line

@@ -9,11 +9,12 @@ from typing import Any
 
 from compatrix.answers.answer import Answer, Undecided, listed
 from compatrix.answers.trials import Trials, name_of, require_steady, stack_text
+from compatrix.config.cases import read_case
+from compatrix.config.checks import checks_of
 from compatrix.errors import InputError, MachineError
-from compatrix.matrix.cases import read_case
-from compatrix.matrix.cells import Cell
-from compatrix.matrix.checks import Check, checks_of
-from compatrix.results.row import Row
+from compatrix.model.cell import Cell
+from compatrix.model.check import Check
+from compatrix.model.row import Row
 from compatrix.runner import variables
 from compatrix.runner.environments import Environments
 from compatrix.runner.probing import Prober, Step, handover_folder

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from packaging.version import Version
 
-from compatrix.matrix.names import package_name
+from compatrix.model.names import package_name
 
 _NAME = r"(?P<name>[A-Za-z0-9](?:[A-Za-z0-9._-]*[A-Za-z0-9])?)"
 _VERSION = r"(?P<version>[vV]?\d[\w.+!]*)"

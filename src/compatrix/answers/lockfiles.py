@@ -6,8 +6,8 @@ import tomli_w
 import yaml
 
 from compatrix.errors import InputError, MachineError
-from compatrix.matrix.model import Matrix
-from compatrix.matrix.names import package_name
+from compatrix.model.matrix import Matrix
+from compatrix.model.names import package_name
 from compatrix.sources.lock import Artifact, Lock
 from compatrix.sources.pypi.settings import read_settings
 from compatrix.sources.pypi.uv import fault, run_uv

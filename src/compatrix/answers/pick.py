@@ -12,9 +12,9 @@ from compatrix.answers.lockfiles import render
 from compatrix.answers.releases import releases_in, with_values
 from compatrix.answers.trials import Trial, Trials, name_of, require_same, require_steady
 from compatrix.errors import InputError
-from compatrix.matrix.cells import Cell
-from compatrix.matrix.checks import Check
-from compatrix.matrix.names import requirement_name
+from compatrix.model.cell import Cell
+from compatrix.model.check import Check
+from compatrix.model.names import requirement_name
 from compatrix.results.summary import version_order
 from compatrix.sources.lock import Lock
 from compatrix.sources.protocol import Refused

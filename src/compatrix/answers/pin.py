@@ -22,8 +22,8 @@ from compatrix.answers.trials import (
     stack_text,
 )
 from compatrix.errors import InputError
-from compatrix.matrix.cells import Cell
-from compatrix.results.row import Row
+from compatrix.model.cell import Cell
+from compatrix.model.row import Row
 from compatrix.sources.protocol import Refused
 
 _WORST_FIRST: tuple[Verdict, ...] = ("bad", "untested", "good")

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from compatrix.errors import InputError, suggest
-from compatrix.matrix.axes import Range, exact
-from compatrix.matrix.cells import Cell
-from compatrix.matrix.names import WELL_KNOWN
+from compatrix.model.axes import Range, exact
+from compatrix.model.cell import Cell
+from compatrix.model.names import WELL_KNOWN
 from compatrix.runner.run import Runner
 from compatrix.runner.versions import in_range
 from compatrix.sources.protocol import Release

@@ -13,11 +13,12 @@ from packaging.version import InvalidVersion, Version
 from compatrix.answers.answer import Undecided
 from compatrix.answers.listings import read_entry
 from compatrix.answers.trials import Trials
+from compatrix.config.axes import axis_name, axis_value
+from compatrix.config.nodes import wrap
 from compatrix.errors import InputError, suggest
-from compatrix.matrix import axes
-from compatrix.matrix.cells import Cell
-from compatrix.matrix.names import package_name, requirement_name
-from compatrix.matrix.nodes import wrap
+from compatrix.model import axes
+from compatrix.model.cell import Cell
+from compatrix.model.names import package_name, requirement_name
 from compatrix.runner.locks import lock_path, read_lock_file
 from compatrix.sources.lock import Lock
 from compatrix.sources.protocol import Refused
@@ -63,8 +64,8 @@ def read_stack(trials: Trials, text: str, cells: Sequence[Cell]) -> Stack:
         values = {}
         for name, _, value in (part.partition("=") for part in text.split(",")):
             node = wrap(value.lstrip("="), text)
-            axis = axes.axis_name(name.strip(), node)
-            values[axis] = axes.axis_value(axis, node)
+            axis = axis_name(name.strip(), node)
+            values[axis] = axis_value(axis, node)
         common = {k: v for k, v in cells[0].axes.items() if all(c.axes.get(k) == v for c in cells)}
         cell = Cell.of({**{k: cells[0].axes[k] for k in axes.FIXED}, **common, **values})
         trials.runner.require_released([cell])
@@ -139,7 +140,7 @@ def _of_freeze(path: Path, lines: Sequence[str], python: str) -> Stack:
         if Version(versions.setdefault(entry.name, entry.version)) != Version(entry.version):
             raise InputError(f"{path}:{number}: {entry.name} is also at {versions[entry.name]}")
     stated = versions.pop("python", None)
-    fixed = {"python": axes.axis_value("python", wrap(stated, str(path)))} if stated else {}
+    fixed = {"python": axis_value("python", wrap(stated, str(path)))} if stated else {}
     return Stack(fixed, {n: v for n, v in versions.items() if axes.is_package(n)}, left_out)
 
 

@@ -7,11 +7,11 @@ from typing import Literal
 
 from compatrix.answers.answer import Undecided
 from compatrix.errors import MachineError
-from compatrix.matrix.cells import Cell
-from compatrix.matrix.checks import Check
-from compatrix.matrix.model import Matrix
-from compatrix.matrix.routes import ENV
-from compatrix.results.row import Row
+from compatrix.model.cell import Cell
+from compatrix.model.check import Check
+from compatrix.model.matrix import Matrix
+from compatrix.model.route import ENV
+from compatrix.model.row import Row
 from compatrix.runner.options import RunOptions
 from compatrix.runner.run import Listener, Runner
 

@@ -10,12 +10,13 @@ from compatrix.cli import flags
 from compatrix.cli.output import print_json, say
 from compatrix.cli.progress import Progress
 from compatrix.cli.selection import select_cells, select_checks
+from compatrix.config.axes import axis_name
+from compatrix.config.nodes import wrap
+from compatrix.config.overrides import Overrides
 from compatrix.errors import InputError
-from compatrix.matrix import axes
-from compatrix.matrix.cells import Cell
-from compatrix.matrix.names import package_name
-from compatrix.matrix.nodes import wrap
-from compatrix.matrix.overrides import Overrides
+from compatrix.model import axes
+from compatrix.model.cell import Cell
+from compatrix.model.names import package_name
 from compatrix.system import machine
 from compatrix.system.redact import printable
 
@@ -30,7 +31,7 @@ def configure(parser: argparse.ArgumentParser, *, relax: bool = True) -> None:
 
 
 def package(text: str) -> str:
-    name = axes.axis_name(text.strip(), wrap(text, "PKG"))
+    name = axis_name(text.strip(), wrap(text, "PKG"))
     if not axes.is_package(name):
         raise InputError(f"{text} is an axis, and not a package; use `run --axis {name}=…`")
     return name

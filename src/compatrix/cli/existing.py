@@ -4,8 +4,8 @@ import argparse
 from dataclasses import replace
 
 from compatrix.cli import flags
-from compatrix.matrix.model import Matrix
-from compatrix.matrix.overrides import DEFAULT_FILE
+from compatrix.config.overrides import DEFAULT_FILE
+from compatrix.model.matrix import Matrix
 from compatrix.sources.existing.source import as_it_is
 
 

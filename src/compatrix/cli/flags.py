@@ -7,14 +7,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from compatrix.cli.output import say
+from compatrix.config.load import load
+from compatrix.config.nodes import wrap
+from compatrix.config.overrides import DEFAULT_FILE, Overrides
+from compatrix.config.selectors import read_selector
 from compatrix.errors import InputError
-from compatrix.matrix.axes import is_specifier
-from compatrix.matrix.load import load
-from compatrix.matrix.model import Matrix
-from compatrix.matrix.nodes import as_text, wrap
-from compatrix.matrix.overrides import DEFAULT_FILE, Overrides
-from compatrix.matrix.selectors import Selector, read_selector
-from compatrix.results.row import Row
+from compatrix.model.axes import is_specifier
+from compatrix.model.case import as_text
+from compatrix.model.matrix import Matrix
+from compatrix.model.row import Row
+from compatrix.model.selector import Selector
 from compatrix.runner.options import DEFAULT_OUT, RunOptions
 
 Parser = argparse.ArgumentParser

@@ -6,9 +6,9 @@ import shutil
 import sys
 from collections.abc import Iterable, Sequence
 
+from compatrix.model.row import Row
 from compatrix.publish import terminal
 from compatrix.results import jsonl
-from compatrix.results.row import Row
 
 _PIPE_WIDTH = 120
 

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from compatrix.cli.output import say
+from compatrix.model.row import Row
 from compatrix.publish.grid import word
 from compatrix.results import summary
-from compatrix.results.row import Row
 from compatrix.runner.run import Listener
 
 if TYPE_CHECKING:

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from compatrix.build.recipe import find_recipe
 from compatrix.cli import flags
 from compatrix.cli.selection import select_cells
 from compatrix.errors import InputError
-from compatrix.matrix.cells import Cell
-from compatrix.matrix.model import Matrix
+from compatrix.model.cell import Cell
+from compatrix.model.matrix import Matrix
+from compatrix.recipes.recipe import find_recipe
 from compatrix.sources.conda.source import CondaForge
 
 

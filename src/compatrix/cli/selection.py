@@ -4,12 +4,13 @@ import argparse
 from collections.abc import Sequence
 
 from compatrix.cli import flags
-from compatrix.matrix.axes import Range
-from compatrix.matrix.cells import Cell
-from compatrix.matrix.checks import Check, checks_of
-from compatrix.matrix.expand import expand, select
-from compatrix.matrix.model import Matrix
-from compatrix.matrix.sampling import pairwise
+from compatrix.config.checks import checks_of
+from compatrix.model.axes import Range
+from compatrix.model.cell import Cell
+from compatrix.model.check import Check
+from compatrix.model.expand import expand, select
+from compatrix.model.matrix import Matrix
+from compatrix.model.sampling import pairwise
 
 
 def select_cells(

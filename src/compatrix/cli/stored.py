@@ -6,9 +6,9 @@ from pathlib import Path
 
 from compatrix.cli import flags
 from compatrix.errors import InputError
+from compatrix.model.row import Row
 from compatrix.results import jsonl
 from compatrix.results.merge import merge
-from compatrix.results.row import Row
 from compatrix.results.store import Store
 
 

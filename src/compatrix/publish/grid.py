@@ -5,9 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from compatrix.matrix.routes import ENV
+from compatrix.model.outcome import FAILURES, OUTCOMES
+from compatrix.model.route import ENV
+from compatrix.model.row import Row
 from compatrix.results import summary
-from compatrix.results.row import FAILURES, OUTCOMES, Row
 
 LEGEND = "* known failure"
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import TextIO
 from xml.sax.saxutils import escape, quoteattr
 
-from compatrix.results.row import Row
+from compatrix.model.row import Row
 from compatrix.system.redact import printable
 
 _LOG_TAIL = 20_000

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from compatrix.model.outcome import FAILURES
+from compatrix.model.row import Row
 from compatrix.publish.grid import LEGEND, Grid
-from compatrix.results.row import FAILURES, Row
 from compatrix.system.redact import printable
 
 _MAX_COLUMNS = 12

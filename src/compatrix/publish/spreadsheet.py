@@ -6,7 +6,7 @@ import json
 from collections.abc import Sequence
 from typing import TextIO
 
-from compatrix.results.row import Row
+from compatrix.model.row import Row
 from compatrix.system.redact import printable
 
 _COLUMNS = (

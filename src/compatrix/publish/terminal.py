@@ -3,8 +3,9 @@
 import textwrap
 from collections.abc import Iterator, Sequence
 
+from compatrix.model.outcome import FAILURES
+from compatrix.model.row import Row
 from compatrix.publish.grid import LEGEND, Grid
-from compatrix.results.row import FAILURES, Row
 from compatrix.system.redact import printable
 
 _MAX_BLOCKS = 2

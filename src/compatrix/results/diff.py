@@ -5,8 +5,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from compatrix.model.outcome import FAILURES
+from compatrix.model.row import Row
 from compatrix.results.merge import NO_VERDICT, merge, whole_key
-from compatrix.results.row import FAILURES, Row
 from compatrix.results.summary import cause_signature
 
 #: Each kind of change with its heading, the most urgent first.

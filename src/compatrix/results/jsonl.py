@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import IO, Any
 
 from compatrix.errors import InputError
-from compatrix.results.row import FIELDS, OUTCOMES, SCHEMA, Row
+from compatrix.model.outcome import OUTCOMES
+from compatrix.model.row import FIELDS, SCHEMA, Row
 from compatrix.results.store import Store
 
 _REQUIRED = ("schema", "time", "cell", "axes", "route", "outcome")

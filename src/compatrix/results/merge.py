@@ -6,10 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from compatrix.matrix.cells import Cell
-from compatrix.matrix.checks import Check
-from compatrix.matrix.routes import ENV
-from compatrix.results.row import OUTCOMES, Key, Row
+from compatrix.model.cell import Cell
+from compatrix.model.check import Check
+from compatrix.model.outcome import OUTCOMES
+from compatrix.model.route import ENV
+from compatrix.model.row import Key, Row
 from compatrix.results.store import Store
 
 #: These say nothing of a cell. An `error` outranks `not-run`: someone tried, and must try again.

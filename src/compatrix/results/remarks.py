@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from compatrix.matrix.model import Matrix
-from compatrix.results.row import Row
+from compatrix.model.matrix import Matrix
+from compatrix.model.row import Row
 
 
 def about(matrix: Matrix, rows: Sequence[Row], *, whole: bool) -> Iterator[str]:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from compatrix.errors import InputError, MachineError
-from compatrix.results.row import FIELDS, Row
+from compatrix.model.row import FIELDS, Row
 
 FORMAT = 1
 FILE = "results.sqlite"

@@ -4,8 +4,9 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
-from compatrix.matrix.routes import ENV, ROUTES
-from compatrix.results.row import OUTCOMES, Row
+from compatrix.model.outcome import OUTCOMES
+from compatrix.model.route import ENV, ROUTES
+from compatrix.model.row import Row
 
 QUESTIONS = ("install", "run", "compile", "export", "match")
 _ROUTE_ORDER = {name: position for position, name in enumerate((ENV, *ROUTES))}

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from compatrix.matrix.cells import Cell
+from compatrix.model.cell import Cell
 from compatrix.runner.environments import Environments
 from compatrix.runner.probing import Prober, Shortcuts, Step, handover_folder
 from compatrix.runner.result import Result
@@ -12,7 +12,7 @@ from compatrix.runner.reuse import Contents, Passes, read_digest
 from compatrix.sources.lock import Lock
 from compatrix.sources.protocol import Source
 from compatrix.system import cache
-from compatrix.system.files import digest
+from compatrix.system.hashing import digest
 
 #: The packages that the runtime step is expected to use. The trace has the last word.
 _RUNTIME = ("onnxruntime", "onnxruntime-gpu", "numpy")

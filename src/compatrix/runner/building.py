@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from compatrix.build.building import Built
 from compatrix.errors import MachineError
-from compatrix.matrix.cells import Cell
+from compatrix.model.cell import Cell
+from compatrix.recipes.building import Built
 from compatrix.sources.conda.recipes import publish
 from compatrix.sources.conda.source import CondaForge
 from compatrix.sources.protocol import Refused

@@ -12,12 +12,12 @@ from typing import Any
 import packaging
 
 from compatrix import __version__
-from compatrix.matrix.axes import is_package
-from compatrix.matrix.checks import Check
-from compatrix.matrix.header import DEFAULT_TIMEOUT
-from compatrix.matrix.model import Matrix
-from compatrix.matrix.names import requirement_name
-from compatrix.results.row import SCHEMA
+from compatrix.model.axes import is_package
+from compatrix.model.case import DEFAULT_TIMEOUT
+from compatrix.model.check import Check
+from compatrix.model.matrix import Matrix
+from compatrix.model.names import requirement_name
+from compatrix.model.row import SCHEMA
 from compatrix.runner import luggage, variables
 from compatrix.runner.bundled import FORMAT
 from compatrix.runner.probing import PROBE, probe_digest
@@ -77,7 +77,7 @@ def _check(check: Check, top: Path, needs: Sequence[str]) -> dict[str, Any]:
         "hash": case.hash,
         "path": f"cases/{case.path.relative_to(top)}",
         "source": case.source,
-        "files": [node.text() for node in header.files],
+        "files": header.files,
         "options": check.options,
         "route": check.route.name,
         "steps": check.route.steps,

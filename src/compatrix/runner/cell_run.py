@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from packaging.specifiers import SpecifierSet
 
 from compatrix.errors import MachineError
-from compatrix.matrix.cells import Cell
-from compatrix.matrix.checks import Check
-from compatrix.matrix.routes import BASELINE
-from compatrix.results.row import Row
+from compatrix.model.cell import Cell
+from compatrix.model.check import Check
+from compatrix.model.route import BASELINE
+from compatrix.model.row import Row
 from compatrix.runner.attempts import Attempts, Place, Way
 from compatrix.runner.commands import run_command
 from compatrix.runner.confirming import Memory, settle, settle_tests

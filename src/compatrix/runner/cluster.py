@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from compatrix.config.checks import checks_of
 from compatrix.errors import InputError, MachineError
-from compatrix.matrix.cells import Cell
-from compatrix.matrix.checks import Check, checks_of
-from compatrix.matrix.model import Matrix
-from compatrix.results.row import Row
+from compatrix.model.cell import Cell
+from compatrix.model.check import Check
+from compatrix.model.matrix import Matrix
+from compatrix.model.row import Row
 from compatrix.results.store import Store
 from compatrix.runner.dispatch import Dispatch
 from compatrix.runner.options import RunOptions

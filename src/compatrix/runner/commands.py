@@ -7,7 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from compatrix.matrix.cases import Case, runs_pytest
+from compatrix.config.cases import runs_pytest
+from compatrix.model.case import Case
 from compatrix.runner import variables
 from compatrix.runner.judging import blame_machine, ending
 from compatrix.runner.probing import PROBE

@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Sequence
 
-from compatrix.matrix.cells import Cell
+from compatrix.model.cell import Cell
 from compatrix.runner import environments
 from compatrix.system import cache
 

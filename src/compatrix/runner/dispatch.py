@@ -11,9 +11,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from compatrix.errors import InputError, MachineError
-from compatrix.matrix.cells import Cell
-from compatrix.matrix.checks import Check
-from compatrix.results.row import Row
+from compatrix.model.cell import Cell
+from compatrix.model.check import Check
+from compatrix.model.row import Row
 from compatrix.results.store import Store
 from compatrix.runner import luggage, worker
 from compatrix.runner.run import Listener, Runner
@@ -22,7 +22,7 @@ from compatrix.sources import emulation
 from compatrix.sources.lock import Lock
 from compatrix.sources.protocol import Refused
 from compatrix.system import processes
-from compatrix.system.files import digest
+from compatrix.system.hashing import digest
 
 #: A cell that has outlived this many workers may be what kills them.
 _MOST_LOSSES = 3

@@ -12,7 +12,8 @@ from compatrix.runner.manifests import Manifests, describe
 from compatrix.sources.lock import Lock
 from compatrix.sources.protocol import Environment, InstalledFile, Source
 from compatrix.system import cache
-from compatrix.system.files import file_digest, write_atomic
+from compatrix.system.files import write_atomic
+from compatrix.system.hashing import file_digest
 
 
 class Environments:

@@ -7,8 +7,8 @@ from dataclasses import replace
 from uv import find_uv_bin
 
 from compatrix.errors import MachineError
-from compatrix.matrix.model import Matrix
-from compatrix.matrix.names import WELL_KNOWN, requirement_name
+from compatrix.model.matrix import Matrix
+from compatrix.model.names import WELL_KNOWN, requirement_name
 from compatrix.runner.attempts import Attempts, Place, Way
 from compatrix.runner.judging import blame_machine
 from compatrix.runner.probing import Step

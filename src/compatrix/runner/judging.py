@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from compatrix.matrix.header import Header
+from compatrix.model.case import Header
 from compatrix.runner import verdicts
 from compatrix.runner.result import Result
 from compatrix.runner.verdicts import Ending, Marks, Verdict

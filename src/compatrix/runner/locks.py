@@ -10,11 +10,12 @@ from typing import Any
 from packaging.requirements import Requirement
 
 from compatrix.errors import InputError
-from compatrix.matrix.cells import Cell
-from compatrix.matrix.model import Matrix
+from compatrix.model.cell import Cell
+from compatrix.model.matrix import Matrix
 from compatrix.sources.lock import Lock
 from compatrix.sources.protocol import Refused, Source
-from compatrix.system.files import digest, write_atomic
+from compatrix.system.files import write_atomic
+from compatrix.system.hashing import digest
 from compatrix.system.redact import without_credentials
 
 FORMAT = 1

@@ -7,15 +7,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from compatrix.matrix.cases import Case
-from compatrix.matrix.model import Matrix
+from compatrix.model.case import Case
+from compatrix.model.matrix import Matrix
 from compatrix.system.trees import tree_files
 
 
 def files_of(case: Case) -> Iterator[Path]:
     """For a command, that is the whole folder in which it runs."""
     # A case reads its data by the declared name, which may be a link to one of `case.files`.
-    declared = (Path(os.path.normpath(case.path.parent / n.text())) for n in case.header.files)
+    declared = (Path(os.path.normpath(case.path.parent / n)) for n in case.header.files)
     for path in (case.path, *case.files, *filter(Path.exists, declared)):
         yield from filter(Path.is_file, tree_files(path))
 

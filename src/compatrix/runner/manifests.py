@@ -12,7 +12,8 @@ from compatrix.sources import distinfo
 from compatrix.sources.lock import Artifact
 from compatrix.sources.protocol import InstalledFile
 from compatrix.system import cache
-from compatrix.system.files import file_digest, write_atomic
+from compatrix.system.files import write_atomic
+from compatrix.system.hashing import file_digest
 
 _STARTUP = ("sitecustomize", "usercustomize")
 #: The hash of coloredlogs.pth, which comes with every onnxruntime before 1.24. It does nothing

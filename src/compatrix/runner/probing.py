@@ -13,8 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from compatrix import probe
-from compatrix.matrix.cases import Case
-from compatrix.matrix.header import DEFAULT_TIMEOUT
+from compatrix.model.case import DEFAULT_TIMEOUT, Case
 from compatrix.runner import variables
 from compatrix.runner.forks import Broken, Servers
 from compatrix.runner.judging import judge
@@ -22,7 +21,7 @@ from compatrix.runner.result import Result
 from compatrix.runner.verdicts import read_report
 from compatrix.sources.protocol import Environment
 from compatrix.system import cache, machine, processes
-from compatrix.system.files import digest, file_digest
+from compatrix.system.hashing import digest, file_digest
 
 PROBE = Path(probe.__file__).parent
 
@@ -166,7 +165,7 @@ def _task(step: Step, scratch: Path) -> dict[str, Any]:
         task |= {"path": str(case.path), "source": case.source, "kind": case.kind}
         task |= {"rtol": case.header.rtol, "atol": case.header.atol}
         # A case works in an empty folder, in which its declared files keep their names.
-        for name in (node.text() for node in case.header.files):
+        for name in case.header.files:
             link = Path(os.path.normpath(work / name))
             if link.is_relative_to(work) and not link.exists():
                 link.parent.mkdir(parents=True, exist_ok=True)

@@ -4,12 +4,12 @@ import shlex
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from compatrix.matrix.cells import Cell
-from compatrix.matrix.checks import Check
-from compatrix.matrix.model import Matrix
-from compatrix.matrix.nodes import as_text
-from compatrix.matrix.routes import ENV
-from compatrix.results.row import Row
+from compatrix.model.case import as_text
+from compatrix.model.cell import Cell
+from compatrix.model.check import Check
+from compatrix.model.matrix import Matrix
+from compatrix.model.route import ENV
+from compatrix.model.row import Row
 from compatrix.results.store import Store
 from compatrix.runner.options import DEFAULT_OUT, RunOptions
 from compatrix.runner.result import Result

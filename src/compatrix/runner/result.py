@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from compatrix.results.row import FAILURES
+from compatrix.model.outcome import FAILURES
 
 
 @dataclass(frozen=True)

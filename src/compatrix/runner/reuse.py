@@ -12,13 +12,13 @@ from typing import Any
 
 from packaging.requirements import InvalidRequirement, Requirement
 
-from compatrix.matrix.names import package_name, requirement_name
+from compatrix.model.names import package_name, requirement_name
 from compatrix.results.store import Store
 from compatrix.runner.manifests import Manifest
 from compatrix.runner.result import Result
 from compatrix.sources.lock import Lock
 from compatrix.sources.markers import holds
-from compatrix.system.files import digest, file_digest
+from compatrix.system.hashing import digest, file_digest
 
 
 class Contents:

@@ -10,12 +10,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from compatrix.config.checks import checks_of
 from compatrix.errors import MachineError
-from compatrix.matrix.cells import Cell
-from compatrix.matrix.checks import Check, checks_of
-from compatrix.matrix.expand import expand
-from compatrix.matrix.model import Matrix
-from compatrix.results.row import Row
+from compatrix.model.cell import Cell
+from compatrix.model.check import Check
+from compatrix.model.expand import expand
+from compatrix.model.matrix import Matrix
+from compatrix.model.row import Row
 from compatrix.results.store import Store
 from compatrix.runner import disk, variables
 from compatrix.runner.attempts import Attempts
@@ -36,7 +37,7 @@ from compatrix.sources.existing.source import Existing, as_it_is
 from compatrix.sources.protocol import Refused, Source
 from compatrix.sources.registry import open_source
 from compatrix.system import cache, machine
-from compatrix.system.files import digest
+from compatrix.system.hashing import digest
 
 
 class Listener:

@@ -4,9 +4,9 @@ import statistics
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from compatrix.matrix.axes import FIXED
-from compatrix.matrix.cells import Cell
-from compatrix.results.row import Row
+from compatrix.model.axes import FIXED
+from compatrix.model.cell import Cell
+from compatrix.model.row import Row
 
 
 def torch_of(cell: Cell) -> tuple[str | None, ...]:

@@ -8,12 +8,13 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from compatrix.errors import InputError, MachineError, suggest
-from compatrix.matrix import axes
-from compatrix.matrix.cells import Cell
-from compatrix.matrix.model import Matrix
-from compatrix.matrix.names import WELL_KNOWN
+from compatrix.model import axes
+from compatrix.model.cell import Cell
+from compatrix.model.matrix import Matrix
+from compatrix.model.names import WELL_KNOWN
 from compatrix.sources.protocol import Release, Source
-from compatrix.system.files import digest, write_atomic
+from compatrix.system.files import write_atomic
+from compatrix.system.hashing import digest
 
 
 def in_range(releases: Sequence[Release], wanted: axes.Range, as_of: str | None) -> list[str]:

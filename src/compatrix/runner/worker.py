@@ -11,10 +11,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from compatrix import __version__
-from compatrix.matrix.cells import Cell
-from compatrix.matrix.checks import Check
-from compatrix.matrix.model import Matrix
-from compatrix.results.row import Row
+from compatrix.model.cell import Cell
+from compatrix.model.check import Check
+from compatrix.model.matrix import Matrix
+from compatrix.model.row import Row
 from compatrix.results.store import Store
 from compatrix.runner import luggage
 from compatrix.runner.locks import CellLocks

@@ -4,8 +4,8 @@ import shutil
 from collections.abc import Sequence
 
 from compatrix.errors import CompatrixError, InputError
-from compatrix.matrix.cells import Cell
-from compatrix.matrix.checks import Check
+from compatrix.model.cell import Cell
+from compatrix.model.check import Check
 from compatrix.runner.run import Runner
 from compatrix.sources.protocol import Environment, Refused
 from compatrix.system import cache, machine

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from packaging.requirements import InvalidRequirement
 
-from compatrix.matrix.names import package_name
+from compatrix.model.names import package_name
 from compatrix.sources.patching import Dependency
 from compatrix.sources.protocol import InstalledFile
 from compatrix.system.files import write_atomic

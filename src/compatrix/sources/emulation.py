@@ -5,8 +5,8 @@ import shlex
 from pathlib import Path
 
 from compatrix.errors import MachineError
-from compatrix.matrix.cells import Cell
-from compatrix.matrix.checks import Check
+from compatrix.model.cell import Cell
+from compatrix.model.check import Check
 from compatrix.system import machine, processes
 
 HOST, GUEST = "linux-64", "linux-aarch64"

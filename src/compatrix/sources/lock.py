@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from compatrix.system.files import digest
+from compatrix.system.hashing import digest
 
 
 @dataclass(frozen=True)

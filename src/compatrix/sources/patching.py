@@ -8,8 +8,9 @@ from packaging.requirements import Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import InvalidVersion, Version
 
-from compatrix.matrix.names import package_name, requirement_name
-from compatrix.matrix.patches import Action, Patch, Record, matches_glob, pep440_specifier
+from compatrix.config.patches import pep440_specifier
+from compatrix.model.names import package_name, requirement_name
+from compatrix.model.patch import Action, Patch, Record, matches_glob
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 
 from packaging.version import Version
 
-from compatrix.matrix.cells import Cell
+from compatrix.model.cell import Cell
 from compatrix.sources.lock import Lock
 
 

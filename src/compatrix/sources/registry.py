@@ -1,7 +1,7 @@
 """The source behind each value of the `source` axis."""
 
 from compatrix.errors import InputError
-from compatrix.matrix.model import Matrix
+from compatrix.model.matrix import Matrix
 from compatrix.sources.protocol import Source
 
 

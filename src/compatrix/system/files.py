@@ -1,8 +1,6 @@
 """Reading, writing and hashing files."""
 
 import codecs
-import hashlib
-import json
 import os
 import secrets
 from pathlib import Path
@@ -68,18 +66,3 @@ def write_atomic(path: Path, content: str | bytes) -> None:
         os.replace(draft, path)
     finally:
         draft.unlink(missing_ok=True)
-
-
-def digest(*values: object) -> str:
-    """A short, stable hash of JSON-like values."""
-    text = json.dumps(values, sort_keys=True, default=str)
-    return hashlib.sha256(text.encode()).hexdigest()[:20]
-
-
-def file_digest(path: str | Path) -> str:
-    """A file's SHA-256, or the empty string if it cannot be read."""
-    try:
-        with open(path, "rb") as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest()
-    except OSError:
-        return ""

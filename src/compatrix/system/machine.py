@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from compatrix.errors import MachineError
-from compatrix.system.files import digest
+from compatrix.system.hashing import digest
 
 
 def subdir() -> str:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from compatrix.system.files import digest, file_digest
+from compatrix.system.hashing import digest, file_digest
 
 # A folder that holds one of these is a cache, an environment or compatrix's own output.
 _MARKERS = ("CACHEDIR.TAG", "pyvenv.cfg", "conda-meta", "results.sqlite")

@@ -9,8 +9,8 @@ from packaging.version import Version
 
 from compatrix.answers.listings import read_entry
 from compatrix.answers.repro.blocks import Block
-from compatrix.matrix import axes
-from compatrix.matrix.names import WELL_KNOWN, package_name
+from compatrix.model import axes
+from compatrix.model.names import WELL_KNOWN, package_name
 
 _VERSION = r"v?(\d+\.\d+(?:\.\d+)*(?:\.?(?:a|b|rc|dev|post)\d+)*(?:\+[\w.]*\w)?)(?!\d|\.\d)"
 _ALIASES = {"ort": "onnxruntime", "onnx-runtime": "onnxruntime", "onnxruntime-gpu": "onnxruntime"}

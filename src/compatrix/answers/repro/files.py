@@ -9,7 +9,8 @@ import tomli_w
 from compatrix.answers.repro.scripts import Script
 from compatrix.answers.repro.stack import Rebuilt
 from compatrix.errors import InputError
-from compatrix.system.files import file_digest, write_atomic
+from compatrix.system.files import write_atomic
+from compatrix.system.hashing import file_digest
 
 _WRITTEN = ".written.json"
 

@@ -14,7 +14,7 @@ from compatrix.answers.repro.scripts import Script, find_scripts
 from compatrix.answers.repro.stack import Rebuilt, rebuild
 from compatrix.answers.repro.symptoms import Symptom, find_symptom
 from compatrix.errors import InputError
-from compatrix.matrix.axes import SYMBOLS, is_package
+from compatrix.model.axes import SYMBOLS, is_package
 from compatrix.sources.pypi.index import Index
 from compatrix.sources.pypi.settings import read_settings
 from compatrix.system.files import read_text

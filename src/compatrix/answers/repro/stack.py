@@ -15,8 +15,8 @@ from packaging.version import Version
 from compatrix.answers.repro.facts import Stated
 from compatrix.answers.repro.scripts import Script
 from compatrix.errors import InputError
-from compatrix.matrix import axes
-from compatrix.matrix.names import WELL_KNOWN, package_name
+from compatrix.model import axes
+from compatrix.model.names import WELL_KNOWN, package_name
 from compatrix.runner.versions import in_range
 from compatrix.sources import distinfo
 from compatrix.sources.pypi.edits import wheel_for

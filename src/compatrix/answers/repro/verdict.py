@@ -7,8 +7,8 @@ from compatrix.answers.answer import Answer, listed
 from compatrix.answers.repro.plan import Plan, preview
 from compatrix.answers.trials import Trial, Trials, require_same, require_steady, stack_text
 from compatrix.errors import InputError
-from compatrix.matrix.header import Header
-from compatrix.results.row import Row
+from compatrix.model.case import Header
+from compatrix.model.row import Row
 
 #: `other` is a failure, but not the one reported. An `unclear` one may be the bug, or its fix.
 Seen = Literal["bug", "passes", "other", "unclear", "unrun"]

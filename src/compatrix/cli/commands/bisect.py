@@ -6,9 +6,9 @@ from compatrix.answers.answer import Answer
 from compatrix.answers.bisect import bisect_dates, bisect_releases
 from compatrix.cli import asking
 from compatrix.cli.progress import Progress
+from compatrix.config.axes import axis_value, read_date
+from compatrix.config.nodes import wrap
 from compatrix.errors import InputError
-from compatrix.matrix import axes
-from compatrix.matrix.nodes import wrap
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -36,8 +36,8 @@ def _by_release(arguments: argparse.Namespace, progress: Progress) -> Answer:
     if arguments.cases[0].endswith((".py", ".onnx")):
         raise InputError(f"name the package first, as in `bisect torch {arguments.cases[0]}`")
     name = asking.package(arguments.cases.pop(0))
-    good = axes.axis_value(name, wrap(arguments.good, "--good"))
-    bad = axes.axis_value(name, wrap(arguments.bad, "--bad"))
+    good = axis_value(name, wrap(arguments.good, "--good"))
+    bad = axis_value(name, wrap(arguments.bad, "--bad"))
     given = asking.searching(arguments, name, relax=arguments.relax)
     trials = asking.trials(arguments, progress, given)
     asking.require_checks(trials)
@@ -48,7 +48,7 @@ def _by_release(arguments: argparse.Namespace, progress: Progress) -> Answer:
 def _by_date(arguments: argparse.Namespace, progress: Progress) -> Answer:
     if arguments.good or arguments.bad or arguments.relax:
         raise InputError("--dates moves every package, so it takes no --good, --bad or --relax")
-    one, other = (axes.read_date(wrap(text, "--dates")) for text in arguments.dates)
+    one, other = (read_date(wrap(text, "--dates")) for text in arguments.dates)
     trials = asking.trials(arguments, progress)
     asking.require_checks(trials)
     return bisect_dates(trials, asking.one_cell(asking.cells(arguments, trials)), one, other)

@@ -4,11 +4,11 @@ import argparse
 from dataclasses import asdict
 from pathlib import Path
 
-from compatrix.build.causes import find_cause
 from compatrix.cli import flags
 from compatrix.cli.output import print_json, say
 from compatrix.cli.recipes import add_cells, recipe_cells
 from compatrix.errors import InputError
+from compatrix.recipes.causes import find_cause
 from compatrix.runner.building import build_cells
 from compatrix.system import cache
 

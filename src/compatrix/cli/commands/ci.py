@@ -6,9 +6,9 @@ from pathlib import Path
 
 from compatrix.cli import flags
 from compatrix.cli.output import print_json, say
+from compatrix.config.load import load
+from compatrix.config.overrides import DEFAULT_FILE
 from compatrix.errors import InputError
-from compatrix.matrix.load import load
-from compatrix.matrix.overrides import DEFAULT_FILE
 from compatrix.publish.pipelines import legs, render
 from compatrix.publish.pipelines.settings import Settings
 from compatrix.results import jsonl

@@ -7,11 +7,11 @@ from pathlib import Path
 from compatrix.cli import flags
 from compatrix.cli.output import print_json
 from compatrix.errors import InputError
+from compatrix.model.row import Row
 from compatrix.publish.changes import render
 from compatrix.publish.site.build import published_rows
 from compatrix.results import jsonl
 from compatrix.results.diff import diff, has_regression
-from compatrix.results.row import Row
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

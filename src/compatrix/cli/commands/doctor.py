@@ -7,8 +7,8 @@ from pathlib import Path
 
 from compatrix.answers.doctor import doctor, installed
 from compatrix.cli import asking
+from compatrix.config.paths import shipped
 from compatrix.errors import InputError
-from compatrix.matrix.paths import shipped
 from compatrix.results import jsonl
 
 

@@ -5,12 +5,12 @@ import re
 from dataclasses import asdict
 from pathlib import Path
 
-from compatrix.build.causes import BuildFailed
-from compatrix.build.feedstock import write_feedstock
-from compatrix.build.recipe import read_recipe
 from compatrix.cli.output import print_json, say
 from compatrix.cli.recipes import add_cells, recipe_cells
 from compatrix.errors import CompatrixError, InputError, MachineError
+from compatrix.recipes.causes import BuildFailed
+from compatrix.recipes.feedstock import write_feedstock
+from compatrix.recipes.recipe import read_recipe
 from compatrix.runner.options import DEFAULT_OUT
 from compatrix.sources.conda.recipes import toolchain
 from compatrix.system import cache

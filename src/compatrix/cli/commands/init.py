@@ -62,8 +62,8 @@ def run(arguments: argparse.Namespace) -> int:
 def _from_feedstock(feedstock: Path, root: Path) -> str:
     import yaml
 
-    from compatrix.build.cisupport import as_matrix
-    from compatrix.build.recipe import find_recipe
+    from compatrix.recipes.cisupport import as_matrix
+    from compatrix.recipes.recipe import find_recipe
 
     keys, notes = as_matrix(feedstock)
     keys["recipe"] = os.path.relpath(find_recipe(feedstock), root.resolve())

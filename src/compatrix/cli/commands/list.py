@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from compatrix.cli import flags
 from compatrix.cli.output import print_json
 from compatrix.cli.selection import select_cells, select_checks
-from compatrix.matrix.checks import Check
+from compatrix.model.check import Check
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

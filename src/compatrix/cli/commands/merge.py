@@ -9,11 +9,11 @@ from pathlib import Path
 from compatrix.cli import flags
 from compatrix.cli.output import print_rows, print_table, say
 from compatrix.cli.selection import select_cells, select_checks
+from compatrix.config.overrides import DEFAULT_FILE
 from compatrix.errors import InputError
-from compatrix.matrix.overrides import DEFAULT_FILE
+from compatrix.model.row import Row, now
 from compatrix.results import jsonl, summary
 from compatrix.results.merge import merge, merge_into, missing, uneven
-from compatrix.results.row import Row, now
 from compatrix.results.store import Store
 from compatrix.system.redact import printable
 

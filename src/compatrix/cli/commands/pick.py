@@ -10,8 +10,8 @@ from compatrix.answers.lockfiles import FORMATS
 from compatrix.answers.pick import pick
 from compatrix.cli import asking, flags
 from compatrix.cli.progress import Progress
-from compatrix.matrix.header import read_requirement
-from compatrix.matrix.nodes import wrap
+from compatrix.config.header import read_requirement
+from compatrix.config.nodes import wrap
 from compatrix.system.files import write_atomic
 from compatrix.system.redact import printable
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from compatrix.answers.pin import pin
 from compatrix.cli import asking
 from compatrix.cli.progress import Progress
-from compatrix.matrix import axes
-from compatrix.matrix.nodes import wrap
+from compatrix.config.axes import read_specifier
+from compatrix.config.nodes import wrap
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     name = asking.package(arguments.package)
-    wanted = axes.read_specifier(wrap(arguments.range, "--range"))
+    wanted = read_specifier(wrap(arguments.range, "--range"))
     with Progress() as progress:
         given = asking.searching(arguments, name, relax=arguments.relax)
         trials = asking.trials(arguments, progress, given)

@@ -10,11 +10,12 @@ from compatrix.answers.trials import Trials
 from compatrix.cli import asking, flags
 from compatrix.cli.output import say
 from compatrix.cli.progress import Progress
+from compatrix.config.axes import read_axes, read_date
+from compatrix.config.checks import checks_of
+from compatrix.config.load import load
+from compatrix.config.nodes import wrap
 from compatrix.errors import InputError
-from compatrix.matrix import axes
-from compatrix.matrix.checks import checks_of
-from compatrix.matrix.load import load
-from compatrix.matrix.nodes import wrap
+from compatrix.model import axes
 from compatrix.system.redact import printable
 
 
@@ -49,14 +50,14 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _corrections(arguments: argparse.Namespace) -> Corrections:
     versions = {}
-    for name, axis in axes.read_axes(wrap(flags.pairs("--axis", arguments.axis), "--axis")).items():
+    for name, axis in read_axes(wrap(flags.pairs("--axis", arguments.axis), "--axis")).items():
         value, *others = axis.values
         if others or not isinstance(value, str) or not (axes.is_package(name) or name == "python"):
             raise InputError(f"--axis {name}: expected one version of Python or of a package")
         versions[name] = value
     keys = ("bug-output", "bug-exit-code", "ok-exit-code")
     header = {key: vars(arguments)[key.replace("-", "_")] for key in keys}
-    day = arguments.date and axes.read_date(wrap(arguments.date, "--date"))[:10]
+    day = arguments.date and read_date(wrap(arguments.date, "--date"))[:10]
     return Corrections(
         arguments.script,
         datetime.date.fromisoformat(day) if day else None,

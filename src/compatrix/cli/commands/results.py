@@ -9,9 +9,9 @@ from pathlib import Path
 from compatrix.cli import flags
 from compatrix.cli.output import print_rows, print_table
 from compatrix.cli.stored import stored_rows
+from compatrix.model.row import Row
 from compatrix.publish import junit, markdown, spreadsheet
 from compatrix.results import jsonl
-from compatrix.results.row import Row
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

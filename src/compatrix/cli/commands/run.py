@@ -12,9 +12,9 @@ from compatrix.cli.output import print_rows, print_table, say
 from compatrix.cli.progress import Progress
 from compatrix.cli.selection import select_cells, select_checks
 from compatrix.errors import InputError
-from compatrix.matrix.model import Matrix
+from compatrix.model.matrix import Matrix
+from compatrix.model.row import Row
 from compatrix.results import jsonl, remarks, summary
-from compatrix.results.row import Row
 from compatrix.runner.run import Runner
 from compatrix.runner.sharding import shards
 

@@ -6,7 +6,8 @@ from compatrix.cli import flags
 from compatrix.cli.output import print_json, say
 from compatrix.cli.stored import stored_rows
 from compatrix.errors import InputError, suggest
-from compatrix.results.row import OUTCOMES, Row
+from compatrix.model.outcome import OUTCOMES
+from compatrix.model.row import Row
 from compatrix.results.store import Store
 from compatrix.system.redact import printable
 

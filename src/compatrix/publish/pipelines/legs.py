@@ -5,9 +5,9 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from compatrix.matrix.cells import Cell
-from compatrix.matrix.routes import ENV
-from compatrix.results.row import Row
+from compatrix.model.cell import Cell
+from compatrix.model.route import ENV
+from compatrix.model.row import Row
 from compatrix.runner.sharding import by_torch
 
 #: GitHub's limit for one matrix.

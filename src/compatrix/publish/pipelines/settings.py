@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from compatrix.errors import InputError, suggest
-from compatrix.matrix.axes import PLATFORMS
+from compatrix.model.axes import PLATFORMS
 from compatrix.publish.pipelines.legs import GPU
 from compatrix.system.redact import printable, without_credentials
 

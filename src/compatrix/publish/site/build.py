@@ -12,6 +12,7 @@ from importlib import resources
 from pathlib import Path
 
 from compatrix.errors import InputError
+from compatrix.model.row import Row
 from compatrix.publish.site import folder
 from compatrix.publish.site.badges import badges
 from compatrix.publish.site.data import Index, script
@@ -26,7 +27,6 @@ from compatrix.publish.site.tables import markdown
 from compatrix.results import jsonl
 from compatrix.results.diff import KINDS
 from compatrix.results.merge import merge
-from compatrix.results.row import Row
 from compatrix.system.redact import printable, without_credentials
 
 TITLE = "PyTorch and ONNX compatibility"

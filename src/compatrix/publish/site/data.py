@@ -8,12 +8,13 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from compatrix.matrix.routes import ENV
+from compatrix.model.outcome import FAILURES, OUTCOMES
+from compatrix.model.route import ENV
+from compatrix.model.row import Row
 from compatrix.publish.site.facts import Facts, Limit, numpy_versions
 from compatrix.publish.site.history import case_name
 from compatrix.publish.site.install import install_commands
 from compatrix.publish.site.table import Grid, Stack, axes_of
-from compatrix.results.row import FAILURES, OUTCOMES, Row
 from compatrix.results.summary import QUESTIONS, answers, cause_signature, check_order, telling_case
 
 MAX_LOG = 100_000

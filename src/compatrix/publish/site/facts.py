@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from compatrix.results.row import Row
+from compatrix.model.row import Row
 from compatrix.results.summary import version_order, worst
 
 LIMITS_CASE = "onnx_limits"

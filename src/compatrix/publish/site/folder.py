@@ -14,7 +14,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from compatrix.errors import InputError, MachineError
-from compatrix.system.files import file_digest
+from compatrix.system.hashing import file_digest
 
 FORMAT = 1
 MANIFEST = "compatrix-site.json"

@@ -7,9 +7,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 
+from compatrix.model.row import Key, Row, now
 from compatrix.results.diff import Change, diff, grouped, suspects
 from compatrix.results.merge import NO_VERDICT
-from compatrix.results.row import Key, Row, now
 
 MAX_PUBLICATIONS = 100
 MAX_FINDINGS = 100

@@ -3,7 +3,7 @@
 import re
 import shlex
 
-from compatrix.results.row import Row
+from compatrix.model.row import Row
 
 _TORCH_INDEX = "https://download.pytorch.org/whl/"
 # Rows may come from anyone, and a name such as `--index-url` must not become an option.

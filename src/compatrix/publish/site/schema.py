@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from compatrix.results.row import FIELDS, OUTCOMES, SCHEMA, STAGES
+from compatrix.model.outcome import OUTCOMES, STAGES
+from compatrix.model.row import FIELDS, SCHEMA
 
 _TEXT = {"type": "string"}
 _MAYBE_TEXT = {"type": ["string", "null"]}

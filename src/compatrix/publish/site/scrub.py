@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from compatrix.results.row import FIELDS, Row
+from compatrix.model.row import FIELDS, Row
 from compatrix.system.redact import printable, without_credentials
 
 # A web address comes first, so that a /home/ in it is matched as the address and kept.

@@ -5,9 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from compatrix.matrix.axes import FIXED, is_package
+from compatrix.model.axes import FIXED, is_package
+from compatrix.model.outcome import FAILURES
+from compatrix.model.row import Row
 from compatrix.results.merge import uneven
-from compatrix.results.row import FAILURES, Row
 from compatrix.results.summary import QUESTIONS, tally, version_order, worst
 
 #: The pairs that people ask about, as (down, across).

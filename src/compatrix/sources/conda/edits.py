@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from compatrix.matrix.patches import Patch, Record
+from compatrix.model.patch import Patch, Record
 from compatrix.sources import distinfo
 from compatrix.sources.conda.names import pypi_name
 from compatrix.sources.conda.packages import Package, spec_name

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from packaging.requirements import Requirement
 
-from compatrix.matrix.cells import Cell
-from compatrix.matrix.model import Matrix
-from compatrix.matrix.names import package_name
+from compatrix.model.cell import Cell
+from compatrix.model.matrix import Matrix
+from compatrix.model.names import package_name
 from compatrix.sources.conda import wheels
 from compatrix.sources.conda.locking import Locker, locked
 from compatrix.sources.conda.names import TORCH_BOUND, spellings

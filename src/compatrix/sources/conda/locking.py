@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from compatrix.errors import MachineError
-from compatrix.matrix.cells import Cell
-from compatrix.matrix.model import Matrix
-from compatrix.matrix.names import requirement_name
+from compatrix.model.cell import Cell
+from compatrix.model.matrix import Matrix
+from compatrix.model.names import requirement_name
 from compatrix.sources.conda import edits
 from compatrix.sources.conda.clashes import clash, flattened
 from compatrix.sources.conda.edits import Edited

@@ -1,6 +1,6 @@
 """A package's name on PyPI and on conda-forge."""
 
-from compatrix.matrix.names import package_name
+from compatrix.model.names import package_name
 
 _CONDA = {
     "torch": "pytorch",

@@ -10,7 +10,7 @@ from compatrix.sources.conda.install import link
 from compatrix.sources.conda.solver import Problem, Unsolvable, solve
 from compatrix.sources.protocol import Refused
 from compatrix.system import cache, machine
-from compatrix.system.files import digest
+from compatrix.system.hashing import digest
 
 
 def prefix_with(specs: Sequence[str], platform: str | None = None) -> Path:

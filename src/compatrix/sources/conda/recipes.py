@@ -9,12 +9,12 @@ from pathlib import Path
 from rattler import RepoDataRecord
 from rattler.index import index_fs
 
-from compatrix.build import building, rendering, tools
-from compatrix.build.building import Built
-from compatrix.build.causes import BuildFailed
-from compatrix.build.recipe import Recipe
-from compatrix.build.rendering import Plan
 from compatrix.errors import MachineError
+from compatrix.recipes import building, rendering, tools
+from compatrix.recipes.building import Built
+from compatrix.recipes.causes import BuildFailed
+from compatrix.recipes.recipe import Recipe
+from compatrix.recipes.rendering import Plan
 from compatrix.sources.conda.channels import Channels
 from compatrix.sources.conda.packages import Package
 from compatrix.sources.conda.prefixes import prefix_with

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Collection
 from dataclasses import replace
 
-from compatrix.matrix.cells import Cell
-from compatrix.matrix.names import package_name
+from compatrix.model.cell import Cell
+from compatrix.model.names import package_name
 from compatrix.sources.conda.packages import Package, spec_name
 from compatrix.sources.conda.solver import Problem
 from compatrix.sources.protocol import Refused

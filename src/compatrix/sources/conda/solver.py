@@ -8,7 +8,7 @@ import rattler
 from rattler import PackageName, RepoDataRecord, Subdir
 from rattler.exceptions import GatewayError, SolverError
 
-from compatrix.matrix.axes import cutoff
+from compatrix.model.axes import cutoff
 from compatrix.sources.conda.channels import Channels, fault
 from compatrix.sources.conda.names import spellings
 from compatrix.sources.conda.packages import Package, match_spec

@@ -8,14 +8,14 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.version import InvalidVersion, Version
 
-from compatrix.build.building import Built
-from compatrix.build.recipe import read_recipe
-from compatrix.build.variants import cell_values
 from compatrix.errors import InputError, MachineError
-from compatrix.matrix import axes
-from compatrix.matrix.cells import Cell
-from compatrix.matrix.model import Matrix
-from compatrix.matrix.names import package_name
+from compatrix.model import axes
+from compatrix.model.cell import Cell
+from compatrix.model.matrix import Matrix
+from compatrix.model.names import package_name
+from compatrix.recipes.building import Built
+from compatrix.recipes.recipe import read_recipe
+from compatrix.recipes.variants import cell_values
 from compatrix.sources import distinfo
 from compatrix.sources.conda import edits, install
 from compatrix.sources.conda.activation import activation, record_activation

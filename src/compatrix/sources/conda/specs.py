@@ -2,7 +2,7 @@
 
 from packaging.specifiers import SpecifierSet
 
-from compatrix.matrix import axes
+from compatrix.model import axes
 from compatrix.sources.conda.packages import Package, admits, spec_name
 from compatrix.sources.conda.solver import Problem
 

@@ -10,9 +10,9 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.version import InvalidVersion, Version
 
-from compatrix.matrix.cells import Cell
-from compatrix.matrix.model import Matrix
-from compatrix.matrix.names import package_name
+from compatrix.model.cell import Cell
+from compatrix.model.matrix import Matrix
+from compatrix.model.names import package_name
 from compatrix.sources import distinfo
 from compatrix.sources.lock import Artifact, Lock
 from compatrix.sources.protocol import Refused

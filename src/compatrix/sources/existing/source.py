@@ -11,14 +11,14 @@ from typing import Any
 from packaging.requirements import Requirement
 
 from compatrix.errors import InputError, MachineError
-from compatrix.matrix.axes import is_package
-from compatrix.matrix.cells import Cell
-from compatrix.matrix.model import Matrix
+from compatrix.model.axes import is_package
+from compatrix.model.cell import Cell
+from compatrix.model.matrix import Matrix
 from compatrix.sources.existing import survey
 from compatrix.sources.lock import Artifact, Lock
 from compatrix.sources.protocol import Environment, InstalledFile, Refused, Release
 from compatrix.system import cache, processes
-from compatrix.system.files import digest
+from compatrix.system.hashing import digest
 from compatrix.system.output import last_line
 
 NAME = "existing"

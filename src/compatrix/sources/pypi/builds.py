@@ -10,7 +10,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from compatrix.errors import MachineError
-from compatrix.matrix.axes import cutoff
+from compatrix.model.axes import cutoff
 from compatrix.sources import distinfo
 from compatrix.sources.lock import Artifact
 from compatrix.sources.markers import holds

@@ -9,7 +9,7 @@ from packaging.markers import Marker
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from compatrix.matrix.patches import Patch, Record
+from compatrix.model.patch import Patch, Record
 from compatrix.sources import distinfo
 from compatrix.sources.patching import Dependency, Edit, edit
 from compatrix.sources.pypi.index import File, Index

@@ -22,7 +22,8 @@ from compatrix.errors import MachineError
 from compatrix.sources.protocol import Release
 from compatrix.sources.pypi.settings import Settings
 from compatrix.system import cache
-from compatrix.system.files import digest, write_atomic
+from compatrix.system.files import write_atomic
+from compatrix.system.hashing import digest
 from compatrix.system.redact import without_credentials
 
 _JSON = "application/vnd.pypi.simple.v1+json"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from compatrix.matrix.model import Project
+from compatrix.model.matrix import Project
 from compatrix.sources import distinfo
 from compatrix.sources.lock import Artifact, Lock
 from compatrix.sources.pypi.projects import wheel_of

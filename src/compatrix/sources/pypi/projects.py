@@ -3,12 +3,12 @@
 import shutil
 from pathlib import Path
 
-from compatrix.matrix.model import Project
+from compatrix.model.matrix import Project
 from compatrix.sources.pypi.pythons import find_python
 from compatrix.sources.pypi.settings import Settings
 from compatrix.sources.pypi.uv import build_failure, fault, run_uv
 from compatrix.system import cache, machine
-from compatrix.system.files import digest
+from compatrix.system.hashing import digest
 
 
 def wheel_of(project: Project, python: str, settings: Settings) -> Path:

@@ -10,16 +10,17 @@ from pathlib import Path
 from typing import Any
 
 from compatrix.errors import MachineError
-from compatrix.matrix.axes import cutoff
-from compatrix.matrix.model import Project
-from compatrix.matrix.names import package_name
+from compatrix.model.axes import cutoff
+from compatrix.model.matrix import Project
+from compatrix.model.names import package_name
 from compatrix.sources.lock import Artifact
 from compatrix.sources.protocol import Refused
 from compatrix.sources.pypi.projects import wheel_of
 from compatrix.sources.pypi.settings import Settings
 from compatrix.sources.pypi.uv import TARGETS, build_failure, fault, reason, run_uv
 from compatrix.system import cache, machine
-from compatrix.system.files import digest, file_digest, write_atomic
+from compatrix.system.files import write_atomic
+from compatrix.system.hashing import digest, file_digest
 from compatrix.system.redact import without_credentials
 from compatrix.system.trees import tree_digest
 

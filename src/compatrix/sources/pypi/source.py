@@ -9,10 +9,10 @@ from packaging.requirements import Requirement
 from packaging.version import Version
 
 from compatrix.errors import MachineError
-from compatrix.matrix import axes
-from compatrix.matrix.cells import Cell
-from compatrix.matrix.model import Matrix
-from compatrix.matrix.names import requirement_name
+from compatrix.model import axes
+from compatrix.model.cell import Cell
+from compatrix.model.matrix import Matrix
+from compatrix.model.names import requirement_name
 from compatrix.sources import distinfo, emulation
 from compatrix.sources.lock import Artifact, Lock
 from compatrix.sources.protocol import Environment, InstalledFile, Refused, Release

@@ -1,0 +1,135 @@
+"""Axis names and values, from however they were typed to one spelling."""
+
+import datetime
+import re
+
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.version import InvalidVersion, Version
+
+from compatrix.config.nodes import Node
+from compatrix.errors import suggest
+from compatrix.model.axes import (
+    PLATFORMS,
+    SOURCES,
+    SYMBOLS,
+    VARIANT,
+    Axis,
+    Range,
+    exact,
+    is_package,
+    is_specifier,
+    platform_name,
+)
+from compatrix.model.names import package_name
+
+_PLURALS = {"sources": "source", "platforms": "platform", "pythons": "python"}
+
+
+def axis_name(text: str, node: Node) -> str:
+    if text.startswith(VARIANT):
+        if not re.fullmatch(r"variant\.\w+", text, re.ASCII):
+            raise node.error("a variant's name is letters, digits and _")
+        return text
+    if not re.fullmatch(r"[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?", text):
+        raise node.error(f"{text!r} is not a package name")
+    name = package_name(text)
+    if name in _PLURALS:
+        raise node.error(f"unknown axis {text!r}; did you mean {_PLURALS[name]!r}?")
+    return name
+
+
+def read_axes(node: Node) -> dict[str, Axis]:
+    axes: dict[str, Axis] = {}
+    for key, child in node.mapping().items():
+        name = axis_name(key, child)
+        if name in axes:
+            raise child.error(f"duplicate key: {key!r} is the axis {name!r} again")
+        if not child.items():
+            raise child.error("an axis needs at least one value")
+        axes[name] = Axis(tuple(_item(name, item) for item in child.items()), child.where)
+    return axes
+
+
+def _item(axis: str, node: Node) -> str | Range:
+    if not is_package(axis):
+        return axis_value(axis, node)
+    if isinstance(node.value, dict):
+        keys = node.mapping(("range", "each"))
+        if "range" not in keys:
+            raise node.error('a range needs `range:`, as in {range: ">=1.17", each: minor}')
+        each = keys["each"].choice("step", ("minor", "release")) if "each" in keys else "minor"
+        return Range(read_specifier(keys["range"]), each)
+    return Range(read_specifier(node)) if is_specifier(node.text()) else axis_value(axis, node)
+
+
+def read_specifier(node: Node) -> str:
+    text = node.text()
+    try:
+        return "" if text == "*" else str(SpecifierSet(text))
+    except InvalidSpecifier:
+        raise node.error(f'{text!r} is not a version specifier such as ">=1.17,<2"') from None
+
+
+def axis_value(axis: str, node: Node) -> str:
+    text = node.text()
+    if axis.startswith(VARIANT):
+        return text
+    text = text.lower()
+    if axis == "source":
+        source = {"conda": "conda-forge", "conda_forge": "conda-forge", "pip": "pypi"}.get(text)
+        return source or node.choice("source", SOURCES)
+    if axis == "platform":
+        return _platform(text, node)
+    if axis == "python":
+        return _python(text, node)
+    if axis == "cuda":
+        return _cuda(text, node)
+    if axis == "as-of":
+        return read_date(node)
+    return text if text in SYMBOLS else _version(text, node)
+
+
+def _platform(text: str, node: Node) -> str:
+    if name := platform_name(text):
+        return name
+    raise node.error(f"unknown platform {node.text()!r}; {suggest(text, PLATFORMS)}")
+
+
+def _python(text: str, node: Node) -> str:
+    match = re.fullmatch(r"(?:python|py|cp|v|==)?\s*3\.?(\d\d?)(\.\d+|\.[*x])?", text, re.ASCII)
+    if not match or int(match[1]) < 8:
+        raise node.error(f"{node.text()!r} is not a Python version from 3.8 on, such as 3.11")
+    return f"3.{int(match[1])}"
+
+
+def _cuda(text: str, node: Node) -> str:
+    if text in ("default", "cpu", "none"):
+        return "default" if text == "default" else "cpu"
+    if match := re.fullmatch(r"(?:cuda|cu|v)?(\d\d)\.?(\d)(\.\d+)?", text, re.ASCII):
+        return f"{match[1]}.{match[2]}"
+    raise node.error(f"{node.text()!r} is not default, cpu or a CUDA version such as 12.6")
+
+
+def _version(text: str, node: Node) -> str:
+    bare = re.sub(r"\.[*x]$", "", text.lstrip("= "))
+    try:
+        version = Version(bare)
+    except (InvalidVersion, ValueError):
+        hint = "write a list as [a, b]" if "," in text else suggest(text, SYMBOLS)
+        raise node.error(f"{node.text()!r} is not a version such as 2.5.1; {hint}") from None
+    return exact(version) if text.startswith("==") and text.endswith(bare) else str(version)
+
+
+def read_date(node: Node) -> str:
+    """A day as 2025-06-01. A time of day is kept, in UTC."""
+    text = node.text().upper()
+    if day := re.fullmatch(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)", text):
+        text = f"{day[1]}-{day[2]:0>2}-{day[3]:0>2}"
+    try:
+        moment = datetime.datetime.fromisoformat(text)
+        if len(text) <= 10:
+            return moment.date().isoformat()
+        moment = moment.replace(tzinfo=moment.tzinfo or datetime.UTC).astimezone(datetime.UTC)
+    except (ValueError, OverflowError):
+        raise node.error(f"{node.text()!r} is not a date such as 2025-06-01") from None
+    return moment.strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -1,0 +1,41 @@
+"""2.5.1+cu121 is how torch prints its version, but PyPI has no such release."""
+
+import re
+from dataclasses import replace
+
+from compatrix.model.axes import is_package
+from compatrix.model.matrix import Matrix
+
+_LABELLED = re.compile(r"^([^@;]*\d)\+[\w.]+")
+
+
+def without_labels(matrix: Matrix) -> Matrix:
+    """Labels stay only where the matrix names an index that could have them."""
+    if matrix.indexes:
+        return matrix
+    dropped: dict[str, None] = {}
+
+    def plain(text: str, name: str = "") -> str:
+        if _LABELLED.match(text):
+            dropped[f"{name} {text}".strip()] = None
+        return _LABELLED.sub(r"\1", text)
+
+    axes = dict(matrix.axes)
+    for name in filter(is_package, axes):
+        values = (plain(v, name) if isinstance(v, str) else v for v in axes[name].values)
+        axes[name] = replace(axes[name], values=tuple(values))
+    include = tuple(
+        {name: plain(value, name) if is_package(name) else value for name, value in cell.items()}
+        for cell in matrix.include
+    )
+    packages = tuple(map(plain, matrix.packages))
+    cases = tuple(replace(case, needs=tuple(map(plain, case.needs))) for case in matrix.cases)
+    notes = (f"{text}: the label is dropped; the cuda axis picks a build" for text in dropped)
+    return replace(
+        matrix,
+        axes=axes,
+        include=include,
+        packages=packages,
+        cases=cases,
+        notes=(*matrix.notes, *notes),
+    )

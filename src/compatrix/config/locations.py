@@ -1,0 +1,61 @@
+"""The keys of matrix.yaml that say where packages, recipes and patches are."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from compatrix.config.nodes import Node
+from compatrix.config.paths import locate, shipped
+from compatrix.model.matrix import Project
+from compatrix.system.trees import tree_digest
+
+
+def is_path(node: Node) -> bool:
+    text = node.text()
+    return "://" not in text and (
+        text.startswith((".", "~")) or "/" in text or text.endswith((".whl", ".tar.gz"))
+    )
+
+
+def read_project(node: Node, root: Path) -> Project:
+    match = re.fullmatch(r"(.*?)(\[[\w, -]+\])?", node.text(), re.DOTALL)
+    assert match is not None
+    path = locate(replace(node, value=match[1]), root)
+    if path.is_dir() and not any((path / f).exists() for f in ("pyproject.toml", "setup.py")):
+        raise node.error(f"{match[1]} has no pyproject.toml or setup.py")
+    return Project(path, match[2] or "", tree_digest(path))
+
+
+def read_location(node: Node, root: Path) -> str:
+    text = node.text()
+    if text.startswith("file://"):
+        node = replace(node, value=unquote(urlsplit(text).path))
+    elif "://" in text:
+        if not re.match(r"https?://[^\s/]", text):
+            raise node.error("expected an http(s) URL or a folder")
+        return text
+    return str(locate(node, root))
+
+
+def read_channel(node: Node, root: Path) -> str:
+    named = re.fullmatch(r"\w[\w.-]*(/label/[\w.-]+)?", node.text())
+    return node.text() if named and not (root / node.text()).is_dir() else read_location(node, root)
+
+
+def read_recipe(node: Node, root: Path) -> Path:
+    if isinstance(node.value, dict):
+        node = node.mapping(("path",)).get("path", replace(node, value=None))
+    path = locate(node, root)
+    for folder in (path, path / "recipe") if path.is_dir() else (path.parent,):
+        if (folder / "meta.yaml").exists() or (folder / "recipe.yaml").exists():
+            return folder
+    raise node.error(f"{node.text()} has no meta.yaml or recipe.yaml")
+
+
+def with_builtin_patch(node: Node) -> Node:
+    if not node.text().startswith("builtin:"):
+        return node
+    files = {path.stem: path for path in shipped("patches").glob("*.yaml")}
+    name = replace(node, value=node.text().removeprefix("builtin:")).choice("patch", files)
+    return replace(node, value=str(files[name]))

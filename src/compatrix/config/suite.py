@@ -1,0 +1,69 @@
+"""Which cases a matrix runs."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from compatrix.config.cases import builtin_cases, read_cases
+from compatrix.config.nodes import ABSENT, Node, wrap
+from compatrix.config.overrides import Overrides
+from compatrix.config.paths import shipped
+from compatrix.errors import InputError, suggest
+from compatrix.model.case import Case
+from compatrix.model.matrix import Matrix
+from compatrix.model.names import WELL_KNOWN, brings_torch, package_name, requirement_name
+
+
+def with_cases(matrix: Matrix, keys: Mapping[str, Node], given: Overrides) -> Matrix:
+    arguments = [wrap(text, "argument") for text in given.cases]
+    if given.command:
+        name = re.sub(r"[^\w.+-]", "-", Path(given.command[0]).name)
+        name = "pytest" if "pytest" in given.command[:3] else name
+        arguments.append(wrap({"name": name, "run": list(given.command)}, "--"))
+    tags = wrap(list(given.tags), "--tag") if given.tags or arguments else keys.get("tags", ABSENT)
+    notes = matrix.notes
+    if arguments:
+        cases = read_cases(arguments, Path.cwd())
+    elif "cases" in keys:
+        cases = read_cases(keys["cases"].items(), matrix.root)
+    else:
+        cases = tuple(builtin_cases())
+        tags = tags if tags.items() else wrap("core", "")
+    if not arguments and matrix.profile is None:
+        _check_known(matrix, cases)
+    every = sorted({tag for case in cases for tag in case.header.tags})
+    for tag in tags.items():
+        if tag.text() not in every:
+            raise tag.error(f"no case has the tag {tag.text()!r}; {suggest(tag.text(), every)}")
+    if wanted := set(tags.texts()):
+        cases = tuple(c for c in cases if wanted & set(c.header.tags) or c.name in given.names)
+    if not arguments and "cases" not in keys and not names_torch(matrix):
+        cases = tuple(c for c in cases if not c.needs_torch or c.name in given.names)
+        notes += ("the matrix does not name torch, so built-in cases that need it are left out",)
+    return replace(matrix, cases=cases, notes=(*notes, *_undeclared(matrix, cases)))
+
+
+def _undeclared(matrix: Matrix, cases: Sequence[Case]) -> Iterator[str]:
+    """Imports that nothing is known to install, and whose absence would show as a failure."""
+    named = {*matrix.axes, *map(requirement_name, matrix.packages)}
+    for case in cases if not matrix.projects else ():
+        unknown = [m for m in case.imports if m not in WELL_KNOWN and package_name(m) not in named]
+        if unknown and case.header.dependencies is None:
+            yield f"{case.name} imports {', '.join(unknown)}; to install that, list `dependencies`"
+
+
+def _check_known(matrix: Matrix, cases: Sequence[Case]) -> None:
+    """A name that is nearly a case's is a slip. Another may belong to a profile's cases."""
+    names = [case.name for case in cases]
+    for entry in matrix.known:
+        for name in (name.partition("::")[0] for name in entry.cases):
+            if name in names or (shipped("smoke") / f"{name}.py").exists():
+                continue
+            if (hint := suggest(name, names)).startswith("did"):
+                raise InputError(f"{entry.where}: no case is named {name!r}; {hint}")
+
+
+def names_torch(matrix: Matrix) -> bool:
+    names = [*matrix.axes, *map(requirement_name, matrix.packages)]
+    return any(map(brings_torch, [*names, *(name for cell in matrix.include for name in cell)]))

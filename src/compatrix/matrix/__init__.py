@@ -1,1 +1,0 @@
-"""matrix.yaml, patch files and case headers, read into typed values."""

@@ -1,0 +1,73 @@
+"""Axes, and what their values mean."""
+
+import datetime
+import re
+from dataclasses import dataclass, field
+
+from packaging.version import Version
+
+#: Every cell has these.
+FIXED = ("source", "platform", "python", "cuda")
+SOURCES = ("pypi", "conda-forge")
+PLATFORMS = ("linux-64", "linux-aarch64", "osx-64", "osx-arm64")
+SYMBOLS = ("auto", "latest", "lowest")
+VARIANT = "variant."
+_SYSTEMS = {"linux": "linux", "osx": "osx", "macos": "osx", "mac": "osx", "darwin": "osx"}
+_ARM = ("aarch64", "arm64")
+_INTEL = ("64", "x86-64", "amd64", "x64")
+
+
+@dataclass(frozen=True)
+class Range:
+    specifier: str
+    #: `minor` (the newest release of each) or `release`.
+    each: str = "minor"
+
+
+@dataclass(frozen=True)
+class Axis:
+    values: tuple[str | Range, ...]
+    #: Where it was written, for errors.
+    where: str = field(default="--axis", compare=False)
+
+
+def is_package(axis: str) -> bool:
+    return axis not in FIXED and axis != "as-of" and not axis.startswith(VARIANT)
+
+
+def is_specifier(text: str) -> bool:
+    return text.startswith(("<", ">", "!=", "~=")) or (text.startswith("=") and "," in text)
+
+
+def platform_name(text: str) -> str | None:
+    """conda's name for a platform, however it is spelt."""
+    text = text.lower().replace("_", "-")
+    if text in ("aarch64", "x86-64", "amd64"):
+        text = f"linux-{text}"
+    system, _, machine = text.partition("-")
+    if system in _SYSTEMS and machine in _ARM:
+        return "linux-aarch64" if system == "linux" else "osx-arm64"
+    return f"{_SYSTEMS[system]}-64" if system in _SYSTEMS and machine in _INTEL else None
+
+
+def exact(version: Version | str) -> str:
+    """The axis value for just this release: 1.12 alone would mean the newest 1.12.x."""
+    text = str(version)
+    return text + ".0" * (2 - text.count(".")) if is_series(text) else text
+
+
+def is_series(value: str) -> bool:
+    """Whether a value such as 2.10 stands for the newest release that starts so."""
+    return bool(re.fullmatch(r"\d+(\.\d+)?", value))
+
+
+def as_specifier(value: str) -> str:
+    """The releases that a package's value can stand for."""
+    if value in SYMBOLS:
+        return ""
+    return f"=={value}.*" if is_series(value) else f"=={value}"
+
+
+def cutoff(as_of: str) -> datetime.datetime:
+    """The last moment that `as-of` sees. A day counts whole, in UTC."""
+    return datetime.datetime.fromisoformat(as_of if "T" in as_of else f"{as_of}T23:59:59Z")

@@ -1,0 +1,62 @@
+"""A case, and the keys of its header."""
+
+import itertools
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from compatrix.model.names import brings_torch, requirement_name
+
+Option = str | int | float | bool
+DEFAULT_TIMEOUT = 600.0
+
+
+@dataclass(frozen=True)
+class Header:
+    #: None where the header does not say, so that the imports do.
+    dependencies: tuple[str, ...] | None = None
+    requires_python: str = ""
+    options: Mapping[str, tuple[Option, ...]] = field(default_factory=dict)
+    timeout: float = DEFAULT_TIMEOUT
+    routes: tuple[str, ...] = ()
+    rtol: float | None = None
+    atol: float | None = None
+    link: str | None = None
+    files: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    bug_exit_codes: tuple[int, ...] = ()
+    ok_exit_codes: tuple[int, ...] = ()
+    bug_output: str | None = None
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    #: `model`, `graph`, `script` or `command`.
+    kind: str
+    #: The file, or the folder in which a command runs.
+    path: Path
+    header: Header = field(default_factory=Header)
+    needs: tuple[str, ...] = ()
+    #: The helpers and data that it stands on.
+    files: tuple[Path, ...] = ()
+    #: Changes when the case or one of its files does.
+    hash: str = ""
+    #: Its Python, decoded.
+    source: str = field(default="", repr=False)
+    #: The third-party modules that it imports, in order.
+    imports: tuple[str, ...] = ()
+    command: tuple[str, ...] = ()
+
+    @property
+    def needs_torch(self) -> bool:
+        return self.kind == "model" or any(brings_torch(requirement_name(r)) for r in self.needs)
+
+    def option_sets(self) -> list[dict[str, Option]]:
+        options = self.header.options
+        return [dict(zip(options, v, strict=True)) for v in itertools.product(*options.values())]
+
+
+def as_text(value: object) -> str:
+    """A scalar as YAML and TOML spell it."""
+    return str(value).lower() if isinstance(value, bool) else str(value)

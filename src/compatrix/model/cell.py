@@ -1,0 +1,40 @@
+"""A cell: one value for every axis."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from compatrix.model.axes import FIXED, VARIANT, is_package
+from compatrix.system.hashing import digest
+
+_MAX_ID = 180
+_UNSAFE = re.compile(r"[^A-Za-z0-9._+-]")
+
+
+@dataclass(frozen=True, slots=True)
+class Cell:
+    id: str
+    axes: Mapping[str, str] = field(compare=False)
+
+    @classmethod
+    def of(cls, axes: Mapping[str, str]) -> "Cell":
+        """The id depends on this cell's values alone, and not on their order."""
+        rest = sorted(item for item in axes.items() if item[0] not in FIXED)
+        name = "{source}_{platform}_py{python}_cuda-{cuda}".format_map(axes)
+        name += "".join([f"_{axis}-{value}" for axis, value in rest])
+        if len(name) > _MAX_ID or _UNSAFE.search(name):
+            name = f"{_UNSAFE.sub('-', name)[: _MAX_ID - 11]}_{digest(name)[:10]}"
+        return cls(name, {**{axis: axes[axis] for axis in FIXED}, **axes})
+
+    @property
+    def pins(self) -> dict[str, str]:
+        """The package axes."""
+        return {axis: value for axis, value in self.axes.items() if is_package(axis)}
+
+    @property
+    def variants(self) -> dict[str, str]:
+        return {
+            axis.removeprefix(VARIANT): value
+            for axis, value in self.axes.items()
+            if axis.startswith(VARIANT)
+        }

@@ -1,0 +1,82 @@
+"""From a matrix to its cells."""
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+
+from compatrix.errors import InputError, suggest
+from compatrix.model.axes import VARIANT, Range
+from compatrix.model.cell import Cell
+from compatrix.model.matrix import Matrix
+from compatrix.model.selector import Selector
+
+MAX_CELLS = 200_000
+
+#: Gives the exact versions in a range, for a source and a package.
+RangeVersions = Callable[[str, str, Range], Sequence[str]]
+
+
+def expand(matrix: Matrix, versions: RangeVersions) -> list[Cell]:
+    zipped = {name for group in matrix.zip for name in group}
+    groups = [*matrix.zip, *((name,) for name in matrix.axes if name not in zipped)]
+    groups.sort(key=lambda group: list(matrix.axes).index(group[0]))
+    names = [name for group in groups for name in group]
+    # A range holds other releases on each source, so each source has its own product.
+    products = {
+        source: [_choices(matrix, group, source, versions) for group in groups]
+        for source in map(str, dict.fromkeys(matrix.axes["source"].values))
+    }
+    count = sum(math.prod(map(len, choices)) for choices in products.values())
+    if count > MAX_CELLS:
+        raise InputError(
+            f"{matrix.file or '--axis'}: axes: {count:,} cells is more than the limit of "
+            f"{MAX_CELLS:,}; zip some axes or list fewer values"
+        )
+    cells: dict[Cell, None] = {}
+    for source, choices in products.items():
+        for combination in itertools.product(*choices):
+            values = dict(zip(names, itertools.chain.from_iterable(combination), strict=True))
+            if source == "pypi":
+                values = {k: v for k, v in values.items() if not k.startswith(VARIANT)}
+            if not any(selector.matches(values) for selector in matrix.exclude):
+                cells[Cell.of(values)] = None
+    cells |= dict.fromkeys(Cell.of(values) for values in matrix.include)
+    if not cells:
+        raise InputError(f"{matrix.file}: exclude: no cell is left")
+    return list(cells)
+
+
+def _choices(
+    matrix: Matrix, group: tuple[str, ...], source: str, versions: RangeVersions
+) -> list[tuple[str, ...]]:
+    columns = [
+        [
+            value
+            for item in matrix.axes[name].values
+            for value in ([item] if isinstance(item, str) else versions(source, name, item))
+        ]
+        for name in group
+    ]
+    choices = dict.fromkeys(zip(*columns, strict=True))
+    return [c for c in choices if "source" not in group or c[group.index("source")] == source]
+
+
+def select(cells: Sequence[Cell], only: Selector, ids: Sequence[str] = ()) -> list[Cell]:
+    """The cells that `--only` and `--cell` leave; none is an error."""
+    known = [cell.id for cell in cells]
+    for name in ids:
+        if name not in known:
+            raise InputError(f"no cell is named {name!r}; {suggest(name, known[:2000])}")
+    chosen = [c for c in cells if only.matches(c.axes) and (not ids or c.id in ids)]
+    if chosen:
+        return chosen
+    for axis, wanted in only.wanted.items():
+        values = list(dict.fromkeys(cell.axes[axis] for cell in cells if axis in cell.axes))
+        if not values:
+            names = dict.fromkeys(name for cell in cells for name in cell.axes)
+            raise InputError(f"--only: {axis!r} is not an axis; {suggest(axis, names)}")
+        if not any(Selector({axis: wanted}).matches({axis: value}) for value in values):
+            raise InputError(
+                f"--only {axis}={','.join(wanted)} matches no cell; it has {', '.join(values)}"
+            )
+    raise InputError("--only: no cell has all of these values together")

@@ -1,0 +1,62 @@
+"""A matrix, once it has been read."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from compatrix.model.axes import Axis
+from compatrix.model.case import Case
+from compatrix.model.known import Known
+from compatrix.model.patch import Patch
+from compatrix.model.selector import Selector
+
+
+@dataclass(frozen=True)
+class Project:
+    """A local folder, wheel or sdist under `packages`."""
+
+    path: Path
+    extras: str
+    #: Changes when its content does.
+    hash: str
+
+
+@dataclass(frozen=True)
+class Matrix:
+    #: The folder that its paths are relative to.
+    root: Path
+    #: Always has source, platform, python and cuda.
+    axes: Mapping[str, Axis]
+    #: None for a matrix that was made from arguments alone.
+    file: Path | None = None
+    profile: str | None = None
+    zip: tuple[tuple[str, ...], ...] = ()
+    exclude: tuple[Selector, ...] = ()
+    include: tuple[Mapping[str, str], ...] = ()
+    packages: tuple[str, ...] = ()
+    projects: tuple[Project, ...] = ()
+    #: URLs, or absolute paths of folders.
+    indexes: tuple[str, ...] = ()
+    channels: tuple[str, ...] = ()
+    as_of: str | None = None
+    #: Values may hold `${NAME}`, which is filled in when a check starts.
+    env: Mapping[str, str] = field(default_factory=dict)
+    recipes: tuple[Path, ...] = ()
+    patches: tuple[Patch, ...] = ()
+    #: Packages on which every declared pin is lifted.
+    relax: tuple[str, ...] = ()
+    cases: tuple[Case, ...] = ()
+    #: Empty for all that apply.
+    routes: tuple[str, ...] = ()
+    baseline: Mapping[str, str] = field(default_factory=dict)
+    known: tuple[Known, ...] = ()
+    #: Keep downloads in our own cache, where a disk budget can evict them.
+    own_downloads: bool = False
+    #: False leaves imports to the cases, for a cell that pins a whole environment.
+    check_imports: bool = True
+    #: What followed `--` on the command line.
+    command: tuple[str, ...] = ()
+    #: The other command-line arguments that give this matrix again.
+    arguments: tuple[str, ...] = ()
+    #: Things that the user should be told, and that are not errors.
+    notes: tuple[str, ...] = ()

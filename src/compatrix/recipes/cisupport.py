@@ -1,0 +1,160 @@
+"""A feedstock's rendered variants: the files in .ci_support."""
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from compatrix.errors import InputError
+from compatrix.model.axes import PLATFORMS, VARIANT
+from compatrix.recipes.variants import CUDA, SETTINGS, Config, position, zipped
+from compatrix.system.files import read_text
+
+#: These say where a job runs or uploads, and not what it builds.
+_PLUMBING = ("docker_image", "github_actions_labels", "channel_sources", "channel_targets")
+_PACKAGES = {"pytorch": "torch", "numpy": "numpy", "onnx": "onnx", "sympy": "sympy"}
+
+
+def read_variants(feedstock: Path) -> list[Config]:
+    configs: list[Config] = []
+    for file in sorted(feedstock.glob(".ci_support/*.yaml")):
+        try:
+            # Every scalar stays text, so that 3.10 is not 3.1.
+            config = yaml.load(read_text(file), Loader=yaml.BaseLoader)
+        except yaml.YAMLError as error:
+            raise InputError(f"{file}: not valid YAML: {' '.join(str(error).split())}") from None
+        if not isinstance(config, dict):
+            raise InputError(f"{file}: expected a variant config, with a list for each key")
+        lists = {k: [v] if isinstance(v, str) else v for k, v in config.items() if v}
+        # Old feedstocks name the platform in the file's name alone.
+        named = [p for p in PLATFORMS if file.stem.startswith(p.replace("-", "_"))]
+        configs.append({"target_platform": named or [file.stem.partition("_")[0]], **lists})
+    return configs
+
+
+def closest(feedstock: Path, platform: str, values: Mapping[str, str]) -> Config | None:
+    """The variant for this platform and CUDA that has the most of these values."""
+    fitting = [
+        config
+        for config in read_variants(feedstock)
+        if config["target_platform"] == [platform]
+        and (CUDA not in config or values.get(CUDA) in config[CUDA])
+    ]
+    return max(
+        fitting,
+        key=lambda config: sum(position(config, *item) is not None for item in values.items()),
+        default=None,
+    )
+
+
+def as_matrix(feedstock: Path) -> tuple[dict[str, Any], list[str]]:
+    """The keys of a matrix.yaml with one cell for each variant, and what was left out."""
+    configs = read_variants(feedstock)
+    if not configs:
+        raise InputError(f"{feedstock}: no .ci_support/*.yaml; is it a rendered feedstock?")
+    others = sorted({c["target_platform"][0] for c in configs} - set(PLATFORMS))
+    notes = [
+        f"the variants for {platform} are left out: it is not supported" for platform in others
+    ]
+    configs = [config for config in configs if config["target_platform"][0] in PLATFORMS]
+    if not configs:
+        raise InputError(f"{feedstock}: it has no variant for {', '.join(PLATFORMS)}")
+    rows = [row for config in configs for row in _rows(config)]
+    kept = [row for row in rows if _is_plain_cpython(row.get("python", ""))]
+    if len(kept) < len(rows):
+        notes.append(
+            "the variants for PyPy, free-threaded Python and Python before 3.8 are left out"
+        )
+    if not kept:
+        raise InputError(f"{feedstock}: it has no variant for CPython 3.8 or later")
+    keys = _telling(kept, {key for config in configs for g in zipped(config) for key in g})
+    cells = list({tuple(cell.items()): cell for cell in (_cell(r, keys) for r in kept)}.values())
+    axes, rest = _product(cells)
+    if any("pytorch" in config for config in configs):
+        # The built-in cases that need torch run only where the matrix names it.
+        axes.setdefault("torch", ["auto"])
+    matrix: dict[str, Any] = {"axes": {"source": ["conda-forge"], **axes}}
+    if rest:
+        matrix["include"] = rest
+    sources = (text for config in configs for text in config.get("channel_sources", ()))
+    channels = dict.fromkeys(name.strip() for text in sources for name in text.split(","))
+    if further := [name for name in channels if name not in ("conda-forge", "defaults")]:
+        matrix["channels"] = further
+    return matrix, notes
+
+
+def _rows(config: Config) -> list[dict[str, str]]:
+    """One file can hold several variants, as pytorch's do for Python."""
+    keys = [key for key in config if key not in SETTINGS and isinstance(config[key], list)]
+    groups = [group for group in zipped(config) if group]
+    groups += [[key] for key in keys if not any(key in group for group in groups)]
+    choices = [
+        [dict(zip(g, values, strict=True)) for values in zip(*map(config.get, g), strict=False)]
+        for g in groups
+    ]
+    return [
+        {key: value for part in parts for key, value in part.items() if key not in _PLUMBING}
+        for parts in itertools.product(*choices)
+    ]
+
+
+def _is_plain_cpython(python: str) -> bool:
+    version = _bare(python or "3.8").split(".")
+    recent = version[0] == "3" and len(version) > 1 and int(version[1]) >= 8
+    return recent and "pypy" not in python and not python.endswith("t")
+
+
+def _telling(rows: Sequence[Mapping[str, str]], followers: set[str]) -> list[str]:
+    """The fewest keys that tell the variants apart. A compiler that follows CUDA is no axis."""
+    keys = [key for key in ("target_platform", "python", CUDA) if any(key in row for row in rows)]
+
+    def distinct(names: Sequence[str]) -> int:
+        return len({tuple(row.get(name) for name in names) for row in rows})
+
+    def rank(key: str) -> tuple[int, bool, bool]:
+        return distinct([*keys, key]), key in _PACKAGES, key not in followers
+
+    others = sorted({key for row in rows for key in row})
+    while distinct([*keys, best := max(others, key=rank)]) > distinct(keys):
+        keys.append(best)
+    return keys
+
+
+def _cell(row: Mapping[str, str], keys: Sequence[str]) -> dict[str, str]:
+    cell = {"platform": row["target_platform"]}
+    if python := row.get("python") or row.get("python_min"):
+        cell["python"] = _bare(python)
+    if CUDA in keys:
+        cell["cuda"] = "cpu" if row.get(CUDA, "None") == "None" else row[CUDA]
+    for key in keys:
+        if key in _PACKAGES and key in row:
+            cell[_PACKAGES[key]] = _bare(row[key])
+        elif key in row and key not in ("target_platform", "python", CUDA):
+            cell[VARIANT + key] = row[key]
+    return cell
+
+
+def _bare(value: str) -> str:
+    return value.partition(" ")[0].removesuffix(".*")
+
+
+def _product(cells: list[dict[str, str]]) -> tuple[dict[str, list[str]], list[dict[str, str]]]:
+    """The axes of the largest block of cells that is a full product, and the other cells."""
+    blocks = [cells, *([c for c in cells if c["platform"] == p] for p in PLATFORMS)]
+    blocks += [[cell] for cell in cells]
+    for block in sorted(filter(None, blocks), key=len, reverse=True):
+        axes = {name: list(dict.fromkeys(c.get(name, "") for c in block)) for name in block[0]}
+        rest = [cell for cell in cells if cell not in block]
+        # An included cell inherits an axis that has one value, so it may not lack such an axis.
+        inherited = [name for name, values in axes.items() if len(values) == 1]
+        if (
+            all(cell.keys() == axes.keys() for cell in block)
+            and math.prod(map(len, axes.values())) == len(block)
+            and all(name in cell for cell in rest for name in inherited)
+        ):
+            return axes, rest
+    first = min(cells, key=len)
+    return {name: [value] for name, value in first.items()}, [c for c in cells if c != first]

@@ -1,0 +1,1 @@
+"""What the steps of a route import, inside the environment under test."""

@@ -7,7 +7,6 @@ from compatrix.answers.answer import Answer, Undecided, counted, listed
 from compatrix.answers.search import minimal
 from compatrix.answers.stacks import Stack, pinnable
 from compatrix.answers.trials import (
-    Subject,
     Trial,
     Trials,
     change_text,
@@ -17,6 +16,7 @@ from compatrix.answers.trials import (
 )
 from compatrix.model import axes
 from compatrix.model.cell import Cell
+from compatrix.model.keys import CheckKey
 from compatrix.results.summary import cause_signature
 from compatrix.sources.protocol import Refused
 
@@ -142,5 +142,5 @@ def _completed(trials: Trials, values: Values, sides: Sequence[Values]) -> Value
     return _completed(trials, {**values, **added}, sides) if added else values
 
 
-def _symptoms(trial: Trial, subjects: Collection[Subject]) -> set[tuple[Subject, str]]:
-    return {(row.key[1:], cause_signature(row.cause)) for row in trial.breaks(subjects)}
+def _symptoms(trial: Trial, subjects: Collection[CheckKey]) -> set[tuple[CheckKey, str]]:
+    return {(row.check, cause_signature(row.cause)) for row in trial.breaks(subjects)}

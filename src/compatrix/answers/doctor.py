@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from compatrix.answers.answer import Answer, counted, listed
-from compatrix.answers.trials import BEFORE_RUNNING, Subject, change_text, changes, name_of
+from compatrix.answers.trials import BEFORE_RUNNING, change_text, changes, name_of
 from compatrix.config.cases import builtin_cases
 from compatrix.errors import InputError
 from compatrix.model import axes
+from compatrix.model.keys import ENV, CheckKey, RowKey
 from compatrix.model.names import package_name, requirement_name
-from compatrix.model.route import ENV, ROUTES
-from compatrix.model.row import Key, Row
+from compatrix.model.route import ROUTES
+from compatrix.model.row import Row
 from compatrix.results.summary import cause_signature, version_order
 from compatrix.system import processes
 from compatrix.system.output import last_line
@@ -51,13 +52,13 @@ def installed(python: Path) -> dict[str, str]:
 
 
 def doctor(own: Versions, rows: Iterable[Row]) -> Answer:
-    latest: dict[Key, Row] = {}
+    latest: dict[RowKey, Row] = {}
     for row in rows:
         if row.outcome == "pass" or (row.failed and row.stage not in BEFORE_RUNNING):
             latest[row.key] = max(latest.get(row.key, row), row, key=lambda one: one.time)
-    groups: dict[Subject, list[Row]] = defaultdict(list)
+    groups: dict[CheckKey, list[Row]] = defaultdict(list)
     for row in latest.values():
-        groups[row.key[1:]].append(row)
+        groups[row.check].append(row)
     needs = {case.name: set(map(requirement_name, case.needs)) for case in builtin_cases()}
     failures, passed, unknown, named = [], list[str](), list[str](), set[str]()
     for _, group in sorted(groups.items()):

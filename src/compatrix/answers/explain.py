@@ -43,13 +43,13 @@ def explain(trials: Trials, cell: Cell, folder: Path) -> Answer:
     failures = [row for row in trial.failures if row.case]
     if not failures:
         raise Undecided(f"nothing to explain in {cell.id}: {trial.why() or 'the case passes'}")
-    subjects = [row.key[1:] for row in failures]
+    subjects = [row.check for row in failures]
     checks = {check.key: check for check in trials.checks}
     trials.narrow(subjects)
     trials.confirm([trial], subjects)
     findings, lines = [], []
     for row in failures:
-        check = checks[row.key[1:]]
+        check = checks[row.check]
         with cache.in_use():
             finding, files = _locate(_Bench(trials, cell, check), row)
             stem = "_".join([check.case.name, *map(str, check.options.values()), row.route])

@@ -12,7 +12,6 @@ from compatrix.answers.declared import Declared, conda_name, declared_pins, writ
 from compatrix.answers.releases import every_release, releases_in, spellings, with_values
 from compatrix.answers.specifiers import admitting
 from compatrix.answers.trials import (
-    Subject,
     Trial,
     Trials,
     Verdict,
@@ -23,6 +22,7 @@ from compatrix.answers.trials import (
 )
 from compatrix.errors import InputError
 from compatrix.model.cell import Cell
+from compatrix.model.keys import CheckKey
 from compatrix.model.row import Row
 from compatrix.sources.protocol import Refused
 
@@ -130,7 +130,7 @@ def _never_installs(trials: Trials, base: Cell, name: str, column: Sequence[Tria
     return False
 
 
-def _ran(trials: Sequence[Trial]) -> set[Subject]:
+def _ran(trials: Sequence[Trial]) -> set[CheckKey]:
     """Without pytest's tests, which skip themselves on releases that they are not for."""
     return {
         subject
@@ -140,7 +140,7 @@ def _ran(trials: Sequence[Trial]) -> set[Subject]:
     }
 
 
-def _gaps(trial: Trial, expected: Collection[Subject]) -> list[Row]:
+def _gaps(trial: Trial, expected: Collection[CheckKey]) -> list[Row]:
     return [
         row
         for row in trial.rows
@@ -149,18 +149,18 @@ def _gaps(trial: Trial, expected: Collection[Subject]) -> list[Row]:
             row.case is None
             or row.failed
             or row.outcome in ("error", "blocked")
-            or row.key[1:] in expected
+            or row.check in expected
             or not trial.passed
         )
     ]
 
 
-def _verdict(trial: Trial, expected: Collection[Subject]) -> Verdict:
+def _verdict(trial: Trial, expected: Collection[CheckKey]) -> Verdict:
     require_steady(trial.failures)
     return "bad" if trial.failures else "untested" if _gaps(trial, expected) else "good"
 
 
-def _reason(trial: Trial, expected: Collection[Subject]) -> str:
+def _reason(trial: Trial, expected: Collection[CheckKey]) -> str:
     row = _gaps(trial, expected)[0]
     return f"{name_of(row) + ': ' if row.case else ''}{row.outcome}: {row.cause}"
 
@@ -169,7 +169,7 @@ def _confirm(
     trials: Trials,
     tried: Mapping[str, Sequence[Trial]],
     verdicts: Mapping[str, Verdict],
-    expected: Sequence[Collection[Subject]],
+    expected: Sequence[Collection[CheckKey]],
 ) -> list[str]:
     """Run both sides of each boundary again, and the two outermost good releases."""
     tested = [version for version in tried if verdicts[version] != "untested"]

@@ -8,16 +8,14 @@ from typing import Literal
 from compatrix.answers.answer import Undecided
 from compatrix.errors import MachineError
 from compatrix.model.cell import Cell
-from compatrix.model.check import Check
+from compatrix.model.check import Check, with_references
+from compatrix.model.keys import ENV, CheckKey
 from compatrix.model.matrix import Matrix
-from compatrix.model.route import ENV
 from compatrix.model.row import Row
 from compatrix.runner.options import RunOptions
 from compatrix.runner.run import Listener, Runner
 
 Verdict = Literal["good", "bad", "untested"]
-#: A row's case, options and route.
-Subject = tuple[str, str, str]
 
 BEFORE_RUNNING = ("solve", "build", "install")
 
@@ -34,8 +32,8 @@ class Trial:
     rows: Sequence[Row]
 
     @cached_property
-    def by_subject(self) -> dict[Subject, Row]:
-        return {row.key[1:]: row for row in self.rows if row.case}
+    def by_subject(self) -> dict[CheckKey, Row]:
+        return {row.check: row for row in self.rows if row.case}
 
     @cached_property
     def failures(self) -> list[Row]:
@@ -43,26 +41,26 @@ class Trial:
         return [row for row in self.rows if row.failed and row.stage not in BEFORE_RUNNING]
 
     @property
-    def passed(self) -> set[Subject]:
+    def passed(self) -> set[CheckKey]:
         return {subject for subject, row in self.by_subject.items() if row.outcome == "pass"}
 
     @property
     def packages(self) -> dict[str, str]:
         return {name: version for row in self.rows for name, version in row.packages.items()}
 
-    def breaks(self, subjects: Iterable[Subject]) -> list[Row]:
+    def breaks(self, subjects: Iterable[CheckKey]) -> list[Row]:
         """The failures of these checks, or of what they stand on."""
-        found: dict[Subject, Row] = {}
+        found: dict[CheckKey, Row] = {}
         for subject in subjects:
-            own, case = self.by_subject.get(subject), subject[0]
+            own, case = self.by_subject.get(subject), subject.case
             if own and own.outcome != "blocked":
                 beneath = [own] if own.failed and own.stage not in BEFORE_RUNNING else []
             else:
                 beneath = [row for row in self.failures if _carries(row, case, own)]
-            found |= {row.key[1:]: row for row in beneath}
+            found |= {row.check: row for row in beneath}
         return list(found.values())
 
-    def verdict(self, subjects: Collection[Subject]) -> Verdict:
+    def verdict(self, subjects: Collection[CheckKey]) -> Verdict:
         """On these checks alone. A fault of the machine or a flaky check ends the search."""
         self.require_no_fault()
         if failures := self.breaks(subjects):
@@ -75,7 +73,7 @@ class Trial:
             if row.outcome == "error":
                 raise MachineError(f"{row.cause} (in {row.cell}); run the command again to resume")
 
-    def why(self, subjects: Iterable[Subject] = ()) -> str:
+    def why(self, subjects: Iterable[CheckKey] = ()) -> str:
         """Its first failure, or else why something did not run."""
         own = [self.by_subject[one] for one in subjects if one in self.by_subject]
         for row in self.breaks(subjects) or ([] if own else self.failures):
@@ -104,7 +102,7 @@ def require_steady(failures: Iterable[Row]) -> None:
             raise Undecided(f"{name_of(row)} is flaky in {row.cell}, so no answer: {row.cause}")
 
 
-def differing(good: Trial, bad: Trial, names: tuple[str, str]) -> set[Subject]:
+def differing(good: Trial, bad: Trial, names: tuple[str, str]) -> set[CheckKey]:
     """The checks that pass at one end and fail at the other, which are all that a search reads."""
     for trial in (good, bad):
         trial.require_no_fault()
@@ -162,13 +160,9 @@ class Trials:
     def of(self, matrix: Matrix, checks: Sequence[Check] | None = None) -> "Trials":
         return Trials(matrix, self.options, self.listener, checks or self.checks)
 
-    def narrow(self, subjects: Collection[Subject]) -> None:
+    def narrow(self, subjects: Collection[CheckKey]) -> None:
         """From here on, run only these checks and their references."""
-        wanted = {(case.partition("::")[0], options, route) for case, options, route in subjects}
-        cases = {subject[:2] for subject in wanted}
-        self.checks = [
-            c for c in self.checks if c.key in wanted or (c.is_reference and c.key[:2] in cases)
-        ]
+        self.checks = with_references({subject.whole for subject in subjects}, self.checks)
 
     def needs(self, cell: Cell) -> list[str]:
         return sorted({need for check in self.checks for need in check.needs(cell.pins)})
@@ -183,7 +177,7 @@ class Trials:
             rows[row.cell].append(row)
         return [Trial(cell, rows[cell.id]) for cell in cells]
 
-    def confirm(self, trials: Sequence[Trial], subjects: Collection[Subject]) -> list[Trial]:
+    def confirm(self, trials: Sequence[Trial], subjects: Collection[CheckKey]) -> list[Trial]:
         """Run these again in new processes, and insist on the same verdicts."""
         again = self.run_all([trial.cell for trial in trials], anew=True)
         for first, second in zip(trials, again, strict=True):

@@ -8,6 +8,7 @@ from compatrix.errors import InputError, suggest
 from compatrix.model import route as routes
 from compatrix.model.case import Case, as_text
 from compatrix.model.check import Check
+from compatrix.model.keys import ENV
 from compatrix.model.matrix import Matrix
 from compatrix.model.route import Route
 
@@ -24,7 +25,7 @@ def checks_of(
         if name not in known:
             raise InputError(f"--case: no case is named {name!r}; {suggest(name, known)}")
     for name in only_routes:
-        if name not in (routes.ENV, *routes.ROUTES):
+        if name not in (ENV, *routes.ROUTES):
             raise InputError(f"--route: unknown route {name!r}; {suggest(name, routes.ROUTES)}")
     checks = [
         Check(case, chosen, route)
@@ -34,7 +35,7 @@ def checks_of(
         if all(as_text(chosen.get(key)) in values for key, values in (options or {}).items())
         for route in _routes(matrix, case, only_routes)
     ]
-    if not checks and (only_routes or options) and routes.ENV not in only_routes:
+    if not checks and (only_routes or options) and ENV not in only_routes:
         raise InputError("the selection matches no check; see `compatrix list --cases`")
     return checks
 

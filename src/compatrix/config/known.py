@@ -2,8 +2,9 @@
 
 from compatrix.config.nodes import Node
 from compatrix.config.selectors import read_selector
+from compatrix.model.keys import ENV
 from compatrix.model.known import Known
-from compatrix.model.route import ENV, ROUTES
+from compatrix.model.route import ROUTES
 
 _KEYS = ("case", "when", "route", "options", "outcome", "cause", "link")
 _OUTCOMES = (

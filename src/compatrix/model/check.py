@@ -1,13 +1,13 @@
 """A check: one case, with one set of options, along one route."""
 
-import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from packaging.requirements import Requirement
 
 from compatrix.model import route as routes
 from compatrix.model.case import Case, Option
+from compatrix.model.keys import CheckKey
 from compatrix.model.names import requirement_name
 from compatrix.model.route import Route
 
@@ -19,8 +19,8 @@ class Check:
     route: Route
 
     @property
-    def key(self) -> tuple[str, str, str]:
-        return self.case.name, json.dumps(self.options, sort_keys=True), self.route.name
+    def key(self) -> CheckKey:
+        return CheckKey.of(self.case.name, self.options, self.route.name)
 
     @property
     def is_reference(self) -> bool:
@@ -40,3 +40,14 @@ class Check:
                 text = f"{name}[{extras}]" if extras else name
             needs.add(text)
         return tuple(sorted(needs))
+
+
+def with_references(wanted: Collection[CheckKey], checks: Sequence[Check]) -> list[Check]:
+    """The checks with these keys, and the reference checks that have to pass before them."""
+    cases = {(key.case, key.options) for key in wanted}
+    chosen = []
+    for check in checks:
+        key = check.key
+        if key in wanted or (check.is_reference and (key.case, key.options) in cases):
+            chosen.append(check)
+    return chosen

@@ -55,9 +55,6 @@ ROUTES = {
     )
 }
 
-#: The route of the one row that each cell has for its own environment.
-ENV = "env"
-
 
 def of_kind(kind: str) -> list[Route]:
     return [route for route in ROUTES.values() if route.kind == kind]

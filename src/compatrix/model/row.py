@@ -1,17 +1,14 @@
 """The result of one check."""
 
 import datetime
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from compatrix.model.outcome import FAILURES
+from compatrix.model.keys import CheckKey, RowKey
+from compatrix.model.outcome import FAILURES, Outcome
 
-SCHEMA = 1
-
-
-Key = tuple[str, str, str, str]
+SCHEMA = 2
 
 
 def now() -> str:
@@ -32,7 +29,7 @@ class Row:
     options: Mapping[str, Any] = field(default_factory=dict)
     route: str
     stage: str | None = None
-    outcome: str
+    outcome: Outcome
     cause: str | None = None
     known: bool = False
     execution: str | None = None
@@ -52,12 +49,21 @@ class Row:
     link: str | None = None
     reuse: str | None = None
     probe: str | None = None
+    made_with: Mapping[str, str] | None = None
+    other_packages: Mapping[str, str] = field(default_factory=dict)
+    metrics: Mapping[str, float] = field(default_factory=dict)
+    inputs: str | None = None
+    witness: str | None = None
+    blocked_by: str | None = None
 
     @property
-    def key(self) -> Key:
-        """Rows with the same key are runs of the same check."""
-        options = json.dumps(self.options, sort_keys=True) if self.options else "{}"
-        return self.cell, self.case or "", options, self.route
+    def check(self) -> CheckKey:
+        return CheckKey.of(self.case, self.options, self.route, self.made_with)
+
+    @property
+    def key(self) -> RowKey:
+        """Rows with the same key are runs of the same check in the same cell."""
+        return RowKey(self.cell, self.check)
 
     @property
     def failed(self) -> bool:
@@ -77,7 +83,10 @@ class Row:
         return f"{self.case}[{','.join(values)}]"
 
     def as_dict(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in FIELDS}
+        values = {name: getattr(self, name) for name in FIELDS}
+        # Plain text, which any serialiser takes.
+        values["outcome"] = str(self.outcome)
+        return values
 
 
 FIELDS = tuple(f.name for f in fields(Row))

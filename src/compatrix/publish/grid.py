@@ -5,8 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from compatrix.model.outcome import FAILURES, OUTCOMES
-from compatrix.model.route import ENV
+from compatrix.model.keys import ENV
+from compatrix.model.outcome import FAILURES, OUTCOMES, Outcome
+from compatrix.model.route import ROUTES
 from compatrix.model.row import Row
 from compatrix.results import summary
 
@@ -98,7 +99,9 @@ class Grid:
             row
             for row in self.rows
             if row.outcome != "pass"
-            and not (row.outcome == "blocked" and " ended in " in (row.cause or "")[:60])
+            and not (
+                row.outcome == "blocked" and row.blocked_by in (ENV, *ROUTES.keys() - {"baseline"})
+            )
             and (row.route == ENV or (row.cell, row.cause) not in causes)
         ]
         findings = []
@@ -122,7 +125,7 @@ class Grid:
         parts = [
             f"{counts[outcome]} {outcome}"
             + (f" ({known[outcome]} known)" if known[outcome] else "")
-            for outcome in ("pass", *OUTCOMES[:-1])
+            for outcome in (Outcome.PASS, *OUTCOMES[:-1])
             if counts[outcome]
         ]
         cells = f"{len(self.cells)} cell" + "s" * (len(self.cells) != 1)

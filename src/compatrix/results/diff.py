@@ -7,7 +7,7 @@ from typing import Any
 
 from compatrix.model.outcome import FAILURES
 from compatrix.model.row import Row
-from compatrix.results.merge import NO_VERDICT, merge, whole_key
+from compatrix.results.merge import NO_VERDICT, merge
 from compatrix.results.summary import cause_signature
 
 #: Each kind of change with its heading, the most urgent first.
@@ -93,8 +93,8 @@ class Change:
 
 def diff(before: Iterable[Row], after: Iterable[Row]) -> list[Change]:
     old = {row.key: row for row in merge(before)}
-    # A pytest command that dies as a whole has a row of another key than its tests had.
-    passed = {whole_key(r): r for r in old.values() if r.route == "command" and r.outcome == "pass"}
+    # A check that dies as a whole has a row of another key than its items had.
+    passed = {key.whole: row for key, row in old.items() if row.outcome == "pass"}
     changes = []
     for row in merge(after):
         earlier = old.pop(row.key, None) or passed.get(row.key)

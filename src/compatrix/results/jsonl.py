@@ -9,14 +9,16 @@ from pathlib import Path
 from typing import IO, Any
 
 from compatrix.errors import InputError
-from compatrix.model.outcome import OUTCOMES
+from compatrix.model.outcome import OUTCOMES, Outcome
 from compatrix.model.row import FIELDS, SCHEMA, Row
+from compatrix.results.migration import from_schema_1
 from compatrix.results.store import Store
 
 _REQUIRED = ("schema", "time", "cell", "axes", "route", "outcome")
 _TYPES: dict[str, type | tuple[type, ...]] = {
     **dict.fromkeys(FIELDS, str),
     **dict.fromkeys(("axes", "packages", "options", "builds"), dict),
+    **dict.fromkeys(("made_with", "other_packages", "metrics"), dict),
     **dict.fromkeys(("patches", "relaxed", "tightened", "from_pypi"), list),
     **dict.fromkeys(("seconds", "peak_memory"), (int, float)),
     "schema": int,
@@ -105,4 +107,6 @@ def _parse(line: str, place: str, shared: dict[tuple[Any, ...], dict[str, str]])
         if not set(map(type, mapping.values())) <= {str}:
             raise InputError(f"{place}: {name}: values must be text")
         values[name] = shared.setdefault((*mapping, *mapping.values()), mapping)
-    return Row(**values)
+    values["outcome"] = Outcome(values["outcome"])
+    row = Row(**values)
+    return from_schema_1(row) if row.schema == 1 else row

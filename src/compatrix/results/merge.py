@@ -8,17 +8,15 @@ from typing import Any
 
 from compatrix.model.cell import Cell
 from compatrix.model.check import Check
-from compatrix.model.outcome import OUTCOMES
-from compatrix.model.route import ENV
-from compatrix.model.row import Key, Row
+from compatrix.model.keys import ENV_KEY, CheckKey, RowKey
+from compatrix.model.outcome import OUTCOMES, Outcome
+from compatrix.model.row import Row
 from compatrix.results.store import Store
 
 #: These say nothing of a cell. An `error` outranks `not-run`: someone tried, and must try again.
 NO_VERDICT = ("not-run", "error")
 NO_ROW = "no row for this check arrived"
 
-#: A row's key without its cell.
-_Check = tuple[str, str, str]
 #: The rows of one run of a command are all made as it ends, and so within this time.
 _ONE_RUN = datetime.timedelta(seconds=30)
 _LONG_AGO = datetime.datetime.min.replace(tzinfo=datetime.UTC)
@@ -26,12 +24,13 @@ _LONG_AGO = datetime.datetime.min.replace(tzinfo=datetime.UTC)
 
 def merge(rows: Iterable[Row]) -> list[Row]:
     """The row that counts for each check, whatever order the rows come in."""
-    best: dict[Key, Row] = {}
+    best: dict[RowKey, Row] = {}
     for row in rows:
         key = row.key
         if key not in best or _replaces(row, best[key]):
             best[key] = row
-    for group in _by_check(row for row in best.values() if row.route == "command").values():
+    with_items = {key.whole for key in best if key != key.whole}
+    for group in _by_check(row for key, row in best.items() if key.whole in with_items).values():
         for row in _left_over(group):
             del best[row.key]
     return [best[key] for key in sorted(best)]
@@ -41,29 +40,19 @@ def merge_into(store: Store, rows: Iterable[Row]) -> list[Row]:
     """Save the rows that count over the stored ones, and return the whole table."""
     stored = list(store.rows())
     merged = merge([*stored, *rows])
-    before, plain = _by_check(stored), []
+    before, changed = _by_check(stored), []
     for key, group in _by_check(merged).items():
-        if group == before.get(key):
-            continue
-        if group[0].route == "command":
-            store.add(group, whole=True)
-        else:
-            plain += group
-    store.add(plain)
+        if group != before.get(key):
+            changed += group
+    store.add(changed)
     return merged
 
 
-def _by_check(rows: Iterable[Row]) -> dict[Key, list[Row]]:
-    groups: dict[Key, list[Row]] = defaultdict(list)
+def _by_check(rows: Iterable[Row]) -> dict[RowKey, list[Row]]:
+    groups: dict[RowKey, list[Row]] = defaultdict(list)
     for row in sorted(rows, key=lambda row: row.key):
-        groups[whole_key(row)].append(row)
+        groups[row.key.whole].append(row)
     return groups
-
-
-def whole_key(row: Row) -> Key:
-    """The key of the check that gave this row: a pytest command gives one for each test."""
-    cell, case, options, route = row.key
-    return cell, case.partition("::")[0], options, route
 
 
 def moment(row: Row) -> datetime.datetime:
@@ -104,32 +93,32 @@ def _left_over(group: list[Row]) -> list[Row]:
     return [
         row
         for row in group
-        if (row.key == whole_key(row) and is_outdated(row))
+        if (row.key == row.key.whole and is_outdated(row))
         or (row.lock, row.case_hash) != (newest.lock, newest.case_hash)
     ]
 
 
 def missing(rows: Iterable[Row], cells: Sequence[Cell], checks: Sequence[Check]) -> list[Row]:
     """A `not-run` row for each check of a matrix that has no row at all."""
-    present = set(map(whole_key, rows))
-    wanted: dict[_Check, Mapping[str, Any]] = {("", "{}", ENV): {}}
+    present = {row.key.whole for row in rows}
+    wanted: dict[CheckKey, Mapping[str, Any]] = {ENV_KEY: {}}
     wanted |= {check.key: check.options for check in checks}
     return [
         _gap(cell.id, cell.axes, check, options)
         for cell in cells
         for check, options in wanted.items()
-        if (cell.id, *check) not in present
+        if RowKey(cell.id, check) not in present
     ]
 
 
 def uneven(rows: Iterable[Row]) -> Iterator[Row]:
     """`missing` with no matrix: the checks that a cell lacks and one with the same axes has."""
     axes: dict[str, Mapping[str, str]] = {}
-    present: dict[str, dict[_Check, Mapping[str, Any]]] = defaultdict(dict)
+    present: dict[str, dict[CheckKey, Mapping[str, Any]]] = defaultdict(dict)
     for row in rows:
         axes[row.cell] = row.axes
-        present[row.cell][whole_key(row)[1:]] = row.options
-    wanted: dict[frozenset[str], dict[_Check, Mapping[str, Any]]] = defaultdict(dict)
+        present[row.cell][row.check.whole] = row.options
+    wanted: dict[frozenset[str], dict[CheckKey, Mapping[str, Any]]] = defaultdict(dict)
     for cell, checks in present.items():
         wanted[frozenset(axes[cell])] |= checks
     for cell, checks in present.items():
@@ -138,15 +127,15 @@ def uneven(rows: Iterable[Row]) -> Iterator[Row]:
                 yield _gap(cell, axes[cell], check, options)
 
 
-def _gap(cell: str, axes: Mapping[str, str], check: _Check, options: Mapping[str, Any]) -> Row:
-    case, _, route = check
+def _gap(cell: str, axes: Mapping[str, str], check: CheckKey, options: Mapping[str, Any]) -> Row:
     return Row(
         time="",
         cell=cell,
         axes=axes,
-        case=case or None,
+        case=check.case or None,
         options=options,
-        route=route,
-        outcome="not-run",
+        route=check.route,
+        made_with=json.loads(check.made_with) if check.made_with else None,
+        outcome=Outcome.NOT_RUN,
         cause=NO_ROW,
     )

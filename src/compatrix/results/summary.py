@@ -4,8 +4,9 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
+from compatrix.model.keys import ENV
 from compatrix.model.outcome import OUTCOMES
-from compatrix.model.route import ENV, ROUTES
+from compatrix.model.route import ROUTES
 from compatrix.model.row import Row
 
 QUESTIONS = ("install", "run", "compile", "export", "match")
@@ -78,7 +79,7 @@ def version_order(text: str) -> list[tuple[int, str]]:
 
 
 def check_order(row: Row) -> tuple[str, str, int]:
-    return row.case or "", row.key[2], _ROUTE_ORDER.get(row.route, len(_ROUTE_ORDER))
+    return row.case or "", row.check.options, _ROUTE_ORDER.get(row.route, len(_ROUTE_ORDER))
 
 
 def varying_axes(cells: Sequence[Mapping[str, str]]) -> list[str]:

@@ -231,4 +231,4 @@ def _blocking() -> Iterator[None]:
 
 def _standing_on(row: Row) -> Result:
     outcome, cause = standing_on(Verdict(row.outcome, row.cause), row.route)
-    return Result(outcome, row.stage, cause)
+    return Result(outcome, row.stage, cause, blocked_by=row.route)

@@ -207,8 +207,7 @@ class Dispatch:
             member.cell, member.future, member.has_luggage = None, None, True
             for check in ended:
                 if check.new:
-                    whole = check.rows[0].route == "command"
-                    self._store.add(check.rows, check.reads, whole=whole)
+                    self._store.add(check.rows, check.reads)
                 for row in () if check.new else check.rows:
                     self._store.set_known(row)
                 self.rows += check.rows

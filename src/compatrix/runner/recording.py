@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 from compatrix.model.case import as_text
 from compatrix.model.cell import Cell
 from compatrix.model.check import Check
+from compatrix.model.keys import ENV, ENV_KEY, CheckKey
 from compatrix.model.matrix import Matrix
-from compatrix.model.route import ENV
+from compatrix.model.outcome import Outcome
 from compatrix.model.row import Row
-from compatrix.results.store import Store
+from compatrix.results.store import Reads, Store
 from compatrix.runner.options import DEFAULT_OUT, RunOptions
 from compatrix.runner.result import Result
 from compatrix.runner.reuse import read_digest, unchanged
@@ -37,11 +38,9 @@ class Context:
 class CellRecord:
     def __init__(self, context: Context, cell: Cell) -> None:
         self._context, self._cell = context, cell
-        self._stored: dict[tuple[str, str, str], list[tuple[Row, dict[str, str]]]] = {}
+        self._stored: dict[CheckKey, list[tuple[Row, Reads]]] = {}
         for row, reads in context.store.of_cell(cell.id):
-            _, case, options, route = row.key
-            name = case.partition("::")[0] if route == "command" else case
-            self._stored.setdefault((name, options, route), []).append((row, reads))
+            self._stored.setdefault(row.check.whole, []).append((row, reads))
 
     def current(self, check: Check | None, lock: Lock, stamp: str = "") -> list[Row]:
         """The check's stored rows, if they ran and nothing that they depend on has changed."""
@@ -51,7 +50,7 @@ class CellRecord:
             return []
         for row, reads in stored:
             stale = row.outcome == "error" or (row.reused_from and not options.reuse)
-            if stale or row.machine != context.machine or not unchanged(reads):
+            if stale or row.machine != context.machine or not unchanged(reads or {}):
                 return []
         return [row for row, _ in stored]
 
@@ -83,9 +82,8 @@ class CellRecord:
         reads = {path: hash for r in by_test.values() for path, hash in r.reads.items()}
         # A plain run watches nothing, so it keeps the list that an earlier run made.
         earlier = self._stored.get(_key(check), ())
-        reads = reads or {path: read_digest(path) for _, old in earlier for path in old}
-        whole = bool(check and check.case.kind == "command")
-        self._context.store.add(rows, reads, whole=whole)
+        reads = reads or {path: read_digest(path) for _, old in earlier for path in old or ()}
+        self._context.store.add(rows, reads)
         self._context.report(rows, True)
         return rows
 
@@ -96,9 +94,7 @@ class CellRecord:
             self._context.store.add([row])
         return [row]
 
-    def _earlier(
-        self, check: Check | None, lock: Lock, stamp: str
-    ) -> list[tuple[Row, dict[str, str]]]:
+    def _earlier(self, check: Check | None, lock: Lock, stamp: str) -> list[tuple[Row, Reads]]:
         stored = self._stored.get(_key(check), [])
         wanted = (lock.id, check and check.case.hash + stamp, self._context.probe)
         same = all((row.lock, row.case_hash, row.probe) == wanted for row, _ in stored)
@@ -124,7 +120,8 @@ class CellRecord:
             options=check.options if check else {},
             route=check.route.name if check else ENV,
             stage=result.stage or ("run" if check else "solve"),
-            outcome=result.outcome,
+            outcome=Outcome(result.outcome),
+            blocked_by=result.blocked_by,
             cause=result.cause and one_line(result.cause),
             execution=("native" if native else "emulated") if result.executed else None,
             reused_from=result.reused_from if result.outcome == "pass" else None,
@@ -175,8 +172,8 @@ class CellRecord:
         return shlex.join([*words, *(["--", *matrix.command] if matrix.command else [])])
 
 
-def _key(check: Check | None) -> tuple[str, str, str]:
-    return check.key if check else ("", "{}", ENV)
+def _key(check: Check | None) -> CheckKey:
+    return check.key if check else ENV_KEY
 
 
 def _gist(row: Row) -> tuple[object, ...]:

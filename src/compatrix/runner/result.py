@@ -28,6 +28,7 @@ class Result:
     reads: Mapping[str, str] = field(default_factory=dict)
     reused_from: str | None = None
     reuse: str | None = None
+    blocked_by: str | None = None
     #: The step in which it ended.
     step: str = ""
 

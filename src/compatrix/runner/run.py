@@ -13,7 +13,7 @@ from pathlib import Path
 from compatrix.config.checks import checks_of
 from compatrix.errors import MachineError
 from compatrix.model.cell import Cell
-from compatrix.model.check import Check
+from compatrix.model.check import Check, with_references
 from compatrix.model.expand import expand
 from compatrix.model.matrix import Matrix
 from compatrix.model.row import Row
@@ -154,15 +154,10 @@ class Runner:
         chosen = random.sample(reused, min(count, len(reused)))
         options = replace(self.options, fresh=True, reuse=False, refresh=False)
         plain = Runner(self.matrix, options, self._listener)
-        checks = {check.key: check for check in checks_of(self.matrix)}
+        checks = checks_of(self.matrix)
         pairs = []
         for row in chosen:
-            only = [checks[row.key[1:]]] if row.case else []
-            only[:0] = [
-                check
-                for check in checks.values()
-                if check.is_reference and check.key[:2] == row.key[1:3] and check not in only
-            ]
+            only = with_references([row.check], checks)
             again = {one.key: one for one in plain.run([Cell.of(row.axes)], only)}
             pairs.append((row, again[row.key]))
         return pairs

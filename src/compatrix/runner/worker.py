@@ -5,7 +5,6 @@ import os
 import pickle
 import shlex
 import shutil
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,7 +14,7 @@ from compatrix.model.cell import Cell
 from compatrix.model.check import Check
 from compatrix.model.matrix import Matrix
 from compatrix.model.row import Row
-from compatrix.results.store import Store
+from compatrix.results.store import Reads, Store
 from compatrix.runner import luggage
 from compatrix.runner.locks import CellLocks
 from compatrix.runner.options import DEFAULT_OUT, RunOptions
@@ -42,7 +41,7 @@ class Order:
     checks: Sequence[Check]
     solved: Solved
     #: Each with the other files that it read. The worker judges whether they still count.
-    stored: Sequence[tuple[Row, Mapping[str, str]]]
+    stored: Sequence[tuple[Row, Reads]]
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,7 @@ class Ended:
 
     rows: Sequence[Row]
     new: bool
-    reads: Mapping[str, str]
+    reads: Reads
 
 
 def version() -> str:
@@ -75,10 +74,9 @@ def work(pickled: bytes, files: bytes | None) -> bytes:
     heard = _Heard()
     # The store lasts for the whole run, so that a worker's later cells reuse its passes.
     with Store(out) as store:
-        for row, reads in order.stored:
-            store.add([row], reads)
+        store.restore(order.stored)
         _Guest(order, folder, out, heard).run([order.cell], checks)
-        read = defaultdict(dict, {row.key: reads for row, reads in store.of_cell(order.cell.id)})
+        read = {row.key: reads for row, reads in store.of_cell(order.cell.id)}
     ours, theirs = (
         " " + shlex.join(["--out", str(path)]) if path != DEFAULT_OUT else ""
         for path in (out, order.options.out)
@@ -93,7 +91,7 @@ def work(pickled: bytes, files: bytes | None) -> bytes:
         )
 
     return pickle.dumps(
-        [Ended(list(map(at_home, rows)), new, read[rows[0].key]) for rows, new in heard.checks]
+        [Ended(list(map(at_home, rows)), new, read.get(rows[0].key)) for rows, new in heard.checks]
     )
 
 

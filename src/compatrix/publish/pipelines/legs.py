@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from compatrix.model.cell import Cell
-from compatrix.model.route import ENV
+from compatrix.model.keys import ENV
 from compatrix.model.row import Row
 from compatrix.runner.sharding import by_torch
 

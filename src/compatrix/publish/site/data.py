@@ -8,8 +8,8 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from compatrix.model.keys import ENV
 from compatrix.model.outcome import FAILURES, OUTCOMES
-from compatrix.model.route import ENV
 from compatrix.model.row import Row
 from compatrix.publish.site.facts import Facts, Limit, numpy_versions
 from compatrix.publish.site.history import case_name
@@ -44,7 +44,7 @@ class Index:
         self.stacks = stacks
         samples = {(*check_order(row), row.route): row for s in stacks for row in s.rows}
         self._checks = [samples[key] for key in sorted(samples)]
-        self._numbers = {row.key[1:]: n for n, row in enumerate(self._checks)}
+        self._numbers = {row.check: n for n, row in enumerate(self._checks)}
         self._groups: dict[tuple[str, str, str], int] = {}
         self._signatures: dict[str | None, str] = {}
         self._causes: list[list[Row]] = []
@@ -82,7 +82,7 @@ class Index:
     def _numbered(self, stack: Stack) -> list[tuple[int, Row]]:
         # Two tests may have one name once home folders are removed. The worse is then shown.
         rows = sorted(stack.rows, key=lambda row: -OUTCOMES.index(row.outcome))
-        return sorted({self._numbers[row.key[1:]]: row for row in rows}.items())
+        return sorted({self._numbers[row.check]: row for row in rows}.items())
 
     def _message(self, row: Row) -> int:
         """Messages that differ only in their numbers have one cause."""

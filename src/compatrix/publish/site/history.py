@@ -7,7 +7,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 
-from compatrix.model.row import Key, Row, now
+from compatrix.model.keys import RowKey
+from compatrix.model.row import Row, now
 from compatrix.results.diff import Change, diff, grouped, suspects
 from compatrix.results.merge import NO_VERDICT
 
@@ -135,7 +136,7 @@ class History:
 
 
 def _held(verdicts: Sequence[Row], rows: Sequence[Row]) -> list[Row]:
-    outcomes: dict[Key, str] = {row.key: row.outcome for row in rows}
+    outcomes: dict[RowKey, str] = {row.key: row.outcome for row in rows}
     # A cell that has left the matrix is forgotten; one whose shard was lost is not.
     waiting = {row.cell for row in rows if row.outcome in NO_VERDICT}
     return [

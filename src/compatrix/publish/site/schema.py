@@ -11,7 +11,7 @@ _MAPPING = {"type": "object", "additionalProperties": _TEXT}
 _NAMES = {"type": "array", "items": _TEXT}
 
 _PROPERTIES: dict[str, tuple[dict[str, Any], str]] = {
-    "schema": ({"const": SCHEMA}, "The version of this format."),
+    "schema": ({"enum": list(range(1, SCHEMA + 1))}, "The version of this format."),
     "time": ({**_TEXT, "format": "date-time"}, "When the check ran."),
     "cell": (_TEXT, "The id of the cell."),
     "axes": (_MAPPING, "The cell's value on each axis."),
@@ -41,6 +41,12 @@ _PROPERTIES: dict[str, tuple[dict[str, Any], str]] = {
     "link": (_MAYBE_TEXT, "A report of this failure."),
     "reuse": (_MAYBE_TEXT, "Why a result of another cell did or did not count here."),
     "probe": (_MAYBE_TEXT, "A hash of the code that ran the check."),
+    "made_with": ({**_MAPPING, "type": ["object", "null"]}, "The axes of the maker."),
+    "other_packages": (_MAPPING, "The packages of the maker or the baseline."),
+    "metrics": ({"type": "object"}, "Measurements, by name."),
+    "inputs": ({"enum": ["given", "generated", None]}, "Where the inputs came from."),
+    "witness": (_MAYBE_TEXT, "What the outputs were compared with."),
+    "blocked_by": (_MAYBE_TEXT, "The route, or the other environment, that did not pass."),
 }
 
 

@@ -59,7 +59,7 @@ def stacks_of(rows: Sequence[Row]) -> list[Stack]:
             # A cell that did not solve stands beside those that did, if its value has one meaning.
             if value != "auto" and len(meanings[axis, value]) == 1:
                 (values[axis],) = meanings[axis, value]
-        outcomes = Counter(row.outcome for row in own)
+        outcomes: Counts = Counter(row.outcome for row in own)
         stacks.append(Stack(cell, values | solved[cell], own, outcomes, tally(own)))
     return stacks
 

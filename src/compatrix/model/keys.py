@@ -1,0 +1,73 @@
+"""What makes two rows runs of the same check."""
+
+import json
+from collections.abc import Mapping
+from typing import NamedTuple
+
+#: The route of the one check that each cell has for its own environment.
+ENV = "env"
+_ITEM_MARK = "::"
+
+
+class CheckKey(NamedTuple):
+    """Names a check, or one item of it, in any cell."""
+
+    #: The case's name, or `NAME::ITEM`. Empty for the `env` check.
+    case: str
+    #: As sorted JSON.
+    options: str
+    route: str
+    #: The maker's axes as sorted JSON. Empty where the cell makes its own files.
+    made_with: str = ""
+
+    @classmethod
+    def of(
+        cls,
+        case: str | None,
+        options: Mapping[str, object],
+        route: str,
+        made_with: Mapping[str, str] | None = None,
+    ) -> "CheckKey":
+        options_text = json.dumps(options, sort_keys=True) if options else "{}"
+        maker_text = json.dumps(made_with, sort_keys=True) if made_with else ""
+        return cls(case or "", options_text, route, maker_text)
+
+    @property
+    def whole(self) -> "CheckKey":
+        """The key of the check that an item belongs to."""
+        if _ITEM_MARK not in self.case:
+            return self
+        return self._replace(case=case_of(self.case))
+
+    def same_case(self, other: "CheckKey") -> bool:
+        """Whether the two differ in nothing but their route."""
+        return self._replace(route=other.route) == other
+
+
+class RowKey(NamedTuple):
+    """Names a check, or one item of it, in one cell."""
+
+    cell: str
+    check: CheckKey
+
+    @property
+    def whole(self) -> "RowKey":
+        return RowKey(self.cell, self.check.whole)
+
+
+ENV_KEY = CheckKey("", "{}", ENV)
+
+
+def item_name(case: str, item: str) -> str:
+    """What a row's `case` holds. The empty item is the case as a whole."""
+    return f"{case}{_ITEM_MARK}{item}" if item else case
+
+
+def case_of(name: str | None) -> str:
+    """`NAME` of `NAME::ITEM`."""
+    return (name or "").partition(_ITEM_MARK)[0]
+
+
+def item_of(name: str | None) -> str:
+    """`ITEM` of `NAME::ITEM`; empty for a plain name."""
+    return (name or "").partition(_ITEM_MARK)[2]

@@ -1,7 +1,7 @@
 import os
 
 import pytest
-from support import Index, Project
+from support import ROOT, Index, Project
 
 
 @pytest.fixture
@@ -26,7 +26,7 @@ def project(tmp_path, index):
         "NO_PROXY": "127.0.0.1",
         # The tool starts hundreds of times, and some machines forbid bytecode.
         "PYTHONDONTWRITEBYTECODE": "",
-        "PYTHONPYCACHEPREFIX": str(tmp_path.parent / "bytecode"),
+        "PYTHONPYCACHEPREFIX": str(ROOT / ".nox/bytecode"),
     }
     return Project(tmp_path / "project", variables)
 

@@ -20,7 +20,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("tables
     (machine.subdir(), sys.version_info[:2]) != ("linux-64", (3, 11)),
     reason="the manual's output names linux-64 and Python 3.11",
 )
-@pytest.mark.parametrize("page", ["tutorial.md", "how-to.md", "answers.md"])
+@pytest.mark.parametrize("page", ["tutorial.md", "how-to.md", "answers.md", "repro.md"])
 def test_a_page_runs_from_top_to_bottom(real_project, page):
     """A block with `file=NAME` is written out, and `...` stands for the rest of a line."""
     blocks = re.findall(
@@ -45,7 +45,7 @@ def test_a_page_runs_from_top_to_bottom(real_project, page):
             for line in expected:
                 assert line.removeprefix("...").removesuffix("...") in done.stdout, command
             commands += 1
-    assert commands >= 5
+    assert commands >= (1 if page == "repro.md" else 5)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,6 +1,6 @@
 import pytest
 
-from compatrix.answers.listings import read_entry
+from compatrix.config.environments.listings import read_entry
 
 
 def test_blame_finds_a_transitive_pair_among_unrelated_changes(index, project, ask):

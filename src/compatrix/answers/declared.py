@@ -12,9 +12,9 @@ from packaging.specifiers import SpecifierSet
 from compatrix.answers.trials import Trials
 from compatrix.errors import InputError
 from compatrix.model.cell import Cell
+from compatrix.model.conda_names import pypi_name, spellings
 from compatrix.runner.environments import Environments
 from compatrix.sources import distinfo
-from compatrix.sources.conda.names import pypi_name, spellings
 from compatrix.sources.markers import holds
 from compatrix.sources.patching import Dependency
 from compatrix.sources.protocol import Refused

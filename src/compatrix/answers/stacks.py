@@ -11,9 +11,9 @@ from packaging.markers import InvalidMarker, Marker
 from packaging.version import InvalidVersion, Version
 
 from compatrix.answers.answer import Undecided
-from compatrix.answers.listings import read_entry
 from compatrix.answers.trials import Trials
 from compatrix.config.axes import axis_name, axis_value
+from compatrix.config.environments.listings import read_entry
 from compatrix.config.nodes import wrap
 from compatrix.errors import InputError, suggest
 from compatrix.model import axes

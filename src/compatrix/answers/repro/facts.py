@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from packaging.version import Version
 
-from compatrix.answers.listings import read_entry
 from compatrix.answers.repro.blocks import Block
+from compatrix.config.environments.listings import read_entry
 from compatrix.model import axes
 from compatrix.model.names import WELL_KNOWN, package_name
 

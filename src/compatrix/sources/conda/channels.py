@@ -10,7 +10,7 @@ from rattler import Channel, Client, Gateway, RepoDataRecord, SourceConfig, Subd
 from rattler.exceptions import GatewayError
 
 from compatrix.errors import InputError, MachineError
-from compatrix.sources.conda.names import pypi_name, spellings
+from compatrix.model.conda_names import pypi_name, spellings
 from compatrix.sources.conda.packages import Package, match_spec
 from compatrix.sources.conda.waiting import wait
 from compatrix.system import cache

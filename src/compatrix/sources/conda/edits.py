@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from compatrix.model.conda_names import pypi_name
 from compatrix.model.patch import Patch, Record
 from compatrix.sources import distinfo
-from compatrix.sources.conda.names import pypi_name
 from compatrix.sources.conda.packages import Package, spec_name
 from compatrix.sources.conda.solver import Problem
 from compatrix.sources.patching import Dependency, Edit, edit

@@ -6,11 +6,11 @@ from dataclasses import replace
 from packaging.requirements import Requirement
 
 from compatrix.model.cell import Cell
+from compatrix.model.conda_names import TORCH_BOUND, spellings
 from compatrix.model.matrix import Matrix
 from compatrix.model.names import package_name
 from compatrix.sources.conda import wheels
 from compatrix.sources.conda.locking import Locker, locked
-from compatrix.sources.conda.names import TORCH_BOUND, spellings
 from compatrix.sources.conda.solver import Problem, Unsolvable
 from compatrix.sources.conda.specs import as_spec, candidates
 from compatrix.sources.lock import Lock

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 from compatrix.errors import MachineError
 from compatrix.model.cell import Cell
+from compatrix.model.conda_names import pypi_name
 from compatrix.model.matrix import Matrix
 from compatrix.model.names import requirement_name
 from compatrix.sources.conda import edits
 from compatrix.sources.conda.clashes import clash, flattened
 from compatrix.sources.conda.edits import Edited
-from compatrix.sources.conda.names import pypi_name
 from compatrix.sources.conda.packages import Package, spec_name
 from compatrix.sources.conda.solver import Problem, Unsolvable, solve
 from compatrix.sources.conda.specs import candidates

@@ -9,8 +9,8 @@ from rattler import PackageName, RepoDataRecord, Subdir
 from rattler.exceptions import GatewayError, SolverError
 
 from compatrix.model.axes import cutoff
+from compatrix.model.conda_names import spellings
 from compatrix.sources.conda.channels import Channels, fault
-from compatrix.sources.conda.names import spellings
 from compatrix.sources.conda.packages import Package, match_spec
 from compatrix.sources.conda.systems import virtual_packages
 from compatrix.sources.conda.waiting import wait

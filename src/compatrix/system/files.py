@@ -1,11 +1,13 @@
-"""Reading, writing and hashing files."""
+"""Reading and writing files."""
 
 import codecs
 import os
 import secrets
+from collections.abc import Collection
 from pathlib import Path
 
 from compatrix.errors import InputError
+from compatrix.system.hashing import file_digest
 
 MAX_TEXT_BYTES = 4 * 2**20
 
@@ -66,3 +68,22 @@ def write_atomic(path: Path, content: str | bytes) -> None:
         os.replace(draft, path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def is_ours(path: Path, *, mark: str = "", digests: Collection[str] = ()) -> bool:
+    """Whether compatrix wrote this file: it holds `mark`, or its SHA-256 is among `digests`."""
+    if path.is_symlink() or not path.is_file():
+        return False
+    if mark:
+        with path.open("rb") as stream:
+            if mark.encode() in stream.read(MAX_TEXT_BYTES):
+                return True
+    return bool(digests) and file_digest(path) in digests
+
+
+def refuse_to_overwrite(
+    path: Path, advice: str, *, mark: str = "", digests: Collection[str] = ()
+) -> None:
+    """Raise unless `path` is free or `is_ours`. `advice` tells the user what to do instead."""
+    if os.path.lexists(path) and not is_ours(path, mark=mark, digests=digests):
+        raise InputError(f"{path}: compatrix did not write this, and will not replace it; {advice}")

@@ -3,16 +3,20 @@
 
 import argparse
 import importlib
-import io
 import os
 import signal
 import sys
 from collections.abc import Sequence
+from types import ModuleType
 
 from compatrix import __version__
+from compatrix.cli import catalog, streams
 from compatrix.errors import CompatrixError, suggest
 
 _STOPS = (signal.SIGINT, signal.SIGTERM)
+_VERBOSE = ("-v", "--verbose")
+_VERBOSE_HELP = "say which commands ran, and why a result was or was not reused"
+_DESCRIPTION = "Find out which PyTorch and ONNX stacks install, compile, export and match."
 _EPILOG = """\
 Run `compatrix COMMAND --help` for a command's options.
 
@@ -26,9 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     # A terminated run must stop its processes as an interrupted one does.
     for number in _STOPS:
         signal.signal(number, signal.default_int_handler)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # An arrow in a table must not end the command where the locale lacks it.
-        sys.stdout.reconfigure(errors="backslashreplace")
+    streams.protect()
     try:
         status = _dispatch(words)
         sys.stdout.flush()
@@ -40,58 +42,78 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("compatrix: interrupted; finished checks are saved", file=sys.stderr)
         return 130
     except BrokenPipeError:
-        # The reader has all that it wants. Python would complain again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        # The reader has all that it wants.
         return 141
     except OSError as error:
         print(f"compatrix: {error}", file=sys.stderr)
         return 3
+    except MemoryError:
+        print("compatrix: out of memory", file=sys.stderr)
+        return 3
     finally:
+        streams.discard_unread()
         # Raised while Python shuts down, the interrupt would print a traceback.
         for number in _STOPS:
             signal.signal(number, signal.SIG_DFL)
 
 
 def _dispatch(words: list[str]) -> int:
-    summaries = _summaries()
-    parser = argparse.ArgumentParser(
-        prog="compatrix",
-        description="Find out which PyTorch and ONNX stacks install, compile, export and match.",
-        epilog=_EPILOG,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-    )
-    parser.add_argument("--version", action="version", version=f"compatrix {__version__}")
-    group = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    parsers = {
-        name: group.add_parser(name, help=text, description=text, allow_abbrev=False)
-        for name, text in summaries.items()
-    }
-    completing = "_ARGCOMPLETE" in os.environ
-    name = "".join(os.environ.get("COMP_LINE", "").split()[1:2] if completing else words[:1])
-    module = None
-    if name in parsers:
-        module = importlib.import_module(f"compatrix.cli.commands.{name}")
-        module.configure(parsers[name])
-    if completing:
-        importlib.import_module("argcomplete").autocomplete(parser)
-    if module is None:
+    if "_ARGCOMPLETE" in os.environ:
+        _complete()
+    if len(words) > 1 and words[0] in _VERBOSE:
+        words = [words[1], words[0], *words[2:]]
+    name = words[0] if words else ""
+    parser, parsers = _parsers()
+    if name not in parsers:
         if name and not name.startswith("-"):
             parser.error(f"unknown command {name!r}; {suggest(name, parsers)}")
         parser.parse_args(words)
-        parser.error("the command comes first")
+        parser.error("name a command first; `compatrix --help` lists them")
+    module = _configured(name, parsers[name])
     split = words.index("--") if "--" in words else len(words)
     arguments = parsers[name].parse_intermixed_args(words[1:split])
     if words[split + 1 :] and not hasattr(arguments, "command"):
         parsers[name].error("takes no command after --")
     arguments.command = words[split + 1 :]
+    if arguments.verbose:
+        from compatrix.cli.output import say_debug_records
+
+        say_debug_records()
     return int(module.run(arguments))
 
 
-def _summaries() -> dict[str, str]:
-    folder = os.path.join(os.path.dirname(__file__), "commands")
-    summaries = {}
-    for file in sorted(os.listdir(folder)):
-        if file.endswith(".py") and not file.startswith("_"):
-            with open(os.path.join(folder, file), encoding="utf-8") as stream:
-                summaries[file[:-3]] = stream.readline().strip().strip('"')
-    return summaries
+def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
+    """The top parser, and one for each command that has none of the command's flags yet."""
+    parser = argparse.ArgumentParser(
+        prog="compatrix",
+        usage="compatrix [-v] COMMAND ...",
+        description=f"{_DESCRIPTION}\n\n{catalog.listing()}",
+        epilog=_EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"compatrix {__version__}")
+    parser.add_argument(*_VERBOSE, action="store_true", help=_VERBOSE_HELP)
+    group = parser.add_subparsers(prog="compatrix", metavar="COMMAND", help="one of those above")
+    parsers = {}
+    for name, summary in catalog.summaries().items():
+        parsers[name] = group.add_parser(name, description=f"{summary}.", allow_abbrev=False)
+    return parser, parsers
+
+
+def _configured(name: str, parser: argparse.ArgumentParser) -> ModuleType:
+    module = importlib.import_module(f"compatrix.cli.commands.{name}")
+    module.configure(parser)
+    parser.add_argument(*_VERBOSE, action="store_true", help=_VERBOSE_HELP)
+    return module
+
+
+def _complete() -> None:
+    """Answer the shell's request for completions, and exit."""
+    import argcomplete
+
+    parser, parsers = _parsers()
+    for word in os.environ.get("COMP_LINE", "").split()[1:]:
+        if word in parsers:
+            _configured(word, parsers[word])
+            break
+    argcomplete.autocomplete(parser)

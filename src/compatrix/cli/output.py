@@ -1,6 +1,8 @@
 """Data goes to stdout, and everything else to stderr."""
 
+import contextlib
 import json
+import logging
 import os
 import shutil
 import sys
@@ -9,12 +11,30 @@ from collections.abc import Iterable, Sequence
 from compatrix.model.row import Row
 from compatrix.publish import terminal
 from compatrix.results import jsonl
+from compatrix.system.redact import storable
 
 _PIPE_WIDTH = 120
 
 
 def say(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
+    """Never raises: a check that reports its progress must not fail because nobody listens."""
+    with contextlib.suppress(OSError, ValueError):
+        # One write, so that the lines of two threads stay apart.
+        sys.stderr.write(f"{text}\n")
+        sys.stderr.flush()
+
+
+class _Sayer(logging.Handler):
+    # Not a StreamHandler: the live display replaces sys.stderr while it lasts.
+    def emit(self, record: logging.LogRecord) -> None:
+        say(storable(self.format(record)))
+
+
+def say_debug_records() -> None:
+    """What `--verbose` does."""
+    logger = logging.getLogger("compatrix")
+    logger.setLevel(logging.DEBUG)
+    logger.addHandler(_Sayer())
 
 
 def print_json(value: object) -> None:

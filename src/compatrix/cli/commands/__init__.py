@@ -1,1 +1,1 @@
-"""One command a file: a one-line docstring, `configure(parser)` and `run(arguments) -> int`."""
+"""One command a file, with `configure(parser)` and `run(arguments) -> int`. See ../catalog.py."""

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from compatrix.cli import flags
+from compatrix.cli import flags, streams
 from compatrix.cli.output import print_rows, print_table
 from compatrix.cli.stored import stored_rows
 from compatrix.model.row import Row
@@ -32,6 +32,9 @@ def run(arguments: argparse.Namespace) -> int:
     rows: Iterator[Row] = stored_rows(arguments, arguments.files, logs=logs, history=history)
     # Reading the first row finds a missing store before anything is printed.
     rows = itertools.chain(list(itertools.islice(rows, 1)), rows)
+    streams.stop_when_unread()
+    if form not in ("table", "json"):
+        streams.use_utf8()
     if form == "json":
         print_rows(rows)
     elif form == "jsonl":

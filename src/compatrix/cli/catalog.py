@@ -1,0 +1,57 @@
+"""Every command, under the question that it answers. NAME's code is commands/NAME.py."""
+
+GROUPS = {
+    "Where does my code work?": {
+        "init": "Write a matrix.yaml to start from",
+        "list": "Show the cells of a matrix, or its cases",
+        "run": "Test every cell, doing only what is missing or out of date",
+        "results": "Print stored results as a table, Markdown, JSONL, CSV or JUnit",
+        "show": "Show one check: its cause, packages, log and how to repeat it",
+    },
+    "May I upgrade, and what should I ship?": {
+        "doctor": "List the recorded failures that an environment's versions match",
+        "pick": "Write a lock file for the newest stack on which everything passes",
+    },
+    "Are my declared bounds true?": {
+        "pin": "Find the releases of a package on which everything passes",
+    },
+    "Why does it fail, and since when?": {
+        "repro": "Rebuild a bug report as a case, and say whether it reproduces",
+        "bisect": "Find the release, or the day, in which a case broke or was fixed",
+        "blame": "Find the package changes that turn a good environment into a bad one",
+        "explain": "Find where a mismatch or a crash comes from, and reduce the case",
+        "env": "Install one cell for you to work in, and print its interpreter",
+    },
+    "Does my conda recipe build?": {
+        "build": "Build recipes for each variant of the matrix, into a local channel",
+        "feedstock": "Write a conda-forge feedstock for a recipe",
+    },
+    "How do I run it elsewhere, and share the results?": {
+        "ci": "Write a pipeline for GitHub Actions or Azure Pipelines",
+        "bundle": "Write the cases as one file, for a machine that has no compatrix",
+        "merge": "Add the rows of other runs to the store, and report what is missing",
+        "diff": "Compare two sets of rows, and exit 1 on a regression",
+        "publish": "Write a static site from rows",
+    },
+    "How do I get my disk space back?": {
+        "clean": "Remove cached environments and whatever else can be rebuilt",
+    },
+}
+
+
+def summaries() -> dict[str, str]:
+    found: dict[str, str] = {}
+    for commands in GROUPS.values():
+        found.update(commands)
+    return found
+
+
+def listing() -> str:
+    """The commands as `--help` shows them."""
+    lines = []
+    for question, commands in GROUPS.items():
+        lines.append(question)
+        for name, summary in commands.items():
+            lines.append(f"  {name:10}{summary}")
+        lines.append("")
+    return "\n".join(lines)

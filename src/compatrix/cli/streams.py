@@ -1,0 +1,68 @@
+"""Standard streams whose reader may go away without changing a verdict or an exit status."""
+
+import io
+import os
+import sys
+from typing import Any, TextIO
+
+
+class _Descriptor(io.FileIO):
+    """Drops what it cannot write, where the error is one of `ignored`."""
+
+    ignored: tuple[type[OSError], ...] = ()
+
+    def write(self, data: Any, /) -> int:
+        try:
+            return super().write(data)
+        except self.ignored:
+            return len(data)
+
+
+def protect() -> None:
+    """Replace the process's stdout and stderr. Streams that a caller has set are left alone."""
+    for number in (0, 1, 2):
+        try:
+            os.fstat(number)
+        except OSError:
+            # Otherwise the next file to be opened, such as the store, would get this number.
+            os.set_inheritable(os.open(os.devnull, os.O_RDWR), True)
+    if sys.stdout is sys.__stdout__:
+        # A full disk under stdout loses data that was asked for, and stays an error.
+        sys.stdout = _reopened(1, sys.stdout, BrokenPipeError)
+    if sys.stderr is sys.__stderr__:
+        sys.stderr = _reopened(2, sys.stderr, OSError)
+
+
+def _reopened(number: int, original: TextIO | None, ignored: type[OSError]) -> TextIO:
+    descriptor = _Descriptor(number, "w", closefd=False)
+    descriptor.ignored = (ignored,)
+    unbuffered = getattr(original, "write_through", False)
+    return io.TextIOWrapper(
+        io.BufferedWriter(descriptor),
+        encoding=original.encoding if original else "utf-8",
+        # An arrow in a table must not end the command where the locale lacks it.
+        errors="backslashreplace",
+        line_buffering=number == 2 or unbuffered or descriptor.isatty(),
+    )
+
+
+def stop_when_unread() -> None:
+    """For a command that only prints: end it with BrokenPipeError once stdout's reader has gone."""
+    _ignore_on_stdout()
+
+
+def discard_unread() -> None:
+    """Undo `stop_when_unread`, so that Python's flush at exit does not complain again."""
+    _ignore_on_stdout(BrokenPipeError)
+
+
+def _ignore_on_stdout(*errors: type[OSError]) -> None:
+    descriptor = getattr(getattr(sys.stdout, "buffer", None), "raw", None)
+    if isinstance(descriptor, _Descriptor):
+        descriptor.ignored = errors
+
+
+def use_utf8() -> None:
+    """For a file format that is UTF-8 whatever the locale."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")

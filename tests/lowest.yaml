@@ -4,6 +4,7 @@ axes:
   argcomplete: lowest
   distributed: lowest
   jinja2: lowest
+  markdown-it-py: lowest
   packaging: lowest
   platformdirs: lowest
   psutil: lowest

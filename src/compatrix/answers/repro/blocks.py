@@ -4,10 +4,20 @@ import re
 import textwrap
 from dataclasses import dataclass
 
+from markdown_it import MarkdownIt
+
 from compatrix.system.files import unpasted
 from compatrix.system.redact import printable
 
-_FENCE = re.compile(r"(?P<quote>\s*>)?\s*(?:[-*] |\d+\. )?(?P<mark>`{3,}|~{3,})(?P<info>[^`]*)")
+# Without the rules for lists, indented code and HTML, a fence is found at any indentation, and
+# straight after a <details> tag.
+_MARKDOWN = MarkdownIt("zero").enable(["fence", "blockquote"])
+_AFTER_BULLET = re.compile(r"(?m)^[ \t]*(?:[-*]|\d+\.) (?=```|~~~)")
+_INDENTED = re.compile(r"(?m)^(?=[ \t]+(?:```|~~~))")
+_AFTER_TEXT = re.compile(
+    r"(?m)^([ \t]*> ?)?(?![ \t>]*(?:```|~~~))((?:(?!```|~~~).)+)(```+\w*|~~~+)[ \t]*$"
+)
+_COMMENT = re.compile(r"<!--.{0,5000}?-->", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -15,37 +25,50 @@ class Block:
     text: str
     fenced: bool
     language: str = ""
+    #: The sentence that introduces a fenced block.
+    caption: str = ""
 
 
 def split(report: str) -> list[Block]:
+    text = _mend_fences(unpasted(printable(report)))
+    lines = text.split("\n")
     blocks: list[Block] = []
-    lines: list[str] = []
-    fence: re.Match[str] | None = None
-
-    def close() -> None:
-        text = textwrap.dedent("\n".join(lines)).strip("\n")
-        if fence is None:
-            # An issue template's hints, with their example versions, are no part of the report.
-            text = re.sub(r"<!--.{0,5000}?-->", "", text, flags=re.DOTALL)
-        if text.strip():
-            language = "".join(fence["info"].lower().split()[:1]) if fence else ""
-            blocks.append(Block(text, fence is not None, language))
-        lines.clear()
-
-    for line in unpasted(printable(report)).split("\n"):
-        if fence is None:
-            if opening := _FENCE.fullmatch(line):
-                close()
-                fence = opening
-            else:
-                lines.append(line)
+    position = 0
+    for token in _MARKDOWN.parse(text):
+        if token.type != "fence" or token.map is None:
             continue
-        line = re.sub(r"^\s*> ?", "", line) if fence["quote"] else line
-        if line.rstrip().endswith(fence["mark"]):
-            lines.append(line.rstrip().rstrip(fence["mark"][0]))
-            close()
-            fence = None
-        else:
-            lines.append(line)
-    close()
-    return blocks
+        start, end = token.map
+        prose = _prose(lines[position:start])
+        blocks += [prose, _fenced(token.info, token.content, _last_sentence(prose.text))]
+        position = end
+    blocks.append(_prose(lines[position:]))
+    return [block for block in blocks if block.text.strip()]
+
+
+def _mend_fences(text: str) -> str:
+    """Give each fence a line of its own. People put one after a bullet, or after their code."""
+    text = _AFTER_BULLET.sub("", text)
+    text = _AFTER_TEXT.sub(r"\1\2\n\1\3", text)
+    # Markdown would take an indented fence for more of the paragraph above it.
+    return _INDENTED.sub("\n", text)
+
+
+def _prose(lines: list[str]) -> Block:
+    # An issue template's hints, with their example versions, are no part of the report.
+    text = _COMMENT.sub("", textwrap.dedent("\n".join(lines)))
+    return Block(text.strip("\n"), fenced=False)
+
+
+def _fenced(info: str, content: str, caption: str) -> Block:
+    info = info.strip()
+    if info.startswith(("import ", "from ", ">>> ")):
+        # The first line of code was typed where the language belongs.
+        info, content = "", f"{info}\n{content}"
+    language = info.lower().partition(" ")[0].strip("{}")
+    return Block(textwrap.dedent(content).strip("\n"), True, language, caption)
+
+
+def _last_sentence(text: str) -> str:
+    """In "It should load. I get:", only the end says what the next block is."""
+    last_line = text.rstrip().rpartition("\n")[2]
+    return re.split(r"[.!?] +(?=[A-Z])", last_line)[-1]

@@ -10,7 +10,7 @@ from compatrix.answers.repro.blocks import split
 from compatrix.answers.repro.facts import stated_date, stated_versions
 from compatrix.answers.repro.scripts import find_scripts
 from compatrix.answers.repro.symptoms import find_symptom
-from compatrix.answers.stacks import read_stack_file
+from compatrix.answers.stacks import stated_stack
 from compatrix.config.cases import read_case
 from compatrix.config.load import load
 from compatrix.config.nodes import wrap
@@ -93,6 +93,11 @@ def use_patches(path):
     return change and (change.tightens, [d.as_pep508() for d in change.after])
 
 
+def use_environment(path):
+    here = {"source": "pypi", "platform": "linux-64", "python": "3.11", "cuda": "default"}
+    return stated_stack(str(path), here, path.parent)
+
+
 @pytest.mark.parametrize(
     ("name", "text", "use"),
     [
@@ -100,8 +105,8 @@ def use_patches(path):
         ("patch.yaml", PATCH, use_patches),
         ("case.py", CASE, read_case),
         ("rows.jsonl", ROW, lambda path: [row.key for row in read_rows(path)]),
-        ("freeze.txt", FREEZE, lambda path: read_stack_file(path, None, "3.11")),
-        ("pylock.toml", PYLOCK, lambda path: read_stack_file(path, None, "3.11")),
+        ("freeze.txt", FREEZE, use_environment),
+        ("pylock.toml", PYLOCK, use_environment),
         ("report.md", REPORT, use_report),
         ("build.log", LOG, lambda path: find_cause(read_text(path))),
     ],

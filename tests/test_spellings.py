@@ -6,7 +6,7 @@ from packaging.requirements import Requirement
 from compatrix.answers.repro.blocks import split
 from compatrix.answers.repro.facts import stated_versions
 from compatrix.answers.repro.scripts import find_scripts
-from compatrix.answers.stacks import read_stack_file
+from compatrix.answers.stacks import stated_stack
 from compatrix.config.load import load
 from compatrix.config.nodes import wrap
 from compatrix.config.overrides import Overrides
@@ -46,8 +46,10 @@ def of_case(path):
 
 
 def of_freeze(path):
-    # `blame` drops the label when it makes the cell.
-    return {n: v.partition("+")[0] for n, v in read_stack_file(path, None, "3.11").versions.items()}
+    here = {"source": "pypi", "platform": "linux-64", "python": "3.11", "cuda": "default"}
+    versions = stated_stack(str(path), here, path.parent).versions
+    # The label is dropped when the cell is made.
+    return {name: version.partition("+")[0] for name, version in versions.items()}
 
 
 def of_report(path):

@@ -38,3 +38,13 @@ def test_a_pass_that_does_not_repeat_gives_no_answer(project, publish, tmp_path)
     )
     done = project.cli("bisect", "lib", "once.py", "--good", "1", "--bad", "2", status=2)
     assert "flaky" in done.stderr
+
+
+def test_a_bug_that_needs_numpy_installed_is_found_with_it(index, project, publish, ask):
+    publish(v1="bad", v2="good")
+    index.add("numpy", "1.0")
+    needs_it = "import importlib.util, lib\nassert lib.OK or not importlib.util.find_spec('numpy')"
+    project.write("optional.py", needs_it)
+    answer = ask("bisect", "lib", "optional.py", "--bad", "1", "--good", "2")
+    assert answer["first_good"] == "2"
+    assert "only where numpy is installed" in answer["sentence"]

@@ -50,3 +50,12 @@ def test_a_mix_that_fails_in_its_own_way_is_not_blamed(index, project, ask):
 def test_every_spelling_of_an_installed_package_is_read(line):
     entry = read_entry(line)
     assert (entry.name, entry.version) == ("ml-dtypes", "0.5.1")
+
+
+def test_blame_solves_ranges_and_leaves_out_what_conda_alone_has(index, project, publish, ask):
+    publish(v1="good", v2="bad")
+    project.write("good.txt", "lib<2\n")
+    project.write("bad.txt", "lib 2 py311_0 conda-forge\nconda 24.1 py311_0\nzlib 1.3 hb9d3cd8_2")
+    answer = ask("blame", "case.py", "--good", "good.txt", "--bad", "bad.txt")
+    assert answer["changes"] == {"lib": ["1", "2"]}
+    assert "Left out of bad.txt: conda 24.1 (not on PyPI)." in answer["notes"]

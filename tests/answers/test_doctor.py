@@ -51,3 +51,11 @@ def test_a_helper_that_the_solver_chose_hides_no_failure():
     (failure,) = doctor({**HERE, "torch": "2.0.0", "numpy": "1.26.4"}, rows).fields["failures"]
     assert failure["differs"] == {"numpy": ["1.26.4", "2.0.0"]}
     assert failure["nearest"]["changes"] == {"torch": ["2.0.0", "1.0.0"]}
+
+
+def test_a_failed_import_is_matched_whatever_other_cells_were_recorded(project, ask):
+    project.write("requirements.txt", "numpy==2.4.6\nonnxruntime==1.17.3\nsympy==1.13.1\ntqdm")
+    python = project.write("python.txt", "python==3.11\n-r requirements.txt")
+    failure = ask("doctor", python, status=1)["failures"][0]
+    assert (failure["route"], failure["cause"][:18]) == ("env", "import onnxruntime")
+    assert ask("doctor", "numpy=1.26,onnxruntime=1.17.3,python=3.11")["failures"] == []

@@ -55,3 +55,14 @@ def test_pin_names_an_unknown_package_and_an_empty_range(project, publish):
     publish(v1_0="good")
     assert "no package named 'nope'" in project.cli("pin", "nope", "case.py", status=2).stderr
     assert "newest is 1.0" in project.cli("pin", "lib", "case.py", "--range", ">3", status=2).stderr
+
+
+def test_the_sentence_holds_for_every_release_that_it_covers(index, publish, ask):
+    for version in ("1.0", "2.0"):
+        index.add("base", version)
+        index.add("lib", version, [f"base=={version}"], {"lib.py": "OK = True"})
+    index.add("lib", "3.0", files={"lib.py": "OK = False"})
+    sentence = ask("pin", "lib", "case.py", "--axis", "base=auto")["sentence"]
+    assert sentence.startswith("lib>=1.0,<=2.0 passes 1 check (base 1.0 to 2.0, Python")
+    sentence = ask("pin", "lib", "case.py", "--range", ">2.0", status=1)["sentence"]
+    assert sentence.startswith("No release of lib>2.0 passes")

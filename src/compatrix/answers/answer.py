@@ -27,7 +27,9 @@ def listed(words: Iterable[str], limit: int = 8) -> str:
     every = list(words)
     if len(every) > limit:
         every = [*every[: limit - 1], f"{len(every) - limit + 1} more"]
-    return " and ".join(filter(None, (", ".join(every[:-1]), *every[-1:])))
+    if len(every) < 2:
+        return "".join(every)
+    return f"{', '.join(every[:-1])} and {every[-1]}"
 
 
 def counted(number: int, noun: str) -> str:

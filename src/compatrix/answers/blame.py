@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from compatrix.answers.answer import Answer, Undecided, counted, listed
 from compatrix.answers.search import minimal
-from compatrix.answers.stacks import Stack, pinnable
+from compatrix.answers.stacks import Stack, pinnable, solved
 from compatrix.answers.trials import (
     Trial,
     Trials,
+    Verdict,
     change_text,
     changes,
     differing,
@@ -23,80 +24,85 @@ from compatrix.sources.protocol import Refused
 #: Each package's version, and the values of source, platform, python and cuda.
 Values = Mapping[str, str]
 
+_UNDONE = {
+    Verdict.GOOD: " With only that undone, the bad environment passes.",
+    Verdict.BAD: " With only that undone, the bad environment still fails.",
+    Verdict.UNTESTED: "",
+}
 
-def blame(trials: Trials, base: Cell, good: Stack, bad: Stack) -> Answer:
-    fixed = {name: base.axes[name] for name in axes.FIXED}
-    labels = bool(trials.matrix.indexes)
-    stated = [{**fixed, **stack.fixed, **_versions(stack, labels)} for stack in (good, bad)]
-    for axis in ("source", "platform"):
-        if stated[0][axis] != stated[1][axis]:
-            raise Undecided(f"the two differ in {axis}, so their packages cannot be mixed")
-    old, new = (_completed(_unbound(trials, values), values, ()) for values in stated)
-    changed = changes(old, new)
+
+class Mixes:
+    """The environments between two: the old one, with any part of the changes made."""
+
+    def __init__(self, trials: Trials, old: Stack, new: Stack) -> None:
+        for axis in ("source", "platform"):
+            if old.axes[axis] != new.axes[axis]:
+                raise Undecided(f"the two differ in {axis}, so their packages cannot be mixed")
+        # A project is in every mix or in none, and the user chooses which with --with.
+        indexes = tuple(dict.fromkeys([*trials.matrix.indexes, *old.indexes, *new.indexes]))
+        trials = trials.of(replace(trials.matrix, indexes=indexes))
+        self.old, self.new = _whole(trials, old), _whole(trials, new)
+        self.changed = changes(self.old, self.new)
+        self.trials = _unbound(trials, {*self.old, *self.new})
+        self.tried: dict[frozenset[str], Trial] = {}
+
+    def run(self, names: Collection[str]) -> Trial:
+        if frozenset(names) not in self.tried:
+            values = {name: value for name, value in self.old.items() if name not in names}
+            values |= {name: value for name, value in self.new.items() if name in names}
+            cell = _cell(self._with_dependencies(values))
+            self.tried[frozenset(names)] = self.trials.run(cell)
+        return self.tried[frozenset(names)]
+
+    def described(self, names: Sequence[str]) -> str:
+        return listed(change_text(name, self.changed[name]) for name in names)
+
+    def _with_dependencies(self, values: Values) -> Values:
+        """What a changed package newly needs comes at a version that one of the two has."""
+        known = {**self.old, **self.new}
+        while True:
+            needed = _solver_choices(self.trials, values)
+            added = {name: known[name] for name in needed if name in known and name not in values}
+            if not added:
+                return values
+            values = {**values, **added}
+
+
+def blame(trials: Trials, good: Stack, bad: Stack) -> Answer:
+    good, bad = solved(trials, good), solved(trials, bad)
+    mixes = Mixes(trials, good, bad)
+    changed = mixes.changed
     if not changed:
         raise Undecided("the ends do not differ: both have the same version of every package")
-    trials = _unbound(trials, {*old, *new})
-    tried: dict[frozenset[str], Trial] = {}
+    start = mixes.run([])
+    subjects = differing(start, mixes.run(changed), ("--good", "--bad"))
+    mixes.trials.narrow(subjects)
+    culprits, *others = _sufficient_sets(mixes, subjects)
+    guilty = mixes.run(culprits)
+    mixes.trials.confirm([start, guilty], subjects)
+    undone = mixes.run([name for name in changed if name not in culprits]).verdict(subjects)
+    failure = guilty.breaks(sorted(subjects))[0]
+    count = len({trial.cell for trial in mixes.tried.values()})
 
-    def mix(names: Collection[str]) -> Trial:
-        """The good environment, with these changes."""
-        if frozenset(names) not in tried:
-            values = {k: v for k, v in old.items() if k not in names}
-            values |= {k: v for k, v in new.items() if k in names}
-            tried[frozenset(names)] = trials.run(_cell(_completed(trials, values, (new, old))))
-        return tried[frozenset(names)]
-
-    subjects = differing(mix(()), mix(changed), ("--good", "--bad"))
-    trials.narrow(subjects)
-    symptoms = _symptoms(mix(changed), subjects)
-
-    def shows(names: Sequence[str]) -> bool:
-        # A mix that nobody ever installed can fail in ways of its own, which are no evidence.
-        trial = mix(names)
-        return trial.verdict(subjects) == "bad" and bool(_symptoms(trial, subjects) & symptoms)
-
-    causes, rest = [], list(changed)
-    while rest and shows(rest):
-        causes.append(minimal(rest, shows))
-        rest = [name for name in rest if name not in causes[-1]]
-    culprits = min(causes, key=len)
-    others = [cause for cause in causes if cause is not culprits]
-    guilty = mix(culprits)
-    trials.confirm([mix(()), guilty], subjects)
-    undone = mix([name for name in changed if name not in culprits]).verdict(subjects)
-    failure = guilty.breaks(subjects)[0]
-    along = [n for n in changes(mix(()).packages, guilty.packages) if n not in culprits]
-    forced = any(row.relaxed for row in guilty.rows)
-
-    def described(names: Sequence[str]) -> str:
-        return listed(change_text(name, changed[name]) for name in names)
-
-    lines = [
-        f"{'*' if n in culprits else ' '} {change_text(n, pair)}" for n, pair in changed.items()
-    ]
-    for flag, stack, values in (("--good", good, old), ("--bad", bad, new)):
-        if stack.left_out:
-            lines.append(f"Left out of {flag}, for want of a version: {listed(stack.left_out, 3)}.")
-        if added := [f"{n} {v}" for n, v in values.items() if n not in {*stack.versions, *fixed}]:
-            lines.append(f"Not in {flag}, so chosen by the solver: {listed(added)}.")
-    lines += [f"Also enough to make it fail: {described(cause)}." for cause in others]
+    lines = []
+    for name, pair in changed.items():
+        lines.append(f"{'*' if name in culprits else ' '} {change_text(name, pair)}")
+    lines += _notes("--good", good, mixes.old) + _notes("--bad", bad, mixes.new)
+    for names in others:
+        lines.append(f"Also enough to make it fail: {mixes.described(names)}.")
+    along = [name for name in changes(start.packages, guilty.packages) if name not in culprits]
     if along:
         lines.append(f"The change brings {listed(along)} with it.")
-    if forced:
+    if any(row.relaxed for row in guilty.rows):
         lines.append("Alone, the change goes against declared pins, which were lifted.")
-    count = len({trial.cell for trial in tried.values()})
     lines.append(f"Ran {counted(count, 'environment')}; confirmed --good, and --good with *, anew.")
     if len(culprits) > 1:
         lines.append("None of the marked changes can be left out; not every other set was run.")
+    verb = "alone makes" if len(culprits) == 1 else "together make"
     sentence = (
-        f"Of {counted(len(changed), 'change')}, {described(culprits)} "
-        f"{'alone makes' if len(culprits) == 1 else 'together make'} {name_of(failure)} fail: "
-        f"{failure.cause}."
-    ) + {
-        "good": " With only that undone, the bad environment passes.",
-        "bad": " With only that undone, the bad environment still fails.",
-        "untested": "",
-    }[undone]
+        f"Of {counted(len(changed), 'change')}, {mixes.described(culprits)} {verb} "
+        f"{name_of(failure)} fail: {failure.cause}.{_UNDONE[undone]}"
+    )
     fields = {
         "culprits": culprits,
         "changes": changed,
@@ -104,14 +110,50 @@ def blame(trials: Trials, base: Cell, good: Stack, bad: Stack) -> Answer:
         "undone": undone,
         "cause": failure.cause,
         "environments": count,
-        "cells": {"good": mix(()).cell.id, "bad": guilty.cell.id},
+        "cells": {"good": start.cell.id, "bad": guilty.cell.id},
     }
     return Answer(fields, lines, sentence)
 
 
-def _versions(stack: Stack, labels: bool) -> dict[str, str]:
-    """PyPI has no 2.5.1+cu121, which is how torch prints its version."""
-    return {n: v if labels else v.partition("+")[0] for n, v in stack.versions.items()}
+def _sufficient_sets(mixes: Mixes, subjects: Collection[CheckKey]) -> list[list[str]]:
+    """Sets of changes that each make it fail and share no change, the smallest first."""
+    symptoms = _symptoms(mixes.run(mixes.changed), subjects)
+
+    def shows(names: Sequence[str]) -> bool:
+        # A mix that nobody ever installed can fail in ways of its own, which are no evidence.
+        trial = mixes.run(names)
+        is_bad = trial.verdict(subjects) == Verdict.BAD
+        return is_bad and bool(_symptoms(trial, subjects) & symptoms)
+
+    found, rest = [], list(mixes.changed)
+    while rest and shows(rest):
+        found.append(minimal(rest, shows))
+        rest = [name for name in rest if name not in found[-1]]
+    return sorted(found, key=len)
+
+
+def _symptoms(trial: Trial, subjects: Collection[CheckKey]) -> set[tuple[CheckKey, str]]:
+    return {(row.check, cause_signature(row.cause)) for row in trial.breaks(subjects)}
+
+
+def _notes(flag: str, stack: Stack, values: Values) -> list[str]:
+    notes = stack.notes
+    if stack.projects:
+        folders = listed(str(project.path) for project in stack.projects)
+        notes.append(f"Left out of {stack.name}: {folders}; --with puts a project in every mix.")
+    added = []
+    for name, version in values.items():
+        if name not in stack.versions and name not in stack.axes:
+            added.append(f"{name} {version}")
+    if added:
+        notes.append(f"Not in {flag}, so chosen by the solver: {listed(added)}.")
+    return notes
+
+
+def _whole(trials: Trials, stack: Stack) -> Values:
+    """With what its packages and the cases need besides."""
+    values = {**stack.axes, **stack.versions}
+    return {**values, **_solver_choices(_unbound(trials, values), values)}
 
 
 def _unbound(trials: Trials, names: Collection[str]) -> Trials:
@@ -124,23 +166,13 @@ def _unbound(trials: Trials, names: Collection[str]) -> Trials:
 
 
 def _cell(values: Values) -> Cell:
-    return Cell.of({k: axes.exact(v) if axes.is_package(k) else v for k, v in values.items()})
+    exact = {name: axes.exact(value) for name, value in values.items() if axes.is_package(name)}
+    return Cell.of({**values, **exact})
 
 
-def _completed(trials: Trials, values: Values, sides: Sequence[Values]) -> Values:
-    """With what the packages and the cases need besides, at the version that a side has."""
-    cell = _cell(values)
+def _solver_choices(trials: Trials, values: Values) -> Values:
     try:
-        solved = pinnable(trials.runner.locks(cell).extended(trials.needs(cell)))
+        return pinnable(trials.lock(_cell(values)))
     except Refused:
         # Its row will say why.
-        return values
-    if not sides:
-        return {**values, **solved}
-    known = {name: version for side in reversed(sides) for name, version in side.items()}
-    added = {name: known[name] for name in solved if name not in values and name in known}
-    return _completed(trials, {**values, **added}, sides) if added else values
-
-
-def _symptoms(trial: Trial, subjects: Collection[CheckKey]) -> set[tuple[CheckKey, str]]:
-    return {(row.check, cause_signature(row.cause)) for row in trial.breaks(subjects)}
+        return {}

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,16 +10,16 @@ from packaging.markers import Marker
 from packaging.specifiers import SpecifierSet
 
 from compatrix.answers.trials import Trials
-from compatrix.errors import InputError
 from compatrix.model.cell import Cell
 from compatrix.model.conda_names import pypi_name, spellings
 from compatrix.runner.environments import Environments
 from compatrix.sources import distinfo
+from compatrix.sources.lock import Artifact
 from compatrix.sources.markers import holds
 from compatrix.sources.patching import Dependency
 from compatrix.sources.protocol import Refused
 from compatrix.system import cache
-from compatrix.system.files import write_atomic
+from compatrix.system.files import refuse_to_overwrite, write_atomic
 
 _MARK = "# Written by `compatrix pin`."
 
@@ -32,8 +32,12 @@ class Declared:
     #: A project in a folder, whose pin is edited and not patched.
     local: bool = False
 
-    def admits(self, version: str) -> bool:
-        return SpecifierSet(self.specifier).contains(version, prereleases=True)
+    def admitted(self, versions: Sequence[str]) -> list[str]:
+        return list(SpecifierSet(self.specifier).filter(versions, prereleases=True))
+
+    def forbidden(self, versions: Sequence[str]) -> list[str]:
+        admitted = self.admitted(versions)
+        return [version for version in versions if version not in admitted]
 
 
 def conda_name(name: str) -> str:
@@ -56,23 +60,27 @@ def declared_pins(trials: Trials, cell: Cell, name: str) -> list[Declared] | Non
         return None
     found = []
     for artifact in lock.artifacts:
-        if artifact.origin == "conda":
-            words = (text.partition(" ") for text in artifact.record["package"]["depends"])
-            depends = [Dependency(f"{pypi_name(first)} {rest}") for first, _, rest in words]
-        else:
-            metadata = (folders[artifact.name] / "METADATA").read_text(encoding="utf-8")
-            depends = distinfo.dependencies(metadata)
-        clauses = [
-            str(one.specifier)
-            for one in depends
-            if one.name == name
-            if not one.marker or holds(Marker(one.marker[2:]), lock.platform, lock.python)
-        ]
+        clauses = []
+        for dependency in _dependencies(artifact, folders):
+            marker = Marker(dependency.marker.removeprefix("; ")) if dependency.marker else None
+            if dependency.name == name and holds(marker, lock.platform, lock.python):
+                clauses.append(str(dependency.specifier))
         if clauses:
             local = artifact.url.startswith("file:")
             specifier = ",".join(filter(None, clauses))
             found.append(Declared(artifact.name, artifact.version, specifier, local))
     return found
+
+
+def _dependencies(artifact: Artifact, folders: Mapping[str, Path]) -> list[Dependency]:
+    if artifact.origin != "conda":
+        metadata = (folders[artifact.name] / "METADATA").read_text(encoding="utf-8")
+        return distinfo.dependencies(metadata)
+    dependencies = []
+    for text in artifact.record["package"]["depends"]:
+        name, _, constraint = text.partition(" ")
+        dependencies.append(Dependency(f"{pypi_name(name)} {constraint}"))
+    return dependencies
 
 
 def write_patches(
@@ -83,8 +91,7 @@ def write_patches(
     chosen = [one for one in published if one.specifier] or published
     paths = {folder / f"{one.package}-{one.version}-{name}.yaml": one for one in chosen}
     for path in paths:
-        if path.exists() and not path.read_bytes().startswith(_MARK.encode()):
-            raise InputError(f"{path} exists, and `pin` did not write it; move it away")
+        refuse_to_overwrite(path, "move it away", mark=_MARK)
     for path, one in paths.items():
         lines = [
             _MARK,

@@ -10,8 +10,8 @@ from compatrix.model.matrix import Matrix
 from compatrix.model.names import package_name
 from compatrix.sources.lock import Artifact, Lock
 from compatrix.sources.pypi.settings import read_settings
-from compatrix.sources.pypi.uv import fault, run_uv
-from compatrix.system import cache
+from compatrix.sources.pypi.uv import TARGETS, fault, run_uv
+from compatrix.system import cache, machine
 from compatrix.system.redact import without_credentials
 
 FORMATS = ("requirements.txt", "pylock.toml", "environment.yml")
@@ -62,7 +62,8 @@ def _environment(lock: Lock, artifacts: list[Artifact], matrix: Matrix) -> str:
     wheels = [_pinned(artifact) for artifact in artifacts if artifact.origin != "conda"]
     dependencies: list[object] = [*conda] or [f"python={lock.python}"]
     if wheels:
-        dependencies += [*([] if "pip" in lock.by_name and conda else ["pip"])]
+        if not (conda and "pip" in lock.by_name):
+            dependencies.append("pip")
         dependencies.append({"pip": [*_indexes(matrix), *wheels]})
     channels = [*map(without_credentials, matrix.channels), "conda-forge"]
     return yaml.safe_dump({"channels": list(dict.fromkeys(channels)), "dependencies": dependencies})
@@ -72,16 +73,22 @@ def _pylock(lock: Lock, artifacts: list[Artifact], matrix: Matrix) -> str:
     """uv knows where each file is. Only the files that the lock holds are kept."""
     settings = read_settings(matrix.root, matrix.indexes, own_cache=matrix.own_downloads)
     arguments = ["pip", "compile", "requirements.in", "--output-file", "pylock.toml", "--no-deps"]
+    arguments += ["--python-version", f"{lock.python}.99"]
+    if lock.platform != machine.subdir():
+        arguments += ["--python-platform", TARGETS[lock.platform]]
     with cache.in_use(), cache.scratch() as folder:
         (folder / "requirements.in").write_text("\n".join(map(_pinned, artifacts)))
-        finished = run_uv(settings, [*arguments, "--python-version", f"{lock.python}.99"], folder)
+        finished = run_uv(settings, arguments, folder)
         if finished.code:
             raise fault(finished)
         data = tomllib.loads((folder / "pylock.toml").read_text())
         for package in data.setdefault("packages", []):
-            for file in (f for f in package.get("wheels", ()) if "path" in f):
-                file["path"] = str((folder / file["path"]).resolve())
-    for package in (p for p in data["packages"] if "wheels" in p):
+            for file in package.get("wheels", ()):
+                if "path" in file:
+                    file["path"] = str((folder / file["path"]).resolve())
+    for package in data["packages"]:
+        if "wheels" not in package:
+            continue
         locked = lock.by_name[package_name(package["name"])].hashes
         package.pop("sdist", None)
         package["wheels"] = [

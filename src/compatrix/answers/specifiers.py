@@ -15,5 +15,7 @@ def admitting(good: Collection[str], released: Sequence[str]) -> str | None:
     capped = any(version > high for version in others)
     if capped and low == high:
         return f"=={low}"
-    holes = [f"!={version}" for version in others if low < version < high]
-    return ",".join([f">={low}", *holes, *([f"<={high}"] if capped else [])])
+    clauses = [f">={low}", *(f"!={version}" for version in others if low < version < high)]
+    if capped:
+        clauses.append(f"<={high}")
+    return ",".join(clauses)

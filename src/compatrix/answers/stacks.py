@@ -1,152 +1,253 @@
-"""A whole environment's versions, from a cell, a lock or a freeze file."""
+"""An environment that was given as an argument, as it is for one source, platform and Python."""
 
-import json
-import re
-import tomllib
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from packaging.markers import InvalidMarker, Marker
-from packaging.version import InvalidVersion, Version
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
 
-from compatrix.answers.answer import Undecided
+from compatrix.answers.answer import Undecided, listed
 from compatrix.answers.trials import Trials
-from compatrix.config.axes import axis_name, axis_value
-from compatrix.config.environments.listings import read_entry
-from compatrix.config.nodes import wrap
+from compatrix.config.environments.read import FORMS, MAX_BYTES, is_present, read_environment
+from compatrix.config.environments.spec import EnvironmentSpec, Origin, Package
+from compatrix.config.locations import read_location, read_project
 from compatrix.errors import InputError, suggest
 from compatrix.model import axes
 from compatrix.model.cell import Cell
-from compatrix.model.names import package_name, requirement_name
+from compatrix.model.matrix import Matrix, Project
+from compatrix.model.names import requirement_name
 from compatrix.runner.locks import lock_path, read_lock_file
 from compatrix.sources.lock import Lock
+from compatrix.sources.markers import holds
 from compatrix.sources.protocol import Refused
+from compatrix.system import cache
 from compatrix.system.files import read_text
 
-_NOT_A_PACKAGE = re.compile(r"$|#|--|-[ifrc] |-+\s+-+|Package\s+Version|Using Python|\[notice\]")
+_PYTHON_MINORS = range(8, 20)
 
 
 @dataclass(frozen=True)
 class Stack:
-    #: Those of source, platform, python and cuda that it states.
-    fixed: Mapping[str, str]
-    versions: Mapping[str, str]
-    #: Lines that name no version which an index could supply.
+    """To run checks in one, use `stack.cell` with the matrix `stack.added_to(matrix)`."""
+
+    #: The argument that named it.
+    name: str
+    #: Source, platform, python and cuda, and any package given as an axis value such as 1.17.
+    axes: Mapping[str, str]
+    #: The packages that it holds at one release.
+    versions: Mapping[str, str] = field(default_factory=dict)
+    #: The others, as PEP 508 requirements: ranges, extras and URLs.
+    requirements: Sequence[str] = ()
+    projects: Sequence[Project] = ()
+    indexes: Sequence[str] = ()
+    #: Those of `versions` that conda had installed, and that are now to come from PyPI.
+    from_conda: Collection[str] = ()
+    #: What cannot be installed here, such as an editable project.
     left_out: Sequence[str] = ()
+
+    @property
+    def cell(self) -> Cell:
+        exact = {name: axes.exact(version) for name, version in self.versions.items()}
+        return Cell.of({**self.axes, **exact})
+
+    def added_to(self, matrix: Matrix) -> Matrix:
+        """With what a cell's axes cannot say."""
+        return replace(
+            matrix,
+            packages=(*matrix.packages, *self.requirements),
+            projects=(*matrix.projects, *self.projects),
+            indexes=tuple(dict.fromkeys([*matrix.indexes, *self.indexes])),
+        )
+
+    @property
+    def notes(self) -> list[str]:
+        """How it differs from the environment that was written down."""
+        notes = []
+        if self.left_out:
+            notes.append(f"Left out of {self.name}: {listed(self.left_out, 4)}.")
+        if self.from_conda:
+            notes.append(
+                f"The Python packages of {self.name} come from PyPI; "
+                "--axis source=conda-forge takes conda's builds."
+            )
+        return notes
+
+
+def read_stack(trials: Trials, text: str, cells: Sequence[Cell]) -> Stack:
+    """Any environment. What it does not state is as in `cells`, which are the matrix's."""
+    for cell in cells:
+        if cell.id == text:
+            return Stack(text, cell.axes)
+    first = cells[0]
+    stack = stated_stack(text, first.axes, trials.options.out, trials.needs(first))
+    if stack is None:
+        hint = suggest(text, [cell.id for cell in cells[:2000]])
+        hint = hint if hint.startswith("did") else f"expected {FORMS}"
+        raise InputError(f"{text}: no such file, and no cell of that name; {hint}")
+    if not (stack.versions or stack.requirements or stack.projects):
+        # Values change the matrix's cell, where a file replaces it.
+        shared = {}
+        for axis, value in first.axes.items():
+            if all(cell.axes.get(axis) == value for cell in cells):
+                shared[axis] = value
+        stack = replace(stack, axes={**shared, **stack.axes})
+    runner = trials.of(stack.added_to(trials.matrix)).runner
+    if not runner.matrix.indexes:
+        # PyPI has no 2.5.1+cu121, which is how torch prints its version.
+        stack = replace(stack, versions={n: _public(v) for n, v in stack.versions.items()})
+    for name in stack.from_conda:
+        releases = runner.source("pypi").releases(name)
+        if Version(stack.versions[name]) not in [release.version for release in releases]:
+            others = {n: v for n, v in stack.versions.items() if n != name}
+            left_out = [*stack.left_out, f"{name} {stack.versions[name]} (not on PyPI)"]
+            stack = replace(stack, versions=others, left_out=left_out)
+    runner.require_released([stack.cell])
+    return stack
+
+
+def stated_stack(
+    text: str,
+    defaults: Mapping[str, str],
+    out: Path,
+    needs: Sequence[str] | None = None,
+    *,
+    keep_local: bool = False,
+) -> Stack | None:
+    """Without asking any index. None if `text` is in none of the forms.
+
+    Of a cell that is stored under `out`, it takes what `needs` brought in, or else everything.
+    """
+    stored = lock_path(out, text)
+    if not is_present(text) and "/" not in text and is_present(str(stored)):
+        return _of_own_lock(text, stored, needs)
+    is_json = text.endswith(".json") and is_present(text)
+    if is_json and read_text(Path(text), MAX_BYTES).lstrip().startswith("{"):
+        return _of_own_lock(text, Path(text), needs)
+    spec = read_environment(text, defaults["platform"])
+    return applied(spec, defaults, keep_local=keep_local) if spec else None
+
+
+def applied(
+    spec: EnvironmentSpec, defaults: Mapping[str, str], *, keep_local: bool = False
+) -> Stack:
+    """Apply its markers. `keep_local` counts an editable project as the version that it states."""
+    values = {axis: defaults[axis] for axis in axes.FIXED}
+    values["python"] = nearest_python(spec.requires_python, values["python"], spec.name)
+    values |= spec.axes
+    on_pypi = values["source"] == "pypi"
+    versions: dict[str, str] = {}
+    requirements, from_conda, left_out = [], [], list(spec.left_out)
+    for package in spec.packages:
+        name, version = package.requirement.name, package.version
+        if not _applies(package, values) or not axes.is_package(name):
+            continue
+        if package.origin is Origin.NATIVE and on_pypi:
+            continue
+        if package.origin is Origin.LOCAL and not keep_local:
+            left_out.append(name)
+            continue
+        # On conda-forge an axis is a conda package, so what pip installed cannot be one.
+        if version and _is_version(version) and (on_pypi or package.origin is not Origin.INDEX):
+            if Version(versions.setdefault(name, str(Version(version)))) != Version(version):
+                raise InputError(f"{package.place}: {name} is also at {versions[name]}")
+            if package.origin is Origin.CONDA and on_pypi:
+                from_conda.append(name)
+            if not package.requirement.extras:
+                continue
+        unmarked = Requirement(str(package.requirement))
+        unmarked.marker = None
+        requirements.append(str(unmarked))
+    return Stack(
+        spec.name,
+        values,
+        versions,
+        requirements,
+        [read_project(node, Path.cwd()) for node in spec.projects],
+        list(dict.fromkeys(read_location(node, Path.cwd()) for node in spec.indexes)),
+        list(dict.fromkeys(from_conda)),
+        left_out,
+    )
+
+
+def nearest_python(requires_python: str, wanted: str, place: str) -> str:
+    specifier = SpecifierSet(requires_python)
+    minor = int(wanted.partition(".")[2])
+    for other in sorted(_PYTHON_MINORS, key=lambda number: abs(number - minor)):
+        if any(specifier.contains(f"3.{other}.{patch}") for patch in (0, 99)):
+            return f"3.{other}"
+    for clause in specifier:
+        # One patch release, such as ==3.11.7.
+        if clause.operator == "==" and clause.version.startswith("3."):
+            return ".".join(clause.version.split(".")[:2])
+    raise InputError(f"{place}: it needs Python {requires_python}; compatrix tests 3.8 and later")
+
+
+def solved(trials: Trials, stack: Stack) -> Stack:
+    """With one release for each package that it names by a range, or by a value such as 1.17."""
+    if stack.versions and not stack.requirements:
+        return stack
+    cell, own = stack.cell, trials.of(stack.added_to(trials.matrix))
+    try:
+        if stack.requirements:
+            # Not stored: other requirements can have a cell of the same name.
+            with cache.in_use():
+                lock = own.runner.source(cell.axes["source"]).solve(cell)
+        else:
+            lock = own.lock(cell)
+    except Refused as refused:
+        cause = f"{refused.outcome}: {refused.cause}"
+        raise Undecided(f"{stack.name} cannot be tested: {cause}") from None
+    versions = pinnable(lock)
+    by_url = [r for r in stack.requirements if requirement_name(r) not in versions]
+    fixed = {axis: cell.axes[axis] for axis in axes.FIXED}
+    left_out = [*stack.left_out, *by_url]
+    return replace(stack, axes=fixed, versions=versions, requirements=(), left_out=left_out)
 
 
 def pinnable(lock: Lock) -> dict[str, str]:
     """The packages that an axis can hold: not a local project, nor conda's `_openmp_mutex`."""
-    return {
-        a.name: a.version
-        for a in lock.artifacts
-        if not a.url
-        and not a.name.startswith(("_", "conda-"))
-        and axes.is_package(a.name)
-        and _is_version(a.version)
-    }
+    versions = {}
+    for artifact in lock.artifacts:
+        if artifact.url or artifact.name.startswith(("_", "conda-")):
+            continue
+        if axes.is_package(artifact.name) and _is_version(artifact.version):
+            versions[artifact.name] = artifact.version
+    return versions
 
 
-def read_stack(trials: Trials, text: str, cells: Sequence[Cell]) -> Stack:
-    """`text` is a file, a cell's id, or values such as `torch=2.5.1,onnx=1.17`."""
-    if Path(text).exists():
-        return read_stack_file(Path(text), trials, cells[0].axes["python"])
-    if cell := next((cell for cell in cells if cell.id == text), None):
-        return _of_cell(trials, cell)
-    if (
-        "/" not in text
-        and len(text) < 200
-        and (path := lock_path(trials.options.out, text)).exists()
-    ):
-        return read_stack_file(path, trials, cells[0].axes["python"])
-    if "=" in text:
-        values = {}
-        for name, _, value in (part.partition("=") for part in text.split(",")):
-            node = wrap(value.lstrip("="), text)
-            axis = axis_name(name.strip(), node)
-            values[axis] = axis_value(axis, node)
-        common = {k: v for k, v in cells[0].axes.items() if all(c.axes.get(k) == v for c in cells)}
-        cell = Cell.of({**{k: cells[0].axes[k] for k in axes.FIXED}, **common, **values})
-        trials.runner.require_released([cell])
-        return _of_cell(trials, cell)
-    hint = suggest(text, [cell.id for cell in cells[:2000]])
-    raise InputError(f"{text}: no such file, and no cell of that name; {hint}")
-
-
-def _of_cell(trials: Trials, cell: Cell) -> Stack:
+def _applies(package: Package, values: Mapping[str, str]) -> bool:
+    marker = package.requirement.marker
     try:
-        lock = trials.runner.locks(cell).extended(trials.needs(cell))
-    except Refused as refused:
-        raise Undecided(f"{cell.id} cannot be tested: {refused.outcome}: {refused.cause}") from None
-    return Stack({name: cell.axes[name] for name in axes.FIXED}, pinnable(lock))
+        return holds(marker, values["platform"], values["python"])
+    except (ValueError, KeyError) as error:
+        raise InputError(f"{package.place}: `{marker}` cannot be decided: {error}") from None
 
 
-def read_stack_file(path: Path, trials: Trials, python: str) -> Stack:
-    text = read_text(path, 64 * 2**20)
-    try:
-        if text.lstrip().startswith("{"):
-            stack = _of_lock(path, trials)
-        elif re.match(r"\s*\[\s*\{", text):
-            stack = Stack({}, {package_name(p["name"]): p["version"] for p in json.loads(text)})
-        elif re.search(r"(?m)^\[\[packages?\]\]", text):
-            data = tomllib.loads(text)
-            listing = [
-                f"{p['name']}=={p['version']}" + (f"; {p['marker']}" if "marker" in p else "")
-                for p in data.get("packages") or data["package"]
-                if "version" in p and not {"editable", "virtual"} & set(p.get("source", ()))
-            ]
-            stack = _of_freeze(path, listing, python)
-        else:
-            stack = _of_freeze(path, text.split("\n"), python)
-    except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{path}: not a lock or a list of packages: {error}") from None
-    if not stack.versions:
-        raise InputError(f"{path}: it names no package with a version, as `pip freeze` would")
-    return stack
-
-
-def _of_lock(path: Path, trials: Trials) -> Stack:
+def _of_own_lock(name: str, path: Path, needs: Sequence[str] | None) -> Stack:
     data = read_lock_file(path)
     if not data or "lock" not in data["base"]:
         raise InputError(f"{path}: not a solved lock of compatrix, or changed since it was written")
     base = Lock.from_dict(data["base"]["lock"])
-    versions, needed = (
-        pinnable(base),
-        set(map(requirement_name, trials.needs(Cell.of(data["axes"])))),
-    )
+    versions = pinnable(base)
+    needed = {requirement_name(need) for need in needs or ()}
     # Each case has its own extension. Only those that the cases in question could have used count.
-    for needs, outcome in sorted(data["extensions"].items(), key=lambda item: len(item[0])):
-        if "lock" in outcome and needed.issuperset(map(requirement_name, needs.split("\n"))):
+    for added in sorted(data["extensions"], key=len):
+        outcome = data["extensions"][added]
+        is_used = needs is None or needed.issuperset(map(requirement_name, added.split("\n")))
+        if "lock" in outcome and is_used:
             versions |= pinnable(Lock.from_dict(outcome["lock"]))
-    return Stack({name: getattr(base, name) for name in axes.FIXED}, versions)
+    return Stack(name, {axis: getattr(base, axis) for axis in axes.FIXED}, versions)
 
 
-def _of_freeze(path: Path, lines: Sequence[str], python: str) -> Stack:
-    versions: dict[str, str] = {}
-    left_out = []
-    for number, line in enumerate((line.strip() for line in lines), 1):
-        entry = read_entry(line)
-        if entry is None:
-            if re.match(r"[\w.\[\]-]+\s*([<>~!]|$)", line) and not _NOT_A_PACKAGE.match(line):
-                raise InputError(f"{path}:{number}: {line!r} is not pinned, as in numpy==2.1.0")
-            left_out += [] if _NOT_A_PACKAGE.match(line) else [line]
-            continue
-        try:
-            if entry.marker and not Marker(entry.marker).evaluate({"python_version": python}):
-                continue
-        except (InvalidMarker, SyntaxError):
-            raise InputError(f"{path}:{number}: {entry.marker!r} is not a marker") from None
-        if Version(versions.setdefault(entry.name, entry.version)) != Version(entry.version):
-            raise InputError(f"{path}:{number}: {entry.name} is also at {versions[entry.name]}")
-    stated = versions.pop("python", None)
-    fixed = {"python": axis_value("python", wrap(stated, str(path)))} if stated else {}
-    return Stack(fixed, {n: v for n, v in versions.items() if axes.is_package(n)}, left_out)
+def _public(version: str) -> str:
+    return version.partition("+")[0]
 
 
 def _is_version(text: str) -> bool:
     try:
         Version(text)
-    except InvalidVersion:
+    except ValueError:
         return False
     return True

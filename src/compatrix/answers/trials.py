@@ -1,35 +1,56 @@
 """One cell's rows, read as good, bad or untested."""
 
+import enum
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
 
 from compatrix.answers.answer import Undecided
 from compatrix.errors import MachineError
 from compatrix.model.cell import Cell
 from compatrix.model.check import Check, with_references
-from compatrix.model.keys import ENV, CheckKey
+from compatrix.model.keys import ENV, CheckKey, case_of, item_of
 from compatrix.model.matrix import Matrix
+from compatrix.model.outcome import Outcome
 from compatrix.model.row import Row
+from compatrix.results.summary import version_order
 from compatrix.runner.options import RunOptions
 from compatrix.runner.run import Listener, Runner
-
-Verdict = Literal["good", "bad", "untested"]
+from compatrix.sources.lock import Lock
 
 BEFORE_RUNNING = ("solve", "build", "install")
+
+
+class Verdict(enum.StrEnum):
+    """Worst first."""
+
+    BAD = "bad"
+    UNTESTED = "untested"
+    GOOD = "good"
 
 
 def name_of(row: Row) -> str:
     if row.route == ENV:
         return "the environment"
+    if row.made_with:
+        maker = ", ".join(f"{axis} {value}" for axis, value in row.made_with.items())
+        return f"{row.label} ({row.route}, made with {maker})"
     return row.label if row.route in ("script", "command") else f"{row.label} ({row.route})"
+
+
+def ran_and_failed(row: Row) -> bool:
+    """What could not be installed has not failed. An expected failure has."""
+    return row.failed and row.stage not in BEFORE_RUNNING
 
 
 @dataclass(frozen=True)
 class Trial:
+    """One run of a cell. A search reads it for its *subjects*, the checks that it is about."""
+
     cell: Cell
     rows: Sequence[Row]
+    #: Comparisons with the baseline that have no row, because this cell is the baseline.
+    is_baseline_of: Collection[CheckKey] = ()
 
     @cached_property
     def by_subject(self) -> dict[CheckKey, Row]:
@@ -37,69 +58,95 @@ class Trial:
 
     @cached_property
     def failures(self) -> list[Row]:
-        """What could not be installed has not failed. An expected failure has."""
-        return [row for row in self.rows if row.failed and row.stage not in BEFORE_RUNNING]
+        return [row for row in self.rows if ran_and_failed(row)]
 
-    @property
+    @cached_property
     def passed(self) -> set[CheckKey]:
-        return {subject for subject, row in self.by_subject.items() if row.outcome == "pass"}
+        passed = {key for key, row in self.by_subject.items() if row.outcome == Outcome.PASS}
+        # The baseline agrees with itself, provided that the case runs there at all.
+        for key in self.is_baseline_of:
+            if any(key.same_case(other) for other in passed):
+                passed.add(key)
+        return passed
 
-    @property
+    @cached_property
     def packages(self) -> dict[str, str]:
-        return {name: version for row in self.rows for name, version in row.packages.items()}
+        versions: dict[str, str] = {}
+        for row in self.rows:
+            versions |= row.packages
+        return versions
 
     def breaks(self, subjects: Iterable[CheckKey]) -> list[Row]:
         """The failures of these checks, or of what they stand on."""
         found: dict[CheckKey, Row] = {}
         for subject in subjects:
-            own, case = self.by_subject.get(subject), subject.case
-            if own and own.outcome != "blocked":
-                beneath = [own] if own.failed and own.stage not in BEFORE_RUNNING else []
-            else:
-                beneath = [row for row in self.failures if _carries(row, case, own)]
-            found |= {row.check: row for row in beneath}
+            own = self.by_subject.get(subject)
+            if own is not None and own.outcome != Outcome.BLOCKED:
+                if ran_and_failed(own):
+                    found[subject] = own
+                continue
+            for failure in self.failures:
+                if _blocks(failure, subject, has_row=own is not None):
+                    found[failure.check] = failure
         return list(found.values())
 
     def verdict(self, subjects: Collection[CheckKey]) -> Verdict:
         """On these checks alone. A fault of the machine or a flaky check ends the search."""
         self.require_no_fault()
-        if failures := self.breaks(subjects):
+        failures = self.breaks(subjects)
+        if failures:
             require_steady(failures)
-            return "bad"
-        return "good" if subjects and self.passed.issuperset(subjects) else "untested"
+            return Verdict.BAD
+        if subjects and self.passed.issuperset(subjects):
+            return Verdict.GOOD
+        return Verdict.UNTESTED
 
     def require_no_fault(self) -> None:
         for row in self.rows:
-            if row.outcome == "error":
+            if row.outcome == Outcome.ERROR:
                 raise MachineError(f"{row.cause} (in {row.cell}); run the command again to resume")
 
-    def why(self, subjects: Iterable[CheckKey] = ()) -> str:
+    def why(self, subjects: Collection[CheckKey] = ()) -> str:
         """Its first failure, or else why something did not run."""
-        own = [self.by_subject[one] for one in subjects if one in self.by_subject]
-        for row in self.breaks(subjects) or ([] if own else self.failures):
-            return f"{name_of(row)}: {row.cause}"
+        own = [self.by_subject[one] for one in sorted(subjects) if one in self.by_subject]
+        failures = self.breaks(sorted(subjects))
+        if not failures and not own:
+            failures = self.failures
+        if failures:
+            return f"{name_of(failures[0])}: {failures[0].cause}"
         environment = [row for row in self.rows if row.route == ENV and row.stage != "pip-check"]
         for row in (*environment, *own, *self.rows):
-            if row.outcome != "pass":
-                what = "" if row.route == ENV else f"{name_of(row)}: "
-                return f"{what}{row.outcome}: {row.cause}"
+            if row.outcome != Outcome.PASS:
+                return why_not(row)
         return "the checks in question do not exist here" if subjects and not own else ""
 
 
-def _carries(failure: Row, case: str, blocked: Row | None) -> bool:
+def why_not(row: Row) -> str:
+    what = "" if row.route == ENV else f"{name_of(row)}: "
+    return f"{what}{row.outcome}: {row.cause}"
+
+
+def _blocks(failure: Row, subject: CheckKey, *, has_row: bool) -> bool:
     if failure.route == ENV:
         return failure.stage == "import"
-    if blocked is None:
-        # A test has no row when its file, or pytest itself, failed to load.
-        return case.startswith(f"{failure.case}::")
-    same = (failure.case or "").partition("::")[0] == case.partition("::")[0]
-    return same and failure.options == blocked.options
+    if case_of(failure.case) != case_of(subject.case):
+        return False
+    if has_row:
+        other = failure.check
+        return other.options == subject.options and other.made_with in ("", subject.made_with)
+    # A test has no row when its file or folder, or pytest itself, failed to load.
+    parent, item = item_of(failure.case), item_of(subject.case)
+    return bool(item) and (not parent or item.startswith((f"{parent}::", f"{parent}/")))
 
 
 def require_steady(failures: Iterable[Row]) -> None:
     for row in failures:
-        if row.outcome == "flaky":
+        if row.outcome == Outcome.FLAKY:
             raise Undecided(f"{name_of(row)} is flaky in {row.cell}, so no answer: {row.cause}")
+
+
+class BothPass(Undecided):
+    """The failure that a search was to find shows at neither end."""
 
 
 def differing(good: Trial, bad: Trial, names: tuple[str, str]) -> set[CheckKey]:
@@ -107,32 +154,45 @@ def differing(good: Trial, bad: Trial, names: tuple[str, str]) -> set[CheckKey]:
     for trial in (good, bad):
         trial.require_no_fault()
         require_steady(trial.failures)
-    if subjects := {subject for subject in good.passed if bad.breaks([subject])}:
+    subjects = {subject for subject in good.passed if bad.breaks([subject])}
+    if subjects:
         return subjects
-    if any(good.breaks([subject]) for subject in bad.passed):
+    good_name, bad_name = names
+    if good.breaks(bad.passed):
         raise Undecided(
-            f"the ends are the other way round: {names[1]} passes and {names[0]} fails "
+            f"the ends are the other way round: {bad_name} passes and {good_name} fails "
             f"({good.why()}); swap --good and --bad"
         )
-    broken = [[row for row in t.failures if row.stage != "pip-check"] for t in (good, bad)]
-    if all(broken):
-        raise Undecided(f"the ends do not differ: both {names[0]} and {names[1]} fail: {bad.why()}")
-    for name, trial, other, failed in zip(names, (good, bad), (bad, good), broken, strict=True):
-        if not failed and (not trial.passed or other.passed - trial.passed or any(broken)):
-            reason = trial.why() or "it lacks the check that fails at the other end"
-            if trial.why() or not any(broken) or trial is good:
-                raise Undecided(f"{name} cannot be tested, so it cannot be an end: {reason}")
-    if any(broken):
-        failure = (broken[0] or broken[1])[0]
+    # A broken pin blocks no check, so it is not what the user has seen fail.
+    good_failures = [row for row in good.failures if row.stage != "pip-check"]
+    bad_failures = [row for row in bad.failures if row.stage != "pip-check"]
+    if good_failures and bad_failures:
+        raise Undecided(
+            f"the ends do not differ: both {good_name} and {bad_name} fail: {bad.why()}"
+        )
+    if not good_failures and (not good.passed or bad.passed - good.passed or bad_failures):
+        raise _no_end(good_name, good)
+    if good_failures:
+        if bad.why():
+            raise _no_end(bad_name, bad)
+        failure = good_failures[0]
         raise Undecided(f"{name_of(failure)} fails in {failure.cell}, and passes at neither end")
-    raise Undecided(f"the ends do not differ: both {names[0]} and {names[1]} pass")
+    if good.passed - bad.passed:
+        raise _no_end(bad_name, bad)
+    raise BothPass(f"the ends do not differ: both {good_name} and {bad_name} pass")
+
+
+def _no_end(name: str, trial: Trial) -> Undecided:
+    reason = trial.why() or "it lacks the check that fails at the other end"
+    return Undecided(f"{name} cannot be tested, so it cannot be an end: {reason}")
 
 
 def changes(old: Mapping[str, str], new: Mapping[str, str]) -> dict[str, list[str | None]]:
-    names = sorted({*old, *new})
-    return {
-        name: [old.get(name), new.get(name)] for name in names if old.get(name) != new.get(name)
-    }
+    changed = {}
+    for name in sorted({*old, *new}):
+        if old.get(name) != new.get(name):
+            changed[name] = [old.get(name), new.get(name)]
+    return changed
 
 
 def change_text(name: str, pair: Sequence[str | None]) -> str:
@@ -141,9 +201,19 @@ def change_text(name: str, pair: Sequence[str | None]) -> str:
 
 def stack_text(trial: Trial, without: Collection[str] = ()) -> str:
     """The cell in words, by the versions that it really had."""
-    axes, versions = trial.cell.axes, trial.packages
-    named = [f"{n} {versions[n]}" for n in trial.cell.pins if n in versions and n not in without]
-    return ", ".join([*named, f"Python {axes['python']}", axes["platform"]])
+    return spanning_text([trial], without)
+
+
+def spanning_text(trials: Sequence[Trial], without: Collection[str] = ()) -> str:
+    """Several runs of one cell in words. Where the solver moved a package, it gives the span."""
+    cell, words = trials[0].cell, []
+    for name in cell.pins:
+        seen = {trial.packages[name] for trial in trials if name in trial.packages}
+        if name in without or not seen:
+            continue
+        oldest, newest = min(seen, key=version_order), max(seen, key=version_order)
+        words.append(f"{name} {oldest}" if len(seen) == 1 else f"{name} {oldest} to {newest}")
+    return ", ".join([*words, f"Python {cell.axes['python']}", cell.axes["platform"]])
 
 
 class Trials:
@@ -154,8 +224,8 @@ class Trials:
     ) -> None:
         self.matrix, self.options, self.listener, self.checks = matrix, options, listener, checks
         self.runner = Runner(matrix, options, listener)
-        plain = replace(options, fresh=True, reuse=False, refresh=False)
-        self._plain = Runner(matrix, plain, listener)
+        isolated = replace(options, fresh=True, reuse=False, refresh=False)
+        self._isolated = Runner(matrix, isolated, listener)
 
     def of(self, matrix: Matrix, checks: Sequence[Check] | None = None) -> "Trials":
         return Trials(matrix, self.options, self.listener, checks or self.checks)
@@ -165,17 +235,25 @@ class Trials:
         self.checks = with_references({subject.whole for subject in subjects}, self.checks)
 
     def needs(self, cell: Cell) -> list[str]:
-        return sorted({need for check in self.checks for need in check.needs(cell.pins)})
+        needs: set[str] = set()
+        for check in self.checks:
+            needs.update(check.needs(cell.pins))
+        return sorted(needs)
+
+    def lock(self, cell: Cell) -> Lock:
+        """The cell, with what all of the checks need. Raises Refused if that does not solve."""
+        return self.runner.locks(cell).extended(self.needs(cell))
 
     def run(self, cell: Cell) -> Trial:
         return self.run_all([cell])[0]
 
     def run_all(self, cells: Sequence[Cell], *, anew: bool = False) -> list[Trial]:
         """`anew` ignores stored rows, and gives each check a new process in its own cell."""
+        runner = self._isolated if anew else self.runner
         rows: dict[str, list[Row]] = {cell.id: [] for cell in cells}
-        for row in (self._plain if anew else self.runner).run(cells, self.checks):
+        for row in runner.run(cells, self.checks):
             rows[row.cell].append(row)
-        return [Trial(cell, rows[cell.id]) for cell in cells]
+        return [Trial(cell, rows[cell.id], self._baseline_checks(cell)) for cell in cells]
 
     def confirm(self, trials: Sequence[Trial], subjects: Collection[CheckKey]) -> list[Trial]:
         """Run these again in new processes, and insist on the same verdicts."""
@@ -183,6 +261,11 @@ class Trials:
         for first, second in zip(trials, again, strict=True):
             require_same(first.verdict(subjects), second.verdict(subjects), first, second)
         return again
+
+    def _baseline_checks(self, cell: Cell) -> list[CheckKey]:
+        if Cell.of({**cell.axes, **self.matrix.baseline}) != cell:
+            return []
+        return [check.key for check in self.checks if check.route.name == "baseline"]
 
 
 def require_same(before: str, after: str, first: Trial, second: Trial) -> None:

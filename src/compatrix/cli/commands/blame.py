@@ -6,13 +6,13 @@ from compatrix.answers.blame import blame
 from compatrix.answers.stacks import read_stack
 from compatrix.cli import asking
 from compatrix.cli.progress import Progress
+from compatrix.config.environments.read import FORMS
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     asking.configure(parser)
-    forms = "a cell's id, NAME=V,NAME=V, a lock, or a `pip freeze` file"
-    parser.add_argument("--good", required=True, metavar="X", help=f"where it passes: {forms}")
-    parser.add_argument("--bad", required=True, metavar="Y", help="where it fails")
+    parser.add_argument("--good", required=True, metavar="ENV", help=f"where it passes: {FORMS}")
+    parser.add_argument("--bad", required=True, metavar="ENV", help="where it fails")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -20,6 +20,7 @@ def run(arguments: argparse.Namespace) -> int:
         trials = asking.trials(arguments, progress)
         asking.require_checks(trials)
         cells = asking.cells(arguments, trials)
-        good, bad = (read_stack(trials, text, cells) for text in (arguments.good, arguments.bad))
-        answer = blame(trials, cells[0], good, bad)
+        good = read_stack(trials, arguments.good, cells)
+        bad = read_stack(trials, arguments.bad, cells)
+        answer = blame(trials, good, bad)
     return asking.tell(arguments, answer)

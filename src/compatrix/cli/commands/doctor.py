@@ -1,35 +1,66 @@
-"""List the recorded failures that an existing environment's versions match."""
+"""List the recorded failures that an environment's versions match."""
 
 import argparse
 import os
 import shutil
+import sys
 from pathlib import Path
 
-from compatrix.answers.doctor import doctor, installed
-from compatrix.cli import asking
+from compatrix.answers.answer import listed
+from compatrix.answers.doctor import doctor, versions_of
+from compatrix.answers.stacks import Stack, applied, stated_stack
+from compatrix.cli import asking, flags
+from compatrix.config.environments.interpreter import read_interpreter
+from compatrix.config.environments.read import FORMS
 from compatrix.config.paths import shipped
 from compatrix.errors import InputError
+from compatrix.model.names import requirement_name
 from compatrix.results import jsonl
+from compatrix.system import machine
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--python", metavar="PATH", help="an interpreter or environment (default: the active one)")
+    add("environment", nargs="?", metavar="ENV", help=f"{FORMS} (default: the active environment)")
+    add("--python", metavar="PATH", help="an interpreter, or its environment's folder")
     text = "rows, or an --out folder (default: the rows that come with compatrix)"
     add("--results", type=Path, action="append", metavar="FILE", help=text)
-    add("--json", action="store_true", help="print JSON")
+    flags.add_output(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    stack = _stack(arguments)
     files = arguments.results or [shipped("tables") / "rows.jsonl.xz"]
-    own = installed(_interpreter(arguments.python))
-    return asking.tell(arguments, doctor(own, (r for f in files for r in jsonl.read_rows(f))))
+    rows = [row for file in files for row in jsonl.read_rows(file)]
+    own = versions_of(stack, rows)
+    unpinned = [text for text in stack.requirements if requirement_name(text) not in own]
+    if not own.keys() - stack.axes.keys() and unpinned:
+        raise InputError(f"{stack.name}: it pins no package to one release, as numpy==2.1.0 does")
+    notes = []
+    if unpinned or stack.left_out:
+        names = listed([*unpinned, *stack.left_out], 4)
+        notes.append(f"Not compared, for want of one version: {names}.")
+    return asking.tell(arguments, doctor(own, rows, notes))
+
+
+def _stack(arguments: argparse.Namespace) -> Stack:
+    python = f"3.{sys.version_info.minor}"
+    here = {"source": "pypi", "platform": machine.subdir(), "python": python, "cuda": "default"}
+    if arguments.environment is None:
+        return applied(read_interpreter(_interpreter(arguments.python)), here, keep_local=True)
+    if arguments.python:
+        raise InputError("give ENV or --python, and not both")
+    stack = stated_stack(arguments.environment, here, arguments.out, keep_local=True)
+    if stack is None:
+        raise InputError(f"{arguments.environment}: no such file; expected {FORMS}")
+    return stack
 
 
 def _interpreter(given: str | None) -> Path:
     text = given or os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX") or "python3"
     path = Path(text).expanduser()
     # Not resolved: a virtual environment's python is a link to the one outside it.
-    if found := shutil.which(path.absolute() / "bin/python" if path.is_dir() else path):
-        return Path(found)
-    raise InputError(f"--python {text}: no such interpreter")
+    found = shutil.which(path.absolute() / "bin/python" if path.is_dir() else path)
+    if not found:
+        raise InputError(f"--python {text}: no such interpreter")
+    return Path(found)

@@ -1,5 +1,6 @@
 """The public Python API. The runner is imported late, so that `nox -l` needs very little."""
 
+import copy
 import sys
 from collections.abc import Mapping, Sequence
 from os import PathLike
@@ -12,7 +13,6 @@ from compatrix.errors import CompatrixError
 from compatrix.model.expand import expand
 from compatrix.model.matrix import Matrix
 from compatrix.model.row import Row
-from compatrix.results import jsonl
 
 if TYPE_CHECKING:
     import nox
@@ -49,12 +49,14 @@ def run(
     runner = Runner(matrix, RunOptions(Path(out), jobs=jobs, fresh=fresh))
     cells = runner.cells()
     runner.require_released(cells)
-    return runner.run(cells)
+    return [copy.copy(row) for row in runner.run(cells)]
 
 
 def read_rows(path: str | PathLike[str] = ".compatrix") -> list[Row]:
     """The latest rows of an `--out` folder, or every row of a JSONL file."""
-    return list(jsonl.read_rows(Path(path)))
+    from compatrix.results import jsonl
+
+    return [copy.copy(row) for row in jsonl.read_rows(Path(path))]
 
 
 def nox_sessions(file: str | PathLike[str] = "matrix.yaml", *, install: Sequence[str] = ()) -> None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 #: The route of the one check that each cell has for its own environment.
 ENV = "env"
 _ITEM_MARK = "::"
+_sorted_json = json.JSONEncoder(sort_keys=True).encode
 
 
 class CheckKey(NamedTuple):
@@ -28,8 +29,8 @@ class CheckKey(NamedTuple):
         route: str,
         made_with: Mapping[str, str] | None = None,
     ) -> "CheckKey":
-        options_text = json.dumps(options, sort_keys=True) if options else "{}"
-        maker_text = json.dumps(made_with, sort_keys=True) if made_with else ""
+        options_text = _sorted_json(options) if options else "{}"
+        maker_text = _sorted_json(made_with) if made_with else ""
         return cls(case or "", options_text, route, maker_text)
 
     @property

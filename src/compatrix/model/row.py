@@ -1,60 +1,86 @@
 """The result of one check."""
 
+import copy
 import datetime
+import enum
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
-from typing import Any
+from dataclasses import dataclass, field, fields, replace
+from typing import Annotated, Any
 
+from compatrix.model.axes import FIXED
 from compatrix.model.keys import CheckKey, RowKey
 from compatrix.model.outcome import FAILURES, Outcome
 
 SCHEMA = 2
+
+Texts = Mapping[str, str]
+Names = Sequence[str]
 
 
 def now() -> str:
     return datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
 
 
+class Outdated(enum.StrEnum):
+    """Why a stored row no longer says anything of today's matrix."""
+
+    CASE_EDITED = "case-edited"
+    CASE_REMOVED = "case-removed"
+    CELL_REMOVED = "cell-removed"
+    UNREADABLE = "unreadable"
+    SUPERSEDED = "superseded"
+
+
+#: No run will replace these rows, so tables leave them out. The others are due to run again.
+GONE = (Outdated.CASE_REMOVED, Outdated.CELL_REMOVED)
+
+
 @dataclass(slots=True, kw_only=True)
 class Row:
-    """One line of `compatrix results --format jsonl`. docs/results.md describes each field."""
+    """One line of `compatrix results --format jsonl`.
 
-    schema: int = SCHEMA
-    time: str = field(default_factory=now)
-    cell: str
-    axes: Mapping[str, str]
-    packages: Mapping[str, str] = field(default_factory=dict)
-    patches: Sequence[str] = ()
-    case: str | None = None
-    options: Mapping[str, Any] = field(default_factory=dict)
-    route: str
-    stage: str | None = None
-    outcome: Outcome
-    cause: str | None = None
-    known: bool = False
-    execution: str | None = None
-    reused_from: str | None = None
-    lock: str | None = None
-    case_hash: str | None = None
-    machine: str | None = None
-    seconds: float = 0.0
-    peak_memory: int | None = None
-    log: str = ""
-    command: str = ""
-    relaxed: Sequence[str] = ()
-    tightened: Sequence[str] = ()
-    builds: Mapping[str, str] = field(default_factory=dict)
-    from_pypi: Sequence[str] = ()
-    gpu: str | None = None
-    link: str | None = None
-    reuse: str | None = None
-    probe: str | None = None
-    made_with: Mapping[str, str] | None = None
-    other_packages: Mapping[str, str] = field(default_factory=dict)
-    metrics: Mapping[str, float] = field(default_factory=dict)
-    inputs: str | None = None
-    witness: str | None = None
-    blocked_by: str | None = None
+    This is the only list of the fields: validation, the store and the published JSON Schema are
+    all made from it, and the text beside each type is the schema's description. Inside compatrix
+    rows share their mappings, so replace a mapping and never edit one.
+    """
+
+    schema: Annotated[int, "The version of this format."] = SCHEMA
+    time: Annotated[str, "When the check ran."] = field(default_factory=now)
+    cell: Annotated[str, "The id of the cell."]
+    axes: Annotated[Texts, "The cell's value on each axis."]
+    packages: Annotated[Texts, "Every package that the check had."] = field(default_factory=dict)
+    patches: Annotated[Names, "The pin patches that changed the cell."] = ()
+    case: Annotated[str | None, "The case, or `NAME::ITEM`; null in the `env` row."] = None
+    options: Annotated[Mapping[str, Any], "The case's options."] = field(default_factory=dict)
+    route: Annotated[str, "The route that the case took."]
+    stage: Annotated[str | None, "The last stage that was reached."] = None
+    outcome: Annotated[Outcome, "Only `pass` means that it ran and agreed."]
+    cause: Annotated[str | None, "The root cause, in one line."] = None
+    known: Annotated[bool, "Whether a `known` entry covers it."] = False
+    execution: Annotated[str | None, "`native` or `emulated`; null where nothing ran."] = None
+    reused_from: Annotated[str | None, "The cell in which it really ran."] = None
+    lock: Annotated[str | None, "A hash of the exact artifacts."] = None
+    case_hash: Annotated[str | None, "A hash of the case and its files."] = None
+    machine: Annotated[str | None, "The platform, processor, C library and compiler."] = None
+    seconds: Annotated[float, "How long it took."] = 0.0
+    peak_memory: Annotated[int | None, "The most memory that it held, in bytes."] = None
+    log: Annotated[str, "Its output."] = ""
+    command: Annotated[str, "The command that repeats it."] = ""
+    relaxed: Annotated[Names, "The packages on which declared pins were lifted."] = ()
+    tightened: Annotated[Names, "Those of `patches` that lifted no declared pin."] = ()
+    builds: Annotated[Texts, "Each conda package's build string."] = field(default_factory=dict)
+    from_pypi: Annotated[Names, "The packages of a conda cell that came from PyPI."] = ()
+    gpu: Annotated[str | None, "The GPU and its driver."] = None
+    link: Annotated[str | None, "A report of this failure."] = None
+    reuse: Annotated[str | None, "Why a result of another cell did or did not count."] = None
+    probe: Annotated[str | None, "A hash of the code that ran the check."] = None
+    made_with: Annotated[Texts | None, "The axes of the maker, if there is one."] = None
+    other_packages: Annotated[Texts, "The maker's or baseline's."] = field(default_factory=dict)
+    metrics: Annotated[Mapping[str, int | float], "Measurements."] = field(default_factory=dict)
+    inputs: Annotated[str | None, "`given`, or `generated` where compatrix made them up."] = None
+    witness: Annotated[str | None, "What the outputs were compared with."] = None
+    blocked_by: Annotated[str | None, "The route or other environment that did not pass."] = None
+    out_of_date: Annotated[Outdated | None, "Why it no longer counts; null if it does."] = None
 
     @property
     def check(self) -> CheckKey:
@@ -72,21 +98,45 @@ class Row:
     @property
     def lifted(self) -> list[str]:
         """The patches, and the relaxed packages, without which declared pins forbid its stack."""
-        return [*(name for name in self.patches if name not in self.tightened), *self.relaxed]
+        loosening = [name for name in self.patches if name not in self.tightened]
+        return [*loosening, *self.relaxed]
 
     @property
     def label(self) -> str:
         """The case with its options, as in `yolo_head[cpu,float16]`."""
         if not self.options:
             return self.case or ""
-        values = (v if isinstance(v, str) else f"{k}={v}" for k, v in self.options.items())
+        values = []
+        for name, value in self.options.items():
+            values.append(value if isinstance(value, str) else f"{name}={value}")
         return f"{self.case}[{','.join(values)}]"
+
+    @property
+    def maker(self) -> str:
+        """`made_with`, as in `torch 2.5.1`, without the fixed axes that the cell has too."""
+        words = []
+        for axis, value in (self.made_with or {}).items():
+            if axis not in FIXED or value != self.axes.get(axis):
+                words.append(f"{axis} {value}")
+        return ", ".join(words)
+
+    @property
+    def title(self) -> str:
+        """What tells it from the other rows of its cell."""
+        title = f"{self.label} {self.route}".strip()
+        return f"{title} made with {self.maker}" if self.maker else title
 
     def as_dict(self) -> dict[str, Any]:
         values = {name: getattr(self, name) for name in FIELDS}
         # Plain text, which any serialiser takes.
         values["outcome"] = str(self.outcome)
+        if self.out_of_date:
+            values["out_of_date"] = str(self.out_of_date)
         return values
+
+    def __copy__(self) -> "Row":
+        """A row whose mappings and lists are its own, as the public API hands them out."""
+        return replace(self, **{name: copy.copy(getattr(self, name)) for name in FIELDS})
 
 
 FIELDS = tuple(f.name for f in fields(Row))

@@ -1,46 +1,40 @@
 """Rows as JSON Lines, the form in which they travel."""
 
+import contextlib
 import gzip
+import io
 import json
 import lzma
 import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
+
+import msgspec
 
 from compatrix.errors import InputError
-from compatrix.model.outcome import OUTCOMES, Outcome
-from compatrix.model.row import FIELDS, SCHEMA, Row
+from compatrix.model.row import Row
+from compatrix.results import codec
 from compatrix.results.migration import from_schema_1
 from compatrix.results.store import Store
 
-_REQUIRED = ("schema", "time", "cell", "axes", "route", "outcome")
-_TYPES: dict[str, type | tuple[type, ...]] = {
-    **dict.fromkeys(FIELDS, str),
-    **dict.fromkeys(("axes", "packages", "options", "builds"), dict),
-    **dict.fromkeys(("made_with", "other_packages", "metrics"), dict),
-    **dict.fromkeys(("patches", "relaxed", "tightened", "from_pypi"), list),
-    **dict.fromkeys(("seconds", "peak_memory"), (int, float)),
-    "schema": int,
-    "known": bool,
-}
-_SHARED = ("axes", "packages", "builds")
-_OWN = tuple(name for name in FIELDS if name not in _SHARED)
+MAX_LINE_BYTES = 16 * 2**20
+MAX_LINES = 5_000_000
+MAX_BYTES = 16 * 2**30
+#: A compressed file may unpack to this many times its size, or to `ALWAYS_UNPACKED` if more.
+MAX_RATIO = 500
+ALWAYS_UNPACKED = 256 * 2**20
+
+_UNPACKERS: dict[str, Any] = {".gz": gzip.open, ".xz": lzma.open}
 
 
 def lines(rows: Iterable[Row]) -> Iterator[str]:
-    encode = json.JSONEncoder(check_circular=False).encode
-    # Rows share these mappings, and encoding them is most of the work.
-    encoded: dict[tuple[int, ...], tuple[str, Row]] = {}
     for row in rows:
-        key = (id(row.axes), id(row.packages), id(row.builds))
-        if key not in encoded:
-            if len(encoded) > 1000:
-                encoded.clear()
-            # The row is kept so that its mappings' ids cannot be given to other objects.
-            encoded[key] = encode({name: getattr(row, name) for name in _SHARED})[1:], row
-        own = encode({name: getattr(row, name) for name in _OWN})
-        yield f"{own[:-1]}, {encoded[key][0]}\n"
+        data = codec.encode(row)
+        # With a space after each colon and comma, as people's greps expect.
+        if not data.startswith(b'{"schema": '):
+            data = msgspec.json.format(data, indent=0)
+        yield f"{data.decode()}\n"
 
 
 def read_rows(path: Path) -> Iterator[Row]:
@@ -49,64 +43,75 @@ def read_rows(path: Path) -> Iterator[Row]:
         with Store(path, create=False) as store:
             yield from store.rows()
         return
-    shared: dict[tuple[Any, ...], dict[str, str]] = {}
+    previous = None
+    for number, line, _ in scan(path):
+        previous = parse(line, path, number, previous)
+        yield previous
+
+
+def scan(path: Path) -> Iterator[tuple[int, bytes, codec.Head]]:
+    """Each line that is not blank: its number, its UTF-8, and the head of its row."""
+    number = 0
     try:
-        with _open(path) as stream:
-            for number, line in enumerate(stream, 1):
-                if line.strip():
-                    yield _parse(line, f"{path}:{number}", shared)
+        for number, line in _limited_lines(path):
+            if not line.isspace():
+                yield number, line, codec.decode_head(line)
+    except codec.BadRow as error:
+        raise InputError(f"{path}:{number}: {error}") from None
     except FileNotFoundError:
         raise InputError(f"{path}: no such file") from None
     except (OSError, EOFError, UnicodeError, lzma.LZMAError, zlib.error) as error:
         raise InputError(f"{path}: cannot be read as rows: {error}") from None
 
 
-def _open(path: Path) -> IO[str]:
-    if path.suffix == ".gz":
-        return gzip.open(path, "rt", encoding="utf-8-sig")
-    if path.suffix == ".xz":
-        return lzma.open(path, "rt", encoding="utf-8-sig")
-    wide = False
-    if path.is_file():
-        # PowerShell's `>` writes UTF-16.
-        with path.open("rb") as stream:
-            wide = stream.read(2) in (b"\xff\xfe", b"\xfe\xff")
-    return path.open(encoding="utf-16" if wide else "utf-8-sig")
-
-
-def _parse(line: str, place: str, shared: dict[tuple[Any, ...], dict[str, str]]) -> Row:
+def parse(line: bytes, path: Path, number: int, previous: Row | None) -> Row:
+    """The row of a line that `scan` gave. It shares what it can with the row before it."""
     try:
-        data = json.loads(line)
-    except (ValueError, RecursionError) as error:
-        cut = "" if line.endswith("\n") else "; the file seems to be cut short"
-        if line.strip() == "[":
-            raise InputError(
-                f"{place}: a JSON array; `results --format jsonl` writes rows"
-            ) from None
-        raise InputError(f"{place}: not JSON ({error}){cut}") from None
-    if not isinstance(data, dict):
-        raise InputError(f"{place}: expected one JSON object on each line")
-    if isinstance(data.get("schema"), int) and data["schema"] > SCHEMA:
-        raise InputError(
-            f"{place}: row schema {data['schema']} is newer than this compatrix reads "
-            f"({SCHEMA}); upgrade compatrix"
-        )
-    values = {k: v for k, v in data.items() if k in _TYPES and v is not None}
-    for name in _REQUIRED:
-        if name not in values:
-            raise InputError(f"{place}: not a row: it has no {name!r}")
-    for name, value in values.items():
-        if not isinstance(value, _TYPES[name]) or (
-            isinstance(value, list) and not all(isinstance(item, str) for item in value)
-        ):
-            raise InputError(f"{place}: {name}: a value of the wrong type")
-    if values["outcome"] not in OUTCOMES:
-        raise InputError(f"{place}: outcome: unknown outcome {values['outcome']!r}")
-    for name in _SHARED:
-        mapping = values.get(name, {})
-        if not set(map(type, mapping.values())) <= {str}:
-            raise InputError(f"{place}: {name}: values must be text")
-        values[name] = shared.setdefault((*mapping, *mapping.values()), mapping)
-    values["outcome"] = Outcome(values["outcome"])
-    row = Row(**values)
+        row = codec.decode(line)
+    except codec.BadRow as error:
+        raise InputError(f"{path}:{number}: {error}") from None
+    # These are most of a row's memory, and the same throughout a cell.
+    if previous is not None:
+        if row.packages == previous.packages:
+            row.packages = previous.packages
+        if row.axes == previous.axes:
+            row.axes = previous.axes
+        if row.builds == previous.builds:
+            row.builds = previous.builds
+        if row.other_packages == previous.other_packages:
+            row.other_packages = previous.other_packages
     return from_schema_1(row) if row.schema == 1 else row
+
+
+def _limited_lines(path: Path) -> Iterator[tuple[int, bytes]]:
+    allowed = MAX_BYTES
+    if path.suffix in _UNPACKERS:
+        allowed = min(MAX_BYTES, max(ALWAYS_UNPACKED, MAX_RATIO * path.stat().st_size))
+    number = size = 0
+    with _open(path) as stream:
+        while True:
+            line = stream.readline(MAX_LINE_BYTES + 1).encode()
+            if not line:
+                return
+            number += 1
+            size += len(line)
+            if len(line) > MAX_LINE_BYTES:
+                limit = f"{MAX_LINE_BYTES // 2**20} MiB"
+                raise InputError(f"{path}:{number}: longer than the limit of {limit} for a row")
+            if number > MAX_LINES:
+                raise InputError(f"{path}: more than the limit of {MAX_LINES:,} lines; split it")
+            if size > allowed:
+                limit = f"{allowed // 2**20:,} MiB"
+                raise InputError(
+                    f"{path}: holds more than its limit of {limit}; unpack or split it"
+                )
+            yield number, line
+
+
+@contextlib.contextmanager
+def _open(path: Path) -> Iterator[io.TextIOWrapper]:
+    with _UNPACKERS.get(path.suffix, open)(path, "rb") as stream:
+        # PowerShell's `>` writes UTF-16.
+        encoding = json.detect_encoding(stream.peek(4)[:4])
+        with io.TextIOWrapper(stream, encoding) as text:
+            yield text

@@ -1,47 +1,40 @@
 """Every row of every run, in SQLite."""
 
 import contextlib
-import hashlib
 import json
 import logging
 import sqlite3
 import threading
 import time
 import zlib
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from compatrix.errors import InputError, MachineError
-from compatrix.model.keys import CheckKey, RowKey
-from compatrix.model.outcome import Outcome
-from compatrix.model.row import FIELDS, Row
-from compatrix.results.migration import from_schema_1
+from compatrix.model.keys import CheckKey
+from compatrix.model.row import Row
+from compatrix.results import records
+from compatrix.results.codec import BadRow
+from compatrix.results.migration import from_store_1
+from compatrix.results.records import Reads as Reads
+from compatrix.results.records import key_text
+from compatrix.system.files import write_atomic
 
 FORMAT = 2
 FILE = "results.sqlite"
+#: What SQLite adds to that name for the files that it keeps beside it.
+SUFFIXES = ("", "-wal", "-shm", "-journal")
 
-# Many rows have the same value in these, so it is stored and decoded once.
-_SHARED = (
-    *("axes", "packages", "patches", "options", "relaxed", "tightened", "builds", "from_pypi"),
-    *("made_with", "other_packages", "metrics"),
+#: For each case and hash of it, the time of the newest row.
+CaseTimes = dict[tuple[str, str], str]
+
+# The range finds NAME and NAME::ITEM in the index, since ";" is the character after ":".
+_RETIRE = (
+    "UPDATE rows SET latest = 0 "
+    "WHERE latest AND cell = ?1 AND key >= ?2 AND key < ?2 || ';' AND whole = ?3"
 )
-_PLAIN = tuple(name for name in FIELDS if name not in (*_SHARED, "log"))
-_COLUMNS = ", ".join(f'"{name}"' for name in (*_PLAIN, *_SHARED, "log"))
-_TABLES = (
-    "CREATE TABLE shared (id INTEGER PRIMARY KEY, hash BLOB UNIQUE, data BLOB)",
-    f"CREATE TABLE rows (id INTEGER PRIMARY KEY, key TEXT, whole TEXT, latest INTEGER, reads, "
-    f"{_COLUMNS})",
-    "CREATE INDEX by_check ON rows (cell, key) WHERE latest",
-    "CREATE INDEX by_whole ON rows (cell, whole) WHERE latest",
-    "CREATE TABLE passes (id INTEGER PRIMARY KEY, key TEXT, data TEXT)",
-    "CREATE INDEX by_step ON passes (key)",
-)
-
-#: The files outside its environment that a check read, each with its hash. None says that the
-#: record is not known to be whole, so that the check has to run again.
-Reads = Mapping[str, str] | None
-
 _checked: set[Path] = set()
 
 
@@ -50,95 +43,24 @@ class _Damaged(MachineError):
 
 
 class Store:
-    """Safe to share between threads, and between runs on one `--out`."""
+    """The rows of an `--out` folder: the latest of each check, and all that they replaced.
+
+    It is safe to share between threads, and between runs. With `create=False` it only reads.
+    """
 
     def __init__(self, out: Path, *, create: bool = True) -> None:
         self.path = out / FILE
         self._lock = threading.RLock()
-        self._decoded: dict[int, Any] = {}
-        if not create and not self.path.exists():
+        if create:
+            _make_folder(out)
+        elif not self.path.exists():
             raise InputError(f"{out}: no results here yet; `compatrix run` makes them")
-        out.mkdir(parents=True, exist_ok=True)
         try:
-            self._connect(check=create and self.path not in _checked)
+            self._connect(writing=create)
         except _Damaged:
             if not create:
                 raise
             self._rebuild()
-        if create:
-            _checked.add(self.path)
-
-    def _connect(self, *, check: bool) -> None:
-        with self._guarded():
-            self._db = sqlite3.connect(
-                self.path, timeout=60, isolation_level=None, check_same_thread=False
-            )
-            self._open()
-            if check and self._db.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
-                raise sqlite3.DatabaseError("it fails SQLite's integrity check")
-
-    def _rebuild(self) -> None:
-        """Start a new file with every row that can still be read, and keep the old one."""
-        saved = []
-        with contextlib.suppress(MachineError), self._guarded():
-            for (number,) in self._db.execute("SELECT id FROM rows ORDER BY id"):
-                with contextlib.suppress(MachineError, TypeError, ValueError), self._guarded():
-                    query = f"SELECT {_COLUMNS}, reads FROM rows WHERE id = ?"
-                    *record, reads = self._db.execute(query, (number,)).fetchone()
-                    saved.append((self._row(record, True), json.loads(reads or "null")))
-        self._db.close()
-        self._decoded.clear()
-        aside = self.path.with_name(f"damaged-{time.time_ns()}.sqlite")
-        for suffix in ("", "-wal", "-shm"):
-            with contextlib.suppress(FileNotFoundError):
-                Path(f"{self.path}{suffix}").rename(f"{aside}{suffix}")
-        self._connect(check=False)
-        self.restore(saved)
-        message = f"{self.path} is damaged: kept it as {aside.name}, and saved {len(saved)} rows"
-        logging.getLogger("compatrix").warning(message)
-
-    def _open(self) -> None:
-        (version,) = self._db.execute("PRAGMA user_version").fetchone()
-        if version > FORMAT:
-            raise InputError(
-                f"{self.path}: store format {version} is newer than this compatrix reads "
-                f"({FORMAT}); upgrade compatrix"
-            )
-        if version == 0:
-            # Switching the journal does not wait for another run that is doing the same.
-            for _ in range(100):
-                with contextlib.suppress(sqlite3.OperationalError):
-                    self._db.execute("PRAGMA journal_mode = WAL")
-                    break
-                time.sleep(0.01)
-            with self._transaction():
-                if self._db.execute("PRAGMA user_version").fetchone() == (0,):
-                    for statement in (*_TABLES, f"PRAGMA user_version = {FORMAT}"):
-                        self._db.execute(statement)
-        if version == 1:
-            with self._transaction():
-                # Another run may have done it meanwhile.
-                if self._db.execute("PRAGMA user_version").fetchone() == (1,):
-                    self._upgrade_from_1()
-        self._db.execute("PRAGMA synchronous = NORMAL")
-
-    def _upgrade_from_1(self) -> None:
-        """Format 2 has the fields of row schema 2, and the key of each row's whole check."""
-        for name in ("whole", "inputs", "witness", "blocked_by"):
-            self._db.execute(f"ALTER TABLE rows ADD COLUMN {name}")
-        for name, empty in (("made_with", "null"), ("other_packages", "{}"), ("metrics", "{}")):
-            self._db.execute(f"ALTER TABLE rows ADD COLUMN {name} DEFAULT {self._share(empty)}")
-        for number, *record in self._db.execute(f"SELECT id, {_COLUMNS} FROM rows").fetchall():
-            row = from_schema_1(self._row(record, True))
-            metrics = self._share(json.dumps(row.metrics))
-            self._db.execute(
-                "UPDATE rows SET key = ?, whole = ?, blocked_by = ?, metrics = ? WHERE id = ?",
-                (_text(row.check), _text(row.check.whole), row.blocked_by, metrics, number),
-            )
-        self._db.execute("CREATE INDEX by_whole ON rows (cell, whole) WHERE latest")
-        # These were recorded by rules that no longer vouch for them. No row depends on them.
-        self._db.execute("DELETE FROM passes")
-        self._db.execute("PRAGMA user_version = 2")
 
     def __enter__(self) -> "Store":
         return self
@@ -153,62 +75,86 @@ class Store:
 
     def restore(self, rows: Sequence[tuple[Row, Reads]]) -> None:
         """As `add`, for rows that each come with their own reads."""
-        marks = ", ".join("?" * (len(FIELDS) + 3))
-        insert = f"INSERT INTO rows (latest, key, whole, reads, {_COLUMNS}) VALUES (1, {marks})"
-        retire = "UPDATE rows SET latest = 0 WHERE latest AND cell = ? AND {} = ?"
-        replaced: set[RowKey] = set()
-        numbers: dict[str, int | None] = {}
+        keys = [row.check for row, _ in rows]
+        # Of several rows with one key, the last is the latest.
+        last: dict[str, dict[CheckKey, int]] = defaultdict(dict)
+        for position, (row, _) in enumerate(rows):
+            last[row.cell][keys[position]] = position
+        with self.transaction():
+            for cell, checks in last.items():
+                self._retire(cell, checks)
+            values = []
+            for position, (row, reads) in enumerate(rows):
+                key = keys[position]
+                values.append(self._records.pack(row, key, reads, last[row.cell][key] == position))
+            self._db.executemany(records.INSERT, values)
 
-        def shared(text: str) -> int | None:
-            if text not in numbers:
-                numbers[text] = self._share(text)
-            return numbers[text]
-
-        with self._transaction():
-            for row, reads in rows:
-                key = row.key
-                keys = _text(key.check), _text(key.check.whole)
-                if key.whole in replaced:
-                    self._db.execute(retire.format("key"), (row.cell, keys[0]))
-                else:
-                    self._db.execute(retire.format("whole"), (row.cell, keys[1]))
-                    replaced.add(key.whole)
-                values: list[object] = [*keys, None if reads is None else json.dumps(reads)]
-                values += [getattr(row, name) for name in _PLAIN]
-                values += [shared(json.dumps(getattr(row, name))) for name in _SHARED]
-                self._db.execute(insert, [*values, shared(row.log)])
+    def _retire(self, cell: str, checks: Collection[CheckKey]) -> None:
+        if self._db.execute("SELECT 1 FROM rows WHERE latest AND cell = ?", (cell,)).fetchone():
+            wholes = {check.whole for check in checks}
+            self._db.executemany(_RETIRE, [(cell, key.case, key_text(key)) for key in wholes])
 
     def set_known(self, row: Row) -> None:
         """Follow an edit of `known` without running the check again."""
-        with self._transaction():
-            self._db.execute(
-                "UPDATE rows SET known = ?, link = ? WHERE latest AND cell = ? AND key = ?",
-                (row.known, row.link, row.cell, _text(row.check)),
-            )
+        query = "SELECT id, stack, body FROM rows WHERE latest AND cell = ? AND key = ?"
+        with self.transaction():
+            found = self._db.execute(query, (row.cell, key_text(row.check))).fetchall()
+            for number, stack, body in found:
+                stored = self._records.unpack(stack, body, "")
+                stored.known, stored.link = row.known, row.link
+                update = "UPDATE rows SET body = ? WHERE id = ?"
+                self._db.execute(update, (records.body_of(stored), number))
 
     def rows(
         self, cells: Collection[str] | None = None, *, logs: bool = True, history: bool = False
     ) -> Iterator[Row]:
         """The latest row of each check, cell by cell; with `history`, every row, oldest first."""
-        query = f"SELECT {_COLUMNS} FROM rows " + (
-            "ORDER BY id" if history else "WHERE latest ORDER BY cell, key"
-        )
-        position = _PLAIN.index("cell")
+        order = "ORDER BY id" if history else "WHERE latest ORDER BY cell, key"
         with self._guarded():
-            for record in self._db.execute(query):
-                if cells is None or record[position] in cells:
-                    yield self._row(record, logs)
+            for cell, *record in self._db.execute(
+                f"SELECT cell, {_columns(logs)} FROM rows {order}"
+            ):
+                if cells is None or cell in cells:
+                    yield self._records.unpack(*record)
+
+    def cell_ids(self) -> list[str]:
+        with self._guarded():
+            found = self._db.execute("SELECT DISTINCT cell FROM rows WHERE latest").fetchall()
+            return [cell for (cell,) in found]
+
+    def rows_in(self, cell: str, *, logs: bool = True) -> list[Row]:
+        """A cell's latest rows, in the order of their keys."""
+        query = f"SELECT {_columns(logs)} FROM rows WHERE latest AND cell = ? ORDER BY key"
+        with self._guarded():
+            return [self._records.unpack(*record) for record in self._db.execute(query, (cell,))]
 
     def of_cell(self, cell: str) -> list[tuple[Row, Reads]]:
-        """A cell's latest rows, each with the other files that it read."""
-        query = f"SELECT {_COLUMNS}, reads FROM rows WHERE latest AND cell = ?"
+        """For the runner: a cell's latest rows, each with the other files that it read."""
+        query = f"SELECT reads, {_columns(True)} FROM rows WHERE latest AND cell = ?"
+        found = []
         with self._guarded():
-            records = self._db.execute(query, (cell,)).fetchall()
-            return [(self._row(r[:-1], True), json.loads(r[-1] or "null")) for r in records]
+            for reads, *record in self._db.execute(query, (cell,)).fetchall():
+                row = self._records.unpack(*record)
+                # The runner decides for itself what is current.
+                row.out_of_date = None
+                found.append((row, json.loads(reads)))
+        return found
+
+    def case_times(self) -> CaseTimes:
+        query = (
+            "SELECT whole, case_hash, max(time) FROM rows NOT INDEXED "
+            "WHERE latest AND case_hash IS NOT NULL GROUP BY case_hash, whole"
+        )
+        times: CaseTimes = {}
+        with self._guarded():
+            for whole, case_hash, newest in self._db.execute(query):
+                key = (records.case_in(whole), case_hash)
+                times[key] = max(newest, times.get(key, ""))
+        return times
 
     def add_pass(self, key: str, data: Mapping[str, Any]) -> None:
         """Keep what a passing step used, so that other cells can reuse it."""
-        with self._transaction():
+        with self.transaction():
             self._db.execute(
                 "INSERT INTO passes (key, data) VALUES (?, ?)", (key, json.dumps(data))
             )
@@ -219,41 +165,22 @@ class Store:
             return [json.loads(data) for (data,) in found]
 
     def forget_passes(self, key: str) -> None:
-        with self._transaction():
+        with self.transaction():
             self._db.execute("DELETE FROM passes WHERE key = ?", (key,))
 
-    def _row(self, record: Sequence[Any], logs: bool) -> Row:
-        values = dict(zip(_PLAIN, record, strict=False))
-        decoded = self._decoded
-        for name, number in zip(_SHARED, record[len(_PLAIN) :], strict=False):
-            if number not in decoded:
-                decoded[number] = json.loads(self._shared_text(number))
-            values[name] = decoded[number]
-        values["known"] = bool(values["known"])
-        values["outcome"] = Outcome(values["outcome"])
-        return Row(**values, log=self._shared_text(record[-1]) if logs else "")
-
-    def _shared_text(self, number: int) -> str:
-        (data,) = self._db.execute("SELECT data FROM shared WHERE id = ?", (number,)).fetchone()
-        return data if isinstance(data, str) else zlib.decompress(data).decode()
-
-    def _share(self, text: str) -> int | None:
-        data = text.encode()
-        digest = hashlib.sha256(data).digest()
-        if found := self._db.execute("SELECT id FROM shared WHERE hash = ?", (digest,)).fetchone():
-            return int(found[0])
-        stored = zlib.compress(data) if len(data) > 4096 else text
-        insert = "INSERT INTO shared (hash, data) VALUES (?, ?)"
-        return self._db.execute(insert, (digest, stored)).lastrowid
-
     @contextlib.contextmanager
-    def _transaction(self) -> Iterator[None]:
+    def transaction(self) -> Iterator[None]:
+        """All that is saved inside it, or none. An inner one joins the outer."""
         with self._guarded():
+            if self._db.in_transaction:
+                yield
+                return
             self._db.execute("BEGIN IMMEDIATE")
             try:
                 yield
                 self._db.execute("COMMIT")
             finally:
+                self._records.forget()
                 if self._db.in_transaction:
                     self._db.execute("ROLLBACK")
 
@@ -264,11 +191,118 @@ class Store:
                 yield
             except sqlite3.OperationalError as error:
                 raise MachineError(f"{self.path}: {error}") from None
-            except (sqlite3.DatabaseError, zlib.error, json.JSONDecodeError) as error:
+            except (sqlite3.DatabaseError, zlib.error, json.JSONDecodeError, BadRow) as error:
                 raise _Damaged(
                     f"{self.path} is damaged ({error}); `compatrix run` saves what it can of it"
                 ) from None
 
+    def _connect(self, *, writing: bool) -> None:
+        with self._guarded():
+            self._use(self.path)
+            version = self._version()
+            if version > FORMAT:
+                raise InputError(
+                    f"{self.path}: store format {version} is newer than this compatrix reads "
+                    f"({FORMAT}); upgrade compatrix"
+                )
+            if writing and self.path not in _checked:
+                if self._db.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+                    raise sqlite3.DatabaseError("it fails SQLite's integrity check")
+                _checked.add(self.path)
+            if version == 0:
+                self._create_tables()
+            if version == 1:
+                if not writing:
+                    self._switch_to_copy()
+                self._upgrade_from_1()
+            self._db.execute("PRAGMA synchronous = NORMAL")
 
-def _text(key: CheckKey) -> str:
-    return "\n".join(key)
+    def _use(self, path: Path | str) -> None:
+        self._db = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
+        self._records = records.Records(self._db)
+
+    def _version(self) -> int:
+        return int(self._db.execute("PRAGMA user_version").fetchone()[0])
+
+    def _create_tables(self) -> None:
+        # Switching the journal does not wait for another run that is doing the same.
+        for _ in range(100):
+            with contextlib.suppress(sqlite3.OperationalError):
+                self._db.execute("PRAGMA journal_mode = WAL")
+                break
+            time.sleep(0.01)
+        with self.transaction():
+            if self._version() == 0:
+                for statement in (*records.ROW_TABLES, *records.OTHER_TABLES):
+                    self._db.execute(statement)
+                self._db.execute(f"PRAGMA user_version = {FORMAT}")
+
+    def _switch_to_copy(self) -> None:
+        """Reading an older store must leave it as the compatrix that wrote it can open it."""
+        with contextlib.closing(self._db) as original:
+            # The empty name is a temporary file that SQLite removes.
+            self._use("")
+            original.backup(self._db)
+
+    def _upgrade_from_1(self) -> None:
+        with self.transaction():
+            # Another run may have done it meanwhile.
+            if self._version() != 1:
+                return
+            self._db.execute("DROP INDEX by_check")
+            self._db.execute("ALTER TABLE rows RENAME TO rows_1")
+            for statement in records.ROW_TABLES:
+                self._db.execute(statement)
+            for record in self._named("SELECT * FROM rows_1 ORDER BY id"):
+                row = from_store_1(record, self._records.shared_text)
+                # Format 1 recorded reads and passes by rules that no longer vouch for them.
+                values = self._records.pack(row, row.check, None, record["latest"])
+                self._db.execute(records.INSERT, values)
+            self._db.execute("DROP TABLE rows_1")
+            self._db.execute("DELETE FROM passes")
+            self._db.execute("PRAGMA user_version = 2")
+
+    def _named(self, query: str, *values: object) -> Iterator[dict[str, Any]]:
+        cursor = self._db.execute(query, values)
+        names = [column[0] for column in cursor.description]
+        for record in cursor:
+            yield dict(zip(names, record, strict=True))
+
+    def _rebuild(self) -> None:
+        """Start a new file with every row that can still be read, and keep the old one."""
+        saved = []
+        with contextlib.suppress(MachineError), self._guarded():
+            for (number,) in self._db.execute("SELECT id FROM rows ORDER BY id"):
+                with contextlib.suppress(MachineError, TypeError, ValueError), self._guarded():
+                    (record,) = self._named("SELECT * FROM rows WHERE id = ?", number)
+                    saved.append((record["latest"], *self._salvaged(record)))
+        self._db.close()
+        aside = self.path.with_name(f"damaged-{time.time_ns()}.sqlite")
+        for suffix in SUFFIXES:
+            with contextlib.suppress(FileNotFoundError):
+                Path(f"{self.path}{suffix}").rename(f"{aside}{suffix}")
+        self._connect(writing=True)
+        with self.transaction():
+            # A row that was replaced stays so, even if its successor is lost.
+            for latest, row, reads in saved:
+                self._db.execute(records.INSERT, self._records.pack(row, row.check, reads, latest))
+        message = f"{self.path} is damaged: kept it as {aside.name}, and saved {len(saved)} rows"
+        logging.getLogger("compatrix").warning(message)
+
+    def _salvaged(self, record: Mapping[str, Any]) -> tuple[Row, Reads]:
+        if "body" not in record:
+            return from_store_1(record, self._records.shared_text), None
+        row = self._records.unpack(record["stack"], record["body"], record["log"])
+        return row, json.loads(record["reads"])
+
+
+def _columns(logs: bool) -> str:
+    """What `Records.unpack` takes."""
+    return "stack, body, log" if logs else "stack, body, ''"
+
+
+def _make_folder(out: Path) -> None:
+    out.mkdir(parents=True, exist_ok=True)
+    # Any other folder is the user's choice, and may hold what they commit.
+    if out.name == ".compatrix" and not (out / ".gitignore").exists():
+        write_atomic(out / ".gitignore", "# Written by compatrix.\n*\n")

@@ -1,0 +1,113 @@
+"""How a row lies in the store's tables."""
+
+import functools
+import hashlib
+import json
+import operator
+import sqlite3
+import zlib
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+
+from compatrix.model.keys import CheckKey
+from compatrix.model.row import FIELDS, Row
+from compatrix.results import codec
+
+#: The files outside its environment that a check read, each with its hash. None says that the
+#: record is not known to be whole, so that the check has to run again.
+Reads = Mapping[str, str] | None
+
+#: `key` and `whole` are the keys of the row and of its whole check. `stack` is a number in
+#: `shared`, and so is `log` unless it is short. `body` is the other fields, as JSON.
+ROW_TABLES = (
+    "CREATE TABLE rows (id INTEGER PRIMARY KEY, latest INTEGER, cell TEXT, key TEXT, whole TEXT, "
+    "time TEXT, case_hash TEXT, reads TEXT, stack INTEGER, body BLOB, log)",
+    "CREATE INDEX by_check ON rows (cell, key) WHERE latest",
+)
+OTHER_TABLES = (
+    "CREATE TABLE shared (id INTEGER PRIMARY KEY, hash BLOB UNIQUE, data BLOB)",
+    "CREATE TABLE passes (id INTEGER PRIMARY KEY, key TEXT, data TEXT)",
+    "CREATE INDEX by_step ON passes (key)",
+)
+INSERT = "INSERT INTO rows VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+
+_SHORT_LOG = 1024
+_COMPRESS_ABOVE = 4096
+# Large, and the same in most rows of a cell, so they are stored and decoded once.
+_STACK = ("packages", "builds", "other_packages")
+_BODY = tuple(name for name in FIELDS if name not in (*_STACK, "log"))
+_Body: Any = msgspec.defstruct("_Body", _BODY, gc=False)
+_body_values = operator.attrgetter(*_BODY)
+_stack_values = operator.attrgetter(*_STACK)
+
+
+def key_text(key: CheckKey) -> str:
+    return "\n".join(key)
+
+
+def case_in(text: str) -> str:
+    """The case of a `key_text`."""
+    return text.rsplit("\n", len(CheckKey._fields) - 1)[0]
+
+
+def body_of(row: Row) -> bytes:
+    return codec.encode(_Body(*_body_values(row)))
+
+
+class Records:
+    """Turns rows into the values of one database's columns, and back."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        self._stack = functools.lru_cache(maxsize=256)(self._read_stack)
+        self._last_stack: tuple[object, int] = (None, 0)
+
+    def forget(self) -> None:
+        """Call it when a transaction ends: one that was rolled back leaves its numbers free."""
+        self._last_stack = (None, 0)
+        self._stack.cache_clear()
+
+    def pack(self, row: Row, key: CheckKey, reads: Reads, latest: bool) -> tuple[object, ...]:
+        """The values for `INSERT`."""
+        stack = _stack_values(row)
+        if stack != self._last_stack[0]:
+            self._last_stack = (stack, self._share(json.dumps(stack)))
+        return (
+            int(latest),
+            row.cell,
+            key_text(key),
+            key_text(key.whole),
+            row.time,
+            row.case_hash,
+            "null" if reads is None else json.dumps(reads),
+            self._last_stack[1],
+            body_of(row),
+            row.log if len(row.log) <= _SHORT_LOG else self._share(row.log),
+        )
+
+    def unpack(self, stack: int, body: bytes, log: int | str) -> Row:
+        row = codec.decode(body)
+        row.packages, row.builds, row.other_packages = self._stack(stack)
+        row.log = log if isinstance(log, str) else self.shared_text(log)
+        return row
+
+    def shared_text(self, number: int) -> str:
+        found = self._db.execute("SELECT data FROM shared WHERE id = ?", (number,)).fetchone()
+        if found is None:
+            raise sqlite3.DatabaseError("a row refers to text that is gone")
+        return found[0] if isinstance(found[0], str) else zlib.decompress(found[0]).decode()
+
+    def _read_stack(self, number: int) -> Any:
+        return json.loads(self.shared_text(number))
+
+    def _share(self, text: str) -> int:
+        data = text.encode()
+        digest = hashlib.sha256(data).digest()
+        found = self._db.execute("SELECT id FROM shared WHERE hash = ?", (digest,)).fetchone()
+        if found:
+            return int(found[0])
+        stored = zlib.compress(data) if len(data) > _COMPRESS_ABOVE else text
+        insert = "INSERT INTO shared (hash, data) VALUES (?, ?)"
+        return self._db.execute(insert, (digest, stored)).lastrowid or 0

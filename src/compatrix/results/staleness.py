@@ -1,0 +1,210 @@
+"""Which rows are out of date. Every command that shows stored rows asks here.
+
+A row is held against the matrix that made it, where that is in the working folder, and
+otherwise against the newer rows of its case. Nothing is solved, and the index is never asked.
+"""
+
+import logging
+import os
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from compatrix.config.load import load
+from compatrix.config.overrides import Overrides
+from compatrix.errors import CompatrixError
+from compatrix.model.axes import Axis, Range
+from compatrix.model.case import Case
+from compatrix.model.expand import expand
+from compatrix.model.keys import case_of
+from compatrix.model.matrix import Matrix
+from compatrix.model.row import Outdated, Row
+from compatrix.model.selector import Selector
+from compatrix.results.merge import moment
+from compatrix.results.migration import own_case_hash
+from compatrix.results.origin import Origin, origin_of
+from compatrix.results.store import CaseTimes
+from compatrix.system.trees import tree_files
+
+REASONS = {
+    Outdated.CASE_EDITED: "the case was edited after it ran",
+    Outdated.CASE_REMOVED: "the case is no longer in the matrix",
+    Outdated.CELL_REMOVED: "the cell is no longer in the matrix",
+    Outdated.UNREADABLE: "its matrix or case can no longer be read",
+    Outdated.SUPERSEDED: "newer rows ran another version of the case",
+}
+
+_SOURCE_SUFFIXES = (
+    *(".py", ".pyx", ".c", ".cc", ".cpp", ".cu", ".h", ".hpp", ".rs", ".sh"),
+    *(".toml", ".cfg", ".ini", ".yaml", ".onnx", ".pt", ".npz"),
+)
+_log = logging.getLogger("compatrix")
+
+
+def marked(rows: Sequence[Row], *, matrices: bool = False) -> list[Row]:
+    """The latest rows of some checks, each with its `out_of_date` set.
+
+    `matrices` also holds them against the working folder; leave it off for other people's rows.
+    """
+    staleness = Staleness(case_times(rows), {row.cell for row in rows}, matrices=matrices)
+    return [staleness.mark(row) for row in rows]
+
+
+def case_times(rows: Iterable[Row]) -> CaseTimes:
+    times: CaseTimes = {}
+    for row in rows:
+        if row.case_hash:
+            key = (case_of(row.case), row.case_hash)
+            times[key] = max(row.time, times.get(key, ""))
+    return times
+
+
+class Staleness:
+    """Judges rows one at a time, given the case hashes and the cells of them all.
+
+    `file` stands in for the matrix file that a row names, as `-m` does.
+    """
+
+    def __init__(
+        self,
+        times: CaseTimes,
+        cells: Collection[str],
+        *,
+        matrices: bool = True,
+        file: Path | None = None,
+    ) -> None:
+        self._cells, self._use_matrices, self._file = cells, matrices, file
+        self._present: dict[Origin, _Present | None] = {}
+        self._newest: dict[str, str] = {}
+        for case, case_hash in sorted(times, key=lambda key: (moment(times[key]), key)):
+            self._newest[case] = own_case_hash(case_hash)
+
+    def mark(self, row: Row) -> Row:
+        reason = self.reason(row)
+        return row if reason == row.out_of_date else replace(row, out_of_date=reason)
+
+    def reason(self, row: Row) -> Outdated | None:
+        present = self._present_for(row)
+        name = case_of(row.case)
+        if present is not None:
+            if present.matrix is None:
+                return Outdated.UNREADABLE
+            if present.lacks_cell(row):
+                return Outdated.CELL_REMOVED
+            if not name:
+                return None
+            case = present.cases.get(name)
+            if case is None and present.has_every_case:
+                return Outdated.CASE_REMOVED
+            if case is not None and row.case_hash:
+                return Outdated.CASE_EDITED if present.was_edited(case, row) else None
+        if row.case_hash and self._newest.get(name) not in (None, own_case_hash(row.case_hash)):
+            return Outdated.SUPERSEDED
+        # What another machine found stays, where nothing here says otherwise.
+        return row.out_of_date
+
+    def _present_for(self, row: Row) -> "_Present | None":
+        origin = origin_of(row.command) if self._use_matrices else None
+        if origin is None:
+            return None
+        if origin not in self._present:
+            self._present[origin] = self._read(replace(origin, file=self._file or origin.file))
+        return self._present[origin]
+
+    def _read(self, origin: Origin) -> "_Present | None":
+        """None where the row's matrix is not in this folder."""
+        from_file = not (origin.cases or origin.command)
+        for text in origin.cases:
+            if not text.startswith("builtin:") and not os.path.exists(text):
+                return None
+        file = origin.file if os.path.isfile(origin.file) else None
+        if file is None and (from_file or origin.profile):
+            return None
+        given = Overrides(
+            cases=origin.cases, command=origin.command, tags=origin.tags, names=list(self._newest)
+        )
+        try:
+            matrix = load(file, origin.profile, given)
+        except CompatrixError as error:
+            _log.warning("note: %s", error)
+            return _Present(origin, None)
+        if from_file and not self._file and not self._is_related(matrix):
+            return None
+        return _Present(origin, matrix)
+
+    def _is_related(self, matrix: Matrix) -> bool:
+        """A matrix.yaml that merely lies in this folder may have nothing to do with the rows."""
+        if any(case.name in self._newest for case in matrix.cases):
+            return True
+        try:
+            cells = expand(matrix, lambda source, name, wanted: [])
+        except CompatrixError:
+            return False
+        return any(cell.id in self._cells for cell in cells)
+
+
+class _Present:
+    """What an origin's arguments give today. `matrix` is None if they give an error."""
+
+    def __init__(self, origin: Origin, matrix: Matrix | None) -> None:
+        self.matrix = matrix
+        self.cases = {case.name: case for case in matrix.cases} if matrix else {}
+        # `--axis torch=…` brings in built-in cases that the file alone leaves out.
+        self.has_every_case = bool(origin.cases or origin.command) or not origin.chose_cells
+        self._has_every_cell = bool(matrix and matrix.file) and not origin.chose_cells
+        self._lacks: dict[str, bool] = {}
+        self._last_edits: dict[Path, float] = {}
+
+    def lacks_cell(self, row: Row) -> bool:
+        if self.matrix is None or not self._has_every_cell:
+            return False
+        if row.cell not in self._lacks:
+            self._lacks[row.cell] = not _has_cell(self.matrix, row.axes)
+        return self._lacks[row.cell]
+
+    def was_edited(self, case: Case, row: Row) -> bool:
+        if case.hash == own_case_hash(row.case_hash):
+            return False
+        if not case.command:
+            return True
+        # A command's hash covers its whole folder, which `results > junit.xml` changes too.
+        if case.path not in self._last_edits:
+            self._last_edits[case.path] = _last_edit(case.path)
+        return self._last_edits[case.path] > moment(row.time).timestamp()
+
+
+def _last_edit(folder: Path) -> float:
+    times = [0.0]
+    for path in tree_files(folder):
+        if path.suffix in _SOURCE_SUFFIXES and path.exists():
+            times.append(path.stat().st_mtime)
+    return max(times)
+
+
+def _has_cell(matrix: Matrix, values: Mapping[str, str]) -> bool:
+    """Whether the matrix gives this cell, on whichever machine reads it."""
+    values = dict(values)
+    for name in ("platform", "python"):
+        default = matrix.axes[name]
+        if default.where == Axis(()).where and name in values:
+            values[name] = str(default.values[0])
+    if values in matrix.include:
+        return True
+    zipped = {name for group in matrix.zip for name in group}
+    narrowed = dict(matrix.axes)
+    for name, axis in matrix.axes.items():
+        if name not in zipped and name in values:
+            if not any(_admits(name, item, values[name]) for item in axis.values):
+                return False
+            narrowed[name] = Axis((values[name],))
+    try:
+        cells = expand(replace(matrix, axes=narrowed, include=()), lambda *_: [])
+    except CompatrixError:
+        return False
+    return any(cell.axes == values for cell in cells)
+
+
+def _admits(name: str, item: str | Range, value: str) -> bool:
+    if isinstance(item, Range):
+        return Selector({name: (item.specifier or ">=0",)}).matches({name: value})
+    return item == value

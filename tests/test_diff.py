@@ -94,3 +94,49 @@ def test_the_command_exits_1_on_a_regression_and_names_the_suspect(project):
     assert "- pass → fail: &lt;b&gt;" in narrowed.stdout
     changes = json.loads(project.cli("diff", "b", "a", "--json").stdout)
     assert [change["kind"] for change in changes] == ["fix", "lost"]
+
+
+def cell(outcome, lib, platform="linux-64", **more):
+    axes = {"platform": platform, "lib": lib}
+    return row(outcome, cell=f"{platform}_{lib}", axes=axes, packages={"lib": lib}, **more)
+
+
+def test_an_upgrade_that_breaks_a_check_is_a_regression():
+    before = [cell("fail", "1.0"), cell("pass", "2.0"), cell("pass", "3.0")]
+    after = [cell("fail", "1.1"), cell("mismatch", "2.10"), cell("pass", "3.0")]
+    (change,) = diff(before, after)
+    assert (change.kind, change.suspects) == ("regression", ["lib 2.0 → 2.10"])
+    assert change.as_dict()["before_cell"] == "linux-64_2.0"
+
+
+def test_a_store_may_still_hold_the_cell_that_was_replaced():
+    after = [cell("pass", "1.0", out_of_date="cell-removed"), cell("fail", "2.0")]
+    assert has_regression(diff([cell("pass", "1.0")], after))
+
+
+@pytest.mark.parametrize(
+    ("after", "kinds"),
+    [
+        ([cell("pass", "1.0"), cell("fail", "2.0")], ["new"]),
+        ([cell("fail", "2.0", "osx-64")], ["new", "lost"]),
+    ],
+)
+def test_an_added_cell_or_another_platform_is_no_upgrade(after, kinds):
+    assert [change.kind for change in diff([cell("pass", "1.0")], after)] == kinds
+
+
+def test_an_upgrade_of_the_maker_is_followed_too():
+    before, after = (
+        [row(outcome, made_with=maker, other_packages=maker, packages={"lib": "1"})]
+        for outcome, maker in (("pass", {"torch": "2.5.1"}), ("fail", {"torch": "2.11.0"}))
+    )
+    (change,) = diff(before, after)
+    assert (change.kind, change.suspects) == ("regression", ["the maker's torch 2.5.1 → 2.11.0"])
+
+
+def test_a_baseline_that_moved_is_no_edit_of_the_case():
+    before, after = (
+        [row(outcome, execution="native", case_hash="a" * 20 + lock * 20, schema=1)]
+        for outcome, lock in (("pass", "b"), ("mismatch", "c"))
+    )
+    assert suspects(diff(before, after)) == []

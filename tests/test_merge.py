@@ -164,3 +164,26 @@ def test_a_damaged_file_is_named_and_nothing_is_stored(project):
     project.write("cut.jsonl", write(project, "whole.jsonl", [row()]).read_text()[:-20])
     assert "cut.jsonl:1" in project.cli("merge", "whole.jsonl", "cut.jsonl", status=2).stderr
     assert not (project.path / ".compatrix").exists()
+
+
+def test_a_verdict_on_an_earlier_case_does_not_outlive_an_error_on_the_new_one():
+    old, new = row("pass", 1, case_hash="old"), row("error", 2, case_hash="new")
+    assert merge([old, new]) == merge([new, old]) == [new]
+
+
+def test_a_pass_of_an_edited_case_fails_a_strict_merge(project):
+    project.write("one.py", "print()")
+    project.write("matrix.yaml", json.dumps({"axes": {**FIXED, "lib": "1"}, "cases": ["one.py"]}))
+    passed = row(case="one", route="script", case_hash="old", command="compatrix run --case one")
+    write(project, "rows.jsonl", [row(case=None, route="env"), passed])
+    done = project.cli("merge", "rows.jsonl", "--strict", "--json", status=1)
+    assert [one["out_of_date"] for one in json.loads(done.stdout)] == [None, "case-edited"]
+    assert "outcome   out of date: the case was edited" in project.cli("show", "one").stdout
+
+
+def test_a_wrong_type_late_in_a_file_stores_nothing(project):
+    write(project, "first.jsonl", [row(lib="0")])
+    write(project, "rows.jsonl", [row(), row(lib="2", seconds="long")])
+    project.cli("merge", "first.jsonl")
+    assert "rows.jsonl:2: not a row" in project.cli("merge", "rows.jsonl", status=2).stderr
+    assert len(project.stored("--history")) == 1

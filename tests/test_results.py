@@ -17,6 +17,7 @@ from support import ROOT
 
 from compatrix.model.row import Row
 from compatrix.publish import markdown, spreadsheet, terminal
+from compatrix.publish.grid import Grid
 from compatrix.results.store import Store
 from compatrix.runner.locks import read_lock_file
 from compatrix.sources.lock import Lock
@@ -99,7 +100,7 @@ def test_junit_passes_only_what_passed(stored):
 
 
 def test_markdown_keeps_text_as_text():
-    text = markdown.render([row("2.5.1", "a|b", "fail", cause=HOSTILE)])
+    text = markdown.render(Grid.of([row("2.5.1", "a|b", "fail", cause=HOSTILE)]))
     assert "<img" not in text
     assert r"\[a\](b)" in text
     assert {
@@ -112,14 +113,14 @@ def test_markdown_keeps_text_as_text():
 def test_the_table_fits_and_never_hides_a_failure(cells, width):
     rows = [row(f"2.{n}.0", f"case{k}", "pass") for n in range(cells) for k in range(4)]
     rows[5] = row("2.1.0", "case1", "crash", cause="killed " * 60)
-    text = terminal.render(rows, width)
+    text = terminal.render(Grid.of(rows), width)
     assert max(map(len, text.splitlines())) <= width
     assert "crash" in text.partition("crash: killed")[0]
 
 
 def test_one_cause_is_one_finding():
     rows = [row(f"2.{n}.0", "a", "mismatch", cause=f"differs by 0.{n}") for n in range(1, 6)]
-    assert terminal.render(rows, 100).count("differs by") == 1
+    assert terminal.render(Grid.of(rows), 100).count("differs by") == 1
 
 
 @pytest.mark.parametrize(("no_color", "coloured"), [("", True), ("1", False)])

@@ -69,6 +69,10 @@ def add_selection(parser: Parser) -> None:
     add_repeatable(parser, "--only", "--cell", "--case", "--route", "--option")
 
 
+def add_failures(parser: Parser) -> None:
+    parser.add_argument("--failures", action="store_true", help="show only failures and errors")
+
+
 def add_running(parser: Parser) -> None:
     add = parser.add_argument
     add("-j", "--jobs", type=count, metavar="N", help="checks at a time (default: one a core)")
@@ -159,7 +163,8 @@ def run_options(arguments: Arguments) -> RunOptions:
 
 def selected_rows(arguments: Arguments, rows: Iterable[Row]) -> Iterator[Row]:
     """The stored rows that the selection flags leave."""
-    selector, options = only(arguments), pairs("--option", arguments.option)
+    selector = only(arguments) if arguments.only else Selector()
+    options = pairs("--option", arguments.option)
     cells, cases, routes = arguments.cell, arguments.case, arguments.route
     for row in rows:
         if (

@@ -6,10 +6,11 @@ import logging
 import os
 import shutil
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from compatrix.model.row import Row
 from compatrix.publish import terminal
+from compatrix.publish.grid import Grid
 from compatrix.results import jsonl
 from compatrix.system.redact import storable
 
@@ -49,8 +50,12 @@ def print_rows(rows: Iterable[Row]) -> None:
     sys.stdout.write("\n]\n")
 
 
-def print_table(rows: Sequence[Row]) -> None:
+def print_table(rows: Iterable[Row], *, failures_only: bool = False) -> None:
+    print_grid(Grid.of(rows, failures_only=failures_only))
+
+
+def print_grid(grid: Grid) -> None:
     width = shutil.get_terminal_size((_PIPE_WIDTH, 0)).columns
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     colour = colour and os.environ.get("TERM") != "dumb"
-    sys.stdout.write(terminal.render(rows, max(width, 40), colour=colour))
+    sys.stdout.write(terminal.render(grid, max(width, 40), colour=colour))

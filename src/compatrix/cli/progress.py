@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from compatrix.cli.output import say
 from compatrix.model.row import Row
-from compatrix.publish.grid import word
+from compatrix.publish.words import word
 from compatrix.results import summary
 from compatrix.runner.run import Listener
 

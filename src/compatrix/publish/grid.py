@@ -2,161 +2,258 @@
 
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
-from compatrix.model.keys import ENV
+from compatrix.model.axes import FIXED, SYMBOLS
+from compatrix.model.keys import ENV, case_of
 from compatrix.model.outcome import FAILURES, OUTCOMES, Outcome
-from compatrix.model.route import ROUTES
-from compatrix.model.row import Row
+from compatrix.model.row import GONE, Row
+from compatrix.publish.findings import Finding, Findings
+from compatrix.publish.notes import Notes
+from compatrix.publish.words import ORDER, OUT_OF_DATE, is_failure, plural, some, word
 from compatrix.results import summary
 
-LEGEND = "* known failure"
+#: With more cells than this, a table has a line for each cell and not for each check.
+MAX_COLUMNS = 24
 
 
 class Line(NamedTuple):
+    #: With its options; empty for the cell's own row.
+    label: str
+    #: The case without its item.
     case: str
     route: str
-    #: An outcome for each cell; empty where the cell has no such check.
+    maker: str
+    #: One for each cell; empty where the cell has no such check.
     words: tuple[str, ...]
 
 
-class Finding(NamedTuple):
-    outcome: str
-    cause: str
-    checks: str
-    cells: str
-    example: Row
+@dataclass
+class _Column:
+    """What is kept of one cell's rows."""
+
+    axes: Mapping[str, str]
+    #: The same, with what `latest`, `lowest` and `auto` became.
+    shown: dict[str, str]
+    pins: str = ""
+    #: The words that its rows give to each question, or to each maker.
+    totals: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    failed: bool = False
 
 
 class Grid:
-    def __init__(self, rows: Sequence[Row]) -> None:
-        self.rows = rows
-        by_cell: dict[str, list[Row]] = defaultdict(list)
+    """Takes rows one cell at a time, and keeps only what its tables can show."""
+
+    def __init__(self, *, failures_only: bool = False) -> None:
+        self.failures_only = failures_only
+        self._columns: dict[str, _Column] = {}
+        self._lines: dict[tuple[Any, ...], tuple[Line, dict[str, str]]] = {}
+        # By `CheckKey.made_with`, which stands for a maker until all are known and can be named.
+        self._makers: dict[str, dict[str, str]] = {}
+        self._counts: Counter[tuple[str, bool]] = Counter()
+        self._findings = Findings()
+        self._notes = Notes()
+
+    @classmethod
+    def of(cls, rows: Iterable[Row], *, failures_only: bool = False) -> "Grid":
+        """A list may be in any order. Other rows must come cell by cell, and are not kept."""
+        if isinstance(rows, list):
+            rows = sorted(rows, key=lambda row: row.cell)
+        grid = cls(failures_only=failures_only)
+        for _, group in itertools.groupby(rows, key=lambda row: row.cell):
+            grid.add(list(group))
+        return grid
+
+    def add(self, rows: Sequence[Row]) -> None:
+        """Rows of one cell."""
+        self._notes.add(rows)
+        rows = [row for row in rows if row.out_of_date not in GONE]
+        if not rows:
+            return
+        axes = rows[0].axes
+        column = self._columns.setdefault(rows[0].cell, _Column(axes, dict(axes)))
+        current = [row for row in rows if not row.out_of_date]
+        _note_versions(column, current)
+        self._findings.add(current)
+        self._tally(column, rows)
+        if len(self._columns) > MAX_COLUMNS:
+            self._lines.clear()
+            return
         for row in rows:
-            by_cell[row.cell].append(row)
-        self._varying = summary.varying_axes([rs[0].axes for rs in by_cell.values()])
+            maker = row.check.made_with if row.made_with else ""
+            key = (*summary.check_order(row), row.route, maker)
+            if key not in self._lines:
+                route = "install" if row.route == ENV else row.route
+                self._lines[key] = Line(row.label, case_of(row.case), route, maker, ()), {}
+            self._lines[key][1][row.cell] = word(row)
+
+    def _tally(self, column: _Column, rows: Sequence[Row]) -> None:
+        alike: dict[tuple[object, ...], list[Row]] = defaultdict(list)
+        for row in rows:
+            maker = row.check.made_with if row.made_with else ""
+            key = (row.route, row.outcome, row.known, row.out_of_date, row.blocked_by, maker)
+            alike[key].append(row)
+        for group in alike.values():
+            row, count = group[0], len(group)
+            answers = summary.answers(row)
+            if row.made_with:
+                maker = row.check.made_with
+                shown = self._makers.setdefault(maker, dict(row.made_with))
+                _resolve(shown, row.other_packages)
+                answers = [(maker, word(row).rstrip("*"))]
+            for question, outcome in answers:
+                column.totals[question][OUT_OF_DATE if row.out_of_date else outcome] += count
+            if not row.out_of_date:
+                self._counts[row.outcome, row.known] += count
+            column.failed = column.failed or is_failure(word(row))
+
+    @property
+    def cells(self) -> list[str]:
+        """The ids of the cells, in the order of their columns."""
+        varying = summary.varying_axes([column.axes for column in self._columns.values()])
 
         def order(cell: str) -> list[object]:
-            return [summary.version_order(by_cell[cell][0].axes.get(a, "")) for a in self._varying]
+            axes = self._columns[cell].axes
+            return [summary.version_order(axes.get(axis, "")) for axis in varying]
 
-        self.cells = {cell: by_cell[cell] for cell in sorted(by_cell, key=order)}
+        return sorted(self._columns, key=order)
+
+    def _varying(self) -> list[str]:
+        return summary.varying_axes([column.shown for column in self._columns.values()])
 
     @property
     def shared(self) -> str:
         """The values that every cell has."""
-        first = self.rows[0].axes if self.rows else {}
-        same = {axis: value for axis, value in first.items() if axis not in self._varying}
-        words = [same.pop(axis) for axis in ("source", "platform") if axis in same]
-        return ", ".join([*words, *(f"{k} {v}" for k, v in same.items() if v != "default")])
+        if not self._columns:
+            return ""
+        varying = self._varying()
+        words = []
+        for axis, value in next(iter(self._columns.values())).shown.items():
+            if axis not in varying and value != "default":
+                words.append(value if axis in ("source", "platform") else f"{axis} {value}")
+        return ", ".join(words)
 
-    def headings(self) -> dict[str, list[str]]:
-        """What tells the cells apart: for each varying axis, its value in each cell."""
-        cells = list(self.cells.values())
-        lines = {axis: [rows[0].axes.get(axis, "") for rows in cells] for axis in self._varying}
-        pins = [
-            "patched"
-            if any(r.patches for r in rows)
-            else "relaxed"
-            if any(r.relaxed for r in rows)
-            else ""
-            for rows in cells
-        ]
-        return {**lines, "pins": pins} if any(pins) else lines
+    def headings(self, cells: Sequence[str]) -> dict[str, list[str]]:
+        """What tells the cells apart: for each varying axis, its value in each of these."""
+        columns = [self._columns[cell] for cell in cells]
+        headings = {}
+        for axis in self._varying():
+            headings[axis] = [column.shown.get(axis, "") for column in columns]
+        if any(column.pins for column in columns):
+            headings["pins"] = [column.pins for column in columns]
+        return headings
 
     def lines(self) -> list[Line]:
-        """A line for each check. A case whose routes all fare alike takes one line."""
-        found: dict[tuple[str, str, int], dict[str, Row]] = defaultdict(dict)
-        for row in self.rows:
-            found[summary.check_order(row)][row.cell] = row
+        """A line for each check and maker. A case whose routes all fare alike takes one."""
+        cells, makers = self.cells, {"": "", **self._maker_names()}
+        positions = {maker: position for position, maker in enumerate(makers)}
         lines = []
-        for key in sorted(found):
-            row = next(iter(found[key].values()))
-            words = tuple(word(found[key][c]) if c in found[key] else "" for c in self.cells)
-            lines.append(Line(row.label, "install" if row.route == ENV else row.route, words))
+        for key in sorted(self._lines, key=lambda key: (key[:-1], positions[key[-1]])):
+            line, by_cell = self._lines[key]
+            words = tuple(by_cell.get(cell, "") for cell in cells)
+            lines.append(line._replace(maker=makers[line.maker], words=words))
         merged = []
-        for case, group in itertools.groupby(lines, key=lambda line: line.case):
+        for _, group in itertools.groupby(lines, key=lambda line: line.label):
             routes = list(group)
-            alike = len(routes) > 1 and len({line.words for line in routes}) == 1
-            merged += (
-                [Line(case, f"all {len(routes)} routes", routes[0].words)] if alike else routes
-            )
+            alike = len({(line.maker, line.words) for line in routes}) == 1
+            if alike and len(routes) > 1 and not routes[0].maker:
+                merged.append(routes[0]._replace(route=f"all {len(routes)} routes"))
+            else:
+                merged += routes
         return merged
 
-    def totals(self) -> dict[str, list[str]]:
-        """For each question that some row answers, a summary for each cell."""
-        tallies = [summary.tally(rows) for rows in self.cells.values()]
-        return {
-            question: [_sum_up(tally[question]) for tally in tallies]
-            for question in summary.QUESTIONS
-            if any(tally[question] for tally in tallies)
-        }
+    def _maker_names(self) -> dict[str, str]:
+        """Each maker by its packages, and by the fixed axes in which it stands apart."""
+        every = [*self._makers.values(), *(column.axes for column in self._columns.values())]
+        varying = summary.varying_axes(every) if self._makers else []
+        names = {}
+        for maker, axes in self._makers.items():
+            words = []
+            for axis, value in axes.items():
+                if axis not in FIXED or axis in varying:
+                    words.append(f"{axis} {value}")
+            names[maker] = f"made with {', '.join(words)}"
+        return dict(sorted(names.items(), key=lambda item: summary.version_order(item[1])))
+
+    def summed_cells(self) -> list[str]:
+        """The cells that a table with a line for each shows."""
+        return [c for c in self.cells if self._columns[c].failed or not self.failures_only]
+
+    def totals(self, cells: Sequence[str]) -> dict[str, list[str]]:
+        """For each question that some row answers, and each maker, a summary for these cells."""
+        totals = {}
+        names = {question: question for question in summary.QUESTIONS} | self._maker_names()
+        for key, name in names.items():
+            texts = [_sum_up(self._columns[cell].totals.get(key, {})) for cell in cells]
+            if any(texts):
+                totals[name] = texts
+        return totals
 
     def findings(self) -> list[Finding]:
-        """What did not pass, by cause. What only stands on another row's trouble is left out."""
-        causes = {(r.cell, r.cause) for r in self.rows if r.route == ENV and r.cause}
-        telling = [
-            row
-            for row in self.rows
-            if row.outcome != "pass"
-            and not (
-                row.outcome == "blocked" and row.blocked_by in (ENV, *ROUTES.keys() - {"baseline"})
-            )
-            and (row.route == ENV or (row.cell, row.cause) not in causes)
-        ]
-        findings = []
-        for rows in summary.by_cause(telling):
-            routes: dict[str, dict[str, None]] = defaultdict(dict)
-            for row in rows:
-                routes[row.label or "install"][row.route] = None
-            checks = [
-                case if ENV in names or len(names) > 4 else f"{case} ({', '.join(names)})"
-                for case, names in routes.items()
-            ]
-            cells = self._describe({row.cell for row in rows})
-            findings.append(
-                Finding(word(rows[0]), rows[0].cause or "", _some(checks), cells, rows[0])
-            )
-        return findings
+        found = self._findings.sorted()
+        return [one for one in found if is_failure(one.word) or not self.failures_only]
+
+    def notes(self) -> list[str]:
+        return self._notes.texts()
 
     def count(self) -> str:
-        counts = Counter(row.outcome for row in self.rows)
-        known = Counter(row.outcome for row in self.rows if row.known)
-        parts = [
-            f"{counts[outcome]} {outcome}"
-            + (f" ({known[outcome]} known)" if known[outcome] else "")
-            for outcome in (Outcome.PASS, *OUTCOMES[:-1])
-            if counts[outcome]
-        ]
-        cells = f"{len(self.cells)} cell" + "s" * (len(self.cells) != 1)
-        return f"{len(self.rows)} checks in {cells}: {', '.join(parts) or 'none'}"
+        parts = []
+        for outcome in (Outcome.PASS, *OUTCOMES[:-1]):
+            known = self._counts[outcome, True]
+            count = self._counts[outcome, False] + known
+            if count:
+                parts.append(f"{count} {outcome}" + (f" ({known} known)" if known else ""))
+        cells = plural(len(self._columns), "cell")
+        return f"{self._counts.total()} checks in {cells}: {', '.join(parts) or 'none'}"
 
-    def _describe(self, cells: set[str]) -> str:
-        if len(cells) == len(self.cells):
+    @property
+    def has_known(self) -> bool:
+        return any(known for _, known in self._counts)
+
+    def places(self, findings: Iterable[Finding]) -> list[str]:
+        """For each finding, which of the cells it is in, by their values."""
+        values = {}
+        for axis in self._varying():
+            values[axis] = {column.shown.get(axis, "-") for column in self._columns.values()}
+        return [self._describe(finding.cells, values) for finding in findings]
+
+    def _describe(self, cells: set[str], values: Mapping[str, set[str]]) -> str:
+        if len(cells) == len(self._columns):
             return "every cell"
         parts = []
-        for axis in self._varying:
-            here = {self.cells[cell][0].axes.get(axis, "-") for cell in cells}
-            if any(rows[0].axes.get(axis, "-") not in here for rows in self.cells.values()):
-                parts.append(f"{axis} {_some(sorted(here, key=summary.version_order), '|')}")
-        return f"{len(cells)} of {len(self.cells)} cells" + (
-            f": {', '.join(parts)}" if parts else ""
-        )
+        for axis, every in values.items():
+            here = {self._columns[cell].shown.get(axis, "-") for cell in cells}
+            if here != every:
+                parts.append(f"{axis} {some(sorted(here, key=summary.version_order), '|')}")
+        count = f"{len(cells)} of {len(self._columns)} cells"
+        return f"{count}: {', '.join(parts)}" if parts else count
 
 
-def word(row: Row) -> str:
-    return row.outcome + "*" * row.known
+def _resolve(shown: dict[str, str], packages: Mapping[str, str]) -> None:
+    for axis, value in shown.items():
+        if value in SYMBOLS and axis in packages:
+            shown[axis] = f"{value} ({packages[axis]})"
+
+
+def _note_versions(column: _Column, rows: Sequence[Row]) -> None:
+    for row in rows:
+        if row.packages:
+            _resolve(column.shown, row.packages)
+            break
+    if any(row.patches for row in rows):
+        column.pins = "patched"
+    elif any(row.relaxed for row in rows):
+        column.pins = column.pins or "relaxed"
 
 
 def _sum_up(counts: Mapping[str, int]) -> str:
     """`pass` only if all did; otherwise the worst outcome, and how many checks have it."""
     if len(counts) <= 1:
         return next(iter(counts), "")
-    worst = summary.worst(counts)
-    count = sum(counts.get(o, 0) for o in FAILURES) if worst in FAILURES else counts[worst]
+    worst = min(counts, key=ORDER.index)
+    count = counts[worst]
+    if worst in FAILURES:
+        count = sum(counts.get(outcome, 0) for outcome in FAILURES)
     return f"{worst} {count}/{sum(counts.values())}"
-
-
-def _some(items: Sequence[str], separator: str = ", ", most: int = 6) -> str:
-    rest = f" and {len(items) - most} more" if len(items) > most else ""
-    return separator.join(items[:most]) + rest

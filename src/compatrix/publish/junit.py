@@ -1,19 +1,23 @@
 """Rows as JUnit XML: a suite for each cell."""
 
+import functools
 import itertools
 from collections import Counter
 from collections.abc import Iterable
 from typing import TextIO
 from xml.sax.saxutils import escape, quoteattr
 
+from compatrix.model.outcome import Outcome
 from compatrix.model.row import Row
+from compatrix.publish.words import word
+from compatrix.results.staleness import REASONS
 from compatrix.system.redact import printable
 
 _LOG_TAIL = 20_000
 
 
 def write(rows: Iterable[Row], stream: TextIO) -> None:
-    """Rows come cell by cell. What did not run, or is a known failure, is skipped: never passed."""
+    """Rows come cell by cell. What did not run, is known or is out of date is skipped."""
     stream.write('<?xml version="1.0" encoding="utf-8"?>\n<testsuites name="compatrix">\n')
     for cell, group in itertools.groupby(rows, key=lambda row: row.cell):
         cases = [(row, _element(row)) for row in group]
@@ -23,22 +27,35 @@ def write(rows: Iterable[Row], stream: TextIO) -> None:
             f'errors="{counts["error"]}" skipped="{counts["skipped"]}">\n'
         )
         for row, element in cases:
-            title = _quoted(f"{row.label} {row.route}".strip())
-            stream.write(f'<testcase classname={name} name={title} time="{row.seconds}">')
+            inner = ""
             if element:
-                message = _quoted(f"{'known ' * row.known}{row.outcome}: {row.cause}")
                 text = escape(printable(f"{row.command}\n\n{row.log[-_LOG_TAIL:]}"))
-                stream.write(f"<{element} message={message}>{text}</{element}>")
-            stream.write("</testcase>\n")
+                inner = f"<{element} message={_quoted(_message(row))}>{text}</{element}>"
+            stream.write(
+                f'<testcase classname={name} name={_quoted(row.title)} time="{row.seconds}">'
+                f"{inner}</testcase>\n"
+            )
         stream.write("</testsuite>\n")
     stream.write("</testsuites>\n")
 
 
 def _element(row: Row) -> str | None:
-    if row.outcome in ("pass", "error"):
-        return None if row.outcome == "pass" else "error"
+    if row.out_of_date:
+        return "skipped"
+    if row.outcome == Outcome.PASS:
+        return None
+    if row.outcome == Outcome.ERROR:
+        return "error"
     return "failure" if row.failed and not row.known else "skipped"
 
 
+def _message(row: Row) -> str:
+    if row.out_of_date:
+        return f"out of date: {REASONS[row.out_of_date]}"
+    message = f"{word(row).rstrip('*')}: {row.cause}"
+    return f"known {message}" if row.known else message
+
+
+@functools.lru_cache(maxsize=4096)
 def _quoted(text: str) -> str:
     return quoteattr(text if text.isprintable() else printable(text))

@@ -4,38 +4,66 @@ import re
 from collections.abc import Iterable, Sequence
 
 from compatrix.model.outcome import FAILURES
-from compatrix.model.row import Row
-from compatrix.publish.grid import LEGEND, Grid
+from compatrix.publish.folding import fold
+from compatrix.publish.grid import Grid
+from compatrix.publish.words import LEGEND
 from compatrix.system.redact import printable
 
 _MAX_COLUMNS = 12
+_MAX_LINES = 500
+_MAX_FINDINGS = 200
 
 
-def render(rows: Sequence[Row]) -> str:
-    grid = Grid(rows)
-    headings = grid.headings()
-    if len(grid.cells) <= _MAX_COLUMNS:
-        titles = [
-            "<br>".join(
-                escape(values[n] if axis == "pins" else f"{axis} {values[n]}")
-                for axis, values in headings.items()
-                if values[n]
-            )
-            for n in range(len(grid.cells))
-        ]
-        body = [[escape(x.case), escape(x.route), *map(_outcome, x.words)] for x in grid.lines()]
-        main = table(["case", "route", *(title or "outcome" for title in titles)], body)
-    else:
-        totals = grid.totals()
-        columns = [map(escape, v) for v in headings.values()]
-        columns += [map(_outcome, v) for v in totals.values()]
-        main = table([*map(escape, headings), *totals], zip(*columns, strict=True))
-    parts = [escape(grid.shared), main]
-    if findings := grid.findings():
-        body = [[_outcome(f.outcome), *map(escape, (f.cause, f.checks, f.cells))] for f in findings]
-        parts.append(table(["outcome", "cause", "checks", "where"], body))
-    legend = f" ({LEGEND})" if any(row.known for row in rows) else ""
-    return "\n\n".join(filter(None, [*parts, escape(grid.count() + legend)])) + "\n"
+def render(grid: Grid) -> str:
+    parts = [escape(grid.shared)]
+    parts += _by_check(grid) if len(grid.cells) <= _MAX_COLUMNS else [_by_cell(grid)]
+    parts += _findings(grid)
+    parts += map(escape, grid.notes())
+    legend = f" ({LEGEND})" if grid.has_known else ""
+    parts.append(escape(grid.count() + legend))
+    return "\n\n".join(part for part in parts if part) + "\n"
+
+
+def _by_check(grid: Grid) -> list[str]:
+    cells = grid.cells
+    headings = grid.headings(cells)
+    titles = []
+    for number in range(len(cells)):
+        words = []
+        for axis, values in headings.items():
+            if values[number]:
+                words.append(values[number] if axis == "pins" else f"{axis} {values[number]}")
+        titles.append("<br>".join(map(escape, words)) or "outcome")
+    lines, remarks = fold(grid.lines(), _MAX_LINES, failures_only=grid.failures_only)
+    has_makers = any(line.maker for line in lines)
+    body = []
+    for line in lines:
+        names = [line.label, line.route, line.maker] if has_makers else [line.label, line.route]
+        body.append([*map(escape, names), *map(_outcome, line.words)])
+    head = ["case", "route", "maker"] if has_makers else ["case", "route"]
+    return [table([*head, *titles], body) if body else "", *map(escape, remarks)]
+
+
+def _by_cell(grid: Grid) -> str:
+    cells = grid.summed_cells()
+    if not cells:
+        return ""
+    headings, totals = grid.headings(cells), grid.totals(cells)
+    columns = [map(escape, values) for values in headings.values()]
+    columns += [map(_outcome, values) for values in totals.values()]
+    return table([escape(name) for name in (*headings, *totals)], zip(*columns, strict=True))
+
+
+def _findings(grid: Grid) -> list[str]:
+    findings = grid.findings()
+    shown = findings[:_MAX_FINDINGS]
+    body = []
+    for finding, place in zip(shown, grid.places(shown), strict=True):
+        body.append([_outcome(finding.word), *map(escape, (finding.cause, finding.checks, place))])
+    parts = [table(["outcome", "cause", "checks", "where"], body)] if body else []
+    if len(findings) > len(shown):
+        parts.append(f"And {len(findings) - len(shown):,} more causes.")
+    return parts
 
 
 def escape(text: str) -> str:

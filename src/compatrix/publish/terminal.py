@@ -1,27 +1,34 @@
 """Tables that fit a terminal."""
 
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from compatrix.model.outcome import FAILURES
-from compatrix.model.row import Row
-from compatrix.publish.grid import LEGEND, Grid
+from compatrix.model.outcome import FAILURES, Outcome
+from compatrix.publish.folding import fold
+from compatrix.publish.grid import MAX_COLUMNS, Grid, Line
+from compatrix.publish.words import LEGEND, MAKER_FAILED, OUT_OF_DATE
 from compatrix.system.redact import printable
 
 _MAX_BLOCKS = 2
-_MAX_CELLS = 24
+_MAX_LINES = 100
 _MAX_FINDINGS = 40
+_GAP = "  "
+_INDENT = "    "
+# A case with one of these has no other route, so its name alone labels its line.
+_ONLY_ROUTES = ("script", "command")
 
 
-def render(rows: Sequence[Row], width: int, *, colour: bool = False) -> str:
+def render(grid: Grid, width: int, *, colour: bool = False) -> str:
     """Each check against each cell where that fits; otherwise a line for each cell."""
-    grid = Grid(rows)
     paint = _Paint(colour)
     lines = [*textwrap.wrap(printable(grid.shared), width), ""]
-    lines += _by_check(grid, width, paint) or _by_cell(grid, width, paint)
+    by_check = _by_check(grid, width, paint)
+    lines += _by_cell(grid, width, paint) if by_check is None else by_check
     lines += _findings(grid, width, paint)
-    legend = f"  ({LEGEND})" if any(row.known for row in rows) else ""
-    return "\n".join([*lines, *textwrap.wrap(grid.count() + legend, width)]) + "\n"
+    lines += _paragraphs(grid.notes(), width)
+    legend = f"  ({LEGEND})" if grid.has_known else ""
+    lines += textwrap.wrap(grid.count() + legend, width)
+    return "\n".join(lines) + "\n"
 
 
 class _Paint:
@@ -30,75 +37,133 @@ class _Paint:
 
     def __call__(self, text: str, width: int = 0) -> str:
         """An outcome, padded. The word carries the meaning, and the colour only repeats it."""
-        outcome = text.partition(" ")[0]
-        code = "31;1" if outcome in FAILURES else "33" if outcome.endswith("*") else "2"
-        code = {"pass": "32", "error": "35;1"}.get(outcome, code)
         padding = " " * (width - len(text))
-        return f"\x1b[{code}m{text}\x1b[0m{padding}" if self._colour and text else text + padding
+        if not self._colour or not text:
+            return text + padding
+        return f"\x1b[{_colour_code(text.partition(' ')[0])}m{text}\x1b[0m{padding}"
 
 
-def _by_check(grid: Grid, width: int, paint: _Paint) -> list[str]:
-    if len(grid.cells) > _MAX_CELLS:
-        return []
-    headings, lines = grid.headings(), grid.lines()
-    left = max(
-        [len(name) for name in headings] + [len(line.route) + 2 for line in lines], default=0
-    )
+def _colour_code(word: str) -> str:
+    if word in FAILURES:
+        return "31;1"
+    if word == Outcome.PASS:
+        return "32"
+    if word == Outcome.ERROR:
+        return "35;1"
+    if word.endswith("*") or word in (MAKER_FAILED, OUT_OF_DATE):
+        return "33"
+    return "2"
+
+
+def _by_check(grid: Grid, width: int, paint: _Paint) -> list[str] | None:
+    """None if the cells do not fit side by side."""
+    cells = grid.cells
+    if len(cells) > MAX_COLUMNS:
+        return None
+    headings = grid.headings(cells)
+    lines, remarks = fold(grid.lines(), _MAX_LINES, failures_only=grid.failures_only)
+    if not lines:
+        return _paragraphs(remarks, width)
+    left = max(map(len, [*headings, *(_indented(line) for line in lines)]))
     texts = [*headings.values(), *(line.words for line in lines)]
     widths = [max(map(len, column)) for column in zip(*texts, strict=True)]
-    blocks: list[list[int]] = [[]]
-    for column in range(len(widths)):
-        if blocks[-1] and left + sum(widths[c] + 2 for c in (*blocks[-1], column)) > width:
-            blocks.append([])
-        blocks[-1].append(column)
+    blocks = _blocks(widths, width - left)
     if len(blocks) > _MAX_BLOCKS:
-        return []
+        return None
     out = []
     for block in blocks:
         for name, values in headings.items():
-            out.append("  ".join([name.ljust(left), *(values[c].ljust(widths[c]) for c in block)]))
-        out = [*out, "-" * (left + sum(widths[c] + 2 for c in block))] if headings else out
-        case = ""
+            values = [printable(values[column]).ljust(widths[column]) for column in block]
+            out.append(_GAP.join([printable(name).ljust(left), *values]))
+        if headings:
+            out.append("-" * (left + sum(widths[column] + len(_GAP) for column in block)))
+        above = Line("", "", "", "", ())
         for line in lines:
-            label = f"  {line.route}" if line.case else line.route
-            if line.route in ("script", "command") and len(line.case) <= left:
-                label = printable(line.case)
-            elif line.case != case:
-                out += textwrap.wrap(printable(line.case), width)
-            case = line.case
-            out.append(
-                "  ".join([label.ljust(left), *(paint(line.words[c], widths[c]) for c in block)])
-            )
+            titles, label = _labels(line, above, left, width)
+            words = [paint(line.words[column], widths[column]) for column in block]
+            out += [*titles, _GAP.join([printable(label).ljust(left), *words])]
+            above = line
         out.append("")
-    return [line.rstrip() for line in out]
+    return [*(text.rstrip() for text in out), *_paragraphs(remarks, width)]
+
+
+def _indented(line: Line) -> str:
+    return f"{_INDENT}{line.maker}" if line.maker else f"{_GAP}{line.route}"
+
+
+def _labels(line: Line, above: Line, left: int, width: int) -> tuple[list[str], str]:
+    """The titles that stand over a line, and the label that starts it."""
+    if not line.label:
+        return [], line.route
+    if line.route in _ONLY_ROUTES and not line.maker and len(line.label) <= left:
+        return [], line.label
+    titles = []
+    if line.label != above.label:
+        titles += textwrap.wrap(printable(line.label), width)
+    if line.maker and (titles or line.route != above.route or not above.maker):
+        titles.append(f"{_GAP}{printable(line.route)}")
+    return titles, _indented(line)
+
+
+def _blocks(widths: Sequence[int], room: int) -> list[list[int]]:
+    """The numbers of the columns, in runs that each fit."""
+    blocks: list[list[int]] = [[]]
+    used = 0
+    for column, width in enumerate(widths):
+        if blocks[-1] and used + width + len(_GAP) > room:
+            blocks.append([])
+            used = 0
+        blocks[-1].append(column)
+        used += width + len(_GAP)
+    return blocks
 
 
 def _by_cell(grid: Grid, width: int, paint: _Paint) -> list[str]:
-    headings, totals = grid.headings(), grid.totals()
-    columns = [[name, *values] for name, values in (*headings.items(), *totals.items())]
-    widths = [max(map(len, column)) for column in columns]
-    split = len(headings)
-    # Where one line cannot hold a cell, its outcomes go on a second.
-    joint = "  " if sum(widths) + 2 * len(widths) - 2 <= width else "\n    "
+    cells = grid.summed_cells()
+    if not cells:
+        return []
+    names = [[name, *values] for name, values in grid.headings(cells).items()]
+    totals = [[name, *values] for name, values in grid.totals(cells).items()]
+    name_widths = [max(map(len, column)) for column in names]
+    widths = [max(map(len, column)) for column in totals]
+    room = width - sum(name_widths) - len(_GAP) * (len(names) - 1)
+    # Where one line cannot hold a cell, its outcomes go on the next.
+    one_line = len(_blocks(widths, room)) == 1 and widths[0] < room
+    blocks = _blocks(widths, width if one_line else width - len(_GAP))
     out = []
-    for number, texts in enumerate(zip(*columns, strict=True)):
-        names = "  ".join(map(str.ljust, map(printable, texts[:split]), widths))
-        words = "  ".join(map(paint if number else str.ljust, texts[split:], widths[split:]))
-        out.append((names if joint == "  " else names.rstrip()) + joint + words.rstrip())
-    return [*out, ""]
+    for number in range(len(cells) + 1):
+        texts = []
+        for column, column_width in zip(names, name_widths, strict=True):
+            texts.append(printable(column[number]).ljust(column_width))
+        parts = [_GAP.join(texts)]
+        pad = paint if number else str.ljust
+        for block in blocks:
+            parts.append(_GAP.join(pad(printable(totals[c][number]), widths[c]) for c in block))
+        if one_line:
+            out.append(_GAP.join(parts))
+        else:
+            out += [parts[0], *(_INDENT + part for part in parts[1:])]
+    return [*(text.rstrip() for text in out), ""]
 
 
-def _findings(grid: Grid, width: int, paint: _Paint) -> Iterator[str]:
+def _findings(grid: Grid, width: int, paint: _Paint) -> list[str]:
     findings = grid.findings()
-    indent = {"initial_indent": "    ", "subsequent_indent": "    "}
-    for finding in findings[:_MAX_FINDINGS]:
-        text = printable(f"{finding.outcome}: {finding.cause}")
-        first, *rest = textwrap.wrap(text, width, subsequent_indent="    ", max_lines=4)
-        yield paint(finding.outcome) + first.removeprefix(finding.outcome)
-        yield from rest
-        where = printable(f"{finding.checks}; in {finding.cells}")
-        yield from textwrap.wrap(where, width, break_on_hyphens=False, **indent)  # type: ignore[arg-type]
-    if len(findings) > _MAX_FINDINGS:
-        yield f"and {len(findings) - _MAX_FINDINGS} more causes; narrow with --case or --only"
-    if findings:
-        yield ""
+    shown = findings[:_MAX_FINDINGS]
+    indented = textwrap.TextWrapper(width, _INDENT, _INDENT, break_on_hyphens=False)
+    out = []
+    for finding, place in zip(shown, grid.places(shown), strict=True):
+        text = printable(f"{finding.word}: {finding.cause}")
+        first, *rest = textwrap.wrap(text, width, subsequent_indent=_INDENT, max_lines=4)
+        out += [paint(finding.word) + first.removeprefix(finding.word), *rest]
+        out += indented.wrap(printable(f"{finding.checks}; in {place}"))
+    if len(findings) > len(shown):
+        out.append(f"and {len(findings) - len(shown)} more causes; narrow with --case or --only")
+    return [*out, ""] if out else []
+
+
+def _paragraphs(texts: Sequence[str], width: int) -> list[str]:
+    wrapper = textwrap.TextWrapper(width, subsequent_indent=_INDENT, break_on_hyphens=False)
+    out = []
+    for text in texts:
+        out += wrapper.wrap(printable(text))
+    return [*out, ""] if out else []

@@ -1,13 +1,19 @@
 """What changed between two sets of rows."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+import functools
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from compatrix.model.outcome import FAILURES
-from compatrix.model.row import Row
-from compatrix.results.merge import NO_VERDICT, merge
+from compatrix.model.keys import CheckKey
+from compatrix.model.outcome import FAILURES, Outcome
+from compatrix.model.row import Outdated, Row
+from compatrix.results.merge import NO_VERDICT
+from compatrix.results.migration import own_case_hash
+from compatrix.results.rowsets import InMemory, Union
+from compatrix.results.staleness import Staleness
+from compatrix.results.successors import Axes, predecessors
 from compatrix.results.summary import cause_signature
 
 #: Each kind of change with its heading, the most urgent first.
@@ -20,7 +26,8 @@ KINDS = {
     "lost": "No longer run",
 }
 #: A verdict against the check. What is `blocked` has its verdict in the row that blocks it.
-_AGAINST = (*FAILURES, "conflict", "unavailable")
+_AGAINST = (*FAILURES, Outcome.CONFLICT, Outcome.UNAVAILABLE)
+_signature = functools.lru_cache(maxsize=4096)(cause_signature)
 
 #: A version before and after; None where the package was absent.
 Move = tuple[str | None, str | None]
@@ -28,6 +35,8 @@ Move = tuple[str | None, str | None]
 
 @dataclass(frozen=True)
 class Change:
+    """One check whose verdict differs. After an upgrade the two rows have different cells."""
+
     kind: str
     before: Row | None
     after: Row | None
@@ -55,14 +64,20 @@ class Change:
         if not (self.before and self.after and self.before.packages and self.after.packages):
             return {}
         old, new = self.before, self.after
-        moves: dict[str, Move] = {}
-        for name in sorted(old.packages.keys() | new.packages.keys()):
-            move = old.packages.get(name), new.packages.get(name)
-            if move[0] != move[1]:
-                moves[name] = move
-            elif name in old.builds and new.builds.get(name, old.builds[name]) != old.builds[name]:
-                moves[name] = f"{move[0]} {old.builds[name]}", f"{move[1]} {new.builds[name]}"
-        return moves
+        moves = _moves(old.packages, new.packages)
+        for name, (before, after) in _moves(old.builds, new.builds).items():
+            if before and after and name not in moves:
+                version = new.packages.get(name)
+                moves[name] = f"{version} {before}", f"{version} {after}"
+        return dict(sorted(moves.items()))
+
+    @property
+    def other_moved(self) -> dict[str, Move]:
+        """As `moved`, in the maker or the baseline."""
+        old, new = self.before, self.after
+        if not (old and new and old.other_packages and new.other_packages):
+            return {}
+        return _moves(old.other_packages, new.other_packages)
 
     @property
     def also_changed(self) -> list[str]:
@@ -71,42 +86,123 @@ class Change:
         if not (old and new and old.execution and new.execution):
             return []
         pairs = {
-            "case": (old.case_hash, new.case_hash),
+            "case": (own_case_hash(old.case_hash), own_case_hash(new.case_hash)),
             "machine": ((old.machine, old.execution), (new.machine, new.execution)),
             "patches": ([*old.patches, *old.relaxed], [*new.patches, *new.relaxed]),
         }
         return [name for name, (before, after) in pairs.items() if before != after]
+
+    @property
+    def suspects(self) -> list[str]:
+        """All that differs between the two runs, in words."""
+        other = "the maker's " if self.row.made_with else "the baseline's "
+        texts = []
+        for whose, moves in (("", self.moved), (other, self.other_moved)):
+            for name, (old, new) in moves.items():
+                texts.append(f"{whose}{name} {old or 'absent'} → {new or 'absent'}")
+        return [*texts, *(f"the {name}" for name in self.also_changed)]
+
+    @property
+    def group(self) -> tuple[object, ...]:
+        """Changes that have this in common are one finding."""
+        return self.kind, self.outcomes, self.row.known, _signature(self.cause)
 
     def as_dict(self) -> dict[str, Any]:
         row = self.row
         return {
             "kind": self.kind,
             **{name: getattr(row, name) for name in ("cell", "axes", "case", "options", "route")},
-            **dict(zip(("before", "after"), self.outcomes, strict=True)),
+            "made_with": row.made_with,
+            "before": self.outcomes[0],
+            "after": self.outcomes[1],
+            "before_cell": self.before.cell if self.before else None,
             "cause": self.cause,
             "known": row.known,
             "moved": self.moved,
+            "other_moved": self.other_moved,
             "also_changed": self.also_changed,
             "command": row.command,
         }
 
 
+def _moves(old: Mapping[str, str], new: Mapping[str, str]) -> dict[str, Move]:
+    names = {name for name, _ in old.items() ^ new.items()}
+    return {name: (old.get(name), new.get(name)) for name in sorted(names)}
+
+
 def diff(before: Iterable[Row], after: Iterable[Row]) -> list[Change]:
-    old = {row.key: row for row in merge(before)}
-    # A check that dies as a whole has a row of another key than its items had.
-    passed = {key.whole: row for key, row in old.items() if row.outcome == "pass"}
-    changes = []
-    for row in merge(after):
-        earlier = old.pop(row.key, None) or passed.get(row.key)
-        if kind := _kind(earlier, row):
-            changes.append(Change(kind, earlier, row))
-    changes += [Change("lost", row, None) for row in old.values() if _has_verdict(row)]
+    """The changes, the most urgent kind first."""
+    changes = changes_between(Union([InMemory(list(before))]), Union([InMemory(list(after))]))
     order = list(KINDS)
     return sorted(changes, key=lambda change: order.index(change.kind))
 
 
+def changes_between(
+    before: Union, after: Union, staleness: Staleness | None = None
+) -> Iterator[Change]:
+    """The changes, cell by cell. A new cell is compared with the one whose place it took.
+
+    `staleness` finds the cells that have left the matrix, though `after` still holds their rows.
+    """
+    old_cells, new_cells = set(before.cell_ids()), set(after.cell_ids())
+    dropped, added = sorted(old_cells - new_cells), sorted(new_cells - old_cells)
+    retired: dict[str, Axes] = {}
+    for cell in sorted(old_cells & new_cells):
+        rows = after.rows_in(cell, logs=False)
+        yield from _in_cell(before.rows_in(cell, logs=False), rows)
+        if added and _has_left(rows, staleness):
+            retired[cell] = rows[0].axes
+    replaces: dict[str, str] = {}
+    if added and (retired or dropped):
+        retired.update({cell: before.axes_of(cell) for cell in dropped})
+        replaces = predecessors(retired, {cell: after.axes_of(cell) for cell in added})
+    for cell in added:
+        earlier = before.rows_in(replaces[cell], logs=False) if cell in replaces else []
+        yield from _in_cell(earlier, after.rows_in(cell, logs=False))
+    for cell in sorted(set(dropped) - set(replaces.values())):
+        yield from _in_cell(before.rows_in(cell, logs=False), [])
+
+
+def _has_left(rows: Sequence[Row], staleness: Staleness | None) -> bool:
+    for row in rows:
+        reason = staleness.reason(row) if staleness else row.out_of_date
+        if reason != Outdated.CELL_REMOVED:
+            return False
+    return True
+
+
+def _in_cell(before: Sequence[Row], after: Sequence[Row]) -> Iterator[Change]:
+    old = {row.check: row for row in before}
+    new = {row.check: row for row in after}
+    makers = _replaced_makers(old, new)
+    # A check that dies as a whole has a row of another key than its items had.
+    passed: dict[CheckKey, Row] = {}
+    if old.keys() != new.keys():
+        passed = {key.whole: row for key, row in old.items() if row.outcome == Outcome.PASS}
+    unmatched = dict(old)
+    for key, row in new.items():
+        if key.made_with in makers:
+            key = key._replace(made_with=makers[key.made_with])
+        unmatched.pop(key, None)
+        earlier = old.get(key) or passed.get(key)
+        kind = _kind(earlier, row)
+        if kind:
+            yield Change(kind, earlier, row)
+    for row in unmatched.values():
+        if _has_verdict(row):
+            yield Change("lost", row, None)
+
+
+def _replaced_makers(old: Mapping[CheckKey, Row], new: Mapping[CheckKey, Row]) -> dict[str, str]:
+    before = {key.made_with: row.made_with for key, row in old.items() if row.made_with}
+    after = {key.made_with: row.made_with for key, row in new.items() if row.made_with}
+    retired = {maker: axes for maker, axes in before.items() if maker not in after}
+    added = {maker: axes for maker, axes in after.items() if maker not in before}
+    return predecessors(retired, added)
+
+
 def _has_verdict(row: Row) -> bool:
-    return row.outcome == "pass" or row.outcome in _AGAINST
+    return row.outcome == Outcome.PASS or row.outcome in _AGAINST
 
 
 def _kind(old: Row | None, new: Row) -> str | None:
@@ -117,14 +213,14 @@ def _kind(old: Row | None, new: Row) -> str | None:
     if not _has_verdict(old):
         return "new"
     if old.outcome == new.outcome:
-        same = not new.failed or cause_signature(old.cause) == cause_signature(new.cause)
-        return None if same or new.outcome == "flaky" else "changed"
+        same = not new.failed or _signature(old.cause) == _signature(new.cause)
+        return None if same or new.outcome == Outcome.FLAKY else "changed"
     # One run of a flaky check proves neither a fix nor a regression.
-    if "flaky" in (old.outcome, new.outcome):
+    if Outcome.FLAKY in (old.outcome, new.outcome):
         return "flaky"
-    if old.outcome == "pass":
+    if old.outcome == Outcome.PASS:
         return "regression"
-    return "fix" if new.outcome == "pass" else "changed"
+    return "fix" if new.outcome == Outcome.PASS else "changed"
 
 
 def has_regression(changes: Iterable[Change]) -> bool:
@@ -136,19 +232,13 @@ def grouped(changes: Iterable[Change]) -> list[list[Change]]:
     """One release that breaks forty checks is one finding. The order of the kinds is kept."""
     groups: dict[tuple[object, ...], list[Change]] = defaultdict(list)
     for change in changes:
-        cause = cause_signature(change.cause)
-        groups[change.kind, change.outcomes, change.row.known, cause].append(change)
+        groups[change.group].append(change)
     return list(groups.values())
 
 
 def suspects(group: Iterable[Change]) -> list[str]:
     """What moved under these changes, the most widely shared first."""
-    counts: dict[str, int] = defaultdict(int)
+    counts: Counter[str] = Counter()
     for change in group:
-        for text in (*_moves(change.moved), *(f"the {name}" for name in change.also_changed)):
-            counts[text] += 1
-    return sorted(counts, key=lambda text: -counts[text])
-
-
-def _moves(moved: Mapping[str, Move]) -> list[str]:
-    return [f"{name} {old or 'absent'} → {new or 'absent'}" for name, (old, new) in moved.items()]
+        counts.update(change.suspects)
+    return [text for text, _ in counts.most_common()]

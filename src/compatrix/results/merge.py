@@ -3,7 +3,7 @@
 import datetime
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from compatrix.model.cell import Cell
@@ -153,11 +153,6 @@ def _text(row: Row) -> str:
     return json.dumps(row.as_dict(), sort_keys=True)
 
 
-def checks_in(rows: Iterable[Row]) -> Checks:
-    """The checks for which one cell has a row."""
-    return {row.check.whole: row.options for row in rows if row.out_of_date not in GONE}
-
-
 def wanted_checks(checks: Iterable[Check]) -> Checks:
     wanted: Checks = {ENV_KEY: {}}
     for check in checks:
@@ -165,46 +160,55 @@ def wanted_checks(checks: Iterable[Check]) -> Checks:
     return wanted
 
 
-def gaps(cell: Cell, wanted: Checks, present: Collection[CheckKey]) -> list[Row]:
-    """A `not-run` row for each wanted check that is not present."""
-    return [_gap(cell, key, options) for key, options in wanted.items() if key not in present]
+class Gaps:
+    """Finds the checks that have no row at all, and gives a `not-run` row for each.
 
+    With a matrix's `cells` and `wanted` checks it holds the rows against those. Without, it
+    holds each cell against the others that have the same axes.
+    """
 
-def missing(rows: Iterable[Row], cells: Sequence[Cell], checks: Sequence[Check]) -> list[Row]:
-    """A `not-run` row for each check of a matrix that has no row."""
-    stored, wanted = by_cell(rows), wanted_checks(checks)
-    found = []
-    for cell in cells:
-        found += gaps(cell, wanted, checks_in(stored[cell.id]))
-    return found
-
-
-class Evenness:
-    """`missing` with no matrix: the checks that a cell lacks and one with the same axes has."""
-
-    def __init__(self) -> None:
-        self._present: dict[Cell, frozenset[CheckKey]] = {}
-        self._wanted: dict[frozenset[str], Checks] = defaultdict(dict)
+    def __init__(self, cells: Iterable[Cell] = (), wanted: Checks | None = None) -> None:
+        self._cells = {cell.id: cell for cell in cells}
+        self._wanted = wanted
+        self._wanted_by_axes: dict[frozenset[str], Checks] = defaultdict(dict)
+        self._present: dict[str, frozenset[CheckKey]] = {}
         # Most cells have the same checks, so each distinct set is kept once.
         self._distinct: dict[frozenset[CheckKey], frozenset[CheckKey]] = {}
 
-    def add(self, cell: Cell, checks: Checks) -> None:
-        keys = frozenset(checks)
-        self._present[cell] = self._distinct.setdefault(keys, keys)
-        self._wanted[frozenset(cell.axes)].update(checks)
+    def add(self, rows: Sequence[Row]) -> None:
+        """All the rows of one cell."""
+        checks = {row.check.whole: row.options for row in rows if row.out_of_date not in GONE}
+        if not checks:
+            return
+        cell, keys = Cell(rows[0].cell, rows[0].axes), frozenset(checks)
+        self._present[cell.id] = self._distinct.setdefault(keys, keys)
+        if self._wanted is None:
+            self._cells[cell.id] = cell
+            self._wanted_by_axes[frozenset(cell.axes)].update(checks)
 
-    def gaps(self) -> Iterator[Row]:
-        for cell, present in self._present.items():
-            wanted = self._wanted[frozenset(cell.axes)]
-            if len(present) < len(wanted):
-                yield from gaps(cell, wanted, present)
+    def cell_ids(self) -> list[str]:
+        return list(self._cells)
+
+    def rows_in(self, cell_id: str) -> list[Row]:
+        cell, present = self._cells[cell_id], self._present.get(cell_id, frozenset())
+        wanted = self._wanted or self._wanted_by_axes[frozenset(cell.axes)]
+        return [_gap(cell, key, options) for key, options in wanted.items() if key not in present]
 
 
-def uneven(rows: Iterable[Row]) -> Iterator[Row]:
-    evenness = Evenness()
-    for cell, its_rows in by_cell(rows).items():
-        evenness.add(Cell(cell, its_rows[0].axes), checks_in(its_rows))
-    return evenness.gaps()
+def missing(rows: Iterable[Row], cells: Sequence[Cell], checks: Sequence[Check]) -> list[Row]:
+    """A `not-run` row for each check of a matrix that has no row at all."""
+    return _all_of(Gaps(cells, wanted_checks(checks)), rows)
+
+
+def uneven(rows: Iterable[Row]) -> list[Row]:
+    """`missing` with no matrix: the checks that a cell lacks and one with the same axes has."""
+    return _all_of(Gaps(), rows)
+
+
+def _all_of(gaps: Gaps, rows: Iterable[Row]) -> list[Row]:
+    for its_rows in by_cell(rows).values():
+        gaps.add(its_rows)
+    return [gap for cell in gaps.cell_ids() for gap in gaps.rows_in(cell)]
 
 
 def _gap(cell: Cell, check: CheckKey, options: Mapping[str, Any]) -> Row:

@@ -4,7 +4,7 @@ import contextlib
 import tempfile
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Protocol
 
@@ -23,6 +23,8 @@ class RowSet(Protocol):
 
     def rows_in(self, cell: str, *, logs: bool = True) -> list[Row]: ...
 
+    def first_in(self, cell: str) -> Row | None: ...
+
     def case_times(self) -> CaseTimes: ...
 
 
@@ -38,6 +40,9 @@ class InMemory:
 
     def rows_in(self, cell: str, *, logs: bool = True) -> list[Row]:
         return self._cells.get(cell, [])
+
+    def first_in(self, cell: str) -> Row | None:
+        return next(iter(self.rows_in(cell)), None)
 
     def case_times(self) -> CaseTimes:
         return case_times(self._rows)
@@ -69,7 +74,12 @@ class Spool:
         return list(self._lines)
 
     def rows_in(self, cell: str, *, logs: bool = True) -> list[Row]:
-        rows = []
+        return list(self._read(cell, logs))
+
+    def first_in(self, cell: str) -> Row | None:
+        return next(self._read(cell, logs=False), None)
+
+    def _read(self, cell: str, logs: bool) -> Iterator[Row]:
         row = None
         numbers = iter(self._lines.get(cell, ()))
         for file, number, offset in zip(numbers, numbers, numbers, strict=True):
@@ -77,8 +87,7 @@ class Spool:
             row = jsonl.parse(self._copy.readline(), self._paths[file], number, row)
             if not logs:
                 row.log = ""
-            rows.append(row)
-        return rows
+            yield row
 
     def case_times(self) -> CaseTimes:
         return self._times
@@ -100,6 +109,17 @@ class Union:
         if len(self._parts) == 1 and isinstance(self._parts[0], Store):
             return rows
         return list(merge_cell(rows).values())
+
+    def first_in(self, cell: str) -> Row | None:
+        for part in self._parts:
+            row = part.first_in(cell)
+            if row is not None:
+                return row
+        return None
+
+    def axes_of(self, cell: str) -> Mapping[str, str]:
+        row = self.first_in(cell)
+        return row.axes if row else {}
 
     def case_times(self) -> CaseTimes:
         times: CaseTimes = {}

@@ -128,6 +128,12 @@ class Store:
         with self._guarded():
             return [self._records.unpack(*record) for record in self._db.execute(query, (cell,))]
 
+    def first_in(self, cell: str) -> Row | None:
+        query = f"SELECT {_columns(False)} FROM rows WHERE latest AND cell = ? LIMIT 1"
+        with self._guarded():
+            record = self._db.execute(query, (cell,)).fetchone()
+            return self._records.unpack(*record) if record else None
+
     def of_cell(self, cell: str) -> list[tuple[Row, Reads]]:
         """For the runner: a cell's latest rows, each with the other files that it read."""
         query = f"SELECT reads, {_columns(True)} FROM rows WHERE latest AND cell = ?"

@@ -1,17 +1,19 @@
 """Compare two sets of rows, and exit 1 on a regression."""
 
 import argparse
-from collections.abc import Iterable
+import contextlib
+import json
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from compatrix.cli import flags
-from compatrix.cli.output import print_json
 from compatrix.errors import InputError
-from compatrix.model.row import Row
 from compatrix.publish.changes import render
 from compatrix.publish.site.build import published_rows
-from compatrix.results import jsonl
-from compatrix.results.diff import diff, has_regression
+from compatrix.results import rowsets
+from compatrix.results.diff import KINDS, Change, changes_between, has_regression
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -24,18 +26,49 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    before, after = (list(_rows(path)) for path in (arguments.before, arguments.after))
-    # A selection by version may fit one side only, and a check must be taken from both or neither.
-    keys = {row.key for row in flags.selected_rows(arguments, [*before, *after])}
-    if not keys:
-        raise InputError("there is no row to compare")
-    changes = diff(*([row for row in rows if row.key in keys] for rows in (before, after)))
-    if arguments.json:
-        print_json([change.as_dict() for change in changes])
-    else:
-        print(render(changes, markdown=arguments.format == "markdown"))
-    return int(has_regression(changes))
+    regressed = False
+
+    def selected(changes: Iterable[Change]) -> Iterator[Change]:
+        nonlocal regressed
+        for change in changes:
+            # A selection by version may fit one side only.
+            if any(flags.selected_rows(arguments, filter(None, (change.before, change.after)))):
+                regressed = regressed or has_regression([change])
+                yield change
+
+    with _opened(arguments.before) as before, _opened(arguments.after) as after:
+        if not _has_rows(arguments, after) and not _has_rows(arguments, before):
+            raise InputError("there is no row to compare")
+        changes = selected(changes_between(before, after, rowsets.staleness_of(after)))
+        if arguments.json:
+            _print_json(changes)
+        else:
+            print(render(changes, markdown=arguments.format == "markdown"))
+    return int(regressed)
 
 
-def _rows(path: Path) -> Iterable[Row]:
-    return published_rows(path) or jsonl.read_rows(path)
+def _opened(path: Path) -> contextlib.AbstractContextManager[rowsets.Union]:
+    published = published_rows(path)
+    if published:
+        return contextlib.nullcontext(rowsets.Union([rowsets.InMemory(published)]))
+    return rowsets.opened([path])
+
+
+def _has_rows(arguments: argparse.Namespace, rows: rowsets.RowSet) -> bool:
+    return any(any(flags.selected_rows(arguments, rows.rows_in(c))) for c in rows.cell_ids())
+
+
+def _print_json(changes: Iterable[Change]) -> None:
+    """An array in the order of the kinds. Each kind waits in a file: there may be millions."""
+    with contextlib.ExitStack() as stack:
+        files = {kind: stack.enter_context(tempfile.TemporaryFile("w+")) for kind in KINDS}
+        for change in changes:
+            files[change.kind].write(json.dumps(change.as_dict()) + "\n")
+        sys.stdout.write("[")
+        separator = "\n"
+        for file in files.values():
+            file.seek(0)
+            for line in file:
+                sys.stdout.write(separator + line.rstrip())
+                separator = ",\n"
+        sys.stdout.write("\n]\n")

@@ -2,18 +2,20 @@
 
 import argparse
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from compatrix.cli import flags
-from compatrix.cli.output import print_rows, print_table, say
+from compatrix.cli.output import print_grid, print_rows, say
 from compatrix.cli.selection import select_cells, select_checks
 from compatrix.config.overrides import DEFAULT_FILE
 from compatrix.errors import InputError
-from compatrix.model.row import Row, now
-from compatrix.results import jsonl, summary
-from compatrix.results.merge import merge, merge_into, missing, uneven
+from compatrix.model.cell import Cell
+from compatrix.model.outcome import Outcome
+from compatrix.model.row import GONE, Row, now
+from compatrix.publish.grid import Grid
+from compatrix.results import merge, rowsets, summary
 from compatrix.results.store import Store
 from compatrix.system.redact import printable
 
@@ -30,37 +32,119 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    # All is read before anything is stored, so that a damaged file leaves the store as it was.
-    given = merge(row for file in arguments.files for row in jsonl.read_rows(file))
-    rows = list(flags.selected_rows(arguments, given))
-    if not rows:
-        raise InputError("the selection matches no row" if given else "the files hold no rows")
-    has_matrix = arguments.matrix or arguments.profile or arguments.axis or DEFAULT_FILE.exists()
-    matrix = flags.matrix(arguments) if has_matrix else None
-    cells = select_cells(arguments, matrix)[0] if matrix else []
-    checks = select_checks(arguments, matrix) if matrix else []
-    with Store(flags.run_options(arguments).out) as store:
-        rows = list(flags.selected_rows(arguments, merge_into(store, rows)))
+    with rowsets.opened(arguments.files) as given:
+        _require_rows(arguments, given)
+        cells, wanted = _planned(arguments)
+        with Store(flags.run_options(arguments).out) as store:
+            both = rowsets.Union([store, given])
+            staleness = rowsets.staleness_of(both, arguments.matrix)
+            report = _Report(arguments, _gap_finder(arguments, cells, wanted, both.cell_ids()))
+            # One transaction, so that a damaged file leaves the store as it was.
+            with store.transaction():
+                for cell in both.cell_ids():
+                    arrived = list(flags.selected_rows(arguments, given.rows_in(cell)))
+                    rows = merge.merge_cell_into(store, cell, arrived)
+                    report.add(
+                        [staleness.mark(row) for row in flags.selected_rows(arguments, rows)]
+                    )
+            report.add_gaps()
+            if arguments.json:
+                print_rows(map(staleness.mark, report.every_row(store)))
+            else:
+                print_grid(report.grid)
+    report.say_what_lacks()
+    return report.status()
+
+
+def _require_rows(arguments: argparse.Namespace, given: rowsets.RowSet) -> None:
+    cells = given.cell_ids()
+    for cell in cells:
+        if any(flags.selected_rows(arguments, given.rows_in(cell))):
+            return
+    raise InputError("the selection matches no row" if cells else "the files hold no rows")
+
+
+def _names_matrix(arguments: argparse.Namespace) -> bool:
+    return bool(arguments.matrix or arguments.profile or arguments.axis)
+
+
+def _planned(arguments: argparse.Namespace) -> tuple[list[Cell], merge.Checks]:
+    if not _names_matrix(arguments) and not DEFAULT_FILE.exists():
+        return [], {}
+    matrix = flags.matrix(arguments)
+    cells, _ = select_cells(arguments, matrix)
+    return cells, merge.wanted_checks(select_checks(arguments, matrix))
+
+
+def _gap_finder(
+    arguments: argparse.Namespace, cells: list[Cell], wanted: merge.Checks, ids: Iterable[str]
+) -> merge.Gaps:
     # A matrix.yaml that merely lies in this folder may have nothing to do with these rows.
-    named = arguments.matrix or arguments.profile or arguments.axis
-    if named or {cell.id for cell in cells} & {row.cell for row in rows}:
-        gaps = list(flags.selected_rows(arguments, missing(rows, cells, checks)))
-    else:
-        gaps = list(uneven(rows))
-        say("note: these rows have no matrix here, so a cell with no row at all is not missed")
-    table = sorted([*rows, *(replace(gap, time=now()) for gap in gaps)], key=lambda row: row.key)
-    (print_rows if arguments.json else print_table)(table)
-    _report(gaps, rows)
-    say(f"{len(rows):,} rows are in {arguments.out}")
-    return summary.exit_status(table, strict=arguments.strict)
+    if _names_matrix(arguments) or {cell.id for cell in cells}.intersection(ids):
+        return merge.Gaps(cells, wanted)
+    say("note: these rows have no matrix here, so a cell with no row at all is not missed")
+    return merge.Gaps()
 
 
-def _report(gaps: Sequence[Row], rows: Sequence[Row]) -> None:
-    cells = Counter(gap.cell for gap in gaps)
-    for cell, count in list(cells.items())[:_MAX_LISTED]:
-        say(f"missing: {count:,} of the checks of {printable(cell)}")
-    if len(cells) > _MAX_LISTED:
-        say(f"missing: checks of {len(cells) - _MAX_LISTED:,} more cells")
-    for outcome in ("not-run", "error"):
-        if count := sum(row.outcome == outcome for row in rows):
-            say(f"without a verdict: {count:,} {outcome}")
+class _Report:
+    """What is said of the merged table, gathered one cell at a time."""
+
+    def __init__(self, arguments: argparse.Namespace, gaps: merge.Gaps) -> None:
+        self._arguments, self._gaps = arguments, gaps
+        self.grid = Grid()
+        self._outcomes: Counter[Outcome] = Counter()
+        self._missing: Counter[str] = Counter()
+        self._stored = self._outdated = 0
+        # One row for each outcome, known or not, is all that the exit status depends on.
+        self._kinds: dict[tuple[Outcome, bool], Row] = {}
+
+    def add(self, rows: Sequence[Row]) -> None:
+        self.grid.add(rows)
+        self._gaps.add(rows)
+        self._stored += len(rows)
+        for row in rows:
+            if not row.out_of_date:
+                self._outcomes[row.outcome] += 1
+                self._kinds[row.outcome, row.known] = row
+            elif row.out_of_date not in GONE:
+                self._outdated += 1
+                self._count_as_not_run(row)
+
+    def _count_as_not_run(self, row: Row) -> None:
+        if (Outcome.NOT_RUN, False) not in self._kinds:
+            self._kinds[Outcome.NOT_RUN, False] = replace(row, outcome=Outcome.NOT_RUN, known=False)
+
+    def _gaps_in(self, cell: str) -> list[Row]:
+        return list(flags.selected_rows(self._arguments, self._gaps.rows_in(cell)))
+
+    def add_gaps(self) -> None:
+        for cell in self._gaps.cell_ids():
+            rows = self._gaps_in(cell)
+            if rows:
+                self.grid.add(rows)
+                self._missing[cell] = len(rows)
+                self._count_as_not_run(rows[0])
+
+    def every_row(self, store: Store) -> Iterator[Row]:
+        time = now()
+        for cell in sorted({*store.cell_ids(), *self._missing}):
+            rows = list(flags.selected_rows(self._arguments, store.rows_in(cell)))
+            if cell in self._missing:
+                rows += [replace(gap, time=time) for gap in self._gaps_in(cell)]
+                rows.sort(key=lambda row: row.check)
+            yield from rows
+
+    def say_what_lacks(self) -> None:
+        for cell, count in list(self._missing.items())[:_MAX_LISTED]:
+            say(f"missing: {count:,} of the checks of {printable(cell)}")
+        if len(self._missing) > _MAX_LISTED:
+            say(f"missing: checks of {len(self._missing) - _MAX_LISTED:,} more cells")
+        for outcome in merge.NO_VERDICT:
+            if self._outcomes[outcome]:
+                say(f"without a verdict: {self._outcomes[outcome]:,} {outcome}")
+        if self._outdated:
+            say(f"without a verdict: {self._outdated:,} out of date")
+        say(f"{self._stored:,} rows are in {self._arguments.out}")
+
+    def status(self) -> int:
+        return summary.exit_status(self._kinds.values(), strict=self._arguments.strict)

@@ -3,7 +3,7 @@
 import argparse
 import itertools
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 from compatrix.cli import flags, streams
@@ -11,6 +11,8 @@ from compatrix.cli.output import print_rows, print_table
 from compatrix.cli.stored import stored_rows
 from compatrix.model.row import Row
 from compatrix.publish import junit, markdown, spreadsheet
+from compatrix.publish.grid import Grid
+from compatrix.publish.words import only_failures
 from compatrix.results import jsonl
 
 
@@ -20,6 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     formats = ["table", "markdown", "jsonl", "csv", "junit"]
     add("-f", "--format", choices=formats, default="table", help="default: table")
     add("--history", action="store_true", help="every run of each check, not just the latest")
+    flags.add_failures(parser)
     flags.add_matrix_file(parser)
     flags.add_selection(parser)
     flags.add_output(parser)
@@ -29,22 +32,25 @@ def run(arguments: argparse.Namespace) -> int:
     form = "json" if arguments.json and arguments.format == "table" else arguments.format
     history = arguments.history and form in ("json", "jsonl", "csv")
     logs = form in ("json", "jsonl", "junit")
-    rows: Iterator[Row] = stored_rows(arguments, arguments.files, logs=logs, history=history)
+    stored = stored_rows(arguments, arguments.files, logs=logs, history=history)
     # Reading the first row finds a missing store before anything is printed.
-    rows = itertools.chain(list(itertools.islice(rows, 1)), rows)
+    rows: Iterable[Row] = itertools.chain(list(itertools.islice(stored, 1)), stored)
     streams.stop_when_unread()
-    if form not in ("table", "json"):
-        streams.use_utf8()
+    if form == "table":
+        print_table(rows, failures_only=arguments.failures)
+        return 0
+    streams.use_utf8()
+    if form == "markdown":
+        sys.stdout.write(markdown.render(Grid.of(rows, failures_only=arguments.failures)))
+        return 0
+    if arguments.failures:
+        rows = only_failures(rows)
     if form == "json":
         print_rows(rows)
     elif form == "jsonl":
         sys.stdout.writelines(jsonl.lines(rows))
     elif form == "junit":
         junit.write(rows, sys.stdout)
-    elif form == "csv":
-        spreadsheet.write(list(rows), sys.stdout)
-    elif form == "markdown":
-        sys.stdout.write(markdown.render(list(rows)))
     else:
-        print_table(list(rows))
+        spreadsheet.write(rows, sys.stdout)
     return 0

@@ -1,39 +1,40 @@
 """Show one check: its cause, packages, log and the command that repeats it."""
 
 import argparse
+from collections.abc import Mapping
+from dataclasses import replace
 
 from compatrix.cli import flags
 from compatrix.cli.output import print_json, say
 from compatrix.cli.stored import stored_rows
 from compatrix.errors import InputError, suggest
+from compatrix.model.keys import case_of
 from compatrix.model.outcome import OUTCOMES
 from compatrix.model.row import Row
+from compatrix.publish.words import some
+from compatrix.results.staleness import REASONS
 from compatrix.results.store import Store
 from compatrix.system.redact import printable
 
+_MARGIN = 10
+_MAX_SUGGESTED = 5000
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("names", nargs="*", metavar="NAME", help="a cell, a case or a route")
+    text = "a cell, a case, a route, or a maker as in torch=2.5.1"
+    parser.add_argument("names", nargs="*", metavar="NAME", help=text)
     flags.add_matrix_file(parser)
     flags.add_selection(parser)
     flags.add_output(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    rows = list(stored_rows(arguments, (), logs=False))
-    for name in arguments.names:
-        named = [row for row in rows if name in _names(row)]
-        if not named:
-            known = dict.fromkeys(one for row in rows for one in _names(row))
-            raise InputError(f"no stored check matches {name!r}; {suggest(name, known)}")
-        rows = named
-    if not rows:
-        raise InputError(f"{arguments.out}: no results here yet; `compatrix run` makes them")
-    chosen = min(rows, key=lambda row: (OUTCOMES.index(row.outcome), row.known))
-    if len(rows) > 1:
-        say(f"{len(rows)} checks match; this is the worst. Narrow with --only, --case or --route.")
+    chosen, count = _worst(arguments)
+    if count > 1:
+        say(f"{count} checks match; this is the worst. Narrow with --only, --case or --route.")
     with Store(arguments.out, create=False) as store:
-        row = next(row for row, _ in store.of_cell(chosen.cell) if row.key == chosen.key)
+        logs = [row.log for row in store.rows_in(chosen.cell) if row.check == chosen.check]
+    row = replace(chosen, log="".join(logs))
     if arguments.json:
         print_json(row.as_dict())
     else:
@@ -41,32 +42,102 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _names(row: Row) -> tuple[str, ...]:
-    case = (row.case, row.label, row.case.partition("::")[0]) if row.case else ()
-    return *case, row.route, row.cell
+def _worst(arguments: argparse.Namespace) -> tuple[Row, int]:
+    """Of the rows that have every name, the worst current one, and how many there are."""
+    wanted = set(arguments.names)
+    worst, count = None, 0
+    known: set[str] = set()
+    for row in stored_rows(arguments, (), logs=False):
+        names = _names(row)
+        known |= names if len(known) < _MAX_SUGGESTED else names & wanted
+        if wanted <= names:
+            count += 1
+            if worst is None or _rank(row) < _rank(worst):
+                worst = row
+    if worst is not None:
+        return worst, count
+    for name in arguments.names:
+        if name not in known:
+            raise InputError(f"no stored check matches {name!r}; {suggest(name, sorted(known))}")
+    if known:
+        raise InputError(f"no stored check matches all of {some(arguments.names)}")
+    raise InputError(f"{arguments.out}: no results here yet; `compatrix run` makes them")
+
+
+def _rank(row: Row) -> tuple[bool, int, bool]:
+    return bool(row.out_of_date), OUTCOMES.index(row.outcome), row.known
+
+
+def _names(row: Row) -> set[str]:
+    names = {row.route, row.cell}
+    if row.case:
+        names |= {row.case, row.label, case_of(row.case)}
+    for axis, value in (row.made_with or {}).items():
+        names.add(f"{axis}={value}")
+    return names
 
 
 def _describe(row: Row) -> str:
-    memory = f", {row.peak_memory / 2**20:.0f} MiB" if row.peak_memory else ""
     facts = {
         "cell": row.cell,
         "check": f"{row.label} {row.route}".strip(),
-        "outcome": f"{row.outcome} at {row.stage}" + " (known)" * row.known,
+        "made with": row.maker,
+        "outcome": _outcome(row),
         "cause": row.cause,
+        "blocker": row.blocked_by,
+        "witness": row.witness,
+        "inputs": _inputs(row),
+        "metrics": ", ".join(f"{name} {value:.6g}" for name, value in row.metrics.items()),
         "link": row.link,
         "patches": ", ".join(row.patches),
         "relaxed": ", ".join(row.relaxed),
-        "ran": row.execution and f"{row.time}, {row.execution}, {row.seconds:.1f} s{memory}",
-        "reused": row.reuse and row.reuse.replace("\n", "\n" + " " * 10),
+        "ran": _ran(row),
+        "reused": row.reuse,
         "machine": row.machine,
         "repeat": row.command,
     }
-    lines = [f"{name:10}{value}" for name, value in facts.items() if value]
-    packages = [
-        f"  {name}=={version} {row.builds.get(name, '')}".rstrip()
-        + " (PyPI)" * (name in row.from_pypi)
-        for name, version in row.packages.items()
-    ]
-    lines += ["", "packages", *packages] if packages else []
-    lines += ["", "log", row.log.rstrip()] if row.log.strip() else []
+    lines = []
+    for name, value in facts.items():
+        if value:
+            lines.append(name.ljust(_MARGIN) + value.replace("\n", "\n" + " " * _MARGIN))
+    lines += _packages("packages", row.packages, row)
+    other = "the maker's packages" if row.made_with else "the baseline's packages"
+    lines += _packages(other, row.other_packages)
+    if row.log.strip():
+        lines += ["", "log", row.log.rstrip()]
     return "\n".join(lines)
+
+
+def _outcome(row: Row) -> str:
+    text = f"{row.outcome} at {row.stage}"
+    if row.known:
+        text += " (known)"
+    if row.out_of_date:
+        return f"out of date: {REASONS[row.out_of_date]}\nit was {text}"
+    return text
+
+
+def _inputs(row: Row) -> str | None:
+    if row.inputs == "generated":
+        return f"generated; real ones go in {case_of(row.case)}.inputs.npz"
+    return row.inputs
+
+
+def _ran(row: Row) -> str:
+    if not row.execution:
+        return ""
+    text = f"{row.time}, {row.execution}, {row.seconds:.1f} s"
+    return f"{text}, {row.peak_memory / 2**20:.0f} MiB" if row.peak_memory else text
+
+
+def _packages(title: str, versions: Mapping[str, str], row: Row | None = None) -> list[str]:
+    """`row` adds the build and the source of each."""
+    lines = []
+    for name, version in versions.items():
+        words = [f"  {name}=={version}"]
+        if row and name in row.builds:
+            words.append(row.builds[name])
+        if row and name in row.from_pypi:
+            words.append("(PyPI)")
+        lines.append(" ".join(words))
+    return ["", title, *lines] if lines else []

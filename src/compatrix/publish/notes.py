@@ -1,0 +1,56 @@
+"""What a table's words leave unsaid: rows that are out of date, and passes that prove little."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from compatrix.model.keys import case_of
+from compatrix.model.outcome import Outcome
+from compatrix.model.row import GONE, Outdated, Row
+from compatrix.publish.words import plural, some
+from compatrix.results.staleness import REASONS
+
+_WITNESS_ROUTE = "onnx-reference"
+
+
+class Notes:
+    def __init__(self) -> None:
+        self._outdated: Counter[Outdated] = Counter()
+        self._outdated_names: dict[Outdated, set[str]] = defaultdict(set)
+        self._generated: set[str] = set()
+        self._unwitnessed: set[str] = set()
+
+    def add(self, rows: Sequence[Row]) -> None:
+        for row in rows:
+            if row.out_of_date:
+                self._outdated[row.out_of_date] += 1
+                by_cell = row.out_of_date == Outdated.CELL_REMOVED or not row.case
+                self._outdated_names[row.out_of_date].add(
+                    row.cell if by_cell else case_of(row.case)
+                )
+                continue
+            if row.inputs == "generated":
+                self._generated.add(case_of(row.case))
+            if row.route == _WITNESS_ROUTE and row.outcome == Outcome.UNSUPPORTED:
+                self._unwitnessed.add(case_of(row.case))
+
+    def texts(self) -> list[str]:
+        texts = []
+        if self._generated:
+            cases = sorted(self._generated)
+            file = f"{cases[0] if len(cases) == 1 else 'NAME'}.inputs.npz"
+            texts.append(f"Inputs were generated for {some(cases)}. Real ones go in {file}.")
+        if self._unwitnessed:
+            cases = sorted(self._unwitnessed)
+            file = f"{cases[0] if len(cases) == 1 else 'NAME'}.outputs.npz"
+            texts.append(
+                f"No independent witness for {some(cases)}: where {_WITNESS_ROUTE} is unsupported, "
+                "ONNX Runtime was compared only with itself. "
+                f"The right outputs go in expected() or {file}."
+            )
+        for reason, count in sorted(self._outdated.items()):
+            fate = "left out" if reason in GONE else "not counted"
+            names = some(sorted(self._outdated_names[reason]), most=4)
+            texts.append(
+                f"Out of date and {fate}: {plural(count, 'row')} of {names}; {REASONS[reason]}."
+            )
+        return texts

@@ -1,0 +1,39 @@
+"""The words that tables and reports are made of."""
+
+from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
+
+from compatrix.model.outcome import FAILURES, OUTCOMES, Outcome
+from compatrix.model.row import Row
+
+LEGEND = "* known failure"
+OUT_OF_DATE = "out-of-date"
+MAKER_FAILED = "maker-failed"
+#: Worst first.
+ORDER = (*OUTCOMES[:6], MAKER_FAILED, *OUTCOMES[6:-1], OUT_OF_DATE, Outcome.PASS)
+
+
+def word(row: Row) -> str:
+    """What stands for a row in a table."""
+    if row.out_of_date:
+        return OUT_OF_DATE
+    text = MAKER_FAILED if row.blocked_by == "maker" else str(row.outcome)
+    return f"{text}*" if row.known else text
+
+
+def is_failure(text: str) -> bool:
+    """Whether `--failures` shows a row with this word."""
+    return text.rstrip("*") in (*FAILURES, Outcome.ERROR, MAKER_FAILED)
+
+
+def only_failures(rows: Iterable[Row]) -> Iterator[Row]:
+    return (row for row in rows if is_failure(word(row)))
+
+
+def some(items: Collection[str], separator: str = ", ", most: int = 6) -> str:
+    text = separator.join(islice(items, most))
+    return f"{text} and {len(items) - most:,} more" if len(items) > most else text
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"

@@ -1,0 +1,139 @@
+"""A row is out of date when its case or its cell has changed, and only then."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from compatrix.config.load import load
+from compatrix.config.overrides import Overrides
+from compatrix.model.cell import Cell
+from compatrix.model.expand import expand
+from compatrix.model.row import Row
+from compatrix.results.merge import merge
+from compatrix.results.staleness import marked
+
+MATRIX = """\
+axes: {lib: [1.0.0, 2.0.0]}
+cases: [cases]
+profiles: {nightly: {axes: {lib: [3.0.0]}}}
+"""
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("cases").mkdir()
+    for name in "ab":
+        Path(f"cases/{name}.py").write_text(f"print({name!r})")
+    Path("matrix.yaml").write_text(MATRIX)
+
+
+def ran(profile=None, **given):
+    """A passing row for each case in each cell, as `compatrix run` would store them."""
+    matrix = load(Path("matrix.yaml"), profile, Overrides(**given))
+    start = " ".join(["compatrix run", *matrix.arguments])
+    end = " ".join(["", "--", *matrix.command]) if matrix.command else ""
+    return [
+        Row(
+            cell=cell.id,
+            axes=cell.axes,
+            case=case.name,
+            case_hash=case.hash,
+            route="script",
+            outcome="pass",
+            command=f"{start} --cell {cell.id} --case {case.name} --route script{end}",
+        )
+        for cell in expand(matrix, lambda *_: ["1.0.0", "2.0.0"])
+        for case in matrix.cases
+    ]
+
+
+def reasons(rows, matrices=True):
+    return {
+        (row.axes["lib"], row.case): row.out_of_date
+        for row in marked(rows, matrices=matrices)
+        if row.out_of_date
+    }
+
+
+def test_rows_of_profiles_and_of_arguments_are_current_until_their_own_case_changes():
+    Path("own.py").write_text("print()")
+    rows = [*ran(), *ran("nightly"), *ran(axes={"lib": ["9.0.0"]}, cases=["own.py"])]
+    assert reasons(rows) == {}
+    Path("own.py").write_text("print(1)")
+    assert reasons(rows) == {("9.0.0", "own"): "case-edited"}
+
+
+def test_an_edit_marks_a_case_and_undoing_it_clears_the_mark():
+    rows = ran()
+    Path("cases/a.py").write_text("assert False")
+    assert reasons(rows) == {("1.0.0", "a"): "case-edited", ("2.0.0", "a"): "case-edited"}
+    stale = marked(rows, matrices=True)
+    assert len(reasons(stale, matrices=False)) == 2
+    Path("cases/a.py").write_text("print('a')")
+    assert reasons(stale) == {}
+
+
+def test_a_removed_case_and_a_dropped_version_are_marked():
+    rows = ran()
+    Path("cases/b.py").unlink()
+    Path("matrix.yaml").write_text(MATRIX.replace("1.0.0, ", ""))
+    assert reasons(rows) == {
+        ("1.0.0", "a"): "cell-removed",
+        ("1.0.0", "b"): "cell-removed",
+        ("2.0.0", "b"): "case-removed",
+    }
+
+
+@pytest.mark.parametrize(
+    ("axes", "gone"),
+    [
+        ("{lib: {range: '>=1'}}", set()),
+        ("{lib: {range: '>=2'}}", {"1.0.0"}),
+        ("{lib: [1.0.0, 2.0.0]}\nexclude: [{lib: 2.0.0}]", {"2.0.0"}),
+        ("{lib: [1.0.0]}\ninclude: [{lib: 2.0.0}]", set()),
+        ("{lib: [1.0.0, 2.0.0], other: [1.0.0]}", {"1.0.0", "2.0.0"}),
+    ],
+)
+def test_which_cells_a_matrix_still_has(axes, gone):
+    rows = ran()
+    Path("matrix.yaml").write_text(f"cases: [cases]\naxes: {axes}")
+    assert {version for version, _ in reasons(rows)} == gone
+
+
+def test_another_machines_default_platform_and_python_are_in_the_matrix():
+    rows = ran()
+    for row in rows:
+        row.axes = {**row.axes, "platform": "osx-64", "python": "3.8"}
+        row.cell = Cell.of(row.axes).id
+    assert reasons(rows) == {}
+
+
+def test_a_matrix_that_cannot_be_read_vouches_for_nothing():
+    rows = ran()
+    Path("matrix.yaml").write_text("axes: [")
+    assert set(reasons(rows).values()) == {"unreadable"}
+
+
+def test_an_unrelated_matrix_judges_nothing():
+    rows = ran()
+    Path("other.py").write_text("print()")
+    Path("matrix.yaml").write_text("axes: {else: [1.0.0]}\ncases: [other.py]")
+    assert reasons(rows) == {}
+
+
+def test_with_no_matrix_the_newest_version_of_a_case_counts():
+    old = ran()
+    Path("cases/a.py").write_text("assert False")
+    new = [row for row in ran() if row.axes["lib"] == "2.0.0"]
+    assert reasons(merge([*old, *new]), matrices=False) == {("1.0.0", "a"): "superseded"}
+
+
+def test_a_report_beside_a_command_is_no_edit_of_it():
+    rows = ran(command=["pytest"])
+    Path("junit.xml").write_text("<testsuites/>")
+    assert reasons(rows) == {}
+    Path("cases/a.py").write_text("assert False")
+    os.utime("cases/a.py", (2**33, 2**33))
+    assert set(reasons(rows).values()) == {"case-edited"}

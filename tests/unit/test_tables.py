@@ -1,0 +1,160 @@
+"""Tables are short, and leave out nothing that a reader would act on."""
+
+import csv
+import io
+import xml.etree.ElementTree as ET
+
+import pytest
+
+from compatrix.model.row import Outdated, Row
+from compatrix.publish import junit, markdown, spreadsheet, terminal
+from compatrix.publish.grid import Grid
+
+FIXED = {"source": "pypi", "python": "3.11"}
+
+
+def row(version, case, outcome="pass", route="script", **more):
+    more.setdefault("cause", None if outcome == "pass" else f"why {outcome}")
+    more.setdefault("axes", {**FIXED, "ort": version})
+    return Row(cell=f"c{version}", case=case, route=route, outcome=outcome, **more)
+
+
+def lines(rows, width=100, **options):
+    """The terminal's table, with single spaces."""
+    text = terminal.render(Grid.of(rows, **options), width)
+    assert max(map(len, text.splitlines())) <= width
+    return [" ".join(line.split()) for line in text.splitlines()]
+
+
+def served(cells):
+    """One maker whose file only the newest cell loads, one that works, and one that fails."""
+    rows = []
+    for number in range(cells):
+        for torch, outcome, more in [
+            ("2.11.0", "pass" if number == cells - 1 else "fail", {}),
+            ("2.5.1", "pass", {}),
+            ("2.12.0", "blocked", {"blocked_by": "maker", "cause": "cannot export"}),
+        ]:
+            maker = {**FIXED, "torch": torch}
+            rows.append(row(f"1.{number}", "mlp", outcome, "onnx-dynamo", made_with=maker, **more))
+    return rows
+
+
+def test_each_maker_has_a_line_against_the_cells():
+    shown = lines(served(2))
+    start = shown.index("mlp")
+    assert shown[start : start + 5] == [
+        "mlp",
+        "onnx-dynamo",
+        "made with torch 2.5.1 pass pass",
+        "made with torch 2.11.0 fail pass",
+        "made with torch 2.12.0 maker-failed maker-failed",
+    ]
+    cause = shown.index("maker-failed: cannot export")
+    assert shown[cause + 1] == "mlp (onnx-dynamo), made with torch 2.12.0; in every cell"
+    assert "| mlp | onnx-dynamo | made with torch 2.11.0 | **fail** | pass |" in markdown.render(
+        Grid.of(served(2))
+    )
+
+
+def test_with_many_cells_each_maker_has_a_column():
+    shown = lines(served(30))
+    assert "ort made with torch 2.5.1 made with torch 2.11.0 made with torch 2.12.0" in shown
+    assert {"1.0 pass fail maker-failed", "1.29 pass pass maker-failed"} <= set(shown)
+    assert "| 1.0 | pass | **fail** | maker-failed |" in markdown.render(Grid.of(served(30)))
+    assert "maker-failed" in lines(served(30), width=50)
+
+
+def test_csv_and_junit_tell_makers_apart():
+    rows, stream = served(1), io.StringIO()
+    spreadsheet.write(rows, stream)
+    table = list(csv.DictReader(io.StringIO(stream.getvalue())))
+    assert len({line["made_with"] for line in table}) == 3
+    assert [line["blocked_by"] for line in table] == ["", "", "maker"]
+    stream = io.StringIO()
+    junit.write(rows, stream)
+    cases = list(ET.fromstring(stream.getvalue()).iter("testcase"))
+    assert [case.get("name") for case in cases] == [
+        f"mlp onnx-dynamo made with torch {version}" for version in ("2.11.0", "2.5.1", "2.12.0")
+    ]
+    assert cases[2].find("skipped").get("message") == "maker-failed: cannot export"
+
+
+def test_a_table_says_what_latest_became_in_each_cell():
+    rows = [
+        row(python, "a", axes={"python": python, "ort": "latest"}, packages={"ort": version})
+        for python, version in (("3.9", "1.19.2"), ("3.12", "1.32.0"))
+    ]
+    assert "ort latest (1.19.2) latest (1.32.0)" in lines(rows)
+    assert lines(rows[:1])[0] == "python 3.9, ort latest (1.19.2)"
+    assert "ort latest (1.32.0)" in markdown.render(Grid.of(rows))
+
+
+def items(failing):
+    return [
+        row(version, f"unit::test_{n}", "fail" if version == "2" and n in failing else "pass")
+        for version in "12"
+        for n in range(5000)
+    ]
+
+
+def test_thousands_of_items_take_a_few_lines_and_the_failure_is_named():
+    shown = lines(items({4321}))
+    assert len(shown) < 20
+    assert shown.index("unit::test_4321") < shown.index("unit: 4,999 items")
+
+
+def test_thousands_of_failures_are_counted_before_what_passed():
+    shown = lines(items(set(range(3000))))
+    assert len(shown) < 130
+    assert shown.index("2,950 alike pass fail") < shown.index("2,000 alike pass pass")
+
+
+def test_a_large_table_starts_with_its_unexpected_failures():
+    rows = [row("1", f"c{n:03}") for n in range(200)]
+    rows += [row("1", "known", "fail", known=True), row("1", "new", "crash")]
+    assert lines(rows)[2:4] == ["new crash", "known fail*"]
+
+
+def test_checks_that_ran_nowhere_fold_into_a_line():
+    rows = [row(v, f"gpu{n}", "not-run") for v in "12" for n in range(30)]
+    rows += [row("1", "half", "blocked"), row("2", "half")]
+    shown = lines(rows, width=200)
+    assert "half blocked pass" in shown
+    assert len(shown) < 20
+    assert any(line.startswith("In every cell not-run: gpu0 (script), ") for line in shown)
+
+
+@pytest.mark.parametrize("cells", [2, 30])
+def test_failures_only(cells):
+    rows = [row(f"1.{n}", case) for n in range(cells) for case in ("fine", "idle")]
+    rows[1] = row("1.0", "idle", "not-run")
+    rows.append(row("1.0", "broken", "crash"))
+    text = "\n".join(lines(rows, failures_only=True))
+    assert "crash: why crash" in text
+    assert not [word for word in ("fine", "why not-run", "1.29") if word in text]
+    assert f"{cells * 2 + 1} checks in {cells} cells" in text
+
+
+def test_generated_inputs_and_a_missing_witness_are_said():
+    rows = [
+        row("1", "net", route="ort-optimized", inputs="generated"),
+        row("1", "net", "unsupported", route="onnx-reference"),
+        row("1", "held", route="onnx-reference", inputs="given"),
+    ]
+    for text in (" ".join(lines(rows)), markdown.render(Grid.of(rows))):
+        assert "Inputs were generated for net. Real ones go in net.inputs.npz." in text
+        assert "No independent witness for net:" in text
+
+
+@pytest.mark.parametrize("cells", [2, 30])
+def test_an_out_of_date_pass_is_never_shown_or_counted_as_one(cells):
+    rows = [row(f"1.{n}", "a", out_of_date=Outdated.CASE_EDITED) for n in range(cells)]
+    rows.append(row("0.9", "a", out_of_date=Outdated.CELL_REMOVED))
+    stream = io.StringIO()
+    junit.write(rows, stream)
+    assert stream.getvalue().count('<skipped message="out of date: the c') == len(rows)
+    for text in (" ".join(lines(rows)), markdown.render(Grid.of(rows))):
+        assert "pass" not in text
+        assert "out-of-date" in text
+        assert "Out of date and left out: 1 row of c0.9; the cell is no longer in" in text

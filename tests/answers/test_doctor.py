@@ -27,6 +27,9 @@ def test_doctor_reads_an_environment_and_names_the_way_out(project, publish, ask
     assert (failure["case"], failure["nearest"]["changes"]) == ("case", {"lib": ["2.0.0", "1.0.0"]})
     python = project.cli("env", "--axis", "lib=3.0.0").stdout.strip()
     assert ask("doctor", "--python", python, "--results", ".compatrix")["verdict"] == "no data"
+    project.write("case.py", "import lib")
+    answer = ask("doctor", "lib=1.0.0", "--results", ".compatrix")
+    assert (answer["passed"], answer["out_of_date"]) == ([], ["case"])
 
 
 def test_a_failure_is_inferred_only_across_a_package_that_was_seen_not_to_matter():

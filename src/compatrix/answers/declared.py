@@ -93,18 +93,23 @@ def write_patches(
     for path in paths:
         refuse_to_overwrite(path, "move it away", mark=_MARK)
     for path, one in paths.items():
-        lines = [
-            _MARK,
-            f"# {' '.join(why.split())}",
-            "if:",
-            f"  name: {conda_name(one.package)}",
-            f"  version: {json.dumps(one.version.partition('+')[0])}",
-            # conda-forge asks for this, so that a patch leaves later builds alone.
-            f"  timestamp_lt: {int(time.time()) * 1000}",
-            "then:",
-            "  - replace_depends:",
-            f'      old: "{conda_name(name)}?( *)"',
-            f'      new: "{conda_name(name)} {specifier}"',
-        ]
-        write_atomic(path, "\n".join(lines) + "\n")
+        patch = repodata_patch(conda_name(one.package), one.version, {conda_name(name): specifier})
+        write_atomic(path, f"{_MARK}\n# {' '.join(why.split())}\n{patch}")
     return list(paths)
+
+
+def repodata_patch(package: str, version: str, specifiers: Mapping[str, str]) -> str:
+    """In conda-forge's grammar, and so with conda's names."""
+    lines = [
+        "if:",
+        f"  name: {package}",
+        f"  version: {json.dumps(version.partition('+')[0])}",
+        # conda-forge asks for this, so that a patch leaves later builds alone.
+        f"  timestamp_lt: {int(time.time()) * 1000}",
+        "then:",
+    ]
+    for name, specifier in specifiers.items():
+        lines.append("  - replace_depends:")
+        lines.append(f'      old: "{name}?( *)"')
+        lines.append(f'      new: "{name} {specifier}"')
+    return "\n".join(lines) + "\n"

@@ -14,7 +14,8 @@ from compatrix.model.keys import ENV, CheckKey, RowKey
 from compatrix.model.names import requirement_name
 from compatrix.model.outcome import Outcome
 from compatrix.model.route import ROUTES
-from compatrix.model.row import Row
+from compatrix.model.row import Outdated, Row
+from compatrix.results.staleness import REASONS
 from compatrix.results.summary import cause_signature, version_order
 
 _HEADLINE = ("torch", "sympy", "numpy", "onnx", "onnxruntime", "onnxscript")
@@ -60,7 +61,7 @@ def versions_of(stack: Stack, rows: Sequence[Row]) -> dict[str, str]:
 
 
 def doctor(own: Versions, rows: Iterable[Row], notes: Sequence[str] = ()) -> Answer:
-    groups = _by_check(rows)
+    groups, outdated = _by_check(rows)
     imports = [row for key, group in groups.items() if key.route == ENV for row in group]
     named: set[str] = set()
     matches: dict[object, Match] = {}
@@ -86,6 +87,8 @@ def doctor(own: Versions, rows: Iterable[Row], notes: Sequence[str] = ()) -> Ans
 
     failures = list(matches.values())
     lines = [line for match in failures for line in _match_lines(match)]
+    for reason, checks in outdated.items():
+        lines.append(f"Out of date, and not used, as {REASONS[reason]}: {listed(checks, 4)}.")
     lines += [*notes, "Nothing was run: this compares versions with recorded rows."]
     verdict = "no recorded failure" if passed else "no data"
     if failures:
@@ -97,22 +100,27 @@ def doctor(own: Versions, rows: Iterable[Row], notes: Sequence[str] = ()) -> Ans
         "failures": [asdict(match) for match in failures],
         "passed": passed,
         "no_data": unknown,
+        "out_of_date": sorted({check for checks in outdated.values() for check in checks}),
     }
     sentence = _sentence(_stack_text(own, named), failures, passed, unknown)
     return Answer(fields, lines, sentence, 1 if failures else 0)
 
 
-def _by_check(rows: Iterable[Row]) -> dict[CheckKey, list[Row]]:
-    """The latest row of each check in each cell, of those that really ran."""
+def _by_check(rows: Iterable[Row]) -> tuple[dict[CheckKey, list[Row]], dict[Outdated, list[str]]]:
+    """The latest row that ran in each cell, and the checks whose latest is out of date."""
     latest: dict[RowKey, Row] = {}
     for row in rows:
         has_run = row.outcome == Outcome.PASS or ran_and_failed(row)
         if has_run and (row.key not in latest or row.time > latest[row.key].time):
             latest[row.key] = row
     groups: dict[CheckKey, list[Row]] = defaultdict(list)
+    outdated: dict[Outdated, set[str]] = defaultdict(set)
     for row in latest.values():
-        groups[row.check].append(row)
-    return groups
+        if row.out_of_date:
+            outdated[row.out_of_date].add(name_of(row))
+        else:
+            groups[row.check].append(row)
+    return groups, {reason: sorted(checks) for reason, checks in outdated.items()}
 
 
 def _import_records(rows: Sequence[Row]) -> list[Record]:

@@ -44,3 +44,9 @@ def minimal(items: Sequence[T], holds: Callable[[list[T]], bool]) -> list[T]:
         else:
             break
     return kept
+
+
+def doubling(count: int) -> list[int]:
+    """Positions 0, 1, 3, 7 and so on, and the last."""
+    positions = [2**power - 1 for power in range(count.bit_length())]
+    return sorted({*positions, count - 1}) if count else []

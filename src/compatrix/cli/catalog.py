@@ -2,7 +2,7 @@
 
 GROUPS = {
     "Where does my code work?": {
-        "init": "Write a matrix.yaml to start from",
+        "init": "Write a first matrix.yaml, from what the project says about itself",
         "list": "Show the cells of a matrix, or its cases",
         "run": "Test every cell, doing only what is missing or out of date",
         "results": "Print stored results as a table, Markdown, JSONL, CSV or JUnit",
@@ -13,6 +13,7 @@ GROUPS = {
         "pick": "Write a lock file for the newest stack on which everything passes",
     },
     "Are my declared bounds true?": {
+        "bounds": "Measure the versions of each dependency on which a project's tests pass",
         "pin": "Find the releases of a package on which everything passes",
     },
     "Why does it fail, and since when?": {

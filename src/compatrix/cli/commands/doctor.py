@@ -15,7 +15,7 @@ from compatrix.config.environments.read import FORMS
 from compatrix.config.paths import shipped
 from compatrix.errors import InputError
 from compatrix.model.names import requirement_name
-from compatrix.results import jsonl
+from compatrix.results import jsonl, staleness
 from compatrix.system import machine
 
 
@@ -32,6 +32,8 @@ def run(arguments: argparse.Namespace) -> int:
     stack = _stack(arguments)
     files = arguments.results or [shipped("tables") / "rows.jsonl.xz"]
     rows = [row for file in files for row in jsonl.read_rows(file)]
+    # Only the user's own store can be held against the cases in this folder.
+    rows = staleness.marked(rows, matrices=all(file.is_dir() for file in files))
     own = versions_of(stack, rows)
     unpinned = [text for text in stack.requirements if requirement_name(text) not in own]
     if not own.keys() - stack.axes.keys() and unpinned:

@@ -1,23 +1,33 @@
-"""Write a matrix.yaml to start from."""
+"""Write a first matrix.yaml, from what the project says about itself."""
 
 import argparse
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
+import yaml
+
+from compatrix.answers.project import describe, first_matrix
 from compatrix.cli.output import say
 from compatrix.errors import InputError
+from compatrix.recipes.cisupport import as_matrix
+from compatrix.recipes.recipe import find_recipe
 
+_HEAD = """\
+# Every combination of these values is a cell, and `zip` moves axes together.
+# A value is exact (2.5.1), the newest of a minor (2.10), latest, lowest or auto.
+"""
 _TEMPLATE = """\
 # Every combination of these values is a cell. Any package on PyPI can be an axis.
 # A value is exact (2.5.1), the newest of a minor (2.10), latest, lowest or auto.
 axes:
-  torch: [2.11.0]  # each torch is about 5 GB on disk
   onnx: [1.18.0]
   onnxruntime: [1.20.1, 1.23.2]
+  # torch: [2.11.0]  # each torch is about 5 GB on disk
 
-# Files, folders or builtin:NAME. A model case defines model() and inputs().
+# Files, folders or builtin:NAME: a .onnx file, a script, or a file with model() and inputs().
 cases:
-  - builtin:mlp
+  - builtin:gemm_softmax
   - builtin:ort_ir_too_new
 
 # Expected failures are still shown, but do not fail the run.
@@ -47,24 +57,41 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     path: Path = arguments.matrix
+    exists = InputError(f"{path}: already exists, and is left as it is")
+    if os.path.lexists(path):
+        raise exists
     feedstock = arguments.from_feedstock
-    text = _from_feedstock(feedstock, path.parent) if feedstock else _TEMPLATE
     path.parent.mkdir(parents=True, exist_ok=True)
+    text = _from_feedstock(feedstock, path.parent) if feedstock else _from_project(path.parent)
     try:
         with path.open("x", encoding="utf-8") as stream:
             stream.write(text)
     except FileExistsError:
-        raise InputError(f"{path}: already exists, and is left as it is") from None
+        raise exists from None
     say(f"wrote {path}; `compatrix list` shows its cells, and `compatrix run` tests them")
     return 0
 
 
+def _from_project(root: Path) -> str:
+    project = describe(root)
+    if not (project.files or project.tests or project.models):
+        say("no project is here, so this is a small example")
+        return _TEMPLATE
+    keys, choices = first_matrix(project)
+    for choice in choices:
+        say(choice)
+    if project.dependencies and keys["cases"]:
+        say("`compatrix bounds` finds the versions of each dependency on which the cases pass")
+    return _HEAD + _as_yaml(keys)
+
+
+def _as_yaml(keys: Mapping[str, object]) -> str:
+    return yaml.safe_dump(
+        keys, sort_keys=False, default_flow_style=None, width=200, allow_unicode=True
+    )
+
+
 def _from_feedstock(feedstock: Path, root: Path) -> str:
-    import yaml
-
-    from compatrix.recipes.cisupport import as_matrix
-    from compatrix.recipes.recipe import find_recipe
-
     keys, notes = as_matrix(feedstock)
     keys["recipe"] = os.path.relpath(find_recipe(feedstock), root.resolve())
     for note in notes:
@@ -73,4 +100,4 @@ def _from_feedstock(feedstock: Path, root: Path) -> str:
         "# One cell for each variant of the feedstock. `compatrix run` builds and tests them.\n"
         "# To test published packages, replace `recipe` by an axis such as `torch: [latest]`.\n"
     )
-    return head + yaml.safe_dump(keys, sort_keys=False, default_flow_style=None, width=200)
+    return head + _as_yaml(keys)

@@ -1,0 +1,1 @@
+"""Are the bounds that a project declares on its dependencies true?"""

@@ -1,0 +1,174 @@
+"""`compatrix bounds`: measure each direct dependency, and say what to correct."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import replace
+
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
+
+from compatrix.answers.answer import Answer, Undecided, counted, listed
+from compatrix.answers.bounds.corrections import as_diff, as_patch
+from compatrix.answers.bounds.measuring import Fit, Measured, measure
+from compatrix.answers.bounds.reference import improve_reference
+from compatrix.answers.bounds.tester import Grade, Tester
+from compatrix.answers.releases import releases_in, spellings
+from compatrix.answers.trials import Trials, name_of
+from compatrix.config.projects.description import Description
+from compatrix.model.cell import Cell
+from compatrix.model.keys import case_of, item_of
+from compatrix.model.row import Row
+
+_PYTHONS = [f"3.{minor}" for minor in range(8, 15)]
+
+
+def bounds(
+    trials: Trials,
+    base: Cell,
+    project: Description,
+    dependencies: Sequence[Requirement],
+    *,
+    other_pythons: bool = True,
+) -> Answer:
+    """`base` has no axis for any of `dependencies`."""
+    # Solved together, a release can bring along the test tools that fit it.
+    packages = (*trials.matrix.packages, *trials.needs(base))
+    trials = trials.of(replace(trials.matrix, packages=packages, check_imports=False))
+    pythons = _pythons(project, base) if other_pythons else [base.axes["python"]]
+    tester = Tester(trials, base, dependencies, pythons)
+    releases = {one.name: _releases(trials, base, one) for one in dependencies}
+    admitted = {one.name: list(one.specifier.filter(releases[one.name])) for one in dependencies}
+    improve_reference(tester, admitted)
+    reference = tester.reference
+    if not reference.passed:
+        reason = reference.why() or "there is none"
+        raise Undecided(f"no test passes on any version that was tried, so no answer: {reason}")
+    results = []
+    for requirement in dependencies:
+        name = requirement.name
+        if name not in reference.packages:
+            raise Undecided(f"{name} is not in {reference.cell.id}; does it install the project?")
+        start = Version(Version(reference.packages[name]).public)
+        # The solver may have taken a pre-release, which no search would try.
+        versions = {start: str(start)} | {Version(text): text for text in releases[name]}
+        ladder = [versions[version] for version in sorted(versions)]
+        test = functools.partial(tester.test, name)
+        results.append(measure(requirement, ladder, versions[start], test))
+    return _report(project, results, tester)
+
+
+def _pythons(project: Description, base: Cell) -> list[str]:
+    """The cell's own, then the older ones that the project supports, then the newer."""
+    own, supported = base.axes["python"], SpecifierSet(project.requires_python)
+    others = [one for one in _PYTHONS if supported.contains(f"{one}.99")]
+    older = [one for one in others if Version(one) < Version(own)]
+    return [own, *reversed(older), *(one for one in others if Version(one) > Version(own))]
+
+
+def _releases(trials: Trials, base: Cell, requirement: Requirement) -> list[str]:
+    """As the index spells them, without those that the project rules out by name."""
+    excluded = ",".join(str(one) for one in requirement.specifier if one.operator == "!=")
+    spelt = spellings(trials.runner, base, requirement.name)
+    values = releases_in(trials.runner, base, requirement.name, excluded)
+    return [spelt[value] for value in values]
+
+
+def _report(project: Description, results: Sequence[Measured], tester: Tester) -> Answer:
+    lines = [line for one in results for line in _result_lines(one)]
+    always, elsewhere = _set_aside(tester)
+    for rows, title in (
+        (always, "Set aside, as it fails on every version that ran"),
+        (elsewhere, "Set aside, as it passes only where other tests fail"),
+    ):
+        lines += [f"{title}: {name_of(row)}: {row.cause}" for row in rows[:10]]
+        if len(rows) > 10:
+            lines.append(f"{title}: {len(rows) - 10} more, which --json lists.")
+    lines += [f"Note: {note}." for note in project.notes]
+    ran = counted(len(tester.every_trial), "environment")
+    lines.append(
+        f"Ran {ran}. A release between two good ones is taken to be good; `pin` tries all."
+    )
+
+    wrong = [one for one in results if one.corrected]
+    diff, missing = as_diff(project, wrong)
+    if diff:
+        lines += ["", *diff.splitlines()]
+    for one in missing:
+        lines.append(f"Declare {one.requirement.name}{one.corrected}; its line was not found.")
+    is_published = project.recipe is not None and not tester.trials.matrix.recipes
+    patch = as_patch(project, wrong) if wrong and is_published else None
+    if patch:
+        lines += ["", "# The repodata patch for the published package:", *patch.splitlines()]
+    fields = {
+        "requirements": [_fields(one) for one in results],
+        "checks": len(tester.reference.passed),
+        "set_aside": [row.case for row in (*always, *elsewhere)],
+        "diff": diff or None,
+        "patch": patch,
+    }
+    sentence = _sentence(results, len(tester.reference.passed))
+    return Answer(fields, lines, sentence, 0 if all(one.holds for one in results) else 1)
+
+
+def _set_aside(tester: Tester) -> tuple[list[Row], list[Row]]:
+    """The reference's failures: those that never passed, and those that did somewhere."""
+    passed = {key.case for trial in tester.every_trial for key in trial.passed}
+    # A file that fails to load has one row, where it has one for each test once it loads.
+    passed |= {f"{case_of(name)}::{item_of(name).partition('::')[0]}" for name in passed}
+    failures = [row for row in tester.reference.failures if row.case]
+    always = [row for row in failures if row.case not in passed]
+    return always, [row for row in failures if row.case in passed]
+
+
+def _state(one: Measured) -> str:
+    ends = (("below", one.lower.fit), ("above", one.upper.fit))
+    return ", ".join(f"{fit} {side}" for side, fit in ends if fit != Fit.RIGHT) or "holds"
+
+
+def _result_lines(one: Measured) -> list[str]:
+    lines = [f"{one.requirement}: {_state(one)}; measured {one.specifier}"]
+    shown = {one.lower.beyond, one.lower.version, one.upper.version, one.upper.beyond}
+    # A gap can lie between the last good release and the bad one that makes a bound too loose.
+    bad = [Version(v) for v, tested in one.tested.items() if tested.grade == Grade.BAD]
+    nearest = [v for v in bad if v < Version(one.lower.version)][-1:]
+    nearest += [v for v in bad if v > Version(one.upper.version)][:1]
+    versions = [v for v in one.tested if v in shown or Version(v) in nearest]
+    width = max(map(len, versions))
+    for version in versions:
+        tested = one.tested[version]
+        lines.append(f"  {version:{width}}  {tested.grade:13}  {tested.remark}")
+    return lines
+
+
+def _fields(one: Measured) -> dict[str, object]:
+    fields: dict[str, object] = {
+        "name": one.requirement.name,
+        "declared": str(one.requirement.specifier),
+        "measured": one.specifier,
+        "holds": one.holds,
+        "lower": one.lower.fit,
+        "upper": one.upper.fit,
+        "corrected": one.corrected,
+    }
+    for grade in Grade:
+        fields[grade] = [version for version, tested in one.tested.items() if tested.grade == grade]
+    fields["remarks"] = {version: t.remark for version, t in one.tested.items() if t.remark}
+    return fields
+
+
+def _sentence(results: Sequence[Measured], checks: int) -> str:
+    parts = []
+    for fit, words in (
+        (Fit.TOO_LOOSE, "too loose"),
+        (Fit.TOO_TIGHT, "needlessly tight"),
+        (Fit.UNKNOWN, "not tested to the end"),
+    ):
+        found = [one for one in results if fit in (one.lower.fit, one.upper.fit)]
+        if found:
+            texts = (f"{one.requirement} (measured {one.specifier})" for one in found)
+            parts.append(f"{words}: {listed(texts)}")
+    holding = sum(bool(one.holds) for one in results)
+    total = counted(len(results), "declared bound")
+    head = f"By {counted(checks, 'passing check')}, {holding} of {total}"
+    return "; ".join([f"{head} {'holds' if holding == 1 else 'hold'}", *parts]) + "."

@@ -1,0 +1,1 @@
+"""What a project or a recipe says about itself: its dependencies, its tests and its models."""

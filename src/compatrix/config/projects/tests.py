@@ -1,0 +1,98 @@
+"""A project's tests, and what they need besides the project."""
+
+import re
+import sys
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from dependency_groups import resolve
+
+from compatrix.config.environments.requirements import read_lines
+from compatrix.config.environments.spec import EnvironmentSpec
+from compatrix.config.header import read_requirement
+from compatrix.config.nodes import wrap
+from compatrix.config.projects.description import TestCommand
+from compatrix.errors import InputError
+from compatrix.model.names import WELL_KNOWN, brings_torch, package_name, requirement_name
+from compatrix.system.files import read_text
+
+_TEST_LISTS = ("test", "tests", "testing")
+_IMPORT = re.compile(rb"(?m)^\s*(?:from\s+(\w+)[\w.]*\s+import\b|import\s+(\w+))")
+#: One test file that fails to load would keep pytest from running the others, and long
+#: tracebacks take most of the time where many tests fail.
+_PYTEST = ("pytest", "--continue-on-collection-errors", "--tb=short")
+
+
+def find_tests(
+    root: Path,
+    files: Sequence[Path],
+    pyproject: Mapping[str, Any],
+    extras: Mapping[str, Sequence[str]],
+    installed: Collection[str],
+) -> tuple[list[TestCommand], list[str]]:
+    """The command, if there are tests, and notes. `installed` names what the project brings."""
+    tests = [path for path in files if re.fullmatch(r"test_.*\.py|.*_test\.py", path.name)]
+    folders = [name for name in _TEST_LISTS if any(root / name in t.parents for t in tests)]
+    if folders:
+        tests = [path for path in files if path.relative_to(root).parts[0] in folders]
+    if not tests:
+        return [], []
+    imported = _imported([*tests, *root.glob("conftest.py")])
+    needs: dict[str, list[str]] = {}
+    lists = _named_lists(root, pyproject, extras)
+    # A list for developers also holds linters and the like, so it counts only for what is used.
+    for title in sorted(lists, key=lambda title: title not in _TEST_LISTS):
+        taken = {*needs, *installed}
+        for text in lists[title]:
+            name = requirement_name(text)
+            is_used = name in imported or (title == "dev" and name.startswith("pytest"))
+            if name not in taken and (title in _TEST_LISTS or is_used):
+                needs.setdefault(name, []).append(read_requirement(wrap(text, f"{root}: {title}")))
+    notes = []
+    for name in sorted(imported.intersection(WELL_KNOWN.values()) - {*needs, *installed}):
+        if not brings_torch(name):
+            needs[name] = [name]
+        elif not any(map(brings_torch, [*needs, *installed])):
+            notes.append(f"the tests import {name}, which nothing declares; it is not installed")
+    texts = [text for group in needs.values() for text in group if text != "pytest"]
+    return [TestCommand("tests", [*_PYTEST, *folders], texts)], notes
+
+
+def _imported(files: Sequence[Path]) -> set[str]:
+    """The packages that these files probably import, going by the modules' names."""
+    names = set()
+    for path in files:
+        if path.suffix == ".py" and path.is_file():
+            for after_from, after_import in _IMPORT.findall(path.read_bytes()):
+                module = (after_from or after_import).decode()
+                if module not in sys.stdlib_module_names:
+                    names.add(WELL_KNOWN.get(module) or package_name(module))
+    return names
+
+
+def _named_lists(
+    root: Path, pyproject: Mapping[str, Any], extras: Mapping[str, Sequence[str]]
+) -> dict[str, list[str]]:
+    """Extras, dependency groups and files such as requirements-dev.txt, by their names."""
+    lists = {name: list(texts) for name, texts in extras.items()}
+    groups = pyproject.get("dependency-groups", {})
+    for name in groups:
+        try:
+            lists.setdefault(name, []).extend(resolve(groups, name))
+        except (ValueError, LookupError, TypeError) as error:
+            raise InputError(f"{root / 'pyproject.toml'}: dependency-groups: {error}") from None
+    tools = pyproject.get("tool", {})
+    lists.setdefault("dev", []).extend(tools.get("uv", {}).get("dev-dependencies", ()))
+    # Names alone, since Poetry spells versions in a way of its own.
+    lists["dev"].extend(tools.get("poetry", {}).get("dev-dependencies", ()))
+    for name, group in tools.get("poetry", {}).get("group", {}).items():
+        lists.setdefault(name, []).extend(group.get("dependencies", ()))
+    for title in (*_TEST_LISTS, "dev"):
+        patterns = (f"requirements[-_/]{title}", f"{title}[-_/]requirements")
+        for path in sorted([*root.glob("*.txt"), *root.glob("*/*.txt")]):
+            if re.fullmatch("|".join(patterns), str(path.relative_to(root).with_suffix(""))):
+                spec = EnvironmentSpec(str(path))
+                read_lines(spec, read_text(path), path)
+                lists.setdefault(title, []).extend(str(one.requirement) for one in spec.packages)
+    return lists

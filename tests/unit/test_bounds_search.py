@@ -1,0 +1,100 @@
+"""The search for a dependency's good releases, and the corrections that follow from it."""
+
+import random
+import textwrap
+
+import pytest
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+
+from compatrix.answers.bounds import tester
+from compatrix.answers.bounds.corrections import as_diff
+from compatrix.answers.bounds.measuring import measure
+from compatrix.config.projects.description import Description
+
+GRADES = {"+": "good", "x": "bad", ".": "uninstallable", "?": "untested"}
+
+
+def measured(declared, picture, asked=None):
+    """Release n is the nth mark of the picture. The search starts on the last that is admitted."""
+    requirement = Requirement(declared)
+    marks = {str(number): mark for number, mark in enumerate(picture, 1)}
+    start = [v for v in requirement.specifier.filter(marks) if marks[v] == "+"][-1]
+
+    def test(version):
+        if asked is not None:
+            asked.append(version)
+        return tester.Tested(tester.Grade(GRADES[marks[version]]))
+
+    return measure(requirement, list(marks), start, test)
+
+
+@pytest.mark.parametrize(
+    ("declared", "picture", "specifier", "holds", "corrected"),
+    [
+        ("lib>=3", "xx+++", ">=3", True, None),
+        ("lib>=2", "xx+++", ">=3", False, ">=3"),
+        ("lib>=5", "xx+++", ">=3", True, ">=3"),
+        ("lib", "..+++", ">=3", True, None),
+        ("lib", "x.+++", ">=3", False, ">=3"),
+        ("lib", "??+++", ">=3", None, None),
+        ("lib", "+++xx", ">=1,<4", False, "<4"),
+        ("lib", "++..+++.", ">=1,<=7", True, None),
+        ("lib>=1,<3", "++++x", ">=1,<5", True, ">=1,<5"),
+        ("lib==3", "x++++", ">=2", True, ">=2"),
+    ],
+)
+def test_a_bound_is_judged_by_the_releases_that_it_admits(
+    declared, picture, specifier, holds, corrected
+):
+    found = measured(declared, picture)
+    assert (found.specifier, found.holds, found.corrected) == (specifier, holds, corrected)
+
+
+def test_the_good_range_is_found_in_few_runs():
+    for seed in range(300):
+        chance = random.Random(seed)
+        gone, old, good, new = (chance.randrange(60) for _ in range(4))
+        picture = "." * gone + "x" * old + "+" * (good + 1) + "x" * new
+        asked = []
+        found = measured(f"lib>={chance.randint(1, gone + old + good + 1)}", picture, asked)
+        every = [str(number) for number in range(1, len(picture) + 1)]
+        admitted = list(SpecifierSet(found.specifier).filter(every))
+        assert admitted == every[gone + old : gone + old + good + 1], seed
+        assert len(asked) <= 24, seed
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "line"),
+    [
+        (
+            "pyproject.toml",
+            """
+            [build-system]
+            requires = ["my_lib>=1"]
+            [project]
+            dependencies = ["my-lib-extra>=1", "My_Lib[fast] >= 1; os_name == 'posix'"]
+            """,
+            """dependencies = ["my-lib-extra>=1", "My_Lib[fast] >=3; os_name == 'posix'"]""",
+        ),
+        ("pyproject.toml", '[tool.poetry.dependencies]\nmy-lib = ">=1"\n', 'my-lib = ">=3"'),
+        (
+            "setup.py",
+            "NEEDS = ['my-lib>=1']\nsetup(install_requires=NEEDS)\n",
+            "NEEDS = ['my-lib>=3']",
+        ),
+        ("setup.cfg", "install_requires =\n    my-lib>=1\n", "    my-lib>=3"),
+        ("requirements.txt", "my-lib>=1  # why\n", "my-lib>=3  # why"),
+        (
+            "meta.yaml",
+            "requirements:\n  host:\n    - my_lib\n  run:\n    - my_lib >=1  # [unix]\n",
+            "    - my_lib >=3  # [unix]",
+        ),
+    ],
+)
+def test_the_declaration_is_corrected_where_it_stands(tmp_path, name, text, line):
+    (tmp_path / name).write_text(textwrap.dedent(text))
+    project = Description(tmp_path, [tmp_path / name])
+    diff, missing = as_diff(project, [measured("my-lib>=1", "xx++")])
+    assert [one[1:] for one in diff.splitlines()[2:] if one.startswith("+")] == [line]
+    assert not missing

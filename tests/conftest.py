@@ -1,7 +1,12 @@
 import os
 
 import pytest
+import yaml
 from support import ROOT, Index, Project
+
+from compatrix.config.load import load
+from compatrix.model.expand import expand
+from compatrix.sources.registry import open_source
 
 
 @pytest.fixture
@@ -43,3 +48,22 @@ def real_cache(tmp_path_factory):
 def real_project(tmp_path, real_cache):
     """A project that sees the user's own index."""
     return Project(tmp_path / "project", {"COMPATRIX_CACHE_DIR": real_cache})
+
+
+@pytest.fixture
+def open_cell(project, monkeypatch):
+    """The source and the cell of a one-cell matrix in `project`, for use in this process.
+
+    It takes each axis's value, and the matrix's other keys.
+    """
+
+    for name, value in project.variables.items():
+        monkeypatch.setenv(name, value)
+
+    def make(axes, **keys):
+        file = project.write("matrix.yaml", yaml.safe_dump({"axes": axes, "cases": [], **keys}))
+        matrix = load(file)
+        cell = expand(matrix, lambda *_: [])[0]
+        return open_source(cell.axes["source"], matrix), cell
+
+    return make

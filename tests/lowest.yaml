@@ -13,6 +13,7 @@ axes:
   requests: lowest
   rich: lowest
   tomli-w: lowest
+  truststore: lowest
   uv: lowest
 packages: ["..[dask]"]
 cases:

@@ -43,6 +43,10 @@ def patch(text):
         ("tighten_depends: {name: b, max_pin: x}", "b>=1.4", "b<2,>=1.4"),
         ("tighten_depends: {name: b, upper_bound: 3}", "b<2", None),
         ("loosen_depends: {name: b, upper_bound: 3}", "b>=1,<2", "b<3,>=1"),
+        ("relax_exact_depends: {name: b}", "b==1.13.1", None),
+        ("add_depends: ['python >=3.9', '__glibc >=2.17']", "b", None),
+        ("add_constrains: 'c >=2'", "b", None),
+        ("reset_depends: ['c']", "b", "c"),
         ("remove_depends: 'b *'", "b>=1", ""),
         ("add_depends: 'pytorch ==${version}'", "b", "b torch==2.5.1"),
     ],
@@ -52,6 +56,83 @@ def test_actions(action, before, after):
     record = Record("torch", "2.5.1+cu121", "linux-64")
     change = edit(patches, record, [Dependency.from_pep508(before)])
     assert (change and " ".join(d.as_pep508() for d in change.after)) == after
+
+
+CONDA = Record(
+    "lib_a",
+    "2.5",
+    "linux-64",
+    timestamp=1000,
+    build="py_1",
+    build_number=1,
+    constrains=("c >=1",),
+    track_features=("debug",),
+    file="lib_a-2.5-py_1.conda",
+    details={"license": "MIT"},
+    is_wheel=False,
+)
+
+
+@pytest.mark.parametrize(
+    ("action", "before", "after"),
+    [
+        ("relax_exact_depends: {name: b, max_pin: x.x}", "b 1.2.3 h0_1", "b >=1.2.3,<1.3.0a0"),
+        ("relax_exact_depends: {name: b}", "b 1.2.3 h0_1", "b >=1.2.3"),
+        ("relax_exact_depends: {name: b}", "b 1.2.3", None),
+        ("relax_exact: {name: b}", "b 1.2.3", "b >=1.2.3"),
+        ("tighten_depends: {name: b, upper_bound: 2}", "b", "b <2.0a0"),
+        ("tighten_depends: {name: b, max_pin: x}", "b >=1.4,!=1.5 x*", "b >=1.4,!=1.5,<2.0a0 x*"),
+        ("tighten_depends: {name: b, max_pin: x.x}", "b >=1.4.2,<2.0a0", "b >=1.4.2,<1.5.0a0"),
+        ("tighten_depends: {name: b, upper_bound: 2}", "b <=2", "b <2.0a0"),
+        ("tighten_depends: {name: b, upper_bound: 2}", "b >=1,<3", None),
+        ("tighten_depends: {name: b, upper_bound: 2}", "b >=2.1", None),
+        ("loosen_depends: {name: b, max_pin: x}", "b >=1.4,<1.5.0a0", "b >=1.4,<2.0.0a0"),
+        ("loosen_depends: {name: b, upper_bound: None}", "b >=1.4,<1.5.0a0", "b >=1.4"),
+        ("loosen_depends: {name: b, upper_bound: 3}", "b >=1,<2", None),
+        ("replace_depends: {old: 'b*', new: '$name $version $build'}", "b", "lib_a 2.5 py_1"),
+        ("replace_depends: {old: b, new: 'b <${next_version}|>3'}", "b", "b <2.6|>3"),
+        ("replace_depends: {old: 'x-y', new: z}", "x_y", None),
+    ],
+)
+def test_actions_on_a_conda_package_are_conda_forges(action, before, after):
+    change = edit(
+        [patch(f"if: {{version: 2.5}}\nthen:\n  - {action}")], CONDA, [Dependency(before)]
+    )
+    assert (change and change.after[0].text) == after
+
+
+@pytest.mark.parametrize(
+    ("condition", "holds"),
+    [
+        ("version: 2.5.0", True),
+        ("version_in: [2.5.0]", False),
+        ("version_eq: 2.5.0, version_ne: 2.6", True),
+        ("build_number_in: [0, 1], timestamp: 1000", True),
+        ("not_build_number_eq: 1", False),
+        ("artifact_in: 'lib_a-2.5-*.conda'", True),
+        ("has_constrains: 'c?( *)', has_track_features: debug", True),
+        ("not_has_constrains: 'c*'", False),
+        ("license: 'M*', subdir_eq: linux-64", True),
+        ("name: lib-a", False),
+    ],
+)
+def test_conditions_on_a_conda_package_are_conda_forges(condition, holds):
+    assert patch(f"if: {{{condition}}}\nthen: {{add_depends: b}}").matches(CONDA) is holds
+
+
+def test_a_patch_that_names_no_package_reaches_one_that_the_cell_does_not_name(
+    project, index, open_cell
+):
+    for version in ("1.0.0", "2.0.0"):
+        index.add("algebra", version)
+        index.add("middle", version, ["algebra"])
+    index.add("frame", "1.0.0", ["middle"])
+    cap = "then: {tighten_depends: {name: algebra, upper_bound: 2}}"
+    project.write("cap.yaml", f"if: {{has_depends: 'algebra?( *)'}}\n{cap}")
+    source, cell = open_cell({"frame": "1.0.0"}, patches="cap.yaml")
+    lock = source.solve(cell)
+    assert (lock.versions["algebra"], lock.versions["middle"]) == ("1.0.0", "2.0.0")
+    assert lock.tightened == ("cap",)
 
 
 @pytest.mark.parametrize(
@@ -79,7 +160,7 @@ def test_conditions(condition, holds):
     ("text", "message"),
     [
         ("if: {name: a}", "needs `then:`"),
-        ("if: {version: 1.0}\nthen: {add_depends: b}", "needs `name:`"),
+        ("if: {name: a}\nthen: {tighten_depends: {name: b}}", "needs `max_pin:`"),
         ("if: {name: a, verison: 1}\nthen: {add_depends: b}", "p.yaml:1: .*did you mean 'version'"),
         ("if: {name: a, version: '>=1'}\nthen: {add_depends: b}", "use version_ge"),
         ("if: {name: a}\nthen: {replace_depend: b}", "p.yaml:2: .*did you mean 'replace_depends'"),

@@ -96,12 +96,17 @@ def test_a_case_extends_the_lock_and_moves_nothing_in_it(lib, index):
     lib.write("plain.py", "import importlib.util\nassert not importlib.util.find_spec('tool')")
     lib.write("more.py", NEEDS.format("tool") + "import tool")
     lib.write("clash.py", NEEDS.format("app"))
-    lib.write("absent.py", NEEDS.format("nowhere"))
+    lib.write("absent.py", NEEDS.format("tool>=3"))
     rows = lib.run(".", "--axis", "lib=auto")
     assert rows.one(case="plain", outcome="pass")["packages"] == {"lib": "2.0.0"}
     assert rows.one(case="more", outcome="pass")["packages"] == {"lib": "2.0.0", "tool": "1.0.0"}
     assert rows.one(case="clash")["outcome"] == "conflict"
     assert rows.one(case="absent")["outcome"] == "unavailable"
+
+
+def test_a_package_that_no_index_has_stops_the_run(lib):
+    said = lib.cli("run", "--route", "env", "--axis", "lib=auto", "--with", "nowhere", status=2)
+    assert "no index has a package named 'nowhere'" in said.stderr
 
 
 def test_further_indexes_and_folders_add_to_the_main_one(lib):

@@ -4,6 +4,7 @@ import json
 import secrets
 import shutil
 import signal
+import subprocess
 import time
 
 import psutil
@@ -12,6 +13,7 @@ import yaml
 from support import ROOT
 
 from compatrix.sources.conda.channels import Channels
+from compatrix.sources.conda.recipes import toolchain
 from compatrix.sources.protocol import Refused
 from compatrix.system import cache, machine
 
@@ -137,6 +139,54 @@ def test_a_lock_installs_after_its_build_has_gone(toast, one_cell, tmp_path):
     source, cell = one_cell({"python": "3.11", "variant.flavour": "rye"}, recipe=str(recipe))
     source.install(source.solve(cell), tmp_path / "two")
     assert (tmp_path / "two/share/toast").read_text() == f"rye {word}\n"
+
+
+@pytest.mark.parametrize(
+    "builder", ["recipe.yaml", pytest.param("meta.yaml", marks=pytest.mark.soak)]
+)
+def test_every_source_that_can_move_is_in_the_locks_key(toast, one_cell, index, builder):
+    repository = toast.path / "repository"
+
+    def commit():
+        git = [toolchain().prefix / "bin/git", "-C", repository]
+        identity = ["-c", "user.name=a", "-c", "user.email=a@example.invalid"]
+        repository.mkdir(exist_ok=True)
+        subprocess.run([*git, "init", "-q"], check=True)
+        subprocess.run([*git, *identity, "commit", "-q", "--allow-empty", "-m", "a"], check=True)
+
+    def key():
+        source, cell = one_cell({"python": "3.11"}, recipe=str(toast.path / "toast"))
+        return source.settings(cell)
+
+    url = index.url.replace("simple", "files/lib-1.0-py3-none-any.whl")
+    where, git = "${{ where }}", "git"
+    head = "context: {where: ../elsewhere}"
+    if builder == "meta.yaml":
+        head, where, git = '{% set where = "../elsewhere" %}', "{{ where }}", "git_url"
+    sources = f"[{{path: '{where}'}}, {{url: '{url}'}}, {{{git}: '{repository.as_uri()}'}}]"
+    package = "package: {name: toast, version: '1'}\nbuild: {noarch: generic}"
+    toast.write(f"toast/{builder}", f"{head}\n{package}\nsource: {sources}\n")
+    changes = [
+        lambda: toast.write("elsewhere/word", secrets.token_hex(4)),
+        lambda: index.add("lib", "1.0", files={"word": secrets.token_hex(4)}),
+        commit,
+    ]
+    for change in changes:
+        change()
+    for change in changes:
+        before = key()
+        assert key() == before
+        change()
+        assert key() != before
+
+
+def test_solve_only_builds_no_recipe(toast):
+    toast.write("toast/recipe.yaml", V1)
+    toast.write("matrix.yaml", "axes: {source: conda-forge, variant.flavour: rye}\nrecipe: toast")
+    (row,) = toast.run("--solve-only", "--route", "env")
+    assert (row["outcome"], row["stage"]) == ("not-run", "build")
+    assert [report["outcome"] for report in built(toast)] == ["built"]
+    assert toast.run("--solve-only", "--route", "env")[0]["packages"]["toast"] == "1"
 
 
 def test_an_axis_can_name_a_package_that_only_the_recipe_has(toast, one_cell):

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from compatrix.errors import MachineError
+from compatrix.errors import InputError, MachineError
 from compatrix.model.axes import PLATFORMS
 from compatrix.sources.lock import Lock
 from compatrix.sources.protocol import Refused
@@ -121,6 +121,73 @@ def test_cuda_and_blas_pick_both_halves_of_torch(torches, solved, monkeypatch, a
     monkeypatch.setenv("CONDA_OVERRIDE_CUDA", "13.0")
     lock = solved({"torch": "2.5.1", **axes})
     assert lock.by_name["torch"].build == lock.by_name["libtorch"].build == build
+
+
+def test_a_cuda_cell_gets_that_versions_libraries(forge, solved):
+    for version in ("12.6", "12.9"):
+        forge.add("cuda-version", version, files={})
+    forge.add("pytorch", "2.5.1", ["cuda-version >=12.6,<13"], build="cuda126_generic_200")
+    assert solved({"torch": "2.5.1", "cuda": "12.6"}).versions["cuda-version"] == "12.6"
+
+
+@pytest.mark.parametrize(
+    ("build", "runtimes"), [("cpu_0", ["onnxruntime-gpu"]), ("cuda_200", ["onnxruntime"])]
+)
+def test_a_check_that_needs_the_gpu_runtime_gets_one_runtime(
+    forge, wheel, one_cell, build, runtimes
+):
+    forge.add("onnxruntime", "1.20.0", build=build)
+    wheel("onnxruntime-gpu", "1.20.0")
+    source, cell = one_cell({"onnxruntime": "1.20.0", "cuda": "12.6"}, indexes=["wheels"])
+    lock = source.extend(cell, source.solve(cell), ["onnxruntime-gpu"])
+    assert [name for name in lock.versions if name != "python"] == runtimes
+
+
+@pytest.mark.parametrize("platform", PLATFORMS)
+def test_openmp_is_named_on_a_mac(forge, one_cell, tmp_path, platform):
+    source, cell = one_cell({"platform": platform})
+    variables = source.environment(source.solve(cell), tmp_path).variables
+    assert variables.get("OMP_PREFIX") == (str(tmp_path) if "osx" in platform else None)
+
+
+def test_a_package_that_nobody_has_is_bad_input_and_another_platforms_is_not(
+    forge, solved, refusal
+):
+    forge.add("elsewhere", "1.0", subdir=FOREIGN[0])
+    assert refusal({}, packages=["elsewhere"])[0] == "unavailable"
+    with pytest.raises(InputError, match="no index has a package named 'nowhere'"):
+        solved({}, packages=["nowhere"])
+
+
+def test_a_local_channel_that_changes_changes_the_locks_key(forge, new_channel, one_cell):
+    ours, keys = new_channel("ours"), []
+    for text in ("old", "new", "new"):
+        if len(keys) < 2:
+            ours.add("data", "1.0", files={"share/data": text})
+        source, cell = one_cell({"data": "1.0.0"}, channels=["ours"])
+        keys.append(source.settings(cell))
+    assert keys[0] != keys[1] == keys[2]
+
+
+def test_patches_change_constraints_and_features_of_packages_that_they_do_not_name(
+    forge, solved, tmp_path
+):
+    for version in ("1.0", "2.0"):
+        forge.add("gmpy2", version)
+    forge.add("mpmath", "1.3", build="slow_1")
+    forge.add("mpmath", "1.3", build="fast_0")
+    forge.add("sympy", "1.13.3", ["mpmath"], constrains=["onnx <1"])
+    forge.add("onnx", "1.20.0", ["sympy", "gmpy2"])
+    patches = {
+        "lift": "if: {has_constrains: 'onnx *'}\nthen: {remove_constrains: 'onnx *'}",
+        "cap": "if: {has_depends: mpmath}\nthen: {add_constrains: 'gmpy2 <2'}",
+        "shun": "if: {build: 'slow_*'}\nthen: {add_track_features: slow}",
+    }
+    for name, text in patches.items():
+        (tmp_path / f"{name}.yaml").write_text(text)
+    lock = solved({"onnx": "1.20.0"}, patches=[f"{name}.yaml" for name in patches])
+    assert (lock.versions["gmpy2"], lock.by_name["mpmath"].build) == ("1.0", "fast_0")
+    assert lock.patches == ("cap", "lift")
 
 
 @pytest.mark.parametrize(

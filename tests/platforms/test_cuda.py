@@ -3,6 +3,7 @@
 import pytest
 from support import Index
 
+from compatrix.sources.protocol import Refused
 from compatrix.system import machine
 
 pytestmark = pytest.mark.skipif(machine.subdir() != "linux-64", reason="its wheels are linux-64's")
@@ -17,20 +18,29 @@ def add_torch(index, version, cuda, requires=(), **more):
 
 
 class PyTorch:
-    """An index for each label under one base. Its pages are HTML, and give no dates."""
+    """An index for each label under one base, laid out as PyTorch's is.
+
+    Its pages are HTML. A wheel lies in its label's folder, or else in the top one.
+    """
 
     def __init__(self):
         self.server, self.pages = Index(), {}
         self.server.fault = self.answer
 
     def add(self, label, name, version, cuda=None, requires=(), **more):
+        """`hashed=False` lists no hash, `touched` gives a date, and `top` is for the top folder."""
         if name == "torch":
             add_torch(self.server, version, cuda, requires, **more)
         else:
             self.server.add(name, version, requires, **more)
         _, entry, _ = list(self.server.files.values())[-1]
-        url = f"{entry['url'].replace('+', '%2B')}#sha256={entry['hashes']['sha256']}"
-        self.pages.setdefault(f"/simple/{label}/{name}/", []).append(f'<a href="{url}">wheel</a>')
+        folder = "/files" if more.get("top") else f"/files/{label}"
+        url = f"{folder}/{entry['filename'].replace('+', '%2B')}"
+        if more.get("hashed", True):
+            url += f"#sha256={entry['hashes']['sha256']}"
+        date = f' data-upload-time="{more["touched"]}T00:00:00Z"' if "touched" in more else ""
+        link = f'<a href="{url}"{date}>wheel</a>'
+        self.pages.setdefault(f"/simple/{label}/{name}/", []).append(link)
 
     def answer(self, handler):
         if handler.path in self.pages:
@@ -155,6 +165,60 @@ def test_as_of_and_pin_patches_reach_pytorchs_index(project, index, pytorch):
     )
     row = project.run("--route", "env").one(outcome="pass")
     assert (row["packages"]["torch"], row["patches"]) == ("2.5.1+cu118", ["loose"])
+
+
+def locked(open_cell, axes, **keys):
+    source, cell = open_cell(axes, **keys)
+    return source.solve(cell)
+
+
+def test_a_build_with_no_hash_on_the_index_gets_one(pytorch, open_cell, tmp_path):
+    pytorch.add("cu126", "torch", "2.6.0+cu126", "12.6", hashed=False)
+    source, cell = open_cell({"torch": "2.6.0", "cuda": "12.6"})
+    lock = source.solve(cell)
+    _, entry, _ = list(pytorch.server.files.values())[-1]
+    assert lock.by_name["torch"].hashes == (f"sha256:{entry['hashes']['sha256']}",)
+    assert "2.6.0+cu126" in source.install(lock, tmp_path / "env")
+
+
+def test_a_build_is_as_old_as_its_release_however_late_its_file_was_touched(pytorch, open_cell):
+    pytorch.add("cu121", "torch", "2.6.0+cu121", "12.1", touched="2025-06-01")
+    for day, version in (("2025-02-01", "2.6.0+cu121"), ("2025-01-01", "2.5.1+cu121")):
+        lock = locked(open_cell, {"torch": "latest", "cuda": "12.1", "as-of": day})
+        assert lock.versions["torch"] == version
+
+
+def test_triton_comes_from_pytorchs_index_only_where_pypi_lacks_it(index, pytorch, open_cell):
+    arm, intel = (f"py3-none-manylinux_2_17_{machine}" for machine in ("aarch64", "x86_64"))
+    pytorch.add("cu128", "torch", "2.6.0+cu128", "12.8", ["triton==3.3.1"])
+    index.add("triton", "3.3.1", tag=intel)
+    for tag in (arm, intel):
+        pytorch.add("cu128", "triton", "3.3.1", tag=tag)
+    index.add("tool", "1.0.0")
+    for platform, from_pytorch in (("linux-aarch64", True), ("linux-64", False)):
+        source, cell = open_cell({"torch": "2.6.0", "cuda": "12.8", "platform": platform})
+        lock = source.extend(cell, source.solve(cell), ["tool"])
+        assert ("/cu128/" in lock.by_name["triton"].url) is from_pytorch
+
+
+def test_an_old_cpu_wheel_that_every_label_lists_is_no_cuda_build(pytorch, open_cell):
+    pytorch.add("cu121", "torch", "1.13.0", tag="py3-none-manylinux2014_aarch64", top=True)
+    with pytest.raises(Refused, match=r"no build for CUDA 12\.1"):
+        locked(open_cell, {"torch": "1.13.0", "cuda": "12.1", "platform": "linux-aarch64"})
+
+
+@pytest.mark.parametrize("variable", ["UV_EXTRA_INDEX_URL", "UV_INDEX"])
+def test_pytorchs_index_in_uvs_settings_serves_its_label_and_hides_nothing(
+    pytorch, open_cell, monkeypatch, variable
+):
+    monkeypatch.setenv(variable, f"{pytorch.server.url}/cpu")
+    monkeypatch.setenv("COMPATRIX_PYTORCH_INDEX", f"{pytorch.server.url}/nowhere")
+    for torch, cuda, version in (
+        ("2.6.0", "default", "2.6.0"),
+        ("2.5.1", "default", "2.5.1"),
+        ("2.5.1", "cpu", "2.5.1+cpu"),
+    ):
+        assert locked(open_cell, {"torch": torch, "cuda": cuda}).versions["torch"] == version
 
 
 def test_without_a_gpu_a_cuda_build_still_runs_its_cpu_checks(project, pytorch):

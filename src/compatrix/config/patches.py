@@ -5,44 +5,79 @@ import string
 from collections.abc import Sequence
 from pathlib import Path
 
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
-
 from compatrix.config.nodes import Node
 from compatrix.config.paths import locate
 from compatrix.config.yamlfile import read_documents
 from compatrix.model.axes import platform_name
-from compatrix.model.names import package_name
-from compatrix.model.patch import ORDERINGS, Action, Patch, public_version
-
-_TEXT_FIELDS = ("name", "version", "subdir", "build")
-_ORDERED_FIELDS = ("version", "timestamp", "build_number")
-_PLAIN_CONDITIONS = (
-    *_TEXT_FIELDS,
-    *(f"{field}_in" for field in _TEXT_FIELDS),
-    *(f"{field}_{ordering}" for field in _ORDERED_FIELDS for ordering in ORDERINGS),
-    "build_number",
-    "has_depends",
+from compatrix.model.patch import (
+    COMPARISONS,
+    NUMBER_FIELDS,
+    Action,
+    Patch,
+    conda_form,
+    parse_version,
 )
-CONDITIONS = (*_PLAIN_CONDITIONS, *(f"not_{key}" for key in _PLAIN_CONDITIONS))
-#: Each action's keys, the required ones first; None where it takes dependencies instead.
+
+_TEXT_FIELDS = (
+    *("name", "subdir", "build", "arch", "platform", "noarch", "license", "license_family"),
+    *("md5", "sha256", "legacy_bz2_md5", "legacy_bz2_size"),
+)
+
+
+def _condition_keys() -> tuple[str, ...]:
+    keys = ["has_depends", "has_constrains", "has_track_features", "artifact_in"]
+    for field in _TEXT_FIELDS:
+        keys += [field, f"{field}_in", f"{field}_eq", f"{field}_ne"]
+    for field in ("version", *NUMBER_FIELDS):
+        keys += [field, f"{field}_in", *(f"{field}_{ending}" for ending in COMPARISONS)]
+    return (*keys, *(f"not_{key}" for key in keys))
+
+
+CONDITIONS = _condition_keys()
+_OLD_AND_NEW = ("old", "new")
+_BOUNDS = ("name", "max_pin", "upper_bound")
+#: Each action's keys; None where it takes a list instead.
 ACTIONS: dict[str, tuple[str, ...] | None] = {
     "add_depends": None,
+    "add_constrains": None,
+    "add_track_features": None,
     "remove_depends": None,
-    "replace_depends": ("old", "new"),
-    "rename_depends": ("old", "new"),
+    "remove_constrains": None,
+    "remove_track_features": None,
+    "reset_depends": None,
+    "reset_constrains": None,
+    "replace_depends": _OLD_AND_NEW,
+    "replace_constrains": _OLD_AND_NEW,
+    "rename_depends": _OLD_AND_NEW,
+    "rename_constrains": _OLD_AND_NEW,
+    "relax_exact_depends": _BOUNDS,
     "relax_exact": ("name", "max_pin"),
-    "tighten_depends": ("name", "max_pin", "upper_bound"),
-    "loosen_depends": ("name", "max_pin", "upper_bound"),
+    "tighten_depends": _BOUNDS,
+    "loosen_depends": _BOUNDS,
 }
-_TEMPLATE = dict.fromkeys(("version", "next_version", "major_version", "minor_version"), "1")
+#: What a template may name, each with a value on which to try it.
+_SAMPLES = {
+    **dict.fromkeys(("version", "next_version", "build_number"), "1"),
+    **dict.fromkeys(("major_version", "minor_version", "patch_version"), "1"),
+    **dict.fromkeys(("name", "build", "subdir"), "a"),
+    "old": "old >=1",
+}
+_CLAUSE = r"(?:[<>=!~]=|[<>=])?[\w*][\w.*+!-]*"
+#: A name, then perhaps versions, then perhaps a build string.
+_DEPENDENCY = re.compile(
+    rf"\w[\w.-]*(?:(?: +|(?=[<>=!~])){_CLAUSE}(?:[,|]{_CLAUSE})*(?:(?: +|=)\S+)?)?"
+)
 
 
 def read_patches(nodes: Sequence[Node], root: Path) -> tuple[Patch, ...]:
     files: dict[Path, None] = {}
     for node in nodes:
         path = locate(node, root)
-        inside = [p for p in sorted(path.glob("[!.]*")) if p.suffix in (".yaml", ".yml")]
-        files |= dict.fromkeys(inside if path.is_dir() else [path])
+        if not path.is_dir():
+            files[path] = None
+        for file in sorted(path.glob("[!.]*")):
+            if file.suffix in (".yaml", ".yml"):
+                files[file] = None
     patches = []
     for file in files:
         documents = [node for node in read_documents(file) if node.value is not None]
@@ -57,36 +92,32 @@ def read_patch(node: Node, name: str) -> Patch:
     for key in ("if", "then"):
         if key not in keys or not keys[key].value:
             raise node.error(f"a patch needs `{key}:`")
-    conditions = {k: _condition(k, v) for k, v in keys["if"].mapping(CONDITIONS).items()}
-    if not conditions.keys() & {"name", "name_in"}:
-        raise keys["if"].error("needs `name:`, the package whose pins change")
-    actions = [
-        _action(kind, child)
-        for item in keys["then"].items()
-        for kind, child in item.mapping(ACTIONS).items()
-    ]
+    conditions = {}
+    for key, child in keys["if"].mapping(CONDITIONS).items():
+        conditions[key] = _condition(key.removeprefix("not_"), child)
+    actions = []
+    for item in keys["then"].items():
+        for kind, child in item.mapping(ACTIONS).items():
+            actions.append(_action(kind, child))
     return Patch(name, conditions, tuple(actions))
 
 
 def _condition(key: str, node: Node) -> tuple[str, ...]:
-    field = key.removeprefix("not_")
-    values = (node.text(),) if field.rpartition("_")[2] in ORDERINGS else node.texts()
+    compares = key.rpartition("_")[2] in COMPARISONS
+    values = (node.text(),) if compares else node.texts()
     if not values:
         raise node.error("a value is missing")
-    if field.startswith("name"):
-        return tuple(package_name(value) for value in values)
-    if field.startswith("subdir"):
+    if key.startswith("subdir"):
         return tuple(platform_name(value) or value for value in values)
-    if field == "has_depends":
-        return tuple(conda_form(value) for value in values)
-    if field.startswith(("timestamp", "build_number")):
-        if not all(re.fullmatch("[0-9]{1,20}", value) for value in values):
+    if key.startswith(NUMBER_FIELDS):
+        number = "[0-9]{1,20}" if compares else r"[0-9*?\[\]!-]{1,40}"
+        if not all(re.fullmatch(number, value) for value in values):
             raise node.error("expected a whole number")
-    elif field.startswith("version"):
-        values = tuple(value.lstrip("=vV ").partition("+")[0] for value in values)
+    elif key.startswith("version"):
+        values = tuple(value.lstrip("=vV ") for value in values)
         for value in values:
-            glob = field in ("version", "version_in") and re.fullmatch(r"[\w.*?\[\]-]+", value)
-            if not (public_version(value) or (glob and set(value) & set("*?["))):
+            is_pattern = not compares and re.fullmatch(r"(?=.*[*?\[])[\w.*?\[\]!+-]+", value)
+            if not is_pattern and not parse_version(value):
                 raise node.error(f"{value!r} is not a version; for a range use version_ge and _lt")
     return values
 
@@ -94,50 +125,39 @@ def _condition(key: str, node: Node) -> tuple[str, ...]:
 def _action(kind: str, node: Node) -> Action:
     allowed = ACTIONS[kind]
     if allowed is None:
-        if not node.items():
+        if not node.items() and not (kind.startswith("reset") and node.value == []):
             raise node.error("a value is missing")
-        read = _dependency if kind == "add_depends" else lambda item: conda_form(item.text())
-        return Action(kind, tuple(read(item) for item in node.items()), {})
+        if kind.startswith("remove") or kind.endswith("track_features"):
+            return Action(kind, node.texts(), {})
+        return Action(kind, tuple(_dependency(item) for item in node.items()), {})
     children = node.mapping(allowed)
-    for key in allowed if "old" in allowed else ("name",):
+    for key in allowed if allowed == _OLD_AND_NEW else ("name",):
         if key not in children:
             raise node.error(f"needs `{key}:`")
-    if kind == "tighten_depends" and not children.keys() & {"max_pin", "upper_bound"}:
-        raise node.error("needs `max_pin:` or `upper_bound:`")
     keys = {}
     for key, child in children.items():
-        text = child.text()
-        if key == "max_pin" and not re.fullmatch(r"x(\.x)*", text):
+        if key in ("max_pin", "upper_bound") and child.value in (None, "None", "null"):
+            continue
+        keys[key] = _dependency(child) if key == "new" else child.text()
+        if key == "max_pin" and not re.fullmatch(r"x(\.x)*", keys[key]):
             raise child.error("expected x, x.x or x.x.x")
-        if key == "upper_bound" and not public_version(text):
-            raise child.error(f"{text!r} is not a version")
-        if key == "new":
-            text = _dependency(child)
-        keys[key] = conda_form(text) if key in ("old", "name") else text
+        if key == "upper_bound" and not parse_version(_sample(keys[key])):
+            raise child.error(f"{keys[key]!r} is not a version")
+    if kind == "tighten_depends" and not keys.keys() & {"max_pin", "upper_bound"}:
+        raise node.error("needs `max_pin:` or `upper_bound:`")
     return Action(kind, (), keys)
 
 
 def _dependency(node: Node) -> str:
-    text = conda_form(node.text())
-    try:
-        sample = string.Template(text).substitute(_TEMPLATE, old="old >=1")
-        if not re.match(r"\w[\w.-]*( |$)", sample):
-            raise ValueError(sample)
-        SpecifierSet(pep440_specifier(sample))
-    except (KeyError, ValueError, InvalidSpecifier):
-        raise node.error(f'{node.text()!r} is not a dependency such as "sympy >=1.13"') from None
+    text = node.text()
+    # `${old} *_cpython` and `${old},<2` both add to what is there.
+    if not _DEPENDENCY.fullmatch(conda_form(_sample(text))):
+        raise node.error(f'{text!r} is not a dependency such as "sympy >=1.13"')
     return text
 
 
-def conda_form(dependency: str) -> str:
-    """`Sympy>=1, <2` as `sympy >=1,<2`."""
-    match = re.fullmatch(r"([A-Za-z0-9][\w.-]*)(.*)", dependency.strip(), re.DOTALL)
-    if not match:
-        return dependency.strip()
-    rest = re.sub(r"\s*,\s*", ",", re.sub(r"(?<=[<>=])\s+", "", match[2]))
-    if rest.lstrip().startswith(tuple("<>=!~")):
-        rest = " " + rest.lstrip()
-    return package_name(match[1]) + rest
+def _sample(template: str) -> str:
+    return string.Template(template).safe_substitute(_SAMPLES)
 
 
 def pep440_specifier(dependency: str) -> str:

@@ -52,6 +52,8 @@ class Matrix:
     known: tuple[Known, ...] = ()
     #: Keep downloads in our own cache, where a disk budget can evict them.
     own_downloads: bool = False
+    #: False leaves a cell `not-run` if a recipe would have to be built to solve it.
+    build_recipes: bool = True
     #: False leaves imports to the cases, for a cell that pins a whole environment.
     check_imports: bool = True
     #: What followed `--` on the command line.

@@ -16,6 +16,8 @@ from compatrix.system.redact import without_credentials
 
 @dataclass(frozen=True)
 class Built:
+    """One variant of a recipe, built and tested."""
+
     plan: Plan
     key: str
     #: A channel that holds this variant alone.
@@ -32,10 +34,20 @@ class Built:
         return self.channel / "build.log"
 
 
-def build_key(plan: Plan, channels: Sequence[str], after: Sequence[Built]) -> str:
-    """`channels` are as the matrix names them, so that a mirror changes nothing."""
+def build_key(
+    plan: Plan, channels: Sequence[str], after: Sequence[Built], fingerprints: Sequence[str] = ()
+) -> str:
+    """`channels` are as the matrix names them, so that a mirror changes nothing.
+
+    `fingerprints` are those of the plan's origins, and of whatever else can change unseen.
+    """
     platform = "noarch" if plan.noarch else plan.platform
-    return digest(plan.recipe.hash, plan.used, platform, channels, [built.key for built in after])
+    earlier = [built.key for built in after]
+    return digest(plan.recipe.hash, plan.used, platform, channels, earlier, *fingerprints)
+
+
+def is_built(key: str) -> bool:
+    return _is_whole(cache.folder("conda-builds") / key)
 
 
 def build(tools: Tools, plan: Plan, key: str, urls: Sequence[str]) -> Built:

@@ -27,6 +27,7 @@ def render(target: Any, recipe: str, variant: str, nothing: str, sources: str) -
             "name": output.name(),
             "noarch": bool(output.noarch),
             "keys": sorted(output.get_used_vars() | output.get_used_vars(force_top_level=True)),
+            "sources": output.get_section("source"),
         }
         for output, _, _ in rendered
         if not output.skip()

@@ -2,10 +2,10 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -21,8 +21,24 @@ _INSIDE = Path(__file__).with_name("inside.py")
 _NOT_VALUES = ("target_platform", "build_platform", "channel_targets", *variants.SETTINGS)
 
 
+#: Goes up when the remembered answers gain a field.
+_ANSWER_FORMAT = 2
+_CHECKSUMS = ("sha256", "sha1", "md5", "sha224", "sha384", "sha512")
+
+
+class Origin(NamedTuple):
+    """A source that can change while its recipe does not."""
+
+    #: A URL, or a path from the recipe's folder.
+    place: str
+    #: For git, the branch, tag or commit; empty for the default branch. None for anything else.
+    ref: str | None = None
+
+
 @dataclass(frozen=True)
 class Plan:
+    """One variant of a recipe, rendered."""
+
     recipe: Recipe
     platform: str
     #: A whole variant config, with one value for each key.
@@ -32,30 +48,51 @@ class Plan:
     #: The packages that it makes; none if the recipe skips this variant.
     names: tuple[str, ...]
     noarch: bool
+    origins: tuple[Origin, ...] = ()
 
 
 def plan(tools: Tools, recipe: Recipe, platform: str, values: Mapping[str, str]) -> Plan:
     variant = variants.one_variant(base_config(tools, recipe, platform, values), values)
-    if recipe.is_v1 and (own := recipe.folder / "variants.yaml").exists():
+    own = recipe.folder / "variants.yaml"
+    if recipe.is_v1 and own.exists():
         # rattler-build reads that file itself, and the pinning must not override it.
         for key in set(re.findall(r"(?m)^(\w+):", read_text(own))) - values.keys():
             variant.pop(key, None)
     render = _render_v1 if recipe.is_v1 else _render
     outputs = _remembered(
-        digest(tools.prefix.name, recipe.hash, platform, variant),
+        digest(tools.prefix.name, recipe.hash, platform, variant, _ANSWER_FORMAT),
         lambda folder: render(tools, recipe, platform, variant, folder),
     )
     keys = {key.replace("-", "_") for output in outputs for key in output["keys"]}
     used = {k: v[0] for k, v in sorted(variant.items()) if k in keys and k not in _NOT_VALUES}
     names = tuple(dict.fromkeys(output["name"] for output in outputs))
-    return Plan(recipe, platform, variant, used, names, all(o["noarch"] for o in outputs))
+    noarch = all(output["noarch"] for output in outputs)
+    origins: list[Origin] = []
+    for output in outputs:
+        origins += _origins(output["sources"])
+    return Plan(recipe, platform, variant, used, names, noarch, tuple(dict.fromkeys(origins)))
+
+
+def _origins(sources: Any) -> Iterator[Origin]:
+    """From a rendered `source` section, in the words of either builder."""
+    for source in sources if isinstance(sources, list) else [sources]:
+        repository = source.get("git_url") or source.get("git")
+        if source.get("path"):
+            yield Origin(str(source["path"]))
+        elif repository:
+            keys = ("git_rev", "git_tag", "git_branch", "rev", "tag", "branch")
+            yield Origin(repository, next((str(source[k]) for k in keys if source.get(k)), ""))
+        elif source.get("url") and not any(source.get(key) for key in _CHECKSUMS):
+            urls = source["url"]
+            yield Origin(urls[0] if isinstance(urls, list) else urls)
 
 
 def base_config(
     tools: Tools, recipe: Recipe, platform: str, values: Mapping[str, str]
 ) -> variants.Config:
     """A feedstock's own variant where one fits, or else the pinning under the recipe's config."""
-    if rendered := cisupport.closest(recipe.folder.parent, platform, values):
+    rendered = cisupport.closest(recipe.folder.parent, platform, values)
+    if rendered:
         return rendered
     files = [tools.pinning, *recipe.folder.glob("conda_build_config.yaml")]
     cuda = {"CF_CUDA_ENABLED": str(values.get(variants.CUDA, "None") != "None")}
@@ -101,9 +138,18 @@ def _render_v1(
             "name": output["recipe"]["package"]["name"],
             "noarch": output["build_configuration"]["target_platform"] == "noarch",
             "keys": sorted(output["build_configuration"]["variant"]),
+            "sources": _sources_v1(output["recipe"]),
         }
         for output in json.JSONDecoder().raw_decode(finished.output, answer.start())[0]
     ]
+
+
+def _sources_v1(recipe: Mapping[str, Any]) -> list[Any]:
+    """An output's own, and those of the staging builds that it inherits from."""
+    sources: list[Any] = []
+    for part in (recipe, recipe.get("cache") or {}, *recipe.get("staging_caches", [])):
+        sources += part.get("source") or []
+    return sources
 
 
 def _ask(

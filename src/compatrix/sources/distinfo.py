@@ -2,13 +2,15 @@
 
 import base64
 import csv
+import email
+import email.policy
 import hashlib
-import io
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from packaging.metadata import parse_email
 from packaging.requirements import InvalidRequirement
 
 from compatrix.model.names import package_name
@@ -16,7 +18,8 @@ from compatrix.sources.patching import Dependency
 from compatrix.sources.protocol import InstalledFile
 from compatrix.system.files import write_atomic
 
-_REQUIRES = re.compile(r"(?mi)^Requires-Dist:[ \t]*(.*(?:\n[ \t].*)*)\n")
+#: Writes METADATA back as it was read: in UTF-8, and with no line folded.
+_VERBATIM = email.policy.default.clone(utf8=True, refold_source="none", max_line_length=0)
 
 
 def folders(site_packages: Path) -> dict[str, Path]:
@@ -26,8 +29,8 @@ def folders(site_packages: Path) -> dict[str, Path]:
 
 def requirements(metadata: str) -> list[str]:
     """The Requires-Dist lines of a METADATA file."""
-    head = metadata.replace("\r\n", "\n").partition("\n\n")[0] + "\n"
-    return [" ".join(text.split()) for text in _REQUIRES.findall(head)]
+    fields, _ = parse_email(metadata)
+    return [" ".join(text.split()) for text in fields.get("requires_dist", [])]
 
 
 def dependencies(metadata: str) -> list[Dependency]:
@@ -42,42 +45,71 @@ def dependencies(metadata: str) -> list[Dependency]:
 
 
 def recorded(folder: Path) -> list[InstalledFile]:
-    rows = csv.reader(io.StringIO((folder / "RECORD").read_text(encoding="utf-8")))
+    """The files that RECORD lists.
+
+    importlib.metadata will not do: from Python 3.12 it leaves out the files that are missing,
+    and those are what shows a damaged environment.
+    """
     files = []
-    for path, checksum, size in (row for row in rows if len(row) == 3):
-        algorithm, _, value = checksum.partition("=")
-        sha256 = base64.urlsafe_b64decode(value + "==").hex() if algorithm == "sha256" else ""
-        files.append(InstalledFile(path, int(size) if size.isdigit() else None, sha256))
+    with (folder / "RECORD").open(encoding="utf-8", newline="") as stream:
+        for row in csv.reader(stream):
+            if len(row) != 3:
+                continue
+            path, checksum, size = row
+            sha256 = ""
+            if checksum.startswith("sha256="):
+                sha256 = base64.urlsafe_b64decode(checksum.removeprefix("sha256=") + "==").hex()
+            files.append(InstalledFile(path, int(size) if size.isdigit() else None, sha256))
     return files
 
 
 def declare(folder: Path, requires: Sequence[str]) -> None:
     """Make an installed distribution declare these requirements, so that `pip check` agrees."""
-    head, gap, body = (folder / "METADATA").read_text(encoding="utf-8").partition("\n\n")
-    head = _REQUIRES.sub("", head.rstrip("\n") + "\n")
-    lines = "".join(f"Requires-Dist: {requirement}\n" for requirement in requires)
-    data = (head + lines + gap[1:] + body).encode()
+    text = (folder / "METADATA").read_text(encoding="utf-8")
+    message = email.message_from_string(text, policy=_VERBATIM)
+    del message["Requires-Dist"]
+    for requirement in requires:
+        message["Requires-Dist"] = requirement
+    data = message.as_string().encode()
     # Installed files are hard links into a cache, so they are replaced and never edited.
     write_atomic(folder / "METADATA", data)
-    if (record := folder / "RECORD").exists():
-        checksum = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=").decode()
-        name = f"{folder.name}/METADATA,"
-        entries = [
-            f"{name}sha256={checksum},{len(data)}" if entry.startswith(name) else entry
-            for entry in record.read_text(encoding="utf-8").splitlines()
-        ]
-        write_atomic(record, "\n".join(entries) + "\n")
+    record = folder / "RECORD"
+    if not record.exists():
+        return
+    checksum = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=").decode()
+    name = f"{folder.name}/METADATA,"
+    entries = []
+    for entry in record.read_text(encoding="utf-8").splitlines():
+        entries.append(f"{name}sha256={checksum},{len(data)}" if entry.startswith(name) else entry)
+    write_atomic(record, "\n".join(entries) + "\n")
 
 
 def lift_pins(site_packages: Path, versions: Mapping[str, str]) -> None:
     """Drop every installed pin that forbids one of these versions."""
+
+    def lifted(dependency: Dependency) -> Dependency:
+        version = versions.get(dependency.name)
+        if version is None or dependency.specifier.contains(version, prereleases=True):
+            return dependency
+        return replace(dependency, text=dependency.name)
+
+    _rewrite_all(site_packages, lifted)
+
+
+def redirect(site_packages: Path, old: str, new: str) -> None:
+    """Make every installed distribution that requires `old` require `new` in its place."""
+
+    def renamed(dependency: Dependency) -> Dependency:
+        if dependency.name != old:
+            return dependency
+        return replace(dependency, text=new + dependency.text.removeprefix(old))
+
+    _rewrite_all(site_packages, renamed)
+
+
+def _rewrite_all(site_packages: Path, change: Callable[[Dependency], Dependency]) -> None:
     for folder in folders(site_packages).values():
         before = dependencies((folder / "METADATA").read_text(encoding="utf-8"))
-        after = [
-            replace(d, text=d.name)
-            if d.name in versions and not d.specifier.contains(versions[d.name], prereleases=True)
-            else d
-            for d in before
-        ]
+        after = [change(dependency) for dependency in before]
         if after != before:
             declare(folder, [dependency.as_pep508() for dependency in after])

@@ -2,14 +2,27 @@
 
 from packaging.markers import Marker
 
+from compatrix.errors import InputError
+
+#: Each platform's `platform_system` and `platform_machine`.
+_SYSTEMS = {
+    "linux-64": ("Linux", "x86_64"),
+    "linux-aarch64": ("Linux", "aarch64"),
+    "osx-64": ("Darwin", "x86_64"),
+    "osx-arm64": ("Darwin", "arm64"),
+}
+
 
 def holds(marker: Marker | None, platform: str, python: str) -> bool:
-    system, _, architecture = platform.partition("-")
+    if platform not in _SYSTEMS:
+        raise InputError(f"the platform {platform} is not supported; use {', '.join(_SYSTEMS)}")
+    system, machine = _SYSTEMS[platform]
     facts = {
         "extra": "",
-        "sys_platform": "linux" if system == "linux" else "darwin",
-        "platform_system": "Linux" if system == "linux" else "Darwin",
-        "platform_machine": "x86_64" if architecture == "64" else architecture,
+        "os_name": "posix",
+        "sys_platform": system.lower(),
+        "platform_system": system,
+        "platform_machine": machine,
         "python_version": python,
         # The last possible patch release, as in a solve.
         "python_full_version": f"{python}.99",

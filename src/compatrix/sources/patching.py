@@ -6,16 +6,23 @@ from dataclasses import dataclass, replace
 
 from packaging.requirements import Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 from compatrix.config.patches import pep440_specifier
+from compatrix.errors import InputError
 from compatrix.model.names import package_name, requirement_name
-from compatrix.model.patch import Action, Patch, Record, matches_glob
+from compatrix.model.patch import Action, Patch, Record, matches_glob, parse_version
+from compatrix.sources import bounds
+
+#: Dependencies that conda packages have, and that no wheel can.
+_CONDA_ONLY = ("python", "python-abi")
 
 
 @dataclass(frozen=True)
 class Dependency:
-    #: In conda's form, with the PyPI name: `sympy ==1.13.1`.
+    """One line of a conda package's `depends`, or of a wheel's Requires-Dist."""
+
+    #: In conda's form: `sympy ==1.13.1`.
     text: str
     #: What PyPI's form has besides, and a patch keeps.
     extras: str = ""
@@ -47,23 +54,25 @@ class Dependency:
 
 @dataclass(frozen=True)
 class Edit:
-    """One package's dependencies before and after the patches that changed them."""
+    """One package's dependencies before and after the patches that changed it."""
 
     before: tuple[Dependency, ...]
     after: tuple[Dependency, ...]
     patches: tuple[str, ...]
+    #: As the patches leave them. Only a conda package has these.
+    constrains: tuple[str, ...] = ()
+    track_features: tuple[str, ...] = ()
 
     @property
     def tightens(self) -> bool:
         """Whether it forbids something that the package as published allows."""
         for new in set(self.after) - set(self.before):
             olds = [d for d in self.before if d.name == new.name and d.marker in ("", new.marker)]
-            if not olds or any(
-                all(old.specifier.contains(version, prereleases=True) for old in olds)
-                and not new.specifier.contains(version, prereleases=True)
-                for version in _boundaries([new, *olds])
-            ):
+            if not olds:
                 return True
+            for version in _boundaries([new, *olds]):
+                if all(_admits(old, version) for old in olds) and not _admits(new, version):
+                    return True
         return False
 
     def was_needed(self, versions: Mapping[str, str]) -> bool:
@@ -72,96 +81,160 @@ class Edit:
 
     def lifts(self, versions: Mapping[str, str]) -> bool:
         """Whether the package as published forbids these versions."""
-        return any(
-            not old.specifier.contains(versions[old.name], prereleases=True)
-            if old.name in versions
+        for old in set(self.before) - set(self.after):
+            if "extra" in old.marker:
+                continue
+            if old.name in versions:
+                if not _admits(old, versions[old.name]):
+                    return True
             # One that is absent and still declared is for another platform.
-            else all(new.name != old.name for new in self.after)
-            for old in set(self.before) - set(self.after)
-            if "extra" not in old.marker
-        )
+            elif all(new.name != old.name for new in self.after):
+                return True
+        return False
 
 
 def edit(patches: Sequence[Patch], record: Record, depends: Sequence[Dependency]) -> Edit | None:
     """Apply patches in order. `record.depends` is filled in from `depends`."""
-    current, used = list(depends), []
+    lists = {
+        "depends": list(depends),
+        "constrains": [Dependency(text) for text in record.constrains],
+        "track_features": [Dependency(text) for text in record.track_features],
+    }
+    published = lists
+    record = replace(record, depends=_texts(depends))
+    used = []
     for patch in patches:
-        if not patch.matches(replace(record, depends=tuple(d.text for d in current))):
+        if not patch.matches(record):
             continue
-        before = current
-        for action in patch.actions:
-            current = _apply(action, record, current)
-        if current != before:
+        before, lists = lists, dict(lists)
+        for action in (patch.for_wheels if record.is_wheel else patch).actions:
+            target = next((name for name in lists if action.kind.endswith(name)), "depends")
+            if target == "depends" or not record.is_wheel:
+                lists[target] = _apply(action, record, lists[target])
+        if record.is_wheel:
+            lists["depends"] = _for_a_wheel(patch, before["depends"], lists["depends"])
+        if lists != before:
             used.append(patch.name)
-    return Edit(tuple(depends), tuple(current), tuple(dict.fromkeys(used))) if used else None
+            record = replace(
+                record,
+                depends=_texts(lists["depends"]),
+                constrains=_texts(lists["constrains"]),
+                track_features=_texts(lists["track_features"]),
+            )
+    if lists == published:
+        return None
+    names = tuple(dict.fromkeys(used))
+    after = tuple(lists["depends"])
+    return Edit(tuple(depends), after, names, record.constrains, record.track_features)
 
 
-def _apply(action: Action, record: Record, depends: list[Dependency]) -> list[Dependency]:
-    if action.kind == "add_depends":
-        added = [Dependency(_filled(text, record)) for text in action.values]
-        return depends + [dependency for dependency in added if dependency not in depends]
-    if action.kind == "remove_depends":
-        return [d for d in depends if not any(matches_glob(d.text, v) for v in action.values)]
-    return [replace(d, text=_rewritten(action, record, d)) for d in depends]
+def _apply(action: Action, record: Record, current: list[Dependency]) -> list[Dependency]:
+    verb = action.kind.partition("_")[0]
+    if verb == "remove":
+        return [d for d in current if not any(matches_glob(d.text, v) for v in action.values)]
+    if verb in ("add", "reset"):
+        result = list(current) if verb == "add" else []
+        for text in action.values:
+            added = Dependency(_filled(text, record))
+            if added not in result:
+                result.append(added)
+        return result
+    result = []
+    # conda-forge renames or relaxes only the first of a package's lines. A wheel has one for each
+    # platform, and all are meant.
+    first_only = action.kind.startswith(("rename", "relax_exact_depends")) and not record.is_wheel
+    seen = set()
+    for dependency in current:
+        name = dependency.text.split(" ")[0]
+        changed = dependency
+        if not (first_only and name in seen):
+            changed = replace(dependency, text=_rewritten(action, record, dependency))
+        seen.add(name)
+        is_repeat = changed != dependency and (changed in current or changed in result)
+        if not (verb == "replace" and is_repeat):
+            result.append(changed)
+    return result
 
 
 def _rewritten(action: Action, record: Record, dependency: Dependency) -> str:
-    keys, text, name = action.keys, dependency.text, dependency.name
-    if action.kind == "replace_depends":
-        matched = matches_glob(text, _filled(keys["old"], record))
-        return _filled(keys["new"], record, text) if matched else text
-    if action.kind == "rename_depends":
-        return " ".join([keys["new"], *text.split()[1:]]) if name == keys["old"] else text
+    text = dependency.text
+    name, gap, rest = text.partition(" ")
+    keys = {key: _filled(value, record, text) for key, value in action.keys.items()}
+    if action.kind.startswith("replace"):
+        return keys["new"] if matches_glob(text, keys["old"]) else text
+    if action.kind.startswith("rename"):
+        return keys["new"] + gap + rest if name == keys["old"] else text
     if not matches_glob(name, keys["name"]):
         return text
-    clauses = sorted(dependency.specifier, key=str)
-    lows = [c.version.removesuffix(".*") for c in clauses if c.operator in (">=", "==")]
-    bound = keys.get("upper_bound")
-    if not bound and "max_pin" in keys and lows:
-        bound = _bump(lows[0], keys["max_pin"].count("x"))
+    limit = bounds.Limit(keys.get("max_pin"), keys.get("upper_bound"))
+    if action.kind == "relax_exact_depends":
+        return bounds.relax_exact_build(text, limit)
     if action.kind == "relax_exact":
-        if [c.operator for c in clauses] != ["=="]:
-            return text
-        return f"{name} >={lows[0]}" + (f",<{bound}" if bound else "")
-    ceiling = min((Version(c.version) for c in clauses if c.operator in ("<", "<=")), default=None)
+        return bounds.relax_exact(text, dependency.specifier, limit)
+    if record.is_wheel:
+        lower = action.kind == "tighten_depends"
+        return bounds.move_wheel_ceiling(text, dependency.specifier, limit, lower=lower)
     if action.kind == "tighten_depends":
-        moves = bound is not None and (ceiling is None or Version(bound) < ceiling)
-    else:
-        moves = ceiling is not None and (bound is None or Version(bound) > ceiling)
-    if not moves:
-        return text
-    kept = [str(c) for c in clauses if c.operator not in ("<", "<=")]
-    versions = ",".join([*kept, f"<{bound}"] if bound else kept)
-    build = text.split()[2:]
-    return " ".join([name, versions or ("*" if build else ""), *build]).strip()
+        return bounds.tighten(text, limit)
+    return bounds.loosen(text, limit)
 
 
-def _bump(version: str, places: int) -> str:
-    parts = [*Version(version).release, 0, 0, 0][:places]
-    return ".".join(map(str, [*parts[:-1], parts[-1] + 1]))
+def _for_a_wheel(
+    patch: Patch, before: Sequence[Dependency], after: Sequence[Dependency]
+) -> list[Dependency]:
+    """Without what only conda can depend on, such as Python itself or `__glibc`."""
+    kept = []
+    for dependency in after:
+        if dependency not in before:
+            if dependency.text.startswith("_") or dependency.name in _CONDA_ONLY:
+                continue
+            try:
+                SpecifierSet(pep440_specifier(dependency.text))
+            except InvalidSpecifier:
+                raise InputError(
+                    f"the patch {patch.name} gives a wheel the dependency {dependency.text!r}, "
+                    "which only conda can read"
+                ) from None
+        kept.append(dependency)
+    return kept
 
 
 def _filled(text: str, record: Record, old: str = "") -> str:
     if "$" not in text:
         return text
-    version = Version(record.version)
+    version = record.version.partition("+")[0] if record.is_wheel else record.version
+    major, minor, patch = [*version.split("."), "0", "0"][:3]
     return string.Template(text).safe_substitute(
         old=old,
-        version=version.public,
-        next_version=_bump(version.public, len(version.release)),
-        major_version=version.major,
-        minor_version=version.minor,
+        name=record.name,
+        build=record.build,
+        build_number=record.build_number,
+        subdir=record.subdir,
+        version=version,
+        next_version=bounds.next_version(version),
+        major_version=major,
+        minor_version=minor,
+        patch_version=patch,
     )
+
+
+def _texts(dependencies: Sequence[Dependency]) -> tuple[str, ...]:
+    return tuple(dependency.text for dependency in dependencies)
+
+
+def _admits(dependency: Dependency, version: Version | str) -> bool:
+    return dependency.specifier.contains(version, prereleases=True)
 
 
 def _boundaries(dependencies: Sequence[Dependency]) -> Iterator[Version]:
     """A version from every stretch in which these specifiers do not change their answer."""
     yield from (Version("0"), Version("99999999"))
-    for clause in (clause for d in dependencies for clause in d.specifier):
-        try:
-            version = Version(clause.version.removesuffix(".*"))
-        except InvalidVersion:
-            continue
-        base = version.base_version
-        yield from (version, Version(f"{base}.0.0.0.1"))
-        yield from (Version(_bump(base, n + 1)) for n in range(len(version.release)))
+    for dependency in dependencies:
+        for clause in dependency.specifier:
+            version = parse_version(clause.version.removesuffix(".*"))
+            if version is None:
+                continue
+            base = version.base_version
+            yield from (version, Version(f"{base}.0.0.0.1"))
+            for places in range(1, len(version.release) + 1):
+                yield Version(bounds.bump(base, places))

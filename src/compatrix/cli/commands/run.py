@@ -4,6 +4,7 @@ import argparse
 import re
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from compatrix.cli import flags
@@ -49,6 +50,7 @@ def run(arguments: argparse.Namespace) -> int:
     began, progress = time.monotonic(), Progress()
     _refuse_idle_flags(arguments)
     matrix = matrix_for_existing(arguments) if arguments.python else flags.matrix(arguments)
+    matrix = replace(matrix, build_recipes=not arguments.solve_only)
     checks = select_checks(arguments, matrix)
     runner = _runner(arguments, matrix, progress)
     every = runner.cells()

@@ -17,10 +17,11 @@ _DUMP = "import json, os, sys; json.dump(dict(os.environ), open(sys.argv[1], 'w'
 
 def record_activation(prefix: Path) -> None:
     """Run the packages' scripts once, in a bare environment, and keep what they changed."""
-    variables = {"CONDA_PREFIX": str(prefix), "PATH": str(prefix / "bin")}
+    variables = _basics(prefix)
     for file in sorted(prefix.glob("etc/conda/env_vars.d/*.json")):
         variables |= json.loads(file.read_text(encoding="utf-8"))
-    if scripts := sorted(prefix.glob("etc/conda/activate.d/*.sh")):
+    scripts = sorted(prefix.glob("etc/conda/activate.d/*.sh"))
+    if scripts:
         before, after = _after(prefix, variables, []), _after(prefix, variables, scripts)
         variables |= {name: value for name, value in after.items() if before.get(name) != value}
         variables.pop(janitor.MARKER, None)
@@ -30,10 +31,18 @@ def record_activation(prefix: Path) -> None:
     write_atomic(prefix / _FILE, json.dumps(variables))
 
 
-def activation(prefix: Path) -> dict[str, str]:
-    if not (prefix / _FILE).exists():
-        return {"CONDA_PREFIX": str(prefix), "PATH": str(prefix / "bin")}
-    return dict(json.loads((prefix / _FILE).read_text(encoding="utf-8")))
+def activation(prefix: Path, platform: str) -> dict[str, str]:
+    variables = _basics(prefix)
+    if (prefix / _FILE).exists():
+        variables = json.loads((prefix / _FILE).read_text(encoding="utf-8"))
+    if platform.startswith("osx"):
+        # Without it, Inductor looks for OpenMP by running `conda`, which need not be installed.
+        variables.setdefault("OMP_PREFIX", str(prefix))
+    return variables
+
+
+def _basics(prefix: Path) -> dict[str, str]:
+    return {"CONDA_PREFIX": str(prefix), "PATH": str(prefix / "bin")}
 
 
 def _after(prefix: Path, variables: dict[str, str], scripts: list[Path]) -> dict[str, str]:

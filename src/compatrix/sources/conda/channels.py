@@ -13,6 +13,7 @@ from compatrix.errors import InputError, MachineError
 from compatrix.model.conda_names import pypi_name, spellings
 from compatrix.sources.conda.packages import Package, match_spec
 from compatrix.sources.conda.waiting import wait
+from compatrix.sources.pypi.client import local_path
 from compatrix.system import cache
 from compatrix.system.files import read_text
 from compatrix.system.redact import without_credentials
@@ -36,6 +37,7 @@ class Channels:
             client=self.client,
         )
         self._held: dict[tuple[str, str], tuple[Package, ...]] = {}
+        self._names: dict[str, frozenset[str]] = {}
         self._mixed: dict[str, dict[str, str]] = {}
 
     def sources(self) -> list[Channel]:
@@ -56,8 +58,11 @@ class Channels:
     def builds(self, name: str, platform: str) -> tuple[Package, ...]:
         """Every build of a conda package for a platform."""
         if (name, platform) not in self._held:
-            found = (self._query([source], platform, [name]) for source in self.sources())
-            records = next(filter(None, found), [])
+            records = []
+            for source in self.sources():
+                records = self._query([source], platform, [name])
+                if records:
+                    break
             self._held[name, platform] = tuple(map(self.package, records))
         return self._held[name, platform]
 
@@ -66,6 +71,18 @@ class Channels:
         usual = next((one for one in candidates if self.builds(one, platform)), None)
         return usual or self._mixed_names(platform).get(name, candidates[-1])
 
+    def names(self, platform: str) -> frozenset[str]:
+        """Every package that has a build for a platform."""
+        if platform not in self._names:
+            query = self.gateway.names(self.sources(), _subdirs(platform), "disabled")
+            self._names[platform] = frozenset(name.normalized for name in _answer(query))
+        return self._names[platform]
+
+    def local_folders(self) -> list[Path]:
+        """The matrix's own channels that are on this machine."""
+        own = [url for name, url in self.urls.items() if name != CONDA_FORGE]
+        return [local_path(url) for url in own if url.startswith("file:")]
+
     def reachable(self, specs: Iterable[str], platform: str) -> list[RepoDataRecord]:
         """Every build that a solve for these specs could come to."""
         return self._query(self.sources(), platform, specs, recursive=True)
@@ -73,8 +90,7 @@ class Channels:
     def _mixed_names(self, platform: str) -> dict[str, str]:
         """Names that `spellings` cannot guess, such as ld_impl_linux-64 and backports.zstd."""
         if platform not in self._mixed:
-            query = self.gateway.names(self.sources(), _subdirs(platform), "disabled")
-            texts = sorted(name.normalized for name in _answer(query))
+            texts = sorted(self.names(platform))
             mixed = (text for text in texts if "." in text or ("_" in text and "-" in text))
             self._mixed[platform] = {pypi_name(text): text for text in mixed}
         return self._mixed[platform]

@@ -5,19 +5,26 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from compatrix.model.conda_names import pypi_name
+from compatrix.model.conda_names import pypi_name, spellings
+from compatrix.model.names import package_name
 from compatrix.model.patch import Patch, Record
 from compatrix.sources import distinfo
 from compatrix.sources.conda.packages import Package, spec_name
 from compatrix.sources.conda.solver import Problem
 from compatrix.sources.patching import Dependency, Edit, edit
 
+#: A package's whole name, at the start of a dependency or a pattern. `numpy*` has none.
+_LEADING_NAME = re.compile(r"\w[\w.-]*(?=$|[ <>=!~]|\?\( \*\))")
+
 
 @dataclass(frozen=True)
 class Edited:
+    """One build, before and after the patches that changed it."""
+
     published: Package
     patched: Package
-    edit: Edit
+    #: The stems of their files.
+    patches: tuple[str, ...]
 
     @property
     def changed(self) -> list[str]:
@@ -27,44 +34,87 @@ class Edited:
 
     @property
     def tightens(self) -> bool:
-        # A build string is nothing that PyPI's specifiers can judge.
-        added = set(self.patched.depends) - set(self.published.depends)
-        return self.edit.tightens or any(len(spec.split()) > 2 for spec in added)
+        """Whether the solver may now have to pass over something that it would have chosen."""
+        old, new = self.published, self.patched
+        if old.track_features != new.track_features:
+            return True
+        return _tightens(old.depends, new.depends) or _tightens(old.constrains, new.constrains)
 
     def was_needed(self, solution: Mapping[str, Package]) -> bool:
         return self.tightens or self.lifts(solution)
 
     def lifts(self, solution: Mapping[str, Package]) -> bool:
+        """Whether the build as published forbids this solution."""
         dropped = set(self.published.depends) - set(self.patched.depends)
+        for spec in set(self.published.constrains) - set(self.patched.constrains):
+            if spec_name(spec) in solution:
+                dropped.add(spec)
         return not all(is_met(spec, solution) for spec in dropped)
+
+
+def _tightens(before: Sequence[str], after: Sequence[str]) -> bool:
+    for spec in set(after) - set(before):
+        # A build string, or conda's own syntax, is nothing that PyPI's specifiers can judge.
+        _, *rest = _dependency(spec).text.split()
+        if len(rest) > 1 or (rest not in ([], ["*"]) and not _dependency(spec).specifier):
+            return True
+    return Edit(tuple(map(_dependency, before)), tuple(map(_dependency, after)), ()).tightens
 
 
 def is_met(spec: str, solution: Mapping[str, Package]) -> bool:
     return spec_name(spec) in solution and solution[spec_name(spec)].matches(spec)
 
 
-def edited(problem: Problem, patches: Sequence[Patch], package: Package) -> Edited | None:
-    name = pypi_name(package.name)
-    if not any(patch.concerns(name, package.version) for patch in patches):
-        return None
-    specs = {_dependency(spec): spec for spec in package.depends}
+def in_conda_names(problem: Problem, patches: Sequence[Patch]) -> list[Patch]:
+    """A name that the channels have stays. Any other is read as PyPI's, so `torch` is pytorch."""
+    if not patches:
+        return []
+    known = problem.channels.names(problem.platform) | problem.offered.keys()
+
+    def spell(text: str) -> str:
+        name = _LEADING_NAME.match(text)
+        if not name or name[0] in known:
+            return text
+        for spelling in (*spellings(package_name(name[0])), name[0].lower()):
+            if spelling in known:
+                return spelling + text[name.end() :]
+        return text
+
+    return [patch.respelt(spell) for patch in patches]
+
+
+def edited(patches: Sequence[Patch], package: Package) -> Edited | None:
+    """`patches` have conda's names."""
+    details = {
+        **package.details,
+        "noarch": package.noarch or None,
+        "md5": package.md5,
+        "sha256": package.sha256,
+        "size": package.size,
+    }
     record = Record(
-        name,
+        package.name,
         package.version,
         package.subdir,
-        timestamp=package.timestamp,
+        timestamp=package.details.get("timestamp", package.timestamp),
         build=package.build,
         build_number=package.build_number,
+        constrains=package.constrains,
+        track_features=package.track_features,
+        file=package.file,
+        details=details,
+        is_wheel=False,
     )
-    if not (change := edit(patches, record, list(specs))):
+    change = edit(patches, record, [Dependency(spec) for spec in package.depends])
+    if not change:
         return None
-
-    def spec(dependency: Dependency) -> str:
-        head, gap, rest = dependency.text.partition(" ")
-        return problem.conda_name(head) + gap + rest
-
-    depends = tuple(specs.get(dependency) or spec(dependency) for dependency in change.after)
-    return Edited(package, replace(package, depends=depends), change)
+    patched = replace(
+        package,
+        depends=tuple(dependency.text for dependency in change.after),
+        constrains=change.constrains,
+        track_features=change.track_features,
+    )
+    return Edited(package, patched, change.patches)
 
 
 def with_edits(problem: Problem, edits: Iterable[Edited]) -> Problem:

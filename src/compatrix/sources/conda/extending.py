@@ -1,44 +1,79 @@
 """Adding a case's needs to a lock: from the channels where they fit, and else from PyPI."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from packaging.requirements import Requirement
 
+from compatrix.model.axes import PLATFORMS
 from compatrix.model.cell import Cell
 from compatrix.model.conda_names import TORCH_BOUND, spellings
 from compatrix.model.matrix import Matrix
 from compatrix.model.names import package_name
+from compatrix.model.outcome import Outcome
 from compatrix.sources.conda import wheels
 from compatrix.sources.conda.locking import Locker, locked
-from compatrix.sources.conda.solver import Problem, Unsolvable
+from compatrix.sources.conda.solver import Problem
 from compatrix.sources.conda.specs import as_spec, candidates
 from compatrix.sources.lock import Lock
 from compatrix.sources.markers import holds
+from compatrix.sources.policy import Unsolvable
 from compatrix.sources.protocol import Refused
+from compatrix.sources.pypi import gpu
+from compatrix.sources.pypi.source import PyPI
+from compatrix.sources.unknown import asked_for, unknown_package
 
 
-def extend(
-    matrix: Matrix, cell: Cell, lock: Lock, needs: Sequence[str], problem: Problem, refresh: bool
-) -> Lock:
-    wanted = [r for r in map(Requirement, needs) if holds(r.marker, lock.platform, lock.python)]
-    more, lacking = _from_channels(matrix, cell, lock, wanted, problem)
-    with_extras = [r for r in wanted if r.extras and r not in lacking]
-    if with_extras:
-        further = [text for r in with_extras for text in wheels.extras(matrix, more, r)]
-        plain = [f"{r.name}{r.specifier}" if r in with_extras else str(r) for r in wanted]
-        return extend(matrix, cell, lock, [*plain, *further], problem, refresh)
-    local = {project.path.as_uri() for project in matrix.projects}
-    if not lacking and local <= {artifact.url for artifact in more.artifacts}:
-        return more
-    top = wheels.on_top(matrix, cell, more, list(map(str, lacking)), refresh)
-    added = [artifact for artifact in top.artifacts if artifact.name not in more.by_name]
-    if bound := [a.name for a in added if a.name in TORCH_BOUND and not a.url]:
-        return extend(matrix, cell, lock, [*needs, *bound], problem, refresh)
-    if "onnxruntime" in top.by_name and "onnxruntime-gpu" in top.by_name:
-        cause = "onnxruntime-gpu would replace onnxruntime, whose build the cuda axis picks"
-        raise Refused("conflict", cause)
-    return top
+@dataclass(frozen=True)
+class Extender:
+    """Adds requirements to the locks of one cell."""
+
+    matrix: Matrix
+    cell: Cell
+    problem: Problem
+    pypi: PyPI
+
+    def extend(self, lock: Lock, needs: Sequence[str]) -> Lock:
+        runtime = lock.by_name.get(gpu.CPU_RUNTIME)
+        if runtime and "cuda" in runtime.build:
+            # conda-forge has one name for both builds.
+            needs = [re.sub(rf"^{gpu.GPU_RUNTIME}(\[.*?\])?", gpu.CPU_RUNTIME, n) for n in needs]
+        return gpu.extend(lock, needs, self._add, self.pypi.index, self.problem.as_of)
+
+    def _add(self, lock: Lock, needs: Sequence[str]) -> Lock:
+        wanted = [r for r in map(Requirement, needs) if holds(r.marker, lock.platform, lock.python)]
+        more, lacking = _from_channels(self.matrix, self.cell, lock, wanted, self.problem)
+        with_extras = [r for r in wanted if r.extras and r not in lacking]
+        if with_extras:
+            plain = [str(r) for r in wanted if r not in with_extras]
+            for requirement in with_extras:
+                plain.append(f"{requirement.name}{requirement.specifier}")
+                plain += wheels.extras(self.pypi.index, more, requirement)
+            return self._add(lock, plain)
+        local = {project.path.as_uri() for project in self.matrix.projects}
+        if not lacking and local <= {artifact.url for artifact in more.artifacts}:
+            return more
+        try:
+            top = wheels.on_top(self.pypi, self.cell, more, [str(r) for r in lacking])
+        except Refused:
+            for requirement in lacking:
+                self._require_known(requirement)
+            raise
+        added = [artifact for artifact in top.artifacts if artifact.name not in more.by_name]
+        bound = [a.name for a in added if a.name in TORCH_BOUND and not a.url]
+        return self._add(lock, [*needs, *bound]) if bound else top
+
+    def _require_known(self, requirement: Requirement) -> None:
+        """Raise InputError for the user's own requirement, if nobody has it on any platform."""
+        name, channels = package_name(requirement.name), self.problem.channels
+        where = asked_for(self.matrix, name)
+        if not where or requirement.url or self.pypi.index.files(name):
+            return
+        for platform in PLATFORMS:
+            if channels.builds(channels.conda_name(name, platform), platform):
+                return
+        raise unknown_package(name, where)
 
 
 def _from_channels(
@@ -48,7 +83,9 @@ def _from_channels(
     held = locked(lock)
     offered = {**problem.offered, **{package.name: [package] for package in held}}
     # A conda package may not land on a wheel that the lock has.
-    offered |= {n: [] for a in lock.artifacts if a.origin == "pypi" for n in spellings(a.name)}
+    for wheel in lock.artifacts:
+        if wheel.origin == "pypi":
+            offered |= dict.fromkeys(spellings(wheel.name), ())
     problem = replace(
         problem, specs=tuple(f"{p.name} =={p.version}" for p in held), offered=offered
     )
@@ -61,10 +98,11 @@ def _from_channels(
     for requirement in wanted:
         name = package_name(requirement.name)
         spec = as_spec(problem.conda_name(name), requirement.specifier)
-        if (artifact := lock.by_name.get(name)) and artifact.origin == "conda":
+        artifact = lock.by_name.get(name)
+        if artifact and artifact.origin == "conda":
             if not requirement.specifier.contains(artifact.version, prereleases=True):
                 cause = f"{requirement} is needed; the cell has {name}=={artifact.version}"
-                raise Refused("conflict", cause)
+                raise Refused(Outcome.CONFLICT, cause)
         elif name in TORCH_BOUND and not requirement.url and not artifact:
             bound.append(spec)
         elif requirement.url or not candidates(problem, spec, lock.python):

@@ -10,10 +10,12 @@ from rattler import PackageRecord, Subdir
 from rattler.exceptions import InstallerError, IoError, LinkError, TransactionError
 
 from compatrix.errors import MachineError
+from compatrix.model.outcome import Outcome
 from compatrix.sources.conda.channels import Channels, fault
 from compatrix.sources.conda.packages import Package
 from compatrix.sources.conda.systems import check_system
 from compatrix.sources.conda.waiting import wait
+from compatrix.sources.downloads import failed_download
 from compatrix.sources.faults import machine_fault
 from compatrix.sources.protocol import Refused
 from compatrix.system import cache, machine, processes
@@ -70,6 +72,8 @@ def _post_link(package: Package, prefix: Path) -> str:
     if finished.code == 0:
         return finished.output
     last = last_line(finished.output) if finished.output.strip() else f"status {finished.code}"
-    if (line := machine_fault(finished.output)) or finished.code < 0:
+    line = machine_fault(finished.output) or failed_download(finished.output)
+    if line or finished.code < 0:
         raise MachineError(line or f"{script.name} was killed", finished.output)
-    raise Refused("fail", f"{package.name}'s post-link script: {last}", finished.output, "install")
+    cause = f"{package.name}'s post-link script: {last}"
+    raise Refused(Outcome.FAIL, cause, finished.output, "install")

@@ -7,14 +7,16 @@ from compatrix.errors import MachineError
 from compatrix.model.cell import Cell
 from compatrix.model.conda_names import pypi_name
 from compatrix.model.matrix import Matrix
-from compatrix.model.names import requirement_name
+from compatrix.model.outcome import Outcome
+from compatrix.model.patch import Patch
 from compatrix.sources.conda import edits
 from compatrix.sources.conda.clashes import clash, flattened
 from compatrix.sources.conda.edits import Edited
 from compatrix.sources.conda.packages import Package, spec_name
-from compatrix.sources.conda.solver import Problem, Unsolvable, solve
+from compatrix.sources.conda.solver import Problem, solve
 from compatrix.sources.conda.specs import candidates
 from compatrix.sources.lock import Artifact, Lock
+from compatrix.sources.policy import Unsolvable, solve_patched, solve_relaxed
 from compatrix.sources.protocol import Refused
 
 
@@ -25,6 +27,8 @@ def locked(lock: Lock) -> list[Package]:
 
 @dataclass(frozen=True)
 class Locker:
+    """Solves the problems of one cell, and says why one has no solution."""
+
     matrix: Matrix
     cell: Cell
     #: Conda names that an earlier solve has settled, patches and all.
@@ -44,63 +48,59 @@ class Locker:
         return True
 
     def attempt(self, problem: Problem) -> Lock:
-        relax = {problem.conda_name(n): n for n in self.matrix.relax}
-        try:
-            strict = self._patched(problem)
-        except Unsolvable:
-            if not relax:
-                raise
-            strict = None
-        pinned = {spec_name(spec) for spec in problem.specs if " ==" in spec}
-        if strict and all(c in pinned or n not in strict.by_name for c, n in relax.items()):
-            return strict
-        loose = self._patched(edits.without_pins(problem, relax))
-        if strict and strict.versions == loose.versions:
-            return strict
-        return replace(loose, relaxed=tuple(n for n in relax.values() if n in loose.by_name))
+        """Raises Unsolvable, where `lock` goes on to find the cause."""
+        relax = {name: problem.conda_name(name) for name in self.matrix.relax}
+        exact = {spec_name(spec) for spec in problem.specs if " ==" in spec}
+        return solve_relaxed(
+            self.matrix.relax,
+            [name for name, conda_name in relax.items() if conda_name in exact],
+            lambda: self._patched(problem),
+            lambda: self._patched(edits.without_pins(problem, relax.values())),
+        )
 
     def absence(self, spec: str) -> Refused:
         """Only what was looked for and where: a mirror may lack what its channel has."""
         axes = self.cell.axes
         terms = [axes["platform"], f"Python {axes['python']}"]
-        terms += [f"cuda {axes['cuda']}"] if axes["cuda"] != "default" else []
+        if axes["cuda"] != "default":
+            terms.append(f"cuda {axes['cuda']}")
         terms += [f"{key} {value}" for key, value in self.cell.variants.items()]
         as_of = axes.get("as-of", self.matrix.as_of)
         when = f" as of {as_of}" if as_of else ""
-        return Refused("unavailable", f"no build of {spec} was found for {', '.join(terms)}{when}")
+        return Refused(
+            Outcome.UNAVAILABLE, f"no build of {spec} was found for {', '.join(terms)}{when}"
+        )
 
     def _patched(self, problem: Problem) -> Lock:
-        try:
-            packages = solve(problem)
-        except Unsolvable:
-            if not (changes := self._edits(problem, ())):
-                raise
-        else:
-            if not any(one.tightens for one in self._edited(problem, packages)):
-                return self._as_lock(packages, [])
-            changes = self._edits(problem, packages)
-        packages = solve(edits.with_edits(problem, changes))
+        patches = edits.in_conda_names(problem, self.matrix.patches)
+
+        def solve_with(changes: Sequence[Edited]) -> tuple[Package, ...]:
+            return solve(edits.with_edits(problem, changes))
+
+        def tightened_in(packages: Sequence[Package]) -> list[str]:
+            return [one.published.name for one in self._edited(patches, packages) if one.tightens]
+
+        def edits_to(name: str) -> list[Edited]:
+            if not patches:
+                return []
+            if name not in problem.offered and name not in problem.channels.names(problem.platform):
+                return []
+            return self._edited(patches, problem.builds(name))
+
+        packages, changes = solve_patched(solve_with, tightened_in, edits_to)
         solution = {package.name: package for package in packages}
         chosen = [one for one in changes if solution.get(one.patched.name) == one.patched]
         needed = [one for one in chosen if one.was_needed(solution)]
         solution |= {one.published.name: one.published for one in chosen if one not in needed}
         return self._as_lock(tuple(solution.values()), needed)
 
-    def _edits(self, problem: Problem, solution: Sequence[Package]) -> list[Edited]:
-        """What the patches do to every build of the packages at hand, and of any that they name."""
-        patches = self.matrix.patches
-        named = {n for p in patches for k in ("name", "name_in") for n in p.conditions.get(k, ())}
-        names = {*map(spec_name, problem.specs), *(package.name for package in solution)}
-        for name in named:
-            if requirement_name(name) == name:
-                names.add(problem.conda_name(name))
-        concerned = [n for n in sorted(names) if any(p.concerns(pypi_name(n)) for p in patches)]
-        return self._edited(problem, (p for name in concerned for p in problem.builds(name)))
-
-    def _edited(self, problem: Problem, packages: Iterable[Package]) -> list[Edited]:
-        patches = self.matrix.patches
-        found = (edits.edited(problem, patches, p) for p in packages if p.name not in self.settled)
-        return [one for one in found if one]
+    def _edited(self, patches: Sequence[Patch], packages: Iterable[Package]) -> list[Edited]:
+        changes = []
+        for package in packages:
+            change = edits.edited(patches, package) if patches else None
+            if change and package.name not in self.settled:
+                changes.append(change)
+        return changes
 
     def _as_lock(self, packages: Sequence[Package], needed: Sequence[Edited]) -> Lock:
         changes = {one.patched.name: one for one in needed}
@@ -120,8 +120,8 @@ class Locker:
                 record={"package": package.as_dict(), "changed": change.changed if change else []},
             )
         axes, solution = self.cell.axes, {package.name: package for package in packages}
-        used = {name for one in needed for name in one.edit.patches}
-        lifting = {name for one in needed if one.lifts(solution) for name in one.edit.patches}
+        used = {name for one in needed for name in one.patches}
+        lifting = {name for one in needed if one.lifts(solution) for name in one.patches}
         return Lock(
             axes["source"],
             axes["platform"],
@@ -141,7 +141,7 @@ class Locker:
         for spec in open_specs:
             if not candidates(problem, spec, python):
                 absence = self.absence(spec)
-                return Refused("unavailable", absence.cause, error.log)
+                return Refused(Outcome.UNAVAILABLE, absence.cause, error.log)
         free = {
             name: builds for name, builds in problem.offered.items() if name not in self.settled
         }
@@ -150,6 +150,8 @@ class Locker:
                 alone = (f"python {python}.*", spec)
                 self.attempt(replace(problem, specs=alone, offered=free, generic=True))
             except Unsolvable as reason:
-                return Refused("unavailable", flattened(reason.log), reason.log)
-        patched = edits.with_edits(problem, self._edits(problem, ()))
-        return Refused("conflict", clash(patched, python, error.log), error.log)
+                return Refused(Outcome.UNAVAILABLE, flattened(reason.log), reason.log)
+        patches = edits.in_conda_names(problem, self.matrix.patches)
+        named = [package for spec in open_specs for package in problem.builds(spec_name(spec))]
+        patched = edits.with_edits(problem, self._edited(patches, named))
+        return Refused(Outcome.CONFLICT, clash(patched, python, error.log), error.log)

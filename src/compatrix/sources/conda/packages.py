@@ -4,7 +4,7 @@ import datetime
 import functools
 import re
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 from rattler import BuildString, MatchSpec, NoArchType, PackageRecord, RepoDataRecord, Version
@@ -12,6 +12,8 @@ from rattler import BuildString, MatchSpec, NoArchType, PackageRecord, RepoDataR
 
 @dataclass(frozen=True)
 class Package:
+    """A record of a channel's repodata."""
+
     name: str
     version: str
     build: str
@@ -30,11 +32,27 @@ class Package:
     #: Milliseconds since 1970; 0 where the channel does not say.
     timestamp: int = 0
     site_packages: str | None = None
+    #: Further fields of its repodata, on which a patch may match. A lock does not hold them.
+    details: Mapping[str, Any] = field(default_factory=dict, compare=False)
 
     @classmethod
     def of(cls, record: RepoDataRecord, channel: str) -> "Package":
         # The solver's `exclude_newer` also goes by when it was indexed, where that is known.
         moment = record.indexed_timestamp or record.timestamp
+        noarch = ""
+        if record.noarch.python:
+            noarch = "python"
+        elif record.noarch.generic:
+            noarch = "generic"
+        details = {
+            "arch": record.arch,
+            "platform": record.platform,
+            "license": record.license,
+            "license_family": record.license_family,
+            "legacy_bz2_md5": (record.legacy_bz2_md5 or b"").hex() or None,
+            "legacy_bz2_size": record.legacy_bz2_size,
+            "timestamp": _milliseconds(record.timestamp),
+        }
         return cls(
             record.name.normalized,
             str(record.version),
@@ -46,16 +64,22 @@ class Package:
             tuple(record.depends),
             tuple(record.constrains),
             tuple(record.track_features),
-            "python" if record.noarch.python else "generic" if record.noarch.generic else "",
+            noarch,
             (record.sha256 or b"").hex(),
             (record.md5 or b"").hex(),
             record.size or 0,
-            int(moment.timestamp() * 1000) if moment else 0,
+            _milliseconds(moment),
             record.python_site_packages_path,
+            details,
         )
 
     def as_dict(self) -> dict[str, Any]:
-        return {k: list(v) if isinstance(v, tuple) else v for k, v in asdict(self).items()}
+        data = {}
+        for stored in fields(self):
+            value = getattr(self, stored.name)
+            if stored.compare:
+                data[stored.name] = list(value) if isinstance(value, tuple) else value
+        return data
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> "Package":
@@ -99,6 +123,10 @@ class Package:
 
     def matches(self, spec: str) -> bool:
         return match_spec(spec).matches(self.record)
+
+
+def _milliseconds(moment: datetime.datetime | None) -> int:
+    return round(moment.timestamp() * 1000) if moment else 0
 
 
 @functools.lru_cache(maxsize=8192)

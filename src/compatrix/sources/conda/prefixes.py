@@ -7,7 +7,8 @@ from pathlib import Path
 from compatrix.errors import MachineError
 from compatrix.sources.conda.channels import Channels
 from compatrix.sources.conda.install import link
-from compatrix.sources.conda.solver import Problem, Unsolvable, solve
+from compatrix.sources.conda.solver import Problem, solve
+from compatrix.sources.policy import Unsolvable
 from compatrix.sources.protocol import Refused
 from compatrix.system import cache, machine
 from compatrix.system.hashing import digest

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from compatrix.model.cell import Cell
 from compatrix.model.names import package_name
+from compatrix.model.outcome import Outcome
 from compatrix.sources.conda.packages import Package, spec_name
 from compatrix.sources.conda.solver import Problem
 from compatrix.sources.protocol import Refused
@@ -23,6 +24,8 @@ def select(problem: Problem, cell: Cell, handled: Collection[str] = ()) -> Probl
     else:
         tag = re.compile(rf"cuda{cuda.replace('.', '')}(?!\d)")
         problem = _keep(problem, _TORCH, lambda p: bool(tag.search(p.build)))
+        # A build for 12.6 accepts the libraries of any later 12.x, and the solver takes the newest.
+        problem = _keep(problem, ["cuda-version"], lambda p: p.matches(f"cuda-version {cuda}.*"))
     for key, value in cell.variants.items():
         if key == "blas_impl":
             problem = _blas(problem, value)
@@ -60,10 +63,11 @@ def _variant(problem: Problem, cell: Cell, key: str, value: str) -> Problem:
         return f"_{value}_" in f"_{package.build}_"
 
     named = [problem.conda_name(name) for name in cell.pins]
-    if selected := [name for name in named if any(map(has_word, problem.builds(name)))]:
+    selected = [name for name in named if any(map(has_word, problem.builds(name)))]
+    if selected:
         return _keep(problem, selected, has_word)
     raise Refused(
-        "unavailable",
+        Outcome.UNAVAILABLE,
         f"variant.{key}={value} selects nothing: no recipe uses the key, and no build of "
         f"{', '.join(named) or 'a package axis'} for {problem.platform} "
         f"has {value} in its build string",

@@ -1,6 +1,7 @@
 """One run of rattler's solver."""
 
 import datetime
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -14,22 +15,17 @@ from compatrix.sources.conda.channels import Channels, fault
 from compatrix.sources.conda.packages import Package, match_spec
 from compatrix.sources.conda.systems import virtual_packages
 from compatrix.sources.conda.waiting import wait
+from compatrix.sources.policy import Unsolvable
 
 _PATIENCE = datetime.timedelta(minutes=10)
 # Only a name, which has to differ from every real channel's.
 _OFFER = "file:///compatrix/offer"
 
 
-class Unsolvable(Exception):
-    """The solver read the channels, and found no solution."""
-
-    def __init__(self, log: str) -> None:
-        super().__init__(log)
-        self.log = log
-
-
 @dataclass(frozen=True)
 class Problem:
+    """What rattler is asked to solve, and the builds that it may choose from."""
+
     channels: Channels
     platform: str
     specs: tuple[str, ...]
@@ -37,7 +33,6 @@ class Problem:
     as_of: str | None = None
     #: The builds to choose from for these names, in place of the channels'. There may be none.
     offered: Mapping[str, Sequence[Package]] = field(default_factory=dict)
-    constraints: tuple[str, ...] = ()
     #: Take the oldest release of what `specs` name.
     lowest: bool = False
     #: Solve for the platform's newest system, and not for this machine's.
@@ -87,7 +82,7 @@ def solve(problem: Problem) -> tuple[Package, ...]:
         gateway=channels.gateway,
         platforms=[Subdir(problem.platform), Subdir("noarch")],
         virtual_packages=virtual_packages(problem.platform, problem.cuda, generic=problem.generic),
-        constraints=[match_spec(spec) for spec in (*problem.constraints, *barred)],
+        constraints=[match_spec(spec) for spec in barred],
         strategy="lowest-direct" if problem.lowest else "highest",
         exclude_newer=cutoff(problem.as_of) if problem.as_of else None,
         timestamp_policy="allow-missing",
@@ -101,14 +96,7 @@ def solve(problem: Problem) -> tuple[Package, ...]:
     except SolverError as error:
         if "Cannot solve the request" not in str(error):
             raise fault("the solver gave up", error) from None
-        raise Unsolvable(str(error)) from None
+        # Some of these words are the packages at fault. The others name none, and are harmless.
+        raise Unsolvable(str(error), set(re.findall(r"[\w.-]+", str(error)))) from None
     packages = [offer.packages.get(record.url) or channels.package(record) for record in records]
     return tuple(sorted(packages, key=lambda package: package.name))
-
-
-def solvable(problem: Problem) -> bool:
-    try:
-        solve(problem)
-    except Unsolvable:
-        return False
-    return True

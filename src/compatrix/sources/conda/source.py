@@ -1,6 +1,7 @@
 """The `conda-forge` source."""
 
 import datetime
+import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -21,28 +22,32 @@ from compatrix.sources.conda import edits, install
 from compatrix.sources.conda.activation import activation, record_activation
 from compatrix.sources.conda.channels import Channels
 from compatrix.sources.conda.contents import dist_infos, files_of
-from compatrix.sources.conda.extending import extend
+from compatrix.sources.conda.extending import Extender
 from compatrix.sources.conda.locking import Locker, locked
 from compatrix.sources.conda.packages import Package
-from compatrix.sources.conda.recipes import Recipes, packages_of
+from compatrix.sources.conda.recipes import Recipes, channel_fingerprints, packages_of
 from compatrix.sources.conda.selection import select
 from compatrix.sources.conda.solver import Problem
 from compatrix.sources.conda.specs import as_spec, axis_spec, candidates
 from compatrix.sources.lock import Artifact, Lock
 from compatrix.sources.markers import holds
-from compatrix.sources.protocol import Environment, InstalledFile, Release
+from compatrix.sources.protocol import Environment, InstalledFile, Refused, Release
+from compatrix.sources.pypi import gpu
 from compatrix.sources.pypi.install import install_wheels
-from compatrix.sources.pypi.settings import read_settings
+from compatrix.sources.pypi.source import PyPI, relaxed_versions
 
 _SWITCH = "recipe"
 
 
 class CondaForge:
+    """Packages from conda channels and recipes, solved and installed by rattler."""
+
     def __init__(self, matrix: Matrix, *, refresh: bool = False) -> None:
         self._matrix = matrix
-        self._refresh = refresh
+        self._pypi = PyPI(matrix, refresh=refresh)
         self._channels = Channels(matrix.channels, refresh=refresh)
-        self._recipes = Recipes([read_recipe(path) for path in matrix.recipes], self._channels)
+        recipes = [read_recipe(path) for path in matrix.recipes]
+        self._recipes = Recipes(recipes, self._channels, self._pypi.index.client)
 
     def releases(self, name: str) -> Sequence[Release]:
         dates: dict[Version, list[datetime.datetime | None]] = {}
@@ -57,12 +62,21 @@ class CondaForge:
     def settings(self, cell: Cell) -> object:
         # A mirror is no part of it: the lock's hashes hold it to the same files.
         recipes = [recipe.hash for recipe in self._recipes.all if self.builds_for(cell)]
-        return {"channels": list(self._channels.urls), "recipes": recipes}
+        settings: dict[str, object] = {"channels": list(self._channels.urls), "recipes": recipes}
+        further = {
+            "folders": channel_fingerprints(self._channels, cell.axes["platform"]),
+            "wheels": self._pypi.settings(cell),
+            "sources": self._recipe_sources(cell) if recipes else None,
+            "cuda-version": cell.axes["cuda"] not in ("default", "cpu"),
+        }
+        # Only what applies, so that the locks of other cells keep their keys.
+        return settings | {key: value for key, value in further.items() if value}
 
     def solve(self, cell: Cell) -> Lock:
         locker = Locker(self._matrix, cell)
         values = self.variant(cell) if self.builds_for(cell) else {}
-        made = {p: built for built in self._build(cell, values) for p in packages_of(built)}
+        builds = self._build(cell, values, cached_only=not self._matrix.build_recipes)
+        made = {p: built for built in builds for p in packages_of(built)}
         problem = self._problem(cell, list(made))
         further, lacking = self._packages(cell, problem)
         problem = replace(problem, specs=(*problem.specs, *(p.name for p in made), *further))
@@ -73,7 +87,7 @@ class CondaForge:
         return self.extend(cell, lock, lacking) if lacking or self._matrix.projects else lock
 
     def extend(self, cell: Cell, lock: Lock, needs: Sequence[str]) -> Lock:
-        return extend(self._matrix, cell, lock, needs, self._problem(cell), self._refresh)
+        return Extender(self._matrix, cell, self._problem(cell), self._pypi).extend(lock, needs)
 
     def builds_for(self, cell: Cell) -> bool:
         """`variant.recipe` puts the published package beside the built one, in one table."""
@@ -90,7 +104,8 @@ class CondaForge:
         for name, value in cell.pins.items():
             name = problem.conda_name(name)
             open_ended = value in ("latest", "lowest") or (exact and axes.is_series(value))
-            if open_ended and (builds := candidates(problem, axis_spec(name, value), python)):
+            builds = candidates(problem, axis_spec(name, value), python) if open_ended else []
+            if builds:
                 value = builds[0 if value == "lowest" else -1].version
             if value not in axes.SYMBOLS:
                 versions[name] = value
@@ -109,7 +124,7 @@ class CondaForge:
         log = install.link(list(packages.values()), prefix, lock.platform, self._channels)
         env = self.environment(lock, prefix)
         if len(packages) < len(lock.artifacts):
-            settings = read_settings(self._matrix.root, self._matrix.indexes)
+            settings = self._pypi.index.settings
             where, again = ("--python", env.python), [n for n in refetch if n not in packages]
             projects = self._matrix.projects
             log += install_wheels(settings, lock, projects, where, env.site_packages, again)
@@ -117,32 +132,48 @@ class CondaForge:
         installed = {*distinfo.folders(env.site_packages), *map(package_name, eggs)}
         for name, package in packages.items():
             artifact = lock.by_name[name]
-            for folder in dist_infos(package, env) if artifact.requires is not None else ():
-                edits.redeclare(
-                    folder, artifact.requires or (), artifact.record["changed"], installed
-                )
+            if artifact.requires is None:
+                continue
+            for folder in dist_infos(package, env):
+                edits.redeclare(folder, artifact.requires, artifact.record["changed"], installed)
+        gpu.declare_replacement(lock, env)
         if lock.relaxed:
-            distinfo.lift_pins(env.site_packages, {n: lock.versions[n] for n in lock.relaxed})
+            distinfo.lift_pins(env.site_packages, relaxed_versions(lock))
         record_activation(prefix)
         return log
 
     def environment(self, lock: Lock, prefix: Path) -> Environment:
         own = lock.by_name["python"].record["package"]["site_packages"]
         site_packages = prefix / (own or f"lib/python{lock.python}/site-packages")
-        return Environment(prefix, prefix / "bin/python", site_packages, activation(prefix))
+        return Environment(
+            prefix, prefix / "bin/python", site_packages, activation(prefix, lock.platform)
+        )
 
     def contents(self, lock: Lock, env: Environment) -> Mapping[str, Sequence[InstalledFile]]:
         folders = distinfo.folders(env.site_packages)
-        return {
-            a.name: distinfo.recorded(folders[a.name])
-            if a.origin == "pypi"
-            else files_of(
-                Package.from_dict(a.record["package"]),
-                env,
-                edited=a.requires is not None or bool(lock.relaxed),
-            )
-            for a in lock.artifacts
-        }
+        contents = {}
+        for artifact in lock.artifacts:
+            if artifact.origin == "pypi":
+                contents[artifact.name] = distinfo.recorded(folders[artifact.name])
+                continue
+            package = Package.from_dict(artifact.record["package"])
+            edited = artifact.requires is not None or bool(lock.relaxed)
+            edited = edited or gpu.GPU_RUNTIME in lock.by_name
+            contents[artifact.name] = files_of(package, env, edited=edited)
+        return contents
+
+    def _recipe_sources(self, cell: Cell) -> list[str]:
+        """Only a rendered recipe says where its sources are: a path may come from a variable."""
+        found = []
+        try:
+            for plan in self._recipes.plans(cell.axes["platform"], self.variant(cell)):
+                found += self._recipes.fingerprints(plan)
+        except Refused:
+            return []
+        except MachineError:
+            # It matches no stored lock, so the cell is solved, and meets the fault there.
+            return [secrets.token_hex(8)]
+        return found
 
     def _problem(self, cell: Cell, made: Sequence[Package] = ()) -> Problem:
         problem = Problem(
@@ -167,7 +198,8 @@ class CondaForge:
                 # An axis overrides a pin under `packages`, as it does a header's.
                 requirement = Requirement(f"{name}[{','.join(requirement.extras)}]")
             spec = as_spec(problem.conda_name(name), requirement.specifier)
-            if found := not requirement.url and candidates(problem, spec, python):
+            found = not requirement.url and candidates(problem, spec, python)
+            if found:
                 specs.append(spec)
             if not found or requirement.extras:
                 lacking.append(str(requirement))
@@ -179,18 +211,22 @@ class CondaForge:
         for axis, value in cell.pins.items():
             name = problem.conda_name(axis)
             pins[name] = axis_spec(name, value)
-            if not (builds := candidates(problem, pins[name], cell.axes["python"])):
+            builds = candidates(problem, pins[name], cell.axes["python"])
+            if not builds:
                 raise locker.absence(pins[name])
             if value == "latest" or axes.is_series(value):
                 pins[name] = f"{name} =={builds[-1].version}"
-            lowest += [name] if value == "lowest" else []
+            if value == "lowest":
+                lowest.append(name)
         if lowest:
             direct = [spec for name, spec in pins.items() if spec != name or name in lowest]
             oldest = locker.lock(replace(problem, specs=(*problem.specs, *direct), lowest=True))
             pins |= {p.name: f"{p.name} =={p.version}" for p in locked(oldest) if p.name in lowest}
         return pins
 
-    def _build(self, cell: Cell, values: Mapping[str, str]) -> list[Built]:
+    def _build(
+        self, cell: Cell, values: Mapping[str, str], *, cached_only: bool = False
+    ) -> list[Built]:
         if not self.builds_for(cell):
             return []
         plans = self._recipes.plans(cell.axes["platform"], values)
@@ -203,13 +239,14 @@ class CondaForge:
             ours = {name, name.replace("-", "_")} & made
             if not ours and not candidates(problem, spec, cell.axes["python"]):
                 raise Locker(self._matrix, cell).absence(spec)
-        return self._recipes.build(plans)
+        return self._recipes.build(plans, cached_only=cached_only)
 
     def _at_hand(self, lock: Lock) -> dict[str, Package]:
         """Each conda artifact's package. What a recipe made is built again if it has gone."""
         conda = [artifact for artifact in lock.artifacts if artifact.origin == "conda"]
         packages = {a.name: Package.from_dict(a.record["package"]) for a in conda}
-        if not (own := [artifact for artifact in conda if "variant" in artifact.record]):
+        own = [artifact for artifact in conda if "variant" in artifact.record]
+        if not own:
             return packages
         builds = self._recipes.build(self._recipes.plans(lock.platform, own[0].record["variant"]))
         made = {(p.file, f"recipe:{b.key}"): p for b in builds for p in packages_of(b)}

@@ -43,7 +43,8 @@ def check_system(packages: Iterable[Package]) -> None:
     system = this_system()
     for package in packages:
         for spec in package.depends:
-            if (name := spec_name(spec)) in system and not admits(spec, system[name]):
+            name = spec_name(spec)
+            if name in system and not admits(spec, system[name]):
                 raise MachineError(
                     f"this system is too old for {package.name} {package.version}: "
                     f"it needs {spec}, and this is {system[name]}"

@@ -4,37 +4,30 @@ import io
 import re
 import zipfile
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from packaging.requirements import Requirement
 from packaging.version import InvalidVersion, Version
 
 from compatrix.model.cell import Cell
-from compatrix.model.matrix import Matrix
 from compatrix.model.names import package_name
+from compatrix.model.outcome import Outcome
 from compatrix.sources import distinfo
 from compatrix.sources.lock import Artifact, Lock
 from compatrix.sources.protocol import Refused
-from compatrix.sources.pypi.edits import wheel_for
 from compatrix.sources.pypi.index import Index
-from compatrix.sources.pypi.settings import read_settings
 from compatrix.sources.pypi.source import PyPI
+from compatrix.sources.pypi.tags import wheel_for
 from compatrix.system import cache
 from compatrix.system.files import write_atomic
 
 
-def on_top(matrix: Matrix, cell: Cell, lock: Lock, needs: Sequence[str], refresh: bool) -> Lock:
+def on_top(pypi: PyPI, cell: Cell, lock: Lock, needs: Sequence[str]) -> Lock:
     """uv sees each conda package as an empty wheel, which it can depend on but not replace."""
-    held = list(_stand_ins(lock))
-    patches = tuple(p for p in matrix.patches if not any(p.concerns(a.name) for a in held))
-    source = PyPI(replace(matrix, patches=patches), refresh=refresh)
     wheels = [artifact for artifact in lock.artifacts if artifact.origin == "pypi"]
-    base = Lock("pypi", lock.platform, lock.python, "default", (*held, *wheels))
+    base = Lock("pypi", lock.platform, lock.python, "default", (*_stand_ins(lock), *wheels))
     try:
-        more = source.extend(
-            Cell.of({**cell.axes, "source": "pypi", "cuda": "default"}), base, needs
-        )
+        more = pypi.add(Cell.of({**cell.axes, "source": "pypi", "cuda": "default"}), base, needs)
     except Refused as refused:
         cause = re.sub(r" @ file:\S+/[^/-]+-([^/-]+)-py3-none-any\.whl", r"==\1", refused.cause)
         raise Refused(refused.outcome, cause, refused.log, refused.stage) from None
@@ -42,13 +35,13 @@ def on_top(matrix: Matrix, cell: Cell, lock: Lock, needs: Sequence[str], refresh
     return lock.joined(more, added)
 
 
-def extras(matrix: Matrix, lock: Lock, requirement: Requirement) -> list[str]:
+def extras(index: Index, lock: Lock, requirement: Requirement) -> list[str]:
     """What `name[extra]` adds. conda has no extras, so PyPI's metadata for that version says."""
     name = package_name(requirement.name)
-    index = Index(read_settings(matrix.root, matrix.indexes))
     files = [file for file in index.files(name) if file.version == _version(lock.by_name[name])]
-    if not (wheel := wheel_for(files, lock.platform, lock.python)):
-        raise Refused("unavailable", f"no wheel says what {requirement} needs")
+    wheel = wheel_for(files, lock.platform, lock.python)
+    if not wheel:
+        raise Refused(Outcome.UNAVAILABLE, f"no wheel says what {requirement} needs")
     wanted = {package_name(extra) for extra in requirement.extras}
     needs = []
     for text in distinfo.requirements(index.metadata(wheel)):

@@ -2,24 +2,21 @@
 
 import datetime
 import io
-import os
 import re
 import threading
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from html.parser import HTMLParser
-from pathlib import Path
 from typing import IO, Any
 from urllib.parse import unquote, urljoin, urlsplit
 
-import requests
 from packaging.utils import canonicalize_name, parse_sdist_filename, parse_wheel_filename
 from packaging.version import Version
-from requests.adapters import HTTPAdapter, Retry
 
 from compatrix.errors import MachineError
 from compatrix.sources.protocol import Release
+from compatrix.sources.pypi.client import Client, local_path
 from compatrix.sources.pypi.settings import Settings
 from compatrix.system import cache
 from compatrix.system.files import write_atomic
@@ -27,6 +24,7 @@ from compatrix.system.hashing import digest
 from compatrix.system.redact import without_credentials
 
 _JSON = "application/vnd.pypi.simple.v1+json"
+_PACKAGE_FILE = re.compile(r"\.(whl|tar\.gz|tar\.bz2|zip|egg)(#|\?|$)")
 
 
 @dataclass(frozen=True)
@@ -37,25 +35,26 @@ class File:
     published: datetime.datetime | None
     yanked: bool
     sha256: str = ""
+    #: The index that lists it. Empty for a flat page or folder, to which `as-of` does not apply.
+    index: str = ""
+
+
+def by_version(files: Iterable[File]) -> dict[Version, list[File]]:
+    """The files of each release, the oldest release first."""
+    groups: dict[Version, list[File]] = {}
+    for file in files:
+        groups.setdefault(file.version, []).append(file)
+    return dict(sorted(groups.items()))
 
 
 class Index:
+    """Every index and folder of wheels in some settings, read as one. A page is read once."""
+
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+        self.settings = settings
+        self.client = Client(settings)
         self._lock = threading.RLock()
         self._files: dict[str, list[File] | MachineError] = {}
-        self._session = requests.Session()
-        retries = int(settings.variables.get("UV_HTTP_RETRIES", "3"))
-        retry = Retry(
-            retries,
-            backoff_factor=0.3,
-            status_forcelist=(429, 500, 502, 503, 504),
-            respect_retry_after_header=False,
-        )
-        for scheme in ("http", "https"):
-            self._session.mount(f"{scheme}://", HTTPAdapter(max_retries=retry))
-            if proxy := settings.variables.get(f"{scheme}_proxy"):
-                self._session.proxies[scheme] = proxy
 
     def files(self, name: str) -> list[File]:
         with self._lock:
@@ -70,75 +69,65 @@ class Index:
         return found
 
     def releases(self, name: str) -> list[Release]:
-        groups: dict[Version, list[File]] = {}
-        for file in self.files(name):
-            groups.setdefault(file.version, []).append(file)
-        return [
-            Release(
-                version,
-                min((file.published for file in files if file.published), default=None),
-                all(file.yanked for file in files),
-            )
-            for version, files in sorted(groups.items())
-        ]
+        releases = []
+        for version, files in by_version(self.files(name)).items():
+            published = min((file.published for file in files if file.published), default=None)
+            releases.append(Release(version, published, all(file.yanked for file in files)))
+        return releases
 
     def metadata(self, wheel: File) -> str:
         """A wheel's METADATA, without downloading the wheel where the server allows."""
         if wheel.url.startswith("file:"):
-            with _local(wheel.url).open("rb") as stream:
+            with local_path(wheel.url).open("rb") as stream:
                 return _metadata(stream, wheel)
-        kept = cache.folder("metadata") / digest(wheel.url)
+        kept = cache.folder("metadata") / digest(wheel.url, wheel.sha256)
         with self._lock:
             if not kept.exists():
-                response = self._get(wheel.url.partition("#")[0] + ".metadata", missing_ok=True)
+                url = wheel.url.partition("#")[0] + ".metadata"
+                response = self.client.get(url, missing_ok=True)
                 if response.ok and response.content.startswith(b"Metadata-Version"):
                     write_atomic(kept, response.content)
                 else:
-                    write_atomic(kept, _metadata(self._tail_first(wheel.url), wheel))
+                    write_atomic(kept, _metadata(self._open(wheel.url), wheel))
         return kept.read_text(encoding="utf-8")
 
-    def _tail_first(self, url: str) -> IO[bytes]:
-        response = self._get(url, {"Range": "bytes=0-0"})
+    def _open(self, url: str) -> IO[bytes]:
+        response = self.client.get(url, {"Range": "bytes=0-0"})
         if response.status_code != 206:
             return io.BytesIO(response.content)
         size = int(response.headers["Content-Range"].rpartition("/")[2])
-        return io.BufferedReader(_Ranges(self, url, size), 2**18)
+        return io.BufferedReader(_Ranges(self.client, url, size), 2**18)
 
     def _list(self, name: str) -> Iterator[File]:
-        pages = [f"{index['url']}/{name}/" for index in self._settings.indexes]
-        for page in (*pages, *self._settings.links):
-            for entry in self._entries(page):
-                filename = unquote(urlsplit(entry["url"]).path.rpartition("/")[2])
-                parse = parse_wheel_filename if filename.endswith(".whl") else parse_sdist_filename
-                try:
-                    project, version = parse(filename)[:2]
-                except ValueError:
-                    continue
-                if project == canonicalize_name(name):
-                    time = entry.get("upload-time")
-                    published = datetime.datetime.fromisoformat(time) if time else None
-                    yanked = bool(entry.get("yanked"))
-                    sha256 = entry.get("hashes", {}).get("sha256")
-                    sha256 = sha256 or entry["url"].partition("#sha256=")[2]
-                    yield File(filename, entry["url"], version, published, yanked, sha256)
+        for index in self.settings.indexes:
+            if index.get("format") == "flat":
+                yield from _files_of(name, self._entries(index["url"]))
+            else:
+                entries = self._entries(f"{index['url']}/{name}/", index.get("ignore-error-codes"))
+                yield from _files_of(name, entries, index["url"])
+        for page in self.settings.links:
+            yield from _files_of(name, self._entries(page))
 
-    def _entries(self, page: str) -> list[dict[str, Any]]:
+    def _entries(self, page: str, absent: Collection[int] | None = None) -> list[dict[str, Any]]:
+        """`absent` holds further statuses with which this index says that it lacks a package."""
         if page.startswith("file:"):
-            path = _local(page)
+            path = local_path(page)
             listing = path / "index.html" if path.is_dir() else path
             if listing.exists():
                 return _Links(listing.as_uri(), listing.read_text(encoding="utf-8")).entries
             return [{"url": file.as_uri()} for file in sorted(path.glob("*"))]
-        response = self._get(page, {"Accept": f"{_JSON}, text/html;q=0.1"}, missing_ok=True)
-        # PyTorch's index answers 403 for a package that it lacks.
-        if response.status_code == 404 or (response.status_code == 403 and "pytorch.org" in page):
+        if absent is None:
+            # uv knows this of PyTorch's index without being told.
+            absent = (403,) if "pytorch.org" in page else ()
+        response = self.client.get(page, {"Accept": f"{_JSON}, text/html;q=0.1"}, missing_ok=True)
+        if response.status_code in (404, *absent):
             return []
         if not response.ok:
             raise MachineError(f"{without_credentials(page)} answered {response.status_code}")
         if _JSON not in response.headers.get("Content-Type", ""):
             entries = _Links(response.url, response.text).entries
             # A proxy's login page would otherwise read as an index that has nothing.
-            if not any(re.search(r"\.(whl|tar\.gz|zip)(#|\?|$)", e["url"]) for e in entries):
+            if not any(_PACKAGE_FILE.search(entry["url"]) for entry in entries):
                 raise MachineError(f"{without_credentials(page)} answered with no package files")
             return entries
         try:
@@ -146,41 +135,23 @@ class Index:
         except (ValueError, KeyError, TypeError):
             raise MachineError(f"{without_credentials(page)} is not an index page") from None
 
-    def _get(
-        self, url: str, headers: dict[str, str] | None = None, *, missing_ok: bool = False
-    ) -> requests.Response:
-        variables, options = self._settings.variables, self._settings.options
-        if options.get("offline") or variables.get("UV_OFFLINE", "0") not in ("", "0", "false"):
-            raise MachineError("uv is set to work offline, so the index cannot be read")
-        insecure = [*options.get("allow-insecure-host", [])]
-        insecure += variables.get("UV_INSECURE_HOST", "").split()
-        address = urlsplit(url)
-        trusted = {address.hostname, address.netloc} & set(insecure)
+
+def _files_of(name: str, entries: Iterable[dict[str, Any]], index: str = "") -> Iterator[File]:
+    for entry in entries:
+        filename = unquote(urlsplit(entry["url"]).path.rpartition("/")[2])
+        parse = parse_wheel_filename if filename.endswith(".whl") else parse_sdist_filename
         try:
-            response = self._session.get(
-                url,
-                headers=headers,
-                auth=self._credentials(url),
-                timeout=float(variables.get("UV_HTTP_TIMEOUT", "30")),
-                verify=False if trusted else variables.get("SSL_CERT_FILE", True),
-            )
-            if not missing_ok:
-                response.raise_for_status()
-        except OSError as error:
-            reason = re.sub(r".*Caused by ", "", str(error))
-            raise MachineError(without_credentials(f"cannot read {url}: {reason}")) from None
-        return response
-
-    def _credentials(self, url: str) -> tuple[str, str] | None:
-        for index in self._settings.indexes:
-            stem = "UV_INDEX_" + re.sub(r"\W", "_", index.get("name", "")).upper()
-            if urlsplit(index["url"])[:2] == urlsplit(url)[:2] and f"{stem}_PASSWORD" in os.environ:
-                return os.environ.get(f"{stem}_USERNAME", ""), os.environ[f"{stem}_PASSWORD"]
-        return None
-
-
-def _local(url: str) -> Path:
-    return Path(unquote(urlsplit(url).path))
+            project, version = parse(filename)[:2]
+        except ValueError:
+            continue
+        if project != canonicalize_name(name):
+            continue
+        published = None
+        if entry.get("upload-time"):
+            published = datetime.datetime.fromisoformat(entry["upload-time"])
+        sha256 = entry.get("hashes", {}).get("sha256") or entry["url"].partition("#sha256=")[2]
+        yanked = bool(entry.get("yanked"))
+        yield File(filename, entry["url"], version, published, yanked, sha256, index)
 
 
 def _metadata(stream: IO[bytes], wheel: File) -> str:
@@ -214,8 +185,8 @@ class _Links(HTMLParser):
 class _Ranges(io.RawIOBase):
     """A remote file, read by range requests."""
 
-    def __init__(self, index: Index, url: str, size: int) -> None:
-        self._index, self._url, self._size, self._position = index, url, size, 0
+    def __init__(self, client: Client, url: str, size: int) -> None:
+        self._client, self._url, self._size, self._position = client, url, size, 0
 
     def readable(self) -> bool:
         return True
@@ -231,7 +202,7 @@ class _Ranges(io.RawIOBase):
         last = min(self._position + len(buffer), self._size) - 1
         if last < self._position:
             return 0
-        data = self._index._get(self._url, {"Range": f"bytes={self._position}-{last}"}).content
+        data = self._client.get(self._url, {"Range": f"bytes={self._position}-{last}"}).content
         buffer[: len(data)] = data
         self._position += len(data)
         return len(data)

@@ -15,11 +15,9 @@ from compatrix.system import cache
 
 def pinned(artifact: Artifact) -> str:
     """A line of requirements.txt that admits only this artifact."""
-    line = (
-        f"{artifact.name} @ {artifact.url}"
-        if artifact.url
-        else f"{artifact.name}=={artifact.version}"
-    )
+    line = f"{artifact.name}=={artifact.version}"
+    if artifact.url:
+        line = f"{artifact.name} @ {artifact.url}"
     return line + "".join(f" --hash={h}" for h in artifact.hashes if h.startswith("sha256:"))
 
 
@@ -39,6 +37,9 @@ def install_wheels(
     if not artifacts:
         return ""
     arguments = ["pip", "install", "--no-deps", "--requirements", "requirements.txt", *where]
+    if not settings.is_on("offline"):
+        # uv's cache may hold what was at the same URL before.
+        arguments += [f"--refresh-package={a.name}" for a in artifacts if a.url]
     with cache.scratch() as folder:
         (folder / "requirements.txt").write_text("\n".join(map(pinned, artifacts)))
         if refetch:

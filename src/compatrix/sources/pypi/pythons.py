@@ -27,7 +27,8 @@ def _installed(version: str, settings: Settings) -> Path | None:
     # pyenv's shims hide every version but the selected one.
     pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv") / "versions"
     for pattern, folder in ((f"{version}.*", pyenv), (f"cpython-{version}.*", _fetched())):
-        if found := sorted(folder.glob(f"{pattern}/bin/python{version}")):
+        found = sorted(folder.glob(f"{pattern}/bin/python{version}"))
+        if found:
             return found[-1]
     finished = run_uv(settings, ["python", "find", "--system", "--no-project", f"cpython{version}"])
     return Path(finished.output.splitlines()[-1]) if finished.code == 0 else None
@@ -36,7 +37,8 @@ def _installed(version: str, settings: Settings) -> Path | None:
 def _fetch(version: str, settings: Settings) -> Path:
     arguments = ["python", "install", "--no-bin", "--install-dir", str(_fetched()), version]
     finished = run_uv(settings, arguments)
-    if finished.code == 0 and (python := _installed(version, settings)):
+    python = _installed(version, settings) if finished.code == 0 else None
+    if python:
         return python
     cause, log = reason(finished.output), finished.output
     if _may_download(settings):
@@ -51,10 +53,9 @@ def _fetch(version: str, settings: Settings) -> Path:
 
 
 def _may_download(settings: Settings) -> bool:
-    variables, options = settings.variables, settings.options
-    offline = options.get("offline") or variables.get("UV_OFFLINE", "0") not in ("", "0", "false")
-    downloads = variables.get("UV_PYTHON_DOWNLOADS") or options.get("python-downloads")
-    return not offline and downloads not in ("never", "false")
+    if settings.is_on("offline"):
+        return False
+    return settings.value("python-downloads") not in ("never", "false")
 
 
 def _fetched() -> Path:

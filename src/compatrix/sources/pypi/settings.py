@@ -10,13 +10,12 @@ import re
 import sys
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from compatrix.errors import InputError
 from compatrix.system import cache
-from compatrix.system.redact import without_credentials
 
 PYPI = "https://pypi.org/simple"
 
@@ -31,10 +30,17 @@ _PASSED_VARIABLES = re.compile(
     r"|PYTHON_(INSTALL_DIR|INSTALL_MIRROR|DOWNLOADS))"
 )
 _LEAKS = ("VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH", "PYTHONHOME", "FORCE_COLOR")
+_TRUE = ("1", "true", "yes", "on")
+#: The end of the URL of one of PyTorch's indexes of releases, or of a mirror of it.
+_PYTORCH_LABEL = re.compile(r"(?<!/nightly)(?<!/test)/(cpu|cu\d{2,3})(?:/\+?simple)?/?$")
+
+_Table = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Settings:
+    """Where packages come from, and how to reach them."""
+
     #: uv's index tables, the most preferred first.
     indexes: tuple[Mapping[str, Any], ...]
     #: Flat pages and folders of wheels.
@@ -43,6 +49,8 @@ class Settings:
     options: Mapping[str, Any]
     #: The environment in which uv runs.
     variables: Mapping[str, str]
+    #: The tables of PyTorch's indexes that the user has configured, by label, such as `cu126`.
+    pytorch: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
     def config(self) -> dict[str, Any]:
         """A uv.toml that says all this."""
@@ -57,58 +65,89 @@ class Settings:
         tables[-1]["default"] = True
         return {**self.options, "index": tables, "find-links": list(self.links)}
 
-    def places(self) -> list[str]:
-        return [without_credentials(u) for u in (*(i["url"] for i in self.indexes), *self.links)]
+    def value(self, key: str) -> Any:
+        """One of uv's settings, from its variable or else from its file."""
+        return self.variables.get("UV_" + key.upper().replace("-", "_")) or self.options.get(key)
+
+    def is_on(self, key: str) -> bool:
+        return str(self.value(key)).lower() in _TRUE
 
 
 def read_settings(root: Path, further: Sequence[str] = (), *, own_cache: bool = False) -> Settings:
     """`further` holds the matrix's own indexes and folders of wheels."""
-    uv, pip, env = _uv_files(root), _pip_files(), os.environ
+    uv, pip = _uv_files(root), _pip_files()
     options = {key: uv[key] for key in _PASSED_KEYS if key in uv}
-    tables = [table for table in uv.get("index", []) if not table.get("explicit")]
-    words = f"{env.get('UV_INDEX', '')} {env.get('UV_EXTRA_INDEX_URL', '')}".split()
-    first = [_index(word) for word in (*words, *uv.get("extra-index-url", []))]
-    first += [table for table in tables if not table.get("default")]
-    named = env.get("UV_DEFAULT_INDEX") or env.get("UV_INDEX_URL")
-    main = _index(named) if named else next((t for t in tables if t.get("default")), None)
-    main = main or (_index(uv["index-url"]) if "index-url" in uv else None)
-    last = []
-    if main is None and not first:
-        main = _index(pip.get("index-url", PYPI))
-        last = [_index(url) for url in pip.get("extra-index-url", "").split()]
-    indexes = [*first, main or _index(PYPI), *last]
-    if uv.get("no-index") or env.get("UV_NO_INDEX", "").lower() in ("1", "true"):
-        indexes = []
-    flat = [place for place in further if _is_flat(place)]
-    links = [
-        *flat,
-        *filter(None, env.get("UV_FIND_LINKS", "").split(",")),
-        *uv.get("find-links", []),
-    ]
-    if further or last:
-        # As with pip: a further index adds builds, and does not hide the main one's.
-        options.setdefault("index-strategy", "unsafe-best-match")
     if "trusted-host" in pip:
         options.setdefault("allow-insecure-host", pip["trusted-host"].split())
-    variables = {
-        name: value
-        for name, value in env.items()
-        if name not in _LEAKS and (not name.startswith("UV_") or _PASSED_VARIABLES.fullmatch(name))
-    }
-    if bundle := pip.get("cert") or env.get("REQUESTS_CA_BUNDLE"):
+
+    before, main = _uv_indexes(uv)
+    after = []
+    if main is None and not before:
+        main = _index(pip.get("index-url", PYPI))
+        after = [_index(url) for url in pip.get("extra-index-url", "").split()]
+    if further or after:
+        # As with pip: a further index adds builds, and does not hide the main one's.
+        options.setdefault("index-strategy", "unsafe-best-match")
+    pytorch = {}
+    for index in (*after, *before):
+        label = _PYTORCH_LABEL.search(index["url"])
+        if label:
+            pytorch[label[1]] = index
+    # PyTorch's index holds old copies of numpy, sympy and more, which would hide PyPI's; and its
+    # torch would become the build of `cuda: default`. It is left to the cuda axis.
+    before = [index for index in before if not _PYTORCH_LABEL.search(index["url"])]
+    after = [index for index in after if not _PYTORCH_LABEL.search(index["url"])]
+    indexes = [*before, main or _index(PYPI), *after]
+    if uv.get("no-index") or os.environ.get("UV_NO_INDEX", "").lower() in _TRUE:
+        indexes = []
+
+    own = [_index(place) for place in further if not _is_flat(place)]
+    links = [place for place in further if _is_flat(place)]
+    links += filter(None, os.environ.get("UV_FIND_LINKS", "").split(","))
+    links += uv.get("find-links", [])
+    variables = _variables(uv, pip, own_cache)
+    return Settings((*own, *indexes), tuple(map(_url, links)), options, variables, pytorch)
+
+
+def _uv_indexes(uv: Mapping[str, Any]) -> tuple[list[_Table], _Table | None]:
+    """The indexes that come before the default one, and the default one if uv is told of any."""
+    env = os.environ
+    words = [*env.get("UV_INDEX", "").split(), *env.get("UV_EXTRA_INDEX_URL", "").split()]
+    before = [_index(word) for word in (*words, *uv.get("extra-index-url", []))]
+    tables = [table for table in uv.get("index", []) if not table.get("explicit")]
+    before += [table for table in tables if not table.get("default")]
+    named = env.get("UV_DEFAULT_INDEX") or env.get("UV_INDEX_URL")
+    if named:
+        return before, _index(named)
+    for table in tables:
+        if table.get("default"):
+            return before, table
+    if "index-url" in uv:
+        return before, _index(uv["index-url"])
+    return before, None
+
+
+def _variables(uv: Mapping[str, Any], pip: Mapping[str, str], own_cache: bool) -> dict[str, str]:
+    env = os.environ
+    variables = {}
+    for name, value in env.items():
+        if _PASSED_VARIABLES.fullmatch(name) or not (name.startswith("UV_") or name in _LEAKS):
+            variables[name] = value
+    bundle = pip.get("cert") or env.get("REQUESTS_CA_BUNDLE")
+    if bundle:
         variables.setdefault("SSL_CERT_FILE", bundle)
     for scheme in ("http", "https"):
         proxy = uv.get(f"{scheme}-proxy") or pip.get("proxy")
         if proxy and not {f"{scheme}_proxy", f"{scheme.upper()}_PROXY"} & env.keys():
             variables[f"{scheme}_proxy"] = proxy
-    shared = env.get("UV_CACHE_DIR") or options.get("cache-dir") or _home("CACHE") / "uv"
+    chosen = env.get("UV_CACHE_DIR") or uv.get("cache-dir")
+    shared = Path(chosen or _home("CACHE") / "uv").expanduser().absolute()
     # Across file systems uv cannot link, and would copy a whole torch into every environment.
-    if own_cache or _device(Path(shared)) != _device(cache.root()):
+    if own_cache or _device(shared) != _device(cache.root()):
         variables["UV_CACHE_DIR"] = str(cache.root() / "downloads")
-    elif "UV_CACHE_DIR" in env or "cache-dir" in options:
-        variables["UV_CACHE_DIR"] = str(Path(shared).expanduser().absolute())
-    own = [_index(place) for place in further if place not in flat]
-    return Settings((*own, *indexes), tuple(map(_url, links)), options, variables)
+    elif chosen:
+        variables["UV_CACHE_DIR"] = str(shared)
+    return variables
 
 
 def _is_flat(place: str) -> bool:
@@ -123,8 +162,9 @@ def _url(place: str, base: Path | None = None) -> str:
 
 def _index(text: str) -> dict[str, Any]:
     named = re.fullmatch(r"([\w-]+)=(.+)", text)
-    url = _url(named[2] if named else text).rstrip("/")
-    return {"name": named[1], "url": url} if named else {"url": url}
+    if named:
+        return {"name": named[1], "url": _url(named[2]).rstrip("/")}
+    return {"url": _url(text).rstrip("/")}
 
 
 def _uv_files(root: Path) -> dict[str, Any]:
@@ -137,21 +177,25 @@ def _uv_files(root: Path) -> dict[str, Any]:
         ]
         table["find-links"] = [_url(link, path.parent) for link in table.get("find-links", [])]
         for key, value in table.items():
-            both = isinstance(value, list) and key in merged
-            merged[key] = [*merged[key], *value] if both else merged.get(key, value)
+            if key not in merged:
+                merged[key] = value
+            elif isinstance(value, list):
+                merged[key] = [*merged[key], *value]
     return merged
 
 
 def _uv_tables(root: Path) -> Iterator[tuple[Path, dict[str, Any]]]:
     """The nearest project's settings, the user's, then the system's."""
-    if chosen := os.environ.get("UV_CONFIG_FILE"):
+    chosen = os.environ.get("UV_CONFIG_FILE")
+    if chosen:
         yield Path(chosen), _toml(Path(chosen))
         return
     if os.environ.get("UV_NO_CONFIG"):
         return
     for folder in (root, *root.parents):
         table = _toml(folder / "uv.toml")
-        if table := table or _toml(folder / "pyproject.toml").get("tool", {}).get("uv"):
+        table = table or _toml(folder / "pyproject.toml").get("tool", {}).get("uv", {})
+        if table:
             yield folder / "uv.toml", table
             break
     for path in (
@@ -192,6 +236,11 @@ def _pip_files() -> dict[str, str]:
         parser.read([] if chosen == os.devnull else paths)
     except configparser.Error as error:
         raise InputError(f"pip's configuration is not valid: {error}") from None
-    pairs = [pair for s in ("global", "install") if s in parser for pair in parser.items(s)]
-    pairs += [(k[4:].lower(), v) for k, v in os.environ.items() if k.startswith("PIP_") and v]
+    pairs = []
+    for section in ("global", "install"):
+        if section in parser:
+            pairs += parser.items(section)
+    for name, value in os.environ.items():
+        if name.startswith("PIP_") and value:
+            pairs.append((name.removeprefix("PIP_").lower(), value))
     return {key.replace("_", "-"): value for key, value in pairs}

@@ -13,12 +13,15 @@ from compatrix.errors import MachineError
 from compatrix.model.axes import cutoff
 from compatrix.model.matrix import Project
 from compatrix.model.names import package_name
+from compatrix.model.outcome import Outcome
 from compatrix.sources.lock import Artifact
+from compatrix.sources.policy import Unsolvable
 from compatrix.sources.protocol import Refused
+from compatrix.sources.pypi.absences import confirm_absence
+from compatrix.sources.pypi.index import Index
 from compatrix.sources.pypi.projects import wheel_of
-from compatrix.sources.pypi.settings import Settings
 from compatrix.sources.pypi.uv import TARGETS, build_failure, fault, reason, run_uv
-from compatrix.system import cache, machine
+from compatrix.system import cache, machine, processes
 from compatrix.system.files import write_atomic
 from compatrix.system.hashing import digest, file_digest
 from compatrix.system.redact import without_credentials
@@ -35,48 +38,85 @@ _UNANSWERED = re.compile(
 )
 #: uv takes a download that is cut short, or is some other page, for a release that cannot be used.
 _DAMAGED = re.compile(r"invalid package format|Metadata field \W?Name\W? not found")
-
-
-class Unsolvable(Exception):
-    """uv read the index, and found no solution."""
-
-    def __init__(self, log: str) -> None:
-        super().__init__(log)
-        self.log = log
-
-    @property
-    def cause(self) -> str:
-        """The facts in uv's explanation, without the steps of its reasoning."""
-        text = reason(self.log).partition("dependencies: ")[2] or reason(self.log)
-        text = re.sub(r",? we can conclude that .*?(\.(?= [A-Z]|$)( \(\d+\))?)", ";", text)
-        text = re.sub(r"(And b|B)ecause ", "", text).replace("you require", "the cell has")
-        text = re.sub(r"(?<!\S)(\S+==\S+)( .*?) and the cell has \1(?=;|$)", r"\1\2", text)
-        return re.sub(r"(?<=[\d*]) (?=[\w-]+[<>=])", " or ", text).strip("; ")[:500]
+#: uv says only in its trace that it passed over a release for such a reason, or for being offline.
+_PASSED_OVER = re.compile(
+    r"(?m)^WARN (.*(?:Failed to read from zip file|Metadata field \W?Name\W? not found"
+    r"|needs to be downloaded|[Nn]etwork connectivity is disabled).*)"
+)
+_NO_VERSION = re.compile(r"(?m)^DEBUG No compatible version found for: ([\w.-]+)")
+_TRACE_LINE = re.compile(r"(?m)^(?:DEBUG|INFO|WARN) .*\n")
+#: A package in uv's explanation: `lib[extra]{marker}>=1`, "versions of lib", "lib was not found".
+_PACKAGE = re.compile(
+    r"(?<![\w./-])([A-Za-z0-9][\w.-]*)(?:\[[^\]]*\])?(?:\{[^}]*\})?(?:[<>=!~]=*\d| was not found)"
+    r"|versions? of ([A-Za-z0-9][\w.-]*)"
+)
+#: Words with which uv says that a release is missing, as opposed to clashing.
+_ABSENT = ("no version", "not found", "available", "no wheels", "no usable", "yanked")
 
 
 @dataclass(frozen=True)
 class Problem:
-    settings: Settings
+    """What uv is asked to solve, and where it may look."""
+
+    index: Index
     platform: str
     python: str
-    requirements: tuple[str, ...]
+    requirements: tuple[str, ...] = ()
     projects: tuple[Project, ...] = ()
     as_of: str | None = None
-    constraints: tuple[str, ...] = ()
     overrides: tuple[str, ...] = ()
     #: uv's `dependency-metadata` tables.
     metadata: tuple[Mapping[str, Any], ...] = ()
-    flags: tuple[str, ...] = ()
+    #: Read every page again, whatever uv has cached.
+    refresh: bool = False
+    #: Take the oldest release of what `requirements` name.
+    lowest: bool = False
+    #: Leave out what the requirements depend on.
+    no_deps: bool = False
     #: Solve for the platform's newest system, and not for this machine's.
     generic: bool = False
     #: Where one of these packages is needed, it is this very artifact.
     builds: tuple[Artifact, ...] = ()
 
+    @property
+    def by_url(self) -> set[str]:
+        """The packages that are required by URL, and so come from no index."""
+        names = set()
+        for requirement in self.requirements:
+            named = re.match(r"([\w.-]+)\s*(\[.*?\])?\s*@", requirement)
+            if named:
+                names.add(package_name(named[1]))
+        return names
+
 
 def solve(problem: Problem) -> tuple[Artifact, ...]:
-    """Wheels are preferred: a source distribution is used only if nothing else solves."""
+    """Raises Unsolvable only where the index is not at fault."""
     if not problem.requirements and not problem.projects:
         return ()
+    try:
+        return _wheels_first(problem)
+    except Unsolvable as error:
+        if not any(words in error.log for words in _ABSENT):
+            raise
+        if problem.refresh or problem.index.settings.is_on("offline"):
+            for name in sorted(set(error.packages) - problem.by_url):
+                confirm_absence(problem.index, name, problem.as_of, error.log)
+            raise
+    # A release is never called missing on the word of a cached page.
+    return solve(replace(problem, refresh=True))
+
+
+def cause_of(log: str) -> str:
+    """The facts in uv's explanation, without the steps of its reasoning."""
+    text = reason(log).partition("dependencies: ")[2] or reason(log)
+    text = re.sub(r",? we can conclude that .*?(\.(?= [A-Z]|$)( \(\d+\))?)", ";", text)
+    text = re.sub(r"(And b|B)ecause ", "", text).replace("you require", "the cell has")
+    text = re.sub(r"(?<!\S)(\S+==\S+)( .*?) and the cell has \1(?=;|$)", r"\1\2", text)
+    return re.sub(r"(?<=[\d*]) (?=[\w-]+[<>=])", " or ", text).strip("; ")[:500]
+
+
+def _wheels_first(problem: Problem) -> tuple[Artifact, ...]:
+    """A source distribution is used only if nothing else solves."""
     try:
         return _compile(problem, [":all:"])
     except Unsolvable as error:
@@ -86,51 +126,88 @@ def solve(problem: Problem) -> tuple[Artifact, ...]:
 
 
 def _compile(problem: Problem, wheels_only: Sequence[str]) -> tuple[Artifact, ...]:
-    wheels = {wheel_of(p, problem.python, problem.settings): p for p in problem.projects}
-    if problem.platform != machine.subdir() and any(not w.stem.endswith("-any") for w in wheels):
-        raise Refused("not-run", f"a local project has compiled code for {machine.subdir()} only")
-    local = [f"{w.name.partition('-')[0]}{p.extras} @ {w.as_uri()}" for w, p in wheels.items()]
-    arguments = ["pip", "compile", "requirements.in", "--output-file", "pylock.toml", "--quiet"]
-    # The last possible patch release, as a cell names only the minor version.
-    arguments += ["--python", sys.executable, "--python-version", f"{problem.python}.99"]
-    arguments += [*problem.flags, *(f"--only-binary={name}" for name in wheels_only)]
-    if problem.generic or problem.platform != machine.subdir():
-        arguments += ["--python-platform", TARGETS[problem.platform]]
-    if problem.as_of:
-        arguments += ["--exclude-newer", cutoff(problem.as_of).isoformat()]
+    settings = problem.index.settings
+    wheels = {wheel_of(project, problem.python, settings): project for project in problem.projects}
+    lines = list(problem.requirements)
+    local = set()
+    for wheel, project in wheels.items():
+        if problem.platform != machine.subdir() and not wheel.stem.endswith("-any"):
+            cause = f"a local project has compiled code for {machine.subdir()} only"
+            raise Refused(Outcome.NOT_RUN, cause)
+        name = package_name(wheel.name.partition("-")[0])
+        local.add(name)
+        lines.append(f"{name}{project.extras} @ {wheel.as_uri()}")
     config = {
         "dependency-metadata": list(problem.metadata),
-        "constraint-dependencies": [*problem.constraints, *map(_constraint, problem.builds)],
+        "constraint-dependencies": [_constraint(build) for build in problem.builds],
         "override-dependencies": list(problem.overrides),
     }
     # uv may download a wheel that is named by its URL, but not one that a page lists.
     listed = {b.hashes[0]: b.url for b in problem.builds if b.url and "+" in b.version}
-    settings = problem.settings
     if listed:
         settings = replace(settings, links=(*settings.links, page_of(listed)))
-    elsewhere = {build.name: build for build in problem.builds if build.url}
     with cache.scratch() as folder:
-        (folder / "requirements.in").write_text("\n".join([*problem.requirements, *local]))
-        finished = run_uv(settings, arguments, folder, config)
-        if finished.code == 0:
-            packages = tomllib.loads((folder / "pylock.toml").read_text()).get("packages", [])
-            return tuple(
-                elsewhere.get(package["name"]) or _artifact(package, wheels, folder)
-                for package in packages
-            )
+        (folder / "requirements.in").write_text("\n".join(lines))
+        arguments = _arguments(problem, wheels_only)
+        finished = run_uv(settings, arguments, folder, config, trace="uv_resolver=debug")
+        trace = finished.output
+        finished = replace(finished, output=_TRACE_LINE.sub("", trace))
+        passed_over = _PASSED_OVER.search(trace)
+        if passed_over:
+            cause = without_credentials(passed_over[1].replace("`", ""))
+            raise MachineError(f"a release could not be read: {cause}", finished.output)
+        if finished.code != 0:
+            raise _failure(problem, finished, local)
+        # uv may have stepped back to an older release that does without one of these.
+        for name in sorted(set(_NO_VERSION.findall(trace))):
+            confirm_absence(problem.index, name, problem.as_of)
+        packages = tomllib.loads((folder / "pylock.toml").read_text()).get("packages", [])
+        elsewhere = {build.name: build for build in problem.builds if build.url}
+        return tuple(
+            elsewhere.get(package["name"]) or _artifact(package, wheels, folder)
+            for package in packages
+        )
+
+
+def _arguments(problem: Problem, wheels_only: Sequence[str]) -> list[str]:
+    arguments = ["pip", "compile", "requirements.in", "--output-file", "pylock.toml", "--quiet"]
+    # The last possible patch release, as a cell names only the minor version.
+    arguments += ["--python", sys.executable, "--python-version", f"{problem.python}.99"]
+    arguments += [f"--only-binary={name}" for name in wheels_only]
+    if problem.refresh:
+        arguments.append("--refresh")
+    elif not problem.index.settings.is_on("offline"):
+        # What is behind a URL can change under the same name and version.
+        arguments += [f"--refresh-package={name}" for name in sorted(problem.by_url)]
+    if problem.lowest:
+        arguments.append("--resolution=lowest-direct")
+    if problem.no_deps:
+        arguments.append("--no-deps")
+    if problem.generic or problem.platform != machine.subdir():
+        arguments += ["--python-platform", TARGETS[problem.platform]]
+    if problem.as_of:
+        arguments += ["--exclude-newer", cutoff(problem.as_of).isoformat()]
+    return arguments
+
+
+def _failure(problem: Problem, finished: processes.Finished, local: set[str]) -> Exception:
+    """Why uv stopped. `local` names the local projects."""
     output = finished.output
     if _UNANSWERED.search(output):
-        raise MachineError("the index did not answer: " + output.strip().splitlines()[-1], output)
+        return MachineError("the index did not answer: " + output.strip().splitlines()[-1], output)
     if _DAMAGED.search(output):
-        raise MachineError(f"the index sent a damaged file: {Unsolvable(output).cause}", output)
-    if "No solution found" in output:
-        raise Unsolvable(output)
+        return MachineError(f"the index sent a damaged file: {cause_of(output)}", output)
+    # uv also says "No solution found" when it cannot fetch what a build requires. It then gives
+    # no reasoning.
+    if "No solution found" in output and "we can conclude" in output:
+        names = {package_name(one or other) for one, other in _PACKAGE.findall(reason(output))}
+        return Unsolvable(output, names - local - {"python"})
     failure = build_failure(output, "solve")
     if failure and problem.platform != machine.subdir():
         # A source distribution was built here to learn what it needs, and may well build there.
         cause = f"it takes a {problem.platform} machine to solve this: {failure.cause}"
-        raise Refused("not-run", cause, output)
-    raise failure or fault(finished)
+        return Refused(Outcome.NOT_RUN, cause, output)
+    return failure or fault(finished)
 
 
 def page_of(urls: Mapping[str, str]) -> str:
@@ -167,7 +244,8 @@ def _artifact(package: Mapping[str, Any], wheels: Mapping[Path, Project], folder
         url = _storable(direct["url"])
         return Artifact(name, version, (_hash(direct, folder),), url=url)
     path = (folder / direct["path"]).resolve()
-    if project := wheels.get(path):
+    project = wheels.get(path)
+    if project:
         return Artifact(name, version, (f"tree:{project.hash}",), url=project.path.as_uri())
     return Artifact(name, version or "0", (f"tree:{tree_digest(path)}",), url=path.as_uri())
 
@@ -178,7 +256,8 @@ def _storable(url: str) -> str:
 
 
 def _hash(file: Mapping[str, Any], folder: Path) -> str:
-    if sha256 := file.get("hashes", {}).get("sha256"):
+    sha256 = file.get("hashes", {}).get("sha256")
+    if sha256:
         return f"sha256:{sha256}"
     if "path" in file:
         return f"sha256:{file_digest(folder / file['path'])}"

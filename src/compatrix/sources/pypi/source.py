@@ -1,81 +1,94 @@
 """The `pypi` source."""
 
-import re
+import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from packaging.requirements import Requirement
-from packaging.version import Version
+from packaging.specifiers import SpecifierSet
 
-from compatrix.errors import MachineError
 from compatrix.model import axes
 from compatrix.model.cell import Cell
 from compatrix.model.matrix import Matrix
 from compatrix.model.names import requirement_name
+from compatrix.model.outcome import Outcome
 from compatrix.sources import distinfo, emulation
-from compatrix.sources.lock import Artifact, Lock
+from compatrix.sources.lock import Lock
+from compatrix.sources.policy import Unsolvable
 from compatrix.sources.protocol import Environment, InstalledFile, Refused, Release
-from compatrix.sources.pypi.builds import FAMILY, Builds, public
-from compatrix.sources.pypi.edits import Edited, edits_for
+from compatrix.sources.pypi import gpu
+from compatrix.sources.pypi.absences import require_dates
+from compatrix.sources.pypi.alone import Alone
+from compatrix.sources.pypi.builds import FAMILY, Builds, builds_in, public
 from compatrix.sources.pypi.index import Index
 from compatrix.sources.pypi.install import install_wheels
+from compatrix.sources.pypi.locking import Locker
+from compatrix.sources.pypi.moving import MovingSources
 from compatrix.sources.pypi.pythons import find_python
 from compatrix.sources.pypi.settings import read_settings
-from compatrix.sources.pypi.solver import Problem, Unsolvable, solve
+from compatrix.sources.pypi.solver import Problem, cause_of
 from compatrix.sources.pypi.uv import fault, run_uv
 
 
 class PyPI:
+    """Wheels from the user's indexes, solved and installed by uv."""
+
     def __init__(self, matrix: Matrix, *, refresh: bool = False) -> None:
         self._matrix = matrix
+        self._refresh = refresh
         self._settings = read_settings(matrix.root, matrix.indexes, own_cache=matrix.own_downloads)
-        self._index = Index(self._settings)
-        self._builds = Builds(self._settings, self._index, self._fitting)
-        self._refresh = ("--refresh",) if refresh else ()
-        self._alone: dict[tuple[object, ...], tuple[Artifact, ...] | Unsolvable] = {}
+        self.index = Index(self._settings)
+        self._alone = Alone()
+        self._builds = Builds(self.index, self._alone)
+        self._moving = MovingSources(matrix, self.index)
 
     def releases(self, name: str) -> Sequence[Release]:
-        return self._index.releases(name)
+        return self.index.releases(name)
 
     def settings(self, cell: Cell) -> object:
         # A mirror is no part of it: the lock's hashes hold it to the same files.
-        return None
+        return self._moving.fingerprints() or None
 
     def solve(self, cell: Cell) -> Lock:
-        matrix = self._matrix
-        problem = replace(self._problem(cell), projects=matrix.projects)
-        cuda, pins = cell.axes["cuda"], {}
-        for name, value in cell.pins.items():
-            if cuda == "default" or name not in FAMILY:
-                pins[name] = self._pin(problem, name, value)
-            elif name != "torch" or value in ("auto", "lowest"):
-                pins[name] = public(self._pin(problem, name, value))
-            else:
-                build = self._builds.choose(problem, cuda, name, axes.as_specifier(value))
-                problem, pins[name] = replace(problem, builds=(build,)), f"=={build.version}"
+        self._moving.require_reachable(self._matrix.packages)
+        problem, pins = self._pins(cell)
         # An axis overrides a pin under `packages`, as it does a header's.
-        further = [_unpinned(r) if pins.get(requirement_name(r)) else r for r in matrix.packages]
-        if lowest := [name for name, value in cell.pins.items() if value == "lowest"]:
+        further = []
+        for text in self._matrix.packages:
+            further.append(_unpinned(text) if pins.get(requirement_name(text)) else text)
+        lowest = [name for name, value in cell.pins.items() if value == "lowest"]
+        if lowest:
             direct = [name + pin for name, pin in pins.items() if pin or name in lowest]
-            oldest = replace(problem, requirements=(*direct, *further))
-            oldest = replace(oldest, flags=(*problem.flags, "--resolution=lowest-direct"))
-            lock = self._lock(cell, oldest, pins)
+            oldest = replace(problem, requirements=(*direct, *further), lowest=True)
+            lock = self._locker(cell, pins).lock(oldest)
             pins |= {name: f"=={lock.versions[name]}" for name in lowest}
-            problem = replace(problem, builds=_builds_in(lock))
-        requirements = (*(name + pin for name, pin in pins.items()), *further)
-        return self._lock(cell, replace(problem, requirements=requirements), pins)
+            problem = replace(problem, builds=builds_in(lock))
+        requirements = [name + pin for name, pin in pins.items()]
+        problem = replace(problem, requirements=(*requirements, *further))
+        lock = self._locker(cell, pins).lock(problem)
+        if gpu.GPU_RUNTIME in lock.by_name:
+            return self._with_gpu_runtime(cell, problem, pins, lock)
+        return lock
 
     def extend(self, cell: Cell, lock: Lock, needs: Sequence[str]) -> Lock:
-        builds = _builds_in(lock)
-        pins = {a.name: f"=={a.version}" for a in lock.artifacts if not a.url or a in builds}
+        add = functools.partial(self.add, cell)
+        return gpu.extend(lock, needs, add, self.index, self._problem(cell).as_of)
+
+    def add(self, cell: Cell, lock: Lock, needs: Sequence[str]) -> Lock:
+        """The lock with these requirements too, exactly as they are written."""
+        self._moving.require_reachable(needs)
+        builds = builds_in(lock)
         local = {project.path.as_uri() for project in self._matrix.projects}
-        unpinned = (artifact for artifact in lock.artifacts if artifact.name not in pins)
-        direct = [f"{a.name} @ {a.url}" for a in unpinned if a.url not in local]
-        requirements = (*(name + pin for name, pin in pins.items()), *direct, *needs)
-        problem = replace(self._problem(cell), requirements=requirements)
-        problem = replace(problem, projects=self._matrix.projects, builds=builds)
-        more = self._lock(cell, problem, pins)
+        pins, held = {}, []
+        for artifact in lock.artifacts:
+            if not artifact.url or artifact in builds:
+                pins[artifact.name] = f"=={artifact.version}"
+                held.append(f"{artifact.name}=={artifact.version}")
+            elif artifact.url not in local:
+                held.append(f"{artifact.name} @ {artifact.url}")
+        problem = replace(self._problem(cell), requirements=(*held, *needs), builds=builds)
+        more = self._locker(cell, pins).lock(problem)
         added = [artifact for artifact in more.artifacts if artifact.name not in lock.by_name]
         return lock.joined(more, added)
 
@@ -93,8 +106,9 @@ class PyPI:
         log += install_wheels(
             self._settings, lock, self._matrix.projects, where, env.site_packages, refetch
         )
+        gpu.declare_replacement(lock, env)
         if lock.relaxed:
-            distinfo.lift_pins(env.site_packages, {n: lock.versions[n] for n in lock.relaxed})
+            distinfo.lift_pins(env.site_packages, relaxed_versions(lock))
         return log
 
     def environment(self, lock: Lock, prefix: Path) -> Environment:
@@ -112,182 +126,64 @@ class PyPI:
 
     def _problem(self, cell: Cell) -> Problem:
         return Problem(
-            self._settings,
+            self.index,
             cell.axes["platform"],
             cell.axes["python"],
-            requirements=(),
+            projects=self._matrix.projects,
             as_of=cell.axes.get("as-of", self._matrix.as_of),
-            flags=self._refresh,
+            refresh=self._refresh,
         )
+
+    def _locker(self, cell: Cell, pins: Mapping[str, str]) -> Locker:
+        return Locker(self._matrix, self._builds, self._alone, cell.axes["cuda"], pins)
+
+    def _pins(self, cell: Cell) -> tuple[Problem, dict[str, str]]:
+        """A specifier for each package axis, and the cell's problem with its build of torch."""
+        problem, cuda = self._problem(cell), cell.axes["cuda"]
+        pins = {}
+        for name, value in cell.pins.items():
+            if problem.as_of and (value in axes.SYMBOLS or axes.is_series(value)):
+                # uv would choose among the dated releases alone.
+                require_dates(self.index, name)
+            if cuda == "default" or name not in FAMILY:
+                pins[name] = self._pin(problem, name, value)
+            elif name != "torch" or value in ("auto", "lowest"):
+                pins[name] = public(self._pin(problem, name, value))
+            else:
+                builds = self._builds.choose(problem, cuda, name, axes.as_specifier(value))
+                problem = replace(problem, builds=builds)
+                pins[name] = f"=={builds[0].version}"
+        return problem, pins
 
     def _pin(self, problem: Problem, name: str, value: str) -> str:
         """`latest` and a minor name one release, whatever the other packages would prefer."""
         if value != "latest" and not axes.is_series(value):
             return axes.as_specifier(value)
-        requirement = name + axes.as_specifier(value)
-        newest = self._solve_alone(problem, requirement, "--no-deps")
+        newest = self._alone.solve(problem, name + axes.as_specifier(value), no_deps=True)
         if isinstance(newest, Unsolvable):
-            self._check_system(replace(problem, requirements=(requirement,)), newest)
-            raise Refused("unavailable", newest.cause, newest.log)
+            raise Refused(Outcome.UNAVAILABLE, cause_of(newest.log), newest.log)
         return f"=={newest[0].version}"
 
-    def _solve_alone(
-        self, problem: Problem, requirement: str, *flags: str
-    ) -> tuple[Artifact, ...] | Unsolvable:
-        target = (problem.platform, problem.python, problem.as_of, problem.generic)
-        key = (*target, problem.settings.links, problem.builds, requirement, flags)
-        if key not in self._alone:
-            alone = replace(problem, requirements=(requirement,), projects=(), overrides=())
-            try:
-                self._alone[key] = _attempt(replace(alone, flags=(*self._refresh, *flags)))
-            except Unsolvable as error:
-                self._alone[key] = error
-        return self._alone[key]
-
-    def _fitting(self, problem: Problem, requirement: str) -> Artifact | None:
-        problem = replace(problem, requirements=(requirement,), projects=(), builds=())
-        found = self._solve_alone(problem, requirement, "--no-deps")
-        if isinstance(found, Unsolvable):
-            self._check_system(replace(problem, flags=("--no-deps",)), found)
-            return None
-        return found[0]
-
-    def _lock(self, cell: Cell, problem: Problem, pins: Mapping[str, str]) -> Lock:
-        """The solver picks releases; each of torch's family then gets the cell's build."""
-        lock, cuda = self._relaxed(cell, problem, pins), cell.axes["cuda"]
-        lowest = "--resolution=lowest-direct" in problem.flags
-        for name in FAMILY if cuda != "default" else ():
-            artifact = lock.by_name.get(name)
-            if not artifact or artifact.url or any(b.name == name for b in problem.builds):
-                continue
-            version = public(artifact.version)
-            sign = "==" if name != "torch" else ">=" if lowest else "<="
-            build = self._builds.choose(problem, cuda, name, sign + version, oldest=lowest)
-            problem = replace(problem, builds=(*problem.builds, build))
-            if (build.version, build.hashes) == (artifact.version, artifact.hashes):
-                continue
-            try:
-                lock = self._relaxed(cell, problem, pins)
-            except Refused:
-                if public(build.version) != version:
-                    # The other pins want the release that lacks this build, so say that.
-                    self._builds.choose(problem, cuda, name, f"=={version}")
-                raise
-        return lock
-
-    def _relaxed(self, cell: Cell, problem: Problem, pins: Mapping[str, str]) -> Lock:
-        """Solve as published; then with patches; then with `--relax`."""
-        relax = self._matrix.relax
-        try:
-            strict = self._patched(cell, problem, pins)
-        except Unsolvable as error:
-            if not relax:
-                raise self._refusal(problem, error) from None
-            strict = None
-        if strict and all(pins.get(name) or name not in strict.by_name for name in relax):
-            return strict
-        own = {requirement_name(r): r for r in reversed(problem.requirements)}
-        problem = replace(problem, overrides=tuple(own.get(name, name) for name in relax))
-        try:
-            loose = self._patched(cell, problem, pins)
-        except Unsolvable as error:
-            raise self._refusal(problem, error) from None
-        if strict and strict.versions == loose.versions:
-            return strict
-        return replace(loose, relaxed=tuple(name for name in relax if name in loose.by_name))
-
-    def _patched(self, cell: Cell, problem: Problem, pins: Mapping[str, str]) -> Lock:
-        edits: dict[tuple[str, Version], Edited] = {}
-        try:
-            artifacts = solve(problem)
-            locked = self._edits(cell, problem, {a.name: f"=={a.version}" for a in artifacts})
-            if any(edited.edit.tightens for edited in locked.values()):
-                edits = self._edits(cell, problem, pins, every=True)
-        except Unsolvable:
-            edits = self._edits(cell, problem, pins, every=True)
-            artifacts = () if edits else _attempt(problem)
-        if edits:
-            artifacts = _attempt(replace(problem, metadata=tuple(e.table for e in edits.values())))
-        versions = {artifact.name: artifact.version for artifact in artifacts}
-        patched, used, lifting = [], set[str](), set[str]()
-        for artifact in artifacts:
-            edited = edits.get((artifact.name, Version(artifact.version)))
-            if edited and edited.edit.was_needed(versions):
-                artifact = replace(artifact, requires=tuple(edited.table["requires-dist"]))
-                used.update(edited.edit.patches)
-                lifting.update(edited.edit.patches if edited.edit.lifts(versions) else ())
-            patched.append(artifact)
-        target = (problem.platform, problem.python, cell.axes["cuda"])
-        lock = Lock("pypi", *target, tuple(patched), tuple(sorted(used)))
-        return replace(lock, tightened=tuple(sorted(used - lifting)))
-
-    def _edits(
-        self, cell: Cell, problem: Problem, pins: Mapping[str, str], *, every: bool = False
-    ) -> dict[tuple[str, Version], Edited]:
-        """The edits to these packages; with `every`, also to any other that a patch names."""
-        patches = self._matrix.patches
-        names = set(pins)
-        if every:
-            keys = ("name", "name_in")
-            named = (n for p in patches for key in keys for n in p.conditions.get(key, ()))
-            names |= {name for name in named if requirement_name(name) == name}
-        edits: dict[tuple[str, Version], Edited] = {}
-        for name in sorted(names):
-            build = next((build for build in problem.builds if build.name == name), None)
-            pin = f"=={build.version}" if build else pins.get(name, "")
-            version = pin.removeprefix("==") or None
-            if any(patch.concerns(name, version) for patch in patches):
-                theirs = build and build.url
-                index = self._builds.pytorch(cell.axes["cuda"]) if theirs else self._index
-                edits |= edits_for(index, patches, name, pin, problem.platform, problem.python)
-        return edits
-
-    def _refusal(self, problem: Problem, error: Unsolvable) -> Refused:
-        """A requirement that does not solve even alone is unavailable. Otherwise pins clash."""
-        for requirement in problem.requirements:
-            if requirement_name(requirement) not in error.log or " @ " in requirement:
-                continue
-            alone = self._solve_alone(problem, requirement)
-            if isinstance(alone, Unsolvable):
-                self._check_system(
-                    replace(problem, requirements=(requirement,), projects=()), alone
-                )
-                return Refused("unavailable", alone.cause, alone.log)
-        cause = error.cause
-        for requirement in problem.requirements:
-            name = requirement_name(requirement)
-            if requirement not in cause and re.search(rf"(?<![\w-]){name}[<>=!]", cause):
-                cause += f"; the cell has {requirement}"
-        return Refused("conflict", cause, error.log)
-
-    def _check_system(self, problem: Problem, error: Unsolvable) -> None:
-        """Raise if the index or this machine, and not the release, is at fault."""
-        # uv reads a proxy's login page as an index that has nothing.
-        self._index.files(requirement_name(problem.requirements[0]))
-        if "platform tag" not in error.log:
-            return
-        try:
-            solve(replace(problem, generic=True))
-        except Unsolvable:
-            return
-        raise MachineError(f"this system is too old for these wheels: {error.cause}", error.log)
+    def _with_gpu_runtime(
+        self, cell: Cell, problem: Problem, pins: Mapping[str, str], lock: Lock
+    ) -> Lock:
+        """For a cell that holds onnxruntime-gpu whatever its checks need."""
+        if gpu.CPU_RUNTIME in cell.pins:
+            cause = f"{gpu.GPU_RUNTIME} would overwrite {gpu.CPU_RUNTIME}; the cell has both"
+            raise Refused(Outcome.CONFLICT, cause)
+        wanted = SpecifierSet()
+        for text in problem.requirements:
+            if requirement_name(text) == gpu.GPU_RUNTIME:
+                wanted &= Requirement(text).specifier
+        pin = gpu.better_pin(self.index, lock, wanted, problem.as_of)
+        if pin and gpu.GPU_RUNTIME not in problem.by_url:
+            problem = replace(problem, requirements=(*problem.requirements, pin))
+            lock = self._locker(cell, pins).lock(problem)
+        return gpu.one_runtime(lock)
 
 
-def _builds_in(lock: Lock) -> tuple[Artifact, ...]:
-    """The wheels that the cuda axis chose, and not a local torch."""
-    family = [a for a in lock.artifacts if a.name in FAMILY and lock.cuda != "default"]
-    return tuple(a for a in family if not a.url or a.hashes[0].startswith(("sha256:", "file:")))
-
-
-def _attempt(problem: Problem) -> tuple[Artifact, ...]:
-    """Solve, and never call a release missing on the word of a cached index page."""
-    try:
-        return solve(problem)
-    except Unsolvable as error:
-        absent = ("no version", "not found", "available", "no wheels", "no usable", "yanked")
-        if "--refresh" in problem.flags or not any(words in error.log for words in absent):
-            raise
-    return solve(replace(problem, flags=(*problem.flags, "--refresh")))
+def relaxed_versions(lock: Lock) -> dict[str, str]:
+    return {name: version for name, version in lock.versions.items() if name in lock.relaxed}
 
 
 def _unpinned(text: str) -> str:

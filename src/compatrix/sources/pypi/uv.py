@@ -9,6 +9,8 @@ import tomli_w
 from uv import find_uv_bin
 
 from compatrix.errors import MachineError
+from compatrix.model.outcome import Outcome
+from compatrix.sources.downloads import failed_download
 from compatrix.sources.faults import machine_fault
 from compatrix.sources.protocol import Refused
 from compatrix.sources.pypi.settings import Settings
@@ -22,7 +24,10 @@ TARGETS = {
     "osx-64": "x86_64-apple-darwin",
     "osx-arm64": "aarch64-apple-darwin",
 }
-_MACOS = "15.0"
+MACOS = (15, 0)
+_KILLED = re.compile(r"Call to `[\w.]+` failed \((signal: (9|15)|exit status: 137)\b")
+#: A solver that has to step back far logs every step.
+_LIMITS = processes.Limits(tail_bytes=64 * 2**20)
 
 
 def run_uv(
@@ -30,19 +35,25 @@ def run_uv(
     arguments: Sequence[str | Path],
     folder: Path | None = None,
     config: Mapping[str, Any] | None = None,
+    *,
+    trace: str = "off",
 ) -> processes.Finished:
-    """Run uv with the user's settings and `config`, and with no other configuration."""
+    """Run uv with the user's settings and `config`, and with no other configuration.
+
+    `trace` is a RUST_LOG filter, which chooses what uv logs of its own work.
+    """
     variables = dict(settings.variables)
     if "--python-platform" in arguments:
-        variables["MACOSX_DEPLOYMENT_TARGET"] = _MACOS
+        variables["MACOSX_DEPLOYMENT_TARGET"] = ".".join(map(str, MACOS))
     with cache.scratch() as scratch:
         file = scratch / "uv.toml"
         file.write_text(tomli_w.dumps({**settings.config(), **(config or {})}), encoding="utf-8")
         flags = ["--config-file", str(file), "--color", "never", "--no-progress"]
         return processes.run(
             [find_uv_bin(), *flags, *arguments],
-            env={**variables, "UV_NO_WRAP": "1"},
+            env={**variables, "UV_NO_WRAP": "1", "RUST_LOG": trace},
             cwd=folder or scratch,
+            limits=_LIMITS,
         )
 
 
@@ -58,12 +69,15 @@ def build_failure(output: str, stage: str) -> Refused | None:
     """A package's own build failing, as opposed to the machine or the network."""
     if not re.search(r"The build backend returned an error|Call to `[\w.]+` failed", output):
         return None
-    if line := machine_fault(output):
+    line = machine_fault(output) or failed_download(output)
+    if line:
         raise MachineError(line, output)
+    if _KILLED.search(output):
+        raise MachineError("a package's build was killed, probably for want of memory", output)
     errors = re.findall(
         r"(?m)^\s*([\w.]*(?:Error|Exception)\b.*|\S+: (?:fatal )?error: .*)", output
     )
-    return Refused("fail", errors[-1] if errors else reason(output)[:500], output, stage)
+    return Refused(Outcome.FAIL, errors[-1] if errors else reason(output)[:500], output, stage)
 
 
 def fault(finished: processes.Finished) -> MachineError:

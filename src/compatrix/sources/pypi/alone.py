@@ -1,0 +1,54 @@
+"""Solving one requirement by itself, which tells a missing release from a clash."""
+
+from dataclasses import replace
+
+from compatrix.errors import MachineError
+from compatrix.sources.lock import Artifact
+from compatrix.sources.policy import Unsolvable
+from compatrix.sources.pypi.solver import Problem, cause_of, solve
+
+
+class Alone:
+    """Remembers its answers, as many cells ask about the same requirement."""
+
+    def __init__(self) -> None:
+        self._answers: dict[tuple[object, ...], tuple[Artifact, ...] | Unsolvable] = {}
+
+    def solve(
+        self, problem: Problem, requirement: str, *, no_deps: bool = False
+    ) -> tuple[Artifact, ...] | Unsolvable:
+        """The requirement on the problem's platform, Python and date, with nothing beside it."""
+        alone = replace(
+            problem,
+            requirements=(requirement,),
+            projects=(),
+            overrides=(),
+            lowest=False,
+            no_deps=no_deps,
+        )
+        target = (alone.platform, alone.python, alone.as_of, alone.generic)
+        key = (*target, alone.index.settings.links, alone.builds, requirement, no_deps)
+        if key not in self._answers:
+            try:
+                self._answers[key] = solve(alone)
+            except Unsolvable as error:
+                _require_recent_system(alone, error)
+                self._answers[key] = error
+        return self._answers[key]
+
+    def fitting(self, problem: Problem, requirement: str) -> Artifact | None:
+        """The artifact that a requirement names, if the problem's platform has one."""
+        found = self.solve(replace(problem, builds=()), requirement, no_deps=True)
+        return None if isinstance(found, Unsolvable) else found[0]
+
+
+def _require_recent_system(problem: Problem, error: Unsolvable) -> None:
+    """Raise if the wheels exist, and only this machine is too old for them."""
+    if "platform tag" not in error.log:
+        return
+    try:
+        solve(replace(problem, generic=True))
+    except Unsolvable:
+        return
+    cause = f"this system is too old for these wheels: {cause_of(error.log)}"
+    raise MachineError(cause, error.log)

@@ -2,9 +2,11 @@
 axes:
   python: ["3.11"]
   argcomplete: lowest
+  charset-normalizer: lowest
   distributed: lowest
   jinja2: lowest
   markdown-it-py: lowest
+  msgspec: lowest
   packaging: lowest
   platformdirs: lowest
   psutil: lowest

@@ -27,20 +27,36 @@ def parse_documents(text: str, name: str) -> list[Node]:
         return _Builder(yaml.parse(text, Loader=_Loader), name).documents()
     except yaml.MarkedYAMLError as error:
         number = error.problem_mark.line if error.problem_mark else 0
-        line = "".join(text.split("\n")[number : number + 1])
-        problem = f"not valid YAML: {error.problem}"
-        if re.match(r" *\t", line):
-            problem = "indented with a tab; YAML needs spaces"
-        elif line.startswith("```"):
-            problem = "a Markdown fence was pasted with the YAML; remove it"
-        elif re.search(r"[:\[,-]\s*[>!*]\S", line):
-            problem += "; put quotes around a value that starts with >, ! or *"
-        raise InputError(f"{name}:{number + 1}: {problem}") from None
+        lines = text.split("\n")
+        line = lines[number] if number < len(lines) else ""
+        raise InputError(f"{name}:{number + 1}: {_explain(error, line)}") from None
     except yaml.YAMLError as error:
         raise InputError(f"{name}: not valid YAML: {str(error).splitlines()[0]}") from None
 
 
+def _explain(error: yaml.MarkedYAMLError, line: str) -> str:
+    if re.match(r" *\t", line):
+        return "indented with a tab; YAML needs spaces"
+    if line.startswith("```"):
+        return "a Markdown fence was pasted with the YAML; remove it"
+    problem = f"not valid YAML: {error.problem}"
+    if re.search(r"[:\[,-]\s*[>!*]\S", line):
+        problem += "; put quotes around a value that starts with >, ! or *"
+    return problem
+
+
+def _scalar(event: yaml.ScalarEvent) -> str | None:
+    if event.style:
+        return event.value
+    if event.value in ("", "~", "null"):
+        return None
+    # A word processor's quotes are no quotes to YAML.
+    return _CURLY.sub(r"\1", event.value)
+
+
 class _Builder:
+    """Makes nodes from the parser's events, so that each keeps its line and aliases are counted."""
+
     def __init__(self, events: Iterator[yaml.Event], name: str) -> None:
         self._events = events
         self._name = name
@@ -48,14 +64,16 @@ class _Builder:
         self._count = 0
 
     def documents(self) -> list[Node]:
-        return [
-            self._node(next(self._events), "", 0)
-            for event in self._events
-            if isinstance(event, yaml.DocumentStartEvent)
-        ]
+        documents = []
+        for event in self._events:
+            if isinstance(event, yaml.DocumentStartEvent):
+                documents.append(self._node(next(self._events), "", 0))
+        return documents
 
     def _node(self, event: yaml.Event, path: str, depth: int, place: str = "") -> Node:
-        place = place or f"{self._name}:{event.start_mark.line + 1 if event.start_mark else 1}"
+        if not place:
+            line = event.start_mark.line if event.start_mark else 0
+            place = f"{self._name}:{line + 1}"
         here, before = Node(None, place, path), self._count
         if depth > MAX_DEPTH:
             raise here.error(f"nested deeper than the limit of {MAX_DEPTH} levels")
@@ -71,9 +89,7 @@ class _Builder:
         if tag and not tag.startswith("tag:yaml.org,2002:"):
             raise here.error(f"{tag!r} reads as a YAML tag; put quotes around it")
         if isinstance(event, yaml.ScalarEvent):
-            null = not event.style and event.value in ("", "~", "null")
-            text = event.value if event.style else _CURLY.sub(r"\1", event.value)
-            node = Node(None if null else text, place, path)
+            node = Node(_scalar(event), place, path)
         elif isinstance(event, yaml.SequenceStartEvent):
             node = Node([self._node(e, path, depth + 1) for e in self._children()], place, path)
         else:
@@ -91,13 +107,16 @@ class _Builder:
                 raise key.error(f"duplicate key {name!r}; it also stands at {own[name].place}")
             inner = f"{path}.{name}" if path else name
             own[name] = self._node(next(self._events), inner, depth, key.place)
-        if merged := own.pop("<<", None):
-            for parent in merged.items():
-                own |= {k: v for k, v in parent.mapping().items() if k not in own}
+        if "<<" in own:
+            for parent in own.pop("<<").items():
+                for name, child in parent.mapping().items():
+                    own.setdefault(name, child)
         return own
 
     def _children(self) -> Iterator[yaml.Event]:
-        while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
+        for event in self._events:
+            if isinstance(event, yaml.CollectionEndEvent):
+                return
             yield event
 
     def _spend(self, count: int, node: Node) -> None:

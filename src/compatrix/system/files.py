@@ -1,27 +1,21 @@
 """Reading and writing files."""
 
-import codecs
+import json
 import os
 import secrets
 from collections.abc import Collection
 from pathlib import Path
+
+import charset_normalizer
 
 from compatrix.errors import InputError
 from compatrix.system.hashing import file_digest
 
 MAX_TEXT_BYTES = 4 * 2**20
 
-# UTF-32 first: its little-endian mark starts with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-
 
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
-    """A file that a person wrote, whatever its encoding mark and line ends."""
+    """A file that a person wrote, without its encoding's marks and with plain line ends."""
     try:
         with path.open("rb") as stream:
             data = stream.read(limit + 1)
@@ -31,32 +25,20 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
         raise InputError(f"{path}: {error.strerror}") from None
     if len(data) > limit:
         raise InputError(f"{path}: larger than the limit of {limit // 2**20} MiB")
-    encoding = _encoding(data)
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError as error:
-        if encoding != "utf-8-sig":
-            raise InputError(f"{path}: damaged {encoding} text; save it as UTF-8") from None
-        try:
-            text = data.decode("cp1252")
-        except UnicodeDecodeError:
-            line = data.count(b"\n", 0, error.start) + 1
-            raise InputError(f"{path}:{line}: not text; save the file as UTF-8") from None
-    return text.replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff").rstrip("\x1a")
+    # JSON's rule tells UTF-8 from UTF-16 and UTF-32. With no chunk to sample, charset_normalizer
+    # ranks nothing by how it reads, so valid UTF-8 is never taken for Windows-1252.
+    encodings = [json.detect_encoding(data).removesuffix("-sig"), "cp1252"]
+    match = charset_normalizer.from_bytes(
+        data, cp_isolation=encodings, chunk_size=0, steps=1, preemptive_behaviour=False
+    ).best()
+    if match is None or (match.encoding == "cp1252" and b"\0" in data):
+        raise InputError(f"{path}: not text, or damaged; save the file as UTF-8")
+    return str(match).replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff").rstrip("\x1a")
 
 
 def unpasted(text: str) -> str:
     """Without the odd spaces that word processors and web pages leave in code."""
     return text.translate({0xA0: " ", 0x202F: " ", 0x200B: None})
-
-
-def _encoding(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    if len(data) >= 2 and data[:2].count(0) == 1:
-        return "utf-16-le" if data[0] else "utf-16-be"
-    return "utf-8-sig"
 
 
 def write_atomic(path: Path, content: str | bytes) -> None:

@@ -1,12 +1,16 @@
 """What every command shares: help, --verbose, and streams that nobody reads."""
 
 import os
+import shutil
 import subprocess
+import xml.etree.ElementTree as ET
 
 import pytest
 from support import ROOT
 
 from compatrix.cli import catalog
+from compatrix.model.row import Row
+from compatrix.results.store import Store
 
 
 def test_help_lists_every_command_under_a_question(project):
@@ -32,3 +36,24 @@ def test_closed_streams_change_neither_the_row_nor_the_status(project, index, ho
     with process:
         assert process.wait() == 1
     assert project.stored().one(case="case")["outcome"] == "fail"
+
+
+def test_clean_removes_results_and_leaves_every_copy(project):
+    out = shutil.copytree(ROOT / "tests/data/formats/store-1", project.path / ".compatrix")
+    lock = next(out.glob("locks/*.json"))
+    copies = {
+        shutil.copy(lock, lock.with_suffix(".old.json")),
+        shutil.copy(out / "results.sqlite", out / "results.sqlite.bak"),
+    }
+    project.cli("clean", "--results")
+    assert {file for file in out.rglob("*") if file.is_file()} == {*copies, out / "rows.jsonl"}
+
+
+def test_junit_is_utf_8_whatever_the_locale(project):
+    with Store(project.path / ".compatrix") as store:
+        store.add([Row(cell="c", axes={}, route="env", outcome="fail", cause="café")])
+        store.add([Row(cell="fine", axes={}, route="env", outcome="pass")])
+    latin = {"PYTHONIOENCODING": "latin-1"}
+    with project.start("results", "-f", "junit", "--failures", env=latin, text=False) as process:
+        (case,) = ET.parse(process.stdout).iter("testcase")
+    assert case.find("failure").get("message") == "fail: café"

@@ -3,6 +3,7 @@
 import copy
 import datetime
 import enum
+import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Annotated, Any
@@ -19,6 +20,11 @@ Names = Sequence[str]
 
 def now() -> str:
     return datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+
+
+@functools.lru_cache(maxsize=2**16)
+def _plain_key(case: str | None, route: str) -> CheckKey:
+    return CheckKey.of(case, {}, route)
 
 
 class Outdated(enum.StrEnum):
@@ -84,7 +90,9 @@ class Row:
 
     @property
     def check(self) -> CheckKey:
-        return CheckKey.of(self.case, self.options, self.route, self.made_with)
+        if self.options or self.made_with:
+            return CheckKey.of(self.case, self.options, self.route, self.made_with)
+        return _plain_key(self.case, self.route)
 
     @property
     def key(self) -> RowKey:

@@ -24,6 +24,8 @@ class Head(msgspec.Struct, gc=False):
     cell: str
     case: str | None = None
     case_hash: str | None = None
+    #: Still JSON; empty where it is not known.
+    packages: msgspec.Raw = msgspec.Raw()
 
 
 _encode = msgspec.json.Encoder().encode
@@ -65,7 +67,9 @@ def decode_head(data: bytes) -> Head:
     try:
         head = _decode_head(data)
     except (msgspec.DecodeError, UnicodeError, RecursionError):
-        head = _convert(_loosely(data), Head)
+        values = _loosely(data)
+        values.pop("packages", None)
+        head = _convert(values, Head)
     _refuse_newer(head.schema)
     return head
 

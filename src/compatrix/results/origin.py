@@ -4,8 +4,7 @@ import argparse
 import functools
 import re
 import shlex
-from dataclasses import dataclass
-from pathlib import Path
+from typing import NamedTuple
 
 from compatrix.config.overrides import DEFAULT_FILE
 
@@ -15,9 +14,8 @@ _SELECTION = re.compile(r" --(?:cell|case|route) ")
 _CELL_FLAGS = ("--axis", "--python", "--env", "--made-with")
 
 
-@dataclass(frozen=True)
-class Origin:
-    file: Path = DEFAULT_FILE
+class Origin(NamedTuple):
+    file: str
     profile: str | None = None
     tags: tuple[str, ...] = ()
     #: Cases that were given as arguments, and the words after `--`. Both replace the file's.
@@ -38,7 +36,7 @@ def origin_of(command: str) -> Origin | None:
 @functools.lru_cache(maxsize=1024)
 def _parse(matrix_part: str, command_part: str) -> Origin | None:
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
-    parser.add_argument("-m", "--matrix", type=Path, default=DEFAULT_FILE)
+    parser.add_argument("-m", "--matrix", default=str(DEFAULT_FILE))
     parser.add_argument("--profile")
     parser.add_argument("--tag", action="append", default=[])
     try:

@@ -54,7 +54,8 @@ class Spool:
     def __init__(self, copy: IO[bytes]) -> None:
         self._copy = copy
         self._paths: list[Path] = []
-        # Three numbers for each of a cell's lines: its file, its number there, its offset here.
+        # Four numbers for each of a cell's lines: its file, its number there, its offset in the
+        # copy, and whether it repeats the packages of the line before, which the copy leaves out.
         self._lines: dict[str, array[int]] = defaultdict(lambda: array("Q"))
         self._times: CaseTimes = {}
 
@@ -62,8 +63,17 @@ class Spool:
         file = len(self._paths)
         self._paths.append(path)
         offset = self._copy.tell()
+        cell, text = "", b""
         for number, line, head in jsonl.scan(path):
-            self._lines[head.cell].extend((file, number, offset))
+            # The packages are most of a line, and mostly those of the line before.
+            repeats = bool(text) and head.cell == cell and bytes(head.packages) == text
+            if repeats:
+                before, name, rest = line.partition(b'"packages": ')
+                if rest.startswith(text):
+                    line = b"".join((before, name, b"{}", rest[len(text) :]))
+            else:
+                cell, text = head.cell, bytes(head.packages)
+            self._lines[head.cell].extend((file, number, offset, repeats))
             offset += self._copy.write(line if line.endswith(b"\n") else line + b"\n")
             if head.case_hash:
                 key = (case_of(head.case), head.case_hash)
@@ -81,10 +91,14 @@ class Spool:
 
     def _read(self, cell: str, logs: bool) -> Iterator[Row]:
         row = None
+        packages: Mapping[str, str] = {}
         numbers = iter(self._lines.get(cell, ()))
-        for file, number, offset in zip(numbers, numbers, numbers, strict=True):
+        for file, number, offset, repeats in zip(numbers, numbers, numbers, numbers, strict=True):
             self._copy.seek(offset)
             row = jsonl.parse(self._copy.readline(), self._paths[file], number, row)
+            if repeats:
+                row.packages = packages
+            packages = row.packages
             if not logs:
                 row.log = ""
             yield row

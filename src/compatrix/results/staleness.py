@@ -108,7 +108,7 @@ class Staleness:
         if origin is None:
             return None
         if origin not in self._present:
-            self._present[origin] = self._read(replace(origin, file=self._file or origin.file))
+            self._present[origin] = self._read(origin)
         return self._present[origin]
 
     def _read(self, origin: Origin) -> "_Present | None":
@@ -117,7 +117,8 @@ class Staleness:
         for text in origin.cases:
             if not text.startswith("builtin:") and not os.path.exists(text):
                 return None
-        file = origin.file if os.path.isfile(origin.file) else None
+        named = self._file or Path(origin.file)
+        file = named if os.path.isfile(named) else None
         if file is None and (from_file or origin.profile):
             return None
         given = Overrides(

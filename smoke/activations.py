@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["ops", "activation"]
 # # The negative tails are nearly zero, where the approximations keep only absolute accuracy.
 # atol = 1e-5

@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["numpy", "onnx"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["core", "regression", "conv"]
 # link = "https://github.com/pytorch/pytorch/issues/182651"
 # ///

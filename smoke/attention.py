@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["core", "ops", "attention", "dynamic"]
 # ///
 """Self-attention with layer norm: the healthy control for a dynamic sequence length."""

@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["regression", "pooling"]
 # link = "https://github.com/pytorch/pytorch/issues/183528"
 # ///

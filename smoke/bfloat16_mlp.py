@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["ops", "half", "linear"]
 # options = { device = ["cpu", "cuda"], dtype = ["bfloat16"] }
 # # ONNX Runtime takes its inputs as numpy arrays, and numpy has no bfloat16.

@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["ops", "indexing", "dynamic"]
 # ///
 """Filtering by a score, so that the output's size depends on the data and may be zero."""

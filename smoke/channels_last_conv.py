@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["ops", "layout", "conv"]
 # ///
 """A convolution on channels-last images, then a flatten that must restore the logical order."""

@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["setuptools", "torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["ops", "training"]
 # ///
 """A backward pass under `torch.compile` gives the gradients of eager mode.

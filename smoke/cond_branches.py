@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch>=2.2"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["ops", "control-flow"]
 # # The TorchScript tracer does not take `torch.cond`.
 # routes = ["eager", "inductor", "torch-export", "onnx-dynamo"]

@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["ops", "conv", "dynamic"]
 # ///
 """A causal, gated convolution over audio of several lengths, padded on one side only."""

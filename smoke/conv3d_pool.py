@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["ops", "conv", "pooling"]
 # ///
 """A video block: five-dimensional tensors take other kernels and layouts than images do."""

@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["core", "ops", "conv"]
 # ///
 """A residual block, whose batch norm the exporters and runtimes fold into its convolution."""

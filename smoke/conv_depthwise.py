@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["ops", "conv"]
 # ///
 """A MobileNet-style block: grouped, strided and dilated convolutions each take their own kernel."""

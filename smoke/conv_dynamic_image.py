@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["ops", "conv", "dynamic"]
 # ///
 """Strided convolutions at other batch and image sizes, whose output sizes are floor divisions."""

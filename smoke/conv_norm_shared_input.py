@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["regression", "conv", "norm"]
 # link = "https://github.com/pytorch/pytorch/issues/166797"
 # ///

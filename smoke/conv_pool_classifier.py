@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["numpy", "onnx"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["ops", "conv", "pooling"]
 # ///
 """A small image classifier as a bare graph, with layers that ONNX Runtime fuses."""

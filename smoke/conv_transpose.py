@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["ops", "conv"]
 # ///
 """A decoder's transposed convolution, whose `output_padding` makes the borders asymmetric."""

@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["numpy", "onnx"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["regression", "arithmetic"]
 # link = "https://github.com/microsoft/onnxruntime/issues/32416"
 # # The report is about ONNX Runtime alone.

@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["ops", "linear"]
 # ///
 """Einsum with batch axes and with three operands, which runtimes lower to matrix products."""

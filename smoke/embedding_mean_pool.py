@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["ops", "indexing", "dynamic"]
 # ///
 """A sentence embedding: integer inputs, a masked mean and a unit norm, at several batch shapes."""

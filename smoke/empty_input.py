@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["ops", "layout", "empty"]
 # ///
 """A frame with no detections: an empty tensor goes through a layer, a join and a sum."""

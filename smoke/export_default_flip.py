@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["numpy", "onnx", "onnxruntime", "torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["regression", "packaging"]
 # link = "https://github.com/pytorch/pytorch/issues/165748"
 # ///

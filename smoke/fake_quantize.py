@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["ops", "quantization"]
 # ///
 """Fake quantisation as training uses it, which must round and saturate the same after export."""

@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["ops", "fft"]
 # # The TorchScript exporter has never had the `torch.fft` operators.
 # routes = ["eager", "inductor", "torch-export", "onnx-dynamo"]

@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["ops", "half", "linear"]
 # options = { device = ["cpu", "cuda"], dtype = ["float16"] }
 # # Fused kernels round once where eager mode rounds after every layer.

@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["ops", "indexing"]
 # ///
 """Gathers, and index tensors that are split by a slice, which moves their axis."""

@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["numpy", "onnx"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["core", "ops", "linear"]
 # ///
 """A linear classifier as a bare graph: the healthy control for the graph routes."""

@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["ops", "control-flow"]
 # # An export is one graph, and by design cannot hold a Python branch on data.
 # routes = ["eager", "inductor"]

@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["ops", "resize"]
 # ///
 """Warping by a flow field, as optical flow does, with some samples outside the image."""

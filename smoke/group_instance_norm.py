@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["ops", "norm"]
 # ///
 """Group and instance norm, which exporters build from each other with reshapes between."""

@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["ops", "rnn"]
 # # torch.compile leaves recurrent modules to eager mode by design, so it would compile nothing.
 # routes = ["eager", "torch-export", "onnx-torchscript", "onnx-dynamo"]

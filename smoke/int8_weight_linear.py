@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["ops", "quantization", "linear"]
 # ///
 """A linear layer with int8 weights and a scale per row, as weight-only quantisation stores it."""

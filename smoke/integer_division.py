@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["ops", "arithmetic"]
 # ///
 """Division and remainders of negative integers, which torch floors and ONNX and C truncate."""

@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["ops", "attention", "dynamic"]
 # ///
 """One decoding step with grouped heads, which appends to a key and value cache of any length."""

@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["ops", "rnn", "control-flow"]
 # ///
 """An LSTM cell in a Python loop, which every route unrolls while carrying its state."""

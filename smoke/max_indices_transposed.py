@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["regression", "layout", "reduction"]
 # link = "https://github.com/pytorch/pytorch/issues/178964"
 # ///

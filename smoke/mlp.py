@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["core", "ops", "linear"]
 # ///
 """A two-layer perceptron: the healthy control for the model routes."""

@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["ops", "attention"]
 # ///
 """`nn.MultiheadAttention` over a padded memory, as in a DETR or translation decoder."""

@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["ops", "indexing"]
 # ///
 """A pair of index tensors that count from the end, which must not be merged into one offset."""

@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch", "torchvision"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["core", "detection", "cuda"]
 # link = "https://github.com/facebookresearch/detectron2/issues/5485"
 # options = { device = ["cuda"] }

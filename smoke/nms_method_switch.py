@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch", "torchvision"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["ops", "detection", "dynamic"]
 # # torch.export guards the branch on the count, and rightly refuses inputs across it.
 # routes = ["eager", "inductor", "onnx-torchscript"]

@@ -1,11 +1,12 @@
 # /// script
 # dependencies = ["numpy", "onnx", "onnxruntime"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["facts"]
 # ///
 """The highest IR version and opset that ONNX Runtime loads, and those that onnx writes.
 
-Each is found by trial and printed as a `fact:` line, from which the site makes its tables.
+Each is found by trial and left in the row's metrics, from which the site makes its tables.
 """
 
 import numpy as np
@@ -48,11 +49,10 @@ def highest(name, start):
 run()
 written = onnx.load_from_string(helper.make_model(body).SerializeToString())
 onnx.checker.check_model(written)
-facts = {
+METRICS = {
     "runtime_ir": highest("ir_version", 7),
     "runtime_opset": highest("opset", 13),
     "onnx_ir": written.ir_version,
     "onnx_opset": written.opset_import[0].version,
 }
-for name, value in facts.items():
-    print(f"fact: {name}={value}")
+print(METRICS)

@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["numpy", "onnx"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["regression", "packaging"]
 # link = "https://github.com/onnx/onnx/issues/7249"
 # ///

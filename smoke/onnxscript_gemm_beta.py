@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["numpy", "onnx", "onnxruntime", "onnxscript"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["regression", "linear", "norm"]
 # link = "https://github.com/microsoft/onnxscript/pull/3027"
 # ///

@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["onnx", "onnxscript"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["regression", "conv"]
 # link = "https://github.com/microsoft/onnxscript/issues/2838"
 # ///

@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["numpy", "onnx", "onnxscript"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["regression", "resize"]
 # link = "https://github.com/microsoft/onnxscript/issues/2859"
 # timeout = 60

@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["numpy", "onnx", "onnxruntime"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["regression", "pooling"]
 # link = "https://github.com/microsoft/onnxruntime/issues/16203"
 # ///

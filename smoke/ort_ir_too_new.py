@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["numpy", "onnx", "onnxruntime"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["core", "regression", "packaging"]
 # link = "https://github.com/microsoft/onnxruntime/issues/20559"
 # ///

@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["numpy", "onnx", "onnxruntime"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["regression", "arithmetic"]
 # link = "https://github.com/microsoft/onnxruntime/issues/21455"
 # ///

@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["numpy", "onnx"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["core", "regression", "pooling"]
 # link = "https://github.com/microsoft/onnxruntime/issues/22177"
 # # The report is about ONNX Runtime alone.

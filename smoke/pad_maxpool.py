@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["numpy", "onnx"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["regression", "pooling"]
 # link = "https://github.com/microsoft/onnxruntime/issues/24737"
 # # The report is about ONNX Runtime alone.

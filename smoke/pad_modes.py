@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["ops", "conv"]
 # ///
 """Reflected, replicated and circular padding, which exporters map to modes or to slices."""

@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["ops", "pooling"]
 # ///
 """Max, average and adaptive pooling, which each treat the border in their own way."""

@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["numpy", "onnx"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["ops", "quantization"]
 # # onnx2torch has no converter for the quantisation operators.
 # routes = ["ort-unoptimized", "ort-optimized"]

@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["ops", "reduction"]
 # ///
 """Variance, log-sum-exp and norms over several axes, which routes build from simpler reductions."""

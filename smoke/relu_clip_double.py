@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["numpy", "onnx"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["regression", "activation"]
 # link = "https://github.com/microsoft/onnxruntime/issues/11836"
 # # The report is about ONNX Runtime alone.

@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["ops", "resize"]
 # ///
 """Nearest, bilinear and bicubic resizing, where a wrong coordinate convention shifts the image."""

@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["regression", "resize"]
 # link = "https://github.com/pytorch/pytorch/issues/183523"
 # ///

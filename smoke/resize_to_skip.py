@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["ops", "resize", "dynamic"]
 # ///
 """A U-Net step that resizes to its skip connection, so the size is known only at run time."""

@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["numpy", "onnx"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["regression", "norm"]
 # link = "https://github.com/onnx/onnx/issues/8203"
 # # The report is about ONNX Runtime alone.

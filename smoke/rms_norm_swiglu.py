@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["ops", "norm", "linear", "dynamic"]
 # ///
 """A Llama-style feed-forward block, whose spelt-out RMS norm and SiLU optimisers fuse."""

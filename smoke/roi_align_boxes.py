@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch", "torchvision"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["ops", "detection", "dynamic"]
 # ///
 """RoIAlign over any number of boxes, with the half-pixel shift that an export must carry."""

@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["ops", "attention", "dynamic"]
 # ///
 """Rotary positions: a range as long as the input, strided slices, and an interleaving stack."""

@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["ops", "indexing", "dynamic"]
 # ///
 """A graph network's message sum, where repeated indices must add up rather than overwrite."""

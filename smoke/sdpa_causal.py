@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["ops", "attention", "dynamic"]
 # ///
 """Fused causal attention, whose implied mask must grow with the sequence."""

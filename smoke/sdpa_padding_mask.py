@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["ops", "attention", "dynamic"]
 # ///
 """Fused attention with a boolean padding mask, which exporters must turn into an additive one."""

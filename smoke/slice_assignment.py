@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["ops", "indexing"]
 # ///
 """Writes through slices, indices and views, which every route must rewrite without mutation."""

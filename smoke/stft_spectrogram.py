@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["ops", "fft"]
 # # The TorchScript exporter has no complex types.
 # routes = ["eager", "inductor", "torch-export", "onnx-dynamo"]

@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["ops", "layout"]
 # ///
 """Inputs that are transposed, sliced with a step and expanded, so that none is contiguous."""

@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["sympy"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["regression", "packaging"]
 # link = "https://github.com/sympy/sympy/issues/26273"
 # ///

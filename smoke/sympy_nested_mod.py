@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["sympy"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["regression", "dynamic"]
 # link = "https://github.com/sympy/sympy/issues/28744"
 # ///

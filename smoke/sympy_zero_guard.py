@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch", "sympy"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["core", "regression", "dynamic"]
 # link = "https://github.com/pytorch/pytorch/issues/133235"
 # ///

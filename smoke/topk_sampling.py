@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["ops", "reduction"]
 # ///
 """The steps of top-k and nucleus sampling: top-k, sort, a running sum and an argmax."""

@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["numpy", "torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["regression", "packaging"]
 # link = "https://github.com/MIC-DKFZ/nnUNet/issues/2681"
 # ///

@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["numpy", "torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["core", "regression", "packaging"]
 # link = "https://github.com/pytorch/pytorch/issues/132179"
 # ///

@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch", "torchvision"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["models", "torchvision"]
 # # Rounding adds up over many layers.
 # atol = 1e-3

@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["ops", "control-flow"]
 # ///
 """Branching by `where` and `masked_fill`, which must not let the NaNs of the other side through."""

@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["ops", "layout"]
 # ///
 """Swin's shifted windows: a roll and a six-dimensional permute, all of it index arithmetic."""

@@ -1,6 +1,7 @@
 # /// script
 # dependencies = ["torch"]
 # [tool.compatrix]
+# self-contained = true
 # tags = ["core", "detection", "dynamic", "half", "cuda"]
 # link = "https://github.com/ultralytics/yolov5/issues/5439"
 # [tool.compatrix.options]

@@ -9,6 +9,7 @@ axes:
   msgspec: lowest
   packaging: lowest
   platformdirs: lowest
+  portalocker: lowest
   psutil: lowest
   py-rattler: lowest
   pyyaml: lowest

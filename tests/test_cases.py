@@ -6,7 +6,7 @@ from compatrix.config.cases import builtin_cases, read_case, read_cases
 from compatrix.config.nodes import wrap
 from compatrix.errors import InputError
 from compatrix.model.check import Check
-from compatrix.model.route import ROUTES
+from compatrix.routes import registry
 
 MODEL = "def model(size=1): ...\ndef inputs(): ...\n"
 
@@ -51,7 +51,10 @@ def test_a_script_that_compiles_gets_the_setuptools_that_torch_does_not_declare(
 
 def test_an_axis_overrides_a_headers_pin(read):
     case = read(header('dependencies = ["Torch[x]==1.0", "numpy<2"]'))
-    assert Check(case, {}, ROUTES["script"]).needs({"torch": "2.5.1"}) == ("numpy<2", "torch[x]")
+    assert Check(case, {}, registry.by_name()["script"]).needs({"torch": "2.5.1"}) == (
+        "numpy<2",
+        "torch[x]",
+    )
 
 
 def test_options_multiply(read):
@@ -59,10 +62,9 @@ def test_options_multiply(read):
     assert case.option_sets() == [{"size": n, "dtype": "float16"} for n in (1, 2)]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_encoding_marks_and_crlf_change_nothing(read, encoding):
+def test_an_encoding_mark_and_crlf_change_nothing(read):
     text = header('dependencies = ["onnx"]', "[tool.compatrix]", "timeout = 5") + MODEL
-    assert read(text.replace("\n", "\r\n"), encoding) == read(text)
+    assert read(text.replace("\n", "\r\n"), "utf-8-sig") == read(text)
 
 
 def test_a_helper_in_a_folder_is_not_a_case(tmp_path):

@@ -15,12 +15,11 @@ import zipfile
 import pytest
 from support import ROOT
 
+from compatrix.envs.locks import read_lock_file
 from compatrix.model.row import Row
 from compatrix.publish import markdown, spreadsheet, terminal
 from compatrix.publish.grid import Grid
 from compatrix.results.store import Store
-from compatrix.runner.locks import read_lock_file
-from compatrix.sources.lock import Lock
 
 HOSTILE = '=cmd|"/C calc"!A1 <img src=x> | [a](b) \x1b[2J ]]>'
 FORMATS = ROOT / "tests/data/formats"
@@ -150,8 +149,8 @@ def test_every_released_format_still_opens(project, sample):
     for rows in (project.stored(), project.stored(".compatrix/rows.jsonl")):
         assert [{key: r[key] for key in e} for r, e in zip(rows, expected, strict=True)] == expected
     files = (FORMATS / sample).glob("locks/*.json")
-    locks = [read_lock_file(file)["base"].get("lock") for file in files]
-    ids = {Lock.from_dict(lock).id for lock in locks if lock}
+    locks = [read_lock_file(file).base.lock for file in files]
+    ids = {lock.id for lock in locks if lock}
     assert ids == {r["lock"] for r in expected if r["route"] == "env" and r["lock"]} != set()
 
 
@@ -181,7 +180,7 @@ def test_a_newer_bundle_or_site_is_refused_by_name(project):
         zipfile.ZipFile(project.path / "new.pyz", "w") as new,
     ):
         for name in old.namelist():
-            new.writestr(name, old.read(name).replace(b'"format": 1', b'"format": 99'))
+            new.writestr(name, old.read(name).replace(b'"format": 2', b'"format": 99'))
     done = subprocess.run([sys.executable, project.path / "new.pyz"], capture_output=True)
     assert (done.returncode, b"its format is 99" in done.stderr) == (2, True)
     project.write("site/compatrix-site.json", '{"format": 99}')

@@ -155,7 +155,8 @@ def test_an_audit_catches_what_the_trace_cannot_see(two):
     in_turn(two, status=0)
     assert "2 of 2 reused checks agree" in two.cli("run", "--audit", "9").stderr
     native = "import ctypes\nassert ctypes.CDLL(None).access((site + '/extra').encode(), 0)"
-    two.write("cases/native.py", SITE + native)
+    declared = "# /// script\n# tool.compatrix.self-contained = true\n# ///\n"
+    two.write("cases/native.py", declared + SITE + native)
     assert in_turn(two, status=0).one(case="native")["reused_from"]
     said = two.cli("run", "--audit", "9", status=1).stderr
     assert "native script in" in said

@@ -95,6 +95,11 @@ def test_an_encoding_or_an_odd_path_changes_nothing(tmp_path, name, encoding):
     path = tmp_path / "Mes données" / name
     path.parent.mkdir()
     path.write_bytes(text.encode(encoding))
+    if name == "case.py" and not encoding.startswith("utf-8"):
+        # Python itself refuses such a file.
+        with pytest.raises(InputError, match=r"case\.py"):
+            read(path)
+        return
     assert read(path) == expected
 
 

@@ -1,3 +1,7 @@
+# /// script
+# [tool.compatrix]
+# self-contained = true
+# ///
 """Self-attention with layer norm, over sequences of several lengths."""
 
 import torch

@@ -1,3 +1,7 @@
+# /// script
+# [tool.compatrix]
+# self-contained = true
+# ///
 """Convolution, batch norm and pooling with a residual path."""
 
 import torch

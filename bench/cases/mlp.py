@@ -1,3 +1,7 @@
+# /// script
+# [tool.compatrix]
+# self-contained = true
+# ///
 """A two-layer perceptron with GELU."""
 
 import torch

@@ -1,3 +1,7 @@
+# /// script
+# [tool.compatrix]
+# self-contained = true
+# ///
 """Bilinear upsampling joined to a skip connection."""
 
 import torch

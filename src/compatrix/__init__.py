@@ -6,12 +6,43 @@ The names in `__all__` are the public Python API. Every submodule is private.
 import importlib
 
 __version__ = "0.1.0"
-__all__ = ["CompatrixError", "Row", "__version__", "load", "nox_sessions", "read_rows", "run"]
+__all__ = [
+    "CompatrixError",
+    "InputError",
+    "MachineError",
+    "Matrix",
+    "Outcome",
+    "Process",
+    "Role",
+    "Route",
+    "Row",
+    "Step",
+    "__version__",
+    "load",
+    "nox_sessions",
+    "read_rows",
+    "run",
+]
 
 # Not typing's own, which would cost every `compatrix --help` its import.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from compatrix.api import CompatrixError, Row, load, nox_sessions, read_rows, run
+    from compatrix.api import (
+        CompatrixError,
+        InputError,
+        MachineError,
+        Matrix,
+        Outcome,
+        Process,
+        Role,
+        Route,
+        Row,
+        Step,
+        load,
+        nox_sessions,
+        read_rows,
+        run,
+    )
 else:
 
     def __getattr__(name: str) -> object:

@@ -9,15 +9,32 @@ from typing import TYPE_CHECKING
 
 from compatrix.config import load as loading
 from compatrix.config.overrides import Overrides
-from compatrix.errors import CompatrixError
+from compatrix.errors import CompatrixError, InputError, MachineError
 from compatrix.model.expand import expand
 from compatrix.model.matrix import Matrix
+from compatrix.model.outcome import Outcome
+from compatrix.model.route import Process, Role, Route, Step
 from compatrix.model.row import Row
 
 if TYPE_CHECKING:
     import nox
 
-__all__ = ["CompatrixError", "Row", "load", "nox_sessions", "read_rows", "run"]
+__all__ = [
+    "CompatrixError",
+    "InputError",
+    "MachineError",
+    "Matrix",
+    "Outcome",
+    "Process",
+    "Role",
+    "Route",
+    "Row",
+    "Step",
+    "load",
+    "nox_sessions",
+    "read_rows",
+    "run",
+]
 
 
 def load(

@@ -1,5 +1,7 @@
 """The errors that end a command, each with its exit status."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 
 

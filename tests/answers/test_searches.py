@@ -2,13 +2,13 @@ import math
 import random
 
 import pytest
+from compatrix.probe.explain.shrinking import shortest_prefix, shrunk
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from compatrix.answers.search import boundary, minimal
 from compatrix.answers.specifiers import admitting
 from compatrix.config.patches import pep440_specifier
-from compatrix.probe.explain.shrinking import shortest_prefix, shrunk
 
 SEEDS = range(300)
 

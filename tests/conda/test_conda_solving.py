@@ -1,8 +1,8 @@
 """What a conda cell locks to, with the real solver on a local channel."""
 
-import json
 import shutil
 
+import msgspec
 import pytest
 
 from compatrix.errors import InputError, MachineError
@@ -266,6 +266,6 @@ def test_a_further_channel_comes_before_conda_forge(forge, new_channel, solved):
 
 def test_a_lock_survives_json_and_names_no_mirror(torches, solved):
     lock = solved({"torch": "2.5.1"})
-    text = json.dumps(lock.as_dict())
-    assert Lock.from_dict(json.loads(text)).id == lock.id
+    text = msgspec.json.encode(lock).decode()
+    assert msgspec.json.decode(text, type=Lock).id == lock.id
     assert "mirror/" not in text

@@ -30,6 +30,7 @@ PATCH = """
 CASE = """
     # /// script
     # [tool.compatrix]
+    # self-contained = true
     # files = ["data.txt"]
     # ///
     import os, time, beta, helper, local

@@ -4,9 +4,9 @@ import random
 
 import pytest
 
-from compatrix.model.cell import Cell
+from compatrix.model.cell import Cell, by_torch
 from compatrix.model.row import Row
-from compatrix.runner.sharding import by_torch, shards
+from compatrix.remote.sharding import shards
 
 
 def some_matrix(seed):

@@ -10,9 +10,9 @@ from packaging.markers import Marker
 from packaging.specifiers import SpecifierSet
 
 from compatrix.answers.trials import Trials
+from compatrix.envs.environments import Environments
 from compatrix.model.cell import Cell
 from compatrix.model.conda_names import pypi_name, spellings
-from compatrix.runner.environments import Environments
 from compatrix.sources import distinfo
 from compatrix.sources.lock import Artifact
 from compatrix.sources.markers import holds

@@ -13,10 +13,10 @@ from compatrix.model import axes
 from compatrix.model.keys import ENV, CheckKey, RowKey
 from compatrix.model.names import requirement_name
 from compatrix.model.outcome import Outcome
-from compatrix.model.route import ROUTES
 from compatrix.model.row import Outdated, Row
 from compatrix.results.staleness import REASONS
 from compatrix.results.summary import cause_signature, version_order
+from compatrix.routes import registry
 
 _HEADLINE = ("torch", "sympy", "numpy", "onnx", "onnxruntime", "onnxscript")
 
@@ -139,7 +139,7 @@ def _import_records(rows: Sequence[Row]) -> list[Record]:
 
 def _needs(key: CheckKey, builtin: Mapping[str, Sequence[str]]) -> set[str] | None:
     """None where neither the case nor the route is known to need anything."""
-    route = ROUTES.get(key.route)
+    route = registry.by_name().get(key.route)
     requirements = [*builtin.get(key.case, ()), *(route.needs if route else ())]
     return {requirement_name(text) for text in requirements} or None
 

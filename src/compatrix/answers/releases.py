@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
+from compatrix.envs.versions import in_range
 from compatrix.errors import InputError, suggest
 from compatrix.model.axes import Range, exact
 from compatrix.model.cell import Cell
 from compatrix.model.names import WELL_KNOWN
 from compatrix.runner.run import Runner
-from compatrix.runner.versions import in_range
 from compatrix.sources.protocol import Release
 
 

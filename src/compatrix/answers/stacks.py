@@ -13,12 +13,12 @@ from compatrix.answers.trials import Trials
 from compatrix.config.environments.read import FORMS, MAX_BYTES, is_present, read_environment
 from compatrix.config.environments.spec import EnvironmentSpec, Origin, Package
 from compatrix.config.locations import read_location, read_project
+from compatrix.envs.locks import lock_path, read_lock_file
 from compatrix.errors import InputError, suggest
 from compatrix.model import axes
 from compatrix.model.cell import Cell
 from compatrix.model.matrix import Matrix, Project
 from compatrix.model.names import requirement_name
-from compatrix.runner.locks import lock_path, read_lock_file
 from compatrix.sources.lock import Lock
 from compatrix.sources.markers import holds
 from compatrix.sources.protocol import Refused
@@ -227,17 +227,17 @@ def _applies(package: Package, values: Mapping[str, str]) -> bool:
 
 def _of_own_lock(name: str, path: Path, needs: Sequence[str] | None) -> Stack:
     data = read_lock_file(path)
-    if not data or "lock" not in data["base"]:
+    if not data or not data.base or not data.base.lock:
         raise InputError(f"{path}: not a solved lock of compatrix, or changed since it was written")
-    base = Lock.from_dict(data["base"]["lock"])
+    base = data.base.lock
     versions = pinnable(base)
     needed = {requirement_name(need) for need in needs or ()}
     # Each case has its own extension. Only those that the cases in question could have used count.
-    for added in sorted(data["extensions"], key=len):
-        outcome = data["extensions"][added]
+    for added in sorted(data.extensions, key=len):
+        extension = data.extensions[added].lock
         is_used = needs is None or needed.issuperset(map(requirement_name, added.split("\n")))
-        if "lock" in outcome and is_used:
-            versions |= pinnable(Lock.from_dict(outcome["lock"]))
+        if extension and is_used:
+            versions |= pinnable(extension)
     return Stack(name, {axis: getattr(base, axis) for axis in axes.FIXED}, versions)
 
 

@@ -14,8 +14,9 @@ from compatrix.model.matrix import Matrix
 from compatrix.model.outcome import Outcome
 from compatrix.model.row import Row
 from compatrix.results.summary import version_order
+from compatrix.runner.listener import Listener
 from compatrix.runner.options import RunOptions
-from compatrix.runner.run import Listener, Runner
+from compatrix.runner.run import Runner
 from compatrix.sources.lock import Lock
 
 BEFORE_RUNNING = ("solve", "build", "install")

@@ -17,6 +17,7 @@ from compatrix.errors import InputError
 from compatrix.model import axes
 from compatrix.model.cell import Cell
 from compatrix.model.names import package_name
+from compatrix.runner.reuse import resuming
 from compatrix.system import machine
 from compatrix.system.redact import printable
 
@@ -50,7 +51,12 @@ def trials(
     arguments: argparse.Namespace, progress: Progress, given: Overrides | None = None
 ) -> Trials:
     matrix = flags.matrix(arguments, given)
-    return Trials(matrix, flags.run_options(arguments), progress, select_checks(arguments, matrix))
+    return Trials(
+        matrix,
+        flags.resumable_options(arguments, matrix),
+        progress,
+        select_checks(arguments, matrix),
+    )
 
 
 def cells(arguments: argparse.Namespace, asked: Trials, free: Sequence[str] = ()) -> list[Cell]:
@@ -84,6 +90,7 @@ def require_checks(asked: Trials) -> None:
 
 
 def tell(arguments: argparse.Namespace, answer: Answer) -> int:
+    resuming.finish(arguments.out)
     if arguments.json:
         print_json({**answer.fields, "notes": list(answer.lines), "sentence": answer.sentence})
     else:

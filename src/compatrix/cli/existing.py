@@ -6,16 +6,16 @@ from dataclasses import replace
 from compatrix.cli import flags
 from compatrix.config.overrides import DEFAULT_FILE
 from compatrix.model.matrix import Matrix
-from compatrix.sources.existing.source import as_it_is
+from compatrix.sources.existing.source import for_existing_python
 
 
 def matrix_for_existing(arguments: argparse.Namespace) -> Matrix:
     """An interpreter is its own cell, so no matrix.yaml is needed."""
     given = flags.overrides(arguments)
     if arguments.matrix or DEFAULT_FILE.exists():
-        return as_it_is(flags.matrix(arguments, given))
+        return for_existing_python(flags.matrix(arguments, given))
     # Unless a matrix names torch, the cases and routes that need it are left out.
     matrix = flags.matrix(arguments, replace(given, axes={"torch": ["auto"]}))
     words = list(matrix.arguments)
     del words[words.index("--axis") : words.index("--axis") + 2]
-    return as_it_is(replace(matrix, arguments=tuple(words)))
+    return for_existing_python(replace(matrix, arguments=tuple(words)))

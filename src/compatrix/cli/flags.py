@@ -14,10 +14,12 @@ from compatrix.config.selectors import read_selector
 from compatrix.errors import InputError
 from compatrix.model.axes import is_specifier
 from compatrix.model.case import as_text
+from compatrix.model.cell import Cell
 from compatrix.model.matrix import Matrix
 from compatrix.model.row import Row
 from compatrix.model.selector import Selector
 from compatrix.runner.options import DEFAULT_OUT, RunOptions
+from compatrix.runner.reuse import resuming
 
 Parser = argparse.ArgumentParser
 Arguments = argparse.Namespace
@@ -25,6 +27,9 @@ Arguments = argparse.Namespace
 
 _REPEATABLE = {
     "--axis": ("NAME=V1,V2", "add an axis, or replace the file's"),
+    "--made-with": ("NAME=V1,V2", "export or save with these, and only load and run in the cells"),
+    "--baseline": ("NAME=V", "compare outputs with the cell that has this value"),
+    "--maker": ("ID", "only this maker"),
     "--with": ("REQUIREMENT", "install this, or a local project, in every cell"),
     "--tag": ("TAG", "only cases with this tag"),
     "--relax": ("PKG", "lift every declared pin on this package"),
@@ -61,12 +66,20 @@ def add_matrix_file(parser: Parser) -> None:
 def add_matrix(parser: Parser, *, relax: bool = True) -> None:
     """The flags that make a matrix. A command adds its own `cases` argument, if it has one."""
     add_matrix_file(parser)
-    add_repeatable(parser, "--axis", "--with", "--tag", *(["--relax"] if relax else []))
+    add_repeatable(
+        parser,
+        "--axis",
+        "--made-with",
+        "--baseline",
+        "--with",
+        "--tag",
+        *(["--relax"] if relax else []),
+    )
     parser.set_defaults(command=[])
 
 
 def add_selection(parser: Parser) -> None:
-    add_repeatable(parser, "--only", "--cell", "--case", "--route", "--option")
+    add_repeatable(parser, "--only", "--cell", "--case", "--route", "--option", "--maker")
 
 
 def add_failures(parser: Parser) -> None:
@@ -116,6 +129,8 @@ def overrides(arguments: Arguments) -> Overrides:
     relax = given.get("relax")
     return Overrides(
         axes=pairs("--axis", given.get("axis", [])),
+        made_with=pairs("--made-with", given.get("made_with", [])),
+        baseline=pairs("--baseline", given.get("baseline", [])),
         cases=given.get("cases") or [],
         command=given.get("command", []),
         tags=given.get("tag", []),
@@ -133,6 +148,11 @@ def matrix(arguments: Arguments, given: Overrides | None = None) -> Matrix:
     if file is None and not (given.axes or given.cases or given.command or given.packages):
         raise InputError("there is no matrix.yaml here; run `compatrix init`, or give -m or --axis")
     loaded = load(file, arguments.profile, given)
+    if loaded.made_with and not loaded.makers:
+        # Only a range needs the index, and with it the slow imports.
+        from compatrix.runner.run import open_resolver
+
+        loaded = open_resolver(loaded, run_options(arguments)).matrix
     for note in loaded.notes:
         say(f"note: {note}")
     return loaded
@@ -156,9 +176,16 @@ def run_options(arguments: Arguments) -> RunOptions:
         "solve_only",
         "emulate",
         "python",
+        "keep",
     )
     options = RunOptions(arguments.out, reuse=not given.get("no_reuse"))
     return replace(options, **{name: given[name] for name in same if name in given})
+
+
+def resumable_options(arguments: Arguments, loaded: Matrix) -> RunOptions:
+    """For a command that resumes after an interrupt. It calls `resuming.finish` at its end."""
+    options = run_options(arguments)
+    return replace(options, trusted_since=resuming.trusted_since(options.out, loaded))
 
 
 def selected_rows(arguments: Arguments, rows: Iterable[Row]) -> Iterator[Row]:
@@ -166,10 +193,12 @@ def selected_rows(arguments: Arguments, rows: Iterable[Row]) -> Iterator[Row]:
     selector = only(arguments) if arguments.only else Selector()
     options = pairs("--option", arguments.option)
     cells, cases, routes = arguments.cell, arguments.case, arguments.route
+    makers = getattr(arguments, "maker", [])
     for row in rows:
         if (
             (not cells or row.cell in cells)
             and (not cases or row.case in cases or (row.case or "").partition("::")[0] in cases)
+            and (not makers or (row.made_with and Cell.of(row.made_with).id in makers))
             and (not routes or row.route in routes)
             and (not selector.wanted or selector.matches(row.axes, row.packages))
             and (not options or all(as_text(row.options.get(k)) in v for k, v in options.items()))

@@ -9,7 +9,7 @@ from compatrix.cli.output import say
 from compatrix.model.row import Row
 from compatrix.publish.words import word
 from compatrix.results import summary
-from compatrix.runner.run import Listener
+from compatrix.runner.listener import Listener
 
 if TYPE_CHECKING:
     from rich.console import Group
@@ -45,6 +45,9 @@ class Progress(Listener):
 
     def working(self, titles: Sequence[str]) -> None:
         self._titles = titles
+
+    def note(self, text: str) -> None:
+        say(f"note: {text}")
 
     def ended(self, rows: Sequence[Row], new: bool) -> None:
         outcome = summary.worst(row.outcome for row in rows)

@@ -2,9 +2,11 @@
 
 import argparse
 from collections.abc import Sequence
+from dataclasses import replace
 
 from compatrix.cli import flags
 from compatrix.config.checks import checks_of
+from compatrix.errors import InputError, suggest
 from compatrix.model.axes import Range
 from compatrix.model.cell import Cell
 from compatrix.model.check import Check
@@ -20,10 +22,10 @@ def select_cells(
 
     def versions(source: str, name: str, wanted: Range) -> list[str]:
         # Only a range needs the index, and with it the slow imports.
-        from compatrix.runner.run import Runner
+        from compatrix.runner.run import open_resolver
 
-        runner = Runner(matrix, flags.run_options(arguments))
-        return runner.versions.of_range(source, name, wanted, keep=False)
+        resolver = open_resolver(matrix, flags.run_options(arguments))
+        return resolver.versions.of_range(source, name, wanted, keep=False)
 
     cells = select(every or expand(matrix, versions), flags.only(arguments), arguments.cell)
     if not getattr(arguments, "sample", None):
@@ -34,4 +36,11 @@ def select_cells(
 
 def select_checks(arguments: argparse.Namespace, matrix: Matrix) -> list[Check]:
     options = flags.pairs("--option", arguments.option)
+    makers = {maker.id: maker for maker in matrix.makers}
+    chosen = getattr(arguments, "maker", [])
+    for name in chosen:
+        if name not in makers:
+            raise InputError(f"--maker: no maker is named {name!r}; {suggest(name, makers)}")
+    if chosen:
+        matrix = replace(matrix, makers=tuple(makers[name] for name in dict.fromkeys(chosen)))
     return checks_of(matrix, arguments.case, arguments.route, options)

@@ -84,6 +84,10 @@ def axis_value(axis: str, node: Node) -> str:
         return _python(text, node)
     if axis == "cuda":
         return _cuda(text, node)
+    if axis == "opset":
+        if not re.fullmatch("[1-9][0-9]?", text):
+            raise node.error(f"{node.text()!r} is not an opset such as 17")
+        return text
     if axis == "as-of":
         return read_date(node)
     return text if text in SYMBOLS else _version(text, node)

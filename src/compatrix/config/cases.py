@@ -6,22 +6,22 @@ import math
 import re
 import shlex
 import sys
-import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from compatrix.config import kinds
 from compatrix.config.header import read_header, read_requirement
 from compatrix.config.nodes import Node
 from compatrix.config.paths import locate, shipped
+from compatrix.config.python_source import read_python
 from compatrix.errors import InputError, suggest
 from compatrix.model.case import Case, Header
 from compatrix.model.names import WELL_KNOWN
-from compatrix.system.files import read_text
 from compatrix.system.hashing import digest
 from compatrix.system.trees import tree_digest
 
 MAX_OPTION_SETS = 10_000
-_APPLIED = ("device", "dtype", "opset")
+_COMMAND_KEYS = ("name", "run", "dependencies", "timeout", "self-contained", "parallel", "builtin")
 
 
 def builtin_cases() -> list[Case]:
@@ -33,9 +33,9 @@ def read_cases(nodes: Sequence[Node], root: Path) -> tuple[Case, ...]:
     for node in nodes:
         for case in _entry(node, root):
             if case.kind == "script":
-                _refuse_idle_script(case)
+                kinds.refuse_idle_script(case)
             other = found.setdefault(case.name, case)
-            if (other.path, other.command) != (case.path, case.command):
+            if (other.path, other.argv) != (case.path, case.argv):
                 raise node.error(f"two cases are named {case.name!r}: {other.path} and {case.path}")
     return tuple(found.values())
 
@@ -81,17 +81,14 @@ def read_case(path: Path) -> Case:
         data = [p for p in sorted(path.parent.iterdir()) if p.name.startswith(beside) and p != path]
         files = tuple(p for p in data if p.suffix not in (".py", ".onnx"))
         return Case(path.stem, "graph", path, files=files, hash=_hash(tree_digest(path), files))
-    source = read_text(path)
-    tree = _parse(source, path)
-    functions = _functions(tree)
-    kind = next((k for k in ("model", "graph") if {k, "inputs"} <= functions.keys()), "script")
-    if kind == "script":
-        _refuse_half_a_case(tree, functions, path)
+    source, tree = read_python(path)
+    functions = kinds.functions_of(tree, path.parent)
+    kind = kinds.kind_of(tree, functions, path)
     header = read_header(source, str(path), kind)
     if math.prod(map(len, header.options.values())) > MAX_OPTION_SETS:
         raise InputError(f"{path}: options: more than the limit of {MAX_OPTION_SETS:,} sets")
     if kind != "script":
-        _refuse_unused_options(header, functions, path)
+        kinds.refuse_unused_options(header, functions, path)
     helpers: dict[Path, None] = {}
     imports = tuple(dict.fromkeys(_imports(tree, path.parent, helpers)))
     needs = header.dependencies
@@ -102,82 +99,22 @@ def read_case(path: Path) -> Case:
             needs += ("setuptools",)
     data = [(path.parent / Path(name).expanduser()).resolve() for name in header.files]
     files = tuple(file for file in (*helpers, *data) if file != path)
-    return Case(path.stem, kind, path, header, needs, files, _hash(source, files), source, imports)
+    return Case(
+        path.stem,
+        kind,
+        path,
+        header,
+        needs,
+        files,
+        _hash(source, files),
+        source,
+        imports,
+        functions=kinds.entry_points(tree, functions),
+    )
 
 
 def _hash(source: str, files: Sequence[Path]) -> str:
     return digest(source, [(file.name, tree_digest(file)) for file in files])
-
-
-def _parse(source: str, path: Path) -> ast.Module:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(source)
-    except SyntaxError as error:
-        raise InputError(f"{path}:{error.lineno or 1}: not valid Python: {error.msg}") from None
-    except (ValueError, RecursionError, MemoryError) as error:
-        raise InputError(f"{path}: not valid Python: {error}") from None
-
-
-def _functions(tree: ast.Module) -> dict[str, ast.arguments | None]:
-    """Top-level functions. An imported one has no visible arguments."""
-    functions: dict[str, ast.arguments | None] = {}
-    for statement in tree.body:
-        if isinstance(statement, ast.FunctionDef):
-            functions[statement.name] = statement.args
-        elif isinstance(statement, ast.ImportFrom):
-            functions |= {alias.asname or alias.name: None for alias in statement.names}
-    return functions
-
-
-def _refuse_half_a_case(
-    tree: ast.Module, functions: dict[str, ast.arguments | None], path: Path
-) -> None:
-    # Run as a script, it would define its functions, exit 0 and pass without testing anything.
-    used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
-    for node in tree.body:
-        if not isinstance(node, ast.FunctionDef) or node.decorator_list or node.name in used:
-            continue
-        if node.name in ("model", "graph", "inputs"):
-            lacks = "inputs()" if "inputs" not in functions else "model() or graph()"
-            raise InputError(f"{path}:{node.lineno}: {node.name}() is never used: add {lacks}")
-
-
-def _refuse_idle_script(case: Case) -> None:
-    """A file that only defines tests, or a main(), would pass without running either."""
-    if not case.source.strip():
-        raise InputError(f"{case.path}: the file is empty, so it would pass without testing")
-    body = _parse(case.source, case.path).body
-    defined = [node for node in body if isinstance(node, ast.FunctionDef | ast.ClassDef)]
-    rest = [node for node in body if not isinstance(node, ast.FunctionDef | ast.ClassDef)]
-    used = {n.id for node in rest for n in ast.walk(node) if isinstance(n, ast.Name)}
-    if re.search(r"\.main\(|globals\(\)|run_tests", case.source) or used & {
-        n.name for n in defined
-    }:
-        return
-    for node in defined:
-        if re.match(r"test_|Test|main$", node.name):
-            raise InputError(
-                f"{case.path}:{node.lineno}: {node.name} is never called, so the file would pass "
-                "without testing anything; call it, or run it with `-- pytest FILE`"
-            )
-
-
-def _refuse_unused_options(
-    header: Header, functions: dict[str, ast.arguments | None], path: Path
-) -> None:
-    named = list(_APPLIED)
-    for name in functions.keys() & {"model", "graph", "inputs", "compare"}:
-        arguments = functions[name]
-        if arguments is None or arguments.kwarg:
-            return
-        named += [argument.arg for argument in (*arguments.args, *arguments.kwonlyargs)]
-    for option in header.options:
-        if option not in named:
-            raise InputError(
-                f"{path}: options.{option}: no function of the case has this parameter; "
-                + suggest(option, named)
-            )
 
 
 def _imports(tree: ast.Module, folder: Path, helpers: dict[Path, None]) -> Iterator[str]:
@@ -197,11 +134,12 @@ def _imports(tree: ast.Module, folder: Path, helpers: dict[Path, None]) -> Itera
             elif local not in helpers:
                 helpers[local] = None
                 for source in sorted(local.rglob("*.py")) if local.is_dir() else [local]:
-                    yield from _imports(_parse(read_text(source), source), folder, helpers)
+                    yield from _imports(read_python(source)[1], folder, helpers)
 
 
 def _command_entry(node: Node, root: Path) -> Case:
-    if "builtin" in (keys := node.mapping(("name", "run", "dependencies", "timeout", "builtin"))):
+    keys = node.mapping(_COMMAND_KEYS)
+    if "builtin" in keys:
         return _builtin(keys["builtin"].text(), node)
     if "name" not in keys or "run" not in keys:
         raise node.error('a command needs both keys, as in {name: unit, run: "pytest tests"}')
@@ -214,6 +152,8 @@ def _command_entry(node: Node, root: Path) -> Case:
         raise run.error(
             "expected one command; it runs without a shell, so use `sh -c '…'` for more"
         )
+    if words[0] == sys.executable:
+        words = ("python", *words[1:])
     name = keys["name"].text()
     if not re.fullmatch(r"[\w.+ -]+", name):
         raise keys["name"].error("a name is letters, digits, spaces and . _ + -")
@@ -221,14 +161,20 @@ def _command_entry(node: Node, root: Path) -> Case:
     timeout = keys["timeout"].number(positive=True) if "timeout" in keys else 3600.0
     if runs_pytest(words):
         needs.append("pytest")
+    if words[0] == "coverage":
+        needs.append("coverage")
     return Case(
         name,
         "command",
         root,
-        Header(timeout=timeout),
+        Header(
+            timeout=timeout,
+            self_contained="self-contained" in keys and keys["self-contained"].boolean(),
+            parallel="parallel" in keys and keys["parallel"].boolean(),
+        ),
         tuple(needs),
         hash=digest(words, tree_digest(root)),
-        command=words,
+        argv=words,
     )
 
 

@@ -1,16 +1,15 @@
 """Which checks a matrix runs in each cell."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 from compatrix.config.suite import names_torch
 from compatrix.errors import InputError, suggest
-from compatrix.model import route as routes
-from compatrix.model.case import Case, as_text
+from compatrix.model.case import Case, Option, as_text
 from compatrix.model.check import Check
 from compatrix.model.keys import ENV
 from compatrix.model.matrix import Matrix
 from compatrix.model.route import Route
+from compatrix.routes import registry
 
 
 def checks_of(
@@ -20,42 +19,81 @@ def checks_of(
     options: Mapping[str, Sequence[str]] | None = None,
 ) -> list[Check]:
     """What runs in each cell, narrowed by `--case`, `--route` and `--option`."""
-    known = [case.name for case in matrix.cases]
-    for name in names:
-        if name not in known:
-            raise InputError(f"--case: no case is named {name!r}; {suggest(name, known)}")
-    for name in only_routes:
-        if name not in (ENV, *routes.ROUTES):
-            raise InputError(f"--route: unknown route {name!r}; {suggest(name, routes.ROUTES)}")
-    checks = [
-        Check(case, chosen, route)
-        for case in matrix.cases
-        if not names or case.name in names
-        for chosen in case.option_sets()
-        if all(as_text(chosen.get(key)) in values for key, values in (options or {}).items())
-        for route in _routes(matrix, case, only_routes)
-    ]
+    _require_known(matrix, names, only_routes)
+    checks = []
+    for case in matrix.cases:
+        if names and case.name not in names:
+            continue
+        routes = _routes(matrix, case, only_routes)
+        for chosen in case.option_sets():
+            if _has_options(chosen, options or {}):
+                checks += _checks(matrix, case, chosen, routes)
     if not checks and (only_routes or options) and ENV not in only_routes:
         raise InputError("the selection matches no check; see `compatrix list --cases`")
     return checks
 
 
+def _require_known(matrix: Matrix, names: Sequence[str], routes: Sequence[str]) -> None:
+    known = [case.name for case in matrix.cases]
+    for name in names:
+        if name not in known:
+            raise InputError(f"--case: no case is named {name!r}; {suggest(name, known)}")
+    for name in routes:
+        if name != ENV and name not in registry.by_name():
+            hint = suggest(name, registry.by_name())
+            raise InputError(f"--route: unknown route {name!r}; {hint}")
+
+
+def _has_options(chosen: Mapping[str, Option], wanted: Mapping[str, Sequence[str]]) -> bool:
+    for key, values in wanted.items():
+        # The flag's value was split at commas, and an option's own value may hold one.
+        text = as_text(chosen.get(key))
+        if text not in values and [part.strip() for part in text.split(",")] != list(values):
+            return False
+    return True
+
+
+def _checks(
+    matrix: Matrix, case: Case, options: Mapping[str, Option], routes: Sequence[Route]
+) -> list[Check]:
+    reference = registry.of_kind(case.kind)[0]
+    if not matrix.makers or not _can_be_made_elsewhere(case):
+        return [Check(case, options, route, baseline=matrix.baseline) for route in routes]
+    # Each cell only loads and runs, so the reference runs in the maker.
+    beneath = None if reference.uses_maker else reference
+    checks = []
+    for maker in matrix.makers:
+        for route in routes:
+            if route.uses_maker:
+                checks.append(Check(case, options, route, maker, beneath))
+    return checks
+
+
+def _can_be_made_elsewhere(case: Case) -> bool:
+    return any(route.uses_maker for route in registry.of_kind(case.kind))
+
+
 def _routes(matrix: Matrix, case: Case, only: Sequence[str]) -> list[Route]:
-    reference, *others = routes.of_kind(case.kind)
-    asked = only or matrix.routes
-    between = bool(matrix.baseline) and case.kind in ("model", "graph")
-    between = between and (not only or routes.BASELINE in only)
-    if only and not between and not {route.name for route in (reference, *others)} & set(only):
+    """The reference, and then the others that are wanted."""
+    reference, *others = registry.of_kind(case.kind)
+    chosen = [route for route in others if _is_wanted(route, matrix, case, only)]
+    if only and not chosen and reference.name not in only:
         return []
-    chosen = [reference]
-    if between:
-        chosen.append(
-            replace(routes.ROUTES[routes.BASELINE], kind=case.kind, needs=reference.needs)
-        )
-    for route in others:
-        if any(names and route.name not in names for names in (asked, case.header.routes)):
-            continue
-        # Unless it is asked for by name, a route does not bring torch to a matrix without it.
-        if asked or "torch" not in route.needs or case.needs_torch or names_torch(matrix):
-            chosen.append(route)
-    return chosen
+    return [reference, *chosen]
+
+
+def _is_wanted(route: Route, matrix: Matrix, case: Case, only: Sequence[str]) -> bool:
+    if route.uses_baseline and route.default:
+        # The matrix's `baseline` key asks for it, whatever `routes` says.
+        return bool(matrix.baseline) and (not only or route.name in only)
+    if route.uses_baseline and not matrix.baseline:
+        return False
+    asked = only or matrix.routes
+    if case.header.routes and route.name not in case.header.routes:
+        return False
+    if asked:
+        return route.name in asked
+    if not route.default:
+        return route.name in case.header.routes
+    # Unless it is asked for by name, a route does not bring torch to a matrix without it.
+    return "torch" not in route.needs or case.needs_torch or names_torch(matrix)

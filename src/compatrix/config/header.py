@@ -6,19 +6,21 @@ from pathlib import Path
 from typing import Any
 
 from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import SpecifierSet
 
 from compatrix.config.axes import read_specifier
 from compatrix.config.nodes import Node, wrap
 from compatrix.config.paths import locate
 from compatrix.errors import InputError, suggest
-from compatrix.model import route as routes
 from compatrix.model.case import DEFAULT_TIMEOUT, Header, Option
 from compatrix.model.names import package_name
+from compatrix.routes import registry
 from compatrix.system.files import unpasted
 
 DTYPES = ("float16", "bfloat16", "float32", "float64")
 _SCRIPT_KEYS = ("bug-exit-code", "ok-exit-code", "bug-output")
-_KEYS = ("options", "timeout", "routes", "rtol", "atol", "link", "files", "tags", *_SCRIPT_KEYS)
+_KEYS: tuple[str, ...] = ("options", "timeout", "routes", "rtol", "atol", "link", "files", "tags")
+_KEYS += ("self-contained", *_SCRIPT_KEYS)
 
 
 def read_header(text: str, name: str, kind: str) -> Header:
@@ -53,17 +55,20 @@ def read_header(text: str, name: str, kind: str) -> Header:
         if key in keys and kind != "script":
             raise keys[key].error(f"only a script has this key, and this file is a {kind} case")
     absent = Node(None, name)
+    requires_python = read_specifier(top["requires-python"]) if "requires-python" in top else ""
     header = Header(
         dependencies=(
             tuple(read_requirement(item) for item in top["dependencies"].items())
             if "dependencies" in top
             else None
         ),
-        requires_python=read_specifier(top["requires-python"]) if "requires-python" in top else "",
+        requires_python=requires_python,
+        unfit_pythons=_unfit_pythons(requires_python),
+        self_contained="self-contained" in keys and keys["self-contained"].boolean(),
         options=_options(keys["options"], table["options"]) if "options" in keys else {},
         timeout=keys["timeout"].number(positive=True) if "timeout" in keys else DEFAULT_TIMEOUT,
         routes=tuple(
-            item.choice(f"{kind} route", [route.name for route in routes.of_kind(kind)])
+            item.choice(f"{kind} route", [route.name for route in registry.of_kind(kind)])
             for item in keys.get("routes", absent).items()
         ),
         rtol=keys["rtol"].number() if "rtol" in keys else None,
@@ -118,7 +123,7 @@ def _options(node: Node, typed: dict[str, Any]) -> dict[str, tuple[Option, ...]]
     options = {}
     for key, child in node.mapping().items():
         values = typed[key] if isinstance(typed[key], list) else [typed[key]]
-        if not values or not all(isinstance(value, Option) for value in values):
+        if not values or not all(isinstance(value, str | int | float) for value in values):
             raise child.error("an option needs a list of strings, numbers or booleans")
         if key == "device":
             values = [item.choice("device", ("cpu", "cuda")) for item in child.items()]
@@ -126,7 +131,8 @@ def _options(node: Node, typed: dict[str, Any]) -> dict[str, tuple[Option, ...]]
             values = [item.choice("dtype", DTYPES) for item in child.items()]
         elif key == "opset":
             values = [int(item.number(positive=True)) for item in child.items()]
-        options[key] = tuple(dict.fromkeys(values))
+        # By their text, since 2 and 2.0, or 1 and true, are equal and yet other arguments.
+        options[key] = tuple({repr(value): value for value in values}.values())
     return options
 
 
@@ -141,3 +147,14 @@ def _files(node: Node, folder: Path) -> tuple[str, ...]:
     for item in node.items():
         locate(item, folder)
     return node.texts()
+
+
+def _unfit_pythons(requires_python: str) -> tuple[str, ...]:
+    """The minor versions of which no release fits."""
+    if not requires_python:
+        return ()
+    wanted = SpecifierSet(requires_python)
+    minors = [f"3.{number}" for number in range(8, 40)]
+    return tuple(
+        minor for minor in minors if f"{minor}.0" not in wanted and f"{minor}.99" not in wanted
+    )

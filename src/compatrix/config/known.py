@@ -4,7 +4,7 @@ from compatrix.config.nodes import Node
 from compatrix.config.selectors import read_selector
 from compatrix.model.keys import ENV
 from compatrix.model.known import Known
-from compatrix.model.route import ROUTES
+from compatrix.routes import registry
 
 _KEYS = ("case", "when", "route", "options", "outcome", "cause", "link")
 _OUTCOMES = (
@@ -21,7 +21,9 @@ def read_known(node: Node) -> Known:
     return Known(
         cases=tuple(name.removeprefix("builtin:") for name in keys.get("case", absent).texts()),
         when=read_selector(keys.get("when", absent)),
-        routes=tuple(n.choice("route", (ENV, *ROUTES)) for n in keys.get("route", absent).items()),
+        routes=tuple(
+            n.choice("route", (ENV, *registry.by_name())) for n in keys.get("route", absent).items()
+        ),
         options={k: v.texts() for k, v in keys.get("options", absent).mapping().items()},
         outcomes=tuple(n.choice("outcome", _OUTCOMES) for n in keys.get("outcome", absent).items()),
         cause=keys["cause"].pattern() if "cause" in keys else None,

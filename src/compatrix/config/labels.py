@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from compatrix.model.axes import is_package
+from compatrix.model.cell import Cell
 from compatrix.model.matrix import Matrix
 
 _LABELLED = re.compile(r"^([^@;]*\d)\+[\w.]+")
@@ -24,6 +25,10 @@ def without_labels(matrix: Matrix) -> Matrix:
     for name in filter(is_package, axes):
         values = (plain(v, name) if isinstance(v, str) else v for v in axes[name].values)
         axes[name] = replace(axes[name], values=tuple(values))
+    makers = []
+    for maker in matrix.makers:
+        pins = {name: plain(value, name) for name, value in maker.pins.items()}
+        makers.append(Cell.of({**maker.axes, **pins}))
     include = tuple(
         {name: plain(value, name) if is_package(name) else value for name, value in cell.items()}
         for cell in matrix.include
@@ -35,6 +40,7 @@ def without_labels(matrix: Matrix) -> Matrix:
         matrix,
         axes=axes,
         include=include,
+        makers=tuple(dict.fromkeys(makers)),
         packages=packages,
         cases=cases,
         notes=(*matrix.notes, *notes),

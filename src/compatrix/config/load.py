@@ -25,15 +25,16 @@ from compatrix.config.selectors import read_selector
 from compatrix.config.suite import with_cases
 from compatrix.config.yamlfile import read_documents
 from compatrix.errors import InputError, suggest
-from compatrix.model.axes import FIXED, Axis, is_package
+from compatrix.model.axes import FIXED, Axis, Range, is_package
+from compatrix.model.expand import expand_makers
 from compatrix.model.matrix import Matrix
 from compatrix.model.names import package_name
-from compatrix.model.route import ROUTES
+from compatrix.routes import registry
 from compatrix.system import machine
 
 KEYS = (
     *("axes", "zip", "exclude", "include", "packages", "indexes", "channels", "as-of", "env"),
-    *("recipe", "patches", "cases", "tags", "routes", "baseline", "known"),
+    *("recipe", "patches", "cases", "tags", "routes", "baseline", "made-with", "known"),
 )
 
 
@@ -48,15 +49,9 @@ def load(file: Path | None, profile: str | None = None, given: Overrides | None 
 
     packages = [(node, root) for node in items("packages")]
     packages += [(wrap(text, "--with"), Path.cwd()) for text in given.packages]
-    defaults = {
-        "source": "pypi",
-        "platform": machine.subdir(),
-        "python": f"3.{sys.version_info.minor}",
-        "cuda": "default",
-    }
     matrix = Matrix(
         root=root,
-        axes={**{name: Axis((value,)) for name, value in defaults.items()}, **axes},
+        axes={**_default_axes(), **axes},
         file=file,
         profile=profile,
         command=tuple(given.command),
@@ -71,17 +66,47 @@ def load(file: Path | None, profile: str | None = None, given: Overrides | None 
         recipes=tuple(read_recipe(node, root) for node in items("recipe")),
         patches=read_patches([with_builtin_patch(node) for node in items("patches")], root),
         relax=tuple(sorted({package_name(name) for name in given.relax})),
-        routes=tuple(node.choice("route", ROUTES) for node in items("routes")),
+        routes=tuple(node.choice("route", registry.by_name()) for node in items("routes")),
         known=tuple(read_known(node) for node in items("known")),
     )
     matrix = replace(
         matrix,
         zip=_zip(items("zip"), matrix.axes, {package_name(name) for name in given.axes}),
         include=tuple(_included(node, matrix.axes) for node in items("include")),
-        baseline=_values(keys.get("baseline", ABSENT)),
+        baseline=_values(keys.get("baseline", ABSENT)) | _given_baseline(given),
     )
+    matrix = _with_makers(matrix, keys.get("made-with", ABSENT), given)
     _check_names(matrix, keys)
     return without_labels(with_cases(matrix, keys, given))
+
+
+def _default_axes() -> dict[str, Axis]:
+    defaults = {
+        "source": "pypi",
+        "platform": machine.subdir(),
+        "python": f"3.{sys.version_info.minor}",
+        "cuda": "default",
+    }
+    return {name: Axis((value,)) for name, value in defaults.items()}
+
+
+def _given_baseline(given: Overrides) -> dict[str, str]:
+    for name, values in given.baseline.items():
+        if len(values) > 1:
+            raise InputError(f"--baseline {name}: a baseline has one value, not {len(values)}")
+    return _values(wrap({name: values[0] for name, values in given.baseline.items()}, "--baseline"))
+
+
+def _with_makers(matrix: Matrix, node: Node, given: Overrides) -> Matrix:
+    """A maker takes nothing from the cell's axes, so that one export serves every cell."""
+    axes = read_axes(node) | read_axes(wrap(dict(given.made_with), "--made-with"))
+    if not axes:
+        return matrix
+    matrix = replace(matrix, made_with={**_default_axes(), **axes})
+    if any(isinstance(value, Range) for axis in axes.values() for value in axis.values):
+        # Only the index can say what a range holds, so that is left to the resolver.
+        return matrix
+    return replace(matrix, makers=tuple(expand_makers(matrix, lambda *_: [])))
 
 
 def _read(file: Path | None, profile: str | None) -> tuple[dict[str, Node], dict[str, Axis]]:
@@ -188,7 +213,8 @@ def _check_names(matrix: Matrix, keys: Mapping[str, Node]) -> None:
                 )
     for name in matrix.baseline:
         if name not in matrix.axes:
-            raise keys["baseline"].error(f"{name!r} is not an axis; {suggest(name, matrix.axes)}")
+            node = keys.get("baseline", Node(None, "--baseline"))
+            raise node.error(f"{name!r} is not an axis; {suggest(name, matrix.axes)}")
     sources = {*matrix.axes["source"].values, *(cell["source"] for cell in matrix.include)}
     if "conda-forge" not in sources:
         places = [axis.where for name, axis in matrix.axes.items() if name.startswith("variant.")]

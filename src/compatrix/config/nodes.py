@@ -70,6 +70,9 @@ class Node:
             raise self.error("must be " + ("more than 0" if positive else "0 or more"))
         return number
 
+    def boolean(self) -> bool:
+        return self.choice("value", ("true", "false", "yes", "no")) in ("true", "yes")
+
     def pattern(self) -> str:
         self.text()
         try:

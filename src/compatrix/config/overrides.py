@@ -13,6 +13,8 @@ class Overrides:
 
     #: Each replaces the axis of its name.
     axes: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    made_with: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    baseline: Mapping[str, Sequence[str]] = field(default_factory=dict)
     #: Files, folders or builtin:NAME; with `command`, they replace the matrix's cases.
     cases: Sequence[str] = ()
     command: Sequence[str] = ()
@@ -27,8 +29,10 @@ def as_arguments(file: Path | None, profile: str | None, given: Overrides) -> tu
     words = list(given.cases)
     words += ["-m", str(file)] if file and file != DEFAULT_FILE else []
     words += ["--profile", profile] if profile else []
-    for name, values in given.axes.items():
-        words += ["--axis", f"{name}={','.join(values)}"]
+    by_flag = {"--axis": given.axes, "--made-with": given.made_with, "--baseline": given.baseline}
+    for flag, axes in by_flag.items():
+        for name, values in axes.items():
+            words += [flag, f"{name}={','.join(values)}"]
     for flag, values in (
         ("--tag", given.tags),
         ("--relax", given.relax),

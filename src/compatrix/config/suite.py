@@ -30,6 +30,8 @@ def with_cases(matrix: Matrix, keys: Mapping[str, Node], given: Overrides) -> Ma
     else:
         cases = tuple(builtin_cases())
         tags = tags if tags.items() else wrap("core", "")
+    if matrix.made_with:
+        cases = tuple(map(_split_between_environments, cases))
     if not arguments and matrix.profile is None:
         _check_known(matrix, cases)
     every = sorted({tag for case in cases for tag in case.header.tags})
@@ -44,9 +46,16 @@ def with_cases(matrix: Matrix, keys: Mapping[str, Node], given: Overrides) -> Ma
     return replace(matrix, cases=cases, notes=(*notes, *_undeclared(matrix, cases)))
 
 
+def _split_between_environments(case: Case) -> Case:
+    """A script that calls its own save() and load() leaves that to us under `made-with`."""
+    if case.kind == "script" and "save" in case.functions and "load" in case.functions:
+        return replace(case, kind="saved")
+    return case
+
+
 def _undeclared(matrix: Matrix, cases: Sequence[Case]) -> Iterator[str]:
     """Imports that nothing is known to install, and whose absence would show as a failure."""
-    named = {*matrix.axes, *map(requirement_name, matrix.packages)}
+    named = {*matrix.axes, *matrix.made_with, *map(requirement_name, matrix.packages)}
     for case in cases if not matrix.projects else ():
         unknown = [m for m in case.imports if m not in WELL_KNOWN and package_name(m) not in named]
         if unknown and case.header.dependencies is None:
@@ -65,5 +74,5 @@ def _check_known(matrix: Matrix, cases: Sequence[Case]) -> None:
 
 
 def names_torch(matrix: Matrix) -> bool:
-    names = [*matrix.axes, *map(requirement_name, matrix.packages)]
+    names = [*matrix.axes, *matrix.made_with, *map(requirement_name, matrix.packages)]
     return any(map(brings_torch, [*names, *(name for cell in matrix.include for name in cell)]))

@@ -1,10 +1,14 @@
 """Axes, and what their values mean."""
 
+from __future__ import annotations
+
 import datetime
 import re
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
-from packaging.version import Version
+if TYPE_CHECKING:
+    from packaging.version import Version
 
 #: Every cell has these.
 FIXED = ("source", "platform", "python", "cuda")
@@ -32,7 +36,7 @@ class Axis:
 
 
 def is_package(axis: str) -> bool:
-    return axis not in FIXED and axis != "as-of" and not axis.startswith(VARIANT)
+    return axis not in FIXED and axis not in ("as-of", "opset") and not axis.startswith(VARIANT)
 
 
 def is_specifier(text: str) -> bool:

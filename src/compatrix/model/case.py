@@ -1,13 +1,17 @@
 """A case, and the keys of its header."""
 
+from __future__ import annotations
+
 import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Union
 
 from compatrix.model.names import brings_torch, requirement_name
 
-Option = str | int | float | bool
+Option = Union[str, int, float, bool]
+KINDS = ("model", "graph", "script", "items", "saved", "command")
 DEFAULT_TIMEOUT = 600.0
 
 
@@ -16,6 +20,8 @@ class Header:
     #: None where the header does not say, so that the imports do.
     dependencies: tuple[str, ...] | None = None
     requires_python: str = ""
+    #: The minor versions that `requires_python` rules out.
+    unfit_pythons: tuple[str, ...] = ()
     options: Mapping[str, tuple[Option, ...]] = field(default_factory=dict)
     timeout: float = DEFAULT_TIMEOUT
     routes: tuple[str, ...] = ()
@@ -27,12 +33,16 @@ class Header:
     bug_exit_codes: tuple[int, ...] = ()
     ok_exit_codes: tuple[int, ...] = ()
     bug_output: str | None = None
+    #: The case says that it reads nothing but its packages and its declared files.
+    self_contained: bool = False
+    #: A command says that several cells may run it in its folder at once.
+    parallel: bool = False
 
 
 @dataclass(frozen=True)
 class Case:
     name: str
-    #: `model`, `graph`, `script` or `command`.
+    #: One of KINDS.
     kind: str
     #: The file, or the folder in which a command runs.
     path: Path
@@ -46,7 +56,19 @@ class Case:
     source: str = field(default="", repr=False)
     #: The third-party modules that it imports, in order.
     imports: tuple[str, ...] = ()
-    command: tuple[str, ...] = ()
+    #: A command's words.
+    argv: tuple[str, ...] = ()
+    #: Those of the functions that compatrix calls which it defines, such as `compare`.
+    functions: tuple[str, ...] = ()
+
+    @property
+    def has_items(self) -> bool:
+        return "items" in self.functions
+
+    @property
+    def writes_in_place(self) -> bool:
+        """Whether it runs in the user's own folder, where two cells would share their files."""
+        return bool(self.argv) and not self.header.parallel
 
     @property
     def needs_torch(self) -> bool:
@@ -54,7 +76,7 @@ class Case:
 
     def option_sets(self) -> list[dict[str, Option]]:
         options = self.header.options
-        return [dict(zip(options, v, strict=True)) for v in itertools.product(*options.values())]
+        return [dict(zip(options, values)) for values in itertools.product(*options.values())]
 
 
 def as_text(value: object) -> str:

@@ -1,8 +1,11 @@
 """A cell: one value for every axis."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Iterable
 
 from compatrix.model.axes import FIXED, VARIANT, is_package
 from compatrix.system.hashing import digest
@@ -11,13 +14,15 @@ _MAX_ID = 180
 _UNSAFE = re.compile(r"[^A-Za-z0-9._+-]")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Cell:
+    """One combination of versions, and so one environment to test."""
+
     id: str
     axes: Mapping[str, str] = field(compare=False)
 
     @classmethod
-    def of(cls, axes: Mapping[str, str]) -> "Cell":
+    def of(cls, axes: Mapping[str, str]) -> Cell:
         """The id depends on this cell's values alone, and not on their order."""
         rest = sorted(item for item in axes.items() if item[0] not in FIXED)
         name = "{source}_{platform}_py{python}_cuda-{cuda}".format_map(axes)
@@ -34,7 +39,19 @@ class Cell:
     @property
     def variants(self) -> dict[str, str]:
         return {
-            axis.removeprefix(VARIANT): value
+            axis[len(VARIANT) :]: value
             for axis, value in self.axes.items()
             if axis.startswith(VARIANT)
         }
+
+
+def torch_of(cell: Cell) -> tuple[str | None, ...]:
+    return tuple(cell.axes.get(name) for name in (*FIXED, "torch"))
+
+
+def by_torch(cells: Iterable[Cell]) -> list[list[Cell]]:
+    """Cells that share a torch, which is most of their download, side by side."""
+    groups: dict[tuple[str | None, ...], list[Cell]] = {}
+    for cell in cells:
+        groups.setdefault(torch_of(cell), []).append(cell)
+    return list(groups.values())

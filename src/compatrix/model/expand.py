@@ -46,6 +46,11 @@ def expand(matrix: Matrix, versions: RangeVersions) -> list[Cell]:
     return list(cells)
 
 
+def expand_makers(matrix: Matrix, versions: RangeVersions) -> list[Cell]:
+    """Every combination under `made-with`."""
+    return expand(Matrix(matrix.root, matrix.made_with, matrix.file), versions)
+
+
 def _choices(
     matrix: Matrix, group: tuple[str, ...], source: str, versions: RangeVersions
 ) -> list[tuple[str, ...]]:

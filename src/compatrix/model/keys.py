@@ -1,5 +1,7 @@
 """What makes two rows runs of the same check."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -28,19 +30,19 @@ class CheckKey(NamedTuple):
         options: Mapping[str, object],
         route: str,
         made_with: Mapping[str, str] | None = None,
-    ) -> "CheckKey":
+    ) -> CheckKey:
         options_text = _sorted_json(options) if options else "{}"
         maker_text = _sorted_json(made_with) if made_with else ""
         return cls(case or "", options_text, route, maker_text)
 
     @property
-    def whole(self) -> "CheckKey":
+    def whole(self) -> CheckKey:
         """The key of the check that an item belongs to."""
         if _ITEM_MARK not in self.case:
             return self
         return self._replace(case=case_of(self.case))
 
-    def same_case(self, other: "CheckKey") -> bool:
+    def same_case(self, other: CheckKey) -> bool:
         """Whether the two differ in nothing but their route."""
         return self._replace(route=other.route) == other
 
@@ -52,7 +54,7 @@ class RowKey(NamedTuple):
     check: CheckKey
 
     @property
-    def whole(self) -> "RowKey":
+    def whole(self) -> RowKey:
         return RowKey(self.cell, self.check.whole)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from compatrix.model.axes import Axis
 from compatrix.model.case import Case
+from compatrix.model.cell import Cell
 from compatrix.model.known import Known
 from compatrix.model.patch import Patch
 from compatrix.model.selector import Selector
@@ -49,6 +50,9 @@ class Matrix:
     #: Empty for all that apply.
     routes: tuple[str, ...] = ()
     baseline: Mapping[str, str] = field(default_factory=dict)
+    #: The axes under `made-with`, and the makers that they expand to.
+    made_with: Mapping[str, Axis] = field(default_factory=dict)
+    makers: tuple[Cell, ...] = ()
     known: tuple[Known, ...] = ()
     #: Keep downloads in our own cache, where a disk budget can evict them.
     own_downloads: bool = False

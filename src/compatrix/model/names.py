@@ -1,8 +1,8 @@
 """The names of packages, as people, PyPI and `import` spell them."""
 
-import re
+from __future__ import annotations
 
-from packaging.utils import canonicalize_name
+import re
 
 _ALIASES = {"pytorch": "torch"}
 
@@ -27,8 +27,8 @@ WELL_KNOWN = {
 
 
 def package_name(text: str) -> str:
-    """The normalised PyPI name."""
-    name = str(canonicalize_name(text.strip()))
+    """The normalised PyPI name. Bundles carry this file, and may lack `packaging`."""
+    name = re.sub(r"[-_.]+", "-", text.strip()).lower()
     return _ALIASES.get(name, name)
 
 

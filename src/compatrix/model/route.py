@@ -1,64 +1,98 @@
-"""The routes that a case can take. The code of each step is a file in probe/steps/."""
+"""Routes and their steps. `Route`, `Step`, `Role` and `Process` are public."""
 
-from dataclasses import dataclass
+from __future__ import annotations
+
+import enum
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Sequence
+
+if TYPE_CHECKING:
+    from compatrix.model.experiments import Explainer
+
+
+class Role(str, enum.Enum):
+    """The environment in which a step runs."""
+
+    #: The cell that is being tested.
+    CELL = "cell"
+    #: The cell with the matrix's `baseline` values. Without that key, the route does not run.
+    BASELINE = "baseline"
+    #: Each maker under `made-with`. Without that key, the cell itself.
+    MAKER = "maker"
+
+
+class Process(str, enum.Enum):
+    """How a step may be started."""
+
+    #: Always in a new process.
+    NEW = "new"
+    #: Where it is safe, forked from a process that has imported the step and called its `warm()`.
+    FORKED = "forked"
+    #: In a new process, while no other step runs.
+    ALONE = "alone"
+
+
+@dataclass(frozen=True)
+class Step:
+    """One file with a `run(job)`, which runs inside an environment under test."""
+
+    file: Path
+    #: The packages that it imports, as requirements.
+    needs: Sequence[str] = ()
+    role: Role = Role.CELL
+    process: Process = Process.NEW
+    #: False never lets its pass stand for another cell's.
+    reusable: bool = True
+    #: False says that it reads only what the step before handed on, so that its environment
+    #: goes without the case's own dependencies.
+    loads_case: bool = True
+    #: Whether it ends the process itself, whose exit status is then its verdict.
+    judged_by_exit: bool = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "file", Path(self.file))
+        object.__setattr__(self, "role", Role(self.role))
+        object.__setattr__(self, "process", Process(self.process))
+        needs = (self.needs,) if isinstance(self.needs, str) else tuple(self.needs)
+        object.__setattr__(self, "needs", needs)
+
+    @property
+    def name(self) -> str:
+        return self.file.stem
 
 
 @dataclass(frozen=True)
 class Route:
+    """One way to test one kind of case: a few steps, each handing a folder to the next."""
+
     name: str
+    #: The kind of case that it takes. A route for two kinds is two Routes with one name.
     kind: str
-    #: What it asks: `run`, `compile` or `export`.
-    question: str
-    #: The packages that it needs beyond the case's own.
-    needs: tuple[str, ...]
-    #: Modules of probe/steps/, in order. Each hands its files to the next.
-    steps: tuple[str, ...]
+    steps: Sequence[Step]
+    #: What it asks, for the summary under a table: `run`, `compile` or `export`.
+    question: str = "run"
+    #: False runs it only where `routes` or `--route` names it.
+    default: bool = True
+    #: Whether it is the one route of its kind that has to pass before the others run.
+    reference: bool = False
+    #: Tolerances for a case that gives none.
+    rtol: float | None = None
+    atol: float | None = None
+    #: What `compatrix explain` does with its failures.
+    explainer: Explainer | None = field(default=None, compare=False)
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "steps", tuple(self.steps))
 
-BASELINE = "baseline"
+    @property
+    def needs(self) -> set[str]:
+        return {need for step in self.steps for need in step.needs}
 
-_TORCH = ("torch", "numpy")
-_ONNX = ("onnx", "onnxruntime", "numpy")
-# torch's compiler imports setuptools, and older releases do not declare it.
-_COMPILER = ("setuptools",)
-_CONVERTER = (*_ONNX, "torch", "onnx2torch")
+    @property
+    def uses_baseline(self) -> bool:
+        return any(step.role is Role.BASELINE for step in self.steps)
 
-#: The first of each kind is the reference that the others stand on.
-ROUTES = {
-    route.name: route
-    for route in (
-        Route("eager", "model", "run", _TORCH, ("eager",)),
-        Route("inductor", "model", "compile", (*_TORCH, *_COMPILER), ("inductor",)),
-        Route("torch-export", "model", "export", (*_TORCH, *_COMPILER), ("torch_export",)),
-        Route("onnx-torchscript", "model", "export", ("torch", *_ONNX), ("torchscript", "runtime")),
-        Route(
-            "onnx-dynamo",
-            "model",
-            "export",
-            ("torch", *_ONNX, "onnxscript", *_COMPILER),
-            ("dynamo", "runtime"),
-        ),
-        Route("ort-unoptimized", "graph", "run", _ONNX, ("ort_unoptimized",)),
-        Route("ort-optimized", "graph", "run", _ONNX, ("ort_optimized",)),
-        Route("onnx2torch", "graph", "run", _CONVERTER, ("converted",)),
-        Route(
-            "onnx2torch-inductor",
-            "graph",
-            "compile",
-            (*_CONVERTER, *_COMPILER),
-            ("converted_inductor",),
-        ),
-        # Its first step runs in the baseline cell. It takes models and graphs alike.
-        Route(BASELINE, "", "run", (), ("record", "replay")),
-        Route("script", "script", "run", (), ("script",)),
-        Route("command", "command", "run", (), ()),
-    )
-}
-
-
-def of_kind(kind: str) -> list[Route]:
-    return [route for route in ROUTES.values() if route.kind == kind]
-
-
-def reference(kind: str) -> Route:
-    return of_kind(kind)[0]
+    @property
+    def uses_maker(self) -> bool:
+        return any(step.role is Role.MAKER for step in self.steps)

@@ -4,11 +4,12 @@ import copy
 import datetime
 import enum
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Annotated, Any
 
 from compatrix.model.axes import FIXED
+from compatrix.model.cell import Cell
 from compatrix.model.keys import CheckKey, RowKey
 from compatrix.model.outcome import FAILURES, Outcome
 
@@ -148,3 +149,9 @@ class Row:
 
 
 FIELDS = tuple(f.name for f in fields(Row))
+
+
+def in_order(rows: Iterable[Row], cells: Sequence[Cell]) -> list[Row]:
+    """Cell by cell as they are given, and by check within each."""
+    positions = {cell.id: position for position, cell in enumerate(cells)}
+    return sorted(rows, key=lambda row: (positions[row.cell], row.check))

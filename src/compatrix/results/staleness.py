@@ -166,7 +166,7 @@ class _Present:
     def was_edited(self, case: Case, row: Row) -> bool:
         if case.hash == own_case_hash(row.case_hash):
             return False
-        if not case.command:
+        if not case.argv:
             return True
         # A command's hash covers its whole folder, which `results > junit.xml` changes too.
         if case.path not in self._last_edits:

@@ -1,16 +1,21 @@
 """Summing rows up without hiding a failure or a gap."""
 
+import functools
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from compatrix.model.keys import ENV
 from compatrix.model.outcome import OUTCOMES
-from compatrix.model.route import ROUTES
 from compatrix.model.row import Row
+from compatrix.routes import registry
 
 QUESTIONS = ("install", "run", "compile", "export", "match")
-_ROUTE_ORDER = {name: position for position, name in enumerate((ENV, *ROUTES))}
+
+
+@functools.cache
+def _route_order() -> dict[str, int]:
+    return {name: position for position, name in enumerate((ENV, *registry.by_name()))}
 
 
 def exit_status(rows: Iterable[Row], *, strict: bool = False) -> int:
@@ -30,9 +35,9 @@ def answers(row: Row) -> list[tuple[str, str]]:
     """
     if row.route == ENV:
         return [("install", row.outcome)]
-    route = ROUTES.get(row.route)
+    route = registry.by_name().get(row.route)
     question = route.question if route else "run"
-    if row.route in ("script", "command", "eager", "ort-unoptimized") and row.outcome != "mismatch":
+    if route and route.reference and row.outcome != "mismatch":
         return [(question, row.outcome)]
     if row.outcome == "mismatch":
         return [(question, "pass"), ("match", "mismatch")]
@@ -79,7 +84,7 @@ def version_order(text: str) -> list[tuple[int, str]]:
 
 
 def check_order(row: Row) -> tuple[str, str, int]:
-    return row.case or "", row.check.options, _ROUTE_ORDER.get(row.route, len(_ROUTE_ORDER))
+    return row.case or "", row.check.options, _route_order().get(row.route, len(_route_order()))
 
 
 def varying_axes(cells: Sequence[Mapping[str, str]]) -> list[str]:

@@ -1,7 +1,10 @@
 """How a run is carried out. None of it is part of the matrix."""
 
+import datetime
 from dataclasses import dataclass
 from pathlib import Path
+
+from compatrix.system import machine
 
 DEFAULT_OUT = Path(".compatrix")
 
@@ -16,9 +19,9 @@ class RunOptions:
     fresh: bool = False
     #: Ignore stored locks.
     refresh: bool = False
-    #: Run each check this many times, the plain way.
+    #: Run each check this many times, isolated.
     repeat: int = 1
-    #: False runs each check in its own cell, in a new process, with no shared objects.
+    #: False runs each check isolated: in its own cell and a new process, with no shared C++.
     reuse: bool = True
     #: Bytes that the checks may use together.
     memory: int | None = None
@@ -30,3 +33,24 @@ class RunOptions:
     emulate: bool = False
     #: Test this interpreter as it is.
     python: Path | None = None
+    #: Stored rows from this moment on belong to the same piece of work, such as one search, and
+    #: count even if what they read is not known.
+    trusted_since: datetime.datetime | None = None
+    #: Copy the files that each maker made into this folder.
+    keep: Path | None = None
+
+    @property
+    def threads(self) -> int:
+        return min(self.jobs or machine.cores(), machine.cores())
+
+    @property
+    def flags(self) -> list[str]:
+        """Those that it takes to repeat a check."""
+        words = []
+        if self.python:
+            words += ["--python", str(self.python)]
+        if self.out != DEFAULT_OUT:
+            words += ["--out", str(self.out)]
+        if self.emulate:
+            words.append("--emulate")
+        return words

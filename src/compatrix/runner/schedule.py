@@ -1,90 +1,103 @@
-"""A few threads, each watching one process at a time."""
+"""Runs the jobs of many cells on a few threads, each job after those that it waits for."""
 
+import functools
 import threading
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from compatrix.model.keys import CheckKey
+from compatrix.runner.plan import Job
 from compatrix.system import processes
 
 _LOOK_AHEAD = 64
+#: Beyond this many jobs, a batch is worth a second thread and its fork server.
+_MAX_BATCH = 64
+#: Most steps read these packages, so cells that differ in them cannot reuse each other's passes.
+_USUALLY_USED = ("sympy", "numpy")
 
 
-@dataclass(frozen=True, eq=False)
-class Task:
-    #: What it does, for the progress display.
-    title: str
-    #: Returns the tasks that were waiting for it.
-    work: Callable[[], Sequence["Task"]]
-    #: From coarse to fine. Two tasks that share these would probably repeat each other's work,
-    #: which the second could have reused.
-    likeness: tuple[object, ...] = ()
+@dataclass(eq=False)
+class Batch:
+    """Jobs of one cell and route, which run one after another and can share a fork server."""
+
+    jobs: list[Job]
+    run: Callable[[Sequence[Job]], None]
+    #: The batches that wait for this one.
+    followers: list["Batch"] = field(default_factory=list)
+
+    @property
+    def title(self) -> str:
+        return f"{self.jobs[0].key.route} in {self.jobs[0].cell.id}"
+
+    @functools.cached_property
+    def reuse_groups(self) -> list[tuple[str | None, ...]]:
+        """From coarse to fine. Batches in one group would probably repeat each other's work."""
+        job = self.jobs[0]
+        axes = job.cell.axes
+        coarse = (job.key.route, axes["source"], axes["python"], axes.get("torch"))
+        fine = (*coarse, *(axes.get(name) for name in _USUALLY_USED))
+        return [coarse, fine, (*fine, axes.get("onnx"))]
 
 
-def run_tasks(
-    tasks: Iterable[Task],
-    jobs: int,
-    show: Callable[[Sequence[str]], None],
-    background: Callable[[], None],
-) -> None:
-    """Run them all. An exception, or an interrupt, stops every process before it is raised."""
-    upcoming, ready, running = iter(tasks), list[Task](), list[Task]()
-    errors: list[BaseException] = []
-    changed = threading.Condition()
+def batches(jobs: Sequence[Job], run: Callable[[Sequence[Job]], None]) -> Batch:
+    """A cell's plan as a tree: its environment, then each reference route, then the others."""
+    environment = Batch([jobs[0]], run)
+    batch_of: dict[CheckKey, Batch] = {}
+    open_batches: dict[tuple[Batch, str], Batch] = {}
+    for job in sorted(jobs[1:], key=lambda job: job.after is not None):
+        parent = batch_of[job.after] if job.after else environment
+        batch = open_batches.get((parent, job.key.route))
+        if batch is None or len(batch.jobs) == _MAX_BATCH:
+            batch = open_batches[parent, job.key.route] = Batch([], run)
+            parent.followers.append(batch)
+        batch.jobs.append(job)
+        batch_of[job.key] = batch
+    return environment
 
-    def overlap(task: Task) -> int:
-        pairs = (zip(task.likeness, other.likeness, strict=False) for other in running)
-        return max((sum(a == b for a, b in pair) for pair in pairs), default=0)
 
-    def take() -> Task | None:
-        with changed:
+class Scheduler:
+    """Hands batches to threads. It takes cells one by one, as there may be very many."""
+
+    def __init__(self, cells: Iterable[Batch], show: Callable[[Sequence[str]], None]) -> None:
+        self._upcoming = iter(cells)
+        self._show = show
+        self._ready: list[Batch] = []
+        self._running: list[Batch] = []
+        self._changed = threading.Condition()
+
+    def work(self) -> None:
+        """What each thread does, until no batch is left."""
+        while batch := self._take():
+            batch.run(batch.jobs)
+            with self._changed:
+                self._running.remove(batch)
+                # First in line, so that a cell is finished before many more are begun.
+                self._ready = batch.followers + self._ready
+                self._changed.notify_all()
+
+    def _take(self) -> Batch | None:
+        with self._changed:
             while not processes.stopping.is_set():
-                while len(ready) < _LOOK_AHEAD and (new := next(upcoming, None)):
-                    ready.append(new)
-                if ready:
-                    task = min(ready, key=overlap)
-                    ready.remove(task)
-                    running.append(task)
-                    show([one.title for one in running])
-                    return task
-                if not running:
+                self._look_ahead()
+                if self._ready:
+                    batch = min(self._ready, key=self._overlap)
+                    self._ready.remove(batch)
+                    self._running.append(batch)
+                    self._show([one.title for one in self._running])
+                    return batch
+                if not self._running:
                     break
-                changed.wait(0.2)
+                self._changed.wait(0.2)
         return None
 
-    def worker() -> None:
-        while task := take():
-            following = task.work()
-            with changed:
-                running.remove(task)
-                # First in line, so that a cell is finished before many more are begun.
-                ready[:0] = following
-                changed.notify_all()
+    def _look_ahead(self) -> None:
+        while len(self._ready) < _LOOK_AHEAD:
+            batch = next(self._upcoming, None)
+            if batch is None:
+                return
+            self._ready.append(batch)
 
-    def guarded(work: Callable[[], None]) -> None:
-        try:
-            work()
-        except BaseException as error:
-            errors.append(error)
-            processes.stopping.set()
-
-    threads = [
-        threading.Thread(target=guarded, args=(work,), daemon=True)
-        for work in (*[worker] * jobs, background)
-    ]
-    try:
-        for thread in threads:
-            thread.start()
-        for thread in threads:
-            thread.join()
-    except BaseException:
-        processes.stopping.set()
-        for thread in threads:
-            if thread.ident:
-                thread.join(10)
-        raise
-    finally:
-        # A program that catches the interrupt can then run again.
-        if not any(thread.is_alive() for thread in threads):
-            processes.stopping.clear()
-    if errors:
-        raise errors[0]
+    def _overlap(self, batch: Batch) -> int:
+        """How likely it is to repeat work that it could reuse if it waited."""
+        groups = set(batch.reuse_groups)
+        return max((len(groups.intersection(o.reuse_groups)) for o in self._running), default=0)

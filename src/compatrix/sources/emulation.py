@@ -2,17 +2,15 @@
 
 import re
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 from compatrix.errors import MachineError
-from compatrix.model.cell import Cell
-from compatrix.model.check import Check
+from compatrix.model.outcome import Outcome
+from compatrix.model.result import Result
 from compatrix.system import machine, processes
 
 HOST, GUEST = "linux-64", "linux-aarch64"
-#: An emulated environment's `python` starts qemu itself, so that a case can start it again and
-#: a command can be one of the host's programs. The launcher has nothing left to add.
-LAUNCHER = ("env",)
 
 # `import onnxruntime` segfaults under qemu 7.2.
 _QEMU = ("qemu-execve-aarch64 >=10",)
@@ -35,25 +33,23 @@ def applies(platform: str) -> bool:
     return (machine.subdir(), platform) == (HOST, GUEST)
 
 
-def obstacle(cell: Cell, check: Check | None) -> str | None:
-    """Why the emulator cannot run this."""
-    if cell.axes["source"] == "conda-forge":
-        return "only PyPI cells can be emulated"
-    return _CANNOT_COMPILE if check and check.route.question == "compile" else None
-
-
-def excuse(outcome: str, cause: str | None, log: str) -> tuple[str, str] | None:
-    """The outcome and cause to record instead, where the emulator may be the one at fault."""
-    if outcome in ("pass", "not-run", "conflict", "unavailable", "unsupported"):
-        return None
-    text = "\n".join([cause or "", *log.splitlines()[-40:]])
+def reclassify(result: Result) -> Result:
+    """The result to record instead, where the emulator may be the one at fault."""
+    in_doubt = result.failed or result.outcome in (Outcome.ERROR, Outcome.BLOCKED)
+    if not result.executed or not in_doubt:
+        return result
+    text = "\n".join([result.cause or "", *result.log.splitlines()[-40:]])
     if _COMPILING.search(text):
-        return "not-run", _CANNOT_COMPILE
-    if outcome in ("crash", "timeout", "flaky"):
-        return "error", f"{cause}, which may be the emulator's doing; run it on {GUEST}"
-    if outcome != "error" and (fault := _OWN_FAULT.search(text)):
-        return "error", f"under the emulator: {fault[0].strip()}"
-    return None
+        return replace(result, outcome=Outcome.NOT_RUN, cause=_CANNOT_COMPILE, executed=False)
+    if result.outcome in (Outcome.CRASH, Outcome.TIMEOUT, Outcome.FLAKY):
+        cause = f"{result.cause}, which may be the emulator's doing; run it on {GUEST}"
+        return replace(result, outcome=Outcome.ERROR, cause=cause)
+    fault = _OWN_FAULT.search(text)
+    if fault and result.outcome is not Outcome.ERROR:
+        return replace(
+            result, outcome=Outcome.ERROR, cause=f"under the emulator: {fault[0].strip()}"
+        )
+    return result
 
 
 def make_venv(version: str, prefix: Path) -> str:

@@ -1,5 +1,7 @@
 """Telling the machine's faults from a cell's, by what a tool printed."""
 
+from __future__ import annotations
+
 import re
 
 _FAULT = re.compile(

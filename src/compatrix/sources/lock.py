@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from compatrix.system.hashing import digest
@@ -70,15 +70,3 @@ class Lock:
             relaxed=tuple(sorted({*self.relaxed, *more.relaxed})),
             tightened=tuple(sorted(patches - lifting)),
         )
-
-    def as_dict(self) -> dict[str, Any]:
-        return asdict(self)
-
-    @classmethod
-    def from_dict(cls, data: Mapping[str, Any]) -> "Lock":
-        artifacts = tuple(Artifact(**_frozen(artifact)) for artifact in data["artifacts"])
-        return cls(**{**_frozen(data), "artifacts": artifacts})
-
-
-def _frozen(data: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: tuple(value) if isinstance(value, list) else value for key, value in data.items()}

@@ -9,6 +9,8 @@ from typing import NamedTuple, Protocol
 from packaging.version import Version
 
 from compatrix.model.cell import Cell
+from compatrix.model.outcome import Outcome
+from compatrix.model.result import Result
 from compatrix.sources.lock import Lock
 
 
@@ -18,12 +20,22 @@ class Refused(Exception):
     A fault of the machine is a MachineError instead.
     """
 
-    def __init__(self, outcome: str, cause: str, log: str = "", stage: str = "solve") -> None:
+    def __init__(
+        self, outcome: Outcome | str, cause: str, log: str = "", stage: str = "solve"
+    ) -> None:
         super().__init__(cause)
-        self.outcome = outcome
+        self.outcome = Outcome(outcome)
         self.cause = cause
         self.log = log
         self.stage = stage
+
+
+def as_result(error: Exception, stage: str) -> Result:
+    """The result of a refusal, or of a fault of the machine at this stage."""
+    if isinstance(error, Refused):
+        ran = error.stage == "install"
+        return Result(error.outcome, error.stage, error.cause, error.log, executed=ran, reads={})
+    return Result(Outcome.ERROR, stage, str(error), getattr(error, "log", ""))
 
 
 @dataclass(frozen=True)
@@ -43,8 +55,8 @@ class Environment:
     site_packages: Path
     #: What activation sets. PATH here holds only the folders to put first.
     variables: Mapping[str, str] = field(default_factory=dict)
-    #: Words that go before `python`, such as an emulator.
-    launcher: tuple[str, ...] = ()
+    #: Whether its `python` is a script that starts an emulator.
+    emulated: bool = False
 
 
 class InstalledFile(NamedTuple):
@@ -68,7 +80,7 @@ class Source(Protocol):
         """Lock the cell's axes and the matrix's `packages`."""
 
     def extend(self, cell: Cell, lock: Lock, needs: Sequence[str]) -> Lock:
-        """Add PEP 508 requirements to a lock, changing nothing that it holds."""
+        """Add PEP 508 requirements to a lock. It may drop an artifact, but never change one."""
 
     def install(self, lock: Lock, prefix: Path, *, refetch: Sequence[str] = ()) -> str:
         """Install into a folder that does not exist yet, and return the log.

@@ -1,6 +1,5 @@
 """The folder of things that can be rebuilt, and the file locks that let runs share it."""
 
-import fcntl
 import os
 import shutil
 import tempfile
@@ -9,6 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import platformdirs
+import portalocker
+from portalocker import LockFlags
 
 from compatrix.errors import MachineError
 from compatrix.system.processes import pause
@@ -57,13 +58,14 @@ def locked(name: str, *, shared: bool = False, wait: bool = True) -> Iterator[bo
     """Hold a lock between threads and processes. Yields False if it is taken and not `wait`."""
     with _writing():
         handle = (folder("locks") / name).open("a")
+    mode = LockFlags.SHARED if shared else LockFlags.EXCLUSIVE
     with handle:
-        mode = (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB
+        # Never blocking, so that an interrupt can end the wait.
         while True:
             try:
-                fcntl.flock(handle, mode)
+                portalocker.lock(handle, mode | LockFlags.NON_BLOCKING)
                 held = True
-            except BlockingIOError:
+            except portalocker.AlreadyLocked:
                 held = False
             if held or not wait:
                 break

@@ -1,5 +1,7 @@
 """Hashes of values and files."""
 
+from __future__ import annotations
+
 import hashlib
 import json
 from pathlib import Path
@@ -11,10 +13,17 @@ def digest(*values: object) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:20]
 
 
+def sha256_of(path: str | Path) -> str:
+    hashed = hashlib.sha256()
+    with open(path, "rb") as stream:
+        while block := stream.read(2**20):
+            hashed.update(block)
+    return hashed.hexdigest()
+
+
 def file_digest(path: str | Path) -> str:
     """A file's SHA-256, or the empty string if it cannot be read."""
     try:
-        with open(path, "rb") as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest()
+        return sha256_of(path)
     except OSError:
         return ""

@@ -13,7 +13,13 @@ from compatrix.system.hashing import digest
 
 def subdir() -> str:
     """This machine's platform, in conda's spelling."""
-    arm = platform.machine().lower() in ("arm64", "aarch64")
+    processor = platform.machine().lower()
+    arm = processor in ("arm64", "aarch64")
+    if sys.platform not in ("linux", "darwin") or not (arm or processor in ("x86_64", "amd64")):
+        raise MachineError(
+            f"{platform.system()} on {platform.machine()} is not supported; compatrix runs on "
+            "Linux and macOS, on x86-64 and 64-bit Arm"
+        )
     if sys.platform == "darwin":
         return "osx-arm64" if arm else "osx-64"
     return "linux-aarch64" if arm else "linux-64"

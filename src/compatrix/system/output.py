@@ -1,5 +1,7 @@
 """A bounded record of what a process prints."""
 
+from __future__ import annotations
+
 import re
 
 HEAD_BYTES = 256 * 1024

@@ -2,9 +2,11 @@
 
 import contextlib
 import itertools
+import logging
 import os
 import secrets
 import selectors
+import shlex
 import signal
 import subprocess
 import sys
@@ -12,7 +14,6 @@ import sysconfig
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -20,12 +21,19 @@ import psutil
 
 from compatrix.errors import MachineError
 from compatrix.system import janitor
-from compatrix.system.output import TAIL_BYTES, Output
+from compatrix.system.limits import Finished as Finished
+from compatrix.system.limits import Limits as Limits
+from compatrix.system.output import Output
+from compatrix.system.redact import without_credentials
 
 # Its first call is not thread-safe before Python 3.12, and finding uv makes it in every thread.
 sysconfig.get_config_vars()
 
+_log = logging.getLogger(__name__)
 _TICK = 0.2
+#: A longer gap between two samples is time for which compatrix was suspended. The process could
+#: not write its output then, so the gap does not count against it.
+_LONGEST_GAP = 1.0
 _TOKEN = secrets.token_hex(8)
 _numbers = itertools.count()
 _janitor: list[subprocess.Popen[bytes]] = []
@@ -33,27 +41,6 @@ _janitor_lock = threading.Lock()
 
 #: Set it to make every thread kill its process and raise KeyboardInterrupt.
 stopping = threading.Event()
-
-
-@dataclass(frozen=True)
-class Limits:
-    seconds: float | None = None
-    memory: int | None = None
-    #: A regular expression to look for in all of the output, even the part that is not kept.
-    watch: str | None = None
-    tail_bytes: int = TAIL_BYTES
-
-
-@dataclass(frozen=True)
-class Finished:
-    #: The exit status, or minus the signal's number.
-    code: int
-    #: stdout and stderr together.
-    output: str
-    seconds: float
-    peak_memory: int
-    exceeded: Literal["time", "memory"] | None = None
-    found: str | None = None
 
 
 def pause(seconds: float) -> None:
@@ -97,6 +84,7 @@ def start(
 ) -> subprocess.Popen[bytes]:
     """Start a marked process in a session of its own, with no input."""
     pause(0)
+    _log.debug("running %s", without_credentials(shlex.join(map(str, argv))))
     try:
         return subprocess.Popen(
             [str(part) for part in argv],
@@ -147,6 +135,7 @@ def supervise(pid: int, pipe: int, poll: Callable[[], int | None], limits: Limit
                     nap = min(nap * 2, _TICK)
                 if (now := time.monotonic()) < sample_at:
                     continue
+                began += max(0.0, now - sample_at - _LONGEST_GAP)
                 sample_at = now + _TICK
                 family.sample()
                 if limits.memory and family.peak > limits.memory:

@@ -1,5 +1,7 @@
 """Keeping credentials and terminal codes out of stored text."""
 
+from __future__ import annotations
+
 import re
 
 # `git@` is the user that every git host has over SSH, and no secret.

@@ -16,8 +16,15 @@ def tree_files(root: Path) -> Iterator[Path]:
     if not root.is_dir():
         yield root
         return
-    for folder, folders, files in os.walk(root):
+    seen = set()
+    for folder, folders, files in os.walk(root, followlinks=True):
         here = Path(folder)
+        # A link may lead back to a folder above it, or to one that has been walked.
+        real = here.resolve()
+        if real in seen or (here != root and root.resolve().is_relative_to(real)):
+            folders.clear()
+            continue
+        seen.add(real)
         folders[:] = sorted(name for name in folders if not _is_litter(here / name, root))
         yield from (here / name for name in sorted(files) if not name.startswith(".coverage"))
 

@@ -14,10 +14,10 @@ from packaging.version import Version
 
 from compatrix.answers.repro.facts import Stated
 from compatrix.answers.repro.scripts import Script
+from compatrix.envs.versions import in_range
 from compatrix.errors import InputError
 from compatrix.model import axes
 from compatrix.model.names import WELL_KNOWN, package_name
-from compatrix.runner.versions import in_range
 from compatrix.sources import distinfo
 from compatrix.sources.pypi.edits import wheel_for
 from compatrix.sources.pypi.index import Index

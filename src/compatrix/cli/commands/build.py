@@ -7,9 +7,9 @@ from pathlib import Path
 from compatrix.cli import flags
 from compatrix.cli.output import print_json, say
 from compatrix.cli.recipes import add_cells, recipe_cells
+from compatrix.envs.building import build_cells
 from compatrix.errors import InputError
 from compatrix.recipes.causes import find_cause
-from compatrix.runner.building import build_cells
 from compatrix.system import cache
 
 

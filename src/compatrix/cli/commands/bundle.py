@@ -21,14 +21,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from compatrix.runner.bundle import bundle
+    from compatrix.remote.bundle import bundle
 
     if arguments.output.is_dir():
         raise InputError(f"--output {arguments.output}: is a folder")
     matrix = matrix_for_existing(arguments)
     every = select_checks(arguments, matrix)
     checks = [check for check in every if check.case.kind != "command"]
-    for name in sorted({check.case.name for check in every if check not in checks}):
+    for name in sorted({check.case.name for check in every if check.case.kind == "command"}):
         say(f"note: {name} is left out: a command needs its project, so use `run --python`")
     if every and not checks:
         raise InputError("no case is left to bundle")

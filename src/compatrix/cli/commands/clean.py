@@ -7,9 +7,9 @@ from pathlib import Path
 
 from compatrix.cli import flags
 from compatrix.cli.output import print_json, say
+from compatrix.envs import workspace
 from compatrix.model.cell import Cell
 from compatrix.results import store
-from compatrix.runner import workspace
 from compatrix.system import cache
 
 

@@ -6,9 +6,9 @@ import os
 from compatrix.cli import flags
 from compatrix.cli.output import print_json
 from compatrix.cli.selection import select_cells, select_checks
+from compatrix.envs.workspace import workspace
 from compatrix.errors import InputError
 from compatrix.runner.run import Runner
-from compatrix.runner.workspace import workspace
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -30,7 +30,7 @@ def run(arguments: argparse.Namespace) -> int:
         )
     runner.require_released(cells)
     checks = select_checks(arguments, matrix) if arguments.case or arguments.route else []
-    env = workspace(runner, cells[0], checks)
+    env = workspace(runner.resolver, cells[0], checks)
     if command:
         path = os.pathsep.join([env.variables["PATH"], os.environ.get("PATH", os.defpath)])
         os.execvpe(command[0], command, {**os.environ, **env.variables, "PATH": path})

@@ -13,11 +13,12 @@ from compatrix.cli.output import print_rows, print_table, say
 from compatrix.cli.progress import Progress
 from compatrix.cli.selection import select_cells, select_checks
 from compatrix.errors import InputError
-from compatrix.model.matrix import Matrix
 from compatrix.model.row import Row
+from compatrix.remote.sharding import shards
 from compatrix.results import jsonl, remarks, summary
+from compatrix.runner.audit import audit
+from compatrix.runner.reuse import resuming
 from compatrix.runner.run import Runner
-from compatrix.runner.sharding import shards
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -30,9 +31,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--strict", action="store_true", help="a check that did not run is a failure too")
     add("--solve-only", action="store_true", help="write locks, and run nothing")
     add("--sample", choices=["pairwise"], help="run enough cells to cover every pair of values")
-    add("--audit", type=flags.count, metavar="N", help="rerun N reused checks the plain way")
+    add("--audit", type=flags.count, metavar="N", help="rerun N reused checks, isolated")
     add("--shard", type=_shard, metavar="I/N", help="run the Ith of N shares, counting from 1")
     add("--costs", type=Path, metavar="ROWS", help="earlier rows, whose times balance the shards")
+    add("--keep", type=Path, metavar="DIR", help="copy exported and saved files here")
     add("--emulate", action="store_true", help="run linux-aarch64 cells on linux-64 under qemu")
     where = parser.add_mutually_exclusive_group().add_argument
     where("--python", type=Path, metavar="PATH", help="test this interpreter; install nothing")
@@ -52,24 +54,32 @@ def run(arguments: argparse.Namespace) -> int:
     matrix = matrix_for_existing(arguments) if arguments.python else flags.matrix(arguments)
     matrix = replace(matrix, build_recipes=not arguments.solve_only)
     checks = select_checks(arguments, matrix)
-    runner = _runner(arguments, matrix, progress)
-    every = runner.cells()
+    runner = Runner(matrix, flags.resumable_options(arguments, matrix), progress)
+    every = runner.resolver.cells()
     cells, left_out = select_cells(arguments, matrix, every)
     if arguments.shard:
         number, count = arguments.shard
         measured = jsonl.read_rows(arguments.costs) if arguments.costs else ()
         cells = shards(cells, count, measured)[number - 1]
         left_out = left_out if number == 1 else []
-    runner.require_released(cells)
+    runner.resolver.require_released(cells)
     with progress:
-        rows = runner.run(cells, checks)
-        audited = runner.audit(rows, arguments.audit) if arguments.audit else []
+        if arguments.scheduler:
+            from compatrix.remote.cluster import run_on_cluster
+
+            rows = run_on_cluster(arguments.scheduler, runner, cells, checks)
+        else:
+            rows = runner.run(cells, checks)
+        audited = audit(runner, rows, arguments.audit) if arguments.audit else []
+    resuming.finish(runner.options.out)
     actual = {again.key: again for _, again in audited}
     rows = [actual.get(row.key, row) for row in rows]
     rows += runner.leave_out(left_out) if left_out else []
     (print_rows if arguments.json else print_table)(rows)
     for remark in remarks.about(matrix, rows, whole=len(cells) == len(every)):
         say(f"note: {remark}")
+    if checks and not arguments.solve_only and not any(row.case and row.execution for row in rows):
+        say("note: no check could be executed, so this run shows nothing about any case")
     ran = f"{progress.new - progress.reused} checks ran, {progress.reused} were reused"
     say(f"{ran}, in {time.monotonic() - began:.1f} s; `compatrix show` explains any of them")
     if arguments.audit and not _audit_holds(audited):
@@ -79,24 +89,13 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _refuse_idle_flags(arguments: argparse.Namespace) -> None:
     idle = {
-        "python": ("axis", "with", "relax", "emulate", "disk"),
-        "scheduler": ("audit", "solve_only"),
+        "python": ("axis", "made_with", "baseline", "with", "relax", "emulate", "disk"),
+        "scheduler": ("audit", "solve_only", "keep"),
     }
     given = vars(arguments)
     for flag, others in idle.items():
         for other in (other for other in others if given[flag] and given[other]):
             raise InputError(f"--{other.replace('_', '-')} cannot be used with --{flag}")
-
-
-def _runner(arguments: argparse.Namespace, matrix: Matrix, progress: Progress) -> Runner:
-    options = flags.run_options(arguments)
-    if not arguments.scheduler:
-        return Runner(matrix, options, progress)
-    from compatrix.runner.cluster import ClusterRunner
-
-    return ClusterRunner(
-        arguments.scheduler, matrix, options, progress, lambda text: say(f"note: {text}")
-    )
 
 
 def _audit_holds(audited: Sequence[tuple[Row, Row]]) -> bool:
@@ -106,5 +105,5 @@ def _audit_holds(audited: Sequence[tuple[Row, Row]]) -> bool:
         check = f"{row.label} {row.route}".strip()
         say(f"audit: {check} in {row.cell} was reused as a pass, but is {again.outcome}")
     agree = sum(row.outcome == again.outcome for row, again in audited)
-    say(f"audit: {agree} of {len(audited)} reused checks agree with a plain run")
+    say(f"audit: {agree} of {len(audited)} reused checks agree with an isolated run")
     return not differ

@@ -1,1 +1,1 @@
-"""One step a file. `run(job)` returns on a pass; `warm()` prepares a fork server."""
+"""Steps that belong to no route."""

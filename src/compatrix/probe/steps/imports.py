@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import importlib
 
-from ..job import Job, Verdict
+from compatrix_sdk import Job, Outcome, Verdict
 
 
 def run(job: Job) -> None:
@@ -17,5 +17,5 @@ def run(job: Job) -> None:
             print("torch is built for", built if built == "cpu" else f"CUDA {built}")
             if wanted not in ("default", built):
                 raise Verdict(
-                    "unavailable", f"the cell asks for {wanted}, but torch is for {built}"
+                    Outcome.UNAVAILABLE, f"the cell asks for {wanted}, but torch is for {built}"
                 )

@@ -5,10 +5,9 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from compatrix.model.cell import Cell
+from compatrix.model.cell import Cell, by_torch
 from compatrix.model.keys import ENV
 from compatrix.model.row import Row
-from compatrix.runner.sharding import by_torch
 
 #: GitHub's limit for one matrix.
 MAX_LEGS = 256

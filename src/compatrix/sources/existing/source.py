@@ -24,9 +24,16 @@ from compatrix.system.output import last_line
 NAME = "existing"
 
 
-def as_it_is(matrix: Matrix) -> Matrix:
+def for_existing_python(matrix: Matrix) -> Matrix:
     """The matrix without what would take an installation, and with the user's own packages."""
-    return replace(matrix, patches=(), baseline={}, env={"PYTHONNOUSERSITE": "", **matrix.env})
+    return replace(
+        matrix,
+        patches=(),
+        baseline={},
+        made_with={},
+        makers=(),
+        env={"PYTHONNOUSERSITE": "", **matrix.env},
+    )
 
 
 class Existing:

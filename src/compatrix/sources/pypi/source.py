@@ -117,7 +117,7 @@ class PyPI:
             prefix / "bin/python",
             prefix / f"lib/python{lock.python}/site-packages",
             {"VIRTUAL_ENV": str(prefix), "PATH": str(prefix / "bin")},
-            emulation.LAUNCHER if emulation.applies(lock.platform) else (),
+            emulation.applies(lock.platform),
         )
 
     def contents(self, lock: Lock, env: Environment) -> Mapping[str, Sequence[InstalledFile]]:

@@ -1,0 +1,1 @@
+"""From cells to installed environments: solving, locks, installing, and the disk that they take."""

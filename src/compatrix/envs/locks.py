@@ -1,0 +1,180 @@
+"""Locks, stored one file a cell and solved only when missing or out of date."""
+
+import json
+import logging
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+from packaging.requirements import Requirement
+
+from compatrix.errors import InputError
+from compatrix.model.cell import Cell
+from compatrix.model.matrix import Matrix
+from compatrix.model.outcome import Outcome
+from compatrix.sources.lock import Lock
+from compatrix.sources.protocol import Refused, Source
+from compatrix.system.files import write_atomic
+from compatrix.system.hashing import digest
+from compatrix.system.redact import without_credentials
+
+#: Format 2 added `removed`, so a file of format 1 reads as it is.
+FORMAT = 2
+_MAX_LOG = 200_000
+_log = logging.getLogger(__name__)
+
+
+class Solution(msgspec.Struct, omit_defaults=True):
+    """What one solve gave. An extension's lock has only the artifacts that it adds."""
+
+    lock: Lock | None = None
+    #: The names of artifacts of the base that an extension goes without.
+    removed: tuple[str, ...] = ()
+    #: In place of a lock: the outcome, cause, log and stage.
+    refused: tuple[Outcome, str, str, str] | None = None
+
+    def require_lock(self) -> Lock:
+        if self.refused:
+            raise Refused(*self.refused)
+        assert self.lock is not None
+        return self.lock
+
+
+class LockFile(msgspec.Struct, kw_only=True):
+    schema: int = FORMAT
+    #: A hash of everything that the solves depended on, besides the cell.
+    key: str
+    axes: dict[str, str]
+    base: Solution | None = None
+    #: By the requirements that they add, one on each line.
+    extensions: dict[str, Solution] = {}
+
+
+def lock_path(out: Path, cell: str) -> Path:
+    return out / "locks" / f"{cell}.json"
+
+
+def read_lock_file(path: Path) -> LockFile | None:
+    """None for a file that is missing or damaged. A newer format is an error."""
+    try:
+        data = json.loads(path.read_bytes())
+        if data["schema"] > FORMAT:
+            raise InputError(
+                f"{path}: lock format {data['schema']} is newer than this compatrix reads "
+                f"({FORMAT}); upgrade compatrix"
+            )
+        if data["checksum"] != digest(data["base"], data["extensions"]):
+            return None
+        return msgspec.convert(data, LockFile)
+    except (OSError, ValueError, KeyError, TypeError, msgspec.ValidationError):
+        return None
+
+
+def write_lock_file(path: Path, file: LockFile) -> None:
+    data = msgspec.to_builtins(file)
+    data["checksum"] = digest(data["base"], data["extensions"])
+    write_atomic(path, json.dumps({**data, "schema": FORMAT}, indent=1) + "\n")
+
+
+class CellLocks:
+    """A cell's own lock, and its extension for each set of needs."""
+
+    def __init__(
+        self,
+        cell: Cell,
+        matrix: Matrix,
+        source: Source,
+        out: Path,
+        refresh: bool = False,
+        presolved: LockFile | None = None,
+    ) -> None:
+        self._cell = cell
+        self._source = source
+        self._path = lock_path(out, cell.id)
+        self._mutex = threading.RLock()
+        self._by_needs: dict[tuple[str, ...], Lock] = {}
+        self._by_missing: dict[str, Lock] = {}
+        self.file = presolved or self._read(_key(cell, matrix, source), refresh)
+
+    @property
+    def stored(self) -> bool:
+        return self.file.base is not None
+
+    def base(self) -> Lock:
+        with self._mutex:
+            if self.file.base is None:
+                _log.debug("solving %s", self._cell.id)
+                self.file.base = _solution(lambda: Solution(self._source.solve(self._cell)))
+                write_lock_file(self._path, self.file)
+            return self.file.base.require_lock()
+
+    def extended(self, needs: Sequence[str]) -> Lock:
+        """The base lock, with what it lacks of these requirements."""
+        needs = tuple(needs)
+        if needs not in self._by_needs:
+            base = self.base()
+            missing = [need for need in needs if not _satisfied(need, base)]
+            self._by_needs[needs] = self._with(base, missing) if missing else base
+        return self._by_needs[needs]
+
+    def _with(self, base: Lock, missing: Sequence[str]) -> Lock:
+        name = "\n".join(missing)
+        with self._mutex:
+            if name not in self.file.extensions:
+                _log.debug("adding %s to %s", ", ".join(missing), self._cell.id)
+                self.file.extensions[name] = _solution(lambda: self._extend(base, missing))
+                write_lock_file(self._path, self.file)
+            if name not in self._by_missing:
+                solution = self.file.extensions[name]
+                added = solution.require_lock()
+                kept = [one for one in base.artifacts if one.name not in solution.removed]
+                self._by_missing[name] = replace(added, artifacts=(*kept, *added.artifacts))
+            return self._by_missing[name]
+
+    def _extend(self, base: Lock, needs: Sequence[str]) -> Solution:
+        whole = self._source.extend(self._cell, base, needs)
+        added = tuple(artifact for artifact in whole.artifacts if artifact.name not in base.by_name)
+        removed = tuple(name for name in base.by_name if name not in whole.by_name)
+        return Solution(replace(whole, artifacts=added), removed)
+
+    def _read(self, key: str, refresh: bool) -> LockFile:
+        stored = read_lock_file(self._path)
+        if stored and stored.key == key and not refresh:
+            return stored
+        return LockFile(key=key, axes=dict(self._cell.axes))
+
+
+def _key(cell: Cell, matrix: Matrix, source: Source) -> str:
+    return digest(
+        matrix.packages,
+        [(project.hash, project.extras, project.path) for project in matrix.projects],
+        [without_credentials(place) for place in matrix.indexes],
+        matrix.as_of,
+        [(patch.name, patch.conditions, patch.actions) for patch in matrix.patches],
+        matrix.relax,
+        source.settings(cell),
+    )
+
+
+def _solution(solve: Callable[[], Solution]) -> Solution:
+    try:
+        return solve()
+    except Refused as refused:
+        if refused.outcome == Outcome.NOT_RUN:
+            # That holds for this machine only, and locks travel.
+            raise
+        cause = without_credentials(refused.cause)
+        log = without_credentials(refused.log[-_MAX_LOG:])
+        return Solution(refused=(refused.outcome, cause, log, refused.stage))
+
+
+def _satisfied(need: str, lock: Lock) -> bool:
+    if need in lock.by_name:
+        return True
+    requirement = Requirement(need)
+    version = lock.versions.get(requirement.name)
+    if version is None or requirement.extras or requirement.url:
+        return False
+    return requirement.specifier.contains(version, prereleases=True)

@@ -1,0 +1,87 @@
+"""How a step, or a whole check, ended."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import Dict, Mapping
+
+from compatrix.model.outcome import FAILURES, Outcome
+from compatrix_sdk.protocol import Trace
+
+
+@dataclass(frozen=True)
+class Result:
+    outcome: Outcome
+    stage: str | None = None
+    cause: str | None = None
+    log: str = ""
+    seconds: float = 0.0
+    peak_memory: int | None = None
+    #: Whether a process ran, here or in the cell that it is reused from.
+    executed: bool = False
+    metrics: Mapping[str, float] = field(default_factory=dict)
+    inputs: str | None = None
+    witness: str | None = None
+    blocked_by: str | None = None
+    reused_from: str | None = None
+    reuse: str | None = None
+
+    #: Whether a speed-up was in play, so that a failure may be the speed-up's doing.
+    sped_up: bool = False
+    forked: bool = False
+    #: Stopped by the memory limit, or by a signal from outside.
+    out_of_memory: bool = False
+    #: The hash of the folder that it left for the next step.
+    handover: str | None = None
+    #: A hash of the weights, inputs and outputs, from a reference step.
+    fingerprint: str | None = None
+    #: The items that it found.
+    listed: tuple[str, ...] = ()
+    trace: Trace | None = None
+    #: Everything outside the environment that it read, with hashes. None if that is not known.
+    reads: Mapping[str, str] | None = None
+
+    @property
+    def passed(self) -> bool:
+        return self.outcome is Outcome.PASS
+
+    @property
+    def failed(self) -> bool:
+        return self.outcome in FAILURES
+
+    def then(self, later: Result) -> Result:
+        """This step followed by the next."""
+        reads = None
+        if self.reads is not None and later.reads is not None:
+            reads = {**self.reads, **later.reads}
+        return replace(
+            later,
+            log=self.log + later.log,
+            seconds=self.seconds + later.seconds,
+            peak_memory=max(self.peak_memory or 0, later.peak_memory or 0) or None,
+            executed=self.executed or later.executed,
+            metrics={**self.metrics, **later.metrics},
+            inputs=later.inputs or self.inputs,
+            witness=later.witness or self.witness,
+            reused_from=self.reused_from or later.reused_from,
+            reuse="\n".join(filter(None, (self.reuse, later.reuse))) or None,
+            sped_up=self.sped_up or later.sped_up,
+            forked=self.forked or later.forked,
+            fingerprint=later.fingerprint or self.fingerprint,
+            reads=reads,
+        )
+
+
+#: A result for each item by its name, and one under WHOLE for the case itself. A case with no
+#: items has only that one.
+Results = Dict[str, Result]
+WHOLE = ""
+#: What comes before the first step.
+NOTHING_YET = Result(Outcome.PASS, reads={})
+
+
+def reported(results: Results) -> Results:
+    """Those that get a row. A case whose items have rows needs one only if it did not pass."""
+    if len(results) == 1 or not results[WHOLE].passed:
+        return results
+    return {name: result for name, result in results.items() if name != WHOLE}

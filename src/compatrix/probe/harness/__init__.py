@@ -1,0 +1,1 @@
+"""Runs one step to its verdict, in a new process or a fork."""

@@ -1,0 +1,159 @@
+"""Watches what a step really uses, and what it only looks for.
+
+It sees what Python code does. Where something else may have read a file, such as native code or
+another process, it says so, and the runner does not take the list for complete.
+"""
+
+from __future__ import annotations
+
+import _posixsubprocess
+import os
+import re
+import sys
+from types import FrameType
+from typing import Any, Callable, Iterator
+
+from compatrix_sdk.protocol import Trace, TraceSettings
+
+from . import quirks
+from .usage import Usage, distribution_root, summarise
+
+_SPAWNS = {"subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.spawn"}
+_SPAWNS |= {"os.fork", "os.forkpty"}
+#: Events after which the step may have read something that no event names.
+_UNSEEN = {
+    "socket.connect": "it used the network",
+    "socket.sendto": "it used the network",
+    "sqlite3.connect": "it opened a database",
+    "ctypes.dlsym": "it called native code",
+}
+_WATCHED = {"open", "import", "os.listdir", "os.scandir", "ctypes.dlopen", *_SPAWNS, *_UNSEEN}
+_FINDERS = ("<frozen importlib", "importlib/metadata", "importlib_metadata")
+_HERE = os.path.dirname(__file__)
+_FORK_SERVER = os.path.join(os.path.dirname(_HERE), "harness", "server.py")
+_SPAWN_MACHINERY = ("subprocess.py", "/os.py", os.path.join(_HERE, "inductor_cache.py"))
+
+
+def _callers() -> Iterator[FrameType]:
+    frame: FrameType | None = sys._getframe(1)
+    while frame:
+        if frame.f_code.co_filename != __file__:
+            yield frame
+        frame = frame.f_back
+
+
+class Tracer:
+    """An audit hook, and a finder on sys.meta_path that finds nothing but notes each question."""
+
+    def __init__(self, settings: TraceSettings) -> None:
+        self._settings = settings
+        self._site = settings["site"] + "/"
+        self._usage = Usage()
+        for variable, package in quirks.WAKING_VARIABLES.items():
+            if os.environ.get(variable):
+                self._usage.looked.add(package)
+        sys.meta_path.insert(0, self)
+        sys.addaudithook(self._audit)
+        for name in ("stat", "lstat", "access", "readlink"):
+            setattr(os, name, self._noting_path(getattr(os, name)))
+        self._watch_fork_exec()
+
+    def summary(self, case: str) -> Trace:
+        return summarise(self._usage.copy(), self._settings, case)
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> None:
+        self._usage.looked.add(name.partition(".")[0])
+
+    def find_distributions(self, context: Any = None) -> Iterator[Any]:
+        name = getattr(context, "name", None)
+        if name:
+            self._usage.looked.add(distribution_root(name))
+            return iter(())
+        group = self._entry_point_group()
+        if group:
+            self._usage.groups.add(group)
+        else:
+            self._usage.everything = "it listed every installed distribution"
+        return iter(())
+
+    def _entry_point_group(self) -> str | None:
+        """The one group that the caller is after, if it is asking for entry points."""
+        for frame in _callers():
+            if frame.f_code.co_name == "entry_points" and frame.f_back:
+                caller = frame.f_back.f_code.co_filename.replace(self._site, "")
+                group: str | None = frame.f_locals.get("params", {}).get("group")
+                return group or quirks.ENTRY_POINT_FILTERS.get(caller)
+        return None
+
+    def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event not in _WATCHED:
+            return
+        usage = self._usage
+        if event == "open":
+            flags = arguments[2]
+            if not isinstance(flags, int) or flags & os.O_ACCMODE != os.O_WRONLY:
+                self._note(usage.opened, arguments[0])
+        elif event == "import":
+            # Only an extension module's event names its file.
+            self._note(usage.modules, arguments[1])
+        elif event == "ctypes.dlopen":
+            self._note(usage.opened, arguments[0])
+        elif event in ("os.listdir", "os.scandir"):
+            caller = next(_callers()).f_code.co_filename
+            if not any(finder in caller for finder in _FINDERS):
+                self._note(usage.listed, arguments[0] or ".")
+        elif event in _UNSEEN:
+            usage.doubt = _UNSEEN[event]
+        else:
+            self._spawned(arguments)
+
+    def _spawned(self, arguments: tuple[Any, ...]) -> None:
+        starter = ""
+        for frame in _callers():
+            starter = frame.f_code.co_filename
+            if not starter.endswith(_SPAWN_MACHINERY):
+                break
+        if starter == _FORK_SERVER:
+            return
+        if not any(known in starter for known in quirks.TOOL_STARTERS):
+            reason = f"{os.path.basename(starter)} started another process"
+            self._usage.everything = self._usage.doubt = reason
+        in_site = re.escape(self._site) + r"[^\s'\"]+"
+        self._usage.opened.update(re.findall(in_site, str(arguments[:2])))
+
+    def _note(self, paths: set[str], path: Any) -> None:
+        if not isinstance(path, (str, bytes, os.PathLike)):
+            return
+        try:
+            text = os.fsdecode(path)
+            paths.add(text if text.startswith("/") else os.path.join(os.getcwd(), text))
+        except (OSError, TypeError):
+            self._usage.everything = self._usage.doubt = "it opened a file whose place is unknown"
+
+    def _noting_path(self, original: Callable[..., Any]) -> Callable[..., Any]:
+        """These functions, and so os.path.exists, raise no audit event."""
+
+        def noting(path: Any, *arguments: Any, **keywords: Any) -> Any:
+            if keywords.get("dir_fd") is None:
+                self._note(self._usage.statted, path)
+            return original(path, *arguments, **keywords)
+
+        for abilities in (
+            os.supports_dir_fd,
+            os.supports_fd,
+            os.supports_follow_symlinks,
+            os.supports_effective_ids,
+        ):
+            if original in abilities:
+                abilities.add(noting)
+        return noting
+
+    def _watch_fork_exec(self) -> None:
+        """multiprocessing and joblib start their workers with this, which raises no event."""
+        original = _posixsubprocess.fork_exec
+
+        def fork_exec(*arguments: Any) -> int:
+            self._spawned(arguments)
+            return original(*arguments)
+
+        _posixsubprocess.fork_exec = fork_exec

@@ -1,0 +1,171 @@
+"""Sorts the paths that a step touched into packages and the user's own files."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from typing import Iterator
+
+from compatrix_sdk.protocol import Trace, TraceSettings
+
+#: What these hold is part of the machine's description, or changes with every read.
+_KERNEL = re.compile(r"/(proc|sys|dev(?!/shm/)|System)/")
+#: Parts of an environment that no package can ship, or that only hold programs and headers.
+_SCAFFOLDING = ("bin", "include", "lib", "lib64", "pyvenv.cfg")
+#: Standard modules whose native code opens files without an audit event.
+_NATIVE_READERS = ("_dbm", "_gdbm", "_tkinter")
+
+
+class Usage:
+    """What the tracer has seen so far."""
+
+    def __init__(self) -> None:
+        self.opened: set[str] = set()
+        self.statted: set[str] = set()
+        self.listed: set[str] = set()
+        #: The files of extension modules.
+        self.modules: set[str] = set()
+        #: Modules and distributions that were asked for by name.
+        self.looked: set[str] = set()
+        self.groups: set[str] = set()
+        self.everything: str | None = None
+        self.doubt: str | None = None
+
+    def copy(self) -> Usage:
+        """The tracer goes on adding while a summary is made."""
+        twin = Usage()
+        for name, value in vars(self).items():
+            setattr(twin, name, value.copy() if isinstance(value, set) else value)
+        return twin
+
+
+def root_of(relative: str) -> str:
+    """How a trace names the package that owns this path under site-packages."""
+    first, _, rest = relative.partition("/")
+    if first.endswith((".dist-info", ".egg-info")):
+        return distribution_root(first.partition("-")[0])
+    if first == "__pycache__":
+        first = rest
+    return first.partition(".")[0]
+
+
+def distribution_root(name: str) -> str:
+    return "dist:" + re.sub(r"[-_.]+", "-", name).lower()
+
+
+def summarise(usage: Usage, settings: TraceSettings, case: str) -> Trace:
+    sorter = _Sorter(usage, settings, case)
+    modules = usage.modules | set(_module_files())
+    for path in usage.opened:
+        sorter.add("opened", path)
+    for path in usage.listed:
+        sorter.add("listed", path)
+    for path in (*usage.statted, *_absent_modules(usage.looked)):
+        sorter.add("statted", path)
+    for path in (*modules, *_libraries(settings)):
+        if path.startswith(sorter.site):
+            sorter.add("opened", path)
+    return {
+        "read": sorted(sorter.read),
+        "looked": sorted(sorter.looked - sorter.read),
+        "groups": sorted(usage.groups),
+        "opened": sorted(sorter.files["opened"]),
+        "listed": sorted(sorter.files["listed"]),
+        "statted": sorted(sorter.files["statted"] - sorter.files["opened"]),
+        "everything": sorter.everything,
+        "doubt": usage.doubt or _native_code(modules),
+        "libraries": settings["maps"],
+    }
+
+
+class _Sorter:
+    def __init__(self, usage: Usage, settings: TraceSettings, case: str) -> None:
+        self.site = settings["site"] + "/"
+        self.read: set[str] = set()
+        self.looked = set(usage.looked)
+        self.files: dict[str, set[str]] = {"opened": set(), "listed": set(), "statted": set()}
+        self.everything = usage.everything
+        self._by_group = bool(usage.groups)
+        self._case = case
+        standard = os.path.dirname(os.__file__)
+        self._ours = tuple(folder + "/" for folder in (*settings["ours"], standard))
+        self._python = os.path.realpath(sys.executable)
+
+    def add(self, use: str, path: str) -> None:
+        plain = os.path.normpath(path)
+        if use == "listed" and plain + "/" == self.site:
+            self.everything = "it listed site-packages"
+        elif plain.startswith(self.site):
+            self._add_package(use, plain[len(self.site) :])
+        elif plain.startswith(sys.prefix + "/"):
+            self._add_environment_file(use, plain)
+        elif not (plain + "/").startswith(self._ours):
+            self._add_file(use, path)
+        elif use != "statted":
+            # The case's folder holds links to its declared files, which may lead further.
+            self._add_file(use, os.path.realpath(path))
+
+    def _add_package(self, use: str, relative: str) -> None:
+        inner = relative.partition("/")[2]
+        if inner == "entry_points.txt" and self._by_group:
+            return
+        if use == "statted" and inner in ("", "__init__.py"):
+            self.looked.add(root_of(relative))
+        else:
+            self.read.add(root_of(relative))
+
+    def _add_environment_file(self, use: str, path: str) -> None:
+        """A package may ship data beside site-packages, and no trace says which one did."""
+        first, _, rest = path[len(sys.prefix) + 1 :].partition("/")
+        is_script = use != "statted" and first == "bin" and not rest.startswith("python")
+        if first not in _SCAFFOLDING or is_script:
+            self.everything = f"it read {first}/ in the environment"
+
+    def _add_file(self, use: str, path: str) -> None:
+        if path in (self._case, self._python) or "__pycache__" in path:
+            return
+        if not _KERNEL.match(path + "/") and not (path + "/").startswith(self._ours):
+            self.files[use].add(path)
+
+
+def _module_files() -> Iterator[str]:
+    for module in list(sys.modules.values()):
+        # Not getattr, which would wake a lazy module.
+        try:
+            file = object.__getattribute__(module, "__dict__").get("__file__")
+        except AttributeError:
+            continue
+        if isinstance(file, str):
+            yield file
+
+
+def _libraries(settings: TraceSettings) -> list[str]:
+    """Shared libraries, which native code can load without Python's knowing."""
+    if not settings["maps"]:
+        return []
+    with open("/proc/self/maps", errors="surrogateescape") as maps:
+        return re.findall("(?m) (" + re.escape(settings["site"]) + "/.*)$", maps.read())
+
+
+def _absent_modules(looked: set[str]) -> Iterator[str]:
+    """Where an import that found nothing would find a file of the user's, if one appeared."""
+    own = (sys.prefix, sys.base_prefix)
+    folders = [
+        folder for folder in sys.path if os.path.isabs(folder) and not folder.startswith(own)
+    ]
+    for name in looked - sys.modules.keys():
+        if name.isidentifier():
+            for folder in folders:
+                yield os.path.join(folder, name)
+                yield os.path.join(folder, f"{name}.py")
+
+
+def _native_code(modules: set[str]) -> str | None:
+    for name in _NATIVE_READERS:
+        if name in sys.modules:
+            return f"it loaded native code ({name})"
+    for path in sorted(modules):
+        if path.endswith(".so") and "/lib-dynload/" not in path:
+            return f"it loaded native code ({os.path.basename(path).partition('.')[0]})"
+    return None

@@ -1,0 +1,1 @@
+"""Running elsewhere: shards, a bundle, or the workers of a Dask cluster."""

@@ -1,0 +1,79 @@
+"""A matrix's files, packed to be used on a machine that shares no disk with this one."""
+
+import io
+import os
+import tarfile
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from compatrix.model.case import Case
+from compatrix.model.matrix import Matrix
+from compatrix.system.trees import tree_files
+
+
+def files_of(case: Case) -> Iterator[Path]:
+    """For a command, that is the whole folder in which it runs."""
+    # A case reads its data by the declared name, which may be a link to one of `case.files`.
+    declared = (Path(os.path.normpath(case.path.parent / n)) for n in case.header.files)
+    for path in (case.path, *case.files, *filter(Path.exists, declared)):
+        yield from filter(Path.is_file, tree_files(path))
+
+
+def local_paths(matrix: Matrix) -> list[Path]:
+    """Local projects, recipes, and folders of packages."""
+    folders = [Path(p) for p in (*matrix.indexes, *matrix.channels) if p.startswith("/")]
+    return [*(project.path for project in matrix.projects), *matrix.recipes, *folders]
+
+
+def pack(matrix: Matrix, cases: Iterable[Case]) -> bytes:
+    """Each file keeps its whole path, so that the ways between them stay the same."""
+    files = {file for case in cases for file in files_of(case)}
+    files |= {file for place in local_paths(matrix) for file in tree_files(place)}
+    for project in matrix.projects:
+        # Many projects take their version from git, and do not build without it.
+        files |= set((project.path / ".git").rglob("*"))
+    stream = io.BytesIO()
+    with tarfile.open(fileobj=stream, mode="w") as archive:
+        for file in filter(Path.is_file, sorted(files)):
+            entry = tarfile.TarInfo(str(file).lstrip("/"))
+            entry.size, entry.mode = file.stat().st_size, file.stat().st_mode & 0o777 | 0o600
+            with file.open("rb") as content:
+                archive.addfile(entry, content)
+    return stream.getvalue()
+
+
+def unpack(data: bytes, folder: Path) -> None:
+    with tarfile.open(fileobj=io.BytesIO(data)) as archive:
+        for entry in archive:
+            path = folder / entry.name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if content := archive.extractfile(entry):
+                path.write_bytes(content.read())
+                path.chmod(entry.mode)
+
+
+def moved(path: Path, folder: Path) -> Path:
+    return folder / path.relative_to("/")
+
+
+def moved_case(case: Case, folder: Path) -> Case:
+    files = tuple(moved(file, folder) for file in case.files)
+    return replace(case, path=moved(case.path, folder), files=files)
+
+
+def moved_matrix(matrix: Matrix, folder: Path) -> Matrix:
+    """The same matrix, once its files have been unpacked there."""
+
+    def places(texts: Iterable[str]) -> tuple[str, ...]:
+        return tuple(f"{folder}{text}" if text.startswith("/") else text for text in texts)
+
+    return replace(
+        matrix,
+        root=moved(matrix.root, folder),
+        projects=tuple(replace(p, path=moved(p.path, folder)) for p in matrix.projects),
+        indexes=places(matrix.indexes),
+        channels=places(matrix.channels),
+        recipes=tuple(moved(recipe, folder) for recipe in matrix.recipes),
+        cases=tuple(moved_case(case, folder) for case in matrix.cases),
+    )

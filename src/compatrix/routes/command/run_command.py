@@ -1,0 +1,119 @@
+"""Runs a command in the user's folder, with the cell's environment active, and ends as it does."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+from typing import IO
+
+from compatrix_sdk import Job, Outcome
+
+_HOOKS = os.path.join(os.path.dirname(__file__), "hooks")
+_PYTEST_USAGE_ERROR = 4
+
+
+def run(job: Job) -> None:
+    job.stage("run")
+    words = job.data["argv"]
+    is_pytest = words[0] in ("pytest", "py.test") or ("-m", "pytest") in zip(words[:4], words[1:])
+    variables = _variables(job, is_pytest)
+    if is_pytest and "--" not in words:
+        # Nothing of the run is left in the user's project.
+        words = [*words, "-o", f"cache_dir={os.path.join(job.cwd, 'pytest')}"]
+    words = _in_cell(words)
+    os.chdir(job.path)
+    stranger = _other_python(words[0])
+    if stranger:
+        _refuse_stranger(job, stranger)
+        return
+    try:
+        code, errors = _run(words, variables)
+    except OSError as error:
+        job.tell({"outcome": Outcome.ERROR, "cause": f"cannot start {words[0]}: {error.strerror}"})
+        return
+    if os.path.exists(variables["COMPATRIX_STRANGER"]):
+        with open(variables["COMPATRIX_STRANGER"], encoding="utf-8") as stream:
+            _refuse_stranger(job, stream.read())
+    elif is_pytest and code == _PYTEST_USAGE_ERROR and "Error" not in errors:
+        # pytest gives this status for a conftest.py that raises too, and then names the exception.
+        job.tell({"outcome": Outcome.ERROR, "cause": "pytest: " + " ".join(errors.split()[-40:])})
+    if code < 0:
+        if -code != signal.SIGKILL:
+            signal.signal(-code, signal.SIG_DFL)
+        os.kill(os.getpid(), -code)
+    sys.exit(code)
+
+
+def _variables(job: Job, is_pytest: bool) -> dict[str, str]:
+    hooks = os.path.join(job.cwd, "hooks")
+    shutil.copytree(_HOOKS, hooks, dirs_exist_ok=True)
+    shutil.copy(os.path.join(job.data["sdk"], "faults.py"), f"{hooks}/_compatrix_faults.py")
+    variables = dict(os.environ)
+    variables["PYTHONPATH"] = os.pathsep.join(filter(None, (hooks, variables.get("PYTHONPATH"))))
+    variables["PYTHONPYCACHEPREFIX"] = os.path.join(job.data["bytecode"], "commands")
+    variables["COMPATRIX_PREFIX"] = sys.prefix
+    variables["COMPATRIX_STRANGER"] = os.path.join(job.cwd, "stranger")
+    if is_pytest:
+        settings = os.path.join(job.cwd, "pytest.json")
+        with open(settings, "w", encoding="utf-8") as stream:
+            json.dump({"report": job.data["report"], "only": job.data["items"]}, stream)
+        variables["COMPATRIX_PYTEST"] = settings
+        variables["PYTEST_PLUGINS"] = "_compatrix_pytest"
+    return variables
+
+
+def _in_cell(words: list[str]) -> list[str]:
+    """The cell's own Python and pytest, never ones that happen to be on PATH."""
+    program, *arguments = words
+    if program in ("pytest", "py.test"):
+        # Unlike `python -m pytest`, the script does not put the working folder on the path.
+        script = os.path.join(sys.prefix, "bin", "pytest")
+        start = [script] if os.path.exists(script) else ["-m", "pytest"]
+        return [sys.executable, *start, *arguments]
+    if program in ("python", "python3"):
+        return [sys.executable, *arguments]
+    return words
+
+
+def _other_python(program: str) -> str | None:
+    """The program's path, if its first line names a Python that is not the cell's."""
+    path = shutil.which(program)
+    if not path or path.startswith(sys.prefix + os.sep):
+        return None
+    with open(path, "rb") as stream:
+        words = os.fsdecode(stream.readline(1000)).split()
+    if not words or not words[0].startswith("#!/") or "python" not in os.path.basename(words[0]):
+        return None
+    return None if words[0].startswith(f"#!{sys.prefix}{os.sep}") else path
+
+
+def _refuse_stranger(job: Job, program: str) -> None:
+    cause = (
+        f"{program} runs on another Python than the cell's, so it would test that one's packages; "
+        "install it in the cell with `dependencies` or --with"
+    )
+    job.tell({"outcome": Outcome.BLOCKED, "cause": cause})
+
+
+def _run(words: list[str], variables: dict[str, str]) -> tuple[int, str]:
+    """Its exit status, and the start of what it wrote to stderr."""
+    process = subprocess.Popen(words, env=variables, stderr=subprocess.PIPE)
+    kept = bytearray()
+    copier = threading.Thread(target=_copy, args=(process.stderr, kept), daemon=True)
+    copier.start()
+    code = process.wait()
+    # Not for ever: something that it left running may hold the pipe open.
+    copier.join(2)
+    return code, kept.decode(errors="replace")
+
+
+def _copy(pipe: IO[bytes], kept: bytearray) -> None:
+    while block := os.read(pipe.fileno(), 2**16):
+        os.write(2, block)
+        if len(kept) < 2**16:
+            kept += block

@@ -1,0 +1,23 @@
+"""Has the case read the maker's files, in the cell."""
+
+from __future__ import annotations
+
+import shutil
+from pathlib import Path
+
+from compatrix_sdk import Job, case
+
+
+def run(job: Job) -> None:
+    job.stage("load")
+    module = case.load(job)
+    # Other cells get the same files, and a loader may write beside them.
+    folder = Path(job.cwd, ".saved")
+    shutil.rmtree(folder, ignore_errors=True)
+    shutil.copytree(job.received, folder)
+    case.seed()
+    job.compared_with("load()")
+    answer = case.call(module.load, job.options, folder)
+    # What was loaded may well be returned, so only a plain "no" counts.
+    if type(answer).__name__ in ("bool", "bool_"):
+        case.require_not_false(answer, "load()")

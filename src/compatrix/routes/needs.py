@@ -1,0 +1,6 @@
+"""The requirements that several routes' steps share."""
+
+TORCH = ("torch", "numpy")
+ONNX = ("onnx", "onnxruntime", "numpy")
+# torch's compiler imports setuptools, and older releases do not declare it.
+COMPILER = (*TORCH, "setuptools")

@@ -1,0 +1,21 @@
+"""A graph in ONNX Runtime, as it is written and as the optimiser leaves it."""
+
+from pathlib import Path
+
+from compatrix.model.experiments import Experiments, Finding
+from compatrix.model.route import Route, Step
+from compatrix.routes.needs import ONNX
+
+HERE = Path(__file__).parent
+
+
+def explain(experiments: Experiments) -> Finding:
+    return experiments.find(Step(HERE / "explain_graph.py"))
+
+
+_UNOPTIMIZED = Step(HERE / "unoptimized.py", ONNX)
+_OPTIMIZED = Step(HERE / "optimized.py", ONNX)
+ROUTES = [
+    Route("ort-unoptimized", "graph", [_UNOPTIMIZED], reference=True, explainer=explain),
+    Route("ort-optimized", "graph", [_OPTIMIZED], explainer=explain),
+]

@@ -1,0 +1,91 @@
+"""Every route there is: the built-in ones, and those of the `compatrix.routes` entry points."""
+
+import functools
+import importlib
+import importlib.metadata
+import re
+
+from compatrix.errors import InputError, suggest
+from compatrix.model.case import KINDS
+from compatrix.model.keys import ENV
+from compatrix.model.route import Role, Route, Step
+
+GROUP = "compatrix.routes"
+#: Folders beside this file, in the order in which tables show their routes.
+_BUILT_IN = (
+    *("eager", "inductor", "torch_export", "onnx_export"),
+    *("ort", "onnx2torch"),
+    *("baseline", "script", "call", "load", "command"),
+)
+_QUESTIONS = ("run", "compile", "export")
+
+
+@functools.cache
+def all_routes() -> tuple[Route, ...]:
+    routes: list[Route] = []
+    for folder in _BUILT_IN:
+        declared = importlib.import_module(f"compatrix.routes.{folder}").ROUTES
+        _register(routes, declared, f"compatrix.routes.{folder}")
+    for point in sorted(importlib.metadata.entry_points(group=GROUP), key=lambda one: one.name):
+        where = f"the {GROUP} entry point `{point.name} = {point.value}`"
+        try:
+            declared = point.load()
+        except Exception as error:
+            raise InputError(f"{where} cannot be loaded: {type(error).__name__}: {error}") from None
+        _register(routes, declared, where)
+    return tuple(routes)
+
+
+@functools.cache
+def by_name() -> dict[str, Route]:
+    """One Route for each name, in the order of the tables."""
+    named: dict[str, Route] = {}
+    for route in all_routes():
+        named.setdefault(route.name, route)
+    return named
+
+
+def of_kind(kind: str) -> list[Route]:
+    """The reference comes first."""
+    routes = [route for route in all_routes() if route.kind == kind]
+    return sorted(routes, key=lambda route: not route.reference)
+
+
+def _register(routes: list[Route], declared: object, where: str) -> None:
+    for route in declared if isinstance(declared, list | tuple) else [declared]:
+        if not isinstance(route, Route):
+            raise InputError(f"{where} is no compatrix.Route, nor a list of them")
+        problem = _problem(route, routes) or _problem_with_steps(route)
+        if problem:
+            raise InputError(f"{where}: route {route.name!r}: {problem}")
+        routes.append(route)
+
+
+def _problem(route: Route, others: list[Route]) -> str | None:
+    if not re.fullmatch(r"[a-z0-9][a-z0-9._-]*", route.name) or route.name == ENV:
+        return f"a name is lower-case letters, digits and . _ -, and is not {ENV!r}"
+    if route.kind not in KINDS:
+        return f"unknown kind {route.kind!r}; {suggest(str(route.kind), KINDS)}"
+    if route.question not in _QUESTIONS:
+        return f"unknown question {route.question!r}; {suggest(route.question, _QUESTIONS)}"
+    for other in others:
+        if other.kind == route.kind and other.name == route.name:
+            return f"there is already a {route.kind} route of that name"
+        if other.kind == route.kind and other.reference and route.reference:
+            return f"{other.name} is already the reference for a {route.kind}"
+    return None
+
+
+def _problem_with_steps(route: Route) -> str | None:
+    for step in route.steps:
+        if not isinstance(step, Step):
+            return "its steps must be compatrix.Step objects"
+        if not step.file.is_absolute() or not step.file.is_file():
+            return f"no such step: {step.file}; give its whole path, from Path(__file__).parent"
+    roles = [step.role for step in route.steps]
+    if Role.CELL not in roles:
+        return "it needs a step that runs in the cell"
+    own = roles.index(Role.CELL)
+    if len(set(roles[:own])) > 1 or len(set(roles[own:])) > 1:
+        return "steps in the maker or the baseline come first, and a route has only one of the two"
+    return None

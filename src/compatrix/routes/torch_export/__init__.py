@@ -1,0 +1,19 @@
+"""A model through torch.export."""
+
+from pathlib import Path
+
+from compatrix.model.experiments import Experiments, Finding
+from compatrix.model.route import Process, Route, Step
+from compatrix.routes.needs import COMPILER
+
+HERE = Path(__file__).parent
+
+
+def explain(experiments: Experiments) -> Finding:
+    if experiments.row.stage == "export":
+        return {"where": "torch.export", "text": "torch.export fails while it captures the model"}
+    return {"where": "torch.export", "text": "torch.export fails in the exported program"}
+
+
+_EXPORT = Step(HERE / "export_program.py", COMPILER, process=Process.FORKED)
+ROUTES = [Route("torch-export", "model", [_EXPORT], "export", explainer=explain)]

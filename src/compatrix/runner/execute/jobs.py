@@ -1,0 +1,194 @@
+"""One job: its items in chunks, and each chunk through its steps, with retries."""
+
+from __future__ import annotations
+
+import math
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import Callable, Protocol, Sequence
+
+from compatrix.model.outcome import OUTCOMES, Outcome
+from compatrix.model.result import NOTHING_YET, WHOLE, Result, Results
+from compatrix.model.route import Step
+from compatrix.runner.execute import blocking
+from compatrix.runner.execute.probing import PROBE
+from compatrix.runner.execute.retry import RetryPolicy, RunMode, run_with_retries
+from compatrix.runner.plan import Job, StepCall
+from compatrix.system.hashing import digest
+
+_LIST_ITEMS = Step(PROBE / "steps/list_items.py", reusable=False)
+_MAX_CHUNK = 500
+
+#: Told of each folder that a step of a job hands on.
+OnHandover = Callable[[Job, StepCall, str], None]
+
+
+class StepRunner(Protocol):
+    def run(self, call: StepCall, mode: RunMode) -> Results:
+        """Never raises for a finding or a fault; those are results."""
+
+    def distrust(self, call: StepCall) -> None:
+        """The step has been seen to disagree with itself."""
+
+
+class JobRunner:
+    """The rules for running a job, which are the same in a run, on a worker and in a bundle."""
+
+    def __init__(
+        self,
+        steps: StepRunner,
+        policy: RetryPolicy,
+        threads: int,
+        on_handover: OnHandover | None = None,
+    ) -> None:
+        self._on_handover = on_handover
+        self._steps = steps
+        self._policy = policy
+        self._threads = threads
+        #: What steps in other environments gave, since many cells wait for the same one.
+        self._made: dict[str, Results] = {}
+        self._making: dict[str, threading.Lock] = {}
+
+    def run(self, job: Job, reference: Results | None = None) -> Results:
+        """`reference` holds the results of the check that it waited for."""
+        assert job.check is not None
+        fingerprint = fingerprint_of(reference)
+        if not job.check.case.has_items:
+            return self._run_chunk(job, [], fingerprint)
+        results: Results = {WHOLE: NOTHING_YET}
+        if reference:
+            items = []
+            for name, result in reference.items():
+                if name != WHOLE and result.passed:
+                    items.append(name)
+                elif name != WHOLE:
+                    results[name] = blocking.item_by_reference(job, result)
+        else:
+            listing = self._list_items(job)
+            if not listing.passed:
+                return {WHOLE: listing}
+            items = list(listing.listed)
+        with ThreadPoolExecutor(self._threads) as pool:
+            chunks = self._chunks(items)
+            for chunk in pool.map(lambda names: self._run_chunk(job, names, fingerprint), chunks):
+                whole = _worst_of(results[WHOLE], chunk[WHOLE])
+                results.update(chunk)
+                results[WHOLE] = whole
+        return results
+
+    def run_call(self, call: StepCall) -> Result:
+        """One step by itself, with retries."""
+        return self._run_steps([call], {WHOLE: NOTHING_YET})[WHOLE]
+
+    def _list_items(self, job: Job) -> Result:
+        call = replace((*job.elsewhere, *job.calls)[0], step=_LIST_ITEMS)
+        if not job.other_role:
+            return self.run_call(call)
+        listing = self._run_once(call, {WHOLE: NOTHING_YET})[WHOLE]
+        return listing if listing.passed else blocking.by_other_environment(job.other_role, listing)
+
+    def _chunks(self, items: list[str]) -> list[list[str]]:
+        size = min(_MAX_CHUNK, math.ceil(len(items) / self._threads)) or 1
+        return [items[start : start + size] for start in range(0, len(items), size)]
+
+    def _run_chunk(self, job: Job, items: list[str], fingerprint: str | None) -> Results:
+        start = replace(NOTHING_YET, fingerprint=fingerprint)
+        results = dict.fromkeys([WHOLE, *items], start)
+        for call in job.elsewhere:
+            results = self._run_once(call, results)
+            self._announce(job, call, results)
+        if job.other_role:
+            for name, result in results.items():
+                if result.passed:
+                    # Whether it is reused, and whether it ran, is said of the cell's own steps.
+                    results[name] = replace(result, reused_from=None, reuse=None, executed=False)
+                else:
+                    results[name] = blocking.by_other_environment(job.other_role, result)
+        return self._run_steps(job.calls, results, job)
+
+    def _announce(self, job: Job, call: StepCall, results: Results) -> None:
+        whole = results[WHOLE]
+        if self._on_handover and whole.passed and whole.handover:
+            self._on_handover(job, call, whole.handover)
+
+    def _run_once(self, call: StepCall, before: Results) -> Results:
+        """However many cells and routes ask, a maker exports a model once."""
+        assert call.case is not None
+        given = [(name, r.outcome, r.handover, r.fingerprint) for name, r in before.items()]
+        case = (call.case.name, call.options, call.rtol, call.atol)
+        key = digest(call.step.file, call.cell.id, call.needs, case, given)
+        with self._making.setdefault(key, threading.Lock()):
+            if key not in self._made:
+                self._made[key] = self._run_steps([call], before)
+        return dict(self._made[key])
+
+    def _run_steps(
+        self, calls: Sequence[StepCall], before: Results, job: Job | None = None
+    ) -> Results:
+        def attempt(mode: RunMode, only: Sequence[str] | None) -> Results:
+            results = before
+            # A case that was not given its items, such as pytest, always runs them all.
+            if only is not None and len(before) > 1:
+                results = {name: before[name] for name in (WHOLE, *only)}
+            for call in calls:
+                results = self._run_step(call, results, mode)
+                if job:
+                    self._announce(job, call, results)
+            return results
+
+        results = run_with_retries(attempt, self._policy)
+        if any(result.outcome is Outcome.FLAKY for result in results.values()):
+            for call in calls:
+                self._steps.distrust(call)
+        return results
+
+    def _run_step(self, call: StepCall, before: Results, mode: RunMode) -> Results:
+        """Take whatever has passed so far through one more step."""
+        results = dict(before)
+        if not before[WHOLE].passed:
+            for name, result in before.items():
+                if result.passed:
+                    cause = "the case failed before this item's last step"
+                    results[name] = Result(Outcome.BLOCKED, result.stage, cause)
+            return results
+        call = replace(call, fingerprint=fingerprint_of(before))
+        for received, items in _by_handover(before).items():
+            after = self._steps.run(replace(call, received=received, items=items), mode)
+            whole = _worst_of(results[WHOLE], after[WHOLE])
+            if items and not after[WHOLE].passed:
+                # The step did not get as far as these items, as when its environment is missing.
+                stopped = Result(Outcome.BLOCKED, "run", "the case failed before this item")
+                after = {**dict.fromkeys(items, stopped), **after}
+            for name, result in after.items():
+                results[name] = before.get(name, NOTHING_YET).then(result)
+            results[WHOLE] = whole
+        return results
+
+
+def fingerprint_of(results: Results | None) -> str | None:
+    """One hash for everything that passed, or None if any of that has none."""
+    if not results:
+        return None
+    if results[WHOLE].fingerprint or len(results) == 1:
+        return results[WHOLE].fingerprint
+    each = {name: r.fingerprint for name, r in results.items() if name != WHOLE and r.passed}
+    return digest(each) if all(each.values()) else None
+
+
+def _by_handover(results: Results) -> dict[str | None, tuple[str, ...] | None]:
+    """The items that go on, by the folder that holds their files. A retry makes a second one."""
+    if len(results) == 1:
+        return {results[WHOLE].handover: None}
+    groups: dict[str | None, list[str]] = {}
+    for name, result in results.items():
+        if name != WHOLE and result.passed:
+            groups.setdefault(result.handover, []).append(name)
+    return {received: tuple(names) for received, names in groups.items()}
+
+
+def _worst_of(first: Result, second: Result) -> Result:
+    """Two processes of one check, summed up."""
+    if OUTCOMES.index(first.outcome) < OUTCOMES.index(second.outcome):
+        return second.then(first)
+    return first.then(second)

@@ -1,0 +1,98 @@
+"""How often a check is tried before its result is believed."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Callable, Optional, Sequence
+
+from compatrix.model.outcome import Outcome
+from compatrix.model.result import WHOLE, Result, Results
+
+
+@dataclass(frozen=True)
+class RunMode:
+    #: In its own cell and a new process, with no tracing, no reuse and no shared C++.
+    isolated: bool
+    #: With all of the memory, while no other step runs.
+    alone: bool = False
+
+
+@dataclass(frozen=True)
+class RetryPolicy:
+    #: False makes every attempt an isolated one.
+    speedups: bool = True
+    #: Above 1: make this many isolated attempts, whatever they give.
+    repeat: int = 1
+
+
+#: Runs a check in a mode: on these items in this order, or for None on all.
+Attempt = Callable[[RunMode, Optional[Sequence[str]]], Results]
+
+
+def run_with_retries(attempt: Attempt, policy: RetryPolicy) -> Results:
+    """A failure is believed only once it has been seen twice, the second time in isolation."""
+    alone = False
+
+    def run(isolated: bool, items: Sequence[str] | None = None) -> Results:
+        nonlocal alone
+        results = attempt(RunMode(isolated, alone), items)
+        if not alone and any(result.out_of_memory for result in results.values()):
+            alone = True
+            results = attempt(RunMode(isolated, alone), items)
+        return results
+
+    if policy.repeat > 1:
+        return _combine_runs([run(True) for _ in range(policy.repeat)])
+    first = run(not policy.speedups)
+    doubtful = [name for name, result in first.items() if _needs_confirming(result)]
+    if not doubtful:
+        return first
+    # Backwards, so that an item which another one broke now comes before that one.
+    second = run(True, None if WHOLE in doubtful else doubtful[::-1])
+    final = _combine_runs([first, second])
+    recovered = []
+    for name in doubtful:
+        if name not in second:
+            continue
+        if first[name].outcome is Outcome.TIMEOUT:
+            # A fork can hang where a new process does not.
+            final[name] = second[name]
+        elif first[name].sped_up and second[name].passed:
+            recovered.append(name)
+    if recovered:
+        # Either it is flaky or a speed-up broke it. Only a speed-up does so every time.
+        third = run(True, None if WHOLE in recovered else recovered)
+        recovered = [name for name in recovered if name in third and third[name].passed]
+    if recovered:
+        fourth = run(not policy.speedups)
+        for name in recovered:
+            if name in fourth and fourth[name].failed:
+                final[name] = second[name]
+    # Only the first run was watched, and its record holds only for the path that it took.
+    if all(final[name].outcome is first[name].outcome for name in doubtful):
+        final[WHOLE] = replace(final[WHOLE], reads=first[WHOLE].reads)
+    return final
+
+
+def _needs_confirming(result: Result) -> bool:
+    """Waiting out a timeout twice is too dear, unless the fork may be to blame."""
+    return result.failed and (result.outcome is not Outcome.TIMEOUT or result.forked)
+
+
+def _combine_runs(runs: Sequence[Results]) -> Results:
+    seen: dict[str, list[Result]] = {}
+    for results in runs:
+        for name, result in results.items():
+            seen.setdefault(name, []).append(result)
+    return {name: _combine(results) for name, results in seen.items()}
+
+
+def _combine(results: list[Result]) -> Result:
+    failures = [result for result in results if result.failed]
+    undecided = [result for result in results if not result.failed and not result.passed]
+    if undecided:
+        return undecided[-1]
+    if not failures or len(failures) == len(results):
+        return results[-1]
+    cause = f"failed {len(failures)} of {len(results)} runs: {failures[-1].cause}"
+    return replace(failures[-1], outcome=Outcome.FLAKY, cause=cause, reused_from=None, reuse=None)

@@ -1,0 +1,111 @@
+"""When a step that passed in one cell holds in another.
+
+A pass holds where every package that the step read is the same artifact, every package that it
+only looked for is equally present or absent, and every other file that it read is unchanged.
+"""
+
+import logging
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import msgspec
+
+from compatrix.model.result import Result
+from compatrix.results.store import Store
+from compatrix.runner.execute.launcher import handovers
+from compatrix.runner.reuse.owners import PackageOwners
+from compatrix.runner.reuse.reads import first_change
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Pass:
+    step: str
+    cell: str
+    #: A hash of the packages that its trace names, as they were in that cell.
+    signature: str
+    #: With its trace and its reads.
+    result: Result
+
+
+class PassCache:
+    """The steps that have passed, in this run and (unless `fresh`) in earlier ones."""
+
+    def __init__(self, store: Store, *, fresh: bool) -> None:
+        self._store = store
+        self._fresh = fresh
+        self._known: dict[str, list[Pass]] = {}
+        self._mutex = threading.Lock()
+
+    def find(self, key: str, cell: str, owners: PackageOwners) -> Result | None:
+        for found in self._of(key):
+            reason = _why_not(found, owners)
+            if reason:
+                _log.debug("%s in %s: not reused from %s: %s", found.step, cell, found.cell, reason)
+                continue
+            _log.debug("%s in %s: reused from %s", found.step, cell, found.cell)
+            if found.cell == cell:
+                return found.result
+            return replace(found.result, reused_from=found.cell, reuse=_why(found, owners))
+        return None
+
+    def add(self, key: str, step: str, cell: str, owners: PackageOwners, result: Result) -> None:
+        if not result.passed or result.trace is None or result.reads is None:
+            return
+        kept = Pass(step, cell, owners.signature(result.trace), replace(result, forked=False))
+        self._of(key).insert(0, kept)
+        self._store.add_pass(key, msgspec.to_builtins(kept))
+
+    def forget(self, key: str) -> None:
+        """A step that has been seen to disagree with itself proves nothing for other cells."""
+        with self._mutex:
+            self._known[key] = []
+        self._store.forget_passes(key)
+
+    def _of(self, key: str) -> list[Pass]:
+        """Newest first."""
+        with self._mutex:
+            if key not in self._known:
+                stored = [] if self._fresh else self._store.passes(key)
+                self._known[key] = msgspec.convert(stored[::-1], list[Pass])
+            return self._known[key]
+
+
+def _why_not(found: Pass, owners: PackageOwners) -> str | None:
+    result = found.result
+    assert result.trace is not None and result.reads is not None
+    if owners.signature(result.trace) != found.signature:
+        if result.trace["everything"]:
+            return f"some package differs here, and {result.trace['everything']}"
+        return f"a package that it used differs here; it used {_listed(owners.used(result.trace))}"
+    changed = first_change(result.reads)
+    if changed:
+        return f"it {changed}, which has changed"
+    if result.handover and not (handovers() / result.handover).is_dir():
+        return "the files that it made have left the cache"
+    return None
+
+
+def _why(found: Pass, owners: PackageOwners) -> str:
+    trace = found.result.trace
+    assert trace is not None
+    used = owners.used(trace)
+    versions = [f"{name} {owners.lock.versions[name]}" for name in used]
+    text = f"{found.step} passed in {found.cell}, using only what is the same here: "
+    text += _listed(versions) or "the standard library"
+    looked_for = []
+    for name, manifest in sorted(owners.manifests.items()):
+        if name not in used and not set(manifest.roots).isdisjoint(trace["looked"]):
+            looked_for.append(name)
+    if looked_for:
+        text += f"; it looked for {_listed(looked_for)} without reading them"
+    return text
+
+
+def _listed(names: Sequence[str]) -> str:
+    shown = [name for name in names if not name.startswith(("nvidia-", "lib", "_"))]
+    if len(shown) < len(names):
+        shown.append(f"{len(names) - len(shown)} native libraries")
+    return ", ".join(shown)

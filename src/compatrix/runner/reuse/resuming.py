@@ -1,0 +1,53 @@
+"""Taking up an interrupted run, whose rows would otherwise all be in doubt."""
+
+import datetime
+import logging
+import os
+from pathlib import Path
+
+from compatrix.model.matrix import Matrix
+from compatrix.system.files import write_atomic
+from compatrix.system.trees import tree_files
+
+_log = logging.getLogger(__name__)
+MARKER = "unfinished"
+_MAX_AGE = datetime.timedelta(days=1)
+
+
+def trusted_since(out: Path, matrix: Matrix) -> datetime.datetime:
+    """Rows from this moment on count as this run's own, even if their record is not whole.
+
+    That is now, unless a run was interrupted and no file of the project has changed since it began.
+    """
+    # Before the clock is read, as making it changes the project's folder.
+    out.mkdir(parents=True, exist_ok=True)
+    now = datetime.datetime.now(datetime.UTC)
+    try:
+        began = datetime.datetime.fromisoformat((out / MARKER).read_text())
+        if now - began < _MAX_AGE and not _changed_since(matrix, began.timestamp()):
+            return began
+    except (OSError, ValueError, TypeError):
+        pass
+    return now
+
+
+def begin(out: Path, since: datetime.datetime) -> None:
+    write_atomic(out / MARKER, since.isoformat())
+
+
+def finish(out: Path) -> None:
+    (out / MARKER).unlink(missing_ok=True)
+
+
+def _changed_since(matrix: Matrix, moment: float) -> bool:
+    folders = {matrix.root}
+    for case in matrix.cases:
+        if not case.header.self_contained:
+            folders.add(case.path if case.path.is_dir() else case.path.parent)
+    for root in folders:
+        for file in tree_files(root):
+            # A folder's time shows that something was removed from it.
+            if max(os.stat(file).st_ctime, os.stat(file.parent).st_mtime) > moment:
+                _log.debug("the interrupted run is not taken up: %s may have changed", file)
+                return True
+    return False

@@ -1,0 +1,54 @@
+"""Loading a case, and calling its functions."""
+
+from __future__ import annotations
+
+import inspect
+import linecache
+import os
+import random
+import sys
+from types import ModuleType
+from typing import Any, Callable
+
+from .job import Job, Verdict
+from .outcome import Outcome
+
+_loaded: dict[str, ModuleType] = {}
+
+
+def load(job: Job, name: str | None = None) -> ModuleType:
+    """Run the case's source as a module, with its folder first on the path. Items share it."""
+    if job.path in _loaded:
+        return _loaded[job.path]
+    module = ModuleType(name or "case_" + os.path.basename(job.path).split(".")[0])
+    module.__file__ = job.path
+    sys.modules[module.__name__] = module
+    sys.path.insert(0, os.path.dirname(job.path))
+    sys.argv[:] = [job.path]
+    # The file may have been edited since it was hashed, so the text comes with the job.
+    linecache.cache[job.path] = (len(job.source), None, job.source.splitlines(True), job.path)
+    exec(compile(job.source, job.path, "exec", dont_inherit=True), module.__dict__)
+    _loaded[job.path] = module
+    return module
+
+
+def seed(number: int = 0) -> None:
+    random.seed(number)
+    if "numpy" in sys.modules:
+        sys.modules["numpy"].random.seed(number)
+    if "torch" in sys.modules:
+        sys.modules["torch"].manual_seed(number)
+
+
+def call(function: Callable[..., Any], options: dict[str, Any], *arguments: Any) -> Any:
+    """Call with the options that the function names."""
+    parameters = inspect.signature(function).parameters
+    everything = any(p.kind == p.VAR_KEYWORD for p in parameters.values())
+    keywords = {name: value for name, value in options.items() if everything or name in parameters}
+    return function(*arguments, **keywords)
+
+
+def require_not_false(answer: Any, who: str) -> None:
+    """A function that tests something may raise, or return None or something true."""
+    if answer is not None and not answer:
+        raise Verdict(Outcome.FAIL, f"{who} returned {answer!r}")

@@ -1,0 +1,70 @@
+"""torch.compile, with proof that it compiled."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+import tempfile
+from typing import Any, Callable, TypeVar
+
+import torch
+
+from . import causes
+from .job import Job, Verdict
+from .outcome import Outcome
+
+T = TypeVar("T")
+
+
+def require_dynamo() -> None:
+    if not hasattr(torch, "compile"):
+        raise Verdict(Outcome.UNSUPPORTED, "this torch has no torch.compile")
+    from torch import _dynamo
+
+    if not getattr(_dynamo, "is_dynamo_supported", lambda: True)():
+        raise Verdict(Outcome.UNSUPPORTED, "this torch does not support dynamo on this Python")
+
+
+def compiled(job: Job, model: Any, use: Callable[[Any], T], backend: str = "inductor") -> T:
+    """Compile a model and `use` it."""
+    job.stage("compile")
+    require_dynamo()
+    config, counters = torch._dynamo.config, torch._dynamo.utils.counters
+    # With either of these, torch would go back to eager mode and say nothing.
+    config.suppress_errors = False
+    config.cache_size_limit = max(config.cache_size_limit, 64)
+    before = counters["stats"]["unique_graphs"]
+    try:
+        result = use(torch.compile(model, backend=backend))
+    except Exception as error:
+        if type(causes.root(error)).__name__ == "CppCompileError":
+            _require_compiler()
+        raise
+    graphs = counters["stats"]["unique_graphs"] - before
+    if not graphs:
+        raise Verdict(Outcome.FAIL, "torch.compile compiled no graph: the model ran in eager mode")
+    print(f"compiled {graphs} graph(s)")
+    return result
+
+
+def _require_compiler() -> None:
+    compiler = os.environ.get("CXX") or ("clang++" if sys.platform == "darwin" else "g++")
+    with tempfile.TemporaryDirectory() as folder:
+        done = subprocess.run(
+            [compiler, "-x", "c++", "-std=c++17", "-", "-o", os.path.join(folder, "program")],
+            input=b"#include <optional>\n#include <omp.h>\nint main() {}\n",
+            capture_output=True,
+        )
+    if done.returncode:
+        reason = done.stderr.decode(errors="replace").strip().split("\n")[0]
+        raise Verdict(
+            Outcome.ERROR, f"the C++ compiler {compiler} cannot build any program: {reason}"
+        )
+
+
+def warm() -> None:
+    """Pay once for what the first compile in a process sets up."""
+    with torch.no_grad():
+        torch.compile(lambda x: (x @ x).relu())(torch.ones(8, 8))
+    torch._dynamo.reset()

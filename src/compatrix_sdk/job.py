@@ -1,0 +1,90 @@
+"""What a step is given, and how it answers."""
+
+from __future__ import annotations
+
+import copy
+import hashlib
+import json
+import math
+import os
+from typing import Any
+
+from .outcome import Outcome
+from .protocol import Event, JobFile
+
+
+class Verdict(Exception):
+    """Raise it to end a step with an outcome that the step is sure of."""
+
+    def __init__(self, outcome: Outcome | str, cause: str) -> None:
+        super().__init__(cause)
+        self.outcome = Outcome(outcome)
+
+
+class Job:
+    """The argument of a step's `run()`: one case, or one item of it, with one set of options."""
+
+    def __init__(self, data: JobFile) -> None:
+        #: The case's file, its Python where it has any, and its kind.
+        self.path = data.get("path", "")
+        self.source = data.get("source", "")
+        self.kind = data.get("kind", "")
+        self.options: dict[str, Any] = data.get("options", {})
+        #: The item's name, or the empty string. Its value is `options["item"]`.
+        self.item = ""
+        #: The case's tolerances, or else the route's. None means the usual ones.
+        self.rtol = data.get("rtol")
+        self.atol = data.get("atol")
+        #: The folder that the step before left, and an empty one for the step after.
+        self.received = data.get("received", "")
+        self.handover = data.get("handover", "")
+        #: The empty folder in which the step runs.
+        self.cwd = data["cwd"]
+        self.data = data
+        self._pid = os.getpid()
+
+    @property
+    def device(self) -> str:
+        return str(self.options.get("device", "cpu"))
+
+    def stage(self, name: str) -> None:
+        """Say how far the step has come. It is written at once, so it is known after a crash."""
+        self.tell({"stage": name})
+
+    def measure(self, /, **metrics: float) -> None:
+        """Add numbers to the row's `metrics`. JSON has no infinity or NaN, so those are dropped."""
+        finite = {}
+        for name, value in metrics.items():
+            if math.isfinite(value):
+                finite[name] = value if type(value) is int else float(value)
+        self.tell({"metrics": finite})
+
+    def compared_with(self, witness: str) -> None:
+        """Say what judged the outputs, for the row's `witness`."""
+        self.tell({"witness": witness})
+
+    def for_item(self, name: str) -> Job:
+        """The same job for one item, which has folders of its own."""
+        job = copy.copy(self)
+        job.item = name
+        job.options = dict(self.options)
+        folder = item_folder(name)
+        job.handover = os.path.join(self.handover, folder)
+        if self.received:
+            job.received = os.path.join(self.received, folder)
+        return job
+
+    def tell(self, event: Event) -> None:
+        """Append to the report. It is a file, because stdout belongs to the case."""
+        # A child that the case forked must not report in its name.
+        if os.getpid() != self._pid:
+            return
+        if self.item:
+            event = {**event, "item": self.item}
+        with open(self.data["report"], "a", encoding="utf-8") as stream:
+            stream.write(json.dumps(event) + "\n")
+
+
+def item_folder(name: str) -> str:
+    """An item's part of a folder that is handed on. Its name may hold any character."""
+    return hashlib.sha256(name.encode()).hexdigest()[:20]

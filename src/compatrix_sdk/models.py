@@ -1,0 +1,141 @@
+"""A model case: its module, its inputs and what eager mode makes of them."""
+
+from __future__ import annotations
+
+import copy
+from typing import Any, Callable, Sequence
+
+import torch
+
+from . import case, compare, values
+from .job import Job, Verdict
+from .outcome import Outcome
+
+
+def mapped(function: Callable[[Any], Any], item: Any) -> Any:
+    """Apply a function to every tensor in nested containers."""
+    if isinstance(item, torch.Tensor):
+        return function(item)
+    if isinstance(item, dict):
+        return {key: mapped(function, inner) for key, inner in item.items()}
+    if isinstance(item, (list, tuple)):
+        inners = [mapped(function, inner) for inner in item]
+        return type(item)(*inners) if hasattr(item, "_fields") else type(item)(inners)
+    return item
+
+
+def tensors(item: Any) -> list[Any]:
+    found: list[Any] = []
+    mapped(found.append, item)
+    return found
+
+
+def apply(function: Callable[..., Any], given: Any) -> Any:
+    return function(**given) if isinstance(given, dict) else function(*given)
+
+
+def require_device(job: Job) -> None:
+    if job.device != "cuda":
+        return
+    if not torch.cuda.is_available():
+        raise Verdict(Outcome.NOT_RUN, "this build of torch finds no CUDA device")
+    # TF32 rounds to ten bits, which would be called a mismatch.
+    torch.backends.cuda.matmul.allow_tf32 = False
+    torch.backends.cudnn.allow_tf32 = False
+
+
+class ModelCase:
+    """A case with `model()` and `inputs()`, built with the job's options and seeded."""
+
+    def __init__(self, job: Job) -> None:
+        job.stage("run")
+        self.job = job
+        require_device(job)
+        case.seed()
+        self._case = case.load(job)
+        self._model = self._build()
+        job.tell({"inputs": "given"})
+        case.seed(1)
+        made = case.call(self._case.inputs, job.options)
+        # Each is copied as it comes, in case the generator changes one tensor in place.
+        self.inputs = [mapped(self._place, _as_arguments(_copied(one))) for one in made]
+        if not self.inputs:
+            raise Verdict(Outcome.FAIL, "inputs() yields nothing, which proves nothing")
+
+    @property
+    def custom(self) -> Callable[..., Any] | None:
+        return getattr(self._case, "compare", None)
+
+    def model(self) -> Any:
+        """A copy that has seen no input, as a forward pass may leave state behind."""
+        try:
+            return copy.deepcopy(self._model)
+        except Exception:
+            return self._build()
+
+    def outputs(self, function: Callable[..., Any]) -> list[Any]:
+        results = []
+        for given in self.inputs:
+            case.seed(2)
+            with torch.no_grad():
+                results.append(_copied(apply(function, _copied(given))))
+        return results
+
+    def match(self, expected: Sequence[Any], actual: Sequence[Any]) -> None:
+        compare.agree(
+            self.job,
+            [values.freeze(output) for output in expected],
+            [values.freeze(output) for output in actual],
+            self.custom,
+            lambda index: (expected[index], actual[index]),
+        )
+
+    def fingerprint(self, outputs: Sequence[Any]) -> str:
+        """A hash of what the case really computes with, from wherever that was read."""
+        described = [weights(self._model), tensors(self.inputs), outputs]
+        for module in self._model.modules():
+            # A TorchScript module's code may come from a file that native code read.
+            if isinstance(module, torch.jit.ScriptModule):
+                described.append(str(getattr(module, "code", "")))
+        return values.digest([values.freeze(part) for part in described])
+
+    def _build(self) -> Any:
+        case.seed()
+        model = case.call(self._case.model, self.job.options)
+        if not isinstance(model, torch.nn.Module):
+            raise Verdict(
+                Outcome.FAIL, f"model() returns a {type(model).__name__}, not a torch.nn.Module"
+            )
+        if "dtype" in self.job.options:
+            model = model.to(getattr(torch, self.job.options["dtype"]))
+        if "device" in self.job.options:
+            model = model.to(self.job.device)
+        model.eval()
+        return model
+
+    def _place(self, tensor: Any) -> Any:
+        if "dtype" in self.job.options and tensor.is_floating_point():
+            tensor = tensor.to(getattr(torch, self.job.options["dtype"]))
+        return tensor.to(self.job.device) if "device" in self.job.options else tensor
+
+
+def _as_arguments(given: Any) -> Any:
+    if hasattr(given, "keys"):
+        return {key: given[key] for key in sorted(given.keys())}
+    return tuple(given) if isinstance(given, (list, tuple)) else (given,)
+
+
+def _copied(item: Any) -> Any:
+    """Unlike clone(), deepcopy keeps strides and aliasing, on which bugs depend."""
+    try:
+        return copy.deepcopy(item)
+    except Exception:
+        return mapped(lambda tensor: tensor.detach().clone(), item)
+
+
+def weights(model: Any) -> dict[str, Any]:
+    """Parameters, buffers, and tensors that are kept as plain attributes."""
+    found = {**dict(model.named_parameters()), **dict(model.named_buffers())}
+    for prefix, module in model.named_modules():
+        found.update({f"{prefix}.{k}": v for k, v in vars(module).items() if torch.is_tensor(v)})
+    return found

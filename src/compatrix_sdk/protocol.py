@@ -1,0 +1,102 @@
+"""What the runner and the probe write for each other, as JSON."""
+
+from __future__ import annotations
+
+from typing import Any, TypedDict
+
+
+class TraceSettings(TypedDict):
+    site: str
+    #: Folders of compatrix's own, whose files are no input of a step.
+    ours: list[str]
+    #: Whether /proc lists the libraries that are loaded.
+    maps: bool
+
+
+class CompilerCacheSettings(TypedDict):
+    folder: str
+    #: A hash of the compiler, the machine, and torch's headers and libraries.
+    salt: str
+    site: str
+    scratch: str
+    #: False shares only Inductor's tests of the instruction sets.
+    kernels: bool
+
+
+class JobFile(TypedDict, total=False):
+    """One process's work. A fork server gets only the first group of keys."""
+
+    step: str
+    sdk: str
+    report: str
+    cwd: str
+    bytecode: str
+    trace: TraceSettings
+    compiler_cache: CompilerCacheSettings
+
+    judged_by_exit: bool
+    loads_case: bool
+    self_contained: bool
+    path: str
+    source: str
+    kind: str
+    argv: list[str]
+    options: dict[str, Any]
+    rtol: float | None
+    atol: float | None
+    received: str
+    handover: str
+    #: Run only these items. None for a case that has none, and for all of a command's tests.
+    items: list[str] | None
+    #: Seconds for each item.
+    timeout: float
+    #: The file that holds what the current item has printed.
+    item_log: str
+
+
+class Trace(TypedDict):
+    """What a step used. A package is named by the first part of its path in site-packages."""
+
+    #: Packages whose files it read, and those that it only looked for.
+    read: list[str]
+    looked: list[str]
+    #: Entry point groups that it asked for.
+    groups: list[str]
+    #: Paths outside the environment that it opened, listed, or asked about.
+    opened: list[str]
+    listed: list[str]
+    statted: list[str]
+    #: Why it may have used any package at all.
+    everything: str | None
+    #: Why it may have read things that are not listed here.
+    doubt: str | None
+    #: Whether loaded libraries could be seen.
+    libraries: bool
+
+
+class Raised(TypedDict):
+    outcome: str
+    cause: str
+
+
+class Event(TypedDict, total=False):
+    """One line of a report. Later lines replace the keys of earlier ones, and add to `metrics`."""
+
+    #: The item that the line is about. Without it, the line is about the process.
+    item: str
+    started: bool
+    stage: str
+    outcome: str | None
+    cause: str | None
+    metrics: dict[str, float]
+    inputs: str
+    witness: str
+    fingerprint: str
+    #: The names of the items that there are.
+    listed: list[str]
+    #: The exception that ended a script.
+    raised: Raised
+    log: str
+    seconds: float
+    peak_memory: int
+    trace: Trace | None

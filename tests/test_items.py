@@ -1,0 +1,94 @@
+"""A case with many items gives each its own row, whatever happens to the others."""
+
+from collections import Counter
+
+
+def outcomes(rows):
+    return {row["case"].partition("::")[2]: row["outcome"] for row in rows if row["case"]}
+
+
+def test_three_thousand_items_get_their_own_rows_though_one_segfaults(project):
+    project.write(
+        "many.py",
+        """
+        import os
+
+        def items():
+            return [(f"n{number}", number) for number in range(3000)]
+
+        def check(item):
+            print("checking", item)
+            if item == 1234:
+                os.kill(os.getpid(), 11)
+            assert item != 77, "wrong"
+        """,
+    )
+    rows = project.run("many.py", status=1)
+    assert Counter(outcomes(rows).values()) == {"pass": 2998, "crash": 1, "fail": 1}
+    crash = rows.one(case="many::n1234")
+    assert (crash["cause"], crash["log"].split("\n")[0]) == ("killed by SIGSEGV", "checking 1234")
+    assert rows.one(case="many::n77")["cause"] == "AssertionError: wrong"
+    assert rows.one(case="many::n1235")["log"] == "checking 1235\n"
+    assert project.stored().verdicts() == rows.verdicts()
+
+
+def test_each_way_that_an_item_can_end(project):
+    project.write(
+        "ends.py",
+        """
+        # /// script
+        # [tool.compatrix]
+        # timeout = 3
+        # ///
+        import os, sys, time, unittest
+
+        def skips():
+            raise unittest.SkipTest("not here")
+
+        def generator():
+            yield
+
+        def items():
+            return {
+                "hangs": lambda: time.sleep(600),
+                "leaves": lambda: os._exit(0),
+                "exits": sys.exit,
+                "false": lambda: False,
+                "skips": skips,
+                "generator": generator,
+                "no function": 1,
+                "fine": lambda: None,
+            }
+        """,
+    )
+    assert outcomes(project.run("ends.py", "-j1", status=1)) == {
+        "hangs": "timeout",
+        **dict.fromkeys(("leaves", "exits", "false"), "fail"),
+        "skips": "not-run",
+        **dict.fromkeys(("generator", "no function"), "blocked"),
+        "fine": "pass",
+    }
+
+
+def test_an_item_that_another_one_breaks_is_no_finding(project):
+    project.write(
+        "shared.py",
+        """
+        spoiled = []
+
+        def items():
+            return {"spoils": lambda: spoiled.append(1) or 1 / 0, "victim": lambda: not spoiled}
+        """,
+    )
+    found = outcomes(project.run("shared.py", "-j1", status=1))
+    assert found == {"spoils": "fail", "victim": "pass"}
+
+
+def test_a_case_that_cannot_list_its_items_leaves_none_of_its_old_rows(project):
+    project.write("case.py", "def items():\n    return {'a': lambda: None, 'b': lambda: None}")
+    assert outcomes(project.run("case.py")) == {"a": "pass", "b": "pass"}
+    assert "0 checks ran" in project.cli("run", "case.py").stderr
+    for body, outcome in (("return []", "blocked"), ("return 'aa'", "blocked"), ("1 / 0", "fail")):
+        project.write("case.py", f"def items():\n    {body}")
+        project.run("case.py", status=int(outcome == "fail"))
+        assert outcomes(project.stored()) == {"": outcome}

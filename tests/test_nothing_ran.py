@@ -1,0 +1,64 @@
+"""A check that tested nothing, or tested another environment, is no pass."""
+
+import subprocess
+import sys
+
+UNITTEST = """
+    import unittest
+
+    class Checks(unittest.TestCase):
+        {decorator}
+        def test_it(self):
+            self.fail()
+
+    unittest.main(exit=False)
+"""
+
+
+def test_a_script_whose_tests_fail_or_are_skipped_does_not_pass_by_dropping_their_status(project):
+    project.write("cases/failing.py", UNITTEST.format(decorator=""))
+    project.write("cases/skipped.py", UNITTEST.format(decorator="@unittest.skip('no')"))
+    project.write("cases/passing.py", UNITTEST.format(decorator="").replace("fail()", "id()"))
+    rows = project.run("cases", status=1)
+    assert {row["case"]: row["outcome"] for row in rows.where(route="script")} == {
+        "failing": "fail",
+        "skipped": "blocked",
+        "passing": "pass",
+    }
+
+
+def test_a_test_runner_that_finds_no_test_is_no_pass(project):
+    row = project.run("--", "python", "-m", "unittest").one(route="command")
+    assert (row["outcome"], "no test was found" in row["cause"]) == ("blocked", True)
+
+
+def test_a_tool_on_another_python_is_no_witness(project, tmp_path):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "host"], check=True)
+    tool = project.write("bin/tool", f"#!{tmp_path}/host/bin/python\nprint('fine')")
+    tool.chmod(0o755)
+    for words in (["bin/tool"], ["sh", "-c", "bin/tool"]):
+        (row,) = project.run("--", *words).where(route="command")
+        assert (row["outcome"], "another Python" in row["cause"]) == ("blocked", True)
+    by_the_cell = "import subprocess; subprocess.run('bin/tool', check=True)"
+    assert project.run("--", "python", "-c", by_the_cell).one(case="python")["outcome"] == "pass"
+
+
+def test_cells_take_turns_in_a_commands_folder(project, index):
+    for version in ("1.0", "2.0"):
+        index.add("lib", version)
+    project.write(
+        "export.py",
+        """
+        import os, time
+        open("model", "x").close()
+        time.sleep(1.5)
+        os.remove("model")
+        """,
+    )
+    rows = project.run("--axis", "lib=1.0,2.0", "-j2", "--", "python", "export.py")
+    assert [row["outcome"] for row in rows.where(route="command")] == ["pass", "pass"]
+
+
+def test_a_run_in_which_nothing_could_be_executed_says_so(project):
+    project.write("case.py", "# /// script\n# requires-python = '<3'\n# ///\npass")
+    assert "no check could be executed" in project.cli("run", "case.py").stderr

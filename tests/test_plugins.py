@@ -1,0 +1,127 @@
+"""A route from another package needs no edit to compatrix."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from support import ROOT, Rows
+from uv import find_uv_bin
+
+DECLARATION = """
+    from pathlib import Path
+    from compatrix import Route, Step
+
+    HERE = Path(__file__).parent
+    steps = [Step(HERE / "write.py"), Step(HERE / "read.py", needs=["lib"], loads_case=False)]
+    ROUTE = Route("counted", "items", steps, default=False)
+"""
+WRITE = """
+    import os
+    from pathlib import Path
+
+    def run(job):
+        if job.item == "crashes":
+            os.abort()
+        Path(job.handover, "name").write_text(job.item)
+"""
+READ = """
+    from pathlib import Path
+    import lib
+    from compatrix_sdk import Outcome, Verdict
+
+    def run(job):
+        name = Path(job.received, "name").read_text()
+        job.measure(length=len(name))
+        job.compared_with("its name")
+        if name == "wrong":
+            raise Verdict(Outcome.MISMATCH, f"with lib {lib.VERSION}")
+"""
+CASE = """
+    def items():
+        return ["crashes", "fine", "wrong", "broken"]
+
+    def check(item):
+        assert item != "broken"
+"""
+
+
+@pytest.fixture
+def plugged(project, index):
+    index.add("lib", "1.0.0")
+    project.write("site/counted/__init__.py", DECLARATION)
+    project.write("site/counted/write.py", WRITE)
+    project.write("site/counted/read.py", READ)
+    project.write("site/counted-1.dist-info/METADATA", "Name: counted\nVersion: 1")
+    points = "[compatrix.routes]\ncounted = counted:ROUTE"
+    project.write("site/counted-1.dist-info/entry_points.txt", points)
+    project.variables["PYTHONPATH"] = os.pathsep.join([project.source, str(project.path / "site")])
+    project.write("case.py", CASE)
+    project.write("matrix.yaml", "axes: {}\ncases: [case.py]")
+    return project
+
+
+def test_it_runs_where_it_is_named_and_its_edit_leaves_other_routes_rows_current(plugged):
+    plugged.write("case.py", CASE.replace('"crashes", ', ""))
+    before = plugged.run(status=1)
+    assert not before.where(route="counted")
+    plugged.write("site/counted/read.py", READ.replace('"wrong"', '"nothing"'))
+    assert plugged.run("--route", "counted", status=1).one(route="counted", case="case::wrong")[
+        "metrics"
+    ] == {"length": 5}
+    plugged.write("site/counted/read.py", READ)
+    after = plugged.run("--route", "counted", status=1)
+    assert after.one(route="counted", case="case::wrong")["cause"] == "with lib 1.0.0"
+    assert after.where(route="call") == before.where(route="call")
+
+
+def test_each_item_goes_through_its_steps_in_a_run_and_in_a_bundle(plugged):
+    expected = {"crashes": "crash", "fine": "pass", "wrong": "mismatch", "broken": "blocked"}
+    expected = {f"case::{item}": outcome for item, outcome in expected.items()}
+    rows = plugged.run("--route", "counted", status=1).where(route="counted")
+    assert {row["case"]: row["outcome"] for row in rows} == expected
+    assert rows.one(outcome="pass")["witness"] == "its name"
+    plugged.cli("bundle", "--route", "counted", "-o", "b.pyz")
+    python = plugged.cli("env", "--route", "counted").stdout.strip()
+    done = subprocess.run([python, plugged.path / "b.pyz"], env={}, capture_output=True, text=True)
+    rows = Rows(map(json.loads, done.stdout.splitlines())).where(route="counted")
+    assert {row["case"]: row["outcome"] for row in rows} == expected, done.stderr
+
+
+@pytest.mark.parametrize("step", ["def run(job):\n    misspelt()", "import not_in_needs", "x = 1"])
+def test_a_slip_in_a_step_is_no_finding(plugged, step):
+    plugged.write("case.py", "def items():\n    return {'a': lambda: None}")
+    plugged.write("site/counted/write.py", step)
+    rows = plugged.run("--route", "counted", status=3).where(route="counted")
+    assert rows.where(outcome="error")
+    assert {row["outcome"] for row in rows} <= {"error", "blocked"}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        ('"items"', '"item"', "unknown kind 'item'; did you mean 'items'?"),
+        ('HERE / "write.py"', '"write.py"', "no such step: write.py"),
+        ('"counted"', '"call"', "there is already"),
+        ("from pathlib", "from nowhere", "cannot be loaded: ModuleNotFoundError"),
+    ],
+)
+def test_a_wrong_declaration_names_its_entry_point(plugged, old, new, said):
+    plugged.write("site/counted/__init__.py", DECLARATION.replace(old, new))
+    error = plugged.cli("list", status=2).stderr
+    assert said in error
+    assert "counted = counted:ROUTE" in error
+
+
+@pytest.mark.real
+def test_the_example_installs_and_runs(real_project):
+    site = real_project.path / "site"
+    install = [find_uv_bin(), "pip", "install", "--python", sys.executable, "--target", site]
+    subprocess.run([*install, "--no-cache", ROOT / "examples/onnxslim-route"], check=True)
+    axes = ("--axis", "numpy=1.26.4", "--axis", "onnx=1.17.0", "--axis", "onnxruntime=1.20.1")
+    env = {"PYTHONPATH": os.pathsep.join([real_project.source, str(site)])}
+    rows = real_project.run("builtin:gemm_softmax", "--route", "onnxslim", *axes, env=env)
+    row = rows.one(route="onnxslim", outcome="pass", witness="the original graph")
+    assert "onnxslim" in row["packages"]
+    assert "nodes_removed" in row["metrics"]

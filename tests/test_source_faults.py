@@ -118,6 +118,15 @@ def test_a_network_fault_inside_a_source_build(open_cell, index, sdist, fault):
     assert solved(open_cell, {"built": "1.0.0"}) == {"built": "1.0.0"}
 
 
+def test_a_build_that_survives_a_failed_download_and_then_breaks_is_a_finding(
+    open_cell, index, sdist
+):
+    code = "print('HTTP Error 503: going on without it')\nraise ValueError('no such option')"
+    index.add("backend", "2.0.0", files={"backend.py": code})
+    with pytest.raises(Refused, match="ValueError: no such option"):
+        solved(open_cell, {"built": "1.0.0"})
+
+
 def test_a_package_that_no_index_has_is_bad_input(open_cell, index, project):
     index.add("lib", "1.0.0")
     with pytest.raises(InputError, match=r"`packages`.*'nunpy'; did you mean 'numpy'"):

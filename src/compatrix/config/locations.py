@@ -46,11 +46,19 @@ def read_channel(node: Node, root: Path) -> str:
 def read_recipe(node: Node, root: Path) -> Path:
     if isinstance(node.value, dict):
         node = node.mapping(("path",)).get("path", replace(node, value=None))
-    path = locate(node, root)
-    for folder in (path, path / "recipe") if path.is_dir() else (path.parent,):
+    folder = recipe_folder(locate(node, root))
+    if not folder:
+        raise node.error(f"{node.text()} has no meta.yaml or recipe.yaml")
+    return folder
+
+
+def recipe_folder(path: Path) -> Path | None:
+    """The folder that holds a recipe, given that folder, the recipe's file or its feedstock."""
+    folders = [path.parent] if path.is_file() else [path, path / "recipe"]
+    for folder in folders:
         if (folder / "meta.yaml").exists() or (folder / "recipe.yaml").exists():
             return folder
-    raise node.error(f"{node.text()} has no meta.yaml or recipe.yaml")
+    return None
 
 
 def with_builtin_patch(node: Node) -> Node:

@@ -10,6 +10,8 @@ from compatrix.system.redact import printable, without_credentials
 
 @dataclass(frozen=True)
 class Cause:
+    """Why a build failed: where it was, and the line that shows it."""
+
     #: render, source, patch, solve, compile, link, package, test or pip check.
     phase: str
     line: str
@@ -76,7 +78,8 @@ def failure(finished: Finished, phase: str) -> BuildFailed:
     log = without_credentials(finished.output)
     if finished.code < 0:
         killed = f"the build tool was killed by signal {-finished.code}"
-        return BuildFailed(Cause(phase, killed, _MEMORY * (finished.code == -9), True), log)
+        hint = _MEMORY if finished.code == -9 else ""
+        return BuildFailed(Cause(phase, killed, hint, machine=True), log)
     return BuildFailed(find_cause(log, phase), log)
 
 
@@ -111,10 +114,10 @@ def _causes(lines: Sequence[str], tree: Sequence[str], phase: str) -> Iterator[C
     own = _find(lines, r"^Traceback \(most recent|^Error: +×|^ERROR Running")
     script = lines[: own[0]] if own else lines
     # Test commands are traced, so a silent one is the last to be shown.
-    last = [line for line in script if line.startswith("+ ")] if phase == "test" else []
-    if phase == "test" or not script:
-        last = last or [lines[n] for n in _find(lines, "^Error: +×")]
-    yield Cause(phase, (last or script or ["the log is empty"])[-1].removeprefix("+ "))
+    traced = [line for line in script if phase == "test" and line.startswith("+ ")]
+    if not traced and (phase == "test" or not script):
+        traced = [lines[n] for n in _find(lines, "^Error: +×")]
+    yield Cause(phase, (traced or script or ["the log is empty"])[-1].removeprefix("+ "))
 
 
 def _before_the_script(lines: Sequence[str], tree: Sequence[str], phase: str) -> Iterator[Cause]:
@@ -168,8 +171,10 @@ def _in_the_script(lines: Sequence[str], phase: str) -> Iterator[Cause]:
         # ninja prints a command's output under its FAILED line.
         since = [n for n in _find(lines, "^FAILED: ") if n < errors[-1]][:1] or [0]
         line = next(lines[n] for n in errors if n >= since[0])
-        linking = re.search(_LINKER, line)
-        yield Cause(phase if phase == "test" else "link" if linking else "compile", line)
+        if phase == "test":
+            yield Cause(phase, line)
+        else:
+            yield Cause("link" if re.search(_LINKER, line) else "compile", line)
     for n in cmake:
         yield Cause(phase, " ".join(lines[n : n + 3]))
     for n in _find(lines, r"^(FAILED|ERROR) \S+\.py\b"):

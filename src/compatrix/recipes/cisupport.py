@@ -71,7 +71,11 @@ def as_matrix(feedstock: Path) -> tuple[dict[str, Any], list[str]]:
     if not kept:
         raise InputError(f"{feedstock}: it has no variant for CPython 3.8 or later")
     keys = _telling(kept, {key for config in configs for g in zipped(config) for key in g})
-    cells = list({tuple(cell.items()): cell for cell in (_cell(r, keys) for r in kept)}.values())
+    cells: list[dict[str, str]] = []
+    for row in kept:
+        cell = _cell(row, keys)
+        if cell not in cells:
+            cells.append(cell)
     axes, rest = _product(cells)
     if any("pytorch" in config for config in configs):
         # The built-in cases that need torch run only where the matrix names it.
@@ -81,7 +85,8 @@ def as_matrix(feedstock: Path) -> tuple[dict[str, Any], list[str]]:
         matrix["include"] = rest
     sources = (text for config in configs for text in config.get("channel_sources", ()))
     channels = dict.fromkeys(name.strip() for text in sources for name in text.split(","))
-    if further := [name for name in channels if name not in ("conda-forge", "defaults")]:
+    further = [name for name in channels if name not in ("conda-forge", "defaults")]
+    if further:
         matrix["channels"] = further
     return matrix, notes
 
@@ -91,14 +96,17 @@ def _rows(config: Config) -> list[dict[str, str]]:
     keys = [key for key in config if key not in SETTINGS and isinstance(config[key], list)]
     groups = [group for group in zipped(config) if group]
     groups += [[key] for key in keys if not any(key in group for group in groups)]
-    choices = [
-        [dict(zip(g, values, strict=True)) for values in zip(*map(config.get, g), strict=False)]
-        for g in groups
-    ]
-    return [
-        {key: value for part in parts for key, value in part.items() if key not in _PLUMBING}
-        for parts in itertools.product(*choices)
-    ]
+    choices = []
+    for group in groups:
+        columns = zip(*(config[key] for key in group), strict=False)
+        choices.append([dict(zip(group, column, strict=True)) for column in columns])
+    rows = []
+    for parts in itertools.product(*choices):
+        row: dict[str, str] = {}
+        for part in parts:
+            row |= part
+        rows.append({key: value for key, value in row.items() if key not in _PLUMBING})
+    return rows
 
 
 def _is_plain_cpython(python: str) -> bool:
@@ -118,14 +126,17 @@ def _telling(rows: Sequence[Mapping[str, str]], followers: set[str]) -> list[str
         return distinct([*keys, key]), key in _PACKAGES, key not in followers
 
     others = sorted({key for row in rows for key in row})
-    while distinct([*keys, best := max(others, key=rank)]) > distinct(keys):
+    while True:
+        best = max(others, key=rank)
+        if distinct([*keys, best]) == distinct(keys):
+            return keys
         keys.append(best)
-    return keys
 
 
 def _cell(row: Mapping[str, str], keys: Sequence[str]) -> dict[str, str]:
     cell = {"platform": row["target_platform"]}
-    if python := row.get("python") or row.get("python_min"):
+    python = row.get("python") or row.get("python_min")
+    if python:
         cell["python"] = _bare(python)
     if CUDA in keys:
         cell["cuda"] = "cpu" if row.get(CUDA, "None") == "None" else row[CUDA]

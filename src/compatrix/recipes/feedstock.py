@@ -47,14 +47,16 @@ def write_feedstock(
     _check(recipe, target)
     platforms = list(dict.fromkeys(platform for platform, _ in cells))
     plans = (rendering.plan(tools, recipe, platform, values) for platform, values in cells)
-    if not (plan := next((plan for plan in plans if plan.names), None)):
+    plan = next((plan for plan in plans if plan.names), None)
+    if not plan:
         raise InputError(f"{recipe.file}: the recipe skips every cell of the matrix")
     base = rendering.base_config(tools, recipe, plan.platform, {})
     config, notes = _variant_config(base, plan, [values for _, values in cells])
     text = recipe.text
     if "recipe-maintainers" not in text:
         text = _with_maintainers(text, maintainers or [PLACEHOLDER])
-        notes += [] if maintainers else [f"put your own handle for {PLACEHOLDER} (--maintainer)"]
+        if not maintainers:
+            notes.append(f"put your own handle for {PLACEHOLDER} (--maintainer)")
     elif maintainers:
         notes.append("--maintainer is not used: the recipe lists its maintainers")
     with cache.scratch() as scratch:
@@ -72,11 +74,15 @@ def write_feedstock(
             ("git", "init", "--quiet"),
             ("conda-smithy", "rerender", "--no-check-uptodate", "-e", str(tools.pinning)),
         ):
-            if (finished := tools.run(program, arguments, folder, variables)).code != 0:
+            finished = tools.run(program, arguments, folder, variables)
+            if finished.code != 0:
                 raise failure(finished, "render")
         lint = tools.run("conda-smithy", ["lint", "recipe"], folder, variables)
         for path in (target / name for name in _REPLACED):
-            shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+            if path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink(missing_ok=True)
         shutil.copytree(folder, target, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".git"))
     jobs = tuple(sorted(file.stem for file in target.glob(".ci_support/*.yaml")))
     return Feedstock(target, jobs, lint.output.strip(), lint.code == 0, tuple(notes))
@@ -120,7 +126,8 @@ def _merge(file: Path, config: Mapping[str, Any]) -> None:
     """Edit the recipe's own config as text, since its selectors are comments."""
     text = read_text(file) if file.exists() else ""
     config = dict(config)
-    if "zip_keys" in config and (own := re.search(r"(?m)^zip_keys:.*\n( *)-", text)):
+    own = re.search(r"(?m)^zip_keys:.*\n( *)-", text)
+    if "zip_keys" in config and own:
         line = f"{own[1]}- [{', '.join(config.pop('zip_keys')[0])}]\n"
         text = text[: own.start(1)] + line + text[own.start(1) :]
     for key in config:

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from compatrix.config.locations import recipe_folder
 from compatrix.errors import InputError
 from compatrix.system.files import read_text
 from compatrix.system.hashing import digest
@@ -18,10 +19,13 @@ _LOCAL_SOURCE = re.compile(
 
 @dataclass(frozen=True)
 class Recipe:
+    """A recipe as it is written. `rendering.plan` says what it means for a cell."""
+
     #: meta.yaml, or recipe.yaml.
     file: Path
     text: str
-    #: The folders and files on this machine that it takes its source from.
+    #: The folders and files on this machine that it names plainly as its source. Rendering may
+    #: read them, so they are hashed before it.
     sources: tuple[Path, ...]
     #: Changes with the recipe, its patches, its local sources and its feedstock's variants.
     hash: str
@@ -57,10 +61,10 @@ class Recipe:
 
 def find_recipe(path: Path) -> Path:
     """The recipe's folder, given that, its file or its feedstock."""
-    for folder in (path.parent,) if path.is_file() else (path, path / "recipe"):
-        if (folder / "meta.yaml").exists() or (folder / "recipe.yaml").exists():
-            return folder.resolve()
-    raise InputError(f"{path}: no meta.yaml or recipe.yaml is there")
+    folder = recipe_folder(path)
+    if not folder:
+        raise InputError(f"{path}: no meta.yaml or recipe.yaml is there")
+    return folder.resolve()
 
 
 def read_recipe(folder: Path) -> Recipe:

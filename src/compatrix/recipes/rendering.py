@@ -75,7 +75,9 @@ def plan(tools: Tools, recipe: Recipe, platform: str, values: Mapping[str, str])
 
 def _origins(sources: Any) -> Iterator[Origin]:
     """From a rendered `source` section, in the words of either builder."""
-    for source in sources if isinstance(sources, list) else [sources]:
+    if not isinstance(sources, list):
+        sources = [sources]
+    for source in sources:
         repository = source.get("git_url") or source.get("git")
         if source.get("path"):
             yield Origin(str(source["path"]))

@@ -14,6 +14,7 @@ from compatrix.model import axes
 from compatrix.model.cell import Cell
 from compatrix.model.matrix import Matrix
 from compatrix.model.names import package_name
+from compatrix.model.outcome import Outcome
 from compatrix.recipes.building import Built
 from compatrix.recipes.recipe import read_recipe
 from compatrix.recipes.variants import cell_values
@@ -168,10 +169,10 @@ class CondaForge:
         try:
             for plan in self._recipes.plans(cell.axes["platform"], self.variant(cell)):
                 found += self._recipes.fingerprints(plan)
-        except Refused:
-            return []
-        except MachineError:
-            # It matches no stored lock, so the cell is solved, and meets the fault there.
+        except (Refused, MachineError) as error:
+            if isinstance(error, Refused) and error.outcome == Outcome.UNAVAILABLE:
+                return []
+            # The sources are unknown. This matches no stored lock, so the cell is solved again.
             return [secrets.token_hex(8)]
         return found
 

@@ -38,13 +38,16 @@ def install_wheels(
         return ""
     arguments = ["pip", "install", "--no-deps", "--requirements", "requirements.txt", *where]
     if not settings.is_on("offline"):
-        # uv's cache may hold what was at the same URL before.
-        arguments += [f"--refresh-package={a.name}" for a in artifacts if a.url]
+        # uv would reuse its build of a folder unless pyproject.toml or setup.py had changed.
+        arguments += [f"--refresh-package={a.name}" for a in artifacts if a.url.startswith("file:")]
     with cache.scratch() as folder:
         (folder / "requirements.txt").write_text("\n".join(map(pinned, artifacts)))
         if refetch:
             run_uv(settings, ["cache", "clean", "--force", *refetch])
         finished = run_uv(settings, arguments, folder)
+        if "Hash mismatch" in finished.output and not settings.is_on("offline"):
+            # uv's cache may hold what was at the same URL before.
+            finished = run_uv(settings, [*arguments, "--refresh"], folder)
     if finished.code != 0:
         raise build_failure(finished.output, "install") or fault(finished)
     folders = distinfo.folders(site_packages)

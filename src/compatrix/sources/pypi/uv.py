@@ -25,6 +25,11 @@ TARGETS = {
     "osx-arm64": "aarch64-apple-darwin",
 }
 MACOS = (15, 0)
+_ERROR_LINE = re.compile(
+    r"(?m)^\s*([\w.]*(?:Error|Exception|Disconnected|Timeout|IncompleteRead)\b.*"
+    r"|\S+: (?:fatal )?error: .*)"
+)
+_RELAYED = re.compile(r"CalledProcessError|non-zero|exit (status|code)|(?i:download|fetch)")
 _KILLED = re.compile(r"Call to `[\w.]+` failed \((signal: (9|15)|exit status: 137)\b")
 #: A solver that has to step back far logs every step.
 _LIMITS = processes.Limits(tail_bytes=64 * 2**20)
@@ -69,15 +74,17 @@ def build_failure(output: str, stage: str) -> Refused | None:
     """A package's own build failing, as opposed to the machine or the network."""
     if not re.search(r"The build backend returned an error|Call to `[\w.]+` failed", output):
         return None
-    line = machine_fault(output) or failed_download(output)
+    errors = _ERROR_LINE.findall(output)
+    cause = errors[-1] if errors else reason(output)[:500]
+    # A build may survive a failed download, and go on to fail for a reason of its own. So the
+    # whole log counts only where the last error merely says that some program failed.
+    suspect = output if not errors or _RELAYED.search(cause) else cause
+    line = machine_fault(output) or failed_download(suspect)
     if line:
         raise MachineError(line, output)
     if _KILLED.search(output):
         raise MachineError("a package's build was killed, probably for want of memory", output)
-    errors = re.findall(
-        r"(?m)^\s*([\w.]*(?:Error|Exception)\b.*|\S+: (?:fatal )?error: .*)", output
-    )
-    return Refused(Outcome.FAIL, errors[-1] if errors else reason(output)[:500], output, stage)
+    return Refused(Outcome.FAIL, cause, output, stage)
 
 
 def fault(finished: processes.Finished) -> MachineError:

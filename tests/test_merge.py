@@ -11,7 +11,7 @@ from compatrix.model.cell import Cell
 from compatrix.model.outcome import OUTCOMES
 from compatrix.model.row import Row
 from compatrix.results import jsonl
-from compatrix.results.merge import merge, merge_into, missing, uneven
+from compatrix.results.merge import by_cell, merge, merge_into, missing, uneven
 from compatrix.results.store import Store
 
 FIXED = {"source": "pypi", "platform": "linux-64", "python": "3.11", "cuda": "default"}
@@ -113,11 +113,16 @@ def test_merging_into_a_store_in_parts_gives_the_same_table(seed, tmp_path):
     rows = [one for one in some_rows(random.Random(seed)) if not one.options]
     with Store(tmp_path) as store:
         for part in (rows[::2], rows[1::2]):
-            merge_into(store, map(travelled, part))
+            save(store, part)
         assert sorted(store.rows(), key=lambda one: one.key) == merge(map(travelled, rows))
         saved = len(list(store.rows(history=True)))
-        merge_into(store, map(travelled, rows))
+        save(store, rows)
         assert len(list(store.rows(history=True))) == saved
+
+
+def save(store, rows):
+    for cell, arrived in by_cell(merge(map(travelled, rows))).items():
+        merge_into(store, cell, arrived)
 
 
 def travelled(one):

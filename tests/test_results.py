@@ -151,7 +151,8 @@ def test_every_released_format_still_opens(project, sample):
     files = (FORMATS / sample).glob("locks/*.json")
     locks = [read_lock_file(file).base.lock for file in files]
     ids = {lock.id for lock in locks if lock}
-    assert ids == {r["lock"] for r in expected if r["route"] == "env" and r["lock"]} != set()
+    # A maker has a lock, and no row of its own.
+    assert ids >= {r["lock"] for r in expected if r["route"] == "env" and r["lock"]} != set()
 
 
 @pytest.mark.parametrize("sample", samples("bundle"))

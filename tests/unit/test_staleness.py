@@ -1,6 +1,6 @@
 """A row is out of date when its case or its cell has changed, and only then."""
 
-import os
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -102,6 +102,15 @@ def test_which_cells_a_matrix_still_has(axes, gone):
     assert {version for version, _ in reasons(rows)} == gone
 
 
+def test_a_maker_that_left_is_marked():
+    Path("matrix.yaml").write_text(MATRIX + "made-with: {saver: [1.0.0]}")
+    (maker,) = load(Path("matrix.yaml")).makers
+    rows = [replace(row, made_with=maker.axes) for row in ran()]
+    assert reasons(rows) == {}
+    Path("matrix.yaml").write_text(MATRIX + "made-with: {saver: [2.0.0]}")
+    assert set(reasons(rows).values()) == {"maker-removed"}
+
+
 def test_another_machines_default_platform_and_python_are_in_the_matrix():
     rows = ran()
     for row in rows:
@@ -135,5 +144,4 @@ def test_a_report_beside_a_command_is_no_edit_of_it():
     Path("junit.xml").write_text("<testsuites/>")
     assert reasons(rows) == {}
     Path("cases/a.py").write_text("assert False")
-    os.utime("cases/a.py", (2**33, 2**33))
     assert set(reasons(rows).values()) == {"case-edited"}

@@ -31,7 +31,7 @@ def stored_rows(
                 seen = True
                 yield staleness.mark(row)
     narrowed = (arguments.only, arguments.cell, arguments.case, arguments.route, arguments.option)
-    if not seen and any(narrowed):
+    if not seen and (any(narrowed) or arguments.maker):
         raise InputError("the selection matches no stored row; `compatrix results` shows them all")
 
 

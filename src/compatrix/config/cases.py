@@ -18,7 +18,7 @@ from compatrix.errors import InputError, suggest
 from compatrix.model.case import Case, Header
 from compatrix.model.names import WELL_KNOWN
 from compatrix.system.hashing import digest
-from compatrix.system.trees import tree_digest
+from compatrix.system.trees import source_digest, tree_digest
 
 MAX_OPTION_SETS = 10_000
 _COMMAND_KEYS = ("name", "run", "dependencies", "timeout", "self-contained", "parallel", "builtin")
@@ -173,7 +173,8 @@ def _command_entry(node: Node, root: Path) -> Case:
             parallel="parallel" in keys and keys["parallel"].boolean(),
         ),
         tuple(needs),
-        hash=digest(words, tree_digest(root)),
+        # The second half is what `case_version` reads.
+        hash=f"{digest(words, tree_digest(root))}-{digest(words, source_digest(root))}",
         argv=words,
     )
 

@@ -28,18 +28,27 @@ def _plain_key(case: str | None, route: str) -> CheckKey:
     return CheckKey.of(case, {}, route)
 
 
+def case_version(case_hash: str | None) -> str:
+    """The part of a `case_hash` that changes only when someone edits the case."""
+    # A command's first half covers its whole folder, which `results > junit.xml` changes too.
+    version = (case_hash or "").rpartition("-")[2]
+    # In schema 1, a baseline row's 20 digits went on with the 20 of the baseline's lock.
+    return version[:20] if len(version) == 40 else version
+
+
 class Outdated(enum.StrEnum):
     """Why a stored row no longer says anything of today's matrix."""
 
     CASE_EDITED = "case-edited"
     CASE_REMOVED = "case-removed"
     CELL_REMOVED = "cell-removed"
+    MAKER_REMOVED = "maker-removed"
     UNREADABLE = "unreadable"
     SUPERSEDED = "superseded"
 
 
 #: No run will replace these rows, so tables leave them out. The others are due to run again.
-GONE = (Outdated.CASE_REMOVED, Outdated.CELL_REMOVED)
+GONE = (Outdated.CASE_REMOVED, Outdated.CELL_REMOVED, Outdated.MAKER_REMOVED)
 
 
 @dataclass(slots=True, kw_only=True)

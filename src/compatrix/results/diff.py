@@ -8,9 +8,8 @@ from typing import Any
 
 from compatrix.model.keys import CheckKey
 from compatrix.model.outcome import FAILURES, Outcome
-from compatrix.model.row import Outdated, Row
+from compatrix.model.row import Outdated, Row, case_version
 from compatrix.results.merge import NO_VERDICT
-from compatrix.results.migration import own_case_hash
 from compatrix.results.rowsets import InMemory, Union
 from compatrix.results.staleness import Staleness
 from compatrix.results.successors import Axes, predecessors
@@ -86,7 +85,7 @@ class Change:
         if not (old and new and old.execution and new.execution):
             return []
         pairs = {
-            "case": (own_case_hash(old.case_hash), own_case_hash(new.case_hash)),
+            "case": (case_version(old.case_hash), case_version(new.case_hash)),
             "machine": ((old.machine, old.execution), (new.machine, new.execution)),
             "patches": ([*old.patches, *old.relaxed], [*new.patches, *new.relaxed]),
         }
@@ -142,15 +141,17 @@ def changes_between(
 ) -> Iterator[Change]:
     """The changes, cell by cell. A new cell is compared with the one whose place it took.
 
-    `staleness` finds the cells that have left the matrix, though `after` still holds their rows.
+    `staleness` finds the cells and makers that have left the matrix, though `after` holds them.
     """
     old_cells, new_cells = set(before.cell_ids()), set(after.cell_ids())
     dropped, added = sorted(old_cells - new_cells), sorted(new_cells - old_cells)
     retired: dict[str, Axes] = {}
     for cell in sorted(old_cells & new_cells):
         rows = after.rows_in(cell, logs=False)
+        if staleness and (added or any(row.made_with for row in rows)):
+            rows = [staleness.mark(row) for row in rows]
         yield from _in_cell(before.rows_in(cell, logs=False), rows)
-        if added and _has_left(rows, staleness):
+        if all(row.out_of_date == Outdated.CELL_REMOVED for row in rows):
             retired[cell] = rows[0].axes
     replaces: dict[str, str] = {}
     if added and (retired or dropped):
@@ -161,14 +162,6 @@ def changes_between(
         yield from _in_cell(earlier, after.rows_in(cell, logs=False))
     for cell in sorted(set(dropped) - set(replaces.values())):
         yield from _in_cell(before.rows_in(cell, logs=False), [])
-
-
-def _has_left(rows: Sequence[Row], staleness: Staleness | None) -> bool:
-    for row in rows:
-        reason = staleness.reason(row) if staleness else row.out_of_date
-        if reason != Outdated.CELL_REMOVED:
-            return False
-    return True
 
 
 def _in_cell(before: Sequence[Row], after: Sequence[Row]) -> Iterator[Change]:
@@ -195,7 +188,10 @@ def _in_cell(before: Sequence[Row], after: Sequence[Row]) -> Iterator[Change]:
 
 def _replaced_makers(old: Mapping[CheckKey, Row], new: Mapping[CheckKey, Row]) -> dict[str, str]:
     before = {key.made_with: row.made_with for key, row in old.items() if row.made_with}
-    after = {key.made_with: row.made_with for key, row in new.items() if row.made_with}
+    after = {}
+    for key, row in new.items():
+        if row.made_with and row.out_of_date != Outdated.MAKER_REMOVED:
+            after[key.made_with] = row.made_with
     retired = {maker: axes for maker, axes in before.items() if maker not in after}
     added = {maker: axes for maker, axes in after.items() if maker not in before}
     return predecessors(retired, added)

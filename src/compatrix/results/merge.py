@@ -10,7 +10,7 @@ from compatrix.model.cell import Cell
 from compatrix.model.check import Check
 from compatrix.model.keys import ENV_KEY, CheckKey
 from compatrix.model.outcome import OUTCOMES, Outcome
-from compatrix.model.row import GONE, Row
+from compatrix.model.row import GONE, Row, case_version
 from compatrix.results.store import Store
 
 #: These say nothing of a cell. An `error` outranks `not-run`: someone tried, and must try again.
@@ -74,10 +74,11 @@ def _of_newest_case(rows: list[Row]) -> list[Row]:
     """A verdict on a case as it was must not outlive an `error` on the case as it is."""
     # A row that left the check out says nothing of which version is being run.
     tried = [row for row in rows if row.case_hash and row.outcome != Outcome.NOT_RUN]
-    if len({row.case_hash for row in tried}) < 2:
+    if len({case_version(row.case_hash) for row in tried}) < 2:
         return rows
     newest = max(tried, key=lambda row: (moment(row.time), _rank(row), row.case_hash))
-    return [row for row in rows if row.case_hash in (None, newest.case_hash)]
+    current = ("", case_version(newest.case_hash))
+    return [row for row in rows if case_version(row.case_hash) in current]
 
 
 def _belongs_with(row: Row, newest: Row, is_whole: bool) -> bool:
@@ -92,17 +93,8 @@ def _belongs_with(row: Row, newest: Row, is_whole: bool) -> bool:
     return True
 
 
-def merge_into(store: Store, rows: Iterable[Row]) -> list[Row]:
-    """Save the rows that count over the stored ones, and return the whole table."""
-    merged, arrived = [], by_cell(merge(rows))
-    with store.transaction():
-        for cell in sorted({*arrived, *store.cell_ids()}):
-            merged += merge_cell_into(store, cell, arrived[cell])
-    return merged
-
-
-def merge_cell_into(store: Store, cell: str, arrived: list[Row]) -> list[Row]:
-    """`merge_into` for one cell, whose new rows are merged among themselves."""
+def merge_into(store: Store, cell: str, arrived: list[Row]) -> list[Row]:
+    """Save those of a cell's merged rows that count over the stored ones, and return its table."""
     stored = store.rows_in(cell)
     if not arrived:
         return stored

@@ -26,13 +26,6 @@ def from_schema_1(row: Row) -> Row:
     return row
 
 
-def own_case_hash(case_hash: str | None) -> str:
-    """In schema 1, a baseline row's 20 digits went on with the 20 of the baseline's lock."""
-    if case_hash is None:
-        return ""
-    return case_hash[:20] if len(case_hash) == 40 else case_hash
-
-
 def from_store_1(record: Mapping[str, Any], shared_text: Callable[[int], str]) -> Row:
     """Format 1 had a column for each field."""
     values = {name: record[name] for name in FIELDS if name in record}

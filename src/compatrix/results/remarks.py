@@ -2,35 +2,49 @@
 
 from collections.abc import Iterator, Sequence
 
+from compatrix.model.known import Known
 from compatrix.model.matrix import Matrix
+from compatrix.model.outcome import Outcome
 from compatrix.model.row import Row
+
+# Beside a pass, these leave nothing that a `known` entry could still be about.
+_HARMLESS = {Outcome.PASS, Outcome.NOT_RUN, Outcome.UNSUPPORTED}
 
 
 def about(matrix: Matrix, rows: Sequence[Row], *, whole: bool) -> Iterator[str]:
     """`whole` says that every cell ran, so that an unused patch is unused everywhere."""
     for entry in matrix.known:
-        cells: dict[str, list[Row]] = {}
-        for row in rows:
-            if entry.concerns(row.case, row.route, row.options, row.axes, row.packages):
-                cells.setdefault(row.cell, []).append(row)
-        # An entry that names no route is content while any route of its case fails.
-        passing = [
-            cell
-            for cell, its in cells.items()
-            if any(row.outcome == "pass" for row in its)
-            and all(row.outcome in ("pass", "not-run", "unsupported") for row in its)
-        ]
+        passing = _passing_cells(entry, rows)
         if passing:
             what = ", ".join(entry.cases) or "it"
             more = f" and {len(passing) - 1} more cells" if len(passing) > 1 else ""
             yield f"{entry.where}: known failure now passes: {what} in {passing[0]}{more}"
-    if not whole or any(row.outcome == "error" for row in rows):
-        return
-    used = {name for row in rows for name in row.patches}
-    locked = {pair for row in rows if not row.case for pair in row.packages.items()}
-    for name in dict.fromkeys(patch.name for patch in matrix.patches if patch.name not in used):
-        patches = [patch for patch in matrix.patches if patch.name == name]
-        if any(patch.concerns(*pair) for patch in patches for pair in locked):
+    if whole and not any(row.outcome == Outcome.ERROR for row in rows):
+        yield from _unused_patches(matrix, rows)
+
+
+def _passing_cells(entry: Known, rows: Sequence[Row]) -> list[str]:
+    """An entry that names no route is content while any route of its case fails."""
+    outcomes: dict[str, set[Outcome]] = {}
+    for row in rows:
+        if entry.concerns(row.case, row.route, row.options, row.axes, row.packages):
+            outcomes.setdefault(row.cell, set()).add(row.outcome)
+    return [cell for cell, seen in outcomes.items() if Outcome.PASS in seen and seen <= _HARMLESS]
+
+
+def _unused_patches(matrix: Matrix, rows: Sequence[Row]) -> Iterator[str]:
+    used: set[str] = set()
+    locked: set[tuple[str, str]] = set()
+    for row in rows:
+        used.update(row.patches)
+        if not row.case:
+            locked.update(row.packages.items())
+    matched: dict[str, bool] = {}
+    for patch in matrix.patches:
+        if patch.name not in used and not matched.get(patch.name):
+            matched[patch.name] = any(patch.concerns(*package) for package in locked)
+    for name, concerns_a_package in matched.items():
+        if concerns_a_package:
             yield f"the patch {name} changed no cell: it was not needed, or matched nothing"
         else:
             yield f"the patch {name} matched nothing in any cell"

@@ -18,26 +18,21 @@ from compatrix.model.case import Case
 from compatrix.model.expand import expand
 from compatrix.model.keys import case_of
 from compatrix.model.matrix import Matrix
-from compatrix.model.row import Outdated, Row
+from compatrix.model.row import Outdated, Row, case_version
 from compatrix.model.selector import Selector
 from compatrix.results.merge import moment
-from compatrix.results.migration import own_case_hash
 from compatrix.results.origin import Origin, origin_of
 from compatrix.results.store import CaseTimes
-from compatrix.system.trees import tree_files
 
 REASONS = {
     Outdated.CASE_EDITED: "the case was edited after it ran",
     Outdated.CASE_REMOVED: "the case is no longer in the matrix",
     Outdated.CELL_REMOVED: "the cell is no longer in the matrix",
+    Outdated.MAKER_REMOVED: "the maker is no longer in the matrix",
     Outdated.UNREADABLE: "its matrix or case can no longer be read",
     Outdated.SUPERSEDED: "newer rows ran another version of the case",
 }
 
-_SOURCE_SUFFIXES = (
-    *(".py", ".pyx", ".c", ".cc", ".cpp", ".cu", ".h", ".hpp", ".rs", ".sh"),
-    *(".toml", ".cfg", ".ini", ".yaml", ".onnx", ".pt", ".npz"),
-)
 _log = logging.getLogger("compatrix")
 
 
@@ -77,7 +72,7 @@ class Staleness:
         self._present: dict[Origin, _Present | None] = {}
         self._newest: dict[str, str] = {}
         for case, case_hash in sorted(times, key=lambda key: (moment(times[key]), key)):
-            self._newest[case] = own_case_hash(case_hash)
+            self._newest[case] = case_version(case_hash)
 
     def mark(self, row: Row) -> Row:
         reason = self.reason(row)
@@ -91,14 +86,16 @@ class Staleness:
                 return Outdated.UNREADABLE
             if present.lacks_cell(row):
                 return Outdated.CELL_REMOVED
+            if present.lacks_maker(row):
+                return Outdated.MAKER_REMOVED
             if not name:
                 return None
             case = present.cases.get(name)
             if case is None and present.has_every_case:
                 return Outdated.CASE_REMOVED
             if case is not None and row.case_hash:
-                return Outdated.CASE_EDITED if present.was_edited(case, row) else None
-        if row.case_hash and self._newest.get(name) not in (None, own_case_hash(row.case_hash)):
+                return Outdated.CASE_EDITED if _was_edited(case, row.case_hash) else None
+        if row.case_hash and self._newest.get(name) not in (None, case_version(row.case_hash)):
             return Outdated.SUPERSEDED
         # What another machine found stays, where nothing here says otherwise.
         return row.out_of_date
@@ -154,7 +151,6 @@ class _Present:
         self.has_every_case = bool(origin.cases or origin.command) or not origin.chose_cells
         self._has_every_cell = bool(matrix and matrix.file) and not origin.chose_cells
         self._lacks: dict[str, bool] = {}
-        self._last_edits: dict[Path, float] = {}
 
     def lacks_cell(self, row: Row) -> bool:
         if self.matrix is None or not self._has_every_cell:
@@ -163,23 +159,19 @@ class _Present:
             self._lacks[row.cell] = not _has_cell(self.matrix, row.axes)
         return self._lacks[row.cell]
 
-    def was_edited(self, case: Case, row: Row) -> bool:
-        if case.hash == own_case_hash(row.case_hash):
+    def lacks_maker(self, row: Row) -> bool:
+        if self.matrix is None or not self._has_every_cell or not row.made_with:
             return False
-        if not case.argv:
-            return True
-        # A command's hash covers its whole folder, which `results > junit.xml` changes too.
-        if case.path not in self._last_edits:
-            self._last_edits[case.path] = _last_edit(case.path)
-        return self._last_edits[case.path] > moment(row.time).timestamp()
+        key = row.check.made_with
+        if key not in self._lacks:
+            makers = Matrix(self.matrix.root, self.matrix.made_with)
+            self._lacks[key] = not (makers.axes and _has_cell(makers, row.made_with))
+        return self._lacks[key]
 
 
-def _last_edit(folder: Path) -> float:
-    times = [0.0]
-    for path in tree_files(folder):
-        if path.suffix in _SOURCE_SUFFIXES and path.exists():
-            times.append(path.stat().st_mtime)
-    return max(times)
+def _was_edited(case: Case, case_hash: str) -> bool:
+    # In schema 1, a command's hash had only its first half.
+    return case_version(case_hash) not in case.hash.split("-")
 
 
 def _has_cell(matrix: Matrix, values: Mapping[str, str]) -> bool:

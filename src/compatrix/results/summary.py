@@ -2,11 +2,11 @@
 
 import functools
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from compatrix.model.keys import ENV
-from compatrix.model.outcome import OUTCOMES
+from compatrix.model.outcome import OUTCOMES, Outcome
 from compatrix.model.row import Row
 from compatrix.routes import registry
 
@@ -19,13 +19,16 @@ def _route_order() -> dict[str, int]:
 
 
 def exit_status(rows: Iterable[Row], *, strict: bool = False) -> int:
-    rows = list(rows)
+    """1 for a failure that is not known, else 3 for an `error`. `strict` wants only passes."""
+    status = 0
     for row in rows:
-        unrun = strict and row.outcome not in ("pass", "error")
-        if (row.failed or unrun) and not row.known:
+        if row.outcome == Outcome.ERROR:
+            if strict:
+                return 1
+            status = 3
+        elif not row.known and (row.failed or (strict and row.outcome != Outcome.PASS)):
             return 1
-    errors = any(row.outcome == "error" for row in rows)
-    return (1 if strict else 3) if errors else 0
+    return status
 
 
 def answers(row: Row) -> list[tuple[str, str]]:
@@ -37,11 +40,11 @@ def answers(row: Row) -> list[tuple[str, str]]:
         return [("install", row.outcome)]
     route = registry.by_name().get(row.route)
     question = route.question if route else "run"
-    if route and route.reference and row.outcome != "mismatch":
+    if row.outcome == Outcome.MISMATCH:
+        return [(question, Outcome.PASS), ("match", Outcome.MISMATCH)]
+    if route and route.reference:
         return [(question, row.outcome)]
-    if row.outcome == "mismatch":
-        return [(question, "pass"), ("match", "mismatch")]
-    return [(question, row.outcome), ("match", "blocked" if row.failed else row.outcome)]
+    return [(question, row.outcome), ("match", Outcome.BLOCKED if row.failed else row.outcome)]
 
 
 def tally(rows: Iterable[Row]) -> dict[str, Counter[str]]:
@@ -55,7 +58,7 @@ def tally(rows: Iterable[Row]) -> dict[str, Counter[str]]:
 
 def worst(outcomes: Iterable[str]) -> str:
     """`pass` only if there is a pass and nothing else."""
-    return min(outcomes, key=OUTCOMES.index, default="not-run")
+    return min(outcomes, key=OUTCOMES.index, default=Outcome.NOT_RUN)
 
 
 def cause_signature(cause: str | None) -> str:
@@ -65,22 +68,17 @@ def cause_signature(cause: str | None) -> str:
 
 def telling_case(row: Row) -> str:
     """Wrong numbers read alike whatever made them, so there the case is part of the cause."""
-    return row.case or "" if row.outcome == "mismatch" else ""
-
-
-def by_cause(rows: Iterable[Row]) -> list[list[Row]]:
-    """One broken import is one finding, not forty. Unexpected failures come first."""
-    groups: dict[tuple[bool, int, str, str], list[Row]] = defaultdict(list)
-    for row in rows:
-        cause = cause_signature(row.cause), telling_case(row)
-        groups[row.known, OUTCOMES.index(row.outcome), *cause].append(row)
-    return [groups[key] for key in sorted(groups)]
+    if row.outcome == Outcome.MISMATCH:
+        return row.case or ""
+    return ""
 
 
 def version_order(text: str) -> list[tuple[int, str]]:
     """A sort key that puts 2.5.1 before 2.11.0, for any text."""
-    parts = re.findall(r"[0-9]{1,20}|[^0-9]+", text)
-    return [(int(part), "") if "0" <= part[0] <= "9" else (10**20, part) for part in parts]
+    key = []
+    for digits, other in re.findall(r"([0-9]{1,20})|([^0-9]+)", text):
+        key.append((int(digits), "") if digits else (10**20, other))
+    return key
 
 
 def check_order(row: Row) -> tuple[str, str, int]:

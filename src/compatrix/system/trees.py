@@ -9,6 +9,10 @@ from compatrix.system.hashing import digest, file_digest
 # A folder that holds one of these is a cache, an environment or compatrix's own output.
 _MARKERS = ("CACHEDIR.TAG", "pyvenv.cfg", "conda-meta", "results.sqlite")
 _BUILD_OUTPUT = ("build", "dist", "node_modules")
+_SOURCE_SUFFIXES = (
+    *(".py", ".pyx", ".c", ".cc", ".cpp", ".cu", ".h", ".hpp", ".rs", ".sh"),
+    *(".toml", ".cfg", ".ini", ".onnx", ".pt", ".npz"),
+)
 
 
 def tree_files(root: Path) -> Iterator[Path]:
@@ -31,6 +35,12 @@ def tree_files(root: Path) -> Iterator[Path]:
 
 def tree_digest(root: Path) -> str:
     return digest([(str(f.relative_to(root)), file_digest(f)) for f in tree_files(root)])
+
+
+def source_digest(root: Path) -> str:
+    """As `tree_digest`, without the reports, logs and downloads that gather in a folder."""
+    files = [file for file in tree_files(root) if file.suffix in _SOURCE_SUFFIXES]
+    return digest([(str(file.relative_to(root)), file_digest(file)) for file in files])
 
 
 def _is_litter(folder: Path, root: Path) -> bool:

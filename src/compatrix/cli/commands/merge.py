@@ -43,7 +43,7 @@ def run(arguments: argparse.Namespace) -> int:
             with store.transaction():
                 for cell in both.cell_ids():
                     arrived = list(flags.selected_rows(arguments, given.rows_in(cell)))
-                    rows = merge.merge_cell_into(store, cell, arrived)
+                    rows = merge.merge_into(store, cell, arrived)
                     report.add(
                         [staleness.mark(row) for row in flags.selected_rows(arguments, rows)]
                     )

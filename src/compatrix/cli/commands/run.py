@@ -14,6 +14,7 @@ from compatrix.cli.progress import Progress
 from compatrix.cli.selection import select_cells, select_checks
 from compatrix.errors import InputError
 from compatrix.model.row import Row
+from compatrix.publish.words import only_failures
 from compatrix.remote.sharding import shards
 from compatrix.results import jsonl, remarks, summary
 from compatrix.runner.audit import audit
@@ -28,6 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     flags.add_selection(parser)
     flags.add_output(parser)
     flags.add_running(parser)
+    flags.add_failures(parser)
     add("--strict", action="store_true", help="a check that did not run is a failure too")
     add("--solve-only", action="store_true", help="write locks, and run nothing")
     add("--sample", choices=["pairwise"], help="run enough cells to cover every pair of values")
@@ -75,7 +77,10 @@ def run(arguments: argparse.Namespace) -> int:
     actual = {again.key: again for _, again in audited}
     rows = [actual.get(row.key, row) for row in rows]
     rows += runner.leave_out(left_out) if left_out else []
-    (print_rows if arguments.json else print_table)(rows)
+    if arguments.json:
+        print_rows(only_failures(rows) if arguments.failures else rows)
+    else:
+        print_table(rows, failures_only=arguments.failures)
     for remark in remarks.about(matrix, rows, whole=len(cells) == len(every)):
         say(f"note: {remark}")
     if checks and not arguments.solve_only and not any(row.case and row.execution for row in rows):

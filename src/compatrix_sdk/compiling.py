@@ -22,8 +22,11 @@ def require_dynamo() -> None:
         raise Verdict(Outcome.UNSUPPORTED, "this torch has no torch.compile")
     from torch import _dynamo
 
-    if not getattr(_dynamo, "is_dynamo_supported", lambda: True)():
-        raise Verdict(Outcome.UNSUPPORTED, "this torch does not support dynamo on this Python")
+    try:
+        # Unlike is_dynamo_supported(), torch 2.0 has this too.
+        getattr(_dynamo.eval_frame, "check_if_dynamo_supported", lambda: None)()
+    except RuntimeError as error:
+        raise Verdict(Outcome.UNSUPPORTED, f"this torch cannot compile here: {error}") from None
 
 
 def compiled(job: Job, model: Any, use: Callable[[Any], T], backend: str = "inductor") -> T:
@@ -50,10 +53,12 @@ def compiled(job: Job, model: Any, use: Callable[[Any], T], backend: str = "indu
 
 def _require_compiler() -> None:
     compiler = os.environ.get("CXX") or ("clang++" if sys.platform == "darwin" else "g++")
+    # Apple's clang has no OpenMP of its own. Inductor adds the flags that find one.
+    openmp = b"" if sys.platform == "darwin" else b"#include <omp.h>\n"
     with tempfile.TemporaryDirectory() as folder:
         done = subprocess.run(
             [compiler, "-x", "c++", "-std=c++17", "-", "-o", os.path.join(folder, "program")],
-            input=b"#include <optional>\n#include <omp.h>\nint main() {}\n",
+            input=openmp + b"#include <optional>\nint main() {}\n",
             capture_output=True,
         )
     if done.returncode:

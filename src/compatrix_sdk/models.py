@@ -38,6 +38,12 @@ def require_device(job: Job) -> None:
     if job.device != "cuda":
         return
     if not torch.cuda.is_available():
+        # The plan saw a card. With a driver that is too old, torch only warns and finds none.
+        if torch.version.cuda:
+            cause = (
+                f"torch for CUDA {torch.version.cuda} cannot use this GPU; is its driver too old?"
+            )
+            raise Verdict(Outcome.ERROR, cause)
         raise Verdict(Outcome.NOT_RUN, "this build of torch finds no CUDA device")
     # TF32 rounds to ten bits, which would be called a mismatch.
     torch.backends.cuda.matmul.allow_tf32 = False

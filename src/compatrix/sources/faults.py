@@ -16,7 +16,12 @@ _FAULT = re.compile(
     r"|nodename nor servname provided|couldn't connect to 'https?://"
     r"|CUDA out of memory|CUDA driver version is insufficient|NVIDIA driver on your system is too"
     r"|CUDA error: out of memory|CUDA failure (?:2|35|46|100|209):"
-    r"|CU(?:BLAS|DNN)_STATUS_ALLOC_FAILED"
+    r"|CU(?:BLAS|DNN)_STATUS_(?:ALLOC_FAILED|NOT_INITIALIZED)"
+    r"|Triton Error \[CUDA\]: out of memory|device kernel image is invalid"
+    r"|compiled with an unsupported toolchain"
+    # A request for 100 GB or more is an overflow, and so a finding.
+    r"|Failed to allocate memory for requested buffer of size \d{1,11}\b"
+    r"|'omp\.h' file not found|library 'omp' not found|library not found for -lomp"
     r"|no kernel image is available|CUDA-capable device\S* (?:is|are|is/are) (?:busy|detected)"
     r"|GPUTooOldForTriton|too old to be supported by the triton|libcuda\.so cannot found",
     re.MULTILINE,

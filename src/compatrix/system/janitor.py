@@ -19,7 +19,8 @@ def kill_marked(prefix: str, spare: Collection[int] = ()) -> None:
         for pid in psutil.pids():
             if pid in spare:
                 continue
-            with contextlib.suppress(psutil.Error, OSError):
+            # On macOS, environ() raises SystemError for a process that ends meanwhile.
+            with contextlib.suppress(psutil.Error, OSError, SystemError):
                 process = psutil.Process(pid)
                 if process.environ().get(MARKER, "").startswith(prefix):
                     for victim in (process, *process.children(recursive=True)):

@@ -31,7 +31,7 @@ def judge(call: StepCall, job: JobFile, finished: Finished, limits: Limits) -> t
         if event.get("outcome"):
             result = _result(Verdict(Outcome(event["outcome"]), event.get("cause")), event)
             if result.failed:
-                result = excuse(result, scratch, cause_is_exact=True)
+                result = excuse(result, call, scratch, cause_is_exact=True)
         else:
             result = _of_last_item(event, whole, job, finished)
             died = True
@@ -63,7 +63,7 @@ def _of_process(
     # A script that catches everything can exit "healthy" for want of a compiler.
     catches_all = bool(header and (header.ok_exit_codes or header.bug_output))
     if result.failed or result.outcome is Outcome.BLOCKED or catches_all:
-        return excuse(result, scratch, cause_is_exact=_names_its_cause(said, result))
+        return excuse(result, call, scratch, cause_is_exact=_names_its_cause(said, result))
     return result
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from compatrix.model.outcome import Outcome
 from compatrix.model.result import Result
+from compatrix.runner.plan import StepCall
 from compatrix.sources.faults import machine_fault
 from compatrix.system.limits import shell_limits
 
@@ -20,7 +21,7 @@ _NO_MEMORY = re.compile(
 _NEARLY_FULL = 2**20
 
 
-def excuse(result: Result, scratch: Path, *, cause_is_exact: bool) -> Result:
+def excuse(result: Result, call: StepCall, scratch: Path, *, cause_is_exact: bool) -> Result:
     """The same result, unless it shows what the machine lacks.
 
     Where the cause is the exception that ended the step, only that counts. A log may mention a
@@ -28,7 +29,11 @@ def excuse(result: Result, scratch: Path, *, cause_is_exact: bool) -> Result:
     """
     cause = result.cause or ""
     if _NO_DEVICE.search(cause):
-        return replace(result, outcome=Outcome.NOT_RUN, executed=False)
+        if call.options.get("device") == "cuda":
+            # The plan saw a card, so this is its driver's doing.
+            return replace(result, outcome=Outcome.ERROR)
+        cause += ' (a case that needs a GPU says `options = { device = ["cuda"] }`)'
+        return replace(result, outcome=Outcome.NOT_RUN, cause=cause, executed=False)
     evidence = cause
     if not cause_is_exact:
         evidence += "\n" + "\n".join(result.log.splitlines()[-40:])

@@ -2,7 +2,7 @@
 # dependencies = ["torch"]
 # [tool.compatrix]
 # self-contained = true
-# tags = ["ops", "half", "linear"]
+# tags = ["ops", "half", "linear", "cuda"]
 # options = { device = ["cpu", "cuda"], dtype = ["bfloat16"] }
 # # ONNX Runtime takes its inputs as numpy arrays, and numpy has no bfloat16.
 # routes = ["eager", "inductor", "torch-export"]

@@ -2,7 +2,7 @@
 # dependencies = ["torch"]
 # [tool.compatrix]
 # self-contained = true
-# tags = ["ops", "half", "linear"]
+# tags = ["ops", "half", "linear", "cuda"]
 # options = { device = ["cpu", "cuda"], dtype = ["float16"] }
 # # Fused kernels round once where eager mode rounds after every layer.
 # atol = 5e-3

@@ -1,5 +1,7 @@
 """Runs that were measured without compatrix get the same verdict through it."""
 
+import os
+
 import pytest
 import yaml
 from support import ROOT, Project
@@ -37,10 +39,14 @@ def verdict(project, case, route, run):
     axes = [
         word for name, version in run["pins"].items() for word in ("--axis", f"{name}=={version}")
     ]
-    rows = project.run(case, *axes, "--relax", "sympy", "--route", route, status=None)
+    # These runs use more torches than a hosted runner's disk holds.
+    budget = ["--disk", "10G"] if os.environ.get("GITHUB_ACTIONS") else []
+    rows = project.run(case, *axes, *budget, "--relax", "sympy", "--route", route, status=None)
     assert not set(run.get("absent", ())) & set(rows[-1]["packages"])
     outcomes = {row["outcome"] for row in rows if row["route"] == route} - {"not-run"}
-    broken = {row["outcome"] for row in rows} & {"fail", "mismatch", "crash", "timeout"}
+    # Only the route that was measured, or an import that stops it from running at all.
+    telling = [row for row in rows if row["route"] == route or row["stage"] == "import"]
+    broken = {row["outcome"] for row in telling} & {"fail", "mismatch", "crash", "timeout"}
     return "bad" if broken else "ok" if outcomes == {"pass"} else str(rows[-1]["cause"])
 
 

@@ -168,8 +168,8 @@ def test_an_export_is_run_on_each_runtime_and_made_once(real_project, write):
     real_project.run()
     rows = real_project.run("--axis", "onnxruntime=1.21.0")
     reuse = rows.one(route="onnx-torchscript", outcome="pass")["reuse"]
-    assert reuse.startswith("torchscript passed in")
-    assert "runtime passed" not in reuse
+    assert reuse.startswith("export_trace passed in")
+    assert "ort_run passed" not in reuse
 
 
 def test_baseline_sees_a_change_that_every_route_shares(real_project, write):

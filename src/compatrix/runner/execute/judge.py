@@ -60,6 +60,8 @@ def _of_process(
         listed=tuple(said.get("listed", ())),
         trace=said.get("trace"),
     )
+    if result.failed and result.cause:
+        result = replace(result, cause=verdicts.with_reason(result.cause, result.log))
     # A script that catches everything can exit "healthy" for want of a compiler.
     catches_all = bool(header and (header.ok_exit_codes or header.bug_output))
     if result.failed or result.outcome is Outcome.BLOCKED or catches_all:

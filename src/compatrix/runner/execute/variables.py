@@ -87,7 +87,7 @@ def scratch_variables(scratch: Path) -> dict[str, str]:
     return {
         "TMPDIR": str(scratch),
         # Never shared between environments: the key of Inductor's graph cache leaves out sympy.
-        "TORCHINDUCTOR_CACHE_DIR": str(scratch / "inductor"),
+        "TORCHINDUCTOR_CACHE_DIR": str(scratch / "inductor-cache"),
         "TRITON_CACHE_DIR": str(scratch / "triton"),
     }
 

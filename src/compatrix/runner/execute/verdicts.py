@@ -14,6 +14,11 @@ from compatrix_sdk.protocol import Event
 
 _PYTEST_SUMMARY = re.compile(r"(?m)^=* ?((?:\d+ \w+,? )+|no tests ran )in [\d.]+s.*\s*\Z")
 _UNITTEST_SUMMARY = re.compile(r"(?m)^Ran (\d+) tests? in .*\s+(OK|FAILED|NO TESTS RAN)(.*)\s*\Z")
+_MUTE = re.compile(r"^\w+$|failed to import$|^killed by|Numpy is not available$")
+_PRINTED_REASON = re.compile(
+    r"A module that was compiled using NumPy \S+ cannot be run in\s+NumPy \S+"
+    r"|module compiled against A[BP]I version.*"
+)
 
 
 class Verdict(NamedTuple):
@@ -54,6 +59,14 @@ def cut_short(finished: Finished, limits: Limits) -> Verdict | None:
         )
     names = {int(one): one.name for one in signal.Signals}
     return Verdict(Outcome.CRASH, f"killed by {names.get(number, f'signal {number}')}")
+
+
+def with_reason(cause: str, output: str) -> str:
+    """An extension module that cannot start prints why, and then raises something that is mute."""
+    match = _PRINTED_REASON.search(output)
+    if match and _MUTE.search(cause):
+        return f"{cause}: {' '.join(match[0].split())}"
+    return cause
 
 
 def timed_out(seconds: float) -> Verdict:

@@ -11,9 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import ROOT
 
-from compatrix.config import load as loading
 from compatrix.config.checks import checks_of
 from compatrix.config.load import load
+from compatrix.config.matrix_file import KEYS
 from compatrix.config.nodes import wrap
 from compatrix.config.overrides import Overrides
 from compatrix.config.selectors import read_selector
@@ -190,7 +190,7 @@ def test_an_import_that_nothing_installs_is_pointed_out(read, tmp_path):
 
 def test_the_schema_has_the_loaders_keys_and_accepts_our_matrix():
     schema = json.loads((ROOT / "src/compatrix/matrix.schema.json").read_text())
-    assert set(schema["$defs"]["keys"]["properties"]) == set(loading.KEYS)
+    assert set(schema["$defs"]["keys"]["properties"]) == set(KEYS)
     ours = yaml.safe_load((ROOT / "matrix.yaml").read_text())
     jsonschema.validate(json.loads(json.dumps(ours, default=str)), schema)
     with pytest.raises(jsonschema.ValidationError):

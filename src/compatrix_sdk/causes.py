@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import traceback
 
 from . import faults
 from .outcome import Outcome
@@ -54,21 +55,27 @@ def root(error: BaseException) -> BaseException:
 
 def describe(error: BaseException) -> str:
     error = root(error)
-    lines = [line.strip() for line in _text(error).splitlines() if line.strip(" \t-=*")]
-    kept = [line for line in lines if re.search(r":\d+: (fatal )?error: ", line)][:1]
-    for line in [] if kept else lines[:4]:
+    message = _SIGNATURE.sub("", " ".join(_gist(_text(error)).split()))
+    frames = traceback.extract_tb(error.__traceback__) if not message else None
+    if frames and isinstance(error, AssertionError):
+        message = frames[-1].line or ""
+    return f"{type(error).__name__}: {message}"[:500] if message else type(error).__name__
+
+
+def _gist(text: str) -> str:
+    """A compiler's first error, or else the first lines, up to where the advice starts."""
+    lines = [line.strip() for line in text.splitlines() if line.strip(" \t-=*")]
+    for line in lines:
+        if re.search(r":\d+: (fatal )?error: ", line):
+            return line
+    kept: list[str] = []
+    for line in lines[:4]:
         advice = _ADVICE.search(line)
         if advice and (kept or advice.start()):
             kept.append(line[: advice.start()])
             break
         kept.append(line)
-    message = _SIGNATURE.sub("", " ".join(" ".join(kept).split()))
-    if not message and isinstance(error, AssertionError):
-        import traceback
-
-        frames = traceback.extract_tb(error.__traceback__)
-        message = frames[-1].line or "" if frames else ""
-    return f"{type(error).__name__}: {message}"[:500] if message else type(error).__name__
+    return " ".join(kept)
 
 
 def _text(error: BaseException) -> str:

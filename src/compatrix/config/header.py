@@ -2,6 +2,8 @@
 
 import re
 import tomllib
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +11,10 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import SpecifierSet
 
 from compatrix.config.axes import read_specifier
-from compatrix.config.nodes import Node, wrap
+from compatrix.config.nodes import ABSENT, Node, wrap
 from compatrix.config.paths import locate
 from compatrix.errors import InputError, suggest
-from compatrix.model.case import DEFAULT_TIMEOUT, Header, Option
+from compatrix.model.case import Header, Option
 from compatrix.model.names import package_name
 from compatrix.routes import registry
 from compatrix.system.files import unpasted
@@ -44,45 +46,61 @@ def read_header(text: str, name: str, kind: str) -> Header:
         if key in data:
             raise located(data).mapping()[key].error("belongs under [tool.compatrix]")
     top = located(data).mapping(("dependencies", "requires-python", "tool"))
-    for tool, node in top["tool"].mapping().items() if "tool" in top else ():
-        if tool != "compatrix" and suggest(tool, ["compatrix"]).startswith("did"):
-            raise node.error("did you mean [tool.compatrix]?")
+    for tool, node in top.get("tool", ABSENT).mapping().items():
         if tool == "compatrix":
             node.mapping()
+        elif suggest(tool, ["compatrix"]).startswith("did"):
+            raise node.error("did you mean [tool.compatrix]?")
     table = data.get("tool", {}).get("compatrix", {})
     keys = located(table, "tool.compatrix.").mapping(_KEYS)
     for key in _SCRIPT_KEYS:
         if key in keys and kind != "script":
             raise keys[key].error(f"only a script has this key, and this file is a {kind} case")
-    absent = Node(None, name)
-    requires_python = read_specifier(top["requires-python"]) if "requires-python" in top else ""
-    header = Header(
-        dependencies=(
-            tuple(read_requirement(item) for item in top["dependencies"].items())
-            if "dependencies" in top
-            else None
-        ),
-        requires_python=requires_python,
-        unfit_pythons=_unfit_pythons(requires_python),
-        self_contained="self-contained" in keys and keys["self-contained"].boolean(),
-        options=_options(keys["options"], table["options"]) if "options" in keys else {},
-        timeout=keys["timeout"].number(positive=True) if "timeout" in keys else DEFAULT_TIMEOUT,
-        routes=tuple(
-            item.choice(f"{kind} route", [route.name for route in registry.of_kind(kind)])
-            for item in keys.get("routes", absent).items()
-        ),
-        rtol=keys["rtol"].number() if "rtol" in keys else None,
-        atol=keys["atol"].number() if "atol" in keys else None,
-        link=keys["link"].text() if "link" in keys else None,
-        files=_files(keys.get("files", absent), Path(name).parent),
-        tags=keys.get("tags", absent).texts(),
-        bug_exit_codes=_exit_codes(keys.get("bug-exit-code", absent)),
-        ok_exit_codes=_exit_codes(keys.get("ok-exit-code", absent)),
-        bug_output=keys["bug-output"].pattern() if "bug-output" in keys else None,
-    )
+    header = Header(**_script_fields(top), **_own_fields(keys, Path(name).parent, kind))
+    if "options" in keys:
+        header = replace(header, options=_options(keys["options"], table["options"]))
     if set(header.bug_exit_codes) & set(header.ok_exit_codes) and not header.bug_output:
         raise keys["ok-exit-code"].error("is also the bug-exit-code, so it cannot tell them apart")
     return header
+
+
+def _script_fields(top: Mapping[str, Node]) -> dict[str, Any]:
+    """Header's fields for the keys that PEP 723 defines."""
+    fields: dict[str, Any] = {}
+    if "dependencies" in top:
+        fields["dependencies"] = tuple(map(read_requirement, top["dependencies"].items()))
+    if "requires-python" in top:
+        fields["requires_python"] = read_specifier(top["requires-python"])
+        fields["unfit_pythons"] = _unfit_pythons(fields["requires_python"])
+    return fields
+
+
+def _own_fields(keys: Mapping[str, Node], folder: Path, kind: str) -> dict[str, Any]:
+    """Header's fields for the keys under [tool.compatrix], but for the options."""
+    fields: dict[str, Any] = {}
+    for key, node in keys.items():
+        if key == "timeout":
+            fields["timeout"] = node.number(positive=True)
+        elif key == "routes":
+            names = [route.name for route in registry.of_kind(kind)]
+            fields["routes"] = tuple(item.choice(f"{kind} route", names) for item in node.items())
+        elif key in ("rtol", "atol"):
+            fields[key] = node.number()
+        elif key == "link":
+            fields["link"] = node.text()
+        elif key == "files":
+            fields["files"] = _files(node, folder)
+        elif key == "tags":
+            fields["tags"] = node.texts()
+        elif key == "self-contained":
+            fields["self_contained"] = node.boolean()
+        elif key == "bug-exit-code":
+            fields["bug_exit_codes"] = _exit_codes(node)
+        elif key == "ok-exit-code":
+            fields["ok_exit_codes"] = _exit_codes(node)
+        elif key == "bug-output":
+            fields["bug_output"] = node.pattern()
+    return fields
 
 
 def read_requirement(node: Node) -> str:

@@ -18,12 +18,13 @@ from compatrix.config.locations import (
     read_recipe,
     with_builtin_patch,
 )
+from compatrix.config.matrix_file import read_keys
 from compatrix.config.nodes import ABSENT, Node, wrap
 from compatrix.config.overrides import Overrides, as_arguments
 from compatrix.config.patches import read_patches
 from compatrix.config.selectors import read_selector
 from compatrix.config.suite import with_cases
-from compatrix.config.yamlfile import read_documents
+from compatrix.config.zipping import read_zip
 from compatrix.errors import InputError, suggest
 from compatrix.model.axes import FIXED, Axis, Range, is_package
 from compatrix.model.expand import expand_makers
@@ -32,16 +33,11 @@ from compatrix.model.names import package_name
 from compatrix.routes import registry
 from compatrix.system import machine
 
-KEYS = (
-    *("axes", "zip", "exclude", "include", "packages", "indexes", "channels", "as-of", "env"),
-    *("recipe", "patches", "cases", "tags", "routes", "baseline", "made-with", "known"),
-)
-
 
 def load(file: Path | None, profile: str | None = None, given: Overrides | None = None) -> Matrix:
     given = given or Overrides()
     root = file.resolve().parent if file else Path.cwd()
-    keys, axes = _read(file, profile)
+    keys, axes = read_keys(file, profile)
     axes |= read_axes(wrap(dict(given.axes), "--axis"))
 
     def items(key: str) -> list[Node]:
@@ -71,7 +67,7 @@ def load(file: Path | None, profile: str | None = None, given: Overrides | None 
     )
     matrix = replace(
         matrix,
-        zip=_zip(items("zip"), matrix.axes, {package_name(name) for name in given.axes}),
+        zip=read_zip(items("zip"), matrix.axes, {package_name(name) for name in given.axes}),
         include=tuple(_included(node, matrix.axes) for node in items("include")),
         baseline=_values(keys.get("baseline", ABSENT)) | _given_baseline(given),
     )
@@ -109,74 +105,11 @@ def _with_makers(matrix: Matrix, node: Node, given: Overrides) -> Matrix:
     return replace(matrix, makers=tuple(expand_makers(matrix, lambda *_: [])))
 
 
-def _read(file: Path | None, profile: str | None) -> tuple[dict[str, Node], dict[str, Axis]]:
-    if file is None:
-        if profile:
-            raise InputError(f"--profile {profile}: there is no matrix.yaml to take it from")
-        return {}, {}
-    documents = [node for node in read_documents(file) if node.value is not None]
-    if len(documents) > 1:
-        raise documents[1].error("a second YAML document; a matrix file holds one")
-    top = documents[0] if documents else Node(None, str(file))
-    # A key that starts with x- or a dot is a place to keep anchors.
-    kept = {k: v for k, v in top.mapping().items() if not k.startswith(("x-", "."))}
-    keys = Node(kept, top.place).mapping((*KEYS, "profiles"))
-    if "axes" not in keys:
-        raise top.error("needs `axes:`, as in `axes: {torch: [2.5.1, latest]}`")
-    for name, node in keys["axes"].mapping().items():
-        if name in (*KEYS, "profiles") and name != "as-of":
-            raise node.error("this key belongs beside `axes:`; indent it less")
-    axes = read_axes(keys["axes"])
-    profiles = {k: v.mapping(KEYS) for k, v in keys.get("profiles", ABSENT).mapping().items()}
-    if profile is not None:
-        if profile not in profiles:
-            raise InputError(
-                f"{file}: no profile is named {profile!r}; {suggest(profile, profiles)}"
-            )
-        changed = profiles[profile].get("axes", ABSENT)
-        # In a profile, `torch: []` takes the axis away.
-        for key, child in changed.mapping().items():
-            if not child.items():
-                axes.pop(axis_name(key, child), None)
-        named = {key: child for key, child in changed.mapping().items() if child.items()}
-        axes |= read_axes(Node(named, changed.place))
-        keys = keys | profiles[profile]
-    return keys, axes
-
-
 def _variables(node: Node) -> dict[str, str]:
     for name, child in node.mapping().items():
         if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) or "\0" in child.text(empty=True):
             raise child.error("not a valid environment variable")
     return {name: child.text(empty=True) for name, child in node.mapping().items()}
-
-
-def _zip(
-    nodes: list[Node], axes: Mapping[str, Axis], replaced: set[str]
-) -> tuple[tuple[str, ...], ...]:
-    if nodes and all(isinstance(node.value, str) for node in nodes):
-        nodes = [replace(nodes[0], value=nodes)]
-    groups, seen = [], set()
-    for node in nodes:
-        names = [axis_name(item.text(), item) for item in node.items()]
-        for name in names:
-            if name not in axes:
-                raise node.error(f"{name!r} is not an axis; {suggest(name, axes)}")
-            if name in seen:
-                raise node.error(f"{name!r} is zipped twice")
-            seen.add(name)
-        if len({len(axes[name].values) for name in names}) > 1:
-            # An axis given on the command line leaves a group that it no longer fits.
-            names = [name for name in names if name not in replaced]
-        lengths = {name: len(axes[name].values) for name in names}
-        if len(set(lengths.values())) > 1:
-            counts = ", ".join(f"{name} has {length}" for name, length in lengths.items())
-            raise node.error(f"zipped axes need the same number of values, but {counts}")
-        if any(not isinstance(value, str) for name in names for value in axes[name].values):
-            raise node.error("a range cannot be zipped; list its versions")
-        if names:
-            groups.append(tuple(names))
-    return tuple(groups)
 
 
 def _values(node: Node) -> dict[str, str]:
@@ -217,6 +150,9 @@ def _check_names(matrix: Matrix, keys: Mapping[str, Node]) -> None:
             raise node.error(f"{name!r} is not an axis; {suggest(name, matrix.axes)}")
     sources = {*matrix.axes["source"].values, *(cell["source"] for cell in matrix.include)}
     if "conda-forge" not in sources:
-        places = [axis.where for name, axis in matrix.axes.items() if name.startswith("variant.")]
-        for place in [*places, *(keys["recipe"].where for _ in matrix.recipes)]:
-            raise InputError(f"{place}: needs `source: [conda-forge]` among the axes")
+        advice = "needs `source: [conda-forge]` among the axes"
+        for name, axis in matrix.axes.items():
+            if name.startswith("variant."):
+                raise InputError(f"{axis.where}: {advice}")
+        if matrix.recipes:
+            raise keys["recipe"].error(advice)

@@ -16,34 +16,54 @@ from compatrix.model.names import WELL_KNOWN, brings_torch, package_name, requir
 
 
 def with_cases(matrix: Matrix, keys: Mapping[str, Node], given: Overrides) -> Matrix:
-    arguments = [wrap(text, "argument") for text in given.cases]
-    if given.command:
-        name = re.sub(r"[^\w.+-]", "-", Path(given.command[0]).name)
-        name = "pytest" if "pytest" in given.command[:3] else name
-        arguments.append(wrap({"name": name, "run": list(given.command)}, "--"))
-    tags = wrap(list(given.tags), "--tag") if given.tags or arguments else keys.get("tags", ABSENT)
-    notes = matrix.notes
+    arguments = _case_arguments(given)
+    tags = keys.get("tags", ABSENT)
+    if given.tags or arguments:
+        tags = wrap(list(given.tags), "--tag")
+    is_default_suite = not arguments and "cases" not in keys
     if arguments:
         cases = read_cases(arguments, Path.cwd())
-    elif "cases" in keys:
-        cases = read_cases(keys["cases"].items(), matrix.root)
-    else:
+    elif is_default_suite:
         cases = tuple(builtin_cases())
-        tags = tags if tags.items() else wrap("core", "")
+        if not tags.items():
+            tags = wrap("core", "")
+    else:
+        cases = read_cases(keys["cases"].items(), matrix.root)
     if matrix.made_with:
         cases = tuple(map(_split_between_environments, cases))
     if not arguments and matrix.profile is None:
         _check_known(matrix, cases)
-    every = sorted({tag for case in cases for tag in case.header.tags})
+    cases = _tagged(cases, tags, given.names)
+    notes = list(matrix.notes)
+    if is_default_suite and not names_torch(matrix):
+        cases = tuple(case for case in cases if not case.needs_torch or case.name in given.names)
+        notes.append("the matrix does not name torch, so built-in cases that need it are left out")
+    return replace(matrix, cases=cases, notes=(*notes, *_undeclared(matrix, cases)))
+
+
+def _case_arguments(given: Overrides) -> list[Node]:
+    arguments = [wrap(text, "argument") for text in given.cases]
+    if given.command:
+        name = re.sub(r"[^\w.+-]", "-", Path(given.command[0]).name)
+        if "pytest" in given.command[:3]:
+            name = "pytest"
+        arguments.append(wrap({"name": name, "run": list(given.command)}, "--"))
+    return arguments
+
+
+def _tagged(cases: tuple[Case, ...], tags: Node, names: Sequence[str]) -> tuple[Case, ...]:
+    """The cases with one of these tags, and those that are asked for by name."""
+    every: set[str] = set()
+    for case in cases:
+        every.update(case.header.tags)
     for tag in tags.items():
         if tag.text() not in every:
-            raise tag.error(f"no case has the tag {tag.text()!r}; {suggest(tag.text(), every)}")
-    if wanted := set(tags.texts()):
-        cases = tuple(c for c in cases if wanted & set(c.header.tags) or c.name in given.names)
-    if not arguments and "cases" not in keys and not names_torch(matrix):
-        cases = tuple(c for c in cases if not c.needs_torch or c.name in given.names)
-        notes += ("the matrix does not name torch, so built-in cases that need it are left out",)
-    return replace(matrix, cases=cases, notes=(*notes, *_undeclared(matrix, cases)))
+            hint = suggest(tag.text(), sorted(every))
+            raise tag.error(f"no case has the tag {tag.text()!r}; {hint}")
+    wanted = set(tags.texts())
+    if not wanted:
+        return cases
+    return tuple(case for case in cases if wanted & set(case.header.tags) or case.name in names)
 
 
 def _split_between_environments(case: Case) -> Case:
@@ -56,7 +76,10 @@ def _split_between_environments(case: Case) -> Case:
 def _undeclared(matrix: Matrix, cases: Sequence[Case]) -> Iterator[str]:
     """Imports that nothing is known to install, and whose absence would show as a failure."""
     named = {*matrix.axes, *matrix.made_with, *map(requirement_name, matrix.packages)}
-    for case in cases if not matrix.projects else ():
+    if matrix.projects:
+        # A local project may bring anything.
+        return
+    for case in cases:
         unknown = [m for m in case.imports if m not in WELL_KNOWN and package_name(m) not in named]
         if unknown and case.header.dependencies is None:
             yield f"{case.name} imports {', '.join(unknown)}; to install that, list `dependencies`"

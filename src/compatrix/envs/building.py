@@ -1,6 +1,6 @@
 """Building recipes for cells, into a local channel, without testing them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from compatrix.model.cell import Cell
 from compatrix.recipes.building import Built
 from compatrix.sources.conda.recipes import publish
 from compatrix.sources.conda.source import CondaForge
-from compatrix.sources.protocol import Refused
+from compatrix.sources.protocol import Refused, as_result
 from compatrix.system.files import write_atomic
 from compatrix.system.redact import printable
 
@@ -28,26 +28,43 @@ class Report:
 def build_cells(
     source: CondaForge, cells: Sequence[Cell], out: Path, say: Callable[[str], None]
 ) -> Iterator[Report]:
-    made: dict[str, Built] = {}
+    published: dict[str, Built] = {}
     for number, cell in enumerate(cells, 1):
         say(f"[{number}/{len(cells)}] {cell.id}")
         try:
             builds = source.build(cell)
         except (Refused, MachineError) as error:
-            outcome = error.outcome if isinstance(error, Refused) else "error"
-            report, log = Report(cell.id, outcome, cause=str(error)), error.log
+            result = as_result(error, "build")
+            report, log = Report(cell.id, result.outcome, cause=result.cause), result.log
         else:
-            publish([built for built in builds if built.key not in made], out / "channel")
-            report = Report(cell.id, "built" if any(b.seconds for b in builds) else "cached")
-            report.seconds = round(sum(built.seconds or 0 for built in builds), 1)
-            for key, file in ((built.key, file) for built in builds for file in built.files):
-                report.packages.append(str(out / "channel" / file.parent.name / file.name))
-                others = (other for other in made.values() if other.key != key)
-                if any(file.name == taken.name for other in others for taken in other.files):
-                    say(f"note: two variants are named {file.name}; the channel keeps the later")
-            made |= {built.key: built for built in builds}
+            for name in _name_clashes(builds, published):
+                say(f"note: two variants are named {name}; the channel keeps the later")
+            publish([built for built in builds if built.key not in published], out / "channel")
+            published |= {built.key: built for built in builds}
+            report = _report(cell, builds, out / "channel")
             log = "".join(built.log.read_text(encoding="utf-8") for built in builds)
         if log:
             report.log = str(out / "builds" / f"{cell.id}.log")
             write_atomic(Path(report.log), printable(log))
         yield report
+
+
+def _report(cell: Cell, builds: Sequence[Built], channel: Path) -> Report:
+    report = Report(cell.id, "cached")
+    for built in builds:
+        if built.seconds:
+            report.outcome = "built"
+            report.seconds = round(report.seconds + built.seconds, 1)
+        report.packages += [str(channel / file.parent.name / file.name) for file in built.files]
+    return report
+
+
+def _name_clashes(builds: Sequence[Built], published: Mapping[str, Built]) -> list[str]:
+    """File names that another build has taken already."""
+    clashes: set[str] = set()
+    for built in builds:
+        names = {file.name for file in built.files}
+        for other in published.values():
+            if other.key != built.key:
+                clashes |= names & {file.name for file in other.files}
+    return sorted(clashes)

@@ -16,13 +16,16 @@ def trim(budget: int, coming: Sequence[Cell]) -> None:
 
     Environments are hard links into the downloads, so space comes back only when both go.
     """
-    sizes = (_TORCH_BYTES.get(cell.axes["source"], 0) for cell in coming if "torch" in cell.axes)
+    sizes = [_TORCH_BYTES.get(cell.axes["source"], 0) for cell in coming if "torch" in cell.axes]
     room = budget - max(sizes, default=0)
     with cache.locked("cache", wait=False) as alone:
-        # Another run may be using any of it.
-        for name in ("exports", "envs", "downloads", "objects", "bytecode") if alone else ():
+        if not alone:
+            # Another run may be using any of it.
+            return
+        for name in ("exports", "envs", "downloads", "objects", "bytecode"):
             if cache.size(cache.root()) <= room:
                 return
-            for prefix in cache.folder("envs").iterdir() if name == "envs" else ():
-                environments.remove(prefix)
+            if name == "envs":
+                for prefix in cache.folder("envs").iterdir():
+                    environments.remove(prefix)
             shutil.rmtree(cache.root() / name, ignore_errors=True)

@@ -4,7 +4,8 @@ import json
 import os
 import shutil
 import time
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from compatrix.envs.manifests import Manifests, describe
@@ -15,8 +16,12 @@ from compatrix.system import cache
 from compatrix.system.files import write_atomic
 from compatrix.system.hashing import file_digest
 
+_Contents = Mapping[str, Sequence[InstalledFile]]
+
 
 class Environments:
+    """Gives the environment for a lock, installing it if the cache has none that is whole."""
+
     def __init__(self) -> None:
         self.manifests = Manifests()
         self._ready: dict[str, Environment] = {}
@@ -73,30 +78,53 @@ class Environments:
                 raise
             env = source.environment(lock, prefix)
             contents = source.contents(lock, env)
-            changed = {}
-            for artifact in lock.artifacts:
-                if artifact.name not in contents:
-                    raise MachineError(f"{artifact.name} is missing after its installation", log)
-                known = self.manifests.get(artifact)
-                since, irregular = (
-                    (known.verified, known.known_hash_mismatches) if known else (None, ())
-                )
-                changed[artifact.name] = _changed(env, contents[artifact.name], since, irregular)
-            # Where two packages ship one path, only one of them can have its way.
-            suspects = {path for paths in changed.values() for path in paths}
-            owners = [f.path for fs in contents.values() for f in fs if f.path in suspects]
-            suspect = [n for n, ps in changed.items() if any(owners.count(p) == 1 for p in ps)]
-            if damaged or not suspect:
+            changed = self._changed_files(lock, env, contents, log)
+            suspects = _sole_owners(changed, contents)
+            if damaged or not suspects:
                 break
-            damaged = suspect
+            damaged = suspects
         for artifact in lock.artifacts:
             known = self.manifests.get(artifact)
             if not known or changed[artifact.name] or artifact.name in damaged:
-                odd = [*(known.known_hash_mismatches if known else ()), *changed[artifact.name]]
+                mismatches = changed[artifact.name]
+                if known:
+                    mismatches += known.known_hash_mismatches
                 files = contents[artifact.name]
-                self.manifests.put(artifact, describe(artifact, files, env.site_packages, odd))
+                self.manifests.put(
+                    artifact, describe(artifact, files, env.site_packages, mismatches)
+                )
         marker = {"time": time.time(), "listing": _listing(env), "log": log}
         write_atomic(prefix / cache.READY, json.dumps(marker))
+
+    def _changed_files(
+        self, lock: Lock, env: Environment, contents: _Contents, log: str
+    ) -> dict[str, list[str]]:
+        changed = {}
+        for artifact in lock.artifacts:
+            if artifact.name not in contents:
+                raise MachineError(f"{artifact.name} is missing after its installation", log)
+            files, known = contents[artifact.name], self.manifests.get(artifact)
+            if known:
+                changed[artifact.name] = _changed(
+                    env, files, known.verified, known.known_hash_mismatches
+                )
+            else:
+                changed[artifact.name] = _changed(env, files, None, ())
+        return changed
+
+
+def _sole_owners(changed: Mapping[str, list[str]], contents: _Contents) -> list[str]:
+    """Packages with a changed file that is theirs alone. Of two that ship a path, one loses."""
+    if not any(changed.values()):
+        return []
+    owners: Counter[str] = Counter()
+    for files in contents.values():
+        owners.update(file.path for file in files)
+    names = []
+    for name, paths in changed.items():
+        if any(owners[path] == 1 for path in paths):
+            names.append(name)
+    return names
 
 
 def remove(prefix: Path) -> None:

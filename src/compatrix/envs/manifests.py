@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib.metadata import PathDistribution
 from pathlib import Path
 
 import msgspec
@@ -11,6 +12,7 @@ import msgspec
 from compatrix.probe.speedups.quirks import DORMANT_PTH_FILES
 from compatrix.probe.speedups.usage import root_of
 from compatrix.sources import distinfo
+from compatrix.sources.existing.survey import importable_modules
 from compatrix.sources.lock import Artifact
 from compatrix.sources.protocol import InstalledFile
 from compatrix.system import cache
@@ -18,7 +20,6 @@ from compatrix.system.files import write_atomic
 from compatrix.system.hashing import file_digest
 
 _STARTUP = ("sitecustomize", "usercustomize")
-_NOT_THE_PACKAGE = ("test", "tests", "docs", "examples", "benchmarks", "setup", "scripts")
 
 
 @dataclass(frozen=True)
@@ -40,34 +41,26 @@ class Manifest:
 
 
 def describe(
-    artifact: Artifact, files: Sequence[InstalledFile], site: Path, irregular: Sequence[str]
+    artifact: Artifact, files: Sequence[InstalledFile], site: Path, mismatches: Sequence[str]
 ) -> Manifest:
     inside = [file.path for file in files if not file.path.startswith("..")]
     roots = sorted({root_of(path) for path in inside})
-    libraries = any(re.match(r"\.\..*\.(so|dylib)\b", file.path) for file in files)
-    hooks = [path for path in inside if re.fullmatch(r"[^/]+\.(pth|start)", path)]
-    startup = any(file_digest(site / path) not in DORMANT_PTH_FILES for path in hooks)
-    groups, requires = [], []
-    for path in inside:
-        if re.fullmatch(r"[^/]+-info/entry_points\.txt", path):
-            text = (site / path).read_text(encoding="utf-8")
-            groups += re.findall(r"(?m)^\s*\[(.+)\]\s*$", text)
-        elif re.fullmatch(r"[^/]+-info/METADATA", path):
-            requires += distinfo.requirements((site / path).read_text(encoding="utf-8"))
-    loads_implicitly = not inside or libraries or startup or any(root in _STARTUP for root in roots)
-    modules = _modules(artifact.name, inside)
-    return Manifest(roots, loads_implicitly, groups, modules, requires, time.time(), irregular)
-
-
-def _modules(name: str, paths: Sequence[str]) -> list[str]:
-    # The second form is a package inside a namespace, such as google.protobuf.
-    for pattern in (r"(\w+)(?:/__init__\.py|\.py|\.[\w.-]*so)", r"(\w+/\w+)/__init__\.py"):
-        found = {m[1].replace("/", ".") for path in paths if (m := re.fullmatch(pattern, path))}
-        public = sorted(m for m in found if "._" not in f".{m}" and m not in _NOT_THE_PACKAGE)
-        own = [module for module in public if module.lower() == name.replace("-", "_")]
-        if public:
-            return own or public[:5]
-    return []
+    loads_implicitly = not inside or not set(roots).isdisjoint(_STARTUP)
+    groups: set[str] = set()
+    requires: list[str] = []
+    for file in files:
+        if re.match(r"\.\..*\.(so|dylib)\b", file.path):
+            loads_implicitly = True
+        elif re.fullmatch(r"[^/]+\.(pth|start)", file.path):
+            loads_implicitly |= file_digest(site / file.path) not in DORMANT_PTH_FILES
+        elif re.fullmatch(r"[^/]+-info/entry_points\.txt", file.path):
+            groups |= PathDistribution((site / file.path).parent).entry_points.groups
+        elif re.fullmatch(r"[^/]+-info/METADATA", file.path):
+            requires += distinfo.requirements((site / file.path).read_text(encoding="utf-8"))
+    modules = importable_modules(artifact.name, inside)
+    return Manifest(
+        roots, loads_implicitly, sorted(groups), modules, requires, time.time(), mismatches
+    )
 
 
 class Manifests:

@@ -17,33 +17,45 @@ RangeVersions = Callable[[str, str, Range], Sequence[str]]
 
 
 def expand(matrix: Matrix, versions: RangeVersions) -> list[Cell]:
-    zipped = {name for group in matrix.zip for name in group}
-    groups = [*matrix.zip, *((name,) for name in matrix.axes if name not in zipped)]
-    groups.sort(key=lambda group: list(matrix.axes).index(group[0]))
-    names = [name for group in groups for name in group]
+    groups = _groups(matrix)
+    names = list(itertools.chain.from_iterable(groups))
     # A range holds other releases on each source, so each source has its own product.
-    products = {
-        source: [_choices(matrix, group, source, versions) for group in groups]
-        for source in map(str, dict.fromkeys(matrix.axes["source"].values))
-    }
+    products = {}
+    for source in map(str, matrix.axes["source"].values):
+        products[source] = [_choices(matrix, group, source, versions) for group in groups]
     count = sum(math.prod(map(len, choices)) for choices in products.values())
     if count > MAX_CELLS:
         raise InputError(
             f"{matrix.file or '--axis'}: axes: {count:,} cells is more than the limit of "
             f"{MAX_CELLS:,}; zip some axes or list fewer values"
         )
-    cells: dict[Cell, None] = {}
+    variants = [name for name in names if name.startswith(VARIANT)]
+    cells = []
     for source, choices in products.items():
         for combination in itertools.product(*choices):
             values = dict(zip(names, itertools.chain.from_iterable(combination), strict=True))
             if source == "pypi":
-                values = {k: v for k, v in values.items() if not k.startswith(VARIANT)}
+                for name in variants:
+                    del values[name]
             if not any(selector.matches(values) for selector in matrix.exclude):
-                cells[Cell.of(values)] = None
-    cells |= dict.fromkeys(Cell.of(values) for values in matrix.include)
+                cells.append(Cell.of(values))
+    cells += map(Cell.of, matrix.include)
     if not cells:
         raise InputError(f"{matrix.file}: exclude: no cell is left")
-    return list(cells)
+    return list(dict.fromkeys(cells))
+
+
+def _groups(matrix: Matrix) -> list[tuple[str, ...]]:
+    """The axes that advance together, in the file's order. Most groups have just one."""
+    zipped = set(itertools.chain.from_iterable(matrix.zip))
+    by_first_axis = {group[0]: group for group in matrix.zip}
+    groups = []
+    for name in matrix.axes:
+        if name in by_first_axis:
+            groups.append(by_first_axis[name])
+        elif name not in zipped:
+            groups.append((name,))
+    return groups
 
 
 def expand_makers(matrix: Matrix, versions: RangeVersions) -> list[Cell]:
@@ -54,16 +66,20 @@ def expand_makers(matrix: Matrix, versions: RangeVersions) -> list[Cell]:
 def _choices(
     matrix: Matrix, group: tuple[str, ...], source: str, versions: RangeVersions
 ) -> list[tuple[str, ...]]:
-    columns = [
-        [
-            value
-            for item in matrix.axes[name].values
-            for value in ([item] if isinstance(item, str) else versions(source, name, item))
-        ]
-        for name in group
-    ]
-    choices = dict.fromkeys(zip(*columns, strict=True))
-    return [c for c in choices if "source" not in group or c[group.index("source")] == source]
+    """The values that a group of axes can take together, on one source."""
+    columns = []
+    for name in group:
+        column: list[str] = []
+        for item in matrix.axes[name].values:
+            if isinstance(item, Range):
+                column += versions(source, name, item)
+            else:
+                column.append(item)
+        columns.append(column)
+    choices = list(dict.fromkeys(zip(*columns, strict=True)))
+    if "source" in group:
+        return [choice for choice in choices if choice[group.index("source")] == source]
+    return choices
 
 
 def select(cells: Sequence[Cell], only: Selector, ids: Sequence[str] = ()) -> list[Cell]:

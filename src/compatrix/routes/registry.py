@@ -52,7 +52,9 @@ def of_kind(kind: str) -> list[Route]:
 
 
 def _register(routes: list[Route], declared: object, where: str) -> None:
-    for route in declared if isinstance(declared, list | tuple) else [declared]:
+    if not isinstance(declared, list | tuple):
+        declared = [declared]
+    for route in declared:
         if not isinstance(route, Route):
             raise InputError(f"{where} is no compatrix.Route, nor a list of them")
         problem = _problem(route, routes) or _problem_with_steps(route)

@@ -25,17 +25,28 @@ class PackageOwners:
         self._implicit = {name for name, manifest in manifests.items() if manifest.loads_implicitly}
 
     def used(self, trace: Trace) -> list[str]:
+        """The packages that a step with this trace may have used."""
         if trace["everything"]:
             return sorted(self.manifests)
-        roots = (*trace["read"], *(f"group:{group}" for group in trace["groups"]))
-        names = self._implicit | {name for root in roots for name in self._owners.get(root, ())}
-        # Where loaded libraries cannot be listed, any declared dependency may be one.
-        pending = [] if trace["libraries"] else list(names)
-        while pending:
-            needed = {requirement_name(text) for text in self.manifests[pending.pop()].requires}
-            pending += (needed & self.manifests.keys()) - names
-            names |= needed & self.manifests.keys()
+        names = set(self._implicit)
+        for root in trace["read"]:
+            names.update(self._owners.get(root, ()))
+        for group in trace["groups"]:
+            names.update(self._owners.get(f"group:{group}", ()))
+        if not trace["libraries"]:
+            # Where loaded libraries cannot be listed, any declared dependency may be one.
+            names = self._with_dependencies(names)
         return sorted(names)
+
+    def _with_dependencies(self, names: set[str]) -> set[str]:
+        found, pending = set(names), list(names)
+        while pending:
+            for text in self.manifests[pending.pop()].requires:
+                name = requirement_name(text)
+                if name in self.manifests and name not in found:
+                    found.add(name)
+                    pending.append(name)
+        return found
 
     def signature(self, trace: Trace) -> str:
         """Equal for two locks only if a step with this trace cannot tell them apart."""

@@ -14,11 +14,13 @@ import platform
 import re
 import sys
 import sysconfig
-from typing import Any, Iterable
+from typing import Any, Iterable, Sequence
 
 #: These tell one environment's rows from another's, so they are axes wherever they are installed.
 STACK = ("torch", "numpy", "sympy", "onnx", "onnxruntime", "onnxruntime-gpu")
 _NOT_THE_PACKAGE = ("test", "tests", "docs", "examples", "benchmarks", "setup", "scripts")
+# The second form is a package inside a namespace, such as google.protobuf.
+_MODULE_PATTERNS = (r"(\w+)(?:/__init__\.py|\.py|\.[\w.-]*so)", r"(\w+/\w+)/__init__\.py")
 
 
 def take() -> dict[str, Any]:
@@ -114,14 +116,27 @@ def _normal(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name).lower()
 
 
+def importable_modules(name: str, paths: Sequence[str]) -> list[str]:
+    """The modules that show whether a package imports, from its paths under site-packages."""
+    for pattern in _MODULE_PATTERNS:
+        found = set()
+        for path in paths:
+            match = re.fullmatch(pattern, path)
+            if match and "/_" not in f"/{match[1]}" and match[1] not in _NOT_THE_PACKAGE:
+                found.add(match[1].replace("/", "."))
+        own = [module for module in found if module.lower() == name.replace("-", "_")]
+        if found:
+            return sorted(own or found)[:5]
+    return []
+
+
 def _modules(name: str, record: str, top_level: str) -> list[str]:
-    """The modules that show whether a package imports."""
     own = name.replace("-", "_")
-    found = {*re.findall(r"(?m)^(\w+)(?:/__init__)?\.py,", record), *top_level.split()}
     # An editable install lists none of its files.
-    if own in found or (own.isidentifier() and _find(own)):
+    if own.isidentifier() and _find(own):
         return [own]
-    return sorted(m for m in found if m[0] != "_" and m not in _NOT_THE_PACKAGE)[:5]
+    paths = [line.partition(",")[0] for line in record.splitlines()]
+    return importable_modules(name, [*paths, *(f"{module}.py" for module in top_level.split())])
 
 
 def _find(module: str) -> str | None:

@@ -1,0 +1,56 @@
+"""The keys of matrix.yaml, once a profile has been applied."""
+
+from pathlib import Path
+
+from compatrix.config.axes import axis_name, read_axes
+from compatrix.config.nodes import ABSENT, Node
+from compatrix.config.yamlfile import read_documents
+from compatrix.errors import InputError, suggest
+from compatrix.model.axes import Axis
+
+KEYS = (
+    *("axes", "zip", "exclude", "include", "packages", "indexes", "channels", "as-of", "env"),
+    *("recipe", "patches", "cases", "tags", "routes", "baseline", "made-with", "known"),
+)
+
+
+def read_keys(file: Path | None, profile: str | None) -> tuple[dict[str, Node], dict[str, Axis]]:
+    """The keys, and the axes, which a profile replaces one by one."""
+    if file is None:
+        if profile:
+            raise InputError(f"--profile {profile}: there is no matrix.yaml to take it from")
+        return {}, {}
+    keys = _top_keys(file)
+    axes = read_axes(keys["axes"])
+    profiles = {}
+    for name, node in keys.get("profiles", ABSENT).mapping().items():
+        profiles[name] = node.mapping(KEYS)
+    if profile is None:
+        return keys, axes
+    if profile not in profiles:
+        raise InputError(f"{file}: no profile is named {profile!r}; {suggest(profile, profiles)}")
+    changed = profiles[profile].get("axes", ABSENT)
+    replaced = {}
+    for key, child in changed.mapping().items():
+        if child.items():
+            replaced[key] = child
+        else:
+            # `torch: []` takes the axis away.
+            axes.pop(axis_name(key, child), None)
+    return keys | profiles[profile], axes | read_axes(Node(replaced, changed.place))
+
+
+def _top_keys(file: Path) -> dict[str, Node]:
+    documents = [node for node in read_documents(file) if node.value is not None]
+    if len(documents) > 1:
+        raise documents[1].error("a second YAML document; a matrix file holds one")
+    top = documents[0] if documents else Node(None, str(file))
+    # A key that starts with x- or a dot is a place to keep anchors.
+    kept = {key: node for key, node in top.mapping().items() if not key.startswith(("x-", "."))}
+    keys = Node(kept, top.place).mapping((*KEYS, "profiles"))
+    if "axes" not in keys:
+        raise top.error("needs `axes:`, as in `axes: {torch: [2.5.1, latest]}`")
+    for name, node in keys["axes"].mapping().items():
+        if name in (*KEYS, "profiles") and name != "as-of":
+            raise node.error("this key belongs beside `axes:`; indent it less")
+    return keys

@@ -111,6 +111,14 @@ def test_a_maker_that_left_is_marked():
     assert set(reasons(rows).values()) == {"maker-removed"}
 
 
+def test_a_case_that_was_given_with_its_makers_is_followed():
+    Path("own.py").write_text("def save(folder): ...\ndef load(folder): ...")
+    rows = ran(cases=["own.py"], made_with={"saver": ["1.0.0"]})
+    assert reasons(rows) == {}
+    Path("own.py").write_text("def save(folder): 1\ndef load(folder): ...")
+    assert set(reasons(rows).values()) == {"case-edited"}
+
+
 def test_another_machines_default_platform_and_python_are_in_the_matrix():
     rows = ran()
     for row in rows:

@@ -17,7 +17,7 @@ from compatrix.errors import InputError, suggest
 from compatrix.model.case import Header, Option
 from compatrix.model.names import package_name
 from compatrix.routes import registry
-from compatrix.system.files import unpasted
+from compatrix.system.files import normalise_spaces
 
 DTYPES = ("float16", "bfloat16", "float32", "float64")
 _SCRIPT_KEYS = ("bug-exit-code", "ok-exit-code", "bug-output")
@@ -26,7 +26,7 @@ _KEYS += ("self-contained", *_SCRIPT_KEYS)
 
 
 def read_header(text: str, name: str, kind: str) -> Header:
-    block = _block(unpasted(text), name)
+    block = _block(normalise_spaces(text), name)
     try:
         data = tomllib.loads("\n".join(block))
     except (ValueError, RecursionError) as error:

@@ -8,7 +8,7 @@ import yaml
 
 from compatrix.config.nodes import Node
 from compatrix.errors import InputError
-from compatrix.system.files import read_text, unpasted
+from compatrix.system.files import normalise_spaces, read_text
 
 MAX_NODES = 100_000
 MAX_DEPTH = 30
@@ -22,7 +22,7 @@ def read_documents(path: Path) -> list[Node]:
 
 
 def parse_documents(text: str, name: str) -> list[Node]:
-    text = re.sub(r"(?m)^[ \t]+$", "", unpasted(text))
+    text = re.sub(r"(?m)^[ \t]+$", "", normalise_spaces(text))
     try:
         return _Builder(yaml.parse(text, Loader=_Loader), name).documents()
     except yaml.MarkedYAMLError as error:

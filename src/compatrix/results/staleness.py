@@ -124,6 +124,9 @@ class Staleness:
         try:
             matrix = load(file, origin.profile, given)
         except CompatrixError as error:
+            if origin.chose_cells and not origin.cases:
+                # The file may be whole only with the axes that the command line added.
+                return None
             _log.warning("note: %s", error)
             return _Present(origin, None)
         if from_file and not self._file and not self._is_related(matrix):

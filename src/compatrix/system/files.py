@@ -36,7 +36,7 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     return str(match).replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff").rstrip("\x1a")
 
 
-def unpasted(text: str) -> str:
+def normalise_spaces(text: str) -> str:
     """Without the odd spaces that word processors and web pages leave in code."""
     return text.translate({0xA0: " ", 0x202F: " ", 0x200B: None})
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from markdown_it import MarkdownIt
 
-from compatrix.system.files import unpasted
+from compatrix.system.files import normalise_spaces
 from compatrix.system.redact import printable
 
 # Without the rules for lists, indented code and HTML, a fence is found at any indentation, and
@@ -30,7 +30,7 @@ class Block:
 
 
 def split(report: str) -> list[Block]:
-    text = _mend_fences(unpasted(printable(report)))
+    text = _mend_fences(normalise_spaces(printable(report)))
     lines = text.split("\n")
     blocks: list[Block] = []
     position = 0

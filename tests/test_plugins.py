@@ -19,20 +19,18 @@ DECLARATION = """
 """
 WRITE = """
     import os
-    from pathlib import Path
 
     def run(job):
         if job.item == "crashes":
             os.abort()
-        Path(job.handover, "name").write_text(job.item)
+        (job.handover / "name").write_text(job.item)
 """
 READ = """
-    from pathlib import Path
     import lib
     from compatrix_sdk import Outcome, Verdict
 
     def run(job):
-        name = Path(job.received, "name").read_text()
+        name = (job.received / "name").read_text()
         job.measure(length=len(name))
         job.compared_with("its name")
         if name == "wrong":
@@ -89,7 +87,9 @@ def test_each_item_goes_through_its_steps_in_a_run_and_in_a_bundle(plugged):
     assert {row["case"]: row["outcome"] for row in rows} == expected, done.stderr
 
 
-@pytest.mark.parametrize("step", ["def run(job):\n    misspelt()", "import not_in_needs", "x = 1"])
+@pytest.mark.parametrize(
+    "step", ["def run(job):\n    misspelt()", "import not_in_needs", "def run(job): job.stage('x')"]
+)
 def test_a_slip_in_a_step_is_no_finding(plugged, step):
     plugged.write("case.py", "def items():\n    return {'a': lambda: None}")
     plugged.write("site/counted/write.py", step)

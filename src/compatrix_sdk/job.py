@@ -7,9 +7,10 @@ import hashlib
 import json
 import math
 import os
+from pathlib import Path
 from typing import Any
 
-from .outcome import Outcome
+from .outcome import STAGES, Outcome
 from .protocol import Event, JobFile
 
 
@@ -36,10 +37,10 @@ class Job:
         self.rtol = data.get("rtol")
         self.atol = data.get("atol")
         #: The folder that the step before left, and an empty one for the step after.
-        self.received = data.get("received", "")
-        self.handover = data.get("handover", "")
+        self.received = Path(data.get("received", ""))
+        self.handover = Path(data.get("handover", ""))
         #: The empty folder in which the step runs.
-        self.cwd = data["cwd"]
+        self.cwd = Path(data["cwd"])
         self.data = data
         self._pid = os.getpid()
 
@@ -49,6 +50,9 @@ class Job:
 
     def stage(self, name: str) -> None:
         """Say how far the step has come. It is written at once, so it is known after a crash."""
+        if name not in STAGES:
+            cause = f"job.stage({name!r}): a stage is run, compile, export, load or match"
+            raise Verdict(Outcome.ERROR, cause)
         self.tell({"stage": name})
 
     def measure(self, /, **metrics: float) -> None:
@@ -69,9 +73,8 @@ class Job:
         job.item = name
         job.options = dict(self.options)
         folder = item_folder(name)
-        job.handover = os.path.join(self.handover, folder)
-        if self.received:
-            job.received = os.path.join(self.received, folder)
+        job.handover = self.handover / folder
+        job.received = self.received / folder
         return job
 
     def tell(self, event: Event) -> None:

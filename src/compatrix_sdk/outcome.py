@@ -25,3 +25,10 @@ class Outcome(str, enum.Enum):
     __str__ = str.__str__
     __repr__ = str.__repr__
     __hash__ = str.__hash__
+
+
+#: How far a check can have come.
+STAGES = (
+    *("solve", "build", "install", "pip-check", "import"),
+    *("run", "compile", "export", "load", "match"),
+)

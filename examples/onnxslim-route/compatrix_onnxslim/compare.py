@@ -1,7 +1,5 @@
 """Holds the simplified graph to the original, both with ONNX Runtime's own optimiser off."""
 
-import os
-
 from compatrix_sdk import Job
 from compatrix_sdk.graphs import GraphCase
 
@@ -9,4 +7,4 @@ from compatrix_sdk.graphs import GraphCase
 def run(job: Job) -> None:
     graph = GraphCase(job)
     job.compared_with("the original graph")
-    graph.match(graph.reference(), graph.run_file(os.path.join(job.received, "slim.onnx")))
+    graph.match(graph.reference(), graph.run_file(str(job.received / "slim.onnx")))

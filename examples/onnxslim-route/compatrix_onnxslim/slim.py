@@ -1,7 +1,5 @@
 """Simplifies the graph, and hands the file on."""
 
-import os
-
 import onnx
 import onnxslim
 
@@ -14,4 +12,4 @@ def run(job: Job) -> None:
     job.stage("export")
     slim = onnxslim.slim(onnx.load(graph.path))
     job.measure(nodes_removed=len(graph.proto.graph.node) - len(slim.graph.node))
-    onnx.save(slim, os.path.join(job.handover, "slim.onnx"))
+    onnx.save(slim, job.handover / "slim.onnx")

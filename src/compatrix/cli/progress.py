@@ -54,14 +54,16 @@ class Progress(Listener):
         row = next(row for row in rows if row.outcome == outcome)
         with self._mutex:
             self._done += 1
-            self.new += bool(new and row.execution)
-            self.reused += bool(new and row.reused_from)
+            if new:
+                self.new += sum(1 for one in rows if one.execution)
+                self.reused += sum(1 for one in rows if one.reused_from)
             # What did not run is left to the table, unless it is a whole cell or a fault.
             quiet = row.case and not row.execution and outcome != "error"
             if not new or quiet or (self._live and outcome == "pass"):
                 return
-            cost = "reused" if row.reused_from else f"{row.seconds:.1f} s"
-            check = f"{row.label} {row.route}".strip()
+            cost = "reused" if row.reused_from else f"{sum(one.seconds for one in rows):.1f} s"
+            others = f" and {len(rows) - 1:,} more items" if len(rows) > 1 else ""
+            check = f"{row.label}{others} {row.route}".strip()
             say(f"[{self._done}/{self._total}] {word(row)}  {check}  {row.cell}  {cost}")
 
     def _view(self) -> "Group":

@@ -40,8 +40,7 @@ def _require_known(matrix: Matrix, names: Sequence[str], routes: Sequence[str]) 
             raise InputError(f"--case: no case is named {name!r}; {suggest(name, known)}")
     for name in routes:
         if name != ENV and name not in registry.by_name():
-            hint = suggest(name, registry.by_name())
-            raise InputError(f"--route: unknown route {name!r}; {hint}")
+            raise InputError(f"--route: {registry.unknown(name)}")
 
 
 def _has_options(chosen: Mapping[str, Option], wanted: Mapping[str, Sequence[str]]) -> bool:

@@ -62,7 +62,7 @@ def load(file: Path | None, profile: str | None = None, given: Overrides | None 
         recipes=tuple(read_recipe(node, root) for node in items("recipe")),
         patches=read_patches([with_builtin_patch(node) for node in items("patches")], root),
         relax=tuple(sorted({package_name(name) for name in given.relax})),
-        routes=tuple(node.choice("route", registry.by_name()) for node in items("routes")),
+        routes=tuple(map(_route_name, items("routes"))),
         known=tuple(read_known(node) for node in items("known")),
     )
     matrix = replace(
@@ -103,6 +103,12 @@ def _with_makers(matrix: Matrix, node: Node, given: Overrides) -> Matrix:
         # Only the index can say what a range holds, so that is left to the resolver.
         return matrix
     return replace(matrix, makers=tuple(expand_makers(matrix, lambda *_: [])))
+
+
+def _route_name(node: Node) -> str:
+    if node.text().lower() not in registry.by_name():
+        raise node.error(registry.unknown(node.text()))
+    return node.text().lower()
 
 
 def _variables(node: Node) -> dict[str, str]:

@@ -31,7 +31,10 @@ def all_routes() -> tuple[Route, ...]:
         try:
             declared = point.load()
         except Exception as error:
-            raise InputError(f"{where} cannot be loaded: {type(error).__name__}: {error}") from None
+            cause = f"{type(error).__name__}: {error}"
+            if isinstance(error, ImportError):
+                cause += "; only a route's steps may import the packages under test"
+            raise InputError(f"{where} cannot be loaded: {cause}") from None
         _register(routes, declared, where)
     return tuple(routes)
 
@@ -43,6 +46,14 @@ def by_name() -> dict[str, Route]:
     for route in all_routes():
         named.setdefault(route.name, route)
     return named
+
+
+def unknown(name: str) -> str:
+    """What to say of a name that no route has."""
+    return (
+        f"unknown route {name!r}; {suggest(name, by_name())} "
+        "(another package's route has to be installed beside compatrix)"
+    )
 
 
 def of_kind(kind: str) -> list[Route]:
@@ -72,7 +83,7 @@ def _problem(route: Route, others: list[Route]) -> str | None:
         return f"unknown question {route.question!r}; {suggest(route.question, _QUESTIONS)}"
     for other in others:
         if other.kind == route.kind and other.name == route.name:
-            return f"there is already a {route.kind} route of that name"
+            return f"there is already a route of that name, in {other.steps[0].file.parent}"
         if other.kind == route.kind and other.reference and route.reference:
             return f"{other.name} is already the reference for a {route.kind}"
     return None

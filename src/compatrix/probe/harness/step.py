@@ -23,7 +23,8 @@ def run_step(job: Job) -> None:
     step = load_step(job.data)
     if not hasattr(step, "run"):
         raise Verdict(Outcome.ERROR, f"the step {job.data['step']} has no run(job)")
-    step.run(job)
+    if step.run(job) is False:
+        raise Verdict(Outcome.FAIL, "the step returned False")
 
 
 def run_to_verdict(job: Job, work: Callable[[Job], None]) -> Event:
@@ -36,10 +37,18 @@ def run_to_verdict(job: Job, work: Callable[[Job], None]) -> Event:
         return {"outcome": verdict.outcome, "cause": str(verdict)}
     except BaseException as error:
         traceback.print_exc()
-        if _is_slip_in_route(error, job):
-            cause = f"the route itself is at fault: {causes.describe(error)}"
+        place = _place_in_route(error, job)
+        if place and _is_slip(error):
+            cause = f"the route itself is at fault, at {place}: {causes.describe(error)}"
+            if isinstance(error, ImportError):
+                cause += (
+                    "; a step imports compatrix_sdk, its `needs`, and `from . import` neighbours"
+                )
             return {"outcome": Outcome.ERROR, "cause": cause}
         raised = causes.judge(error, job.path)
+        if place and isinstance(error, (TypeError, KeyError, IndexError)):
+            # A package's API may have changed, or the step may be wrong.
+            raised["cause"] += f" (raised in the step itself, at {place})"
         return {"outcome": raised["outcome"], "cause": raised["cause"]}
     return {"outcome": Outcome.PASS}
 
@@ -50,15 +59,20 @@ def flush() -> None:
             stream.flush()
 
 
-def _is_slip_in_route(error: BaseException, job: Job) -> bool:
-    """Whether the route's own code raised something that no version of a package explains."""
+def _place_in_route(error: BaseException, job: Job) -> str | None:
+    """The file and line, if the route's or the SDK's own code raised this."""
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    file, line = frame.filename, frame.lineno
     if isinstance(error, SyntaxError):
-        file = error.filename or ""
-    else:
-        file = traceback.extract_tb(error.__traceback__)[-1].filename
+        file, line = error.filename or "", error.lineno
     folders = (os.path.dirname(job.data["step"]) + os.sep, job.data["sdk"] + os.sep)
-    if file == job.path or not file.startswith(folders):
-        return False
+    if file == job.data.get("path") or not file.startswith(folders):
+        return None
+    return f"{os.path.basename(file)}:{line}"
+
+
+def _is_slip(error: BaseException) -> bool:
+    """Whether it is something that no version of a package explains."""
     if isinstance(error, ModuleNotFoundError):
         # A whole package is missing, so the step did not list it under `needs`.
         return "." not in (error.name or ".")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import shutil
-from pathlib import Path
 
 from compatrix_sdk import Job, case
 
@@ -12,7 +11,7 @@ def run(job: Job) -> None:
     job.stage("load")
     module = case.load(job)
     # Other cells get the same files, and a loader may write beside them.
-    folder = Path(job.cwd, ".saved")
+    folder = job.cwd / ".saved"
     shutil.rmtree(folder, ignore_errors=True)
     shutil.copytree(job.received, folder)
     case.seed()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from pathlib import Path
 
 from compatrix_sdk import Job, Outcome, Verdict, case
 
@@ -12,6 +11,6 @@ def run(job: Job) -> None:
     job.stage("export")
     module = case.load(job)
     case.seed()
-    case.call(module.save, job.options, Path(job.handover))
+    case.call(module.save, job.options, job.handover)
     if not os.listdir(job.handover):
         raise Verdict(Outcome.BLOCKED, "save() wrote nothing into its folder")

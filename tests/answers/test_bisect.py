@@ -1,3 +1,8 @@
+import json
+
+import pytest
+
+
 def test_bisect_finds_a_break_and_a_fix_and_resumes_from_rows(project, publish, ask):
     publish(v1="good", v2="good", v3="foreign", v4="torn", v5="bad", v6="good")
     broke = ask("bisect", "lib", "case.py", "--good", "1", "--bad", "5")
@@ -48,3 +53,12 @@ def test_a_bug_that_needs_numpy_installed_is_found_with_it(index, project, publi
     answer = ask("bisect", "lib", "optional.py", "--bad", "1", "--good", "2")
     assert answer["first_good"] == "2"
     assert "only where numpy is installed" in answer["sentence"]
+
+
+@pytest.mark.real
+def test_the_baseline_s_own_version_can_be_the_good_end(real_project):
+    words = ["onnxruntime", "builtin:pad_avgpool", "--json", "--good", "1.18.1", "--bad", "1.19.0"]
+    words += ["--baseline", "onnxruntime=1.18.1", "--route", "baseline", "--axis", "python=3.11"]
+    words += ["--axis", "onnx=1.17.0", "--axis", "numpy=1.26.4"]
+    answer = json.loads(real_project.cli("bisect", *words).stdout)
+    assert answer["sentence"].startswith("pad_avgpool (baseline) passes with onnxruntime 1.18.1")

@@ -2,13 +2,13 @@ import math
 import random
 
 import pytest
-from compatrix.probe.explain.shrinking import shortest_prefix, shrunk
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from compatrix.answers.search import boundary, minimal
+from compatrix.answers.search import boundary
 from compatrix.answers.specifiers import admitting
 from compatrix.config.patches import pep440_specifier
+from compatrix_sdk._explain.shrinking import shortest_prefix, shrunk
 
 SEEDS = range(300)
 
@@ -49,13 +49,12 @@ def test_a_bisection_takes_log_n_steps(count):
         assert len(asked) <= math.ceil(math.log2(count))
 
 
-@pytest.mark.parametrize("search", [minimal, shrunk])
-def test_a_reduction_finds_the_items_that_are_needed_together(search):
+def test_a_reduction_finds_the_items_that_are_needed_together():
     for seed in SEEDS:
         chance = random.Random(seed)
         items = range(chance.randint(1, 40))
         needed = set(chance.sample(items, min(len(items), chance.randint(1, 4))))
-        assert search(items, needed.issubset) == sorted(needed), seed
+        assert shrunk(items, needed.issubset) == sorted(needed), seed
 
 
 def test_the_first_node_is_found_even_if_a_later_one_hides_it():

@@ -122,7 +122,9 @@ class _Bisection:
         return self._report(low, high, broke=broke)
 
     def _title(self, label: str) -> str:
-        return f"{self._package} {label}" if self._package else f"the stack of {label}"
+        if self._package is None:
+            return f"the stack of {label}"
+        return f"{self._trials.title(self._package)} {label}"
 
     def _report(self, low: int, high: int, *, broke: bool) -> Answer:
         package, labels, tried = self._package, self._labels, self.tried

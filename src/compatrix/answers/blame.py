@@ -4,7 +4,6 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from compatrix.answers.answer import Answer, Undecided, counted, listed
-from compatrix.answers.search import minimal
 from compatrix.answers.stacks import Stack, pinnable, solved
 from compatrix.answers.trials import (
     Trial,
@@ -20,6 +19,7 @@ from compatrix.model.cell import Cell
 from compatrix.model.keys import CheckKey
 from compatrix.results.summary import cause_signature
 from compatrix.sources.protocol import Refused
+from compatrix_sdk._explain.shrinking import shrunk
 
 #: Each package's version, and the values of source, platform, python and cuda.
 Values = Mapping[str, str]
@@ -127,7 +127,7 @@ def _sufficient_sets(mixes: Mixes, subjects: Collection[CheckKey]) -> list[list[
 
     found, rest = [], list(mixes.changed)
     while rest and shows(rest):
-        found.append(minimal(rest, shows))
+        found.append(shrunk(rest, shows))
         rest = [name for name in rest if name not in found[-1]]
     return sorted(found, key=len)
 

@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from packaging.markers import Marker
+from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
 from compatrix.answers.trials import Trials
-from compatrix.envs.environments import Environments
 from compatrix.model.cell import Cell
 from compatrix.model.conda_names import pypi_name, spellings
+from compatrix.model.names import package_name
 from compatrix.sources import distinfo
 from compatrix.sources.lock import Artifact
 from compatrix.sources.markers import holds
@@ -55,7 +56,7 @@ def declared_pins(trials: Trials, cell: Cell, name: str) -> list[Declared] | Non
             lock = source.solve(cell)
             needs = trials.needs(cell)
             lock = source.extend(cell, lock, needs) if needs else lock
-            folders = distinfo.folders(Environments().get(source, lock).site_packages)
+            folders = distinfo.folders(runner.resolver.install(lock).site_packages)
     except Refused:
         return None
     found = []
@@ -70,6 +71,20 @@ def declared_pins(trials: Trials, cell: Cell, name: str) -> list[Declared] | Non
             specifier = ",".join(filter(None, clauses))
             found.append(Declared(artifact.name, artifact.version, specifier, local))
     return found
+
+
+def wheel_bounds(trials: Trials, cell: Cell, package: str) -> dict[str, SpecifierSet]:
+    """What a package's own METADATA requires. In conda that is a second layer, for `pip check`."""
+    lock = trials.lock(cell)
+    with cache.in_use():
+        folder = distinfo.folders(trials.runner.resolver.install(lock).site_packages).get(package)
+        metadata = (folder / "METADATA").read_text(encoding="utf-8") if folder else ""
+    requirements = map(Requirement, distinfo.requirements(metadata))
+    return {
+        package_name(one.name): one.specifier
+        for one in requirements
+        if holds(one.marker, lock.platform, lock.python)
+    }
 
 
 def _dependencies(artifact: Artifact, folders: Mapping[str, Path]) -> list[Dependency]:

@@ -2,19 +2,22 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import asdict, dataclass, replace
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
-from compatrix.answers.answer import Answer, counted, listed
+from compatrix.answers.answer import Answer, Undecided, counted, listed
 from compatrix.answers.lockfiles import render
 from compatrix.answers.releases import releases_in, with_values
-from compatrix.answers.trials import Trial, Trials, name_of, require_same, require_steady
+from compatrix.answers.serving import serving_lock
+from compatrix.answers.trials import Trial, Trials, Verdict, name_of, require_same, require_steady
 from compatrix.errors import InputError
 from compatrix.model.cell import Cell
 from compatrix.model.check import Check
 from compatrix.model.names import requirement_name
+from compatrix.model.outcome import Outcome
+from compatrix.model.route import Role
 from compatrix.results.summary import version_order
 from compatrix.sources.lock import Lock
 from compatrix.sources.protocol import Refused
@@ -23,133 +26,177 @@ from compatrix.system import machine
 _SOLVES_FOR_EACH_RUN = 10
 
 
+@dataclass(frozen=True)
+class Rejected:
+    cell: str
+    stack: str
+    cause: str
+
+
+class Candidates:
+    """The stacks that solve and meet `--require`, newest first."""
+
+    def __init__(
+        self, trials: Trials, cells: Sequence[Cell], required: Sequence[Requirement]
+    ) -> None:
+        self._trials, self._cells, self._required = trials, cells, required
+        stated = (*trials.matrix.packages, *trials.needs(cells[0]))
+        names = [*cells[0].pins, *(one.name for one in required), *map(requirement_name, stated)]
+        #: The packages that say how new a stack is. The one that is written first counts most.
+        self.names = [name for name in dict.fromkeys(names) if name != "python"]
+        self.refusals: list[str] = []
+
+    def newest_first(self, limit: int) -> Iterator[tuple[Cell, Lock]]:
+        """Among the cells; or, if there is one, by stepping back from the solver's choice."""
+        if len(self._cells) > 1:
+            yield from sorted(self._solved(iter(self._cells)), key=self._age, reverse=True)
+            return
+        every = itertools.chain(self._cells, self._stepping_back(self._cells[0]))
+        yield from self._solved(itertools.islice(every, limit * _SOLVES_FOR_EACH_RUN))
+
+    def text(self, lock: Lock) -> str:
+        named = [f"{name} {lock.versions[name]}" for name in self.names if name in lock.versions]
+        return ", ".join([*named, f"Python {lock.python}"])
+
+    def _solved(self, cells: Iterator[Cell]) -> Iterator[tuple[Cell, Lock]]:
+        for cell in cells:
+            try:
+                lock = self._trials.lock(cell)
+            except Refused as refused:
+                self.refusals.append(refused.cause)
+                continue
+            versions = {**lock.versions, "python": cell.axes["python"]}
+            if all(r.specifier.contains(versions.get(r.name, "0"), True) for r in self._required):
+                yield cell, lock
+
+    def _age(self, candidate: tuple[Cell, Lock]) -> list[object]:
+        cell, lock = candidate
+        versions = [lock.versions.get(name, "") for name in self.names]
+        return [
+            version_order(text) for text in (*versions, lock.python, cell.axes.get("opset", ""))
+        ]
+
+    def _stepping_back(self, cell: Cell) -> Iterator[Cell]:
+        """Cells in order of how many releases they are behind, over all free packages together."""
+        releases = self._older_releases(cell)
+        furthest = sum(len(versions) - 1 for versions in releases.values())
+        for behind in range(1, furthest + 1):
+            for steps in itertools.combinations_with_replacement(reversed(releases), behind):
+                if all(steps.count(name) < len(releases[name]) for name in steps):
+                    # A package that is not held back stays free, so that the solver can fit it.
+                    values = {name: releases[name][steps.count(name)] for name in steps}
+                    yield with_values(cell, values)
+
+    def _older_releases(self, cell: Cell) -> dict[str, list[str]]:
+        """For each package that the cell leaves free, the solver's choice and then older ones."""
+        trials = self._trials
+        stated = [
+            *self._required,
+            *map(Requirement, (*trials.matrix.packages, *trials.needs(cell))),
+        ]
+        releases = {}
+        for _, newest in self._solved(iter([cell])):
+            for name in self.names:
+                artifact = newest.by_name.get(name)
+                if artifact is None or artifact.url or cell.axes.get(name, "auto") != "auto":
+                    continue
+                specifier = SpecifierSet(f"<={artifact.version.partition('+')[0]}")
+                for requirement in stated:
+                    if requirement.name == name:
+                        specifier &= requirement.specifier
+                found = releases_in(trials.runner, cell, name, str(specifier))
+                if found:
+                    releases[name] = found[::-1]
+        return releases
+
+
 def pick(
     trials: Trials, cells: Sequence[Cell], required: Sequence[Requirement], form: str, limit: int
 ) -> Answer:
-    """Among `cells`; or, if there is one, by stepping back from the solver's choice."""
-    trials = trials.of(trials.matrix, _sharing_needs(trials.checks, cells[0]))
-    names = [*cells[0].pins, *(r.name for r in required)]
-    names += map(requirement_name, (*trials.matrix.packages, *trials.needs(cells[0])))
-    names = [name for name in dict.fromkeys(names) if name != "python"]
-    refusals: list[str] = []
-
-    def solved(cell: Cell) -> Lock | None:
-        try:
-            lock = trials.runner.locks(cell).extended(trials.needs(cell))
-        except Refused as refused:
-            refusals.append(refused.cause)
-            return None
-        versions = {**lock.versions, "python": cell.axes["python"]}
-        fits = all(r.specifier.contains(versions.get(r.name, "0"), True) for r in required)
-        return lock if fits else None
-
-    candidates: Iterator[tuple[Cell, Lock | None]]
-    if len(cells) > 1:
-        pairs = [(cell, lock) for cell in cells if (lock := solved(cell))]
-        candidates = iter(sorted(pairs, key=lambda pair: _age(pair[1], names), reverse=True))
-    else:
-        older = _stepping_back(trials, cells[0], solved(cells[0]), names, required)
-        every = itertools.islice(itertools.chain(cells, older), limit * _SOLVES_FOR_EACH_RUN)
-        candidates = ((cell, solved(cell)) for cell in every)
-    rejected: dict[str, dict[str, str]] = {}
-    for cell, lock in candidates:
-        if lock is None or lock.id in rejected:
+    shared = trials.of(trials.matrix, _sharing_needs(trials.checks, cells[0]))
+    candidates = Candidates(shared, cells, required)
+    rejected: dict[tuple[str, str], Rejected] = {}
+    for cell, lock in candidates.newest_first(limit):
+        key = (lock.id, cell.axes.get("opset", ""))
+        if key in rejected:
             continue
-        trial = trials.run(cell)
-        if not _passes(trial):
-            rejected[lock.id] = {"cell": cell.id, "stack": _text(lock, names), "cause": trial.why()}
-            if len(rejected) == limit and len(cells) == 1:
-                break
-            continue
-        again = trials.run_all([cell], anew=True)[0]
-        require_same("good", "good" if _passes(again) else "bad", trial, again)
-        return _picked(trials, again, lock, names, form, list(rejected.values()))
+        trial = shared.run(cell)
+        if _verdict(trial) == Verdict.GOOD:
+            (again,) = shared.run_all([cell], anew=True)
+            require_same(Verdict.GOOD, _verdict(again), trial, again)
+            written = serving_lock(trials, cell, lock) if trials.matrix.makers else lock
+            answer = _picked(again, written, candidates.text(written), list(rejected.values()))
+            fields = {**answer.fields, "format": form, "text": render(form, written, trials.matrix)}
+            return replace(answer, fields=fields)
+        _require_makers(trial)
+        rejected[key] = Rejected(cell.id, candidates.text(lock), trial.why())
+        if len(rejected) == limit and len(cells) == 1:
+            break
+    if not rejected and candidates.refusals:
+        raise InputError(f"no stack can be installed: {candidates.refusals[0]}")
     if not rejected:
-        reason = f"no stack can be installed: {refusals[0]}" if refusals else ""
-        raise InputError(reason or "--require: no cell has these versions")
+        raise InputError("--require: no cell has these versions")
     sentence = f"None of the {counted(len(rejected), 'stack')} tried passes everything"
     sentence += "; raise --limit to go further back." if len(rejected) == limit else "."
-    fields = {"cell": None, "packages": None, "rejected": list(rejected.values())}
+    fields = {"cell": None, "packages": None, "rejected": list(map(asdict, rejected.values()))}
     return Answer(fields, _rejections(list(rejected.values())), sentence, 1)
+
+
+def _require_makers(trial: Trial) -> None:
+    """No older cell would mend a maker."""
+    for row in trial.rows:
+        if row.outcome == Outcome.BLOCKED and row.blocked_by == Role.MAKER.value:
+            raise Undecided(f"there is nothing to serve: {name_of(row)}: {row.cause}")
 
 
 def _sharing_needs(checks: Sequence[Check], cell: Cell) -> list[Check]:
     """Every check runs in the one environment that will be written out."""
-    runnable = [c for c in checks if c.options.get("device") != "cuda" or machine.gpu()]
-    needs = tuple(sorted({need for check in runnable for need in check.needs(cell.pins)}))
-    return [replace(check, case=replace(check.case, needs=needs)) for check in checks]
+    needs: set[str] = set()
+    for check in checks:
+        if check.options.get("device") != "cuda" or machine.gpu():
+            needs.update(check.needs(cell.pins))
+    shared = []
+    for check in checks:
+        steps = []
+        for step in check.route.steps:
+            # The maker has an environment of its own.
+            is_own = not check.is_elsewhere(step)
+            steps.append(replace(step, needs=sorted(needs)) if is_own else step)
+        shared.append(replace(check, route=replace(check.route, steps=steps)))
+    return shared
 
 
-def _age(lock: Lock, names: Sequence[str]) -> list[list[tuple[int, str]]]:
-    """The axis that is written first counts most."""
-    return [
-        version_order(text) for text in (*(lock.versions.get(n, "") for n in names), lock.python)
-    ]
-
-
-def _stepping_back(
-    trials: Trials,
-    cell: Cell,
-    newest: Lock | None,
-    names: Sequence[str],
-    required: Sequence[Requirement],
-) -> Iterator[Cell]:
-    """Cells in order of how many releases they are behind, over all free packages together."""
-    stated = [*required, *map(Requirement, (*trials.matrix.packages, *trials.needs(cell)))]
-    columns = {}
-    for name in names if newest else ():
-        if newest and cell.axes.get(name, "auto") == "auto" and name in newest.by_name:
-            specifier = SpecifierSet(f"<={newest.versions[name].partition('+')[0]}")
-            for requirement in (one for one in stated if one.name == name):
-                specifier &= requirement.specifier
-            if not newest.by_name[name].url:
-                columns[name] = releases_in(trials.runner, cell, name, str(specifier))[::-1]
-    columns = {name: values for name, values in columns.items() if values}
-    for behind in range(1, sum(len(values) - 1 for values in columns.values()) + 1):
-        for back in itertools.combinations_with_replacement(reversed(columns), behind):
-            if all(back.count(name) < len(values) for name, values in columns.items()):
-                # A package that is not held back stays free, so that the solver can fit it.
-                yield with_values(cell, {name: columns[name][back.count(name)] for name in back})
-
-
-def _passes(trial: Trial) -> bool:
+def _verdict(trial: Trial) -> Verdict:
     trial.require_no_fault()
     require_steady(trial.failures)
-    # A missing GPU or a skipped test is no reason to prefer an older stack.
-    rows = [row for row in trial.rows if row.outcome != "not-run" or not row.case]
-    return all(row.outcome == "pass" for row in rows) and bool(trial.passed or not trial.by_subject)
+    for row in trial.rows:
+        # A missing GPU or a skipped test is no reason to prefer an older stack.
+        if row.outcome != Outcome.PASS and not (row.outcome == Outcome.NOT_RUN and row.case):
+            return Verdict.BAD
+    return Verdict.GOOD if trial.passed or not trial.by_subject else Verdict.BAD
 
 
-def _text(lock: Lock, names: Sequence[str]) -> str:
-    named = [f"{name} {lock.versions[name]}" for name in names if name in lock.versions]
-    return ", ".join([*named, f"Python {lock.python}"])
+def _rejections(rejected: Sequence[Rejected]) -> list[str]:
+    return [f"Not {one.stack}: {one.cause}" for one in rejected]
 
 
-def _rejections(rejected: Sequence[dict[str, str]]) -> list[str]:
-    return [f"Not {one['stack']}: {one['cause']}" for one in rejected]
-
-
-def _picked(
-    trials: Trials,
-    trial: Trial,
-    lock: Lock,
-    names: Sequence[str],
-    form: str,
-    rejected: Sequence[dict[str, str]],
-) -> Answer:
-    unrun = [name_of(row) for row in trial.rows if row.outcome != "pass"]
+def _picked(trial: Trial, lock: Lock, stack: str, rejected: Sequence[Rejected]) -> Answer:
+    unrun = [name_of(row) for row in trial.rows if row.outcome != Outcome.PASS]
     lines = _rejections(rejected)
     lines.append(f"Ran {counted(len(rejected) + 1, 'stack')}; confirmed the last anew.")
+    only_to_test = sorted(trial.packages.keys() - lock.versions.keys())
+    if only_to_test:
+        lines.append(f"Left out, as only the checks need them: {listed(only_to_test)}.")
     passes = f"passes {counted(len(trial.passed), 'check')}" if trial.passed else "imports"
-    sentence = f"The newest stack that {passes} on {lock.platform} is {_text(lock, names)}."
-    sentence += f" Not run here: {listed(unrun, 4)}." if unrun else ""
+    opset = f", at opset {trial.cell.axes['opset']}" if "opset" in trial.cell.axes else ""
+    sentence = f"The newest stack that {passes} on {lock.platform} is {stack}{opset}."
+    if unrun:
+        sentence += f" Not run here: {listed(unrun, 4)}."
     fields = {
         "cell": trial.cell.id,
         "axes": dict(trial.cell.axes),
         "packages": lock.versions,
-        "format": form,
-        "text": render(form, lock, trials.matrix),
         "not_run": unrun,
-        "rejected": rejected,
+        "rejected": list(map(asdict, rejected)),
     }
     return Answer(fields, lines, sentence)

@@ -6,10 +6,12 @@ from pathlib import Path
 
 from compatrix.answers.answer import Answer, counted, listed
 from compatrix.answers.declared import Declared, conda_name, declared_pins, write_patches
+from compatrix.answers.makers import MakerTrials
 from compatrix.answers.releases import every_release
 from compatrix.answers.specifiers import admitting
 from compatrix.answers.sweep import Sweep
 from compatrix.answers.trials import Trials, Verdict, name_of, spanning_text
+from compatrix.errors import InputError
 from compatrix.model.cell import Cell
 from compatrix.model.outcome import Outcome
 from compatrix.model.row import Row
@@ -18,13 +20,16 @@ from compatrix.model.row import Row
 def pin(
     trials: Trials, bases: Sequence[Cell], name: str, wanted: str, patches: Path | None
 ) -> Answer:
+    in_maker = isinstance(trials, MakerTrials)
+    if patches and in_maker:
+        raise InputError(f"--write-patch: only the maker has {name}; run `pin` without made-with")
     sweep = Sweep(trials, bases, name, wanted)
     confirmed = sweep.confirm()
     good, bad = sweep.having(Verdict.GOOD), sweep.having(Verdict.BAD)
     untested = sweep.having(Verdict.UNTESTED)
     specifier = admitting(good, [*_final_releases(trials, sweep), *sweep.versions])
     # Reading what is declared would meet the same fault, and lose the rest of the answer.
-    declared, is_unknown = ([], False) if sweep.has_errors else _declared(trials, sweep)
+    declared, is_unknown = ([], False) if sweep.has_errors or in_maker else _declared(trials, sweep)
     causes = _causes(sweep)
     inferred = []
     for version in good:
@@ -43,7 +48,7 @@ def pin(
         lines.append(f"Inferred in part, from checks that never read {name}: {listed(inferred)}.")
     if specifier and "<" not in specifier and "==" not in specifier:
         lines.append(f"The specifier is open above {good[-1]}, the newest release so far.")
-    sentence = _sentence(sweep, specifier, wanted)
+    sentence = _sentence(sweep, trials.title(name), specifier, wanted)
 
     written: list[Path] = []
     if patches:
@@ -164,18 +169,18 @@ def _moved(sweep: Sweep) -> list[str]:
     return sorted(moved)
 
 
-def _sentence(sweep: Sweep, specifier: str | None, wanted: str) -> str:
+def _sentence(sweep: Sweep, title: str, specifier: str | None, wanted: str) -> str:
     """Each claim holds for all of the releases that it is about, and not for one sample."""
     name, good, bad = sweep.name, sweep.having(Verdict.GOOD), sweep.having(Verdict.BAD)
     untested = sweep.having(Verdict.UNTESTED)
     if specifier:
-        claim = f"{name}{specifier} {_passes_text(sweep)}"
+        claim = f"{title}{specifier} {_passes_text(sweep)}"
     elif not bad:
-        claim = f"No release of {name}{wanted} could be tested"
+        claim = f"No release of {title}{wanted} could be tested"
     elif untested:
-        claim = f"No release of {name}{wanted} that could be tested passes"
+        claim = f"No release of {title}{wanted} that could be tested passes"
     else:
-        claim = f"No release of {name}{wanted} passes"
+        claim = f"No release of {title}{wanted} passes"
     stacks = []
     for column in sweep.columns:
         meant = [column.trials[version] for version in good or bad or untested]

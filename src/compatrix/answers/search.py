@@ -1,10 +1,7 @@
-"""The two searches, apart from what they search."""
+"""Searches through a list of positions, apart from what they search."""
 
 import itertools
-from collections.abc import Callable, Sequence
-from typing import TypeVar
-
-T = TypeVar("T")
+from collections.abc import Callable
 
 
 def boundary(count: int, is_like_first: Callable[[int], bool | None]) -> tuple[int, int]:
@@ -27,23 +24,6 @@ def boundary(count: int, is_like_first: Callable[[int], bool | None]) -> tuple[i
             low = middle
         else:
             high = middle
-
-
-def minimal(items: Sequence[T], holds: Callable[[list[T]], bool]) -> list[T]:
-    """A part that still holds, and does not without any one of its items (delta debugging)."""
-    kept, pieces = list(items), 2
-    while len(kept) > 1:
-        cuts = [len(kept) * n // pieces for n in range(pieces + 1)]
-        spans = list(itertools.pairwise(cuts))
-        parts = [(kept[a:b], 2) for a, b in spans]
-        rests = [(kept[:a] + kept[b:], pieces - 1) for a, b in spans if pieces > 2]
-        if found := next((one for one in (*parts, *rests) if holds(one[0])), None):
-            kept, pieces = found[0], min(found[1], len(found[0]))
-        elif pieces < len(kept):
-            pieces = min(pieces * 2, len(kept))
-        else:
-            break
-    return kept
 
 
 def doubling(count: int) -> list[int]:

@@ -133,7 +133,7 @@ def applied(
     spec: EnvironmentSpec, defaults: Mapping[str, str], *, keep_local: bool = False
 ) -> Stack:
     """Apply its markers. `keep_local` counts an editable project as the version that it states."""
-    values = {axis: defaults[axis] for axis in axes.FIXED}
+    values = _settings(defaults)
     values["python"] = nearest_python(spec.requires_python, values["python"], spec.name)
     values |= spec.axes
     on_pypi = values["source"] == "pypi"
@@ -201,9 +201,13 @@ def solved(trials: Trials, stack: Stack) -> Stack:
         raise Undecided(f"{stack.name} cannot be tested: {cause}") from None
     versions = pinnable(lock)
     by_url = [r for r in stack.requirements if requirement_name(r) not in versions]
-    fixed = {axis: cell.axes[axis] for axis in axes.FIXED}
-    left_out = [*stack.left_out, *by_url]
-    return replace(stack, axes=fixed, versions=versions, requirements=(), left_out=left_out)
+    left_out, settings = [*stack.left_out, *by_url], _settings(cell.axes)
+    return replace(stack, axes=settings, versions=versions, requirements=(), left_out=left_out)
+
+
+def _settings(values: Mapping[str, str]) -> dict[str, str]:
+    """The axes that still say something once every package has its version."""
+    return {k: v for k, v in values.items() if not axes.is_package(k) and k != "as-of"}
 
 
 def pinnable(lock: Lock) -> dict[str, str]:

@@ -7,11 +7,13 @@ from functools import cached_property
 
 from compatrix.answers.answer import Undecided
 from compatrix.errors import MachineError
+from compatrix.model.axes import FIXED
 from compatrix.model.cell import Cell
 from compatrix.model.check import Check, with_references
 from compatrix.model.keys import ENV, CheckKey, case_of, item_of
 from compatrix.model.matrix import Matrix
 from compatrix.model.outcome import Outcome
+from compatrix.model.route import Role
 from compatrix.model.row import Row
 from compatrix.results.summary import version_order
 from compatrix.runner.listener import Listener
@@ -33,9 +35,11 @@ class Verdict(enum.StrEnum):
 def name_of(row: Row) -> str:
     if row.route == ENV:
         return "the environment"
-    if row.made_with:
-        maker = ", ".join(f"{axis} {value}" for axis, value in row.made_with.items())
-        return f"{row.label} ({row.route}, made with {maker})"
+    maker = [
+        f"{axis} {value}" for axis, value in (row.made_with or {}).items() if axis not in FIXED
+    ]
+    if maker:
+        return f"{row.label} ({row.route}, made with {', '.join(maker)})"
     return row.label if row.route in ("script", "command") else f"{row.label} ({row.route})"
 
 
@@ -86,6 +90,9 @@ class Trial:
                 if ran_and_failed(own):
                     found[subject] = own
                 continue
+            if own is not None and own.blocked_by in (Role.MAKER, Role.BASELINE):
+                # That is another environment's failure, and says nothing of this one.
+                continue
             for failure in self.failures:
                 if _blocks(failure, subject, has_row=own is not None):
                     found[failure.check] = failure
@@ -134,7 +141,7 @@ def _blocks(failure: Row, subject: CheckKey, *, has_row: bool) -> bool:
         return False
     if has_row:
         other = failure.check
-        return other.options == subject.options and other.made_with in ("", subject.made_with)
+        return (other.options, other.made_with) == (subject.options, subject.made_with)
     # A test has no row when its file or folder, or pytest itself, failed to load.
     parent, item = item_of(failure.case), item_of(subject.case)
     return bool(item) and (not parent or item.startswith((f"{parent}::", f"{parent}/")))
@@ -231,6 +238,10 @@ class Trials:
     def of(self, matrix: Matrix, checks: Sequence[Check] | None = None) -> "Trials":
         return Trials(matrix, self.options, self.listener, checks or self.checks)
 
+    def title(self, package: str) -> str:
+        """The package that a search varies, for a sentence."""
+        return package
+
     def narrow(self, subjects: Collection[CheckKey]) -> None:
         """From here on, run only these checks and their references."""
         self.checks = with_references({subject.whole for subject in subjects}, self.checks)
@@ -264,9 +275,7 @@ class Trials:
         return again
 
     def _baseline_checks(self, cell: Cell) -> list[CheckKey]:
-        if Cell.of({**cell.axes, **self.matrix.baseline}) != cell:
-            return []
-        return [check.key for check in self.checks if check.route.name == "baseline"]
+        return [check.key for check in self.checks if not check.applies_to(cell)]
 
 
 def require_same(before: str, after: str, first: Trial, second: Trial) -> None:

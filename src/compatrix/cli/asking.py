@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from compatrix.answers.answer import Answer, counted
+from compatrix.answers.makers import MakerTrials, is_makers_alone
 from compatrix.answers.trials import Trials
 from compatrix.cli import flags
 from compatrix.cli.output import print_json, say
@@ -38,13 +39,15 @@ def package(text: str) -> str:
     return name
 
 
-def searching(arguments: argparse.Namespace, name: str, *, relax: bool) -> Overrides:
-    """The command line's matrix, in which the search chooses this package's version."""
+def searching(arguments: argparse.Namespace, progress: Progress, name: str) -> Trials:
+    """For the command line's matrix, in which the search chooses this package's version."""
     given = flags.overrides(arguments)
     if name in map(package_name, given.axes):
         raise InputError(f"--axis {name}: the search chooses the versions of {name}; leave it out")
-    lifted = [*given.relax, *([name] if relax else [])]
-    return replace(given, axes={**given.axes, name: ["auto"]}, relax=lifted)
+    lifted = [*given.relax, name] if arguments.relax else given.relax
+    free = replace(given, axes={**given.axes, name: ["auto"]}, relax=lifted)
+    asked = trials(arguments, progress, free)
+    return MakerTrials(asked, name) if is_makers_alone(asked, name) else asked
 
 
 def trials(
@@ -90,7 +93,12 @@ def require_checks(asked: Trials) -> None:
 
 
 def tell(arguments: argparse.Namespace, answer: Answer) -> int:
+    """End a search, which from now on is not one to resume."""
     resuming.finish(arguments.out)
+    return print_answer(arguments, answer)
+
+
+def print_answer(arguments: argparse.Namespace, answer: Answer) -> int:
     if arguments.json:
         print_json({**answer.fields, "notes": list(answer.lines), "sentence": answer.sentence})
     else:

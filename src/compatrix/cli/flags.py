@@ -30,7 +30,7 @@ _REPEATABLE = {
     "--made-with": ("NAME=V1,V2", "export or save with these, and only load and run in the cells"),
     "--baseline": ("NAME=V", "compare outputs with the cell that has this value"),
     "--maker": ("ID", "only this maker"),
-    "--with": ("REQUIREMENT", "install this, or a local project, in every cell"),
+    "--with": ("REQUIREMENT", "install this, a local project or a file's list in every cell"),
     "--tag": ("TAG", "only cases with this tag"),
     "--relax": ("PKG", "lift every declared pin on this package"),
     "--only": ("AXIS=VALUE", "only cells with these values, or this specifier"),

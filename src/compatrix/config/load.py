@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from compatrix.config.axes import axis_name, axis_value, read_axes, read_date
+from compatrix.config.environments.expanding import expand_files
 from compatrix.config.header import read_requirement
 from compatrix.config.known import read_known
 from compatrix.config.labels import without_labels
@@ -43,8 +44,10 @@ def load(file: Path | None, profile: str | None = None, given: Overrides | None 
     def items(key: str) -> list[Node]:
         return keys.get(key, ABSENT).items()
 
-    packages = [(node, root) for node in items("packages")]
-    packages += [(wrap(text, "--with"), Path.cwd()) for text in given.packages]
+    entries = [(node, root) for node in items("packages")]
+    entries += [(wrap(text, "--with"), Path.cwd()) for text in given.packages]
+    listed = expand_files(entries)
+    packages = listed.packages
     matrix = Matrix(
         root=root,
         axes={**_default_axes(), **axes},
@@ -55,7 +58,7 @@ def load(file: Path | None, profile: str | None = None, given: Overrides | None 
         exclude=tuple(read_selector(node) for node in items("exclude")),
         packages=tuple(read_requirement(node) for node, _ in packages if not is_path(node)),
         projects=tuple(read_project(node, base) for node, base in packages if is_path(node)),
-        indexes=tuple(read_location(node, root) for node in items("indexes")),
+        indexes=tuple(read_location(node, root) for node in (*items("indexes"), *listed.indexes)),
         channels=tuple(read_channel(node, root) for node in items("channels")),
         as_of=read_date(keys["as-of"]) if items("as-of") else None,
         env=_variables(keys.get("env", ABSENT)),
@@ -64,6 +67,7 @@ def load(file: Path | None, profile: str | None = None, given: Overrides | None 
         relax=tuple(sorted({package_name(name) for name in given.relax})),
         routes=tuple(map(_route_name, items("routes"))),
         known=tuple(read_known(node) for node in items("known")),
+        notes=tuple(listed.notes),
     )
     matrix = replace(
         matrix,

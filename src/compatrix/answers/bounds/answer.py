@@ -13,10 +13,12 @@ from compatrix.answers.bounds.corrections import as_diff, as_patch
 from compatrix.answers.bounds.measuring import Fit, Measured, measure
 from compatrix.answers.bounds.reference import improve_reference
 from compatrix.answers.bounds.tester import Grade, Tester
+from compatrix.answers.declared import wheel_bounds
 from compatrix.answers.releases import releases_in, spellings
 from compatrix.answers.trials import Trials, name_of
 from compatrix.config.projects.description import Description
 from compatrix.model.cell import Cell
+from compatrix.model.conda_names import pypi_name
 from compatrix.model.keys import case_of, item_of
 from compatrix.model.row import Row
 
@@ -28,24 +30,27 @@ def bounds(
     base: Cell,
     project: Description,
     dependencies: Sequence[Requirement],
+    searched: Sequence[Requirement],
     *,
     other_pythons: bool = True,
 ) -> Answer:
-    """`base` has no axis for any of `dependencies`."""
+    """`base` has no axis for any of `dependencies`, and `searched` is a part of those."""
     # Solved together, a release can bring along the test tools that fit it.
     packages = (*trials.matrix.packages, *trials.needs(base))
     trials = trials.of(replace(trials.matrix, packages=packages, check_imports=False))
     pythons = _pythons(project, base) if other_pythons else [base.axes["python"]]
     tester = Tester(trials, base, dependencies, pythons)
-    releases = {one.name: _releases(trials, base, one) for one in dependencies}
-    admitted = {one.name: list(one.specifier.filter(releases[one.name])) for one in dependencies}
+    releases = {one.name: _releases(trials, base, one) for one in searched}
+    admitted = {one.name: list(one.specifier.filter(releases[one.name])) for one in searched}
     improve_reference(tester, admitted)
     reference = tester.reference
     if not reference.passed:
         reason = reference.why() or "there is none"
         raise Undecided(f"no test passes on any version that was tried, so no answer: {reason}")
+    if project.recipe:
+        tester.wheel_bounds = wheel_bounds(trials, base, pypi_name(project.name))
     results = []
-    for requirement in dependencies:
+    for requirement in searched:
         name = requirement.name
         if name not in reference.packages:
             raise Undecided(f"{name} is not in {reference.cell.id}; does it install the project?")

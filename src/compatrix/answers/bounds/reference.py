@@ -33,13 +33,15 @@ def _step_back(tester: Tester, name: str, versions: Sequence[str]) -> None:
     older = [version for version in versions if Version(version) < Version(newest)]
     # The last release of each minor series, newest first. A break seldom comes in a patch release.
     series = {Version(version).release[:2]: version for version in older}
+    if len(series) > 1:
+        series.pop(Version(newest).release[:2], None)
     steps = list(series.values())[::-1]
     for position in doubling(len(steps)):
         if not tester.reference.failures:
             return
-        trial = tester.installed(name, steps[position])
-        if isinstance(trial, str) or trial.cell.axes["python"] != tester.base.axes["python"]:
-            # What passes on another Python need not be the dependency's doing.
+        # What passes on another Python need not be the dependency's doing.
+        trial = tester.installed(name, steps[position], any_python=False)
+        if isinstance(trial, str):
             continue
         cured = _cured(tester.reference, trial)
         if not cured:
@@ -62,10 +64,10 @@ def _newest_passing(
     """The first of `versions` is known to pass them, and the release after the last not to."""
 
     def passes(position: int) -> bool | None:
-        trial = tester.installed(name, versions[position])
+        trial = tester.installed(name, versions[position], any_python=False)
         return None if isinstance(trial, str) else trial.passed.issuperset(checks)
 
     last_good, _ = boundary(len(versions) + 1, passes)
-    trial = tester.installed(name, versions[last_good])
+    trial = tester.installed(name, versions[last_good], any_python=False)
     assert isinstance(trial, Trial)
     return trial

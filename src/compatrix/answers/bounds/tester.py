@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from compatrix.answers.releases import every_release, with_values
@@ -54,6 +55,8 @@ class Tester:
         self._pythons = pythons
         #: Upper bounds that were found, which hold while other dependencies are searched.
         self.caps: dict[str, str] = {}
+        #: For a recipe, the bounds in the package's own metadata. Lifting a pin hides a breach.
+        self.wheel_bounds: Mapping[str, SpecifierSet] = {}
         self._ran: dict[tuple[Cell, tuple[str, ...]], Trial] = {}
         #: The run that the others are compared with. What passes in it has to pass in them.
         self.reference = self.run({})
@@ -72,10 +75,11 @@ class Tester:
                 self._ran[key].require_no_fault()
         return self._ran[key]
 
-    def installed(self, name: str, version: str) -> Trial | str:
+    def installed(self, name: str, version: str, *, any_python: bool = True) -> Trial | str:
         """Its run on the nearest Python that can install it, or else why none can."""
+        pythons = self._pythons if any_python else [self.base.axes["python"]]
         reasons = []
-        for python in self._pythons:
+        for python in pythons:
             values = {name: axes.exact(version), "python": python}
             reason = self._refusal(values)
             if not reason:
@@ -88,6 +92,12 @@ class Tester:
         return reasons[0]
 
     def test(self, name: str, version: str) -> Tested:
+        is_admitted = self._declared[name].contains(version, prereleases=True)
+        required = self.wheel_bounds.get(name, SpecifierSet())
+        if not is_admitted and not required.contains(version, prereleases=True):
+            return Tested(
+                Grade.BAD, f"not run: `pip check` would find that it needs {name}{required}"
+            )
         trial = self.installed(name, version)
         if isinstance(trial, str):
             return Tested(Grade.UNINSTALLABLE)
@@ -99,7 +109,7 @@ class Tester:
                 return Tested(Grade.GOOD, where)
             return Tested(Grade.UNTESTED, trial.why(self.reference.passed))
         # It takes more runs to call a bound false than to agree with one.
-        if self._declared[name].contains(version, prereleases=True):
+        if is_admitted:
             is_older = Version(version) < Version(self.reference.packages[name])
             in_its_time = self._in_its_time(name, version) if is_older else None
             if in_its_time:

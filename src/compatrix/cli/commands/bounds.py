@@ -47,14 +47,17 @@ def run(arguments: argparse.Namespace) -> int:
         checks = select_checks(arguments, matrix)
         if not checks:
             raise InputError(f"{arguments.project}: no test was found; give `-- COMMAND`")
-        trials = Trials(matrix, flags.run_options(arguments), progress, checks)
+        trials = Trials(matrix, flags.resumable_options(arguments, matrix), progress, checks)
         # The newest of the matrix's cells, with the dependencies left to the solver.
         newest = asking.cells(arguments, trials)[-1]
         every = direct_dependencies(project, newest.axes["platform"], newest.axes["python"])
         free = {one.name for one in every} - given
         base = Cell.of({axis: value for axis, value in newest.axes.items() if axis not in free})
-        wanted = _chosen([one for one in every if one.name in free], arguments.package)
-        answer = bounds(trials, base, project, wanted, other_pythons="python" not in given)
+        varied = [one for one in every if one.name in free]
+        searched = _chosen(varied, arguments.package)
+        answer = bounds(
+            trials, base, project, varied, searched, other_pythons="python" not in given
+        )
     return asking.tell(arguments, answer)
 
 

@@ -42,7 +42,7 @@ def run(arguments: argparse.Namespace) -> int:
     if unpinned or stack.left_out:
         names = listed([*unpinned, *stack.left_out], 4)
         notes.append(f"Not compared, for want of one version: {names}.")
-    return asking.tell(arguments, doctor(own, rows, notes))
+    return asking.print_answer(arguments, doctor(own, rows, notes))
 
 
 def _stack(arguments: argparse.Namespace) -> Stack:

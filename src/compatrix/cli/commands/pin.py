@@ -23,8 +23,7 @@ def run(arguments: argparse.Namespace) -> int:
     name = asking.package(arguments.package)
     wanted = read_specifier(wrap(arguments.range, "--range"))
     with Progress() as progress:
-        given = asking.searching(arguments, name, relax=arguments.relax)
-        trials = asking.trials(arguments, progress, given)
+        trials = asking.searching(arguments, progress, name)
         beside = trials.matrix.file.parent if trials.matrix.file else Path()
         patches = beside / "patches" if arguments.write_patch else None
         answer = pin(trials, asking.cells(arguments, trials, [name]), name, wanted, patches)

@@ -8,11 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from compatrix.cli import flags
+from compatrix.cli.environment import matrix_for_environment
 from compatrix.cli.existing import matrix_for_existing
 from compatrix.cli.output import print_rows, print_table, say
 from compatrix.cli.progress import Progress
 from compatrix.cli.selection import select_cells, select_checks
 from compatrix.errors import InputError
+from compatrix.model.matrix import Matrix
 from compatrix.model.row import Row
 from compatrix.publish.words import only_failures
 from compatrix.remote.sharding import shards
@@ -30,6 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     flags.add_output(parser)
     flags.add_running(parser)
     flags.add_failures(parser)
+    add("--env", metavar="ENV", help="test this one environment, such as a lock file")
     add("--strict", action="store_true", help="a check that did not run is a failure too")
     add("--solve-only", action="store_true", help="write locks, and run nothing")
     add("--sample", choices=["pairwise"], help="run enough cells to cover every pair of values")
@@ -53,8 +56,7 @@ def _shard(text: str) -> tuple[int, int]:
 def run(arguments: argparse.Namespace) -> int:
     began, progress = time.monotonic(), Progress()
     _refuse_idle_flags(arguments)
-    matrix = matrix_for_existing(arguments) if arguments.python else flags.matrix(arguments)
-    matrix = replace(matrix, build_recipes=not arguments.solve_only)
+    matrix = replace(_matrix(arguments), build_recipes=not arguments.solve_only)
     checks = select_checks(arguments, matrix)
     runner = Runner(matrix, flags.resumable_options(arguments, matrix), progress)
     every = runner.resolver.cells()
@@ -92,9 +94,15 @@ def run(arguments: argparse.Namespace) -> int:
     return summary.exit_status(rows, strict=arguments.strict)
 
 
+def _matrix(arguments: argparse.Namespace) -> Matrix:
+    if arguments.env:
+        return matrix_for_environment(arguments)
+    return matrix_for_existing(arguments) if arguments.python else flags.matrix(arguments)
+
+
 def _refuse_idle_flags(arguments: argparse.Namespace) -> None:
     idle = {
-        "python": ("axis", "made_with", "baseline", "with", "relax", "emulate", "disk"),
+        "python": ("env", "axis", "made_with", "baseline", "with", "relax", "emulate", "disk"),
         "scheduler": ("audit", "solve_only", "keep"),
     }
     given = vars(arguments)

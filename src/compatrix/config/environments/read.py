@@ -56,7 +56,9 @@ def read_environment_file(path: Path, platform: str) -> EnvironmentSpec:
             conda.read_environment_yml(spec, text, path.parent)
         else:
             read_lines(spec, text, path)
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+    except KeyError as error:
+        raise InputError(f"{path}: not a lock or a list of packages: it lacks {error}") from None
+    except (ValueError, TypeError, AttributeError, RecursionError) as error:
         # These files are written by tools, so a wrong shape anywhere means that one is damaged.
         raise InputError(f"{path}: not a lock or a list of packages: {error}") from None
     if not (spec.packages or spec.projects):

@@ -1,0 +1,77 @@
+"""A search through the releases of a package that only the maker has, under `made-with`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from compatrix.answers.trials import Trial, Trials
+from compatrix.model.cell import Cell
+from compatrix.model.check import Check
+from compatrix.model.matrix import Matrix
+from compatrix.model.names import requirement_name
+from compatrix.model.row import Row
+from compatrix.sources.lock import Lock
+
+
+def is_makers_alone(trials: Trials, name: str) -> bool:
+    """Whether `made-with` names a package that no check needs in the cell."""
+    needed = {requirement_name(need) for check in trials.checks for need in check.needs({})}
+    return name in trials.matrix.made_with and name not in needed
+
+
+class MakerTrials(Trials):
+    """Takes one axis of each cell that it is given, and gives it to the makers instead.
+
+    A search then goes as it does through any other package. To make that work, the checks and the
+    rows name makers that lack this axis.
+    """
+
+    def __init__(self, trials: Trials, name: str) -> None:
+        self._name = name
+        checks = {}
+        for check in trials.checks:
+            if check.maker:
+                general = replace(check, maker=self._without(check.maker))
+                checks[general.key] = general
+        super().__init__(trials.matrix, trials.options, trials.listener, list(checks.values()))
+
+    def title(self, package: str) -> str:
+        return f"the maker's {package}"
+
+    def lock(self, cell: Cell) -> Lock:
+        return super().lock(self._without(cell))
+
+    def run_all(self, cells: Sequence[Cell], *, anew: bool = False) -> list[Trial]:
+        trials = []
+        for cell in cells:
+            version = cell.axes[self._name]
+            checks = [self._made_with(check, version) for check in self.checks]
+            inner = self.of(self._matrix_with(checks, version), checks)
+            (trial,) = inner.run_all([self._without(cell)], anew=anew)
+            trials.append(Trial(cell, [self._generalised(row) for row in trial.rows]))
+        return trials
+
+    def _without(self, cell: Cell) -> Cell:
+        return Cell.of({axis: value for axis, value in cell.axes.items() if axis != self._name})
+
+    def _made_with(self, check: Check, version: str) -> Check:
+        assert check.maker is not None
+        return replace(check, maker=Cell.of({**check.maker.axes, self._name: version}))
+
+    def _matrix_with(self, checks: Sequence[Check], version: str) -> Matrix:
+        """Its arguments are what each row's command repeats."""
+        makers = dict.fromkeys(check.maker for check in checks if check.maker)
+        words = list(self.matrix.arguments)
+        for flag in ("--axis", "--made-with"):
+            for position in range(len(words) - 1):
+                if words[position] == flag and words[position + 1].startswith(f"{self._name}="):
+                    del words[position : position + 2]
+                    break
+        arguments = (*words, "--made-with", f"{self._name}={version}")
+        axes = {name: axis for name, axis in self.matrix.axes.items() if name != self._name}
+        return replace(self.matrix, axes=axes, makers=tuple(makers), arguments=arguments)
+
+    def _generalised(self, row: Row) -> Row:
+        if not row.made_with:
+            return row
+        made_with = {axis: value for axis, value in row.made_with.items() if axis != self._name}
+        return replace(row, made_with=made_with)

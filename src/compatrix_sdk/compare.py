@@ -2,27 +2,43 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable, Sequence
+import weakref
+from collections.abc import Iterator, Mapping
+from typing import Any, Callable, NamedTuple, Sequence
 
 import numpy as np
 
-from . import case, causes
+from . import case, causes, tolerance
 from .job import Job, Verdict
 from .outcome import Outcome
 from .values import Leaf, Value
 
-#: For each dtype, the error allowed relative to a value, and to the output's typical value.
-TOLERANCES = {
-    "float64": 1e-6,
-    "complex128": 1e-6,
-    "float32": 1e-4,
-    "complex64": 1e-4,
-    "python": 1e-4,
-    "float16": 1e-2,
-    "bfloat16": 5e-2,
-}
-# Below this an output is mostly rounding noise, and scaling further would only compare the noise.
-_SMALLEST_SCALE = 1e-2
+# An output below this may be nothing but what is left when larger values cancel.
+_RESIDUE = 1e-5
+_largest_errors: weakref.WeakKeyDictionary[Job, float] = weakref.WeakKeyDictionary()
+
+
+class Sides(NamedTuple):
+    """What gave each set of outputs, for a cause that takes neither to be right."""
+
+    expected: str
+    actual: str
+
+
+class Comparison(NamedTuple):
+    """How two outputs, or two sets of them, compare."""
+
+    #: The largest absolute error, allowed or not. It is infinite where no number can say.
+    max_error: float = 0.0
+    #: The largest error that is not allowed, and its description. None if they agree.
+    worst: tuple[float, str] | None = None
+
+    def remarked(self, remark: str) -> Comparison:
+        """With more to say of a difference, if there is one."""
+        if not self.worst:
+            return self
+        size, text = self.worst
+        return Comparison(self.max_error, (size, f"{text}; {remark}"))
 
 
 def agree(
@@ -32,88 +48,174 @@ def agree(
     custom: Callable[..., Any] | None = None,
     native: Callable[[int], tuple[Any, Any]] | None = None,
 ) -> None:
-    """Raise a Verdict unless they agree on every input.
+    """Raise a Verdict unless they agree on every input, and show something by that.
 
     `custom` is the case's own compare(), and `native` gives its two arguments for an input.
     """
     job.stage("match")
+    found = compared(job, expected, actual)
     if custom and native:
-        for index in range(len(expected)):
-            pair = native(index)
-            try:
-                result = case.call(custom, job.options, *pair)
-            except Exception as error:
-                cause = f"compare() on input {index + 1}: {causes.describe(error)}"
-                raise Verdict(Outcome.MISMATCH, cause) from error
-            if isinstance(result, (bool, np.bool_)) and not result:
-                raise Verdict(Outcome.MISMATCH, f"compare() returned False on input {index + 1}")
-    else:
-        differences = [
-            (size, f"{text} on input {number}")
-            for number, (want, got) in enumerate(zip(expected, actual), 1)
-            for size, text in _differences(job, want, got)
-        ]
-        if differences:
-            raise Verdict(Outcome.MISMATCH, max(differences, key=lambda found: found[0])[1])
+        found = judged_by_case(job, found, custom, map(native, range(len(expected))))
+    conclude(job, found)
     require_evidence(expected)
 
 
+def conclude(job: Job, found: Comparison) -> None:
+    """Record `max_error`, over all of a step's comparisons, and raise on a difference."""
+    _largest_errors[job] = max(_largest_errors.get(job, 0.0), found.max_error)
+    job.measure(max_error=_largest_errors[job])
+    if found.worst:
+        raise Verdict(Outcome.MISMATCH, found.worst[1])
+
+
 def require_evidence(values: Sequence[Value]) -> None:
-    arrays = [leaf.array for value in values for leaf in value.leaves if leaf.array.size]
-    if not arrays:
-        raise Verdict(Outcome.FAIL, "every output is empty, which proves nothing")
-    if all(array.dtype.kind in "fc" and np.isnan(array).all() for array in arrays):
-        raise Verdict(Outcome.FAIL, "every output is NaN, which proves nothing")
+    """Raise a Verdict for outputs that wrong code would give just as well."""
+    lacks = set()
+    for value in values:
+        for leaf in value.leaves:
+            kind = leaf.array.dtype.kind
+            if not leaf.array.size:
+                lacks.add("empty")
+            elif leaf.dtype == "python" and kind == "i":
+                lacks.add("a size or another plain integer")
+            elif kind in "fc" and not np.isfinite(leaf.array).any():
+                lacks.add("NaN" if np.isnan(leaf.array).all() else "infinite")
+            else:
+                return
+    what = " or ".join(sorted(lacks)) or "empty"
+    raise Verdict(Outcome.FAIL, f"every output is {what}, which proves nothing")
 
 
-def _differences(job: Job, want: Value, got: Value) -> list[tuple[float, str]]:
-    found = {leaf.path: leaf for leaf in got.leaves}
-    paths = [leaf.path for leaf in want.leaves]
-    if set(paths) != set(found):
-        listed = (", ".join(list(names)[:6]) or "nothing" for names in (found, paths))
-        return [(np.inf, "the result holds {}, where the reference has {}".format(*listed))]
-    differences = (difference(job, leaf, found[leaf.path]) for leaf in want.leaves)
-    return [one for one in differences if one]
+def compared(
+    job: Job,
+    expected: Sequence[Value],
+    actual: Sequence[Value],
+    sides: Sides | None = None,
+    computed_in: str = "",
+) -> Comparison:
+    """Over every input. `computed_in` is a dtype that may be coarser than the outputs' own."""
+    if len(expected) != len(actual):
+        return _unlike("the run", f"has {len(actual)} results", f"has {len(expected)}", sides)
+    max_error = 0.0
+    differences = []
+    for number, (want, got) in enumerate(zip(expected, actual), 1):
+        for found in _of_leaves(job, want, got, sides, computed_in):
+            max_error = max(max_error, found.max_error)
+            if found.worst:
+                size, text = found.worst
+                differences.append((size, f"{text} on input {number}"))
+    return Comparison(max_error, max(differences, key=lambda one: one[0], default=None))
 
 
 def difference(job: Job, want: Leaf, got: Leaf) -> tuple[float, str] | None:
     """The largest error and a description, or None if the two agree."""
-    a, b, path = want.array, got.array, want.path
-    if a.shape != b.shape:
-        return np.inf, f"{path} has shape {b.shape}, where the reference has {a.shape}"
+    return _of_leaf(job, want, got, None, "").worst
+
+
+def judged_by_case(
+    job: Job, found: Comparison, custom: Callable[..., Any], pairs: Iterator[tuple[Any, Any]]
+) -> Comparison:
+    """The same error, with the verdict of the case's compare() on each pair of arguments."""
+    for number, pair in enumerate(pairs, 1):
+        try:
+            answer = case.call(custom, job.options, *pair)
+            if _holds(answer):
+                continue
+            what = repr(answer) if np.isscalar(answer) else "something false"
+            cause = f"compare() returned {what} on input {number}"
+        except Exception as error:
+            cause = f"compare() on input {number}: {causes.describe(error)}"
+        return Comparison(found.max_error, (found.max_error, cause))
+    return Comparison(found.max_error)
+
+
+def _holds(answer: Any) -> bool:
+    """None is what an assertion returns. Anything else must be true through and through."""
+    if answer is None:
+        return True
+    if isinstance(answer, Mapping):
+        answer = list(answer.values())
+    if isinstance(answer, (list, tuple, set, Iterator)):
+        parts = list(answer)
+        return bool(parts) and all(_holds(part) for part in parts)
+    if hasattr(answer, "all"):
+        return bool(answer.all())
+    return bool(answer)
+
+
+def _of_leaves(
+    job: Job, want: Value, got: Value, sides: Sides | None, computed_in: str
+) -> list[Comparison]:
+    found = {leaf.path: leaf for leaf in got.leaves}
+    paths = [leaf.path for leaf in want.leaves]
+    if set(paths) != set(found):
+        holds = ", ".join(list(found)[:6]) or "nothing"
+        wanted = ", ".join(paths[:6]) or "nothing"
+        return [_unlike("the result", f"holds {holds}", f"has {wanted}", sides)]
+    return [_of_leaf(job, leaf, found[leaf.path], sides, computed_in) for leaf in want.leaves]
+
+
+def _unlike(subject: str, got: str, want: str, sides: Sides | None) -> Comparison:
+    if sides:
+        text = f"{subject} {got} from {sides.actual}, and {want} from {sides.expected}"
+    else:
+        text = f"{subject} {got}, where the reference {want}"
+    return Comparison(np.inf, (np.inf, text))
+
+
+def _of_leaf(job: Job, want: Leaf, got: Leaf, sides: Sides | None, computed_in: str) -> Comparison:
+    path = want.path
+    if want.array.shape != got.array.shape:
+        return _unlike(path, f"has shape {got.array.shape}", f"has {want.array.shape}", sides)
     if want.dtype != got.dtype and "python" not in (want.dtype, got.dtype):
-        return np.inf, f"{path} is {got.dtype}, where the reference is {want.dtype}"
-    if a.dtype.kind in "US":
-        return None if np.array_equal(a, b) else (np.inf, f"{path} holds other text")
-    inexact = a.dtype.kind not in "biu"
-    wide = np.complex128 if "c" in (a.dtype.kind, b.dtype.kind) else np.float64
+        return _unlike(path, f"is {got.dtype}", f"is {want.dtype}", sides)
+    expected, actual = want.array.ravel(), got.array.ravel()
+    if expected.dtype.kind in "US" or actual.dtype.kind in "US":
+        for wanted, given in zip(expected.tolist(), actual.tolist()):
+            if wanted != given:
+                return _unlike(path, f"holds {given!r:.60}", f"has {wanted!r:.60}", sides)
+        return Comparison()
+    if np.array_equal(expected, actual):
+        return Comparison()
     with np.errstate(all="ignore"):
-        x, y = a.astype(wide), b.astype(wide)
-        error = np.nan_to_num(np.abs(x - y), nan=np.inf, posinf=np.inf)
-        if inexact:
-            rtol, atol = _tolerances(job, want.dtype, x)
-            wrong = ~np.isclose(y, x, rtol=rtol, atol=atol, equal_nan=True)
+        errors = _errors(expected, actual)
+        if expected.dtype.kind in "biu":
+            wrong = expected != actual
         else:
-            wrong = np.asarray(a != b)
+            inner = computed_in or job.options.get("dtype", "")
+            wrong = errors > _allowed(job, expected, errors, want.dtype, inner)
     if not wrong.any():
-        return None
-    at = np.unravel_index(np.where(wrong, error, -1).argmax(), a.shape)
-    largest = float(error[at])
-    return largest, (
-        f"{path} differs by up to {largest:.3g} ({y[at]:.6g}, expected {x[at]:.6g}; "
-        f"{int(wrong.sum())} of {a.size} values)"
-    )
+        return Comparison(float(errors.max()))
+    at = np.where(wrong, errors, -1).argmax()
+    text = f"{path} differs by up to {errors[at]:.3g} ({_pair(expected[at], actual[at], sides)}; "
+    text += f"{int(wrong.sum())} of {wrong.size} values"
+    if job.atol is None and errors.max() < _RESIDUE and np.abs(expected).max() < _RESIDUE:
+        text += "; if it is meant to be zero, set atol"
+    return Comparison(float(errors.max()), (float(errors[at]), text + ")"))
 
 
-def _tolerances(job: Job, dtype: str, expected: Any) -> tuple[float, float]:
-    # A float32 output of a half-precision model is only as good as half precision.
-    base = max(TOLERANCES.get(dtype, 0.125), TOLERANCES.get(job.options.get("dtype", ""), 0))
-    sizes = np.abs(expected[np.isfinite(expected) & (expected != 0)])
-    # A mask's huge fill value must not excuse an error elsewhere, however much it covers.
-    if sizes.size and sizes.max() >= 1e4 and sizes.min() < sizes.max() / 100:
-        sizes = sizes[sizes < sizes.max()]
-    scale = float(np.sort(sizes)[sizes.size // 4]) * 4 if sizes.size else 0.0
-    return (
-        base if job.rtol is None else job.rtol,
-        base * max(scale, _SMALLEST_SCALE) if job.atol is None else job.atol,
-    )
+def _errors(expected: Any, actual: Any) -> Any:
+    """Zero where both have the same infinity or a NaN, and infinite where only one has."""
+    wide = np.complex128 if "c" in (expected.dtype.kind, actual.dtype.kind) else np.float64
+    expected, actual = expected.astype(wide), actual.astype(wide)
+    errors = np.nan_to_num(np.abs(expected - actual), nan=np.inf, posinf=np.inf)
+    errors[(expected == actual) | (np.isnan(expected) & np.isnan(actual))] = 0
+    return errors
+
+
+def _allowed(job: Job, expected: Any, errors: Any, dtype: str, computed_in: str) -> Any:
+    finite = np.isfinite(expected)
+    sizes = np.abs(expected[finite]).astype(np.float64)
+    precision = tolerance.precision_of(dtype, computed_in)
+    limits = np.zeros(expected.shape)
+    limits[finite] = tolerance.allowed(sizes, errors[finite], precision, job.rtol, job.atol)
+    return limits
+
+
+def _pair(expected: Any, actual: Any, sides: Sides | None) -> str:
+    # Six digits would print two large integers alike.
+    spec = "d" if expected.dtype.kind in "iu" and actual.dtype.kind in "iu" else ".6g"
+    want, got = format(expected.item(), spec), format(actual.item(), spec)
+    if sides:
+        return f"{got} from {sides.actual}, {want} from {sides.expected}"
+    return f"{got}, expected {want}"

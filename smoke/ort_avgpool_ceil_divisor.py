@@ -1,18 +1,23 @@
 # /// script
-# dependencies = ["numpy", "onnx", "onnxruntime"]
+# dependencies = ["numpy", "onnx"]
 # [tool.compatrix]
 # self-contained = true
 # tags = ["regression", "pooling"]
 # link = "https://github.com/microsoft/onnxruntime/issues/16203"
+# # The report is about ONNX Runtime alone, and onnx's reference implementation errs alike.
+# routes = ["ort-unoptimized", "ort-optimized"]
 # ///
 """A `ceil_mode` window that overhangs the padding is averaged over what it covers.
 
 ONNX Runtime divided by the whole kernel size, so the last value was too small.
 """
 
+from __future__ import annotations
+
+from collections.abc import Iterator
+
 import numpy as np
-import onnxruntime as ort
-from onnx import parser
+from onnx import ModelProto, parser
 
 GRAPH = """
 <ir_version: 8, opset_import: ["" : 19]>
@@ -24,8 +29,15 @@ ort_avgpool_ceil_divisor (float[1, 1, 4] x) => (float[1, 1, 3] y)
 }
 """
 
-serialized = parser.parse_model(GRAPH).SerializeToString()
-session = ort.InferenceSession(serialized, providers=["CPUExecutionProvider"])
-got = session.run(None, {"x": np.array([[[1, 2, 3, 4]]], dtype=np.float32)})[0].ravel()
-# The windows are (0, 1, 2), (2, 3, 4) and (4, 0).
-assert np.allclose(got, [1, 3, 2]), f"the means are {got}, not [1, 3, 2]"
+
+def graph() -> ModelProto:
+    return parser.parse_model(GRAPH)
+
+
+def inputs() -> Iterator[dict[str, np.ndarray]]:
+    yield {"x": np.array([[[1, 2, 3, 4]]], np.float32)}
+
+
+def expected() -> Iterator[dict[str, np.ndarray]]:
+    # The windows are (0, 1, 2), (2, 3, 4) and (4, 0).
+    yield {"y": np.array([[[1, 3, 2]]], np.float32)}

@@ -4,121 +4,316 @@ from __future__ import annotations
 
 import hashlib
 import os
+from collections.abc import Mapping
 from typing import Any, Callable, Sequence
 
 import numpy as np
 import onnx
 
-from . import case, compare, values
+from . import case, causes, compare, feeds, structure, values
+from .compare import Comparison, Sides
+from .feeds import Sizes, Unfit
 from .job import Job, Verdict
 from .outcome import Outcome
-from .sessions import as_leaf, open_session, run_session
+from .sessions import open_session, run_session
+
+EXPECTED = "the expected outputs"
+#: Generated inputs have each of these sizes that the graph takes. Kernels differ with size.
+_USUAL_SIZES = (Sizes(2, 2), Sizes(2, 16))
+#: If it takes neither, they have the first of these that it does.
+_OTHER_SIZES = (Sizes(1, 1), Sizes(1, 32), Sizes(1, 64), Sizes(1, 224), Sizes(1, 256))
+
+#: For each input, a list of outputs.
+Results = Sequence[Sequence[Any]]
 
 
 class GraphCase:
-    """A case with `graph()` and `inputs()`, or an ONNX file."""
+    """A case with `graph()` and `inputs()`, or an ONNX file, at the job's opset."""
 
     def __init__(self, job: Job) -> None:
         job.stage("run")
         self.job = job
+        #: The case's own compare().
         self.custom: Callable[..., Any] | None = None
+        self.feeds: list[dict[str, Any]] = []
+        self.is_generated = False
+        #: The right outputs by name for each input, where the case gives them.
+        self.expected: list[dict[str, Any]] = []
         case.seed()
         if job.path.endswith(".onnx"):
-            self.path = job.path
-            self.proto = onnx.load(job.path, load_external_data=False)
-            self.feeds = [self._stored_inputs()]
-            return
-        module = case.load(job)
-        self.custom = getattr(module, "compare", None)
-        self.proto = self._at_opset(case.call(module.graph, job.options))
-        self.path = os.path.join(job.cwd, ".graph.onnx")
-        onnx.save(self.proto, self.path)
-        case.seed(1)
-        made = case.call(module.inputs, job.options)
-        self.feeds = [{name: self._cast(one) for name, one in feed.items()} for feed in made]
-        if not self.feeds:
-            raise Verdict(Outcome.FAIL, "inputs() yields nothing, which proves nothing")
+            self._from_file()
+        else:
+            self._from_module()
+        job.tell({"inputs": "generated" if self.is_generated else "given"})
 
     @property
     def input_names(self) -> list[str]:
-        constants = {one.name for one in self.proto.graph.initializer}
-        return [one.name for one in self.proto.graph.input if one.name not in constants]
+        return [one.name for one in feeds.required_inputs(self.proto)]
+
+    @property
+    def output_names(self) -> list[str]:
+        return [one.name for one in self.proto.graph.output]
+
+    def reference(self) -> list[list[Any]]:
+        """ONNX Runtime's outputs with the optimiser off."""
+        session = open_session(self.job, self.path, "ORT_DISABLE_ALL")
+        try:
+            return self._run(session)
+        except Exception as error:
+            if not self.is_generated or isinstance(error, (Verdict, MemoryError)):
+                raise
+            raise self._needs_inputs(f"it does not run: {causes.describe(error)}") from error
 
     def outputs(self, level: str) -> list[list[Any]]:
         return self.run_file(self.path, level)
 
     def run_file(self, path: str, level: str = "ORT_DISABLE_ALL") -> list[list[Any]]:
         """What ONNX Runtime makes of an ONNX file, for each of the case's inputs."""
-        session = open_session(self.job, path, level)
-        self.job.stage("run")
-        feeds = [{k: values.leaf(v, k) for k, v in feed.items()} for feed in self.feeds]
-        return [run_session(session, feed) for feed in feeds]
+        return self._run(open_session(self.job, path, level))
 
-    def reference(self) -> list[list[Any]]:
-        return self.outputs("ORT_DISABLE_ALL")
-
-    def frozen(self, results: Sequence[Sequence[Any]]) -> list[values.Value]:
-        names = [one.name for one in self.proto.graph.output]
+    def frozen(self, results: Results) -> list[values.Value]:
+        """Each has the outputs' names for its structure."""
         frozen = []
         for outputs in results:
-            leaves = []
-            for index, output in enumerate(outputs):
-                path = f"output {names[index] if index < len(names) else index}"
-                nested = isinstance(output, (list, dict))
-                leaves += values.freeze(output, path).leaves if nested else [as_leaf(output, path)]
-            frozen.append(values.Value(None, leaves))
+            names = self.output_names
+            names += map(str, range(len(names), len(outputs)))
+            frozen.append(_frozen(dict(zip(names, outputs))))
         return frozen
 
-    def match(self, expected: Sequence[Sequence[Any]], actual: Sequence[Sequence[Any]]) -> None:
-        self.match_frozen(self.frozen(expected), self.frozen(actual))
+    def match(self, expected: Results, actual: Results, sides: Sides | None = None) -> None:
+        """`actual` must agree with `expected`, and with the case's own expected outputs."""
+        got = self.frozen(actual)
+        if self.expected:
+            self.job.compared_with(EXPECTED)
+            compare.conclude(self.job, self.against_expected(got, sides.actual if sides else ""))
+        self.match_frozen(self.frozen(expected), got, sides)
 
-    def match_frozen(self, want: Sequence[values.Value], got: Sequence[values.Value]) -> None:
-        def native(index: int) -> tuple[Any, Any]:
-            return [x.array for x in want[index].leaves], [x.array for x in got[index].leaves]
+    def match_frozen(
+        self, want: Sequence[values.Value], got: Sequence[values.Value], sides: Sides | None = None
+    ) -> None:
+        compare.conclude(self.job, self.compared(want, got, sides))
+        self.require_evidence(want)
 
-        compare.agree(self.job, want, got, self.custom, native)
+    def compared(
+        self,
+        want: Sequence[values.Value],
+        got: Sequence[values.Value],
+        sides: Sides | None = None,
+        computed_in: str = "",
+    ) -> Comparison:
+        """By the case's compare(), or else by the outputs that do not depend on chance."""
+        self.job.stage("match")
+        random = set(structure.random_outputs(self.proto, self.feeds))
+        steady = _without(want, random), _without(got, random)
+        found = compare.compared(self.job, *steady, sides, computed_in)
+        if not self.custom:
+            return found
+        pairs = zip(map(_arrays, want), map(_arrays, got))
+        return compare.judged_by_case(self.job, found, self.custom, pairs)
+
+    def against_expected(
+        self, got: Sequence[values.Value], name: str = "", computed_in: str = ""
+    ) -> Comparison:
+        """`name` is what gave the outputs. The case may expect only some of them."""
+        want, given = [], []
+        for outputs, value in zip(self.expected, got):
+            want.append(_frozen({n: outputs[n] for n in self.output_names if n in outputs}))
+            given += _without([value], set(self.output_names) - set(outputs))
+        return self.compared(want, given, Sides(EXPECTED, name or "this route"), computed_in)
+
+    def require_evidence(self, outputs: Sequence[values.Value]) -> None:
+        """A case that says what it expects may well expect a shape, or nothing but NaN."""
+        random = structure.random_outputs(self.proto, self.feeds)
+        if self.custom:
+            random = {}
+        if random and set(random) == set(self.output_names):
+            cause = f"every output depends on {next(iter(random.values()))}, so runs differ anyway"
+            raise Verdict(Outcome.BLOCKED, f"{cause}; a compare() in the case can judge them")
+        if self.expected:
+            return
+        shapes = set() if self.custom else structure.shape_outputs(self.proto)
+        if shapes and shapes | set(random) == set(self.output_names):
+            cause = "every output is only a shape, which proves nothing"
+            right = f"{self._stem}.outputs.npz" if self._is_file else "expected()"
+            raise Verdict(Outcome.FAIL, f"{cause}; to test that, give the right one in {right}")
+        try:
+            compare.require_evidence(_without(outputs, shapes | set(random)))
+        except Verdict as verdict:
+            if self.is_generated:
+                raise self._needs_inputs(str(verdict)) from None
+            raise
 
     def fingerprint(self) -> str:
-        """A hash of the graph, its external data and its inputs, from wherever they were read."""
+        """A hash of the graph, its external data, inputs and expected outputs, wherever from."""
         hashed = hashlib.sha256(self.proto.SerializeToString())
         for tensor in onnx.external_data_helper._get_all_tensors(onnx.load(self.path)):
             hashed.update(tensor.raw_data)
-        hashed.update(values.digest([values.freeze(self.feeds)]).encode())
+        given = [self.feeds, self.expected, self.is_generated]
+        hashed.update(values.digest([values.freeze(given)]).encode())
         return hashed.hexdigest()
 
-    def _at_opset(self, proto: Any) -> Any:
+    @property
+    def _is_file(self) -> bool:
+        return self.job.path.endswith(".onnx")
+
+    @property
+    def _stem(self) -> str:
+        return os.path.splitext(os.path.basename(self.job.path))[0]
+
+    def _from_module(self) -> None:
+        module, options = case.load(self.job), self.job.options
+        self.custom = getattr(module, "compare", None)
+        self._save(case.call(module.graph, options))
+        case.seed(1)
+        for feed in _each(case.call(module.inputs, options)):
+            self._add_feed(feed, f"input {len(self.feeds) + 1} of inputs()")
+        if not self.feeds:
+            raise Verdict(Outcome.FAIL, "inputs() yields nothing, which proves nothing")
+        if hasattr(module, "expected"):
+            # So that it sees the same values, if it calls inputs() itself.
+            case.seed(1)
+            self._expect(_each(case.call(module.expected, options)), "expected()")
+
+    def _from_file(self) -> None:
+        self.path = self.job.path
+        self.proto = onnx.load(self.path, load_external_data=False)
+        if self._wanted_opset(self.proto):
+            self._save(onnx.load(self.path))
+        base = os.path.splitext(self.job.path)[0]
+        inputs, outputs = f"{base}.inputs.npz", f"{base}.outputs.npz"
+        if os.path.exists(inputs):
+            self._add_feed(feeds.read_arrays(inputs), os.path.basename(inputs))
+        elif not self.input_names:
+            self.feeds = [{}]
+        elif os.path.exists(outputs):
+            cause = f"{self._stem}.outputs.npz needs the inputs that give it"
+            raise Verdict(Outcome.BLOCKED, f"{cause}, in {self._stem}.inputs.npz")
+        else:
+            self._generate()
+        if os.path.exists(outputs):
+            self._expect([feeds.read_arrays(outputs)], os.path.basename(outputs))
+
+    def _wanted_opset(self, proto: Any) -> int | None:
+        """The job's opset, if the graph is at another."""
         wanted = self.job.options.get("opset")
-        own = [o.version for o in proto.opset_import if o.domain in ("", "ai.onnx")]
-        if wanted is None or own == [wanted]:
-            return proto
-        from onnx import version_converter
+        if wanted is None or int(wanted) == structure.opset_of(proto):
+            return None
+        return int(wanted)
 
-        return version_converter.convert_version(proto, wanted)
+    def _save(self, proto: Any) -> None:
+        opset = self._wanted_opset(proto)
+        self.proto = _converted(proto, opset) if opset else proto
+        self.path = os.path.join(self.job.cwd, ".graph.onnx")
+        onnx.save(self.proto, self.path)
 
-    def _cast(self, value: Any) -> Any:
-        array, dtype = np.array(value), self.job.options.get("dtype")
-        if dtype == "bfloat16":
-            raise Verdict(
-                Outcome.UNSUPPORTED, "a graph's inputs are numpy arrays, which lack bfloat16"
-            )
-        return array.astype(dtype) if dtype and array.dtype.kind == "f" else array
+    def _add_feed(self, feed: Any, source: str) -> None:
+        dtype = self.job.options.get("dtype")
+        if dtype and isinstance(feed, Mapping):
+            feed = {name: _cast(value, dtype) for name, value in feed.items()}
+        try:
+            self.feeds.append(feeds.fitted_feed(self.proto, feed))
+        except Unfit as error:
+            raise Verdict(Outcome.BLOCKED, f"{source} does not fit the graph: {error}") from None
 
-    def _stored_inputs(self) -> dict[str, Any]:
-        """NAME.inputs.npz, or else seeded values of the declared shapes."""
-        stored = self.path[: -len(".onnx")] + ".inputs.npz"
-        if os.path.exists(stored):
-            return dict(np.load(stored, allow_pickle=False))
-        feed = {}
-        for one in self.proto.graph.input:
-            if one.name in self.input_names:
-                tensor = one.type.tensor_type
-                shape = [d.dim_value if d.dim_value > 0 else 2 for d in tensor.shape.dim]
-                name = onnx.TensorProto.DataType.Name(tensor.elem_type).lower()
-                dtype = np.dtype({"float": "float32", "double": "float64"}.get(name, name))
-                # 0 and 1 are valid as indices, masks and token ids alike.
-                floats = dtype.kind == "f"
-                data = (
-                    np.random.standard_normal(shape) if floats else np.random.randint(0, 2, shape)
-                )
-                feed[one.name] = np.asarray(data).astype(dtype)
-        return feed
+    def _expect(self, sets: Any, source: str) -> None:
+        try:
+            self.expected = [feeds.fitted_outputs(self.proto, outputs) for outputs in sets]
+        except Unfit as error:
+            raise Verdict(Outcome.BLOCKED, f"{source} does not fit the graph: {error}") from None
+        if len(self.expected) != len(self.feeds):
+            counts = f"{len(self.expected)} sets of outputs for {len(self.feeds)} of inputs"
+            raise Verdict(Outcome.BLOCKED, f"{source} gives {counts}")
+
+    def _generate(self) -> None:
+        self.is_generated = True
+        self.job.tell({"inputs": "generated"})
+        generator = feeds.Generator(_USUAL_SIZES[0])
+        try:
+            smallest = generator.feed(self.proto)
+        except Unfit as error:
+            raise self._needs_inputs(str(error)) from None
+        if generator.is_dynamic:
+            self.feeds = self._feeds_that_run()
+        self.feeds = self.feeds or [smallest]
+
+    def _feeds_that_run(self) -> list[dict[str, Any]]:
+        """Where there are none, the step itself meets the error and reports it."""
+        try:
+            session = open_session(self.job, self.path, "ORT_DISABLE_ALL")
+        except Exception:
+            return []
+        self.job.stage("run")
+        found: list[dict[str, Any]] = []
+        for sizes in (*_USUAL_SIZES, *_OTHER_SIZES):
+            if found and sizes in _OTHER_SIZES:
+                break
+            try:
+                feed = feeds.Generator(sizes).feed(self.proto)
+                run_session(session, feed)
+            except Exception as error:
+                print(f"generated inputs with {sizes} do not run: {causes.describe(error)}")
+            else:
+                found.append(feed)
+        return found
+
+    def _needs_inputs(self, why: str) -> Verdict:
+        advice = f"put real inputs in {self._stem}.inputs.npz"
+        return Verdict(Outcome.BLOCKED, f"{advice}; on generated ones, {why}")
+
+    def _run(self, session: Any) -> list[list[Any]]:
+        self.job.stage("run")
+        return [run_session(session, feed) for feed in self.feeds]
+
+
+def _each(given: Any) -> Any:
+    """A function that has one set may return it, and need not yield it."""
+    return [given] if isinstance(given, (Mapping, np.ndarray, np.generic)) else given
+
+
+def _cast(value: Any, dtype: str) -> Any:
+    if not isinstance(value, (np.ndarray, np.generic)) or value.dtype.kind != "f":
+        return value
+    return values.as_bfloat16(value) if dtype == "bfloat16" else value.astype(dtype)
+
+
+def _converted(proto: Any, opset: int) -> Any:
+    from onnx import version_converter
+
+    cannot = f"onnx cannot convert this graph to opset {opset}"
+    if proto.functions:
+        raise Verdict(Outcome.UNSUPPORTED, f"{cannot}: it has functions of its own")
+    try:
+        converted = version_converter.convert_version(proto, opset)
+    except Exception as error:
+        raise Verdict(Outcome.UNSUPPORTED, f"{cannot}: {causes.describe(error)}") from error
+    if structure.opset_of(converted) != opset:
+        raise Verdict(Outcome.UNSUPPORTED, cannot)
+    return converted
+
+
+def _frozen(outputs: Mapping[str, Any]) -> values.Value:
+    """Its structure lists each output's leaves under the output's name."""
+    leaves: list[values.Leaf] = []
+    places = {}
+    for name, output in outputs.items():
+        own = values.freeze(output, f"output {name}").leaves
+        places[name] = list(range(len(leaves), len(leaves) + len(own)))
+        leaves += own
+    return values.Value(places, leaves)
+
+
+def _without(results: Sequence[values.Value], names: set[str]) -> list[values.Value]:
+    kept = []
+    for value in results:
+        places = {}
+        leaves: list[values.Leaf] = []
+        for name, indices in value.shape.items():
+            if name not in names:
+                places[name] = list(range(len(leaves), len(leaves) + len(indices)))
+                leaves += [value.leaves[index] for index in indices]
+        kept.append(values.Value(places, leaves))
+    return kept
+
+
+def _arrays(value: values.Value) -> list[Any]:
+    return [leaf.array for leaf in value.leaves]

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 import os
+import re
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,8 @@ from .outcome import Outcome
 from .values import Leaf, leaf
 
 _BFLOAT16 = 16
+_BFLOAT16_TENSOR = "tensor(bfloat16)"
+_BEYOND_PYTHON = re.compile(r"float[48]|int[24]\b|\(tensor\(bfloat16", re.IGNORECASE)
 
 
 def open_session(job: Job, path: str, level: str = "ORT_ENABLE_ALL", **keywords: Any) -> Any:
@@ -28,7 +32,8 @@ def open_session(job: Job, path: str, level: str = "ORT_ENABLE_ALL", **keywords:
         )
     settings = {}
     if job.device == "cuda":
-        getattr(onnxruntime, "preload_dlls", lambda: None)()
+        if hasattr(onnxruntime, "preload_dlls"):
+            onnxruntime.preload_dlls()
         # Older releases lack the setting, and follow NVIDIA_TF32_OVERRIDE alone.
         if tuple(map(int, onnxruntime.__version__.split(".")[:2])) >= (1, 18):
             settings["use_tf32"] = "0"
@@ -44,36 +49,51 @@ def open_session(job: Job, path: str, level: str = "ORT_ENABLE_ALL", **keywords:
     return session
 
 
-def run_session(session: Any, feed: dict[str, Leaf]) -> list[Any]:
-    """The outputs, as arrays; a bfloat16 one, which numpy cannot hold, as a Leaf."""
-    wanted = {one.name for one in (*session.get_inputs(), *session.get_overridable_initializers())}
-    feed = {name: item for name, item in feed.items() if name in wanted}
-    if not any("bfloat16" in one.type for one in (*session.get_inputs(), *session.get_outputs())):
-        return list(session.run(None, {name: item.array.copy() for name, item in feed.items()}))
+def run_session(session: Any, feed: dict[str, Any]) -> list[Any]:
+    """The outputs, as arrays; a bfloat16 one, which numpy cannot hold, as a Leaf.
+
+    An input is a Leaf or an array, or a list, a dict or None where the graph takes that.
+    """
+    inputs = (*session.get_inputs(), *session.get_overridable_initializers())
+    given = {}
+    for one in inputs:
+        value = feed.get(one.name)
+        if value is not None:
+            given[one.name] = copy.deepcopy(value.array if isinstance(value, Leaf) else value)
+    types = {one.name: one.type for one in (*inputs, *session.get_outputs())}
+    for name, declared in types.items():
+        if _BEYOND_PYTHON.search(declared):
+            cause = f"{name!r} is a {declared}, which onnxruntime cannot exchange with numpy"
+            raise Verdict(Outcome.UNSUPPORTED, cause)
+    if _BFLOAT16_TENSOR in types.values():
+        return _run_with_bfloat16(session, given, types)
+    return list(session.run(None, given))
+
+
+def as_leaf(output: Any, path: str) -> Leaf:
+    return leaf(output, path)
+
+
+def _run_with_bfloat16(session: Any, given: dict[str, Any], types: dict[str, str]) -> list[Any]:
     wrap = getattr(onnxruntime.OrtValue, "ortvalue_from_numpy_with_onnx_type", None)
     if wrap is None:
         raise Verdict(
             Outcome.UNSUPPORTED, "this onnxruntime cannot take bfloat16 values from Python"
         )
-    kept = {name: _bits(item) for name, item in feed.items()}
-    given = {
-        name: wrap(kept[name], _BFLOAT16)
-        if item.dtype == "bfloat16"
-        else onnxruntime.OrtValue.ortvalue_from_numpy(kept[name])
-        for name, item in feed.items()
-    }
-    return [_read(value) for value in session.run_with_ort_values(None, given)]
-
-
-def as_leaf(output: Any, path: str) -> Leaf:
-    return output._replace(path=path) if isinstance(output, Leaf) else leaf(output, path)
-
-
-def _bits(item: Leaf) -> Any:
-    array = item.array.copy()
-    if item.dtype != "bfloat16":
-        return array
-    return np.asarray(array.astype(np.float32).view(np.uint32) >> 16).astype(np.uint16)
+    for declared in types.values():
+        if not declared.startswith("tensor(") or declared == "tensor(string)":
+            cause = f"onnxruntime cannot take a {declared} from Python along with bfloat16"
+            raise Verdict(Outcome.UNSUPPORTED, cause)
+    wrapped = {}
+    # An OrtValue borrows its array's memory, so `given` keeps each alive.
+    for name, array in given.items():
+        if types[name] == _BFLOAT16_TENSOR:
+            bits = array.astype(np.float32).view(np.uint32) >> 16
+            given[name] = np.asarray(bits).astype(np.uint16, order="C")
+            wrapped[name] = wrap(given[name], _BFLOAT16)
+        else:
+            wrapped[name] = onnxruntime.OrtValue.ortvalue_from_numpy(array)
+    return [_read(value) for value in session.run_with_ort_values(None, wrapped)]
 
 
 def _read(value: Any) -> Any:

@@ -7,7 +7,7 @@ import hashlib
 import marshal
 import sys
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, Callable, NamedTuple
 
 import numpy as np
 
@@ -38,7 +38,7 @@ def freeze(value: Any, path: str = "output") -> Value:
             return None
         if isinstance(item, Mapping):
             return {str(key): walk(inner, f"{where}[{key!r}]") for key, inner in item.items()}
-        if isinstance(item, (list, tuple)):
+        if isinstance(item, (list, tuple)) and not isinstance(item, Leaf):
             inners = [walk(inner, f"{where}[{n}]") for n, inner in enumerate(item)]
             return inners if isinstance(item, list) else tuple(inners)
         if dataclasses.is_dataclass(item):
@@ -50,13 +50,17 @@ def freeze(value: Any, path: str = "output") -> Value:
 
 
 def leaf(item: Any, path: str) -> Leaf:
+    if isinstance(item, Leaf):
+        return item._replace(path=path)
     torch = sys.modules.get("torch")
     if torch and isinstance(item, torch.Tensor):
         return Leaf(path, str(item.dtype).split(".")[-1], _array(item))
     if isinstance(item, (np.ndarray, np.generic)):
         array = np.array(item)
-        name = "string" if array.dtype.kind in "OUS" else array.dtype.name
-        return Leaf(path, name, array.astype(str) if name == "string" else array)
+        if array.dtype.kind in "OUS":
+            return Leaf(path, "string", as_text(array))
+        name = array.dtype.name
+        return Leaf(path, name, array.astype(np.float32) if _is_beyond_numpy(name) else array)
     if isinstance(item, (bool, int, float, complex, str)):
         return Leaf(path, "python", np.array(item))
     raise Verdict(
@@ -64,12 +68,30 @@ def leaf(item: Any, path: str) -> Leaf:
     )
 
 
+def as_text(array: Any) -> Any:
+    texts = [one.decode() if isinstance(one, bytes) else str(one) for one in array.flat]
+    return np.array(texts, dtype=str).reshape(array.shape)
+
+
+def as_bfloat16(array: Any) -> Any:
+    """Rounded to the nearest bfloat16, and held as float32."""
+    wide = np.array(array, dtype=np.float32)
+    bits = wide.ravel().view(np.uint32)
+    to_even = (bits >> 16) & 1
+    rounded = ((bits + to_even + 0x7FFF) >> 16 << 16).view(np.float32).reshape(wide.shape)
+    return np.where(np.isnan(wide), wide, rounded)
+
+
+def _is_beyond_numpy(dtype: str) -> bool:
+    return dtype == "bfloat16" or dtype.startswith("float8")
+
+
 def _array(tensor: Any) -> Any:
     tensor = tensor.detach().cpu()
     tensor = tensor.dequantize() if tensor.is_quantized else tensor
     tensor = tensor.to_dense() if "sparse" in str(tensor.layout) else tensor
     name = str(tensor.dtype).split(".")[-1]
-    if name == "bfloat16" or name.startswith("float8"):
+    if _is_beyond_numpy(name):
         tensor, name = tensor.float(), "float32"
     try:
         return tensor.numpy().copy()
@@ -91,20 +113,27 @@ def thaw(value: Value) -> Any:
     """The torch tensors again, in their containers."""
     import torch
 
-    def walk(shape: Any) -> Any:
-        if isinstance(shape, dict):
-            return _Fields({key: walk(inner) for key, inner in shape.items()})
-        if isinstance(shape, (list, tuple)):
-            return type(shape)(walk(inner) for inner in shape)
-        if shape is None:
-            return None
-        _, dtype, array = value.leaves[shape]
-        if dtype == "python":
-            return array.item()
-        tensor = torch.tensor(array.tolist(), dtype=getattr(torch, array.dtype.name))
-        return tensor.reshape(array.shape).to(getattr(torch, dtype))
+    def tensor(item: Leaf) -> Any:
+        made = torch.tensor(item.array.tolist(), dtype=getattr(torch, item.array.dtype.name))
+        return made.reshape(item.array.shape).to(getattr(torch, item.dtype))
 
-    return walk(value.shape)
+    return _rebuilt(value.shape, value.leaves, tensor)
+
+
+def thaw_arrays(value: Value) -> Any:
+    """The arrays again, in their containers."""
+    return _rebuilt(value.shape, value.leaves, lambda item: item.array)
+
+
+def _rebuilt(shape: Any, leaves: list[Leaf], convert: Callable[[Leaf], Any]) -> Any:
+    if isinstance(shape, dict):
+        return _Fields({key: _rebuilt(inner, leaves, convert) for key, inner in shape.items()})
+    if isinstance(shape, (list, tuple)):
+        return type(shape)(_rebuilt(inner, leaves, convert) for inner in shape)
+    if shape is None:
+        return None
+    item = leaves[shape]
+    return item.array.item() if item.dtype == "python" else convert(item)
 
 
 def save(path: str, groups: dict[str, list[Value]]) -> None:
@@ -113,18 +142,24 @@ def save(path: str, groups: dict[str, list[Value]]) -> None:
     def plain(item: Leaf) -> tuple[Any, ...]:
         return item.path, item.dtype, item.array.dtype.str, item.array.shape, item.array.tobytes()
 
-    data = {k: [(v.shape, [plain(x) for x in v.leaves]) for v in vs] for k, vs in groups.items()}
+    data = {}
+    for name, group in groups.items():
+        data[name] = [(value.shape, list(map(plain, value.leaves))) for value in group]
     with open(path, "wb") as stream:
         marshal.dump(data, stream, 2)
 
 
 def restore(path: str) -> dict[str, list[Value]]:
-    def full(name: str, dtype: str, stored: str, shape: tuple[int, ...], data: bytes) -> Leaf:
+    def full(fields: tuple[Any, ...]) -> Leaf:
+        name, dtype, stored, shape, data = fields
         return Leaf(name, dtype, np.frombuffer(data, dtype=stored).reshape(shape).copy())
 
     with open(path, "rb") as stream:
         data = marshal.load(stream)
-    return {k: [Value(s, [full(*x) for x in xs]) for s, xs in vs] for k, vs in data.items()}
+    groups = {}
+    for name, group in data.items():
+        groups[name] = [Value(shape, list(map(full, leaves))) for shape, leaves in group]
+    return groups
 
 
 def digest(values: list[Value]) -> str:

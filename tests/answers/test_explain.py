@@ -21,6 +21,32 @@ GRAPH = """
     def inputs():
         yield {"x": np.ones((1, 1, 4, 4), np.float32)}
 """
+MIN = """
+    import numpy as np
+    import onnx.parser
+
+    def graph():
+        return onnx.parser.parse_model('''
+            <ir_version: 8, opset_import: ["" : 17]>
+            g (float[4] x, float[4] z) => (float[4] y) {
+                size = Abs (x)
+                least = Min (size, z)
+                y = Neg (least)
+            }''')
+
+    def inputs():
+        yield {"x": [1, np.nan, 3, 4], "z": [2, 2, np.nan, 1]}
+"""
+# The smallest graph shows only the first fault.
+TWO_FAULTS = GRAPH.replace(
+    "y = Sqrt (mean)",
+    """square = Constant <value = int64[2] {4, 4}> ()
+                matrix = Reshape (mean, square)
+                weight = Constant <value = float[4, 4] {1,2,3,4,5,6,7,8,9,1,2,3,4,5,6,7}> ()
+                scaled = Mul (matrix, weight)
+                same = Transpose <perm = [0, 1]> (scaled)
+                y = Gemm (same, weight)""",
+).replace("=> (float[1, 1, 4, 4] y)", "=> (float[4, 4] y)")
 BRANCH = """
     import torch
 
@@ -53,6 +79,26 @@ def test_explain_names_the_pass_and_cuts_the_graph_down(real_project):
     assert (found["level"], found["passes"]) == ("ORT_ENABLE_BASIC", ["Pad_Fusion"])
     assert (found["node"]["op"], found["operators"]) == ("AveragePool", ["Pad", "AveragePool"])
     assert "Sqrt" not in (real_project.path / found["reduced"]).read_text()
+
+
+@pytest.mark.real
+def test_explain_blames_only_passes_without_which_the_whole_graph_agrees(real_project):
+    real_project.write("both.py", TWO_FAULTS)
+    found = finding(real_project, "both.py", "--route", "ort-optimized", *OLD_RUNTIME)
+    assert (
+        "with disabled_optimizers=['Pad_Fusion'], the whole graph still differs" in found["steps"]
+    )
+    assert found["passes"] == ["GemmTransposeFusion", "Pad_Fusion"]
+    assert "in GemmTransposeFusion and Pad_Fusion" in found["text"]
+
+
+@pytest.mark.real
+def test_explain_finds_the_kernel_that_parts_from_the_reference(real_project):
+    real_project.write("least.py", MIN)
+    found = finding(real_project, "least.py", "--axis", "onnxruntime=1.18.1", *OLD_RUNTIME[2:])
+    assert (found["route"], found["where"]) == ("onnx-reference", "kernel")
+    assert found["operators"] == ["Min"]
+    assert "Neg" not in (real_project.path / found["reduced"]).read_text()
 
 
 @pytest.mark.real

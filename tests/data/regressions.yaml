@@ -167,7 +167,7 @@ onnxscript_resize_hang:
       detail: "exit 0"
 ort_avgpool_ceil_divisor:
   link: https://github.com/microsoft/onnxruntime/issues/16203
-  route: script
+  route: ort-unoptimized
   runs:
     - pins: {onnxruntime: "1.16.3", onnx: "1.17.0", numpy: "1.26.4"}
       result: bad
@@ -177,13 +177,13 @@ ort_avgpool_ceil_divisor:
       detail: "the last mean is 1.3333334, not 2"
     - pins: {onnxruntime: "1.21.1", onnx: "1.17.0", numpy: "1.26.4"}
       result: ok
-      detail: "exit 0"
+      detail: "gives the expected outputs"
     - pins: {onnxruntime: "1.32.0", onnx: "1.17.0", numpy: "1.26.4"}
       result: ok
-      detail: "exit 0"
+      detail: "gives the expected outputs"
 ort_cast_int_bool:
   link: https://github.com/microsoft/onnxruntime/issues/28089
-  route: script
+  route: ort-unoptimized
   runs:
     - pins: {onnxruntime: "1.16.3", onnx: "1.17.0", numpy: "1.26.4"}
       result: bad
@@ -193,10 +193,10 @@ ort_cast_int_bool:
       detail: "became [True, True, False, True, True]"
     - pins: {onnxruntime: "1.27.0", onnx: "1.17.0", numpy: "1.26.4"}
       result: ok
-      detail: "exit 0"
+      detail: "gives the expected outputs"
     - pins: {onnxruntime: "1.32.0", onnx: "1.17.0", numpy: "1.26.4"}
       result: ok
-      detail: "exit 0"
+      detail: "gives the expected outputs"
 ort_ir_too_new:
   link: https://github.com/microsoft/onnxruntime/issues/20559
   route: script
@@ -212,7 +212,7 @@ ort_ir_too_new:
       detail: "exit 0"
 ort_min_nan:
   link: https://github.com/microsoft/onnxruntime/issues/21455
-  route: script
+  route: ort-unoptimized
   runs:
     - pins: {onnxruntime: "1.16.3", onnx: "1.17.0", numpy: "1.26.4"}
       result: bad
@@ -222,10 +222,10 @@ ort_min_nan:
       detail: "Min gave [1. 5. 5.]"
     - pins: {onnxruntime: "1.19.2", onnx: "1.17.0", numpy: "1.26.4"}
       result: ok
-      detail: "exit 0"
+      detail: "gives the expected outputs"
     - pins: {onnxruntime: "1.32.0", onnx: "1.17.0", numpy: "1.26.4"}
       result: ok
-      detail: "exit 0"
+      detail: "gives the expected outputs"
 ort_numpy2_abi:
   link: https://github.com/microsoft/onnxruntime/issues/21063
   route: script

@@ -14,7 +14,7 @@ GROUP = "compatrix.routes"
 #: Folders beside this file, in the order in which tables show their routes.
 _BUILT_IN = (
     *("eager", "inductor", "torch_export", "onnx_export"),
-    *("ort", "onnx2torch"),
+    *("ort", "onnx_reference", "onnx2torch"),
     *("baseline", "script", "call", "load", "command"),
 )
 _QUESTIONS = ("run", "compile", "export")

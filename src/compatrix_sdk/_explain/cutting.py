@@ -2,39 +2,42 @@
 
 from __future__ import annotations
 
-from typing import Any, Iterator, NamedTuple, Sequence
+from typing import Any, NamedTuple, Sequence
 
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
+from ..structure import reads
+
 
 class Part(NamedTuple):
+    """A model, with one set of inputs for it."""
+
     model: Any
     feed: dict[str, Any]
-
-
-def reads(node: Any) -> Iterator[str]:
-    """With the names that its subgraphs take from outside, and some that they do not."""
-    yield from filter(None, node.input)
-    for attribute in node.attribute:
-        for graph in (attribute.g, *attribute.graphs):
-            for inner in graph.node:
-                yield from reads(inner)
-            yield from (one.name for one in graph.output)
 
 
 def title(node: Any) -> str:
     return f"{node.op_type} ({node.name or node.output[0]})"
 
 
+def _outputs(nodes: Sequence[Any]) -> list[str]:
+    names: list[str] = []
+    for node in nodes:
+        names += filter(None, node.output)
+    return names
+
+
 class Cutter:
+    """Cuts some nodes out of a model, with the values that the others gave them as inputs."""
+
     def __init__(self, model: Any, feed: dict[str, Any]) -> None:
         self.model, self.feed, self.nodes = model, feed, list(model.graph.node)
         #: What each node gave in a run with no optimiser.
         self.values: dict[str, Any] = {}
         self._stored = {one.name: one for one in model.graph.initializer}
-        self._made = {name for node in self.nodes for name in node.output if name}
+        self._made = set(_outputs(self.nodes))
         self._constant = set(self._stored) - set(feed)
         known = {*self._stored, *feed, *self._made}
         for node in self.nodes:
@@ -45,10 +48,15 @@ class Cutter:
     def part(self, kept: Sequence[int], every_output: bool = False) -> Part | None:
         """These nodes, given the recorded values of the others. None if one cannot be given."""
         nodes = [self.nodes[index] for index in kept]
-        made = [name for node in nodes for name in node.output if name]
-        used = dict.fromkeys(name for node in nodes for name in reads(node))
+        made = _outputs(nodes)
+        used: dict[str, None] = {}
+        for node in nodes:
+            used.update(dict.fromkeys(reads(node)))
         inputs, stored, feed = [], [], {}
-        for name in (name for name in used if name not in set(made)):
+        inside = set(made)
+        for name in used:
+            if name in inside:
+                continue
             value = self.feed.get(name, self.values.get(name))
             if name in self._stored and name not in self.feed:
                 stored.append(self._stored[name])

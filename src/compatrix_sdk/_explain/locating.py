@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable, Optional
+from typing import Any, Callable, Optional, Sequence
 
+import onnx
+
+from .. import onnx_reference
+from ..graphs import GraphCase
 from ..job import Job
 from . import optimiser, runs, writing
 from .cutting import Cutter, Part, title
@@ -12,6 +16,18 @@ from .shrinking import shortest_prefix, shrunk
 
 #: Says how a part goes wrong, if it does.
 Test = Callable[[Part], Optional[str]]
+#: Looks for one kind of fault in a model, on one set of inputs.
+Search = Callable[[Job, Any, Any], Any]
+
+
+def first_of(searches: Sequence[Search], graph: GraphCase) -> dict[str, Any] | None:
+    model = onnx.load(graph.path)
+    for search in searches:
+        for feed in graph.feeds:
+            finding: dict[str, Any] | None = search(graph.job, model, feed)
+            if finding:
+                return finding
+    return None
 
 
 def reduce(cutter: Cutter, test: Test, count: int) -> tuple[Part, dict[str, Any]] | None:
@@ -24,8 +40,12 @@ def reduce(cutter: Cutter, test: Test, count: int) -> tuple[Part, dict[str, Any]
     whole = seen(list(range(count)))
     if whole is None:
         return None
-    length = shortest_prefix(count, lambda n: runs.alike(seen(list(range(n))), whole))
-    kept = shrunk(range(length), lambda indices: runs.alike(seen(indices), whole))
+
+    def shows(indices: list[int]) -> bool:
+        return runs.alike(seen(indices), whole)
+
+    length = shortest_prefix(count, lambda n: shows(list(range(n))))
+    kept = shrunk(range(length), shows)
     part, node = cutter.part(kept), cutter.nodes[length - 1]
     assert part is not None
     operators = [cutter.nodes[index].op_type for index in kept]
@@ -56,23 +76,39 @@ def in_optimiser(job: Job, model: Any, feed: dict[str, Any]) -> dict[str, Any] |
 
     cutter = Cutter(model, feed)
     part, finding = reduce(cutter, test, runs.record(job, cutter)[0]) or (whole, {"steps": []})
-    passes = optimiser.guilty_passes(job, part, level)
+    steps += finding["steps"]
+    own_passes = optimiser.guilty_passes(job, part, level)
+    passes = _confirmed(job, whole, own_passes, steps)
     before = [node.op_type for node in part.model.graph.node]
     after = optimiser.optimised_operators(job, part, level)
-    steps += finding["steps"]
     text = f"ONNX Runtime's optimiser causes it from {level} on"
     if passes:
         text += f", in {' and '.join(passes)}"
-        cured = runs.run(job, whole, "ORT_ENABLE_ALL", disabled_optimizers=set(passes))
-        verb = "still differs" if runs.symptom(job, expected, cured) else "agrees"
-        steps.append(f"with disabled_optimizers={passes}, the whole graph {verb}")
-    if "node" in finding:
-        changed = after is not None and after != before
-        text += f", which turns {' + '.join(before)} into " if changed else ", on "
-        text += " + ".join(after or ["nothing"]) if changed else " + ".join(before)
+    if "node" in finding and passes != own_passes:
+        # The smallest graph shows one difference, and the whole graph has more.
+        text += f"; one difference is at {' + '.join(before)}"
+    elif "node" in finding and after is not None and after != before:
+        text += f", which turns {' + '.join(before)} into {' + '.join(after) or 'nothing'}"
+    elif "node" in finding:
+        text += f", on {' + '.join(before)}"
     writing.write(job, part, ["ort-optimized"], text)
     more = {"where": "optimiser", "level": level, "passes": passes, "optimised": after}
     return {**finding, **more, "text": text, "steps": steps}
+
+
+def _confirmed(job: Job, whole: Part, passes: list[str], steps: list[str]) -> list[str]:
+    """Passes are blamed only if the whole graph's default session is right without them."""
+    if not passes:
+        return []
+    cured = runs.run(job, whole, "ORT_ENABLE_ALL", disabled_optimizers=set(passes))
+    if runs.symptom(job, runs.run(job, whole), cured):
+        steps.append(f"with disabled_optimizers={passes}, the whole graph still differs")
+        passes = optimiser.guilty_passes(job, whole, "ORT_ENABLE_ALL")
+    if passes:
+        steps.append(f"with disabled_optimizers={passes}, the whole graph agrees")
+    else:
+        steps.append("no set of passes was found without which it agrees")
+    return passes
 
 
 def in_loading(job: Job, model: Any, feed: dict[str, Any]) -> dict[str, Any] | None:
@@ -94,10 +130,8 @@ def in_loading(job: Job, model: Any, feed: dict[str, Any]) -> dict[str, Any] | N
 
 
 def reference(part: Part) -> dict[str, Any]:
-    from onnx.reference import ReferenceEvaluator
-
-    outputs = ReferenceEvaluator(part.model).run(None, part.feed)
-    return dict(zip((one.name for one in part.model.graph.output), outputs))
+    (outputs,) = onnx_reference.run(part.model, [part.feed])
+    return runs.steady_outputs(part, outputs)
 
 
 def in_kernel(job: Job, model: Any, feed: dict[str, Any]) -> dict[str, Any] | None:
@@ -112,5 +146,5 @@ def in_kernel(job: Job, model: Any, feed: dict[str, Any]) -> dict[str, Any] | No
         return None
     part, finding = reduced
     text = f"ONNX Runtime's {finding['node']['op']} differs from onnx's reference implementation"
-    writing.write(job, part, ["ort-unoptimized"], text, against_reference=True)
+    writing.write(job, part, ["onnx-reference"], text)
     return {**finding, "where": "kernel", "text": text}

@@ -49,6 +49,8 @@ def guilty_passes(job: Job, part: Part, level: str) -> list[str]:
 
 def optimised_operators(job: Job, part: Part, level: str) -> list[str] | None:
     path = os.path.join(job.cwd, ".optimised.onnx")
+    if os.path.exists(path):
+        os.remove(path)
     runs.run(job, part, level, save_to=path)
     return [node.op_type for node in onnx.load(path).graph.node] if os.path.exists(path) else None
 

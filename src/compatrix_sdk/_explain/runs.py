@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import os
 import re
-from typing import Any
+from typing import Any, Sequence
 
 import onnx
 import onnxruntime
 
-from .. import compare, values
+from .. import compare, structure, values
 from ..job import Job
-from ..sessions import as_leaf, open_session, run_session
+from ..sessions import open_session, run_session
 from .cutting import Cutter, Part
 from .forking import Ended, run_forked
 from .shrinking import shortest_prefix
@@ -28,28 +28,40 @@ def run(job: Job, part: Part, level: str = PLAIN, verbose: bool = False, **keywo
         if verbose:
             onnxruntime.set_default_logger_severity(0)
         session = open_session(job, path, level, **keywords)
-        outputs = run_session(session, {k: values.leaf(v, k) for k, v in part.feed.items()})
-        return dict(zip((one.name for one in part.model.graph.output), outputs))
+        outputs = run_session(session, part.feed)
+        return steady_outputs(part, outputs)
 
     return run_forked(work)
+
+
+def steady_outputs(part: Part, outputs: Sequence[Any]) -> dict[str, Any]:
+    """By name, and without those that depend on chance, which would differ in any two runs."""
+    random = structure.random_outputs(part.model, [part.feed])
+    named = zip(part.model.graph.output, outputs)
+    return {one.name: output for one, output in named if one.name not in random}
 
 
 def leaves(outputs: dict[str, Any]) -> list[values.Leaf]:
     found = []
     for name, output in outputs.items():
-        nested = isinstance(output, (list, dict))
-        found += values.freeze(output, name).leaves if nested else [as_leaf(output, name)]
+        found += values.freeze(output, name).leaves
     return found
 
 
 def symptom(job: Job, expected: Ended, actual: Ended) -> str | None:
     """How `actual` goes wrong. Nothing can be said where `expected` did not run."""
-    if expected.error or actual.error:
-        return None if expected.error else actual.error
+    if expected.error:
+        return None
+    if actual.error:
+        return actual.error
     want, got = leaves(expected.value), leaves(actual.value)
     if len(want) != len(got):
         return "the number of outputs differs"
-    found = [one for pair in zip(want, got) for one in [compare.difference(job, *pair)] if one]
+    found = []
+    for pair in zip(want, got):
+        difference = compare.difference(job, *pair)
+        if difference:
+            found.append(difference)
     return f"value: {max(found)[1]}" if found else None
 
 

@@ -15,7 +15,10 @@ def shortest_prefix(count: int, shows: Callable[[int], bool], scan: int = _SCANN
     low, high = 0, count
     while high - low > 1:
         middle = low + 1 if count <= scan else (low + high) // 2
-        low, high = (low, middle) if shows(middle) else (middle, high)
+        if shows(middle):
+            high = middle
+        else:
+            low = middle
     return high
 
 

@@ -15,13 +15,6 @@ from . import findings
 from .cutting import Part
 
 _MAX_WRITTEN_OUT = 2048
-_COMPARE = """
-
-def compare(_, actual):
-    from onnx.reference import ReferenceEvaluator
-
-    for got, want in zip(actual, ReferenceEvaluator(graph()).run(None, next(inputs()))):
-        np.testing.assert_allclose(got, want, rtol=1e-4, atol=1e-6)"""
 _FROM_FILES = """\
 from pathlib import Path
 
@@ -42,9 +35,7 @@ class _TooRich(Exception):
     """The graph holds something that has no short spelling."""
 
 
-def write(
-    job: Job, part: Part, routes: list[str], about: str, against_reference: bool = False
-) -> None:
+def write(job: Job, part: Part, routes: list[str], about: str) -> None:
     files = []
     try:
         body = _spelt_out(part)
@@ -54,7 +45,7 @@ def write(
         np.savez(os.path.join(job.handover, files[1]), *part.feed.values())
         body = _FROM_FILES.format(names=list(part.feed))
     head = findings.header(job, ["numpy", "onnx"], routes, files, about)
-    findings.leave_case(job, [*head, body + (_COMPARE if against_reference else "")])
+    findings.leave_case(job, [*head, body])
 
 
 def _spelt_out(part: Part) -> str:
@@ -104,9 +95,12 @@ def _value_info(one: Any) -> str:
     tensor = one.type.tensor_type
     if not tensor.elem_type:
         raise _TooRich
-    sizes = [
-        d.dim_value if d.HasField("dim_value") else d.dim_param or None for d in tensor.shape.dim
-    ]
+    sizes = []
+    for dimension in tensor.shape.dim:
+        if dimension.HasField("dim_value"):
+            sizes.append(dimension.dim_value)
+        else:
+            sizes.append(dimension.dim_param or None)
     kind, shape = onnx.TensorProto.DataType.Name(tensor.elem_type), tensor.HasField("shape")
     arguments = f"{one.name!r}, TensorProto.{kind}, {sizes if shape else None}"
     return f"helper.make_tensor_value_info({arguments})"

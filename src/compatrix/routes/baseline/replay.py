@@ -7,6 +7,12 @@ from typing import Any
 
 from compatrix_sdk import Job, Outcome, Verdict, causes, compare, values
 
+#: Where the baseline's outputs are kept, their optimisation level, and its name in a cause.
+_SESSIONS = (
+    ("expected", "ORT_DISABLE_ALL", "unoptimised session"),
+    ("default", "ORT_ENABLE_ALL", "default session"),
+)
+
 
 def run(job: Job) -> None:
     kept = values.restore(os.path.join(job.received, "values"))
@@ -18,18 +24,31 @@ def run(job: Job) -> None:
 
 
 def _graph(job: Job, kept: dict[str, list[values.Value]]) -> None:
+    from compatrix_sdk.feeds import fitted_feed
     from compatrix_sdk.graphs import GraphCase
     from compatrix_sdk.sessions import open_session
 
     graph = GraphCase(job)
     graph.path = os.path.join(job.received, "model.onnx")
-    graph.feeds = [{k: f.leaves[n].array for k, n in f.shape.items()} for f in kept["feeds"]]
+    own = values.digest([values.freeze(feed) for feed in graph.feeds])
+    if own != values.digest(kept["feeds"]):
+        graph.feeds = [fitted_feed(graph.proto, values.thaw_arrays(one)) for one in kept["feeds"]]
+        # They were right for this cell's inputs.
+        graph.expected = []
     try:
         open_session(job, graph.path, "ORT_DISABLE_ALL")
     except Exception as error:
         cause = f"the baseline's file does not load here: {causes.describe(error)}"
         raise Verdict(Outcome.BLOCKED, cause) from error
-    graph.match_frozen(kept["expected"], graph.frozen(graph.reference()))
+    for key, level, session in _SESSIONS:
+        if key not in kept:
+            job.compared_with("the baseline, with the optimiser off")
+            continue
+        outputs = graph.frozen(graph.outputs(level))
+        ours = f"this cell's {session}"
+        graph.match_frozen(kept[key], outputs, compare.Sides("the baseline's", ours))
+        if graph.expected:
+            compare.conclude(job, graph.against_expected(outputs, ours))
 
 
 def _model(job: Job, kept: dict[str, list[values.Value]]) -> None:
@@ -47,9 +66,11 @@ def _model(job: Job, kept: dict[str, list[values.Value]]) -> None:
         _overwrite(tensors(given), values.thaw(feed))
     expected, outputs = kept["expected"], case.outputs(model)
     actual = [values.freeze(output) for output in outputs]
-    compare.agree(
-        job, expected, actual, case.custom, lambda n: (values.thaw(expected[n]), outputs[n])
-    )
+
+    def native(index: int) -> tuple[Any, Any]:
+        return values.thaw(expected[index]), outputs[index]
+
+    compare.agree(job, expected, actual, case.custom, native)
 
 
 def _overwrite(targets: list[Any], sources: list[Any]) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from compatrix_sdk import Job, compiling
+from compatrix_sdk.compare import Sides
 from compatrix_sdk.graphs import GraphCase
 
 from .convert import convert, outputs
@@ -15,4 +16,4 @@ def run(job: Job) -> None:
     expected = graph.reference()
     actual = compiling.compiled(job, convert(graph), lambda module: outputs(graph, module))
     job.compared_with("ONNX Runtime")
-    graph.match(expected, actual)
+    graph.match(expected, actual, Sides("ONNX Runtime", "the compiled module"))

@@ -10,7 +10,8 @@ HERE = Path(__file__).parent
 
 
 def explain(experiments: Experiments) -> Finding:
-    return experiments.find(Step(HERE / "explain_graph.py"))
+    optimised = not experiments.route.reference
+    return experiments.find(Step(HERE / "explain_graph.py"), optimised=optimised)
 
 
 _UNOPTIMIZED = Step(HERE / "unoptimized.py", ONNX)

@@ -1,0 +1,134 @@
+"""What an ONNX graph's nodes say of its outputs, without running them."""
+
+from __future__ import annotations
+
+from typing import Any, Iterator
+
+import numpy as np
+import onnx
+from onnx import numpy_helper
+
+_RANDOM = {
+    *("RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"),
+    *("Bernoulli", "Multinomial"),
+}
+#: What graphs do with a shape, short of making a tensor of that shape.
+_SHAPE_ARITHMETIC = {
+    *("Identity", "Cast", "Gather", "Slice", "Concat", "Squeeze", "Unsqueeze"),
+    *("ReduceProd", "Add", "Sub", "Mul", "Div"),
+}
+_DEFAULT_DOMAINS = ("", "ai.onnx")
+
+
+def opset_of(model: Any) -> int | None:
+    for entry in model.opset_import:
+        if entry.domain in _DEFAULT_DOMAINS:
+            return int(entry.version)
+    return None
+
+
+def subgraphs(node: Any) -> Iterator[Any]:
+    for attribute in node.attribute:
+        if attribute.HasField("g"):
+            yield attribute.g
+        yield from attribute.graphs
+
+
+def reads(node: Any) -> Iterator[str]:
+    """With the names that its subgraphs take from outside, and some that they do not."""
+    yield from filter(None, node.input)
+    for graph in subgraphs(node):
+        for inner in graph.node:
+            yield from reads(inner)
+        for output in graph.output:
+            yield output.name
+
+
+def random_outputs(model: Any, feeds: list[dict[str, Any]]) -> dict[str, str]:
+    """The outputs that depend on chance, each with the operator that brings it in.
+
+    A `seed` attribute changes nothing, since each runtime has a generator of its own.
+    """
+    functions = {(one.domain, one.name): one for one in model.functions}
+    zeros = _zeros(model.graph)
+    for name in feeds[0]:
+        zeros.discard(name)
+        if all(_is_zero(feed.get(name)) for feed in feeds):
+            zeros.add(name)
+    random: dict[str, str] = {}
+    for node in model.graph.node:
+        operator = _random_operator(node, zeros, functions)
+        for name in reads(node):
+            operator = operator or random.get(name)
+        if operator:
+            random.update(dict.fromkeys(node.output, operator))
+    return {one.name: random[one.name] for one in model.graph.output if one.name in random}
+
+
+def _random_operator(node: Any, zeros: set[str], functions: dict[Any, Any]) -> str | None:
+    if node.op_type in _RANDOM:
+        return str(node.op_type)
+    if node.op_type == "Dropout" and len(node.input) == 3:
+        _, ratio, training = node.input
+        if training and training not in zeros and ratio not in zeros:
+            return "Dropout in training mode"
+    bodies = [(graph, zeros) for graph in subgraphs(node)]
+    function = functions.get((node.domain, node.op_type))
+    if function:
+        passed = {inner for inner, outer in zip(function.input, node.input) if outer in zeros}
+        bodies.append((function, passed))
+    for body, known in bodies:
+        known = known | _zeros(body)
+        for inner in body.node:
+            operator = _random_operator(inner, known, functions)
+            if operator:
+                return operator
+    return None
+
+
+def _zeros(body: Any) -> set[str]:
+    """The names of the scalar constants of a graph or a function that are zero or false."""
+    tensors = {tensor.name: tensor for tensor in getattr(body, "initializer", ())}
+    for node in body.node:
+        if node.op_type == "Constant" and node.attribute and node.attribute[0].HasField("t"):
+            tensors[node.output[0]] = node.attribute[0].t
+    zeros = set()
+    for name, tensor in tensors.items():
+        is_at_hand = tensor.data_location != onnx.TensorProto.EXTERNAL
+        is_plain = tensor.data_type in (onnx.TensorProto.BOOL, onnx.TensorProto.FLOAT)
+        if is_at_hand and is_plain and not tensor.dims and _is_zero(numpy_helper.to_array(tensor)):
+            zeros.add(name)
+    return zeros
+
+
+def _is_zero(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and value.size == 1 and not value.item()
+
+
+def shape_outputs(model: Any) -> set[str]:
+    """The outputs that tell only how large some tensor is."""
+    constants = {tensor.name for tensor in model.graph.initializer} | {""}
+    shapes: set[str] = set()
+    for node in model.graph.node:
+        if node.op_type in ("Shape", "Size"):
+            shapes.update(node.output)
+        elif node.op_type == "Constant":
+            constants.update(node.output)
+        elif node.op_type in _SHAPE_ARITHMETIC:
+            varying = set(node.input) - constants
+            if varying and varying <= shapes:
+                shapes.update(node.output)
+    return shapes & {one.name for one in model.graph.output}
+
+
+def coarsest_float(model: Any) -> str:
+    """The least exact float type that the graph takes, stores or casts to."""
+    types = {tensor.data_type for tensor in model.graph.initializer}
+    types.update(one.type.tensor_type.elem_type for one in model.graph.input)
+    for node in model.graph.node:
+        if node.op_type == "Cast":
+            types.update(attribute.i for attribute in node.attribute if attribute.name == "to")
+    for name, dtype in (("BFLOAT16", "bfloat16"), ("FLOAT16", "float16"), ("FLOAT", "float32")):
+        if getattr(onnx.TensorProto, name) in types:
+            return dtype
+    return ""

@@ -9,6 +9,7 @@ import argparse
 import itertools
 import os
 import random
+import re
 import shutil
 import statistics
 import sys
@@ -20,7 +21,8 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 from compatrix.model.cell import Cell
-from compatrix.model.route import of_kind
+from compatrix.model.keys import case_of
+from compatrix.model.outcome import Outcome
 from compatrix.model.row import Row
 from compatrix.publish.site.build import publish
 
@@ -32,6 +34,8 @@ AXES = {
 }
 FIXED = {"source": "pypi", "platform": "linux-64", "python": "3.11", "cuda": "default"}
 OTHERS = {f"package-{number}": f"{number}.0.1" for number in range(35)}
+CASES = 4
+ROUTES = ("eager", "inductor", "torch-export", "onnx-torchscript", "onnx-dynamo")
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 # The second frame starts when the first has been painted.
 PAINTED = """new Promise((done) =>
@@ -39,28 +43,44 @@ PAINTED = """new Promise((done) =>
 
 
 def made_up(count: int) -> Iterator[Row]:
+    """A few cases in every cell, and for the rest an operator suite in one cell of each torch."""
     chance = random.Random(0)
-    pins = [dict(zip(AXES, values, strict=True)) for values in itertools.product(*AXES.values())]
-    cells = [(Cell.of(FIXED | own), own | OTHERS) for own in pins]
-    cases = ((f"case_{n}", route.name) for n in itertools.count() for route in of_kind("model"))
-    checks = itertools.chain([(None, "env")], cases)
-    pairs = ((check, cell) for check in checks for cell in cells)
-    for (case, route), (cell, packages) in itertools.islice(pairs, count):
-        broken = case is not None and chance.random() < 0.05
-        cause = f"RuntimeError: made-up fault in op{chance.randrange(200)}" if broken else None
-        yield Row(
-            cell=cell.id,
-            axes=cell.axes,
-            packages=packages,
-            case=case,
-            route=route,
-            outcome="fail" if broken else "pass",
-            cause=cause,
-            execution="native",
-            seconds=chance.random(),
-            log=f'  File "{case}.py", line 1, in forward\n' * 40 + cause if cause else "",
-            command=f"compatrix run --cell {cell.id} --case {case} --route {route}",
-        )
+    cells = []
+    for values in itertools.product(*AXES.values()):
+        pins = dict(zip(AXES, values, strict=True))
+        cells.append((Cell.of(FIXED | pins), pins | OTHERS))
+    for cell, packages in cells:
+        yield one_row(cell, packages, None, "env", chance)
+        for number, route in itertools.product(range(CASES), ROUTES):
+            yield one_row(cell, packages, f"case_{number}", route, chance)
+
+    suite_cells = [(Cell.of(FIXED | {"torch": v}), {"torch": v} | OTHERS) for v in AXES["torch"]]
+    left = count - len(cells) * (1 + CASES * len(ROUTES))
+    for number in range(left // (len(suite_cells) * len(ROUTES))):
+        item = f"torch_operators::op_{number // 3}/float32-{number % 3}"
+        for (cell, packages), route in itertools.product(suite_cells, ROUTES):
+            yield one_row(cell, packages, item, route, chance)
+
+
+def one_row(
+    cell: Cell, packages: dict[str, str], case: str | None, route: str, chance: random.Random
+) -> Row:
+    row = Row(
+        cell=cell.id,
+        axes=cell.axes,
+        packages=packages,
+        case=case,
+        route=route,
+        outcome=Outcome.PASS,
+        execution="native",
+        seconds=chance.random(),
+        command=f"compatrix run --cell {cell.id} --case {case_of(case)} --route {route}",
+    )
+    if case and chance.random() < 0.05:
+        row.outcome = Outcome.FAIL
+        row.cause = f"RuntimeError: made-up fault in op{chance.randrange(200)}"
+        row.log = f'  File "{case_of(case)}.py", line 1, in forward\n' * 40 + row.cause
+    return row
 
 
 def overview_seconds(site: Path, chromium: str, repeats: int) -> tuple[list[float], list[float]]:
@@ -99,8 +119,9 @@ def main() -> None:
         publish(rows, site)
         clock, spent = time.perf_counter() - start, time.process_time() - spent
         print(f"publish {len(rows):,} rows: {clock:.1f} s, {spent:.1f} s of processor")
-        (index,) = site.glob("data/index-*.js")
-        print(f"data that the overview loads: {index.stat().st_size / 1000:.0f} kB")
+        loaded = ["index.html", *re.findall(r"data/[\w.-]+", (site / "index.html").read_text())]
+        size = sum((site / name).stat().st_size for name in loaded)
+        print(f"all that the overview loads: {size / 1000:.0f} kB")
         times, used = overview_seconds(site, chromium, options.repeats)
         print(f"overview: median {statistics.median(times):.2f} s, slowest {max(times):.2f} s")
         print(f"overview: median {statistics.median(used):.2f} s of processor")

@@ -2,6 +2,7 @@
 
 import itertools
 import shutil
+import uuid
 
 import pytest
 
@@ -68,3 +69,35 @@ def browser():
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
     with sync_playwright() as driver:
         yield driver.chromium.launch(executable_path=chromium, args=quiet)
+
+
+@pytest.fixture(scope="module")
+def tab(browser):
+    """One page for all tests, because a new one costs most of a second."""
+    page, requests, problems = browser.new_page(), [], []
+    page.on("pageerror", lambda error: problems.append(error))
+    page.on("console", lambda message: message.type == "error" and problems.append(message))
+    page.on("request", lambda request: requests.append(request.url))
+    return page, requests, problems
+
+
+@pytest.fixture
+def visit(tab, site):
+    """Opens a page. Any script error, refused load or request to elsewhere fails the test."""
+    page, requests, problems = tab
+    requests.clear()
+    problems.clear()
+    bases = []
+
+    def open_page(fragment="", base=site, width=1100, scheme="light"):
+        bases.append(base if isinstance(base, str) else base.as_uri())
+        page.set_viewport_size({"width": width, "height": 700})
+        page.emulate_media(color_scheme=scheme)
+        # With a new query the page is loaded anew, and not only scrolled to the fragment.
+        page.goto(f"{bases[-1]}/index.html?{uuid.uuid4()}#{fragment}")
+        page.wait_for_function("() => !document.querySelector('[aria-busy]')")
+        return page
+
+    yield open_page
+    assert problems == []
+    assert [url for url in requests if not url.startswith(tuple(bases))] == []

@@ -1,10 +1,8 @@
-"""The page, in real Chromium."""
+"""The page in real Chromium, on made-up rows."""
 
 import functools
 import http.server
-import re
 import threading
-import uuid
 from dataclasses import replace
 from urllib.parse import quote
 
@@ -17,15 +15,8 @@ from compatrix.publish.site.build import publish
 pytestmark = pytest.mark.xdist_group("browser")
 
 PAGES = (
-    "overview",
-    "grid",
-    "errors",
-    "pins",
-    "facts",
-    "cases",
-    "cases?name=mlp",
-    "changes",
-    "data",
+    *("overview", "findings", "compare", "grid", "search?q=guard", "pins", "facts"),
+    *("operators", "cases", "cases?name=mlp", "changes", "data"),
 )
 GRID = "grid?down=torch&across=sympy"
 SHEET = f"{GRID}&at.torch=2.5.1&at.sympy=1.13.3"
@@ -41,34 +32,27 @@ def site(rows, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def tab(browser):
-    """One page for all tests, because a new one costs most of a second."""
-    page, requests, problems = browser.new_page(), [], []
-    page.on("pageerror", lambda error: problems.append(error))
-    page.on("console", lambda message: message.type == "error" and problems.append(message))
-    page.on("request", lambda request: requests.append(request.url))
-    return page, requests, problems
-
-
-@pytest.fixture
-def visit(tab, site):
-    """Opens a page. Any script error, refused load or request to elsewhere fails the test."""
-    page, requests, problems = tab
-    requests.clear()
-    problems.clear()
-    bases = []
-
-    def open_page(fragment="", base=site, width=1100, scheme="light"):
-        bases.append(base if isinstance(base, str) else base.as_uri())
-        page.set_viewport_size({"width": width, "height": 700})
-        page.emulate_media(color_scheme=scheme)
-        # With a new query the page is loaded anew, and not only scrolled to the fragment.
-        page.goto(f"{bases[-1]}/index.html?{uuid.uuid4()}#{fragment}")
-        return page
-
-    yield open_page
-    assert problems == []
-    assert [url for url in requests if not url.startswith(tuple(bases))] == []
+def atlas(row, tmp_path_factory):
+    """Rows as the operator suites make them."""
+    rows = []
+    for version in ("1.9", "1.10", "1.11"):
+        for test in ("test_add", "test_add_int8", "test_averagepool_2d_ceil"):
+            found = {}
+            if (version, test) == ("1.9", "test_add_int8"):
+                found = {"outcome": "fail", "cause": "no kernel for this type"}
+            case = f"onnx_operators::{test}"
+            rows.append(row({"onnxruntime": version}, case, "ort-optimized", **found))
+    for version in ("2.5.1", "2.11.0"):
+        pool = "torch_operators::nn.functional.avg_pool2d/float32-0"
+        outcome = "mismatch" if version == "2.11.0" else "pass"
+        rows.append(row({"torch": version}, pool, "torch-export"))
+        rows.append(row({"torch": version}, pool, "onnx-dynamo", outcome))
+        for number in range(600):
+            case, log = f"torch_operators::op_{number}/0", f"ran op_{number}"
+            rows.append(row({"torch": version}, case, "onnx-dynamo", log=log))
+    folder = tmp_path_factory.mktemp("atlas")
+    publish(rows, folder)
+    return folder
 
 
 def square(page, torch, sympy):
@@ -92,9 +76,15 @@ def test_a_square_hides_no_failure_and_no_gap(visit):
         *("gap", "pass", "partial"),
     ]
     # The signs say it all, without colour.
-    expect(square(page, "2.4.1", "1.12.1")).to_have_text("✓run2✓compile2✓export2✕match1/4")
-    expect(square(page, "2.4.1", "1.13.3")).to_have_text("✓run2◐compile1/2✓export2◐match3/4")
-    expect(square(page, "2.5.1", "1.13.3")).to_have_text("✓run2✕compile2/2✓export2◐match2/4*")
+    expect(square(page, "2.4.1", "1.12.1")).to_have_text(
+        "✓run2 pass✓compile2 pass✓export2 pass✕match1 of 4 fail"
+    )
+    expect(square(page, "2.4.1", "1.13.3")).to_have_text(
+        "✓run2 pass◐compile1 of 2 ran✓export2 pass◐match3 of 4 ran"
+    )
+    expect(square(page, "2.5.1", "1.13.3")).to_have_text(
+        "✓run2 pass✕compile2 of 2 fail✓export2 pass◐match2 of 4 ran*"
+    )
     expect(square(page, "2.10.0", "1.12.1")).to_have_text("–conflict")
 
 
@@ -106,7 +96,7 @@ def test_filters_and_axes_live_in_the_url(visit):
     expect(page.locator("h1")).to_have_text("torch × route")
     before = page.locator("table").inner_text()
     page.reload()
-    assert page.locator("table").inner_text() == before
+    expect(page.locator("table")).to_have_text(before, use_inner_text=True)
     page.go_back()
     expect(square(page, "2.4.1", "1.12.1")).to_have_attribute("data-state", "pass")
 
@@ -120,7 +110,7 @@ def test_one_click_shows_cause_log_packages_date_and_commands(visit):
     expect(check.locator(".packages")).to_contain_text("sympy 1.13.3")
     expect(check.locator(".facts")).to_contain_text("2025-06-01 10:00 UTC")
     expect(check.locator(".install")).to_contain_text("torch==2.5.1 sympy==1.13.3 numpy==1.26.4")
-    expect(check.locator(".command")).to_contain_text("compatrix run --cell pypi_")
+    expect(check.locator(".recorded")).to_contain_text("compatrix run --cell pypi_")
     page.locator("#hit").select_option(index=1)
     expect(check.locator(".install")).to_contain_text("numpy==2.0.2")
     page.reload()
@@ -130,11 +120,11 @@ def test_one_click_shows_cause_log_packages_date_and_commands(visit):
 @pytest.mark.parametrize(
     ("torch", "sympy", "verdict"),
     [
-        ("2.4.1", "1.13.1", "Yes: every check passed"),
-        ("2.4.1", "1.13.3", "Yes, as far as it ran"),
-        ("2.5.1", "1.13.3", "Partly: 2 of the 8 checks that ran failed"),
-        ("2.10.0", "1.12.1", "Not tried: declared pins forbid the stacks with this pair"),
-        ("2.10.0", "9", "Not known: no stack names this pair"),
+        ("2.4.1", "1.13.1", "Yes: all 6 checks passed"),
+        ("2.4.1", "1.13.3", "Yes, as far as it ran: 5 of 6 checks"),
+        ("2.5.1", "1.13.3", "Partly: 2 of the 6 checks that ran failed"),
+        ("2.10.0", "1.12.1", "Not tried: declared pins forbid the cells with this pair"),
+        ("2.10.0", "9", "Not known: no cell was made for this pair"),
     ],
 )
 def test_the_overview_answers_the_question(visit, torch, sympy, verdict):
@@ -148,13 +138,34 @@ def test_installing_alone_is_not_a_yes(visit, row, tmp_path):
     expect(visit(base=tmp_path).locator(".verdict")).to_have_text("–It installs, but no case ran")
 
 
-def test_a_yes_does_not_hide_a_stack_where_the_solver_chose_the_pair(visit, row, tmp_path):
+def test_failures_where_the_solver_chose_the_pair_leave_no_green_yes(visit, row, tmp_path):
     pair = {"torch": "2.5.1", "numpy": "2.0.2"}
-    free = row({"torch": "2.5.1"}, "conv", outcome="fail", cause="no", packages=pair)
-    publish([row(pair), free], tmp_path)
+    free = row({"torch": "2.5.1"}, "conv", outcome="fail", cause="no kernel", packages=pair)
+    other = row({"torch": "2.6.0"}, "conv", outcome="fail", cause="something else")
+    publish([row(pair), free, other], tmp_path)
     page = visit("overview?this=torch&that=numpy", base=tmp_path)
-    expect(page.locator(".verdict")).to_contain_text("but others fail with this pair")
-    expect(page.locator(".beside a")).to_have_attribute("href", re.compile(re.escape(free.cell)))
+    expect(page.locator(".verdict")).to_have_text("!Partly: some checks fail with this pair")
+    page.locator(".beside a").click()
+    expect(page.locator(".finding .cause")).to_have_text(["no kernel"])
+
+
+def test_only_a_run_on_a_gpu_answers_a_question_about_cuda(visit, row, tmp_path):
+    rows = []
+    for torch in ("2.5.1", "2.6.0"):
+        for cuda in ("cpu", "12.6"):
+            axes = {"torch": torch, "cuda": cuda}
+            rows += [row(axes, None, "env"), row(axes)]
+    on_gpu = row({"torch": "2.6.0", "cuda": "12.6"}, options={"device": "cuda"}, gpu="A10")
+    publish([*rows, on_gpu], tmp_path)
+    page = visit("overview?this=torch&this.value=2.5.1&that=cuda&that.value=12.6", base=tmp_path)
+    expect(page.locator(".verdict")).to_have_text("–Not known: nothing ran on a GPU")
+    expect(page.locator(".coverage")).to_contain_text("on CPUs and a GPU. Nothing ran on a Mac")
+    squares = ["–no GPU", "◐1 of 2 ran", "✓1 pass", "◐1 of 2 ran"]
+    expect(page.locator(".square")).to_have_text(squares)
+    assert "| **2.5.1** | – no GPU |" in (tmp_path / "tables.md").read_text()
+    publish([*rows, replace(on_gpu, outcome="crash")], tmp_path)
+    page = visit("overview?this=torch&this.value=2.6.0&that=cuda&that.value=12.6", base=tmp_path)
+    expect(page.locator(".verdict")).to_have_text("✕No: its one check failed")
 
 
 def test_two_cases_with_wrong_numbers_are_two_causes(visit, row, tmp_path):
@@ -166,13 +177,14 @@ def test_two_cases_with_wrong_numbers_are_two_causes(visit, row, tmp_path):
 def test_a_square_quotes_its_own_numbers(visit, row, tmp_path):
     publish([row({"ort": v}, outcome="fail", cause=f"limit {v}") for v in "89"], tmp_path)
     page = visit("overview?this=ort&this.value=9&that=python", base=tmp_path)
-    expect(page.locator(".answer .text")).to_have_text("limit 9")
+    page.get_by_role("link", name="See the evidence").click()
+    expect(page.locator("dialog .cause")).to_have_text("limit 9")
 
 
 def test_declared_against_measured(visit):
     page = visit("pins")
     expect(page.locator("#allowed .cause")).to_have_text(["output 0 differs by 0.25 on input 1"])
-    expect(page.locator("#forbidden .stack a")).to_have_text(
+    expect(page.locator("#forbidden .cell a")).to_have_text(
         [f"✓torch 2.5.1 · numpy {numpy} · sympy 1.12.1" for numpy in ("1.26.4", "2.0.2")]
     )
     expect(page.locator("#rightly .cause")).to_contain_text(["guard 0 != 0.0"])
@@ -184,19 +196,19 @@ def test_declared_against_measured(visit):
     [
         'Traceback (most recent call last):\n  File "/srv/app/train.py", line 8, in step\n'
         "AssertionError: guard 0 != 0.0 failed for symbol s3\nSet TORCH_LOGS for more information",
-        "guard 0 != 0.0",
+        "guard 0 != 0.0 failed for",
         "KeyError: 'tail of a chain'",
     ],
 )
 def test_a_pasted_error_leads_to_its_versions_and_the_nearest_without_it(visit, pasted):
-    page = visit("errors")
-    page.get_by_label("Error message").fill(pasted)
+    page = visit("cases")
+    page.get_by_label("Search").fill(pasted)
     page.get_by_role("button", name="Search").click()
-    moves = ["✓sympy 1.13.3 → 1.13.1", "✓torch 2.5.1 → 2.10.0", "✓torch 2.5.1 → 2.4.1"]
+    # With numpy 2.0.2, neither neighbouring torch has a verdict on every check.
+    moves = ["✓sympy 1.13.1", "✓torch 2.10.0", "✓torch 2.4.1"]
     expect(page.locator(".moves a")).to_have_text(moves)
-    expect(page.locator(".versions > div")).to_have_text(
-        ["torch2.5.1", "numpyall 2", "sympy1.13.3"]
-    )
+    expect(page.locator(".moves li").last).to_contain_text("with numpy 1.26.4")
+    expect(page.locator(".versions li")).to_have_text(["torch 2.5.1 with sympy 1.13.3"])
 
 
 @pytest.mark.parametrize("pasted", ["no space left on device", "ValueError: guard is asleep", "?"])
@@ -205,19 +217,127 @@ def test_a_machine_fault_or_a_stranger_matches_nothing(visit, pasted):
 
 
 def test_a_terse_error_is_not_found_by_its_type_alone(visit, row, tmp_path):
-    publish([row({}, outcome="fail", cause="AssertionError: 0 != 0.0")], tmp_path)
-    for line, found in (("AssertionError: 0 != 0.0", 1), ("AssertionError: 0 items left", 0)):
-        page = visit("errors?q=" + quote(f"Traceback:\n{line}\nmore"), base=tmp_path)
-        expect(page.locator(".later .finding, .later .empty")).to_have_count(1)
-        assert page.locator(".finding").count() == found
+    log = "AssertionError\nAssertionError: 0 != 0.0"
+    publish([row({}, outcome="fail", cause="AssertionError: 0 != 0.0", log=log)], tmp_path)
+    for end, found in ((": 0 != 0.0", 1), (": 0 items left", 0), ("", 0)):
+        pasted = f"Traceback (most recent call last):\n  File x\nAssertionError{end}"
+        page = visit(f"search?q={quote(pasted)}", base=tmp_path)
+        assert page.locator(".finding").count() == found, end
 
 
-def test_a_move_that_cures_only_some_stacks_names_the_rest(visit, row, tmp_path):
-    pairs = [(onnx, ort) for onnx in "23" for ort in "12"]
-    failing = {"outcome": "fail", "cause": "IR version too new"}
-    publish([row({"onnx": a, "ort": b}, **failing if a > b else {}) for a, b in pairs], tmp_path)
-    page = visit("errors?q=IR+version+too+new", base=tmp_path)
-    expect(page.locator(".moves a").first).to_have_text("✓ort 1 → 2, with onnx 2")
+def test_a_warning_that_passes_print_too_gets_no_advice(visit, row, tmp_path):
+    log = "UserWarning: this function will go away soon"
+    broken = row({"ort": "1"}, outcome="fail", cause="no kernel", log=log)
+    publish([broken, row({"ort": "2"}, log=log)], tmp_path)
+    page = visit(f"search?q={quote(log)}", base=tmp_path)
+    expect(page.locator("#loose .finding")).to_contain_text(["loose match"])
+    expect(page.locator("#exact, .moves")).to_have_count(0)
+
+
+def test_a_cell_in_which_something_else_fails_or_did_not_run_is_not_advised(visit, row, tmp_path):
+    rows = [row({"ort": "1"}, outcome="fail", cause="IR version too new")]
+    rows += [row({"ort": version}) for version in "234"]
+    for version, outcome in zip("1234", ("pass", "crash", "error", "pass"), strict=True):
+        rows.append(row({"ort": version}, "conv", outcome=outcome))
+    publish(rows, tmp_path)
+    page = visit("search?q=IR+version+too+new", base=tmp_path)
+    expect(page.locator(".moves a")).to_have_text(["✓ort 4"])
+
+
+def test_the_search_box_finds_a_package_a_case_and_an_operator(visit, atlas):
+    page = visit("search?q=onnxruntime+1.9", base=atlas)
+    page.get_by_role("link", name="What fails with 1.9").click()
+    expect(page.locator("#errors .cause")).to_have_text(["no kernel for this type"])
+    for query, title in (("onnx_oper", "onnx_operators"), ("average pool", "AveragePool")):
+        page.get_by_label("Search").fill(query)
+        page.keyboard.press("Enter")
+        page.locator("main").get_by_role("link", name=title).click()
+        expect(page.locator("h1")).to_have_text(title)
+
+
+def test_an_operator_says_since_when_it_works_in_which_types_and_where_it_is_wrong(visit, atlas):
+    page = visit("operators?name=Add", base=atlas)
+    expect(page.locator(".since")).to_have_text(["every test passes since onnxruntime 1.10"])
+    int8 = page.locator("tr", has=page.get_by_role("rowheader", name="int8"))
+    expect(int8.locator(".square")).to_have_text(["✕1 of 1 fail", "✓1 pass", "✓1 pass"])
+    show(page, "operators?name=nn.functional.avg_pool2d")
+    expect(page.locator(".route h3")).to_have_text(["torch-export", "onnx-dynamo"])
+    expect(page.locator("p.wrong")).to_have_text(["✕wrong numbers on torch 2.11.0"])
+    show(page, "operators?name=Gelu")
+    expect(page.locator("main")).to_contain_text("That is not a pass")
+
+
+def test_each_of_many_items_opens_its_own_log(visit, atlas):
+    page = visit("grid?at.operator=op_599&at.torch=2.11.0&at.route=onnx-dynamo", base=atlas)
+    expect(page.locator("dialog .log")).to_have_text("ran op_599")
+
+
+def test_the_first_page_loads_no_table_and_does_not_grow_with_the_items(visit, tab, atlas):
+    page = visit(base=atlas)
+    expect(page.locator(".verdict")).to_be_visible()
+    loaded = [url.rpartition("/")[2].partition("-")[0] for url in tab[1] if "/data/" in url]
+    assert sorted(loaded) == ["index", "site", "site"]
+    assert "op_599" not in next(atlas.glob("data/index-*")).read_text()
+
+
+def test_makers_have_a_table_against_runtimes(visit, row, tmp_path):
+    rows = []
+    for torch in ("2.5.1", "2.11.0"):
+        for runtime in ("1.17.3", "1.20.1"):
+            outcome = "fail" if (torch, runtime) == ("2.11.0", "1.17.3") else "pass"
+            made = {"made_with": {"torch": torch}, "other_packages": {"torch": torch}}
+            rows.append(row({"onnxruntime": runtime}, "mlp", "onnx-dynamo", outcome, **made))
+    publish(rows, tmp_path)
+    page = visit(base=tmp_path)
+    table = page.get_by_label("made with against onnxruntime")
+    expect(table.locator("tbody th")).to_have_text(["torch 2.5.1", "torch 2.11.0"])
+    expect(table.locator(".square")).to_have_text(["✓1 pass", "✓1 pass", "✕1 of 1 fail", "✓1 pass"])
+    table.locator(".square").nth(2).click()
+    expect(page.locator("dialog .check")).to_contain_text("1 package in the maker")
+    show(page, "findings")
+    expect(page.locator(".versions li")).to_have_text(
+        ["onnxruntime 1.17.3, made with torch 2.11.0"]
+    )
+    assert "| **torch 2.11.0** | ✕ 1 of 1 fail" in (tmp_path / "tables.md").read_text()
+
+
+def test_findings_keep_wrong_numbers_apart_and_filter_by_outcome_and_version(visit):
+    page = visit("findings")
+    expect(page.locator("#wrong .cause")).to_contain_text(["differs by 0.25"])
+    expect(page.locator("#errors .cause")).to_contain_text(["guard 0 != 0.0"])
+    page.get_by_label("torch", exact=True).select_option("2.5.1")
+    expect(page.locator(".cause")).to_have_count(1)
+    page.get_by_label("outcome").select_option("conflict")
+    page.get_by_role("link", name="Drop torch 2.5.1").click()
+    expect(page.locator(".cause")).to_have_text(["torch needs sympy>=1.13"])
+
+
+def test_a_comparison_counts_no_check_that_lacks_a_verdict_on_one_side(visit):
+    page = visit("compare?package=numpy&from=1.26.4&to=2.0.2")
+    expect(page.locator("#silent .cause")).to_contain_text(["differs by 0.25"])
+    # The machine fault and the missing row are no breaks.
+    expect(page.locator("main section")).to_have_count(1)
+    expect(page.locator("#compared")).to_contain_text("5 more could not be compared")
+
+
+def test_a_package_that_is_no_axis_can_be_compared_with_a_warning(visit, row, tmp_path):
+    old = row({"torch": "1"}, packages={"torch": "1", "triton": "3.0"})
+    new = row({"torch": "2"}, outcome="fail", cause="no", packages={"torch": "2", "triton": "3.1"})
+    publish([old, new], tmp_path)
+    page = visit("compare?package=triton", base=tmp_path)
+    expect(page.locator("#breaks")).to_contain_text("Also moved: torch 1 → 2")
+    expect(page.locator(".caveat")).to_contain_text("other packages moved too")
+
+
+def test_a_paste_is_searched_and_leaves_the_caret_at_its_end(visit):
+    page = visit("cases")
+    box = page.get_by_label("Search")
+    box.fill("guard 0 != 0.0 failed")
+    for keys in ("ControlOrMeta+a", "ControlOrMeta+x", "ControlOrMeta+v"):
+        page.keyboard.press(keys)
+    expect(page.locator("#exact")).to_be_visible()
+    page.keyboard.type(" for")
+    expect(box).to_have_value("guard 0 != 0.0 failed for")
 
 
 def test_changes_and_a_cases_history_name_what_moved(visit):
@@ -230,20 +350,20 @@ def test_changes_and_a_cases_history_name_what_moved(visit):
 
 
 def test_a_fact_links_to_its_run(visit, row, tmp_path):
-    log = "fact: runtime_ir=9\nfact: runtime_opset=19\n"
-    limits = row({"onnxruntime": "1.16.3"}, "onnx_limits", "script", log=log)
+    metrics = {"runtime_ir": 9, "runtime_opset": 19}
+    limits = row({"onnxruntime": "1.16.3"}, "onnx_limits", "script", metrics=metrics)
     abi = row({"torch": "2.2.2", "numpy": "2.0.2"}, "torch_numpy2_abi", "script", "fail")
     publish([limits, abi], tmp_path)
     page = visit("facts", base=tmp_path)
     expect(page.locator(".plain tbody tr > *")).to_have_text(["1.16.3", "9", "19"])
     expect(page.get_by_label("torch 2.2.2, numpy 2.0.2")).to_have_text("✕fail")
     page.get_by_role("link", name="1.16.3").click()
-    expect(page.locator("dialog .log")).to_contain_text("runtime_ir=9")
+    expect(page.locator("dialog .facts")).to_contain_text("runtime_ir 9")
 
 
 def test_the_keyboard_reaches_a_square_and_comes_back_to_it(visit):
     page = visit(GRID)
-    page.locator("select").last.focus()
+    page.locator(".ran a").last.focus()
     for key in ("Tab", "ArrowDown", "ArrowRight", "ArrowRight", "Enter"):
         page.keyboard.press(key)
     expect(page.locator("#sheet-title")).to_have_text("torch 2.5.1 · sympy 1.13.3")

@@ -12,15 +12,20 @@ from xml.etree import ElementTree
 
 import jsonschema
 import pytest
+from support import ROOT
 
+from compatrix.config.cases import read_case
 from compatrix.errors import InputError
 from compatrix.model.row import FIELDS
+from compatrix.publish.site import history_file
 from compatrix.publish.site.build import publish, published_rows
+from compatrix.publish.site.cases import CaseText
+from compatrix.publish.site.cells import cells_of
+from compatrix.publish.site.commands import cell_flags, check_command, install_commands
 from compatrix.publish.site.facts import facts_of
 from compatrix.publish.site.folder import MANIFEST
-from compatrix.publish.site.install import install_commands
+from compatrix.publish.site.operators import dtype_of, operator_of
 from compatrix.publish.site.scrub import scrubbed
-from compatrix.publish.site.table import stacks_of
 from compatrix.results.jsonl import read_rows
 from compatrix.results.merge import merge
 
@@ -53,14 +58,14 @@ def test_the_rows_come_back_whole_and_fit_their_schema(rows, tmp_path):
 def test_tables_map_and_badges_hide_no_failure_and_no_gap(rows, tmp_path):
     publish(rows, tmp_path)
     table = (tmp_path / "tables.md").read_text().partition("## torch × sympy")[2]
-    assert "| **2.4.1** | ✕ 1 of 8 fail: match | ✓ 8 pass | ◐ 7 of 8 ran |" in table
-    assert "| **2.5.1** | ✓ 8 pass\\* | ✓ 8 pass | ✕ 2 of 8 fail\\*: compile |" in table
-    assert "| **2.10.0** | – conflict | ✓ 8 pass | ◐ 7 of 8 ran |" in table
+    assert "| **2.4.1** | ✕ 1 of 6 fail: match | ✓ 6 pass | ◐ 5 of 6 ran |" in table
+    assert "| **2.5.1** | ✓ 6 pass\\* | ✓ 6 pass | ✕ 2 of 6 fail\\*: compile |" in table
+    assert "| **2.10.0** | – conflict | ✓ 6 pass | ◐ 5 of 6 ran |" in table
     titles = [e.text for e in ElementTree.parse(tmp_path / "heatmap.svg").iterfind(".//{*}title")]
-    assert "torch 2.10.0, sympy 1.13.3: ◐ 7 of 8 ran" in titles
-    assert "torch 2.5.1, sympy 1.13.3: ✕ 2 of 8 fail" in titles
+    assert "torch 2.10.0, sympy 1.13.3: ◐ 5 of 6 ran" in titles
+    assert "torch 2.5.1, sympy 1.13.3: ✕ 2 of 6 fail" in titles
     badge = json.loads((tmp_path / "badges/torch-2.10.0.json").read_text())
-    assert (badge["schemaVersion"], badge["message"]) == (1, "15 of 24 ran")
+    assert (badge["schemaVersion"], badge["message"]) == (1, "11 of 18 ran")
     assert "2 of 18 fail" in (tmp_path / "badges/compile.svg").read_text()
 
 
@@ -74,7 +79,7 @@ def test_a_cell_stands_under_the_version_that_was_solved(row):
         {"torch": "2.5", "sympy": "auto"}, packages={"torch": "2.5.1+cpu", "sympy": "1.13"}
     )
     unsolved = row({"torch": "2.5", "sympy": "auto", "python": "3.8"}, packages={})
-    values = [(s.values["torch"], s.values["sympy"]) for s in stacks_of([solved, unsolved])]
+    values = [(c.values["torch"], c.values["sympy"]) for c in cells_of([solved, unsolved])]
     assert values == [("2.5.1", "1.13"), ("2.5.1", "auto")]
 
 
@@ -82,7 +87,6 @@ def test_a_cell_stands_under_the_version_that_was_solved(row):
 def test_a_patch_that_only_tightens_is_no_lifted_pin(row, tmp_path, tightened, square):
     publish([row({"torch": "2.5.1"}, patches=["cap"], tightened=tightened)], tmp_path)
     assert square in (tmp_path / "tables.md").read_text()
-    assert "## torch × python" in (tmp_path / "tables.md").read_text()
 
 
 def test_nothing_private_reaches_any_file(row, tmp_path):
@@ -129,14 +133,14 @@ def test_markup_in_a_name_stays_text_in_every_format(row, tmp_path):
 
 def test_limits_come_from_passing_rows_and_disagreement_is_shown(row):
     def measured(version, ir, outcome="pass"):
-        log = f"noise\nfact: runtime_ir={ir}\nfact: runtime_opset=19\n"
-        return row({"onnxruntime": version}, "onnx_limits", "script", outcome, log=log)
+        metrics = {"runtime_ir": ir, "runtime_opset": 19}
+        return row({"onnxruntime": version}, "onnx_limits", "script", outcome, metrics=metrics)
 
     rows = [measured("1.16.3", 9), measured("1.16.3", 10), measured("1.9.0", 8)]
     facts = facts_of([*rows, measured("1.20.0", 3, "crash")])
     assert [(one.version, one.ir) for one in facts.runtime] == [
-        ("1.9.0", "8"),
-        ("1.16.3", "9 or 10"),
+        ("1.9.0", [8]),
+        ("1.16.3", [9, 10]),
     ]
     assert facts.onnx == []
 
@@ -164,6 +168,97 @@ def test_install_commands_pin_everything_and_quote_it(row):
     conda = row({"source": "conda-forge", "torch": "2.5.1"}, builds={"torch": "cpu_mkl_0"})
     assert install_commands(conda).endswith("python=3.11 pytorch=2.5.1=cpu_mkl_0")
     assert install_commands(row({"source": "existing", "torch": "2.5.1"})) == ""
+
+
+def test_a_repeat_command_is_made_from_the_rows_fields_or_not_at_all(row):
+    case = CaseText("", "", "builtin:mlp", confirmed=True)
+    packages = {"torch": "2.5.1", "numpy": "1.26.4", "private-project": "1.0"}
+    one = row({"torch": "2.5"}, packages=packages, relaxed=["sympy"], options={"fast": True})
+    values = {**one.axes, "torch": "2.5.1"}
+    assert check_command(one, case) == "compatrix run builtin:mlp --route eager --option fast=true"
+    assert cell_flags(one, values) == (
+        "--axis python=3.11 --axis torch=2.5.1 --with numpy==1.26.4 --relax sympy"
+    )
+    assert check_command(one, None) is None
+    assert cell_flags(replace(one, patches=["loose-sympy"]), values) is None
+    assert cell_flags(one, {**values, "source": "existing"}) is None
+
+
+@pytest.mark.parametrize("sources", [False, True])
+def test_a_projects_own_case_is_published_only_when_asked_and_never_as_a_built_in(
+    row, tmp_path, sources
+):
+    (tmp_path / "mlp.py").write_text('"""Our secret sauce."""\nassert "/home/ann/data"\n')
+    case = read_case(tmp_path / "mlp.py")
+    rows = [row({"torch": "2.5.1"}, case_hash=case.hash)]
+    publish(rows, tmp_path / "site", cases=[case], sources=sources)
+    everything = b"".join(contents(tmp_path / "site").values())
+    assert (b"secret sauce" in everything) == sources
+    assert b"builtin:mlp" not in everything
+    assert b"/home/ann" not in everything
+
+
+@pytest.mark.parametrize(
+    ("item", "operator", "dtype"),
+    [
+        ("onnx_operators::test_add_uint8", "Add", "uint8"),
+        ("onnx_operators::test_reduce_log_sum_exp_keepdims", "ReduceLogSumExp", None),
+        ("onnx_operators::test_sce_mean", "SoftmaxCrossEntropyLoss", None),
+        ("onnx_operators::test_constant_pad", "Pad", None),
+        ("onnx_operators::test_and2d", "And", None),
+        ("onnx_operators::test_elu_expanded_ver18", "Elu (expanded)", None),
+        ("onnx_operators::test_unheard_of_mean", "test_unheard_of_mean", None),
+        ("torch_operators::bool/float32-1", "bool", "float32"),
+        ("unit::test_add", None, None),
+    ],
+)
+def test_an_item_names_its_operator_and_type(row, item, operator, dtype):
+    assert (operator_of(row({}, item)), dtype_of(row({}, item))) == (operator, dtype)
+
+
+def test_rows_that_are_out_of_date_are_marked_and_never_shown_as_verdicts(project, index):
+    for version in ("1.0", "2.0"):
+        index.add("lib", version)
+    project.write("cases/edited.py", "import lib")
+    removed = project.write("cases/removed.py", "raise SystemExit(1)")
+    project.write("matrix.yaml", "axes: {lib: ['1.0', '2.0']}\ncases: [cases]")
+    project.run(status=1)
+    removed.unlink()
+    project.write("cases/edited.py", "import lib; assert False")
+    project.write("matrix.yaml", "axes: {lib: ['2.0']}\ncases: [cases]")
+    project.cli("publish", "site")
+    table = (project.path / "site/tables.md").read_text()
+    assert "out of date are shown as not-run: 1." in table
+    assert table.endswith(
+        "lib → | 2.0 |\n| --- | --- |\n| **env** | ✓ installs |\n| **script** | – not-run |\n"
+    )
+    marks = [one.out_of_date for one in read_rows(project.path / "site/rows.jsonl")]
+    assert marks == [*["cell-removed"] * 3, None, "case-edited", "case-removed"]
+
+
+def test_the_history_tells_makers_apart(row, tmp_path):
+    def made(*outcomes):
+        pairs = zip(("2.5.1", "2.11.0"), outcomes, strict=True)
+        return [row({"ort": "1"}, outcome=o, made_with={"torch": v}) for v, o in pairs]
+
+    publish(made("pass", "fail"), tmp_path)
+    assert {one.key for one in published_rows(tmp_path)} == {one.key for one in made(*["pass"] * 2)}
+    latest = publish(made("fail", "fail"), tmp_path).publications[0]
+    assert latest.counts == {"regression": 1}
+    assert latest.findings[0].examples[0][1] == "mlp · eager · made with torch 2.5.1"
+
+
+def test_the_findings_of_a_first_format_site_still_link_to_their_checks():
+    (sample,) = (ROOT / "tests/data/formats/site-1/data").iterdir()
+    data = json.loads(gzip.decompress(sample.read_bytes()))
+    finding = {"kind": "fix", "before": "fail", "after": "pass", "cause": None, "known": False}
+    finding |= {"moved": [], "checks": 2, "cells": 1, "cases": ["mlp"]}
+    finding["examples"] = [["cell", "mlp[cpu]", "eager"], ["cell", "", "env"]]
+    data["publications"][0]["findings"] = [finding]
+    history = history_file.loads(gzip.compress(json.dumps(data).encode()))
+    examples = history.publications[0].findings[0].examples
+    assert examples == [["cell", "mlp[cpu] · eager"], ["cell", "env"]]
+    assert history_file.loads(history_file.dumps(history)) == history
 
 
 def test_the_feed_has_an_entry_for_each_publication_that_changed_something(row, tmp_path):

@@ -2,12 +2,16 @@
 
 import argparse
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from compatrix.cli import flags
 from compatrix.cli.output import print_json, say
 from compatrix.cli.stored import stored_rows
+from compatrix.config.load import load
+from compatrix.config.overrides import DEFAULT_FILE
 from compatrix.errors import InputError
+from compatrix.model.case import Case
 from compatrix.publish.site.build import TITLE, publish
 from compatrix.publish.site.folder import PAGE
 
@@ -18,16 +22,27 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("files", nargs="*", type=Path, metavar="FILE", help="JSONL to read instead of the store")
     add("--title", default=TITLE, metavar="TEXT", help="the name of the site")
     add("--url", default="", metavar="URL", help="where it will be served, for the feed's links")
+    add("--project", default="", metavar="URL", help="the project's page, to which the site links")
+    add("--sources", action="store_true", help="also publish the source of the matrix's own cases")
     flags.add_matrix_file(parser)
     flags.add_selection(parser)
     flags.add_output(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    if arguments.url and not re.match(r"https?://[^\s/]", arguments.url):
-        raise InputError(f"--url {arguments.url}: expected an http(s) address")
+    for flag, url in (("--url", arguments.url), ("--project", arguments.project)):
+        if url and not re.match(r"https?://[^\s/]", url):
+            raise InputError(f"{flag} {url}: expected an http(s) address")
     rows = stored_rows(arguments, arguments.files, logs=True, history=bool(arguments.files))
-    history = publish(rows, arguments.folder, title=arguments.title, url=arguments.url)
+    history = publish(
+        rows,
+        arguments.folder,
+        title=arguments.title,
+        url=arguments.url,
+        project=arguments.project,
+        cases=_own_cases(arguments),
+        sources=arguments.sources,
+    )
     page, changes = arguments.folder / PAGE, history.publications[0].counts
     if arguments.json:
         print_json({"page": str(page), "rows": len(history.rows), "changes": changes})
@@ -35,3 +50,15 @@ def run(arguments: argparse.Namespace) -> int:
         print(page)
         say(f"published {len(history.rows):,} rows")
     return 0
+
+
+def _own_cases(arguments: argparse.Namespace) -> Sequence[Case]:
+    """The matrix's cases, so that none of them is taken for a built-in case of the same name."""
+    file = arguments.matrix or DEFAULT_FILE
+    try:
+        return load(file, arguments.profile).cases
+    except InputError:
+        # Rows can be published anywhere, with no matrix or a broken one.
+        if arguments.sources:
+            raise
+        return ()

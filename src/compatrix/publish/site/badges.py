@@ -5,35 +5,38 @@ import re
 from collections.abc import Iterator, Sequence
 from html import escape
 
-from compatrix.publish.site.table import Counts, Stack, axes_of, caption, state, summed
-from compatrix.results.summary import QUESTIONS
+from compatrix.publish.site.sums import Sum, Tally
+from compatrix.results.summary import QUESTIONS, version_order
 
-_COLOURS = {"pass": "1a7f54", "partial": "7a6a00", "fail": "c0392b"}
-_NOTHING_RAN = "687182"
+_COLOURS = {"pass": "1a7f54", "partial": "7a6a00", "fail": "c0392b", "gap": "687182"}
 _LETTER = 6.6
 
 
-def badges(stacks: Sequence[Stack]) -> Iterator[tuple[str, str]]:
+def badges(tallies: Sequence[Tally]) -> Iterator[tuple[str, str]]:
     """Each file's name and text. There is always one for each question, so no link breaks."""
-    subjects = {"matrix": summed(stacks), **{q: summed(stacks, q) for q in QUESTIONS}}
-    for version in axes_of(stacks).get("torch", ()):
+    subjects = {"matrix": Sum(tallies)}
+    for question in QUESTIONS:
+        subjects[question] = Sum.of_question(tallies, question)
+    by_torch: dict[str, list[Tally]] = {}
+    for tally in tallies:
+        version = tally.values.get("torch", "")
+        # It becomes part of a file's name.
         if re.fullmatch(r"[0-9a-z.+]{1,60}", version):
-            chosen = (stack for stack in stacks if stack.values.get("torch") == version)
-            subjects[f"torch {version}"] = summed(chosen)
-    for label, counts in subjects.items():
+            by_torch.setdefault(version, []).append(tally)
+    for version in sorted(by_torch, key=version_order):
+        subjects[f"torch {version}"] = Sum(by_torch[version])
+
+    for label, own in subjects.items():
         name = "badges/" + label.replace(" ", "-")
-        message, colour = _verdict(counts)
-        endpoint = {"schemaVersion": 1, "label": label, "message": message, "color": colour}
+        colour = _COLOURS[own.state]
+        endpoint = {"schemaVersion": 1, "label": label, "message": own.words, "color": colour}
         yield f"{name}.json", json.dumps(endpoint) + "\n"
-        yield f"{name}.svg", _picture(escape(label), escape(message), colour)
-
-
-def _verdict(counts: Counts) -> tuple[str, str]:
-    return caption(counts).partition(" ")[2], _COLOURS.get(state(counts), _NOTHING_RAN)
+        yield f"{name}.svg", _picture(escape(label), escape(own.words), colour)
 
 
 def _picture(label: str, message: str, colour: str) -> str:
-    left, right = (round(_LETTER * len(text)) + 14 for text in (label, message))
+    left = round(_LETTER * len(label)) + 14
+    right = round(_LETTER * len(message)) + 14
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{left + right}" height="20" role="img">'
         f"<title>{label}: {message}</title>"

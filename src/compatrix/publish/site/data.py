@@ -1,191 +1,195 @@
-"""What the page's scripts read: a small index of every verdict, and a file for each cell.
+"""The verdicts, as the page's scripts read them.
 
-They are scripts and not JSON because a page opened from file:// may load nothing else.
+The first page needs only the summary, whose size does not grow with the number of items. The
+full table is loaded when a reader asks for more. assets/model.js unpacks both into one shape.
 """
 
 import json
-import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-from compatrix.model.keys import ENV
+from compatrix.model.keys import CheckKey, case_of
 from compatrix.model.outcome import FAILURES, OUTCOMES
 from compatrix.model.row import Row
-from compatrix.publish.site.facts import Facts, Limit, numpy_versions
-from compatrix.publish.site.history import case_name
-from compatrix.publish.site.install import install_commands
-from compatrix.publish.site.table import Grid, Stack, axes_of
-from compatrix.results.summary import QUESTIONS, answers, cause_signature, check_order, telling_case
-
-MAX_LOG = 100_000
-MAX_CAUSE = 400
-#: Beyond this many, the index holds a message without its numbers. The cell's file has them.
-MAX_MESSAGES = 10_000
-MAX_WORDINGS = 30
-
-_OWN = ("time", "stage", "cause", "known", "execution", "reused_from", "seconds", "link")
-# The folder that a runner kept its results in means nothing to a reader.
-_OUT = re.compile(r" --out (?:'[^']*'|\S+)(?=(?: --emulate)? --fresh)")
-_ERROR_LINE = re.compile(
-    r"^(?:E +)?[\w.]{0,200}(?:Error|Exception|Fail\w*): .{8,400}", re.MULTILINE
+from compatrix.publish.site.cases import CaseText
+from compatrix.publish.site.cells import (
+    CellRows,
+    address,
+    axes_of,
+    check_name,
+    device_of,
+    without_label,
 )
+from compatrix.publish.site.commands import check_command
+from compatrix.publish.site.facts import LIMITS_CASE, Facts, Limit, either
+from compatrix.publish.site.grids import Grid, routes_of
+from compatrix.publish.site.numbering import Numbering
+from compatrix.publish.site.operators import dtype_of, is_suite, operator_of
+from compatrix.publish.site.sums import AXES, MAKER, Tally
+from compatrix.results.summary import (
+    QUESTIONS,
+    answers,
+    cause_signature,
+    check_order,
+    telling_case,
+    version_order,
+)
+
+MAX_CAUSE = 1000
+
+Json = dict[str, Any]
+_OUTCOME_NUMBERS = {outcome: number for number, outcome in enumerate(OUTCOMES)}
 
 
 def script(value: object) -> bytes:
+    """A script and not JSON, because a page opened from file:// may load nothing else."""
     # JSON.parse is faster than a literal, and gives a key such as __proto__ no meaning.
     text = json.dumps(value, separators=(",", ":"))
     return f"document.currentScript.data=JSON.parse({json.dumps(text)})\n".encode()
 
 
-class Index:
-    """Numbers the checks and the causes, which the page then refers to by position."""
-
-    def __init__(self, stacks: Sequence[Stack]) -> None:
-        self.stacks = stacks
-        samples = {(*check_order(row), row.route): row for s in stacks for row in s.rows}
-        self._checks = [samples[key] for key in sorted(samples)]
-        self._numbers = {row.check: n for n, row in enumerate(self._checks)}
-        self._groups: dict[tuple[str, str, str], int] = {}
-        self._signatures: dict[str | None, str] = {}
-        self._causes: list[list[Row]] = []
-        self._messages: dict[tuple[int, str, bool], int] = {}
-        self._axes = axes_of(stacks)
-        self._cells = [self._cell(stack) for stack in stacks]
-
-    def _cell(self, stack: Stack) -> dict[str, Any]:
-        """A letter for each check: its outcome, a capital if pins were lifted, a dot for none."""
-        letters, messages = ["."] * len(self._checks), []
-        for number, row in self._numbered(stack):
-            letters[number] = chr(ord("A" if row.lifted else "a") + OUTCOMES.index(row.outcome))
-            if row.outcome != "pass":
-                messages.append(self._message(row))
-        return {
-            "id": stack.id,
-            "values": [stack.values.get(axis) for axis in self._axes],
-            "beside": self._beside(stack),
-            "outcomes": "".join(letters).rstrip("."),
-            "messages": messages,
-            "emulated": any(row.execution == "emulated" for row in stack.rows),
-            "lifted": sorted({n for row in stack.rows for n in row.lifted}),
-        }
-
-    def _beside(self, stack: Stack) -> dict[str, str]:
-        """What the solver chose for the packages that are axes of other cells only."""
-        locks = {id(row.packages): row.packages for row in stack.rows}.values()
-        found = {
-            axis: {lock[axis].partition("+")[0] for lock in locks if axis in lock}
-            for axis in self._axes
-            if axis not in stack.values
-        }
-        return {axis: versions.pop() for axis, versions in found.items() if len(versions) == 1}
-
-    def _numbered(self, stack: Stack) -> list[tuple[int, Row]]:
-        # Two tests may have one name once home folders are removed. The worse is then shown.
-        rows = sorted(stack.rows, key=lambda row: -OUTCOMES.index(row.outcome))
-        return sorted({self._numbers[row.check]: row for row in rows}.items())
-
-    def _message(self, row: Row) -> int:
-        """Messages that differ only in their numbers have one cause."""
-        if row.cause not in self._signatures:
-            self._signatures[row.cause] = cause_signature(row.cause)
-        signature = self._signatures[row.cause]
-        cause = self._groups.setdefault(
-            (row.outcome, signature, telling_case(row)), len(self._groups)
-        )
-        if cause == len(self._causes):
-            self._causes.append([])
-        self._causes[cause].append(row)
-        message = cause, (row.cause or "")[:MAX_CAUSE], row.known
-        if message not in self._messages and len(self._messages) > MAX_MESSAGES:
-            message = cause, signature[:MAX_CAUSE], row.known
-        return self._messages.setdefault(message, len(self._messages))
-
-    def main(self, details: Sequence[str], grids: Sequence[Grid], facts: Facts) -> dict[str, Any]:
-        routes = {row.route for row in self._checks}
-        return {
-            "outcomes": OUTCOMES,
-            "failures": FAILURES,
-            "questions": QUESTIONS,
-            # The page has no rule of its own for what a row says to each question.
-            "answers": [[route, _answers(route)] for route in sorted(routes)],
-            "axes": list(self._axes.items()),
-            "pairs": [(grid.down, grid.across) for grid in grids],
-            "checks": [_check(row) for row in self._checks],
-            "cells": [{**c, "file": f} for c, f in zip(self._cells, details, strict=True)],
-            "messages": list(self._messages),
-            "facts": {
-                "runtime": [_limit(limit) for limit in facts.runtime],
-                "onnx": [_limit(limit) for limit in facts.onnx],
-                "numpy": [{**vars(p), "evidence": _address(p.evidence)} for p in facts.numpy],
-                "numpyVersions": numpy_versions(facts),
-            },
-        }
-
-    def details(self, stack: Stack) -> dict[str, Any]:
-        """Rows of one cell share their packages, and often their log: each is held once."""
-        logs: dict[str, int] = {}
-        places: dict[tuple[object, ...], int] = {}
-        settings: list[dict[str, Any]] = []
-        rows = {}
-        for number, row in self._numbered(stack):
-            names = map(tuple, (row.patches, row.relaxed, row.from_pypi))
-            key = (id(row.packages), id(row.builds), row.machine, row.gpu, *names)
-            if key not in places:
-                places[key] = len(settings)
-                settings.append(_setting(row))
-            rows[number] = {
-                **{name: value for name in _OWN if (value := getattr(row, name))},
-                "command": _OUT.sub("", row.command, count=1),
-                "log": logs.setdefault(row.log, len(logs)),
-                "setting": places[key],
-            }
-        return {"rows": rows, "settings": settings, "logs": [_shortened(log) for log in logs]}
-
-    def wordings(self) -> list[list[str]]:
-        """For each cause, the lines that someone might paste: its own, and errors in its logs."""
-        found = []
-        for rows in self._causes:
-            lines: dict[str, None] = {}
-            if rows[0].failed or rows[0].outcome in ("conflict", "unavailable"):
-                causes = dict.fromkeys(row.cause[:MAX_CAUSE] for row in rows if row.cause)
-                lines = dict.fromkeys(list(causes)[:MAX_WORDINGS])
-                for log in list(dict.fromkeys(row.log for row in rows))[:MAX_WORDINGS]:
-                    lines |= dict.fromkeys(_ERROR_LINE.findall(log[-MAX_LOG:])[-5:])
-            found.append(list(lines)[: 2 * MAX_WORDINGS])
-        return found
-
-
-def _answers(route: str) -> list[list[tuple[int, int]]]:
-    rows = (Row(cell="", axes={}, route=route, outcome=outcome) for outcome in OUTCOMES)
-    return [[(QUESTIONS.index(q), OUTCOMES.index(o)) for q, o in answers(row)] for row in rows]
-
-
-def _check(row: Row) -> dict[str, Any]:
-    device = None if row.route == ENV else str(row.options.get("device", "cpu"))
-    return {"case": case_name(row), "label": row.label, "route": row.route, "device": device}
-
-
-def _address(row: Row) -> list[str]:
-    return [row.cell, row.label, row.route]
-
-
-def _limit(limit: Limit) -> dict[str, Any]:
-    return {**vars(limit), "evidence": _address(limit.evidence)}
-
-
-def _setting(row: Row) -> dict[str, Any]:
+def summary(
+    cells: Sequence[CellRows], tallies: Sequence[Tally], grids: Sequence[Grid], facts: Facts
+) -> Json:
+    axes = axes_of(cells)
+    positions = {cell.id: position for position, cell in enumerate(cells)}
+    own_axes = {tally.cell.id: tally.values[AXES] for tally in tallies}
+    checks, locks = Numbering(), Numbering()
+    packed = []
+    for tally in tallies:
+        row = tally.row
+        check = checks.number({**_check_kind(row), "cases": sorted(tally.cases)})
+        lock = locks.number(_lock(row, tally.versions))
+        packed += [positions[row.cell], check, _OUTCOME_NUMBERS[row.outcome], lock, tally.count]
+    samples = {tally.row.route: tally.row for tally in tallies}
+    makers = {tally.values[MAKER] for tally in tallies if MAKER in tally.values}
     return {
-        "packages": [
-            f"{name} {version} {row.builds.get(name, '')}".strip()
-            for name, version in row.packages.items()
-        ],
-        "install": install_commands(row),
-        **{name: getattr(row, name) for name in ("machine", "gpu", "patches", "relaxed")},
+        "outcomes": OUTCOMES,
+        "failures": FAILURES,
+        "questions": QUESTIONS,
+        "limitsCase": LIMITS_CASE,
+        # The page has no rule of its own for what a row says to each question.
+        "routes": [[route, _answers(samples[route])] for route in routes_of(tallies)],
+        "hasOperators": any(is_suite(name) for tally in tallies for name in tally.cases),
+        "makers": sorted(makers, key=version_order),
+        "axes": list(axes.items()),
+        "cells": [[c.id, own_axes[c.id], *map(c.values.get, axes)] for c in cells],
+        "checks": checks.values,
+        "locks": locks.values,
+        "tallies": packed,
+        "grids": [[grid.down, grid.across, list(grid.filters.items())] for grid in grids],
+        "facts": _facts(facts),
     }
 
 
-def _shortened(log: str) -> str:
-    if len(log) <= MAX_LOG:
-        return log
-    note = f"\n[{len(log) - MAX_LOG:,} characters left out; rows.jsonl.gz has them]\n"
-    return log[: MAX_LOG // 4] + note + log[-3 * MAX_LOG // 4 :]
+def full_table(cells: Sequence[CellRows], cases: Mapping[str, CaseText]) -> Json:
+    """Four numbers for each row, in the order of the cells and of their rows."""
+    samples: dict[CheckKey, Row] = {}
+    for cell in cells:
+        for row in cell.rows:
+            samples.setdefault(row.check, row)
+    ordered = sorted(samples.values(), key=lambda row: (*check_order(row), row.check))
+    check_numbers = {row.check: number for number, row in enumerate(ordered)}
+
+    locks, causes, messages = Numbering(), Numbering(), Numbering()
+    lock_numbers: dict[tuple[object, ...], int] = {}
+    message_numbers: dict[tuple[object, ...], int] = {}
+    versions: dict[str, set[str]] = {}
+    packed_cells = []
+    for cell in cells:
+        packed = []
+        for row in cell.rows:
+            # Rows share their mappings, so most locks are known by the mapping's id.
+            lock = (id(row.packages), row.execution, *row.lifted)
+            if lock not in lock_numbers:
+                installed = {name: without_label(v) for name, v in row.packages.items()}
+                lock_numbers[lock] = locks.number(_lock(row, installed))
+                for name, version in installed.items():
+                    versions.setdefault(name, set()).add(version)
+            # The samples of one operator that give wrong numbers are one finding.
+            subject = telling_case(row) and (operator_of(row) or row.case)
+            message = (row.outcome, row.cause, row.known, subject)
+            if message not in message_numbers:
+                # Messages that differ only in their numbers have one cause.
+                cause = causes.number([row.outcome, cause_signature(row.cause), subject])
+                text = (row.cause or "")[:MAX_CAUSE]
+                message_numbers[message] = messages.number([cause, row.outcome, text, row.known])
+            packed += [
+                check_numbers[row.check],
+                _OUTCOME_NUMBERS[row.outcome],
+                lock_numbers[lock],
+                message_numbers[message],
+            ]
+        packed_cells.append(packed)
+
+    # A version that did not solve is in no lock, and can still be asked about.
+    for axis, values in axes_of(cells).items():
+        versions.setdefault(axis, set()).update(values)
+    kinds = Numbering()
+    checks = []
+    for row in ordered:
+        kind = kinds.number(_full_check_kind(row, cases))
+        checks.append([kind, check_name(row), operator_of(row), dtype_of(row)])
+    return {
+        "checkKinds": kinds.values,
+        "checks": checks,
+        "locks": locks.values,
+        "messages": messages.values,
+        "rows": packed_cells,
+        "versions": [
+            [name, sorted(versions[name], key=version_order)] for name in sorted(versions)
+        ],
+    }
+
+
+def _check_kind(row: Row) -> Json:
+    return {"route": row.route, "device": device_of(row), "maker": row.maker or None}
+
+
+def _full_check_kind(row: Row, cases: Mapping[str, CaseText]) -> Json:
+    """What the items of one check share."""
+    name = case_of(row.case)
+    return {
+        **_check_kind(row),
+        "cases": [name] if name else [],
+        "command": check_command(row, cases.get(name)),
+    }
+
+
+def _lock(row: Row, versions: Mapping[str, str]) -> list[object]:
+    return [list(versions.items()), row.lifted, row.execution == "emulated"]
+
+
+def _answers(sample: Row) -> list[list[tuple[int, int]]]:
+    """For each outcome, what a row of this route says to which question."""
+    by_outcome = []
+    for outcome in OUTCOMES:
+        said = answers(replace(sample, outcome=outcome))
+        by_outcome.append([(QUESTIONS.index(q), OUTCOMES.index(answer)) for q, answer in said])
+    return by_outcome
+
+
+def _facts(facts: Facts) -> Json:
+    pairings = []
+    for pairing in facts.numpy:
+        pairings.append({**vars(pairing), "evidence": address(pairing.evidence)})
+    refusals = []
+    for (onnx, runtime), refusal in facts.refusals.items():
+        refusals.append([onnx, runtime, f"{refusal.limit} {refusal.written}", refusal.sentence])
+    return {
+        "runtime": [_limit(limit) for limit in facts.runtime],
+        "onnx": [_limit(limit) for limit in facts.onnx],
+        "numpy": pairings,
+        "numpyVersions": facts.numpy_versions,
+        "refusals": refusals,
+    }
+
+
+def _limit(limit: Limit) -> Json:
+    return {
+        "version": limit.version,
+        "ir": either(limit.ir),
+        "opset": either(limit.opset),
+        "evidence": address(limit.evidence),
+    }

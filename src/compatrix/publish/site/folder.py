@@ -14,18 +14,22 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from compatrix.errors import InputError, MachineError
+from compatrix.system.files import is_ours, refuse_to_overwrite
 from compatrix.system.hashing import file_digest
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "compatrix-site.json"
 #: Replaced last, when all that it refers to is in place.
 PAGE = "index.html"
 
+_ADVICE = "move it away or publish into another folder"
 _DRAFT = ".compatrix-site.draft"
 _NAME = re.compile(r"(?:\w+/)?\w[\w.+-]*", re.ASCII)
 
 
 class Folder:
+    """A site's folder, and the manifest of the files that compatrix wrote there."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self._hashes: dict[str, list[str]] = {}
@@ -67,7 +71,7 @@ class Folder:
         for name, new in hashes.items():
             self._hashes[name] = sorted({*self._hashes.get(name, ()), new})
         self._save()
-        for name in sorted(files, key=lambda name: name == PAGE):
+        for name in [*(name for name in files if name != PAGE), PAGE]:
             if file_digest(self.path / name) != hashes[name]:
                 self._write(name, files[name])
         self._history = history
@@ -79,24 +83,16 @@ class Folder:
         self._save()
 
     def _is_ours(self, name: str) -> bool:
-        return not self._is_linked(name) and (
-            file_digest(self.path / name) in self._hashes.get(name, ())
-        )
-
-    def _is_linked(self, name: str) -> bool:
         file = self.path / name
-        return file.is_symlink() or ("/" in name and file.parent.is_symlink())
+        if "/" in name and file.parent.is_symlink():
+            return False
+        return is_ours(file, digests=self._hashes.get(name, ()))
 
     def _check_free(self, name: str) -> None:
         file = self.path / name
-        if "/" in name and (file.parent.is_symlink() or file.parent.is_file()):
-            file = file.parent
-        elif not os.path.lexists(file) or self._is_ours(name):
-            return
-        raise InputError(
-            f"{file}: compatrix did not write this, and will not replace it; "
-            "move it away or publish into another folder"
-        )
+        if "/" in name and (file.parent.is_symlink() or not file.parent.is_dir()):
+            refuse_to_overwrite(file.parent, _ADVICE)
+        refuse_to_overwrite(file, _ADVICE, digests=self._hashes.get(name, ()))
 
     def _save(self) -> None:
         data = {"format": FORMAT, "history": self._history, "files": self._hashes}

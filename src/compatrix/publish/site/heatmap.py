@@ -1,40 +1,66 @@
 """Grids as an SVG picture, for a README."""
 
+import textwrap
 from collections.abc import Iterator, Sequence
 from html import escape
+from typing import NamedTuple
 
-from compatrix.publish.site.table import Grid, Stack, caption, failures, marks, state, summed
+from compatrix.model.outcome import Outcome
+from compatrix.publish.site.coverage import Coverage
+from compatrix.publish.site.grids import Grid
+from compatrix.publish.site.sums import Sum, failures
 
-_WIDTH, _HEIGHT, _MARGIN, _LETTER = 76, 26, 20, 7
+# In pixels.
+_MIN_COLUMN = 76
+_ROW = 26
+_MARGIN = 20
+_LETTER = 7
+_LINE = 18
+_GRID_HEAD = 62
+_MIN_WIDTH = 620
+
 _STYLE = """
 svg{font:12px system-ui,-apple-system,'Segoe UI',Helvetica,Arial,sans-serif}
 .page{fill:#fff}text{fill:#1b2230}.soft{fill:#566073}.title{font-size:14px;font-weight:600}
-.pass{fill:#b5e6cf}.partial{fill:#e2f4ea;stroke:#79c4a0}.gap{fill:#eceef2}
+.pass{fill:#b5e6cf}.partial{fill:#e2f4ea;stroke:#79c4a0}.gap{fill:#eceef2}.refused{fill:#f7e9a8}
 .few{fill:#fde9cf}.some{fill:#fac7a5}.many{fill:#f29a88}
 @media (prefers-color-scheme:dark){
 .page{fill:#12161d}text{fill:#e9edf4}.soft{fill:#a3adbd}
-.pass{fill:#17553d}.partial{fill:#152e26;stroke:#2f7d5c}.gap{fill:#242a35}
+.pass{fill:#17553d}.partial{fill:#152e26;stroke:#2f7d5c}.gap{fill:#242a35}.refused{fill:#54480f}
 .few{fill:#46331a}.some{fill:#713a1b}.many{fill:#992f26}}
 """
 _LEGEND = (
-    "✓ all passed   ◐ passed / all, the rest did not run   ✕ failed / all",
+    "✓ all passed   ◐ none failed, and the rest did not run   ✕ some failed   – nothing ran",
+    "! the runtime refuses the opset or IR version that this onnx writes by default",
     "* declared pins lifted   † emulated   · not in the matrix",
 )
 
 
-def heatmap(grids: Sequence[Grid], period: str) -> str:
+class _Widths(NamedTuple):
+    labels: int
+    column: int
+    #: With the margin after it.
+    whole: int
+
+
+def heatmap(grids: Sequence[Grid], coverage: Coverage) -> str:
+    width = max([_MIN_WIDTH, *(_widths(grid).whole + _MARGIN for grid in grids)])
     shapes: list[str] = []
-    width, top = max([460, *(_size(grid)[2] + _MARGIN for grid in grids)]), _MARGIN
+    top = _MARGIN
+    letters = (width - 2 * _MARGIN) // _LETTER
+    for line in textwrap.wrap(f"{coverage.measured} {coverage.not_measured}", letters):
+        shapes.append(_text(_MARGIN, top + 10, line, "value", "start"))
+        top += _LINE
+    top += _LINE // 2
     for shelf in _shelves(grids, width - _MARGIN):
-        start = _MARGIN
+        left = _MARGIN
         for grid in shelf:
-            labels, step, whole = _size(grid)
-            shapes += _grid(grid, start, start + labels, top, step)
-            start += whole
-        top += 64 + _HEIGHT * max(len(grid.rows) for grid in shelf)
-    for line in (*_LEGEND, f"Measured {period} by compatrix"):
+            shapes += _grid(grid, left, top)
+            left += _widths(grid).whole
+        top += _GRID_HEAD + _MARGIN + _ROW * max(len(grid.rows) for grid in shelf)
+    for line in _LEGEND:
         shapes.append(_text(_MARGIN, top + 4, line, "soft", "start"))
-        top += 18
+        top += _LINE
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{top + 6}" '
         f'viewBox="0 0 {width} {top + 6}" role="img" xml:space="preserve">'
@@ -43,13 +69,12 @@ def heatmap(grids: Sequence[Grid], period: str) -> str:
     )
 
 
-def _size(grid: Grid) -> tuple[int, int, int]:
-    """The widths of its labels, of one column, and of all of it with the margin after."""
+def _widths(grid: Grid) -> _Widths:
     labels = 10 + _LETTER * max(map(len, grid.rows))
-    longest = max(*map(len, grid.columns), *(len(_words(s)) for s in grid.squares.values()))
-    step = max(_WIDTH, _LETTER * longest + 8)
-    title = (_LETTER + 2) * len(_title(grid))
-    return labels, step, max(labels + step * len(grid.columns), title) + _MARGIN
+    texts = [*grid.columns, *(own.caption + own.marks for own in grid.squares.values())]
+    column = max(_MIN_COLUMN, _LETTER * max(map(len, texts)) + 4)
+    head = max((_LETTER + 2) * len(_title(grid)), _LETTER * len(grid.ran))
+    return _Widths(labels, column, max(labels + column * len(grid.columns), head) + _MARGIN)
 
 
 def _shelves(grids: Sequence[Grid], width: int) -> list[list[Grid]]:
@@ -57,7 +82,7 @@ def _shelves(grids: Sequence[Grid], width: int) -> list[list[Grid]]:
     shelves: list[list[Grid]] = []
     for grid in grids:
         for shelf in shelves:
-            if sum(_size(one)[2] for one in (*shelf, grid)) <= width:
+            if sum(_widths(one).whole for one in (*shelf, grid)) <= width:
                 shelf.append(grid)
                 break
         else:
@@ -69,42 +94,38 @@ def _title(grid: Grid) -> str:
     return f"{grid.down} ↓  {grid.across} →"
 
 
-def _grid(grid: Grid, start: int, left: int, top: int, step: int) -> Iterator[str]:
+def _grid(grid: Grid, start: int, top: int) -> Iterator[str]:
+    labels, step, _ = _widths(grid)
+    left = start + labels
     yield _text(start, top + 12, _title(grid), "title", "start")
+    yield _text(start, top + 12 + _LINE, grid.ran, "soft", "start")
     for n, column in enumerate(grid.columns):
-        yield _text(left + n * step + step // 2, top + 36, column, "soft")
+        yield _text(left + n * step + step // 2, top + _GRID_HEAD - 8, column, "soft")
     for m, row in enumerate(grid.rows):
-        y = top + 44 + m * _HEIGHT
+        y = top + _GRID_HEAD + m * _ROW
         yield _text(left - 8, y + 16, row, "soft", "end")
         for n, column in enumerate(grid.columns):
             x = left + n * step
-            if not (stacks := grid.squares.get((row, column))):
+            own = grid.squares.get((row, column))
+            if own is None:
                 yield _text(x + step // 2, y + 16, "·", "soft")
                 continue
-            name = f"{grid.down} {row}, {grid.across} {column}: {caption(summed(stacks))}"
+            name = f"{grid.down} {row}, {grid.across} {column}: {own.caption}"
             yield (
-                f'<g><title>{escape(name)}</title><rect class="{_shade(stacks)}" x="{x + 1}" '
-                f'y="{y}" width="{step - 3}" height="{_HEIGHT - 3}" rx="4"/>'
-                f"{_text(x + step // 2, y + 16, _words(stacks), 'value')}</g>"
+                f'<g><title>{escape(name)}</title><rect class="{_shade(own)}" x="{x + 1}" '
+                f'y="{y}" width="{step - 3}" height="{_ROW - 3}" rx="4"/>'
+                f"{_text(x + step // 2, y + 16, own.caption + own.marks, 'value')}</g>"
             )
 
 
-def _words(stacks: Sequence[Stack]) -> str:
-    counts = summed(stacks)
-    words = {
-        "fail": f"✕ {failures(counts)}/{counts.total()}",
-        "partial": f"◐ {counts['pass']}/{counts.total()}",
-        "pass": f"✓ {counts.total()}",
-    }
-    return words.get(state(counts), state(counts)) + marks(stacks)
-
-
-def _shade(stacks: Sequence[Stack]) -> str:
-    counts = summed(stacks)
-    if failed := failures(counts):
-        share = failed / (failed + counts["pass"])
-        return "few" if share < 0.05 else "some" if share < 0.25 else "many"
-    return state(counts) if counts["pass"] else "gap"
+def _shade(own: Sum) -> str:
+    if own.state != "fail":
+        return own.state
+    failed = failures(own.checks) + failures(own.installs)
+    share = failed / (failed + own.checks[Outcome.PASS])
+    if share < 0.05:
+        return "few"
+    return "some" if share < 0.25 else "many"
 
 
 def _text(x: int, y: int, words: str, style: str, anchor: str = "middle") -> str:

@@ -1,27 +1,21 @@
 """What each publication changed, kept beside the site for the next one to go on from."""
 
-import gzip
-import json
 import uuid
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 
-from compatrix.model.keys import RowKey
+from compatrix.model.keys import RowKey, case_of
+from compatrix.model.outcome import Outcome
 from compatrix.model.row import Row, now
+from compatrix.publish.site.cells import address
 from compatrix.results.diff import Change, diff, grouped, suspects
 from compatrix.results.merge import NO_VERDICT
 
 MAX_PUBLICATIONS = 100
 MAX_FINDINGS = 100
 MAX_EXAMPLES = 12
-
-# All that `diff` reads of a row, besides the mappings that rows share.
-_PLAIN = (
-    *("time", "cell", "case", "route", "outcome", "cause", "known"),
-    *("execution", "lock", "case_hash", "machine", "patches", "relaxed"),
-)
-_SHARED = ("axes", "packages", "builds", "options")
+MAX_MOVED = 20
 
 
 @dataclass(frozen=True)
@@ -37,12 +31,14 @@ class Finding:
     checks: int
     cells: int
     cases: list[str]
-    #: Some of the checks, each as [cell, label, route].
+    #: Some of the checks, each as its cell and its name.
     examples: list[list[str]]
 
 
 @dataclass(frozen=True)
 class Publication:
+    """One run of `publish`, and how its rows differ from those before."""
+
     time: str
     #: Of the rows, so that publishing them twice is one publication.
     digest: str
@@ -55,6 +51,8 @@ class Publication:
 
 @dataclass(frozen=True)
 class History:
+    """What a site remembers: its publications, and the rows that the next is compared with."""
+
     id: str = field(default_factory=lambda: str(uuid.uuid4()))
     #: The newest first.
     publications: list[Publication] = field(default_factory=list)
@@ -70,22 +68,16 @@ class History:
         if self.publications and self.publications[0].digest == digest:
             return self
         verdicts = self.verdicts()
-        reported = {row.key for row in self.held}
-        changes = [
-            change
-            for change in (diff(verdicts, rows) if self.publications else ())
-            if change.kind != "lost" or change.row.key not in reported
-        ]
-        counts: dict[str, int] = defaultdict(int)
-        for change in changes:
-            counts[change.kind] += 1
-        publication = Publication(
-            now(),
-            digest,
-            dict(counts) if self.publications else None,
-            [_finding(group) for group in grouped(changes)[:MAX_FINDINGS]],
-            _cases(rows),
-        )
+        changes = []
+        counts = None
+        if self.publications:
+            reported = {row.key for row in self.held}
+            for change in diff(verdicts, rows):
+                if change.kind != "lost" or change.row.key not in reported:
+                    changes.append(change)
+            counts = dict(Counter(change.kind for change in changes))
+        findings = [_finding(group) for group in grouped(changes)[:MAX_FINDINGS]]
+        publication = Publication(now(), digest, counts, findings, _cases(rows))
         return replace(
             self,
             publications=[publication, *self.publications][:MAX_PUBLICATIONS],
@@ -93,83 +85,49 @@ class History:
             held=_held(verdicts, rows),
         )
 
-    def dumps(self) -> bytes:
-        shared: dict[str, int] = {}
-        numbers: dict[int, int] = {}
-
-        def number(value: object) -> int:
-            if id(value) not in numbers:
-                numbers[id(value)] = shared.setdefault(json.dumps(value), len(shared))
-            return numbers[id(value)]
-
-        def packed(row: Row) -> list[object]:
-            return [*(getattr(row, n) for n in _PLAIN), *(number(getattr(row, n)) for n in _SHARED)]
-
-        data = {
-            "id": self.id,
-            "publications": [asdict(publication) for publication in self.publications],
-            "rows": [packed(row) for row in self.rows],
-            "held": [packed(row) for row in self.held],
-            "shared": list(shared),
-        }
-        return gzip.compress(json.dumps(data).encode(), 6, mtime=0)
-
-    @classmethod
-    def loads(cls, content: bytes) -> "History":
-        data = json.loads(gzip.decompress(content))
-        shared = [json.loads(text) for text in data["shared"]]
-        rows, held = (
-            [
-                Row(
-                    **dict(zip(_PLAIN, values, strict=False)),
-                    **{n: shared[v] for n, v in zip(_SHARED, values[len(_PLAIN) :], strict=True)},
-                )
-                for values in data[name]
-            ]
-            for name in ("rows", "held")
-        )
-        publications = [
-            Publication(**{**entry, "findings": [Finding(**f) for f in entry["findings"]]})
-            for entry in data["publications"]
-        ]
-        return cls(data["id"], publications, rows, held)
-
 
 def _held(verdicts: Sequence[Row], rows: Sequence[Row]) -> list[Row]:
     outcomes: dict[RowKey, str] = {row.key: row.outcome for row in rows}
     # A cell that has left the matrix is forgotten; one whose shard was lost is not.
     waiting = {row.cell for row in rows if row.outcome in NO_VERDICT}
-    return [
-        row
-        for row in verdicts
-        if row.cell in waiting
-        and row.outcome not in NO_VERDICT
-        and outcomes.get(row.key, "not-run") in NO_VERDICT
-    ]
+    held = []
+    for row in verdicts:
+        lost = outcomes.get(row.key, Outcome.NOT_RUN) in NO_VERDICT
+        if lost and row.cell in waiting and row.outcome not in NO_VERDICT:
+            held.append(row)
+    return held
 
 
 def _finding(group: Sequence[Change]) -> Finding:
-    first, rows = group[0], [change.row for change in group]
+    first = group[0]
+    before, after = first.outcomes
+    rows = [change.row for change in group]
     return Finding(
-        first.kind,
-        *first.outcomes,
-        first.cause,
-        first.row.known,
-        suspects(group)[:20],
-        len(group),
-        len({row.cell for row in rows}),
-        sorted({case_name(row) for row in rows}),
-        [[row.cell, row.label, row.route] for row in rows[:MAX_EXAMPLES]],
+        kind=first.kind,
+        before=before,
+        after=after,
+        cause=first.cause,
+        known=first.row.known,
+        moved=suspects(group)[:MAX_MOVED],
+        checks=len(group),
+        cells=len({row.cell for row in rows}),
+        cases=sorted({_case_name(row) for row in rows}),
+        examples=[address(row) for row in rows[:MAX_EXAMPLES]],
     )
 
 
-def case_name(row: Row) -> str:
-    """The tests of a command are one case, and a cell's own row stands under its route."""
-    return row.case.partition("::")[0] if row.case else row.route
+def _case_name(row: Row) -> str:
+    """The items of a case count as that case, and a cell's own row stands under its route."""
+    return case_of(row.case) or row.route
 
 
 def _cases(rows: Sequence[Row]) -> dict[str, list[int]]:
-    cases: dict[str, list[int]] = defaultdict(lambda: [0, 0, 0])
+    passed: Counter[str] = Counter()
+    failed: Counter[str] = Counter()
+    total: Counter[str] = Counter()
     for row in rows:
-        cases[case_name(row)][0 if row.outcome == "pass" else 1 if row.failed else 2] += 1
-    return dict(cases)
+        name = _case_name(row)
+        passed[name] += row.outcome == Outcome.PASS
+        failed[name] += row.failed
+        total[name] += 1
+    return {n: [passed[n], failed[n], total[n] - passed[n] - failed[n]] for n in total}

@@ -1,8 +1,9 @@
 """Taking what is private out of rows before they are published."""
 
+import enum
 import functools
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -20,33 +21,44 @@ _HOMES = (
 _NO_ENTRIES: Mapping[str, Any] = {}
 
 
-def scrubbed(rows: Iterable[Row]) -> list[Row]:
+def text_scrubber() -> Callable[[str], str]:
+    """A function that removes credentials, home folders and terminal codes from a text."""
     own = {"/root", str(Path.home())} - {"/"}
     homes = re.compile(_HOMES.replace("{own}", "|".join(map(re.escape, sorted(own, reverse=True)))))
+
+    @functools.lru_cache(maxsize=65536)
+    def scrub(text: str) -> str:
+        text = without_credentials(printable(text))
+        if "/" not in text and "\\" not in text:
+            return text
+        return homes.sub(_replacement, text)
+
+    return scrub
+
+
+def _replacement(match: re.Match[str]) -> str:
+    return match["url"] or "~"
+
+
+def scrubbed(rows: Iterable[Row]) -> list[Row]:
+    scrub = text_scrubber()
     # Each entry keeps its original, so that the id cannot be given to another object.
     shared: dict[int, tuple[object, Any]] = {}
 
-    @functools.lru_cache(maxsize=65536)
-    def text(value: str) -> str:
-        value = without_credentials(printable(value))
-        return homes.sub(lambda match: match["url"] or "~", value) if _has_path(value) else value
-
     def clean(value: Any) -> Any:
+        if isinstance(value, enum.Enum):
+            return value
         if isinstance(value, str):
-            return text(value)
+            return scrub(value)
         if not isinstance(value, dict | list | tuple):
             return value
         if not value:
             return _NO_ENTRIES if isinstance(value, dict) else ()
         if id(value) not in shared:
             if isinstance(value, dict):
-                shared[id(value)] = value, {text(k): clean(v) for k, v in value.items()}
+                shared[id(value)] = value, {scrub(k): clean(v) for k, v in value.items()}
             else:
                 shared[id(value)] = value, [clean(item) for item in value]
         return shared[id(value)][1]
 
     return [Row(**{name: clean(getattr(row, name)) for name in FIELDS}) for row in rows]
-
-
-def _has_path(text: str) -> bool:
-    return "/" in text or "\\" in text

@@ -1,71 +1,84 @@
 """The main grids and the facts as Markdown."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 
+from compatrix.model.outcome import Outcome
 from compatrix.publish.markdown import escape, table
-from compatrix.publish.site.facts import Facts, numpy_versions
-from compatrix.publish.site.table import Grid, Stack, caption, marks, questions_of, state, summed
+from compatrix.publish.site.cases import CaseText
+from compatrix.publish.site.coverage import Coverage
+from compatrix.publish.site.facts import Facts, Limit, either
+from compatrix.publish.site.grids import MAX_NAMED_CASES, Grid
+from compatrix.publish.site.sums import Sum, failures
 
-LEGEND = (
-    "✓ every check passed. ◐ some passed, none failed, and the rest did not run. "
-    "✕ at least one failed. – nothing ran. · not in the matrix. "
-    "\\* declared pins were lifted. † emulated."
-)
+LEGEND = """\
+Each square counts the checks named above its grid, and no others. Installing is not counted.
+
+- ✓ every check passed. ◐ some passed, none failed, and the rest did not run. ✕ at least one failed.
+- ! none failed, but the runtime refuses the opset or IR version that this onnx writes by default.
+- – nothing ran, and why. · not in the matrix. \\* declared pins were lifted. † emulated."""
 
 
-def markdown(title: str, period: str, grids: Sequence[Grid], facts: Facts) -> str:
-    parts = [f"# {escape(title)}", f"Measured {escape(period)}.", LEGEND]
+def markdown(
+    title: str,
+    coverage: Coverage,
+    grids: Sequence[Grid],
+    facts: Facts,
+    cases: Mapping[str, CaseText],
+) -> str:
+    parts = [f"# {escape(title)}", escape(f"{coverage.measured} {coverage.not_measured}"), LEGEND]
     for grid in grids:
-        parts += [f"## {escape(grid.down)} × {escape(grid.across)}", _grid(grid)]
-    return "\n\n".join([*parts, *_facts(facts)]) + "\n"
+        parts += [f"## {escape(grid.title)}", _what_ran(grid, cases), _grid(grid)]
+    if facts.runtime:
+        parts += ["## What ONNX Runtime loads", _limits("onnxruntime", facts.runtime)]
+    if facts.onnx:
+        parts += ["## What onnx writes", _limits("onnx", facts.onnx)]
+    if facts.numpy:
+        parts += ["## Tensors to and from numpy", _pairings(facts)]
+    return "\n\n".join(parts) + "\n"
+
+
+def _what_ran(grid: Grid, cases: Mapping[str, CaseText]) -> str:
+    if len(grid.cases) > MAX_NAMED_CASES:
+        return escape(f"Ran {len(grid.cases)} cases: {', '.join(grid.cases)}.")
+    if not grid.cases:
+        return grid.ran
+    lines = ["Ran:", ""]
+    for name in grid.cases:
+        summary = cases[name].summary if name in cases else ""
+        lines.append("- " + escape(f"{name}: {summary}" if summary else name))
+    return "\n".join(lines)
 
 
 def _grid(grid: Grid) -> str:
-    return table(
-        [escape(f"{grid.down} ↓ {grid.across} →"), *map(escape, grid.columns)],
-        (
-            [
-                f"**{escape(row)}**",
-                *(_square(grid.squares.get((row, c), ())) for c in grid.columns),
-            ]
-            for row in grid.rows
-        ),
-    )
+    body = []
+    for row in grid.rows:
+        squares = [_square(grid.squares.get((row, column))) for column in grid.columns]
+        body.append([f"**{escape(row)}**", *squares])
+    return table([escape(f"{grid.down} ↓ {grid.across} →"), *map(escape, grid.columns)], body)
 
 
-def _square(stacks: Sequence[Stack]) -> str:
-    if not stacks:
+def _square(own: Sum | None) -> str:
+    if own is None:
         return "·"
-    counts = summed(stacks)
-    text = caption(counts) + escape(marks(stacks))
-    if state(counts) != "fail":
+    text = own.caption + escape(own.marks)
+    if not failures(own.checks):
         return text
-    failing = [q for q in questions_of(stacks) if state(summed(stacks, q)) == "fail"]
+    failing = [question for question, counts in own.answers.items() if failures(counts)]
     return f"{text}: {', '.join(failing)}"
 
 
-def _facts(facts: Facts) -> Iterator[str]:
-    for heading, package, limits in (
-        ("What ONNX Runtime loads", "onnxruntime", facts.runtime),
-        ("What onnx writes", "onnx", facts.onnx),
-    ):
-        if limits:
-            yield f"## {heading}"
-            yield table(
-                [package, "highest IR version", "highest opset"],
-                ([escape(limit.version), limit.ir, limit.opset] for limit in limits),
-            )
-    if facts.numpy:
-        words = {
-            (p.torch, p.numpy): "✓" if p.outcome == "pass" else f"✕ {p.outcome}"
-            for p in facts.numpy
-        }
-        columns = numpy_versions(facts)
-        yield "## Tensors to and from numpy"
-        yield table(
-            ["torch ↓ numpy →", *map(escape, columns)],
-            (
-                [f"**{escape(torch)}**", *(words.get((torch, numpy), "·") for numpy in columns)]
-                for torch in dict.fromkeys(pairing.torch for pairing in facts.numpy)
-            ),
-        )
+def _limits(package: str, limits: Sequence[Limit]) -> str:
+    body = [[escape(limit.version), either(limit.ir), either(limit.opset)] for limit in limits]
+    return table([package, "highest IR version", "highest opset"], body)
+
+
+def _pairings(facts: Facts) -> str:
+    lines: dict[str, dict[str, str]] = {}
+    for pairing in facts.numpy:
+        word = "✓" if pairing.outcome == Outcome.PASS else f"✕ {pairing.outcome}"
+        lines.setdefault(pairing.torch, {})[pairing.numpy] = word
+    columns = facts.numpy_versions
+    body = []
+    for torch, words in lines.items():
+        body.append([f"**{escape(torch)}**", *(words.get(numpy, "·") for numpy in columns)])
+    return table(["torch ↓ numpy →", *map(escape, columns)], body)

@@ -1,5 +1,6 @@
 // The state of the page, which lives in the URL's fragment: `#grid?down=torch&is.numpy=2.0.2`.
 // `is.*` filters the page. `at.*`, `cell`, `check` and `cause` are what the open sheet shows.
+// A filter names a dimension; or as `has.numpy`, a package, however it came into the cell.
 
 const SHEET_KEYS = /^(at\..*|cell|check|cause)$/;
 
@@ -23,17 +24,17 @@ const prefixed = (prefix, filters) => [...filters].map(([name, value]) => [prefi
 function filtersOf(prefix) {
   const own = [...address().params].filter(([key]) => key.startsWith(prefix));
   const named = own.map(([key, value]) => [key.slice(prefix.length), value]);
-  return named.filter(([name]) => dimensions.has(name));
+  return named.filter(([name]) => dimensionNamed(name));
 }
 
 const sheetUrl = (filters) => changed(prefixed("at.", filters));
 
-/** The sheet for one check, given as [cell, label, route]. */
-const checkUrl = ([cell, label, route], filters = []) => changed([
-  ...prefixed("at.", filters), ["cell", cell], ["check", checkName({ label, route })],
+/** The sheet for one check, given as its cell's id and its name. */
+const checkUrl = ([cell, check], filters = []) => changed([
+  ...prefixed("at.", filters), ["cell", cell], ["check", check],
 ]);
 
-const hitAddress = ({ cell, check }) => [cell.id, check.label, check.route];
+const addressOf = (row) => [row.cell.id, row.check.name];
 
 function go(url) {
   location.hash = url;

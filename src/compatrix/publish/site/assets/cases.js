@@ -1,48 +1,88 @@
 // Every case, and one case across versions and across publications.
 
+/** A table of names, the most often failing first. */
+function countsTable(title, rowsByName, link) {
+  const counted = [...rowsByName].map(([name, rows]) => {
+    const counts = new Counts();
+    for (const row of rows) counts.add(row.outcome, 1);
+    return { name, counts };
+  });
+  counted.sort((a, b) => b.counts.failed - a.counts.failed || a.name.localeCompare(b.name));
+  return plainTable([title, "Checks"], counted.map(({ name, counts }) => [
+    [sign(counts.state), link(name)], h("span.tally", bar(counts), inWords(counts)),
+  ]));
+}
+
 function casesPage(params) {
   if (params.has("name")) return casePage(params.get("name"), params);
-  const counts = new Map(dimensions.get("case").values.map((name) => [name, new Counts()]));
-  scan([], (_, check, outcome) => counts.get(check.case)?.add(outcome));
-  const rows = [...counts].sort(([, a], [, b]) => b.failed - a.failed).map(([name, own]) => [
-    h("a", { href: urlOf("cases", [["name", name]]) }, sign(own.state), name), bar(own), inWords(own),
-  ]);
+  const described = (name) => [caseLink(name), h("span.summary", name === ENV ? "Installing and importing a cell." : SUMMARIES.get(name))];
   return [
-    heading("Cases", "Each case over the whole matrix. The case env is installing and importing a stack."),
-    table(["Case", "Share", "Checks"], rows),
+    heading("Cases", "Each case over the whole matrix.", ["case", "check"]),
+    countsTable("Case", groupBy(table.rows, caseOf), described),
   ];
+}
+
+/** The dimensions to draw `rows` by: those on which their failures depend, then any that vary. */
+function tellingDimensions(rows) {
+  const failures = rows.filter(failed);
+  const choices = [...varying, dimensions.get("made with"), ...axes].filter((one) => valuesAmong(one, rows).length);
+  const held = (one) => failures.filter((row) => one.of(row) != null).length;
+  const deciding = new Set(failures.length ? dependence(failures).deciding.map((one) => one.name) : []);
+  const score = (one) => [
+    Number(deciding.has(one.name) && held(one) > 0),
+    Number(valuesAmong(one, rows).length > 1 && (held(one) > 0 || !failures.length)),
+    held(one),
+    valuesAmong(one, rows).length,
+  ];
+  const scores = new Map(choices.map((one) => [one, score(one)]));
+  const sorted = [...scores.keys()].sort((a, b) => scores.get(b).map((part, n) => part - scores.get(a)[n]).find(Boolean) ?? 0);
+  const [first, second] = sorted;
+  const paired = second && deciding.has(second.name) && placedIn(failures, first, second).length > 0;
+  return { choices: sorted, pair: paired ? [first, second] : null };
+}
+
+function caseGrid(rows, filters, params) {
+  const { choices, pair } = tellingDimensions(rows);
+  if (!choices.length) return null;
+  const route = dimensions.get("route");
+  const asked = choices.find((one) => one.name === params.get("along"));
+  const [down, across] = asked || !pair ? [route, asked ?? choices[0]] : pair;
+  const options = choices.map((one) => one.name);
+  if (pair) options.unshift(["", pair.map((one) => one.name).join(" × ")]);
+  return section("Across versions", null,
+    h(".fields", field("Along", "along", options, down === route ? across.name : "")),
+    grid(down, across, rows, filters), leftOut(rows, down, across), legend());
 }
 
 function casePage(name, params) {
   const filters = [["case", name]];
-  const own = [...sumOf(filters).cells.keys()];
-  if (!own.length) return [heading(name, "This publication has no such case.")];
-  const choices = [...varying, ...axes].filter((axis) => valuesAmong(axis, own).length);
-  const names = [...new Set(choices.map((axis) => axis.name))];
-  const along = names.includes(params.get("along")) ? params.get("along") : names[0];
-  const failures = findingsOf(filters, (outcome) => FAILED[outcome]);
+  const rows = select(filters);
+  if (!rows.length) return heading(name, "This publication has no such case.");
+  const about = table.cases.get(name);
+  const described = ([description]) => description.split("\n\n").slice(1).map((paragraph) => h("p.soft", paragraph));
+  const doubt = "This is the case as it is today. The rows do not show that this very text gave them.";
   return [
-    heading(name, `In ${plural(own.length, "stack")}.`),
-    along && section("Across versions", null,
-      h(".fields", labelled("Along", choice("Along", "along", names, along, (value) => go(changed([["along", value]]))))),
-      grid("route", along, filters, false), legend()),
-    failures.length > 0 && section("Failures", null, paged(failures, findingCard, 10)),
+    heading(name, `${SUMMARIES.get(name) ?? ""} ${extent(rows)}.`, ["cell", "route", "check"]),
+    about && later(about.file, described),
+    caseGrid(rows, filters, params),
+    failureSections(rows),
+    about && h("section", later(about.file, ([, source]) => copyable("Source", source, "source", !about.confirmed && doubt))),
     section("History", "The case in each publication, the newest first.",
-      later(site.changes, (publications) => caseHistory(name, publications))),
+      later(site.files.changes, (publications) => caseHistory(name, publications))),
   ];
 }
 
 function caseHistory(name, publications) {
   const own = publications.filter((publication) => Object.hasOwn(publication.cases, name));
   const rows = own.map((publication) => {
-    const [passed, failed, unrun] = publication.cases[name];
-    const counts = { passed, failed, unrun, reason: "see its rows" };
+    const [passes, failures, unrun] = publication.cases[name];
+    const counts = { passed: passes, failed: failures, unrun };
     const news = publication.findings.filter((finding) => finding.cases.includes(name));
     return [
-      date(publication.time), bar(counts), inWords(counts),
+      date(publication.time), h("span.tally", bar(counts), inWords(counts)),
       news.map((finding) => h("div", `${site.kinds[finding.kind]}: ${transition(finding)}`,
         finding.moved.length > 0 && h("span.soft", ` (${listed(finding.moved, 3)})`))),
     ];
   });
-  return table(["Published", "Share", "Checks", "Changes"], rows);
+  return plainTable(["Published", "Checks", "Changes"], rows);
 }

@@ -7,13 +7,13 @@ function changeCard(finding) {
   const examples = finding.examples.filter(([cell]) => cellsById.has(cell));
   return h(
     "article.card.finding",
-    h("p.about", h(`span.tag.${state}`, sign(state), site.kinds[finding.kind]), finding.known && h("span.tag", "known"),
-      h("span", `${transition(finding)} · ${plural(finding.checks, "check")} in ${plural(finding.cells, "stack")} · ${listed(finding.cases, 4)}`)),
+    h("p.about", h(`span.tag.${state}`, sign(state), site.kinds[finding.kind]), finding.known && knownTag(),
+      h("span", `${transition(finding)} · ${plural(finding.checks, "check")} in ${plural(finding.cells, "cell")} · ${listed(finding.cases, 4)}`)),
     finding.cause && h("p.cause", finding.cause),
-    finding.moved.length > 0 && h("p", h("b", "Moved: "), listed(finding.moved, 8)),
+    finding.moved.length > 0 && h("p", h("b", "What changed beneath it: "), listed(finding.moved, 8)),
     examples.length > 0 && h("details", h("summary", "These checks today"), h("ul", examples.map((example) => h(
       "li", h("a", { href: checkUrl(example) },
-        `${checkName({ label: example[1], route: example[2] })} — ${cellName(cellsById.get(example[0]))}`),
+        `${example[1]} — ${cellName(cellsById.get(example[0]))}`),
     )))),
   );
 }
@@ -26,7 +26,7 @@ function publicationSection({ time, counts, findings }) {
 
 function changesPage() {
   return [
-    heading("Changes", ["Each publication against the one before. Follow them in the ", h("a", { href: "feed.xml" }, "Atom feed"), "."]),
-    later(site.changes, (publications) => paged(publications, publicationSection, 10)),
+    heading("Changes", ["Each publication against the one before. Follow them in the ", h("a", { href: "feed.xml" }, "Atom feed"), "."], ["cell", "check"]),
+    later(site.files.changes, (publications) => paged(publications, publicationSection, 10)),
   ];
 }

@@ -7,7 +7,7 @@ function h(name, ...children) {
   if (classes.length) element.className = classes.join(" ");
   if (children[0]?.constructor === Object) {
     for (const [key, value] of Object.entries(children.shift())) {
-      if (key.startsWith("on")) element.addEventListener(key.slice(2), value);
+      if (key.startsWith("on")) element[key] = value;
       else if (value != null && value !== false) element.setAttribute(key, value);
     }
   }
@@ -22,7 +22,46 @@ function fill(element, ...children) {
   return element;
 }
 
+/** Replace an element's content, and leave the control that has the keyboard where it is. */
+function redraw(element, content) {
+  const fresh = h("div", content);
+  const focused = element.contains(document.activeElement) ? document.activeElement : null;
+  const twin = focused?.id ? fresh.querySelector(`#${CSS.escape(focused.id)}`) : null;
+  // A drop-down that leaves the document, even for a moment, forgets what was being typed in it.
+  if (twin?.tagName === "SELECT" && keepInPlace(pathTo(element, focused), pathTo(fresh, twin))) {
+    const { value, onchange } = twin;
+    fill(focused, [...twin.children]);
+    Object.assign(focused, { value, onchange });
+    return;
+  }
+  fill(element, [...fresh.childNodes]);
+  if (focused) (twin ?? element.querySelector("[aria-current]") ?? element).focus({ preventScroll: true });
+}
+
+function pathTo(root, element) {
+  const path = [element];
+  while (path[0] !== root) path.unshift(path[0].parentNode);
+  return path;
+}
+
+/** Keep the elements of `kept`, and give each the siblings of its counterpart in `fresh`. */
+function keepInPlace(kept, fresh) {
+  if (kept.length !== fresh.length) return false;
+  for (let depth = 1; depth < kept.length; depth++) {
+    const [old, counterpart] = [kept[depth], fresh[depth]];
+    for (const sibling of [...old.parentNode.childNodes]) {
+      if (sibling !== old) sibling.remove();
+    }
+    const siblings = [...counterpart.parentNode.childNodes];
+    const position = siblings.indexOf(counterpart);
+    old.before(...siblings.slice(0, position));
+    old.after(...siblings.slice(position + 1));
+  }
+  return true;
+}
+
 const loading = new Map();
+const GONE = "This could not be loaded. The site may have been published anew: reload the page.";
 
 function load(file) {
   if (!loading.has(file)) {
@@ -41,9 +80,8 @@ function load(file) {
 /** An element that is filled once a file has arrived. */
 function later(file, make) {
   const box = h(".later", { "aria-busy": "true" }, h("p.soft", "Loading…"));
-  const gone = "This could not be loaded. The site may have been published anew: reload the page.";
   load(file)
-    .then((data) => fill(box, make(data)), () => fill(box, h("p.note", gone)))
+    .then((data) => fill(box, make(data)), () => fill(box, h("p.empty", GONE)))
     .finally(() => box.removeAttribute("aria-busy"));
   return box;
 }
@@ -58,7 +96,14 @@ function listed(items, most = 6) {
   return items.slice(0, most).join(", ") + (rest > 0 ? ` and ${number(rest)} more` : "");
 }
 
-function pushTo(map, key, value) {
-  if (!map.has(key)) map.set(key, []);
-  map.get(key).push(value);
+const distinct = (items, pick) => [...new Set(items.map(pick))];
+
+function groupBy(items, keyOf) {
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key).push(item);
+  }
+  return groups;
 }

@@ -3,7 +3,7 @@
 function limitTable(title, intro, name, limits) {
   const rows = limits.map((limit) => [h("a", { href: checkUrl(limit.evidence) }, limit.version), limit.ir, limit.opset]);
   return section(title, intro, rows.length
-    ? table([name, "Highest IR version", "Highest opset"], rows)
+    ? plainTable([name, "Highest IR version", "Highest opset"], rows)
     : empty("Not measured: no row of the case onnx_limits passed."));
 }
 
@@ -22,7 +22,7 @@ function factsPage() {
   return [
     heading("Measured facts", "Found by trial, not copied from release notes. Each links to its run."),
     h(".halves",
-      limitTable("What ONNX Runtime loads", "It refuses a model above either limit.", "onnxruntime", site.facts.runtime),
+      limitTable("What ONNX Runtime loads", "It refuses a model above either limit. The IR version is that of the file format, and the opset that of the operators.", "onnxruntime", site.facts.runtime),
       limitTable("What onnx writes", "It stamps these on a new model unless told otherwise.", "onnx", site.facts.onnx)),
     section("Which torch works with which numpy", "Whether tensors convert to and from arrays. A dot is a pair on which that did not run.", numpyGrid(site.facts)),
   ];

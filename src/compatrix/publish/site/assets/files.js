@@ -11,13 +11,13 @@ const FILES = {
 
 function filesPage() {
   const link = (file) => h("a", { href: file }, file);
-  const badges = site.files.filter((file) => /^badges\/.*\.svg$/.test(file));
+  const badges = site.offered.filter((file) => /^badges\/.*\.svg$/.test(file));
   return [
-    heading("Data", "Everything on this site is made from its rows."),
-    table(["File", "What it holds"], Object.entries(FILES).filter(([file]) => site.files.includes(file)).map(([file, text]) => [link(file), text])),
-    section("Badges", "Each is a picture, and a shields.io endpoint.", table(
+    heading("Data", "Everything on this site is made from its rows: one for each check.", ["check"]),
+    plainTable(["File", "What it holds"], Object.entries(FILES).filter(([file]) => site.offered.includes(file)).map(([file, text]) => [link(file), text])),
+    section("Badges", "Each is a picture, and a shields.io endpoint.", plainTable(
       ["Badge", "Picture", "Endpoint"],
-      badges.map((file) => [h("img", { src: file, alt: file }), link(file), link(file.replace(/svg$/, "json"))]),
+      badges.map((file) => [h("img", { src: file, alt: file }), h("a", { href: file }, "SVG"), h("a", { href: file.replace(/svg$/, "json") }, "JSON")]),
     )),
   ];
 }

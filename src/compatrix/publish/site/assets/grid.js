@@ -2,70 +2,81 @@
 
 const MAX_SQUARES = 10000;
 
-function shade({ state, failed, passed }) {
+function shade({ state, checks, installs }) {
   if (state !== "fail") return state;
-  const share = failed / (failed + passed);
-  return share < 0.05 ? "few" : share < 0.25 ? "some" : "many";
+  const failures = checks.failed + installs.failed;
+  const share = failures / (failures + checks.passed);
+  if (share < 0.05) return "few";
+  return share < 0.25 ? "some" : "many";
 }
 
 function square(sum, name, url, detailed) {
-  const marks = (sum.lifted ? "*" : "") + (sum.emulated ? "†" : "");
-  const lines = questions.map((question, position) => [question, sum.answers[position]]).filter(
-    // That it installed goes without saying, unless there is nothing else to say.
-    ([question, counts]) => counts.total > 0 &&
-      (question !== "install" || counts.state !== "pass" || counts.total === sum.all.total),
-  );
+  const lines = [];
+  questions.forEach((question, position) => {
+    const counts = sum.answers[position];
+    // That it installed goes without saying.
+    if (counts.total && (question !== "install" || counts.state !== "pass")) lines.push([question, counts]);
+  });
   const label = [
-    `${name}: ${inWords(sum.all)}`,
+    `${name}: ${sum.words}`,
     ...lines.map(([question, counts]) => `${question}: ${inWords(counts)}`),
+    sum.refusal?.sentence,
     sum.lifted && "declared pins lifted",
     sum.emulated && "emulated",
-  ].filter(Boolean).join(".\n");
-  const state = sum.all.state;
-  const body = detailed && state !== "gap"
-    ? [lines.map(([question, counts]) => h(
-      `span.line.${counts.state}`, sign(counts.state), h("span", question), h("span.count", inShort(counts)),
-    )), marks && h("span.marks", marks)]
-    : [sign(state), inShort(sum.all) + marks];
-  const options = { href: url, title: label, "aria-label": label, "data-state": state };
-  return h(`a.square.${shade(sum.all)}`, options, body);
+  ].filter(Boolean).join("\n");
+  let body = h("span", sign(sum.state), sum.words + sum.marks);
+  if (detailed && sum.state !== "gap" && lines.length) {
+    const line = (state, title, words) => h(`span.line.${state}`, sign(state), h("span", title), h("span.count", words));
+    body = [
+      lines.map(([question, counts]) => line(counts.state, question, counts.words)),
+      sum.refusal && line("refused", "default", sum.refusal.words),
+      sum.marks && h("span.marks", sum.marks),
+    ];
+  }
+  return h(`a.square.${shade(sum)}`, { href: url, title: label, "aria-label": label, "data-state": sum.state }, body);
 }
 
-function grid(downName, acrossName, filters, detailed) {
-  const [down, across] = [dimensions.get(downName), dimensions.get(acrossName)];
-  const sums = new Map();
-  const seen = new Set();
-  const outside = new Counts();
-  const byCell = down.ofCell && across.ofCell;
-  let last = null;
-  scan(filters, (cell, check, outcome, message, lifted) => {
-    // A cell's hits come together, and mostly belong to one square.
-    if (byCell && last?.lastCell === cell) return last.add(cell, check, outcome, message, lifted);
-    const row = down.of(cell, check);
-    const column = across.of(cell, check);
-    if (row == null || column == null) return outside.add(outcome);
-    let line = sums.get(row);
-    if (!line) sums.set(row, (line = new Map()));
-    let sum = line.get(column);
-    if (!sum) {
-      line.set(column, (sum = new Sum()));
-      seen.add(column);
-    }
-    sum.add(cell, check, outcome, message, lifted);
-    last = sum;
-  });
-  const rows = down.values.filter((value) => sums.has(value));
-  const columns = across.values.filter((value) => seen.has(value));
-  if (!rows.length) return empty("No check has these values together.");
-  if (rows.length * columns.length > MAX_SQUARES) return empty("This grid is too large to draw. Set a filter.");
-  const element = layout(downName, acrossName, rows, columns, (row, column) => {
-    const sum = sums.get(row).get(column);
-    const url = sheetUrl([...filters, [downName, row], [acrossName, column]]);
-    return sum && square(sum, `${downName} ${row}, ${acrossName} ${column}`, url, detailed);
+const placedIn = (rows, down, across) => rows.filter((row) => down.of(row) != null && across.of(row) != null);
+
+/** `rows` are those that `filters` chose. A detailed square has a line for each question. */
+function grid(down, across, rows, filters, detailed = false) {
+  const placed = placedIn(rows, down, across);
+  const [sides, heads] = [valuesAmong(down, placed), valuesAmong(across, placed)];
+  if (sides.length * heads.length > MAX_SQUARES) return empty("This grid is too large to draw. Set a filter.");
+  const squares = new Map();
+  for (const [side, own] of groupBy(placed, down.of)) squares.set(side, groupBy(own, across.of));
+  const element = layout(down.name, across.name, sides, heads, (side, head) => {
+    const own = squares.get(side).get(head);
+    if (!own) return null;
+    const asked = [...filters, [down.name, side], [across.name, head]];
+    return square(new Sum(own, asked), `${down.name} ${side}, ${across.name} ${head}`, sheetUrl(asked), detailed);
   });
   element.classList.toggle("detailed", detailed);
-  const note = `Checks with no ${downName} or no ${acrossName} are not in this grid: ${inWords(outside)}.`;
-  return [element, detailed && outside.total > 0 && h("p.soft.small", note)];
+  element.classList.toggle("crowded", !detailed && heads.length > 12);
+  return element;
+}
+
+/** Says what became of the rows that have no square. */
+function leftOut(rows, down, across) {
+  const outside = rows.filter((row) => down.of(row) == null || across.of(row) == null);
+  const lacking = [down, across].filter((one) => outside.some((row) => one.of(row) == null)).map((one) => one.name);
+  const { checks } = new Sum(outside);
+  return checks.total > 0 && h("p.soft.small", `Checks that name no ${lacking.join(" or no ")} are not in this grid: ${inWords(checks)}.`);
+}
+
+function legend() {
+  const entry = (state, text) => h("li", sign(state), text);
+  return h(
+    "ul.legend",
+    entry("pass", "every check passed"),
+    entry("partial", "none failed, and the rest did not run"),
+    entry("fail", "some failed; the redder, the more"),
+    REFUSALS.size > 0 && entry("refused", "none failed, but the runtime refuses what this onnx writes by default"),
+    entry("gap", "nothing ran, and why"),
+    h("li", "· not in the matrix"),
+    summaryRows.some((row) => row.lock.lifted.length) && h("li", "* installed against the packages' own version pins"),
+    summaryRows.some((row) => row.lock.emulated) && h("li", "† under emulation"),
+  );
 }
 
 /** The table is one stop for the Tab key, and the arrow keys move within it. */
@@ -84,7 +95,7 @@ function layout(downName, acrossName, rows, columns, make) {
   );
   element.style.setProperty("--columns", columns.length);
   element.querySelectorAll("a").forEach((link, position) => { link.tabIndex = position ? -1 : 0; });
-  return h(".scroll", element);
+  return scrolling(element, columns.length);
 }
 
 function moveInGrid(event) {
@@ -101,33 +112,41 @@ function moveInGrid(event) {
   next.focus();
 }
 
-function filterFields(filters, except) {
-  const current = new Map(filters);
-  return [...dimensions.values()]
-    .filter(({ name, values }) => current.has(name) || (values.length > 1 && !except.includes(name)))
-    .map(({ name, values }) => labelled(name, choice(
-      name, `is.${name}`, [["", "all"], ...values], current.get(name) ?? "",
-      (value) => go(changed([[`is.${name}`, value]])),
-    )));
-}
-
 function gridPage(params) {
-  const names = [...dimensions.keys()];
-  const [first, second] = site.pairs[0] ?? ["case", "route"];
-  const down = dimensions.has(params.get("down")) ? params.get("down") : first;
-  const across = [params.get("across"), second, first].find((name) => dimensions.has(name) && name !== down);
+  const names = [...dimensions.keys()].filter((name) => dimensions.get(name).values.length);
+  const [first, second] = site.grids[0];
+  const down = dimensions.get([params.get("down"), first, "case"].find((name) => names.includes(name)));
+  const across = dimensions.get([params.get("across"), second, first, "route"].find((name) => names.includes(name) && name !== down.name));
   const filters = filtersOf("is.");
   const set = (newDown, newAcross) => go(changed([
     ["down", newDown], ["across", newAcross], [`is.${newDown}`, ""], [`is.${newAcross}`, ""],
   ]));
+  const placeable = placedIn(table.rows, down, across);
+  const rows = select(filters, placeable);
+  const others = names.filter((name) => ![down.name, across.name].includes(name) && valuesAmong(dimensions.get(name), placeable).length > 1);
+  // With one question besides `install`, a line for each would only say the same at more length.
+  const detailed = new Sum(rows).answers.filter((counts) => counts.total).length > 2;
+  let body = [
+    whatRan(rows), grid(down, across, rows, filters, detailed), leftOut(select(filters), down, across),
+    legend(), detailed && questionLegend(),
+  ];
+  if (!placeable.length) body = empty(`No cell has both ${down.name} and ${across.name}. `, pairsThatExist());
+  else if (!rows.length) body = nothingLeft("No check has these values together.", filters, placeable);
   return [
-    heading(`${down} × ${across}`, "Each square sums up every check with its two values. Open one for the cause, the log and the commands."),
+    heading(`${down.name} × ${across.name}`, "Each square sums up the checks with its two values. Open one for the cause, the log and the commands.", ["cell", "case", "route", "check"]),
     h(".controls.card",
       h(".fields.chosen",
-        labelled("Rows", choice("Rows", "down", names, down, (name) => set(name, name === across ? down : across))),
-        labelled("Columns", choice("Columns", "across", names, across, (name) => set(name === down ? across : down, name)))),
-      h(".fields", filterFields(filters, [down, across]))),
-    grid(down, across, filters, true),
-    legend(),
+        labelled("Rows", choice("Rows", "down", names, down.name, (name) => set(name, name === across.name ? down.name : across.name))),
+        labelled("Columns", choice("Columns", "across", names, across.name, (name) => set(name === down.name ? across.name : down.name, name)))),
+      h(".fields", filterFields(others, filters, placeable))),
+    body,
   ];
 }
+
+const questionLegend = () => h("ul.legend", questions.map((question) => h("li", h("b", question), `: ${QUESTIONS[question]}`)));
+
+function mainGridLink([down, across, filters]) {
+  return h("a", { href: urlOf("grid", [["down", down], ["across", across], ...prefixed("is.", filters)]) }, `${down} × ${across}`);
+}
+
+const pairsThatExist = () => ["These have checks: ", joined(site.grids.map(mainGridLink), " · ")];

@@ -2,27 +2,23 @@
 
 const PAGES = new Map([
   ["overview", ["Overview", overviewPage]],
+  ["findings", ["Findings", findingsPage]],
+  ["compare", ["Compare", comparePage]],
   ["grid", ["Grid", gridPage]],
-  ["errors", ["Errors", errorsPage]],
+  ["operators", ["Operators", operatorsPage]],
+  ["cases", ["Cases", casesPage]],
   ["pins", ["Pins", pinsPage]],
   ["facts", ["Facts", factsPage]],
-  ["cases", ["Cases", casesPage]],
   ["changes", ["Changes", changesPage]],
   ["data", ["Data", filesPage]],
+  ["search", ["Search", searchPage]],
+  // Links to earlier publications use this name.
+  ["errors", ["Search", searchPage]],
 ]);
+/** These are drawn from the summary, without the full table. */
+const LIGHT_PAGES = ["overview", "facts", "changes", "data"];
 const [main, dialog, nav] = ["main", "dialog", "header nav"].map((name) => document.querySelector(name));
 let drawn = null;
-
-/** Redraw, and leave the keyboard on the control that it was on. */
-function redraw(element, content) {
-  const focused = element.contains(document.activeElement) ? document.activeElement : null;
-  const scrolled = element.querySelector("nav.found")?.scrollTop;
-  fill(element, content);
-  if (scrolled) element.querySelector("nav.found")?.scrollTo(0, scrolled);
-  if (!focused) return;
-  const again = document.getElementById(focused.id) ?? element.querySelector("[aria-current]");
-  (again ?? element).focus({ preventScroll: true });
-}
 
 function drawPage(page, params) {
   const url = urlOf(page, pageEntries());
@@ -31,27 +27,57 @@ function drawPage(page, params) {
   const [title, make] = PAGES.get(page);
   const place = `${page} ${params.get("name")}`;
   redraw(main, make(params));
-  document.title = `${title} · ${site.title}`;
+  showQuery(params.get("q") ?? "");
+  document.title = `${params.get("name") ?? title} · ${site.title}`;
   for (const link of nav.children) link.ariaCurrent = link.hash === `#${page}` ? "page" : null;
   if (drawn && drawn.place !== place) {
-    main.focus({ preventScroll: true });
+    if (document.activeElement.id !== "q") main.focus({ preventScroll: true });
     scrollTo(0, 0);
   }
   drawn = { url, place };
 }
 
-function draw() {
-  const { page, params } = address();
-  const content = sheet(params);
-  if (!content) dialog.close();
-  drawPage(PAGES.has(page) ? page : "overview", params);
-  redraw(dialog, content && h(".sheet", content));
-  if (content && !dialog.open) dialog.showModal();
+function drawSheet(params) {
+  const scrolled = dialog.querySelector("nav.found")?.scrollTop;
+  redraw(dialog, h(".sheet", sheet(params)));
+  if (scrolled) dialog.querySelector("nav.found")?.scrollTo(0, scrolled);
+  if (!dialog.open) dialog.showModal();
 }
 
-fill(nav, [...PAGES].map(([page, [title]]) => h("a", { href: `#${page}` }, title)));
+function draw() {
+  const { page: asked, params } = address();
+  const page = PAGES.has(asked) ? asked : "overview";
+  if (!table && (hasSheet(params) || !LIGHT_PAGES.includes(page))) {
+    drawOnceLoaded();
+    return;
+  }
+  if (!hasSheet(params)) {
+    dialog.close();
+    fill(dialog);
+  }
+  drawPage(page, params);
+  if (hasSheet(params)) drawSheet(params);
+}
+
+async function drawOnceLoaded() {
+  main.ariaBusy = "true";
+  if (!drawn) fill(main, h("p.soft", "Loading…"));
+  try {
+    await loadTable();
+  } catch {
+    fill(main, empty(GONE));
+    drawn = null;
+  }
+  main.ariaBusy = null;
+  if (table) draw();
+}
+
+for (const [page, [title, make]] of PAGES) {
+  if (make !== searchPage && (page !== "operators" || site.hasOperators)) nav.append(h("a", { href: `#${page}` }, title));
+}
+setUpSearchBox();
 dialog.addEventListener("close", () => {
-  if (!dialog.open && [...address().params.keys()].some((key) => SHEET_KEYS.test(key))) go(changed([]));
+  if (!dialog.open && hasSheet(address().params)) go(changed([]));
 });
 dialog.addEventListener("click", (event) => event.target === dialog && go(changed([])));
 addEventListener("hashchange", draw);

@@ -1,146 +1,125 @@
-// The verdicts, and sums over them. A "hit" is one check in one cell.
+// The verdicts. A row is {cell, check, outcome, lock, count}. The summary's rows each stand for
+// `count` real ones and are there from the start; the full table is loaded when it is needed.
 
 const site = document.getElementById("index").data;
-const { cells, checks, outcomes, questions } = site;
-const PASS = outcomes.indexOf("pass");
-const FAILED = outcomes.map((outcome) => site.failures.includes(outcome));
-const ANSWERS = new Map(site.answers);
-/** A message is [the number of its cause, its text, whether it is a known failure]. */
-const NO_MESSAGE = [null, "", false];
-const [DOT, CAPITAL_A, SMALL_A] = [46, 65, 97];
+const { outcomes, questions } = site;
+const ENV = "env";
+const HAS = "has.";
+const ANSWERS = new Map(site.routes);
+const SUMMARIES = new Map(site.cases);
+const FAILURES = new Set(site.failures);
+
+const failed = (row) => FAILURES.has(row.outcome);
+const passed = (row) => row.outcome === "pass";
+const hasVerdict = (row) => passed(row) || failed(row);
+const caseOf = (row) => row.check.cases[0] ?? ENV;
+
+const cells = site.cells.map(([id, ownAxes, ...values]) => ({ id, ownAxes, values, rows: [] }));
+const cellsById = new Map(cells.map((cell) => [cell.id, cell]));
 
 /** What can be filtered or laid out: the cells' axes, then what tells checks apart. */
 const dimensions = new Map();
-site.axes.forEach(([name, values], position) => {
-  dimensions.set(name, { name, values, ofCell: true, of: (cell) => cell.values[position] });
-});
-const axes = [...dimensions.values()];
+
+function addDimension(name, values, of) {
+  if (!dimensions.has(name)) dimensions.set(name, { name, values, of });
+}
+
+const axes = site.axes.map(([name, values], position) => ({
+  name, values, ofCell: (cell) => cell.values[position], of: (row) => row.cell.values[position],
+}));
 const varying = axes.filter((axis) => axis.values.length > 1);
-for (const name of ["case", "route", "device"]) {
-  const values = [...new Set(checks.map((check) => check[name]))].filter((value) => value != null);
-  if (!dimensions.has(name)) dimensions.set(name, { name, values, of: (_, check) => check[name] });
-}
-checks.forEach((check, position) => {
-  Object.assign(check, { position, answers: ANSWERS.get(check.route) });
-});
-const cellsById = new Map(cells.map((cell) => [cell.id, cell]));
-const checkName = (check) => [check.label, check.route].filter(Boolean).join(" · ");
+for (const axis of axes) dimensions.set(axis.name, axis);
+addDimension("route", [...ANSWERS.keys()], (row) => row.check.route);
+addDimension("device", distinct(site.checks, (check) => check.device).filter(Boolean).sort(), (row) => row.check.device);
+addDimension("made with", site.makers, (row) => row.check.maker);
+addDimension("axes", distinct(cells, (cell) => cell.ownAxes).filter(Boolean).sort(), (row) => row.cell.ownAxes);
 
-/** Call `visit(cell, check, outcome, message, lifted)` for the hits that have these values. */
-function scan(filters, visit, among = cells) {
-  const tests = [...filters].filter(([name]) => dimensions.has(name));
-  const fits = (ofCell, cell, check) => tests.every(([name, value]) => {
-    const dimension = dimensions.get(name);
-    return Boolean(dimension.ofCell) !== ofCell || dimension.of(cell, check) === value;
+const unpackLock = ([versions, lifted, emulated]) => ({ versions: new Map(versions), lifted, emulated });
+
+const summaryRows = (() => {
+  const locks = site.locks.map(unpackLock);
+  const rows = [];
+  for (let at = 0; at < site.tallies.length; at += 5) {
+    const [cell, check, outcome, lock, count] = site.tallies.slice(at, at + 5);
+    rows.push({ cell: cells[cell], check: site.checks[check], outcome: outcomes[outcome], lock: locks[lock], count });
+  }
+  return rows;
+})();
+
+/** Null until `loadTable` is done. */
+let table = null;
+
+async function loadTable() {
+  const data = await load(site.files.table);
+  table ??= unpackTable(data);
+}
+
+/** Releases wrap one message in different ways. It is still one cause. */
+function causeKey(cause, outcome, text) {
+  if (outcome !== "fail") return cause;
+  const { words } = parseLine(text);
+  return words.length > TELLING_WORDS ? words.join(" ") : cause;
+}
+
+function unpackTable(data) {
+  const locks = data.locks.map(unpackLock);
+  const messages = data.messages.map(([cause, outcome, text, known]) => ({ cause: causeKey(cause, outcome, text), text, known }));
+  const checks = data.checks.map(([kind, name, operator, dtype]) => ({ ...data.checkKinds[kind], name, operator, dtype }));
+  const rows = [];
+  cells.forEach((cell, cellNumber) => {
+    const packed = data.rows[cellNumber];
+    cell.files = data.details[cellNumber];
+    for (let at = 0; at < packed.length; at += 4) {
+      const row = {
+        cell,
+        check: checks[packed[at]],
+        outcome: outcomes[packed[at + 1]],
+        lock: locks[packed[at + 2]],
+        message: messages[packed[at + 3]],
+        count: 1,
+        position: cell.rows.length,
+      };
+      cell.rows.push(row);
+      rows.push(row);
+    }
   });
-  const wanted = checks.map((check) => fits(false, null, check));
-  for (const cell of among) {
-    if (!fits(true, cell)) continue;
-    let next = 0;
-    for (let position = 0; position < cell.outcomes.length; position++) {
-      const code = cell.outcomes.charCodeAt(position);
-      if (code === DOT) continue;
-      const lifted = code < SMALL_A;
-      const outcome = code - (lifted ? CAPITAL_A : SMALL_A);
-      const message = outcome === PASS ? NO_MESSAGE : site.messages[cell.messages[next++]];
-      if (wanted[position]) visit(cell, checks[position], outcome, message, lifted);
-    }
-  }
+  const valuesOf = (pick) => distinct(checks, pick).filter(Boolean).sort();
+  addDimension("case", valuesOf((check) => check.cases[0] ?? ENV), caseOf);
+  addDimension("operator", valuesOf((check) => check.operator), (row) => row.check.operator);
+  addDimension("type", valuesOf((check) => check.dtype), (row) => row.check.dtype);
+  return { rows, rowsPerFile: data.rowsPerFile, versions: new Map(data.versions), cases: new Map(data.cases) };
 }
 
-const passes = (cell, check) => cell.outcomes[check.position]?.toLowerCase().charCodeAt(0) - SMALL_A === PASS;
-
-class Counts {
-  each = new Uint32Array(outcomes.length);
-  total = 0;
-  failed = 0;
-
-  add(outcome) {
-    this.each[outcome]++;
-    this.total++;
-    if (FAILED[outcome]) this.failed++;
-  }
-
-  get passed() { return this.each[PASS]; }
-
-  get unrun() { return this.total - this.passed - this.failed; }
-
-  /** `fail`, `pass`, `partial` (passes and gaps), or `gap` if nothing ran. */
-  get state() {
-    if (this.failed) return "fail";
-    if (!this.passed) return "gap";
-    return this.unrun ? "partial" : "pass";
-  }
-
-  /** Why nothing ran. What is blocked only follows from another row, which has the reason. */
-  get reason() {
-    const present = outcomes.filter((_, outcome) => this.each[outcome]);
-    return present.find((outcome) => outcome !== "blocked") ?? present[0] ?? "not-run";
-  }
+/** The version of a package that a row had, whether its cell names it or the solver chose it. */
+function versionIn(row, name) {
+  return dimensions.get(name)?.ofCell?.(row.cell) ?? row.lock.versions.get(name);
 }
 
-/** Hits summed up: in all, for each question, and for each cell. */
-class Sum {
-  all = new Counts();
-  answers = questions.map(() => new Counts());
-  cells = new Map();
-  lifted = false;
-  emulated = false;
-  lastCell = null;
-  lastCounts = null;
+function dimensionNamed(name) {
+  if (!name.startsWith(HAS)) return dimensions.get(name);
+  const packageName = name.slice(HAS.length);
+  return { name, values: table?.versions.get(packageName) ?? [], of: (row) => versionIn(row, packageName) };
+}
 
-  add(cell, check, outcome, _, lifted) {
-    this.all.add(outcome);
-    const said = check.answers[outcome];
-    for (let n = 0; n < said.length; n++) this.answers[said[n][0]].add(said[n][1]);
-    if (cell !== this.lastCell) {
-      this.lastCell = cell;
-      this.cells.set(cell, (this.lastCounts = new Counts()));
-      this.emulated ||= cell.emulated;
-    }
-    this.lastCounts.add(outcome);
-    this.lifted ||= lifted;
+/** The rows that have these values. `filters` are pairs of a dimension's name and a value. */
+function select(filters, among = table.rows) {
+  let rows = among;
+  for (const [name, value] of filters) {
+    const dimension = dimensionNamed(name);
+    rows = rows.filter((row) => dimension.of(row) === value);
   }
-
-  cellsThat(state) {
-    return [...this.cells].filter(([, counts]) => counts.state === state).map(([cell]) => cell);
-  }
+  return rows;
 }
 
-function sumOf(filters, among) {
-  const sum = new Sum();
-  scan(filters, sum.add.bind(sum), among);
-  return sum;
+function valuesAmong(dimension, rows) {
+  const found = new Set(rows.map(dimension.of));
+  return dimension.values.filter((value) => found.has(value));
 }
 
-/** Hits grouped by cause: failures, the commonest first; then gaps; then passes. */
-function findingsOf(filters, keep = () => true, among = cells) {
-  const groups = new Map();
-  scan(filters, (cell, check, outcome, message, lifted) => {
-    if (!keep(outcome, lifted, message[0])) return;
-    const [cause, text, known] = message;
-    if (!groups.has(cause)) groups.set(cause, { cause, outcome, text, known, varies: false, hits: [] });
-    const group = groups.get(cause);
-    group.hits.push({ cell, check });
-    group.known &&= known;
-    group.varies ||= text !== group.text;
-  }, among);
-  const rank = ({ outcome }) => {
-    if (FAILED[outcome]) return 0;
-    return outcome === PASS ? 3 : outcomes[outcome] === "blocked" ? 2 : 1;
-  };
-  return [...groups.values()].sort((a, b) => rank(a) - rank(b) || b.hits.length - a.hits.length);
-}
-
-const distinct = (hits, pick) => [...new Set(hits.map(pick))];
-
-function valuesAmong(axis, among) {
-  const found = new Set(among.map(axis.of));
-  return axis.values.filter((value) => found.has(value));
-}
+const axesOfCell = (cell) => varying.filter((axis) => axis.ofCell(cell) != null);
 
 /** A cell in the fewest words that tell it from the others. */
-function cellName(cell, except = []) {
-  const named = (varying.length ? varying : axes).filter((axis) => axis.of(cell) != null && !except.includes(axis));
-  return named.map((axis) => `${axis.name} ${axis.of(cell)}`).join(" · ") || cell.id;
+function cellName(cell) {
+  const named = varying.length ? axesOfCell(cell) : axes;
+  return named.map((axis) => `${axis.name} ${axis.ofCell(cell)}`).join(" · ") || cell.id;
 }

@@ -1,42 +1,52 @@
-// The first page: the question, its answer, and the grids that most people look for.
+// The first page: the question, its answer, and the main grids. It needs only the summary.
 
 function overviewPage(params) {
-  const sum = sumOf([]);
-  const failures = findingsOf([], (outcome) => FAILED[outcome]);
+  const sum = new Sum(summaryRows);
   const news = Object.entries(site.lastCounts ?? {});
+  const project = document.querySelector("#project a");
   return [
-    site.pairs.length > 0 && question(params),
+    h(".heading",
+      h("h1", "Does this work with that?"),
+      h("p.intro",
+        "These tables say which versions of packages really work together: whether code installs, runs, compiles, exports and gives the same numbers. ",
+        "compatrix installed each combination and ran small programs in it, so every square leads to a log and to a command that repeats it. ",
+        project?.cloneNode(true))),
+    axes.length > 1 && question(params),
+    glossary("cell", "case", "route", "check"),
     section(
       "The whole matrix",
-      `${plural(sum.all.total, "check")} in ${plural(cells.length, "stack")}, measured ${site.period}.`,
+      `${plural(sum.checks.total, "check")} in ${plural(cells.length, "cell")}.`,
       questionCards(sum),
-      news.length > 0 && h("p", h("a", { href: "#changes" }, "Since the last publication"), " — ",
-        news.map(([kind, count]) => `${site.kinds[kind].toLowerCase()}: ${number(count)}`).join(", ")),
-      legend(),
-      h(".maps", site.pairs.map(([down, across]) => h(
-        "article.card",
-        h("h3", h("a", { href: urlOf("grid", [["down", down], ["across", across]]) }, `${down} × ${across}`)),
-        grid(down, across, [], false),
-      ))),
+      h("p", joined([
+        h("a", { href: "#findings" }, "What breaks"),
+        h("a", { href: "#compare" }, "What changes between two versions"),
+        news.length > 0 && [h("a", { href: "#changes" }, "Since the last publication"), " — ",
+          news.map(([kind, count]) => `${site.kinds[kind].toLowerCase()}: ${number(count)}`).join(", ")],
+      ].filter(Boolean), " · ")),
     ),
-    failures.length > 0 && section(
-      "What breaks", `${plural(failures.length, "distinct cause")}, the commonest first.`,
-      paged(failures, findingCard, 5),
-    ),
+    section("The main grids", "Each square counts only the cases named above its grid. Open one for the evidence.",
+      legend(), h(".maps", site.grids.map(mainGrid))),
   ];
 }
 
+function mainGrid([downName, acrossName, filters]) {
+  const [down, across] = [dimensions.get(downName), dimensions.get(acrossName)];
+  const rows = placedIn(select(filters, summaryRows), down, across);
+  return h("article.card", h("h3", mainGridLink([downName, acrossName, filters])), whatRan(rows), grid(down, across, rows, filters));
+}
+
 function question(params) {
-  const axisOf = (key, fallback) => axes.find((axis) => axis.name === params.get(key)) ?? dimensions.get(fallback);
+  const isAxis = (name) => axes.some((axis) => axis.name === name);
+  const usual = site.grids.find((one) => one.slice(0, 2).every(isAxis))?.slice(0, 2) ?? [];
+  const fallbacks = [...usual, ...[...varying, ...axes].map((axis) => axis.name)];
+  const one = dimensions.get([params.get("this"), ...fallbacks].find(isAxis));
+  const other = dimensions.get([params.get("that"), ...fallbacks].find((name) => isAxis(name) && name !== one.name));
+
   // Unasked, it shows the newest pair on which something ran.
-  const ran = cells.filter((cell) => checks.some((check) => passes(cell, check)));
-  const newest = (axis, fits) => [ran, cells].map((among) => valuesAmong(axis, among.filter(fits)).at(-1))
-    .find(Boolean) ?? axis.values.at(-1);
-  const one = axisOf("this", site.pairs[0][0]);
-  const asked = axisOf("that", site.pairs[0][1]);
-  const other = asked !== one ? asked : [...varying, ...axes].find((axis) => axis !== one);
-  const first = params.get("this.value") ?? newest(one, (cell) => other.of(cell) != null);
-  const second = params.get("that.value") ?? newest(other, (cell) => one.of(cell) === first);
+  const newest = (axis, rows) => valuesAmong(axis, rows.filter(passed)).at(-1) ?? valuesAmong(axis, rows).at(-1) ?? axis.values.at(-1);
+  const both = placedIn(summaryRows, one, other);
+  const first = params.get("this.value") ?? newest(one, both);
+  const second = params.get("that.value") ?? newest(other, select([[one.name, first]], both));
   const state = [["this", one.name], ["this.value", first], ["that", other.name], ["that.value", second]];
   const side = (key, axis, value, not) => h(
     "span.pair",
@@ -47,57 +57,49 @@ function question(params) {
   );
   return h(
     "section.ask",
-    h("h1", "Does this work with that?"),
     h(".sentence", h("span", "Does"), side("this", one, first, other), h("span", "work with"), side("that", other, second, one)),
     answer([[one.name, first], [other.name, second]]),
   );
 }
 
+/** A state and a sentence. `others` sums the cells in which the solver chose the pair. */
+function verdictOf(sum, others) {
+  const { checks, installs } = sum;
+  if (sum.cpuPasses && !sum.ranOnGpu) return ["gap", "Not known: nothing ran on a GPU"];
+  if (installs.failed && !checks.passed) return ["fail", "No: it does not install or import"];
+  if (checks.failed && !checks.passed) return ["fail", checks.failed === 1 ? "No: its one check failed" : `No: all ${number(checks.failed)} checks that ran failed`];
+  if (checks.failed) return ["fail", `Partly: ${number(checks.failed)} of the ${number(checks.failed + checks.passed)} checks that ran failed`];
+  if (installs.failed) return ["fail", `Partly: ${number(installs.failed)} of its ${plural(installs.total, "cell")} did not install or import`];
+  if (sum.refusal) return ["refused", `Not by default: the runtime refuses ${sum.refusal.words}`];
+  if (checks.passed && others.state === "fail") return ["refused", "Partly: some checks fail with this pair"];
+  if (sum.state === "partial") return ["partial", `Yes, as far as it ran: ${number(checks.passed)} of ${plural(checks.total, "check")}`];
+  if (checks.passed) return ["pass", checks.passed === 1 ? "Yes: its one check passed" : `Yes: all ${number(checks.passed)} checks passed`];
+  if (installs.passed) return ["gap", "It installs, but no case ran"];
+  if (!installs.total && !checks.total) return ["gap", "Not known: no cell was made for this pair"];
+  // The clash may be with a third package, so this says nothing against the pair itself.
+  if (sum.words === "conflict") return ["gap", "Not tried: declared pins forbid the cells with this pair"];
+  return ["gap", `Not known: nothing ran (${sum.words})`];
+}
+
 function answer(filters) {
-  const sum = sumOf(filters);
-  const { state, failed, passed, total, reason } = sum.all;
-  const install = questions.indexOf("install");
-  const verdicts = {
-    pass: "Yes: every check passed",
-    partial: "Yes, as far as it ran",
-    fail: `Partly: ${number(failed)} of the ${number(failed + passed)} checks that ran failed`,
-    // The clash may be with a third package, so this says nothing against the pair itself.
-    gap: sum.answers[install].each[outcomes.indexOf("conflict")] === sum.cells.size
-      ? "Not tried: declared pins forbid the stacks with this pair" : `Not known: nothing ran (${reason})`,
-  };
-  const beside = sumOf([], cells.filter((cell) => !sum.cells.has(cell) && filters.every(
-    ([name, value]) => (dimensions.get(name).of(cell) ?? cell.beside[name]) === value)));
-  const others = beside.cells.size > 0 && h(
-    "p.soft.beside",
-    `The solver chose this pair in ${plural(beside.cells.size, "other stack")}: ${inWords(beside.all)}. `,
-    [...beside.cells].sort((a, b) => b[1].failed - a[1].failed).slice(0, 3).map(([cell, counts]) => [
-      h("a", { href: changed([["cell", cell.id]]) }, sign(counts.state), cellName(cell)), " "]).flat(),
-  );
-  if (!total) {
-    return h(".answer.card.gap", h("p.verdict", sign("gap"), "Not known: no stack names this pair"), others);
-  }
-  const clean = sum.cellsThat("pass").length + sum.cellsThat("partial").length;
-  // Installing is not working: a stack whose only pass is its own installation does not say yes.
-  const onlyInstalled = passed === sum.answers[install].passed;
-  const shown = onlyInstalled && state !== "fail" ? "gap" : state;
-  let verdict = verdicts[state];
-  if (onlyInstalled && state !== "gap") verdict = failed ? "No: no case passed" : "It installs, but no case ran";
-  else if (passed && !failed && beside.all.failed) verdict = "Yes in these checks, but others fail with this pair";
-  const reasons = findingsOf(filters, (outcome) => (failed ? FAILED[outcome] : outcome !== PASS));
+  const rows = select(filters, summaryRows);
+  const own = new Set(rows);
+  const installed = filters.map(([name, value]) => [HAS + name, value]);
+  const sum = new Sum(rows, filters);
+  const others = new Sum(select(installed, summaryRows).filter((row) => !own.has(row)), installed);
+  const [state, verdict] = verdictOf(sum, others);
   return h(
-    `.answer.card.${shown}`,
-    h("p.verdict", sign(shown), verdict),
-    h("p.soft",
-      `${plural(sum.cells.size, "stack")} with this pair — ${inWords(sum.all)}. `,
-      failed > 0 && clean > 0 && `Nothing failed in ${plural(clean, "stack")}. `,
+    `.answer.card.${state}`,
+    h("p.verdict", sign(state), verdict),
+    caveats(sum),
+    rows.length > 0 && h("p.soft",
+      `In ${plural(distinct(rows, (row) => row.cell).length, "cell")} made for this pair: ${inWords(sum.checks)}. `,
       sum.lifted && "Declared pins were lifted to install some or all of them. ",
       sum.emulated && "Some ran under emulation. ",
       h("a", { href: sheetUrl(filters) }, "See the evidence")),
-    others,
-    questionCards(sum),
-    reasons.length > 0 && h(".found", reasons.slice(0, 3).map((finding) => h(
-      "a", { href: checkUrl(hitAddress(finding.hits[0]), filters) },
-      tag(outcomes[finding.outcome]), h("span.text", finding.text), h("span.count", number(finding.hits.length)),
-    ))),
+    !sum.cpuPasses && rows.length > 0 && whatRan(rows),
+    others.checks.passed + others.checks.failed > 0 && h("p.soft.beside",
+      `Other cells got this pair without asking for it: ${inWords(others.checks)}. `,
+      others.state === "fail" && h("a", { href: urlOf("findings", prefixed("is.", installed)) }, "See what fails")),
   );
 }

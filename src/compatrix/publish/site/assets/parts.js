@@ -1,47 +1,65 @@
 // The pieces that several pages are made of.
 
-const SIGNS = { pass: "✓", partial: "◐", fail: "✕", gap: "–" };
+const SIGNS = { pass: "✓", partial: "◐", fail: "✕", refused: "!", gap: "–" };
 const MEANINGS = {
   pass: "It ran to its last stage, and whatever it compared agreed.",
   fail: "It raised an error or exited non-zero.",
-  mismatch: "It ran, and gave other numbers.",
+  mismatch: "It ran with no error, and gave wrong numbers.",
   crash: "It was killed by a signal or the memory limit.",
   timeout: "It ran out of time.",
   flaky: "Repeats of it disagree.",
-  blocked: "It did not run, because what it stands on did not pass.",
-  conflict: "Declared pins forbid it, so it was not installed.",
-  unavailable: "The index has no such build.",
-  unsupported: "These versions lack the route.",
-  "not-run": "No machine has run it.",
+  blocked: "It did not run, because something that it needs did not pass.",
+  conflict: "The packages' own version pins forbid this cell, so it was not installed.",
+  unavailable: "The package index has no such build.",
+  unsupported: "These versions lack the feature.",
+  "not-run": "No machine has run it as it is now.",
   error: "The test machine failed. This says nothing about these versions.",
 };
+const WORDS = {
+  cell: "one combination of versions, installed together",
+  case: "a small model or script",
+  route: "one way to run, compile or export a case",
+  check: "one case along one route in one cell",
+  pin: "a version bound that a package declares",
+};
+const QUESTIONS = {
+  install: "the cell installs and imports",
+  run: "the case runs",
+  compile: "torch.compile takes it",
+  export: "it exports, and the file runs",
+  match: "the numbers agree",
+};
 
-const stateOf = (outcome) => (outcome === "pass" ? "pass" : site.failures.includes(outcome) ? "fail" : "gap");
+function stateOf(outcome) {
+  if (outcome === "pass") return "pass";
+  return FAILURES.has(outcome) ? "fail" : "gap";
+}
+
 const sign = (state) => h(`span.sign.${state}`, { "aria-hidden": "true" }, SIGNS[state]);
-const tag = (outcome) => h(`span.tag.${stateOf(outcome)}`, sign(stateOf(outcome)), outcome);
+const tag = (outcome) => h(`span.tag.${stateOf(outcome)}`, { title: MEANINGS[outcome] }, sign(stateOf(outcome)), outcome);
+const knownTag = () => h("span.tag", { title: "The matrix lists this failure as expected." }, "known");
 const section = (title, intro, ...body) => h("section", h("h2", title), intro && h("p.soft", intro), body);
-const heading = (title, intro) => h(".heading", h("h1", title), h("p.soft", intro));
-const empty = (text) => h("p.empty", text);
+const empty = (...text) => h("p.empty", text);
+const caseLink = (name) => h("a", { href: urlOf("cases", [["name", name]]) }, name);
+const joined = (items, joint) => items.map((item, position) => [position > 0 && joint, item]);
+
+/** The meaning of the words that a page uses. */
+const glossary = (...words) => h("p.words", words.map((word) => h("span", "A ", h("b", word), ` is ${WORDS[word]}. `)));
+const heading = (title, intro, words = []) => h(".heading", h("h1", title), h("p.soft", intro), words.length > 0 && glossary(...words));
 
 /** Counts as a sentence, in which a failure or a gap is always named. */
-function inWords({ failed, passed, unrun, reason }) {
-  if (!failed && !passed) return `nothing ran: ${reason}`;
-  const parts = [[failed, "failed"], [passed, "passed"], [unrun, "did not run"]];
+function inWords(counts) {
+  if (!counts.failed && !counts.passed) return `nothing ran${counts.words ? `: ${counts.words}` : ""}`;
+  const parts = [[counts.failed, "failed"], [counts.passed, "passed"], [counts.unrun, "did not run"]];
   return parts.filter(([count]) => count).map(([count, verb]) => `${number(count)} ${verb}`).join(", ");
 }
 
-function inShort({ state, failed, passed, total, reason }) {
-  if (state === "gap") return reason;
-  return state === "pass" ? number(total) : `${number(failed || passed)}/${number(total)}`;
-}
-
-function bar({ passed, failed, unrun }) {
-  const parts = Object.entries({ pass: passed, fail: failed, gap: unrun }).filter(([, count]) => count);
-  return h("span.bar", { "aria-hidden": "true" }, parts.map(([state, count]) => {
-    const part = h(`span.${state}`);
-    part.style.flexGrow = count;
-    return part;
-  }));
+function bar(counts) {
+  const element = h("span.bar", { "aria-hidden": "true" });
+  for (const [state, count] of [["pass", counts.passed], ["fail", counts.failed], ["gap", counts.unrun]]) {
+    if (count) element.appendChild(h(`span.${state}`)).style.flexGrow = count;
+  }
+  return element;
 }
 
 function questionCards(sum) {
@@ -50,9 +68,20 @@ function questionCards(sum) {
     return counts.total > 0 && h(
       "div",
       h("dt", sign(counts.state), question),
-      h("dd", bar(counts), inWords(counts)),
+      h("dd", h("i", QUESTIONS[question]), bar(counts), inWords(counts)),
     );
   }));
+}
+
+/** Which cases some rows ran, so that no square is taken for more than it measured. */
+function whatRan(rows) {
+  const ran = rows.filter((row) => hasVerdict(row) && row.check.route !== ENV);
+  const counted = ran.filter((row) => !isMeasurement(row));
+  const checks = distinct(counted.length ? counted : ran, (row) => row.check);
+  const names = [...new Set(checks.flatMap((check) => check.cases))].sort();
+  if (!names.length) return h("p.ran", "No case ran.");
+  if (names.length > 4) return h("details.ran", h("summary", `Ran ${names.length} cases`), joined(names.map(caseLink), ", "));
+  return h(".ran", names.map((name) => h("p", "Ran ", caseLink(name), SUMMARIES.get(name) ? `: ${SUMMARIES.get(name)}` : ".")));
 }
 
 /** A select. `options` are texts, or pairs of a value and its text. */
@@ -69,33 +98,36 @@ function choice(label, id, options, current, pick) {
 
 const labelled = (label, control) => h("label.field", h("span", label), control);
 
-/** The values that these cells have, on each axis that varies. */
-function versionList(among) {
-  return h("dl.versions", varying.map((axis) => {
-    const values = valuesAmong(axis, among);
-    const all = values.length === axis.values.length;
-    return values.length > 0 && h(
-      all ? ".all" : "div",
-      h("dt", axis.name),
-      h("dd", all ? `all ${values.length}` : listed(values, 12)),
-    );
-  }));
+/** A select that is kept in the URL under `key`. Choosing in it clears the keys in `resets`. */
+function field(label, key, options, current, resets = []) {
+  const pick = (value) => go(changed([[key, value], ...resets.map((other) => [other, ""])]));
+  return labelled(label, choice(label, key, options, current, pick));
 }
 
-function findingCard(finding, ...more) {
-  const among = distinct(finding.hits, (hit) => hit.cell);
-  const cases = distinct(finding.hits, (hit) => hit.check.case);
-  const [first] = finding.hits;
-  const url = changed([["cause", "same"], ["cell", first.cell.id], ["check", checkName(first.check)]]);
-  return h(
-    "article.card.finding",
-    h("p.about", tag(outcomes[finding.outcome]), finding.known && h("span.tag", "known"),
-      h("span", `${plural(finding.hits.length, "check")} in ${plural(among.length, "stack")} · ${listed(cases, 4)}`)),
-    h("a.cause", { href: url }, finding.text || "No cause was recorded"),
-    finding.varies && h("p.soft.small", "The numbers in this message differ between runs."),
-    versionList(among),
-    more,
-  );
+/** A select for each of these dimensions. It marks the values that would leave none of `rows`. */
+function filterFields(names, filters, rows) {
+  const current = new Map(filters);
+  return [...new Set([...names, ...current.keys()])].map((name) => {
+    const dimension = dimensionNamed(name);
+    const others = filters.filter(([other]) => other !== name);
+    const present = new Set(select(others, rows).map(dimension.of));
+    if (!current.has(name) && !dimension.values.some((value) => present.has(value))) return null;
+    const options = dimension.values.map((value) => [value, present.has(value) ? value : `${value} (none)`]);
+    return field(name.replace(HAS, ""), `is.${name}`, [["", "all"], ...options], current.get(name) ?? "");
+  });
+}
+
+/** Says that filters left nothing of `rows`, and offers each way back to something. */
+function nothingLeft(text, filters, rows) {
+  const without = (dropped) => changed(dropped.map(([name]) => [`is.${name}`, ""]));
+  const links = [];
+  for (const filter of filters) {
+    if (select(filters.filter((other) => other !== filter), rows).length) {
+      links.push(h("a", { href: without([filter]) }, `Drop ${filter.join(" ").replace(HAS, "")}`));
+    }
+  }
+  if (filters.length && !links.length) links.push(h("a", { href: without(filters) }, "Drop every filter"));
+  return empty(text, " ", joined(links, " · "));
 }
 
 /** A long list, shown a part at a time. */
@@ -116,26 +148,44 @@ function paged(items, make, size = 20) {
   return box;
 }
 
-function table(head, rows) {
-  return h(".scroll", h(
-    "table.plain",
-    h("thead", h("tr", head.map((name) => h("th", { scope: "col" }, name)))),
-    h("tbody", rows.map(([first, ...rest]) => h("tr", h("th", { scope: "row" }, first), rest.map((value) => h("td", value))))),
-  ));
+const overflowWatch = new ResizeObserver((entries) => {
+  for (const { target } of entries) {
+    if (target.isConnected) target.previousSibling.hidden = target.scrollWidth <= target.clientWidth + 1;
+    else overflowWatch.unobserve(target);
+  }
+});
+
+/** A box in which a wide table scrolls, and which says so when it does. */
+function scrolling(element, columns) {
+  const box = h(".scroll", element);
+  overflowWatch.observe(box);
+  return h("div", h("p.sideways", { hidden: "" }, `${columns} columns: scroll sideways →`), box);
 }
 
-function legend() {
-  const entries = {
-    pass: "every check passed",
-    partial: "passed / all; the rest did not run",
-    fail: "failed / all",
-    gap: "nothing ran",
+function plainTable(head, rows) {
+  const line = ([first, ...rest]) => h("tr", h("th", { scope: "row" }, first), rest.map((value) => h("td", value)));
+  return scrolling(h(
+    "table.plain",
+    h("thead", h("tr", head.map((name) => h("th", { scope: "col" }, name)))),
+    h("tbody", rows.map(line)),
+  ), head.length);
+}
+
+function copyable(title, text, kind, note) {
+  if (!text) return null;
+  const block = h(`pre.${kind}`, { tabindex: 0 }, text);
+  const onclick = async ({ target }) => {
+    try {
+      await navigator.clipboard.writeText(text);
+      target.textContent = "Copied";
+    } catch {
+      // The browser lends no clipboard to a page served over plain http.
+      getSelection().selectAllChildren(block);
+      target.textContent = "Selected";
+    }
   };
-  return h(
-    "ul.legend",
-    Object.entries(entries).map(([state, text]) => h("li", sign(state), text)),
-    h("li", "· not in the matrix"),
-    cells.some((cell) => cell.lifted.length) && h("li", "* declared pins lifted"),
-    cells.some((cell) => cell.emulated) && h("li", "† emulated"),
-  );
+  // The root cause is at the end of a log.
+  if (kind === "log") requestAnimationFrame(() => { block.scrollTop = block.scrollHeight; });
+  const button = h("button.small", { onclick, "aria-label": `Copy: ${title}` }, "Copy");
+  return [h("h4.copy", title, button), note && h("p.soft.small", note), block];
 }

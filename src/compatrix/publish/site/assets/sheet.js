@@ -2,98 +2,118 @@
 
 const MAX_CHOICES = 400;
 
+const hasSheet = (params) => [...params.keys()].some((key) => SHEET_KEYS.test(key));
+
 function sheet(params) {
   const filters = filtersOf("at.");
-  const named = cellsById.get(params.get("cell"));
-  if (!filters.length && !params.has("cell")) return null;
-  const isNamed = (hit) => hit.cell === named && checkName(hit.check) === params.get("check");
+  const cell = cellsById.get(params.get("cell"));
+  const named = cell?.rows.find((row) => row.check.name === params.get("check"));
   const wholeCause = params.has("cause");
-  const among = filters.length || wholeCause ? cells : named ? [named] : [];
-  let findings = findingsOf(filters, undefined, among);
-  if (wholeCause) findings = findings.filter((finding) => finding.hits.some(isNamed));
-  const finding = params.has("check") ? findings.find((one) => one.hits.some(isNamed)) : findings[0];
-  const title = filters.map((pair) => pair.join(" ")).join(" · ") || (named ? cellName(named) : "Not found");
-  const top = h(".top", h("h2", { id: "sheet-title" }, title),
-    h("button", { id: "close", onclick: () => go(changed([])) }, "Close"));
+  let rows = filters.length ? select(filters) : cell?.rows ?? [];
+  if (wholeCause) {
+    const causeOf = params.get("cause") === "exact" ? exactCause : (row) => row.message.cause;
+    rows = named ? table.rows.filter((row) => causeOf(row) === causeOf(named)) : [];
+  }
+  const findings = findingsOf(rows);
+  const finding = params.has("check") ? findings.find((one) => one.rows.includes(named)) : findings[0];
+  const title = filters.map((pair) => pair.join(" ").replace(HAS, "")).join(" · ") || (cell ? cellName(cell) : "Not found");
+  const top = h(".top", h("h2", { id: "sheet-title" }, title), h("button", { id: "close", onclick: () => go(changed([])) }, "Close"));
   if (!finding) return [top, empty("This publication has no such check.")];
-  const hit = finding.hits.find(isNamed) ?? finding.hits[0];
+
+  // Of passes, a case says more than an installation.
+  const leading = (one) => one.rows.find((row) => row.check.route !== ENV && !isMeasurement(row)) ?? one.rows[0];
+  const row = params.has("check") ? named : leading(finding);
   const urlFor = (other) => changed([
-    ...prefixed("at.", filters), ["cause", params.get("cause")],
-    ["cell", other.cell.id], ["check", checkName(other.check)],
+    ...prefixed("at.", filters), ["cause", params.get("cause")], ["cell", other.cell.id], ["check", other.check.name],
   ]);
+  const sum = new Sum(rows, filters);
+  const file = row.cell.files[Math.floor(row.position / table.rowsPerFile)];
   return [
     top,
-    !wholeCause && questionCards(sumOf(filters, among)),
-    findings.length > 1 && h("nav.found", { "aria-label": "Findings" }, findings.map((one) => h(
+    !wholeCause && [caveats(sum), questionCards(sum)],
+    findings.length > 1 && h("nav.found", { "aria-label": "Findings" }, findings.slice(0, MAX_CHOICES).map((one) => h(
       "a",
-      { href: urlFor(one.hits[0]), "aria-current": one === finding && "true" },
-      tag(outcomes[one.outcome]), h("span.text", one.text || MEANINGS[outcomes[one.outcome]]),
-      h("span.count", number(one.hits.length)),
+      { href: urlFor(leading(one)), "aria-current": one === finding && "true" },
+      tag(one.outcome), h("span.text", one.text || MEANINGS[one.outcome]), h("span.count", number(one.rows.length)),
     ))),
-    hitChoice(finding.hits, hit, urlFor),
-    later(hit.cell.file, (file) => checkInFull(hit, outcomes[finding.outcome], file)),
+    rowChoice(finding.rows, row, urlFor),
+    later(file, (content) => checkInFull(row, content)),
   ];
 }
 
-function hitChoice(hits, current, urlFor) {
-  if (hits.length < 2) return null;
-  const position = hits.indexOf(current);
-  // A window around the current one, which moves on as its last entry is chosen.
-  const start = Math.max(0, position - MAX_CHOICES / 2);
-  const options = hits.slice(start, start + MAX_CHOICES).map(
-    (hit, offset) => [String(start + offset), `${checkName(hit.check)} — ${cellName(hit.cell)}`],
-  );
-  const label = `Check ${number(position + 1)} of ${number(hits.length)} with this result`;
-  return labelled(label, choice(label, "hit", options, String(position), (value) => go(urlFor(hits[value]))));
+/** What a reader must know before taking the passes of a sum for a yes. */
+function caveats(sum) {
+  return [
+    sum.refusal && h("p.caveat", sign("refused"), sum.refusal.sentence, " It refuses such a model unless you set a lower one. See the ", h("a", { href: "#facts" }, "facts"), "."),
+    sum.cpuPasses > 0 && h("p.soft", "What passed on a CPU is not counted here: it says nothing about CUDA."),
+  ];
 }
 
-function checkInFull({ cell, check }, outcome, file) {
-  const row = file.rows[check.position];
-  const setting = file.settings[row.setting];
-  const log = file.logs[row.log];
-  const isWeb = /^https?:\/\//i.test(row.link ?? "");
+function rowChoice(rows, current, urlFor) {
+  if (rows.length < 2) return null;
+  const position = rows.indexOf(current);
+  // A window around the current one, which moves on as its last entry is chosen.
+  const start = Math.max(0, position - MAX_CHOICES / 2);
+  const options = rows.slice(start, start + MAX_CHOICES).map(
+    (row, offset) => [String(start + offset), `${row.check.name} — ${cellName(row.cell)}`],
+  );
+  const label = `Check ${number(position + 1)} of ${number(rows.length)} with this result`;
+  return labelled(label, choice(label, "hit", options, String(position), (value) => go(urlFor(rows[value]))));
+}
+
+function checkInFull(row, file) {
+  const { cell, check, outcome } = row;
+  const stored = file.rows[row.position % table.rowsPerFile];
+  const setting = file.settings[stored.setting];
+  const isWeb = /^https?:\/\//i.test(stored.link ?? "");
+  const summary = SUMMARIES.get(caseOf(row));
   const facts = {
-    Stack: axes.filter((axis) => axis.of(cell) != null).map((axis) => `${axis.name} ${axis.of(cell)}`).join(" · "),
-    Date: row.time && date(row.time),
-    "Last stage": row.stage,
-    Execution: row.execution && row.execution + (row.seconds ? `, ${row.seconds.toFixed(1)} s` : ""),
-    "Ran in": row.reused_from && `${row.reused_from}, whose result is reused here`,
+    Case: check.route !== ENV && [caseLink(caseOf(row)), summary && `: ${summary}`],
+    Cell: axes.filter((axis) => axis.ofCell(cell) != null).map((axis) => `${axis.name} ${axis.ofCell(cell)}`).join(" · "),
+    "Made with": check.maker,
+    Device: check.device,
+    Date: stored.time && date(stored.time),
+    "Last stage": stored.stage,
+    "Compared with": stored.witness,
+    Inputs: stored.inputs && (stored.inputs === "generated" ? "made up by compatrix" : "given by the case"),
+    Measured: Object.entries(stored.metrics ?? {}).map((pair) => pair.join(" ")).join(", "),
+    "Blocked by": stored.blocked_by,
+    Execution: stored.execution && stored.execution + (stored.seconds ? `, ${stored.seconds.toFixed(1)} s` : ""),
+    "Ran in": stored.reused_from && `${stored.reused_from}, whose result is reused here`,
     "Pins patched by": setting.patches.join(", "),
     "Pins lifted on": setting.relaxed.join(", "),
     Machine: setting.machine,
     GPU: setting.gpu,
-    Report: isWeb ? h("a", { href: row.link, rel: "noreferrer" }, row.link) : row.link,
+    Report: isWeb ? h("a", { href: stored.link, rel: "noreferrer" }, stored.link) : stored.link,
   };
   return h(
     "article.check",
-    h("h3", tag(outcome), row.known && h("span.tag", "known"), checkName(check)),
+    h("h3", tag(outcome), stored.known && knownTag(), check.name),
     h("p.soft", MEANINGS[outcome]),
-    row.cause && h("p.cause", row.cause),
+    stored.cause && h("p.cause", stored.cause),
     h("dl.facts", Object.entries(facts).map(([name, value]) => (value ? [h("dt", name), h("dd", value)] : null))),
-    copyable("Install this stack", setting.install, "install"),
-    copyable("Repeat this check", row.command, "command"),
-    copyable("Log", log, "log"),
-    setting.packages.length > 0 && [
-      h("h4", plural(setting.packages.length, "package")),
-      h("ul.packages", setting.packages.map((text) => h("li", text))),
-    ],
+    repeatCommands(row, setting.flags, file.texts[stored.command]),
+    copyable("Install this cell", setting.install, "install", "Without compatrix."),
+    copyable("Log", file.texts[stored.log], "log"),
+    packageList(setting.packages, ""),
+    packageList(setting.otherPackages, check.maker ? " in the maker" : " in the baseline"),
   );
 }
 
-function copyable(title, text, kind) {
-  if (!text) return null;
-  const block = h(`pre.${kind}`, { tabindex: 0 }, text);
-  const onclick = async ({ target }) => {
-    try {
-      await navigator.clipboard.writeText(text);
-      target.textContent = "Copied";
-    } catch {
-      // The browser lends no clipboard to a page served over plain http.
-      getSelection().selectAllChildren(block);
-      target.textContent = "Selected";
-    }
-  };
-  // The root cause is at the end of a log.
-  if (kind === "log") requestAnimationFrame(() => { block.scrollTop = block.scrollHeight; });
-  return [h("h4", title, h("button.small", { onclick, "aria-label": `Copy: ${title}` }, "Copy")), block];
+function repeatCommands(row, flags, recorded) {
+  const inClone = (title) => copyable(title, recorded, "recorded", "This needs the project's own files, so run it in a clone.");
+  if (!row.check.command || flags == null) return inClone("Repeat this check");
+  const about = table.cases.get(caseOf(row));
+  let note = "With compatrix installed, in an empty folder.";
+  if (about && !about.argument.startsWith("builtin:")) note += ` First save the case's source there as ${about.argument}.`;
+  if (about && !about.confirmed) note += " It runs the case as it is today, which may not be the text that gave this result.";
+  return [
+    copyable("Repeat this check", `${row.check.command} ${flags} --fresh --no-reuse`, "command", note),
+    about && !about.confirmed && inClone("The command that gave it"),
+  ];
+}
+
+function packageList(packages, where) {
+  if (!packages.length) return null;
+  return [h("h4", plural(packages.length, "package") + where), h("ul.packages", packages.map((text) => h("li", text)))];
 }

@@ -1,0 +1,56 @@
+"""What the site shows of a case itself: its description and its source."""
+
+import ast
+import warnings
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from compatrix.config.cases import builtin_cases
+from compatrix.model.case import Case
+from compatrix.model.keys import case_of
+from compatrix.model.row import Row
+from compatrix.publish.site.scrub import text_scrubber
+
+
+@dataclass(frozen=True)
+class CaseText:
+    #: The docstring.
+    description: str
+    source: str
+    #: What `compatrix run` takes for it outside the project. Empty if it needs further files.
+    argument: str
+    #: Whether the rows' hashes show that this very text ran.
+    confirmed: bool
+
+    @property
+    def summary(self) -> str:
+        return " ".join(self.description.partition("\n\n")[0].split())
+
+
+def texts_of(rows: Sequence[Row], own: Sequence[Case], *, show_own: bool) -> dict[str, CaseText]:
+    """For the built-in cases that have rows, and with `show_own` for the matrix's `own` too."""
+    hashes: dict[str, set[str]] = defaultdict(set)
+    for row in rows:
+        if row.case and row.case_hash and not row.out_of_date:
+            hashes[case_of(row.case)].add(row.case_hash)
+    builtin = {case.name: case for case in builtin_cases()}
+    cases = builtin | {case.name: case for case in own}
+    scrub = text_scrubber()
+    texts = {}
+    for name in sorted(hashes.keys() & cases.keys()):
+        case = cases[name]
+        if name in builtin and case.path.resolve() == builtin[name].path.resolve():
+            argument = f"builtin:{name}"
+        elif show_own and case.source:
+            argument = "" if case.files else case.path.name
+        else:
+            continue
+        confirmed = hashes[name] == {case.hash}
+        texts[name] = CaseText(scrub(_docstring(case)), scrub(case.source), argument, confirmed)
+    return texts
+
+
+def _docstring(case: Case) -> str:
+    with warnings.catch_warnings(action="ignore"):
+        return ast.get_docstring(ast.parse(case.source)) or ""

@@ -1,0 +1,65 @@
+"""All else that the page shows of a row. It loads one such file when a reader opens a check."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from compatrix.model.row import Row
+from compatrix.publish.site.cells import CellRows
+from compatrix.publish.site.commands import cell_flags, install_commands
+from compatrix.publish.site.numbering import Numbering
+
+ROWS_PER_FILE = 500
+MAX_LOG = 100_000
+
+_FIELDS = (
+    *("time", "stage", "cause", "known", "execution", "reused_from", "seconds", "link"),
+    *("metrics", "inputs", "witness", "blocked_by"),
+)
+
+
+def details(cell: CellRows) -> Iterator[dict[str, Any]]:
+    """The content of each of the cell's files. Rows keep their order."""
+    for start in range(0, len(cell.rows), ROWS_PER_FILE):
+        yield _file(cell.rows[start : start + ROWS_PER_FILE], cell.values)
+
+
+def _file(rows: Sequence[Row], values: Mapping[str, str]) -> dict[str, Any]:
+    # Rows of one cell share their packages, and often their log: each is held once.
+    texts, settings = Numbering(), Numbering()
+    setting_numbers: dict[tuple[object, ...], int] = {}
+    packed = []
+    for row in rows:
+        mappings = id(row.packages), id(row.builds), id(row.other_packages)
+        names = map(tuple, (row.patches, row.tightened, row.relaxed, row.from_pypi))
+        key = (*mappings, row.machine, row.gpu, *names)
+        if key not in setting_numbers:
+            setting_numbers[key] = settings.number(_setting(row, values))
+        own = {name: getattr(row, name) for name in _FIELDS if getattr(row, name)}
+        own["log"] = texts.number(_shortened(row.log))
+        own["command"] = texts.number(row.command)
+        own["setting"] = setting_numbers[key]
+        packed.append(own)
+    return {"rows": packed, "settings": settings.values, "texts": texts.values}
+
+
+def _setting(row: Row, values: Mapping[str, str]) -> dict[str, Any]:
+    packages = []
+    for name, version in row.packages.items():
+        packages.append(f"{name} {version} {row.builds.get(name, '')}".strip())
+    return {
+        "packages": packages,
+        "otherPackages": [f"{name} {version}" for name, version in row.other_packages.items()],
+        "install": install_commands(row),
+        "flags": cell_flags(row, values),
+        "machine": row.machine,
+        "gpu": row.gpu,
+        "patches": row.patches,
+        "relaxed": row.relaxed,
+    }
+
+
+def _shortened(log: str) -> str:
+    if len(log) <= MAX_LOG:
+        return log
+    note = f"\n[{len(log) - MAX_LOG:,} characters left out; rows.jsonl.gz has them]\n"
+    return log[: MAX_LOG // 4] + note + log[-3 * MAX_LOG // 4 :]

@@ -1,0 +1,79 @@
+"""Which operator, and which element type, an item of an operator suite tests."""
+
+import functools
+import re
+from importlib import resources
+
+from compatrix.model.keys import case_of, item_of
+from compatrix.model.row import Row
+
+_SUFFIX = "_operators"
+_DTYPE = re.compile(
+    r"(?<![a-z0-9])(b?float\d+(?:e\d+m\d+[a-z]*)?|u?int\d+|complex\d+|bool|string)(?![a-z0-9])"
+)
+#: Where ONNX's tests spell an operator otherwise than its schema does.
+_ONNX_SPELLINGS = {
+    "batchnorm": "BatchNormalization",
+    "constantpad": "Pad",
+    "greaterequal": "GreaterOrEqual",
+    "instancenorm": "InstanceNormalization",
+    "l1normalization": "LpNormalization",
+    "l2normalization": "LpNormalization",
+    "lessequal": "LessOrEqual",
+    "mvn": "MeanVarianceNormalization",
+    "nllloss": "NegativeLogLikelihoodLoss",
+    "sce": "SoftmaxCrossEntropyLoss",
+    "strnormalizer": "StringNormalizer",
+    "tril": "Trilu",
+    "triu": "Trilu",
+}
+#: What ONNX's tests put before the operator's name.
+_ONNX_PREFIX = re.compile(
+    r"test_(?:(?:ai_onnx_ml|basic|edge|negative(?=_pad)|nesterov|reflect|simple|training|wrap)_)?"
+)
+
+
+def is_suite(case: str) -> bool:
+    return case.endswith(_SUFFIX)
+
+
+def operator_of(row: Row) -> str | None:
+    """An item is named `OPERATOR/SAMPLE`, or after one of ONNX's own tests, as `test_add_bcast`."""
+    if not is_suite(case_of(row.case)):
+        return None
+    name = item_of(row.case).partition("/")[0]
+    if name.startswith("test_"):
+        return _onnx_operator(name)
+    return name or None
+
+
+def dtype_of(row: Row) -> str | None:
+    """None unless the item's name or its options say it. A cast has two, as `float16, int8`."""
+    if not is_suite(case_of(row.case)):
+        return None
+    if "dtype" in row.options:
+        return str(row.options["dtype"])
+    # torch has operators named `bool` and `bfloat16`, so only the sample's name is read.
+    sample = item_of(row.case).split("/", 1)[-1]
+    return ", ".join(_DTYPE.findall(sample.lower())) or None
+
+
+def _onnx_operator(test: str) -> str:
+    """The longest operator's name with which the test's starts; failing that, the test's own."""
+    words = _ONNX_PREFIX.sub("", test, count=1).lower().split("_")
+    names = _onnx_names()
+    for count in range(len(words), 0, -1):
+        start = "".join(words[:count])
+        # As in `test_and2d` and `test_loop11`.
+        operator = names.get(start) or names.get(re.sub(r"\d+d?$", "", start))
+        if operator:
+            # Such a test runs the function's body in place of the operator.
+            return f"{operator} (expanded)" if "expanded" in words else operator
+    return test
+
+
+@functools.cache
+def _onnx_names() -> dict[str, str]:
+    """The operators of onnx 1.24, by their names in lower case."""
+    text = (resources.files(__package__) / "assets/onnx-operators.txt").read_text(encoding="utf-8")
+    return {name.lower(): name for name in text.split()} | _ONNX_SPELLINGS

@@ -1,0 +1,172 @@
+"""Rows counted, and the few words that a square says of them.
+
+assets/sums.js follows the same rules for the squares that the page draws.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from compatrix.model.axes import is_package
+from compatrix.model.keys import ENV, case_of
+from compatrix.model.outcome import FAILURES, Outcome
+from compatrix.model.row import Row
+from compatrix.publish.site.cells import (
+    GPU,
+    CellRows,
+    axes_of,
+    device_of,
+    varying_axes_of,
+    without_label,
+)
+from compatrix.publish.site.coverage import has_verdict
+from compatrix.publish.site.facts import LIMITS_CASE, Refusal, is_measurement
+from compatrix.results.summary import QUESTIONS, answers, worst
+
+#: What a grid can have along a side, besides the axes.
+ROUTE = "route"
+MAKER = "made with"
+#: The varying axes that a cell has, as in `torch, numpy`. Cells that share them are comparable.
+AXES = "axes"
+
+Counts = Counter[str]
+
+
+@dataclass
+class Tally:
+    """Rows of one cell that no main grid tells apart. There are few, however many the items."""
+
+    cell: CellRows
+    #: The first of the rows. The others have its route, device, maker and outcome.
+    row: Row
+    #: Its value on each axis, and for ROUTE, MAKER and AXES.
+    values: Mapping[str, str]
+    #: What was installed of the packages that are axes of any cell.
+    versions: Mapping[str, str]
+    #: The cases that ran, whether they passed or failed. Empty if these rows did not.
+    cases: set[str]
+    count: int = 0
+
+
+def tallies_of(cells: Sequence[CellRows]) -> list[Tally]:
+    packages = [axis for axis in axes_of(cells) if is_package(axis)]
+    varying = varying_axes_of(cells)
+    tallies: dict[tuple[object, ...], Tally] = {}
+    # Passes and failures share one set, so that the same few sets recur in most cells.
+    ran: dict[tuple[object, ...], set[str]] = defaultdict(set)
+    for cell in cells:
+        own_axes = ", ".join(axis for axis in varying if axis in cell.values)
+        for row in cell.rows:
+            maker = row.maker
+            kind = (cell.id, row.route, device_of(row), maker, row.case == LIMITS_CASE)
+            lock = (bool(row.lifted), row.execution, *map(row.packages.get, packages))
+            tally = tallies.get((kind, lock, row.outcome))
+            if tally is None:
+                values = {ROUTE: row.route, AXES: own_axes, **cell.values}
+                if maker:
+                    values[MAKER] = maker
+                cases = ran[kind, lock] if has_verdict(row) else set()
+                tally = Tally(cell, row, values, _installed(row, packages), cases)
+                tallies[kind, lock, row.outcome] = tally
+            tally.count += 1
+            if row.case and has_verdict(row):
+                tally.cases.add(case_of(row.case))
+    return list(tallies.values())
+
+
+def _installed(row: Row, packages: Sequence[str]) -> dict[str, str]:
+    return {name: without_label(row.packages[name]) for name in packages if name in row.packages}
+
+
+def failures(counts: Counts) -> int:
+    return sum(counts[outcome] for outcome in FAILURES)
+
+
+class Sum:
+    """What some rows come to. Installations are counted apart from the checks of cases."""
+
+    def __init__(
+        self, tallies: Iterable[Tally], *, about_cuda: bool = False, refusal: Refusal | None = None
+    ) -> None:
+        self.checks: Counts = Counter()
+        self.installs: Counts = Counter()
+        self.answers: dict[str, Counts] = {question: Counter() for question in QUESTIONS}
+        self.measurements = 0
+        #: Passes that are left out, because a pass on a CPU is no answer about CUDA.
+        self.cpu_passes = 0
+        self.lifted = False
+        self.emulated = False
+        self.refusal = refusal
+        for tally in tallies:
+            self._add(tally, about_cuda)
+
+    def _add(self, tally: Tally, about_cuda: bool) -> None:
+        row = tally.row
+        self.lifted |= bool(row.lifted)
+        self.emulated |= row.execution == "emulated"
+        if about_cuda and row.outcome == Outcome.PASS and device_of(row) != GPU:
+            self.cpu_passes += tally.count
+        elif is_measurement(row):
+            self.measurements += tally.count
+        else:
+            counts = self.installs if row.route == ENV else self.checks
+            counts[row.outcome] += tally.count
+            for question, outcome in answers(row):
+                self.answers[question][outcome] += tally.count
+
+    @classmethod
+    def of_question(cls, tallies: Iterable[Tally], question: str) -> "Sum":
+        """Only what the rows say to one of QUESTIONS."""
+        whole = cls(tallies)
+        part = cls([])
+        part.checks = whole.answers[question]
+        return part
+
+    @property
+    def state(self) -> str:
+        """`fail`, `refused`, `pass`, `partial` (passes and gaps), or `gap` if nothing ran."""
+        if failures(self.checks) or failures(self.installs):
+            return "fail"
+        if self.refusal:
+            return "refused"
+        both = self.checks + self.installs
+        complete = both[Outcome.PASS] == both.total()
+        if self.checks[Outcome.PASS]:
+            return "pass" if complete else "partial"
+        if complete and not self.cpu_passes and (both.total() or self.measurements):
+            return "pass"
+        return "gap"
+
+    @property
+    def words(self) -> str:
+        """Every number says what it counts, so that it needs no legend."""
+        state, total, passed = self.state, self.checks.total(), self.checks[Outcome.PASS]
+        if failures(self.checks):
+            return f"{failures(self.checks):,} of {total:,} fail"
+        if state == "fail":
+            return "install fails"
+        if self.refusal:
+            return f"{self.refusal.limit} {self.refusal.written}"
+        if state == "partial":
+            return f"{passed:,} of {total:,} ran"
+        if state == "gap":
+            return self._reason()
+        if passed:
+            return f"{passed:,} pass"
+        return "measured" if self.measurements else "installs"
+
+    def _reason(self) -> str:
+        if self.cpu_passes:
+            return "no GPU"
+        present = set(self.checks + self.installs) - {Outcome.PASS}
+        # What is blocked only follows from another row, which has the reason.
+        return str(worst(present - {Outcome.BLOCKED} or present))
+
+    @property
+    def caption(self) -> str:
+        sign = {"fail": "✕", "refused": "!", "partial": "◐", "pass": "✓", "gap": "–"}[self.state]
+        return f"{sign} {self.words}"
+
+    @property
+    def marks(self) -> str:
+        return ("*" if self.lifted else "") + ("†" if self.emulated else "")

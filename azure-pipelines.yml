@@ -1,12 +1,14 @@
 # Written by compatrix. To change it, change this command and run it again:
-# compatrix ci azure --install=. --nightly-profile=full
+# compatrix ci azure --branch=main --install=. --nightly-profile=full
 # Azure's schema wants numbers and booleans as text, except within a task.
 trigger: none
 
+# Azure Repos ignores this. There, add the pipeline to the branch's build validation policy.
 pr:
   branches:
     include: ['*']
 
+# The free tier has 1,800 minutes a month, which a nightly run of over an hour uses up.
 schedules:
   - cron: '17 3 * * *'
     displayName: Nightly
@@ -24,13 +26,14 @@ variables:
     MATRIX_PROFILE: 'full'
   MATRIX_RUNNERS: '{"linux-64": "ubuntu-24.04", "osx-64": "macOS-15"}'
   MATRIX_SHARDS: ''
+  MATRIX_MINUTES: '50'
   MATRIX_EMULATE: ''
 
 jobs:
   - job: plan
     pool:
       vmImage: ubuntu-24.04
-    timeoutInMinutes: '120'
+    timeoutInMinutes: '60'
     steps:
       - checkout: self
         fetchDepth: '1'
@@ -70,7 +73,7 @@ jobs:
       matrix: $[ dependencies.plan.outputs['legs.linux_64'] ]
     pool:
       vmImage: 'ubuntu-24.04'
-    timeoutInMinutes: '355'
+    timeoutInMinutes: '60'
     steps:
       - checkout: self
         fetchDepth: '1'
@@ -94,7 +97,7 @@ jobs:
           path: $(Agent.TempDirectory)/compatrix/cache/compatrix-1/objects
       - bash: bash ci/compatrix.sh shard
         displayName: Run the checks
-        timeoutInMinutes: '330'
+        timeoutInMinutes: '50'
         # A cause is a case's own text, and must not be taken for a logging command.
         target:
           commands: restricted
@@ -114,7 +117,7 @@ jobs:
       matrix: $[ dependencies.plan.outputs['legs.osx_64'] ]
     pool:
       vmImage: 'macOS-15'
-    timeoutInMinutes: '355'
+    timeoutInMinutes: '60'
     steps:
       - checkout: self
         fetchDepth: '1'
@@ -138,7 +141,7 @@ jobs:
           path: $(Agent.TempDirectory)/compatrix/cache/compatrix-1/objects
       - bash: bash ci/compatrix.sh shard
         displayName: Run the checks
-        timeoutInMinutes: '330'
+        timeoutInMinutes: '50'
         # A cause is a case's own text, and must not be taken for a logging command.
         target:
           commands: restricted

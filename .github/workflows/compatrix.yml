@@ -1,5 +1,5 @@
 # Written by compatrix. To change it, change this command and run it again:
-# compatrix ci github --install=. --nightly-profile=full
+# compatrix ci github --branch=main --install=. --nightly-profile=full
 name: compatrix
 
 on:
@@ -22,6 +22,7 @@ env:
   MATRIX_BRANCH: 'main'
   MATRIX_RUNNERS: '{"linux-64": "ubuntu-24.04", "linux-aarch64": "ubuntu-24.04-arm", "osx-64": "macos-15-intel", "osx-arm64": "macos-15"}'
   MATRIX_SHARDS: ''
+  MATRIX_MINUTES: '330'
   MATRIX_EMULATE: ''
 
 jobs:
@@ -77,7 +78,7 @@ jobs:
       matrix:
         include: ${{ fromJSON(needs.plan.outputs.legs) }}
     runs-on: ${{ matrix.runner }}
-    timeout-minutes: 355
+    timeout-minutes: 360
     permissions:
       contents: read
     env:

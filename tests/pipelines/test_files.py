@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 import yaml
@@ -16,8 +17,10 @@ from compatrix.errors import InputError
 from compatrix.model.cell import Cell
 from compatrix.model.row import Row
 from compatrix.publish.pipelines import legs
+from compatrix.publish.pipelines.branch import default_branch
 from compatrix.publish.pipelines.render import FILES, SCRIPT, render, write
 from compatrix.publish.pipelines.settings import Settings
+from compatrix.remote.sharding import shards
 
 EVERYTHING = {
     "install": "git+ssh://git@example.org/it's.git@v1",
@@ -29,6 +32,7 @@ EVERYTHING = {
     "chosen_runners": {"linux-64-gpu": "pool:big gpu", "osx-64": "none"},
     "emulate": True,
     "pages": False,
+    "job_minutes": 90,
 }
 
 
@@ -105,6 +109,7 @@ def test_only_the_deployment_may_write_and_it_runs_no_code_of_the_project():
         ({"profile": "a\nb"}, "plain text"),
         ({"branch": "it's"}, "--branch"),
         ({"python": "3.9"}, "3.11"),
+        ({"job_minutes": 5}, "at least 20"),
         ({"chosen_runners": {"linux64": "x"}}, "did you mean 'linux-64'"),
     ],
 )
@@ -123,9 +128,105 @@ def test_someone_elses_pipeline_is_kept_and_a_stale_one_is_noticed(project):
     assert stale.stdout == "azure-pipelines.yml is stale\n"
 
 
-def planned(platform="linux-64", cuda="default", torch="2.5", outcome="not-run"):
+def planned(platform="linux-64", cuda="default", torch="2.5", outcome="not-run", **more):
     axes = {"source": "pypi", "platform": platform, "python": "3.11", "cuda": cuda, "torch": torch}
-    return Row(cell=Cell.of(axes).id, axes=axes, route="env", outcome=outcome)
+    return Row(cell=Cell.of(axes).id, axes=axes, route="env", outcome=outcome, **more)
+
+
+def with_torchvision(version, torch, **more):
+    axes = {"source": "pypi", "platform": "linux-64", "python": "3.11", "cuda": "default"}
+    axes["torchvision"] = version
+    more = {"outcome": "not-run", "packages": {"torch": torch}, **more}
+    return Row(cell=Cell.of(axes).id, axes=axes, route="env", **more)
+
+
+def test_a_torch_that_only_the_lock_names_gets_a_job_of_its_own():
+    torches = {"0.20.0": "2.5.1", "0.20.1": "2.5.1", "0.21.0": "2.6.0", "0.22.0": "2.7.0"}
+    rows = [with_torchvision(*pair) for pair in torches.items()]
+    # Last night's lock does not count, and nor does a heavy cell win a shard from a torch.
+    earlier = with_torchvision("0.20.1", "2.6.0", time="2020", outcome="pass", seconds=900)
+    assert len(legs.plan(rows, ["linux-64"], measured=[earlier])) == 3
+    split = shards([Cell.of(row.axes) for row in rows], 3, [*rows, earlier])
+    assert sorted([cell.axes["torchvision"] for cell in shard] for shard in split) == [
+        ["0.20.0", "0.20.1"],
+        ["0.21.0"],
+        ["0.22.0"],
+    ]
+
+
+def test_shards_are_as_many_as_it_takes_to_end_in_time():
+    rows = [with_torchvision(f"0.{minor}", "2.5.1") for minor in range(8)]
+    measured = [replace(row, time="2020", outcome="pass", seconds=20 * 60) for row in rows]
+    counts = [len(legs.plan(rows, ["linux-64"], None, measured, minutes)) for minutes in (330, 50)]
+    assert counts == [1, 4]
+    assert len(legs.plan(rows, ["linux-64"], minutes=50)) == 2
+
+
+def test_on_azure_every_job_fits_the_free_tier_and_has_time_to_hand_over_its_rows():
+    def limits(**options):
+        pipeline = yaml.safe_load(render(Settings("azure", **options))[FILES["azure"]])
+        steps = [step for job in pipeline["jobs"] for step in job["steps"]]
+        return (
+            max(int(job["timeoutInMinutes"]) for job in pipeline["jobs"]),
+            {step["timeoutInMinutes"] for step in steps if "timeoutInMinutes" in step},
+            pipeline["variables"]["MATRIX_MINUTES"],
+        )
+
+    assert limits() == (60, {"50"}, "50")
+    assert limits(job_minutes=360) == (360, {"330"}, "330")
+
+
+def test_the_branch_is_the_repositorys_own_default(tmp_path):
+    def git(*arguments):
+        identity = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
+        succeeds(tool("git"), *identity, "-C", tmp_path, *arguments)
+
+    assert default_branch(tmp_path) == "main"
+    git("init", "--initial-branch=develop")
+    assert default_branch(tmp_path) == "develop"
+    git("commit", "--allow-empty", "--no-gpg-sign", "--message=first")
+    git("clone", ".", "clone")
+    git("branch", "master")
+    assert default_branch(tmp_path) == "master"
+    git("-C", "clone", "checkout", "-b", "main")
+    assert default_branch(tmp_path / "clone") == "develop"
+
+
+def shard_step(folder, programs, **variables):
+    """What the script's shard step hands to compatrix, on a runner that has these programs."""
+    programs = {"compatrix": 'echo "$* OMP_PREFIX=${OMP_PREFIX:-}"', **programs}
+    tools = folder / "compatrix/venv/bin"
+    tools.mkdir(parents=True, exist_ok=True)
+    for name, code in programs.items():
+        (tools / name).write_text(f"#!/bin/sh\n{code}\n")
+        (tools / name).chmod(0o755)
+    env = {"PATH": f"{tools}:{os.environ['PATH']}", "RUNNER_TEMP": folder, **variables}
+    env |= {"LEG_NAME": "leg", "LEG_PLATFORM": "osx-64", "LEG_SHARD": "1/1"}
+    return subprocess.check_output(["bash", ROOT / SCRIPT, "shard"], env=env, text=True)
+
+
+def test_a_mac_gets_openmp_unless_it_names_its_own(tmp_path):
+    brew = 'if [ "$1" = --prefix ]; then echo "/opt/$2"; else echo "brew $*"; fi'
+    mac = {"uname": "echo Darwin", "brew": brew}
+    said = shard_step(tmp_path, mac)
+    assert said.startswith("brew install --quiet libomp\n")
+    assert said.endswith("OMP_PREFIX=/opt/libomp\n")
+    assert "brew" not in shard_step(tmp_path, mac, OMP_PREFIX="/mine")
+    assert "libomp" not in shard_step(tmp_path, {"uname": "echo Linux"})
+
+
+def test_a_hosted_runner_keeps_within_its_disk(tmp_path):
+    programs = {"uname": "echo Linux", "df": "echo heading; echo disk 9 9 14680064 1% /"}
+    assert "--disk 12288M" in shard_step(tmp_path, programs, RUNNER_ENVIRONMENT="github-hosted")
+    assert "--disk 12288M" in shard_step(tmp_path, programs, AGENT_ISSELFHOSTED="0")
+    assert "--disk" not in shard_step(tmp_path, programs, RUNNER_ENVIRONMENT="self-hosted")
+
+
+def test_a_pull_request_from_a_fork_is_told_why_it_cannot_install(tmp_path):
+    assert "FROM_FORK: ${{" in render(Settings("github"))[FILES["github"]]
+    env = {"PATH": os.environ["PATH"], "RUNNER_TEMP": tmp_path, "FROM_FORK": "true"}
+    done = subprocess.run(["bash", ROOT / SCRIPT, "install"], env=env, capture_output=True)
+    assert (done.returncode, b"from a fork" in done.stderr) == (2, True)
 
 
 def test_each_torch_gets_a_job_on_a_platform_where_something_solved():

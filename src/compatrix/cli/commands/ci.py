@@ -10,6 +10,7 @@ from compatrix.config.load import load
 from compatrix.config.overrides import DEFAULT_FILE
 from compatrix.errors import InputError
 from compatrix.publish.pipelines import legs, render
+from compatrix.publish.pipelines.branch import default_branch
 from compatrix.publish.pipelines.settings import Settings
 from compatrix.results import jsonl
 from compatrix.system.files import write_atomic
@@ -21,9 +22,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--install", default="", metavar="URL", help="where pip gets compatrix: a URL or a path")
     flags.add_matrix_file(parser)
     add("--nightly-profile", default="", metavar="NAME", help="the profile outside pull requests")
-    add("--branch", default="main", metavar="NAME", help="the branch that publishes (main)")
+    add("--branch", metavar="NAME", help="the branch that publishes (the repository's default)")
     add("--python", default="3.11", metavar="3.X", help="the Python that runs compatrix (3.11)")
     add("--shards", type=flags.count, metavar="N", help="jobs a platform (default: one a torch)")
+    add(
+        "--job-minutes",
+        type=flags.count,
+        metavar="N",
+        help="when the service stops a job (default: 360 on GitHub, 60 on Azure)",
+    )
     add(
         "--runner",
         action="append",
@@ -40,6 +47,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     own = parser.add_argument_group("for the pipeline's own plan job")
     own.add_argument("--legs", type=Path, metavar="PLAN", help="print the jobs for this plan")
     own.add_argument("--runners", type=_runners, default={}, metavar="JSON", help="by platform")
+    own.add_argument("--minutes", type=flags.count, metavar="N", help="for one shard's checks")
 
 
 def _runners(text: str) -> dict[str, str]:
@@ -53,16 +61,27 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.legs:
         return _print_legs(arguments)
     files = render.render(_settings(arguments))
-    names = render.stale(files, Path()) if arguments.check else list(files)
-    if not arguments.check:
+    if arguments.check:
+        names = render.stale(files, Path())
+    else:
         render.write(files, Path(), force=arguments.force)
+        names = list(files)
     if arguments.json:
         print_json(names)
-    for name in () if arguments.json else names:
-        print(f"{name} is stale" if arguments.check else name)
+    else:
+        for name in names:
+            print(f"{name} is stale" if arguments.check else name)
     if not arguments.install:
-        say("note: with no --install, the pipeline needs the variable COMPATRIX_INSTALL to be set")
-    return int(arguments.check and bool(names))
+        say(
+            "note: with no --install, the pipeline needs the variable COMPATRIX_INSTALL to be set, "
+            "and fails on pull requests from forks, which are not given it"
+        )
+    if arguments.service == "azure" and not arguments.job_minutes:
+        say(
+            "note: shards fit Azure's free tier, which runs one job at a time, for 60 minutes each "
+            "and 1,800 a month; with paid jobs, give --job-minutes 360"
+        )
+    return 1 if arguments.check and names else 0
 
 
 def _settings(arguments: argparse.Namespace) -> Settings:
@@ -77,12 +96,13 @@ def _settings(arguments: argparse.Namespace) -> Settings:
         matrix=str(file),
         profile=arguments.profile or "",
         nightly_profile=arguments.nightly_profile,
-        branch=arguments.branch,
+        branch=arguments.branch or default_branch(Path()),
         python=arguments.python,
         shards=arguments.shards,
         chosen_runners={lane: ",".join(labels) for lane, labels in runners.items()},
         emulate=arguments.emulate,
         pages=not arguments.no_pages,
+        job_minutes=arguments.job_minutes,
     )
     for profile in dict.fromkeys([settings.profile, settings.nightly_profile or settings.profile]):
         for platform in load(file, profile or None).axes["platform"].values:
@@ -93,7 +113,9 @@ def _settings(arguments: argparse.Namespace) -> Settings:
 
 def _print_legs(arguments: argparse.Namespace) -> int:
     rows = jsonl.read_rows(arguments.legs / "rows.jsonl")
-    chosen = legs.plan(rows, arguments.runners, arguments.shards)
+    costs = arguments.legs / "costs.jsonl.gz"
+    measured = list(jsonl.read_rows(costs)) if costs.exists() else []
+    chosen = legs.plan(rows, arguments.runners, arguments.shards, measured, arguments.minutes)
     write_atomic(arguments.legs / "legs.txt", "".join(f"{leg.name}\n" for leg in chosen))
     outputs = legs.github_outputs if arguments.service == "github" else legs.azure_outputs
     print("\n".join(outputs(chosen, arguments.runners)))

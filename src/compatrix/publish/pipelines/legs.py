@@ -2,22 +2,30 @@
 
 import json
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from compatrix.model.cell import Cell, by_torch
+from compatrix.model.cell import Cell
 from compatrix.model.keys import ENV
+from compatrix.model.outcome import Outcome
 from compatrix.model.row import Row
+from compatrix.remote.sharding import Costs
 
 #: GitHub's limit for one matrix.
 MAX_LEGS = 256
-CELLS_PER_SHARD = 40
+#: What a cell that has no time yet is taken to need.
+UNMEASURED_SECONDS = 8 * 60
+#: For pipelines that were written before they passed their own.
+DEFAULT_MINUTES = 330
 #: Follows a platform in the name of a lane: the cells that go to one kind of runner.
 GPU = "-gpu"
 
 
 @dataclass(frozen=True)
 class Leg:
+    """One job: the `number`th of `count` shards of a lane."""
+
     lane: str
     #: The values of the cuda axis that it runs, where a platform has two lanes.
     cuda: tuple[str, ...]
@@ -43,18 +51,30 @@ def identifier(lane: str) -> str:
     return lane.replace("-", "_")
 
 
-def plan(rows: Iterable[Row], lanes: Iterable[str], shards: int | None = None) -> list[Leg]:
-    """A lane in which nothing solved gets no job: the plan's rows already say all there is."""
-    known = set(lanes)
+def plan(
+    rows: Iterable[Row],
+    lanes: Iterable[str],
+    shards: int | None = None,
+    measured: Iterable[Row] = (),
+    minutes: int | None = None,
+) -> list[Leg]:
+    """A lane in which nothing solved gets no job: the plan's rows already say all there is.
+
+    `measured` are earlier rows, and `minutes` is the time that one shard has for its checks.
+    """
+    rows, known = list(rows), set(lanes)
     cells: dict[str, list[Cell]] = {}
     for row in rows:
-        if row.route == ENV and row.outcome not in ("conflict", "unavailable"):
+        if row.route == ENV and row.outcome not in (Outcome.CONFLICT, Outcome.UNAVAILABLE):
             lane = row.axes["platform"]
             if row.axes["cuda"] != "cpu" and lane + GPU in known:
                 lane += GPU
             if lane in known:
                 cells.setdefault(lane, []).append(Cell.of(row.axes))
-    counts = {lane: min(len(own), shards or _shards(own)) for lane, own in cells.items()}
+    costs = Costs([*measured, *rows])
+    counts = {}
+    for lane, own in cells.items():
+        counts[lane] = min(len(own), shards or _needed(own, costs, minutes or DEFAULT_MINUTES))
     while sum(counts.values()) > MAX_LEGS:
         counts[max(counts, key=counts.__getitem__)] -= 1
     legs = []
@@ -65,9 +85,15 @@ def plan(rows: Iterable[Row], lanes: Iterable[str], shards: int | None = None) -
     return legs
 
 
-def _shards(cells: Sequence[Cell]) -> int:
-    # A hosted runner's disk holds about two torches, so each gets a job of its own.
-    return max(len(by_torch(cells)), math.ceil(len(cells) / CELLS_PER_SHARD))
+def _needed(cells: Sequence[Cell], costs: Costs, minutes: int) -> int:
+    """A hosted runner's disk holds about two torches, so each gets jobs of its own.
+
+    Times are added up as if one check ran at a time, which leaves room for a slower machine.
+    """
+    seconds: dict[object, float] = defaultdict(float)
+    for cell in cells:
+        seconds[costs.torch_of(cell)] += costs.seconds.get(cell.id, UNMEASURED_SECONDS)
+    return sum(max(1, math.ceil(own / (minutes * 60))) for own in seconds.values())
 
 
 def github_outputs(legs: Sequence[Leg], runners: Mapping[str, str]) -> Iterator[str]:

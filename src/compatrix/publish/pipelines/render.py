@@ -2,21 +2,21 @@
 
 import json
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 import jinja2
 
-from compatrix.errors import InputError
 from compatrix.publish.pipelines.legs import identifier
 from compatrix.publish.pipelines.settings import Settings
 from compatrix.system import cache
-from compatrix.system.files import write_atomic
+from compatrix.system.files import refuse_to_overwrite, write_atomic
 
 SCRIPT = "ci/compatrix.sh"
 FILES = {"github": ".github/workflows/compatrix.yml", "azure": "azure-pipelines.yml"}
 
 _MARK = "# Written by compatrix"
+_OPTIONS = ("install", "matrix", "profile", "nightly_profile", "python", "shards", "job_minutes")
 
 
 def render(settings: Settings) -> dict[str, str]:
@@ -49,14 +49,21 @@ def _quoted(value: object) -> str:
     return "'" + str(value).replace("'", "''") + "'"
 
 
-def _command(settings: Settings) -> Iterator[str]:
-    yield from ("compatrix", "ci", settings.service)
+def _command(settings: Settings) -> list[str]:
+    # Always named, so that the command writes the same files in any checkout.
+    words = ["compatrix", "ci", settings.service, f"--branch={settings.branch}"]
     default = Settings(settings.service)
-    for name in ("install", "matrix", "profile", "nightly_profile", "branch", "python", "shards"):
-        if (value := getattr(settings, name)) != getattr(default, name):
-            yield f"--{name.replace('_', '-')}={value}"
-    yield from (f"--runner={lane}={runner}" for lane, runner in settings.chosen_runners.items())
-    yield from ["--emulate"] * settings.emulate + ["--no-pages"] * (not settings.pages)
+    for name in _OPTIONS:
+        value = getattr(settings, name)
+        if value != getattr(default, name):
+            words.append(f"--{name.replace('_', '-')}={value}")
+    for lane, runner in settings.chosen_runners.items():
+        words.append(f"--runner={lane}={runner}")
+    if settings.emulate:
+        words.append("--emulate")
+    if not settings.pages:
+        words.append("--no-pages")
+    return words
 
 
 def stale(files: Mapping[str, str], root: Path) -> list[str]:
@@ -64,10 +71,9 @@ def stale(files: Mapping[str, str], root: Path) -> list[str]:
 
 
 def write(files: Mapping[str, str], root: Path, *, force: bool = False) -> None:
-    for name in files:
-        held = _held(root / name)
-        if held is not None and _MARK not in held and not force:
-            raise InputError(f"{root / name}: compatrix did not write this; --force replaces it")
+    if not force:
+        for name in files:
+            refuse_to_overwrite(root / name, "--force replaces it", mark=_MARK)
     for name in stale(files, root):
         write_atomic(root / name, files[name])
 

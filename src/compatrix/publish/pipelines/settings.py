@@ -21,10 +21,15 @@ HOSTED = {
 }
 LANES = (*PLATFORMS, *(platform + GPU for platform in PLATFORMS if platform.startswith("linux")))
 _NO_RUNNER = "none"
+#: How long a job may run, on GitHub's hosted runners and on Azure's free tier.
+JOB_MINUTES = {"github": 360, "azure": 60}
+_SHORTEST_JOB = 20
 
 
 @dataclass(frozen=True)
 class Settings:
+    """The options of `compatrix ci`."""
+
     service: str
     #: Where pip gets compatrix. Empty: the service's variable COMPATRIX_INSTALL says.
     install: str = ""
@@ -38,6 +43,8 @@ class Settings:
     chosen_runners: Mapping[str, str] = field(default_factory=dict)
     emulate: bool = False
     pages: bool = True
+    #: When the service stops a job, if not at JOB_MINUTES.
+    job_minutes: int | None = None
 
     def __post_init__(self) -> None:
         texts = [value for value in vars(self).values() if isinstance(value, str)]
@@ -58,11 +65,22 @@ class Settings:
             raise InputError(f"--branch {self.branch}: expected letters, digits and . / _ -")
         if not re.fullmatch(r"3\.(1[1-9]|[2-9][0-9])", self.python):
             raise InputError(f"--python {self.python}: compatrix needs a version from 3.11 on")
+        if self.minutes < _SHORTEST_JOB:
+            raise InputError(f"--job-minutes {self.minutes}: expected at least {_SHORTEST_JOB}")
         for lane, runner in self.chosen_runners.items():
             if lane not in LANES:
                 raise InputError(f"--runner: unknown platform {lane!r}; {suggest(lane, LANES)}")
             if not all(runner.removeprefix("pool:").split(",")):
                 raise InputError(f"--runner {lane}={runner}: a name is missing")
+
+    @property
+    def minutes(self) -> int:
+        return self.job_minutes or JOB_MINUTES[self.service]
+
+    @property
+    def check_minutes(self) -> int:
+        """When a shard stops its checks. The rest is for setting up and handing over the rows."""
+        return self.minutes - max(10, self.minutes // 12)
 
     @property
     def runners(self) -> dict[str, str]:

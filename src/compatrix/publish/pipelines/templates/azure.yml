@@ -43,10 +43,12 @@
 # Azure's schema wants numbers and booleans as text, except within a task.
 trigger: none
 
+# Azure Repos ignores this. There, add the pipeline to the branch's build validation policy.
 pr:
   branches:
     include: ['*']
 
+# The free tier has 1,800 minutes a month, which a nightly run of over an hour uses up.
 schedules:
   - cron: '17 3 * * *'
     displayName: Nightly
@@ -68,13 +70,14 @@ variables:
 {% endif %}
   MATRIX_RUNNERS: << runners | quoted >>
   MATRIX_SHARDS: << (settings.shards or "") | quoted >>
+  MATRIX_MINUTES: << settings.check_minutes | quoted >>
   MATRIX_EMULATE: << ("yes" if settings.emulate else "") | quoted >>
 
 jobs:
   - job: plan
     pool:
       vmImage: ubuntu-24.04
-    timeoutInMinutes: '120'
+    timeoutInMinutes: << [120, settings.minutes] | min | quoted >>
     steps:
 << prepare() >>
 << earlier_site() >>
@@ -98,7 +101,7 @@ jobs:
 {% else %}
       vmImage: << runner | quoted >>
 {% endif %}
-    timeoutInMinutes: '355'
+    timeoutInMinutes: << settings.minutes | quoted >>
     steps:
 << prepare() >>
 << download_plan() >>
@@ -110,7 +113,7 @@ jobs:
           path: $(Agent.TempDirectory)/compatrix/<< objects >>
       - bash: bash << script >> shard
         displayName: Run the checks
-        timeoutInMinutes: '330'
+        timeoutInMinutes: << settings.check_minutes | quoted >>
         # A cause is a case's own text, and must not be taken for a logging command.
         target:
           commands: restricted

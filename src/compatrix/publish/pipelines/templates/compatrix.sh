@@ -37,6 +37,11 @@ step_install() {
     .* | */* | *.whl | *.tar.gz) ;;
     *)
       echo "compatrix is not on PyPI: set COMPATRIX_INSTALL to a URL or a path" >&2
+      case "${FROM_FORK:-${SYSTEM_PULLREQUEST_ISFORK:-}}" in
+        true | True)
+          echo "A pull request from a fork is not given it. Write the pipeline with --install URL." >&2
+          ;;
+      esac
       exit 2
       ;;
   esac
@@ -58,13 +63,16 @@ step_find_earlier() {
 step_plan() {
   local site options=(--legs "$work/plan" --runners "$MATRIX_RUNNERS")
   [ -z "${MATRIX_SHARDS:-}" ] || options+=(--shards "$MATRIX_SHARDS")
+  [ -z "${MATRIX_MINUTES:-}" ] || options+=(--minutes "$MATRIX_MINUTES")
   with_findings compatrix run "${matrix[@]}" --solve-only --out "$out"
   compatrix results --out "$out" --format jsonl >"$work/plan/rows.jsonl"
   # Shards get the locks, and give back only rows of their own.
   rm "$out"/results.sqlite*
-  # Every shard must weigh the cells alike, so the times travel with the plan.
+  # Every shard must split the cells alike, so all get the same rows to go by: the plan's, which
+  # say which torch each cell locked, and the last published ones, which say how long it took.
+  gzip <"$work/plan/rows.jsonl" >"$work/plan/costs.jsonl.gz"
   site="$(earlier_site)"
-  [ -z "$site" ] || cp "$site/rows.jsonl.gz" "$work/plan/costs.jsonl.gz"
+  [ -z "$site" ] || cat "$site/rows.jsonl.gz" >>"$work/plan/costs.jsonl.gz"
   if [ "$MATRIX_SERVICE" = github ]; then
     compatrix ci github "${options[@]}" >>"$GITHUB_OUTPUT"
   else
@@ -72,15 +80,41 @@ step_plan() {
   fi
 }
 
+is_hosted() {
+  [ "${RUNNER_ENVIRONMENT:-}" = github-hosted ] || [ "${AGENT_ISSELFHOSTED:-}" = 0 ]
+}
+
+# What the disk has free, less 2 GB for exports and rows, and never under 1 GB.
+disk_budget() {
+  df -Pk "$work" | awk 'NR == 2 { free = int($4 / 1024) - 2048; print (free < 1024 ? 1024 : free) "M" }'
+}
+
+# Apple's compiler has no OpenMP, which Inductor needs, and the hosted images have none either.
+provide_openmp() {
+  [ "$(uname -s)" = Darwin ] && [ -z "${OMP_PREFIX:-}" ] || return 0
+  if ! command -v brew >/dev/null; then
+    echo "there is no brew to install libomp with; set OMP_PREFIX on this runner" >&2
+    return 0
+  fi
+  HOMEBREW_NO_AUTO_UPDATE=1 brew install --quiet libomp
+  OMP_PREFIX="$(brew --prefix libomp)"
+  export OMP_PREFIX
+}
+
 step_shard() {
   local options=(--only "platform=$LEG_PLATFORM" --shard "$LEG_SHARD" --out "$out")
   [ -z "${LEG_CUDA:-}" ] || options+=(--only "cuda=$LEG_CUDA")
-  [ ! -e "$work/plan/costs.jsonl.gz" ] || options+=(--costs "$work/plan/costs.jsonl.gz")
+  options+=(--costs "$work/plan/costs.jsonl.gz")
+  # With fewer shards than torches, one has to make way for the next.
+  if is_hosted; then
+    options+=(--disk "$(disk_budget)")
+  fi
   if [ -n "${MATRIX_EMULATE:-}" ] && [ "$LEG_PLATFORM" = linux-aarch64 ]; then
     options+=(--emulate)
   fi
   mkdir -p "$work/rows"
   touch "$work/rows/$LEG_NAME.began"
+  provide_openmp
   with_findings compatrix run "${matrix[@]}" "${options[@]}"
   touch "$work/rows/$LEG_NAME.ended"
   exit "$status"
@@ -91,6 +125,14 @@ step_rows() {
   [ -e "$out/results.sqlite" ] || return 0
   compatrix results --out "$out" --format jsonl | gzip >"$work/rows.part"
   mv "$work/rows.part" "$work/rows/$LEG_NAME.jsonl.gz"
+}
+
+project_url() {
+  if [ -n "${GITHUB_SERVER_URL:-}" ]; then
+    echo "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
+  elif [[ "${BUILD_REPOSITORY_URI:-}" == https://* ]]; then
+    echo "$BUILD_REPOSITORY_URI"
+  fi
 }
 
 step_report() {
@@ -121,7 +163,7 @@ step_report() {
   fi
   printf '\n## Results\n\n' >>"$summary"
   compatrix results --out "$out" --format markdown >>"$summary"
-  compatrix publish "$work/site" --out "$out" --url "${COMPATRIX_SITE_URL:-}"
+  compatrix publish "$work/site" --out "$out" --url "${COMPATRIX_SITE_URL:-}" --project "$(project_url)"
 
   # GitHub drops a summary of more than 1 MiB whole.
   LC_ALL=C awk '(size += length($0) + 1) > 1000000 {

@@ -12,6 +12,7 @@
           COMPATRIX_INSTALL: << settings.install | quoted >>
 {%- else %}
           COMPATRIX_INSTALL: ${{ secrets.COMPATRIX_INSTALL || vars.COMPATRIX_INSTALL }}
+          FROM_FORK: ${{ github.event.pull_request.head.repo.fork }}
 {%- endif %}
 {% endmacro %}
 {% macro earlier_site() %}
@@ -71,12 +72,13 @@ env:
   MATRIX_BRANCH: << settings.branch | quoted >>
   MATRIX_RUNNERS: << runners | quoted >>
   MATRIX_SHARDS: << (settings.shards or "") | quoted >>
+  MATRIX_MINUTES: << settings.check_minutes | quoted >>
   MATRIX_EMULATE: << ("yes" if settings.emulate else "") | quoted >>
 
 jobs:
   plan:
     runs-on: ubuntu-24.04
-    timeout-minutes: 120
+    timeout-minutes: << [120, settings.minutes] | min >>
     permissions:
       actions: read
       contents: read
@@ -101,7 +103,7 @@ jobs:
       matrix:
         include: ${{ fromJSON(needs.plan.outputs.legs) }}
     runs-on: ${{ matrix.runner }}
-    timeout-minutes: 355
+    timeout-minutes: << settings.minutes >>
     permissions:
       contents: read
     env:
@@ -120,7 +122,7 @@ jobs:
           key: compatrix-${{ matrix.LEG_NAME }}-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: compatrix-${{ matrix.LEG_NAME }}-
       - name: Run the checks
-        timeout-minutes: 330
+        timeout-minutes: << settings.check_minutes >>
         run: bash << script >> shard
       - name: Write the rows
         if: ${{ !cancelled() }}

@@ -1,0 +1,31 @@
+"""The branch that a repository treats as its main one."""
+
+import shutil
+from pathlib import Path
+
+from compatrix.system import processes
+
+FALLBACK = "main"
+_USUAL = ("main", "master", "trunk")
+
+
+def default_branch(root: Path) -> str:
+    """What the remote calls its default; else a branch with a usual name; else the current one."""
+    if not shutil.which("git"):
+        return FALLBACK
+    for remote in ("origin", "upstream"):
+        prefix = f"refs/remotes/{remote}/"
+        target = _git(root, "symbolic-ref", "--quiet", f"{prefix}HEAD")
+        if target:
+            return target.removeprefix(prefix)
+    for name in _USUAL:
+        if _git(root, "for-each-ref", f"refs/heads/{name}", f"refs/remotes/*/{name}"):
+            return name
+    current = _git(root, "symbolic-ref", "--quiet", "HEAD")
+    return current.removeprefix("refs/heads/") or FALLBACK
+
+
+def _git(root: Path, *arguments: str) -> str:
+    """Empty where git has no answer, as outside a repository."""
+    finished = processes.run(["git", *arguments], cwd=root)
+    return finished.output.strip() if finished.code == 0 else ""

@@ -61,6 +61,11 @@ def test_each_maker_saves_once_and_its_failure_is_not_its_cells(saving, tmp_path
     assert len(saving.stored().where(route="load")) == 6
 
 
+def test_a_maker_that_fails_is_no_success(saving):
+    rows = saving.run("--made-with", "lib=3.0.0", "--only", "lib=1.0.0", status=1)
+    assert [row["outcome"] for row in rows] == ["pass", "blocked"]
+
+
 def test_files_of_an_earlier_edit_do_not_stay_in_the_cache(saving, tmp_path):
     for edit in range(3):
         saving.write("case.py", CASE.replace("(lib.VERSION)\n", f"(lib.VERSION + '{edit}')\n"))

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from compatrix.model.keys import ENV
 from compatrix.model.outcome import OUTCOMES, Outcome
+from compatrix.model.route import Role
 from compatrix.model.row import Row
 from compatrix.routes import registry
 
@@ -18,6 +19,12 @@ def _route_order() -> dict[str, int]:
     return {name: position for position, name in enumerate((ENV, *registry.by_name()))}
 
 
+def is_failure(row: Row) -> bool:
+    """A maker has no row of its own, so its failure counts through the rows that it blocks."""
+    by_maker = row.outcome == Outcome.BLOCKED and row.blocked_by == Role.MAKER
+    return row.failed or (by_maker and row.stage != "solve")
+
+
 def exit_status(rows: Iterable[Row], *, strict: bool = False) -> int:
     """1 for a failure that is not known, else 3 for an `error`. `strict` wants only passes."""
     status = 0
@@ -26,7 +33,7 @@ def exit_status(rows: Iterable[Row], *, strict: bool = False) -> int:
             if strict:
                 return 1
             status = 3
-        elif not row.known and (row.failed or (strict and row.outcome != Outcome.PASS)):
+        elif not row.known and (is_failure(row) or (strict and row.outcome != Outcome.PASS)):
             return 1
     return status
 

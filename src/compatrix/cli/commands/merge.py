@@ -95,8 +95,8 @@ class _Report:
         self._outcomes: Counter[Outcome] = Counter()
         self._missing: Counter[str] = Counter()
         self._stored = self._outdated = 0
-        # One row for each outcome, known or not, is all that the exit status depends on.
-        self._kinds: dict[tuple[Outcome, bool], Row] = {}
+        # One row for each outcome, known or not, failure or not, decides the exit status.
+        self._kinds: dict[tuple[Outcome, bool, bool], Row] = {}
 
     def add(self, rows: Sequence[Row]) -> None:
         self.grid.add(rows)
@@ -105,14 +105,15 @@ class _Report:
         for row in rows:
             if not row.out_of_date:
                 self._outcomes[row.outcome] += 1
-                self._kinds[row.outcome, row.known] = row
+                self._kinds[row.outcome, row.known, summary.is_failure(row)] = row
             elif row.out_of_date not in GONE:
                 self._outdated += 1
                 self._count_as_not_run(row)
 
     def _count_as_not_run(self, row: Row) -> None:
-        if (Outcome.NOT_RUN, False) not in self._kinds:
-            self._kinds[Outcome.NOT_RUN, False] = replace(row, outcome=Outcome.NOT_RUN, known=False)
+        kind = (Outcome.NOT_RUN, False, False)
+        if kind not in self._kinds:
+            self._kinds[kind] = replace(row, outcome=Outcome.NOT_RUN, known=False)
 
     def _gaps_in(self, cell: str) -> list[Row]:
         return list(flags.selected_rows(self._arguments, self._gaps.rows_in(cell)))

@@ -68,6 +68,10 @@ profiles:
       # 2.2.2 is the last torch with wheels for osx-64.
       torch: [2.2.2, 2.5.1, 2.9.1, 2.11.0]
       cuda: [default, "12.4", "13.0"]
+      # 1.26.0 is the last whose GPU build is for CUDA 12.
+      numpy: [1.26.4, 2.4.6, 2.4.6]
+      onnx: [1.18.0, 1.24.0, 1.24.0]
+      onnxruntime: [1.20.1, 1.26.0, 1.32.0]
     # Each CUDA version is kept where PyPI's own wheel is that build.
     exclude:
       - {cuda: "12.4", torch: "!=2.5.1"}

@@ -28,6 +28,7 @@ def project(tmp_path, index):
         "UV_HTTP_RETRIES": "0",
         "UV_PYTHON_DOWNLOADS": "never",
         "PIP_CONFIG_FILE": os.devnull,
+        "PIP_FIND_LINKS": "",
         "NO_PROXY": "127.0.0.1",
         # The tool starts hundreds of times, and some machines forbid bytecode.
         "PYTHONDONTWRITEBYTECODE": "",

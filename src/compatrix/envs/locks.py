@@ -141,18 +141,31 @@ class CellLocks:
 
     def _read(self, key: str, refresh: bool) -> LockFile:
         stored = read_lock_file(self._path)
-        if stored and stored.key == key and not refresh:
-            return stored
-        return LockFile(key=key, axes=dict(self._cell.axes))
+        if not stored or stored.key != key or refresh:
+            return LockFile(key=key, axes=dict(self._cell.axes))
+        if stored.schema == 1:
+            _drop_doubtful_solves(stored)
+        return stored
+
+
+def _drop_doubtful_solves(file: LockFile) -> None:
+    """Format 1 may hold an index's fault as a refusal, or a GPU build for another CUDA."""
+    if file.base and file.base.refused:
+        file.base = None
+    for needs, solution in list(file.extensions.items()):
+        if solution.refused or "onnxruntime-gpu" in needs:
+            del file.extensions[needs]
 
 
 def _key(cell: Cell, matrix: Matrix, source: Source) -> str:
+    """A change to how this is worked out would have every user's locks solved again."""
+    patches = [patch.for_wheels for patch in matrix.patches]
     return digest(
         matrix.packages,
         [(project.hash, project.extras, project.path) for project in matrix.projects],
         [without_credentials(place) for place in matrix.indexes],
         matrix.as_of,
-        [(patch.name, patch.conditions, patch.actions) for patch in matrix.patches],
+        [(patch.name, patch.conditions, patch.actions) for patch in patches],
         matrix.relax,
         source.settings(cell),
     )
@@ -171,6 +184,9 @@ def _solution(solve: Callable[[], Solution]) -> Solution:
 
 
 def _satisfied(need: str, lock: Lock) -> bool:
+    if need.startswith("onnxruntime-gpu"):
+        # Only a solve can say whether it fits the cell's CUDA, and which libraries it lacks.
+        return False
     if need in lock.by_name:
         return True
     requirement = Requirement(need)

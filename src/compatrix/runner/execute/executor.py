@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from compatrix.errors import MachineError
 from compatrix.model.cell import Cell
 from compatrix.model.keys import ENV_KEY, CheckKey
+from compatrix.model.outcome import Outcome
 from compatrix.model.result import WHOLE, Result, Results
 from compatrix.runner.context import RunContext
 from compatrix.runner.execute import blocking
@@ -69,6 +70,13 @@ class Executor:
     def _blocked(self, job: Job, reference: Results | None) -> Result | None:
         if job.key == ENV_KEY:
             return None
+        if (
+            self._context.host.solve_only
+            and reference
+            and reference[WHOLE].outcome is Outcome.NOT_RUN
+        ):
+            # Nothing runs, and every route's lock is wanted.
+            reference = None
         by_environment = blocking.by_environment(job, self._done[ENV_KEY][WHOLE])
         return by_environment or blocking.by_reference(job, reference)
 

@@ -55,10 +55,25 @@ def test_a_bug_that_needs_numpy_installed_is_found_with_it(index, project, publi
     assert "only where numpy is installed" in answer["sentence"]
 
 
+MIN_OF_NAN = """
+    import numpy as np
+    from onnx import parser
+
+    def graph():
+        head = '<ir_version: 8, opset_import: ["" : 13]>'
+        body = "g (float[4] a, float[4] b) => (float[4] y) {y = Min(a, b)}"
+        return parser.parse_model(head + body)
+
+    def inputs():
+        yield {"a": np.float32([1, np.nan, 3, 4]), "b": np.float32([2, 2, np.nan, 1])}
+"""
+
+
 @pytest.mark.real
 def test_the_baseline_s_own_version_can_be_the_good_end(real_project):
-    words = ["onnxruntime", "builtin:pad_avgpool", "--json", "--good", "1.18.1", "--bad", "1.19.0"]
-    words += ["--baseline", "onnxruntime=1.18.1", "--route", "baseline", "--axis", "python=3.11"]
+    real_project.write("least.py", MIN_OF_NAN)
+    words = ["onnxruntime", "least.py", "--json", "--good", "1.19.0", "--bad", "1.18.1"]
+    words += ["--baseline", "onnxruntime=1.19.0", "--route", "baseline", "--axis", "python=3.11"]
     words += ["--axis", "onnx=1.17.0", "--axis", "numpy=1.26.4"]
     answer = json.loads(real_project.cli("bisect", *words).stdout)
-    assert answer["sentence"].startswith("pad_avgpool (baseline) passes with onnxruntime 1.18.1")
+    assert answer["sentence"].startswith("least (baseline) fails with onnxruntime 1.18.1")

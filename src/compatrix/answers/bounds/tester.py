@@ -77,7 +77,7 @@ class Tester:
 
     def installed(self, name: str, version: str, *, any_python: bool = True) -> Trial | str:
         """Its run on the nearest Python that can install it, or else why none can."""
-        pythons = self._pythons if any_python else [self.base.axes["python"]]
+        pythons = self._pythons_for(name, version) if any_python else [self.base.axes["python"]]
         reasons = []
         for python in pythons:
             values = {name: axes.exact(version), "python": python}
@@ -127,6 +127,13 @@ class Tester:
         if not _broken_pins(self.reference):
             rows += _broken_pins(trial)
         return [row for row in rows if row.outcome != Outcome.FLAKY]
+
+    def _pythons_for(self, name: str, version: str) -> list[str]:
+        """An old release lacks wheels for new Pythons, and a new one drops the old Pythons."""
+        own = Version(self.base.axes["python"])
+        if Version(version) < Version(self.reference.packages[name]):
+            return [python for python in self._pythons if Version(python) <= own]
+        return [python for python in self._pythons if Version(python) >= own]
 
     def _is_complete(self, trial: Trial) -> bool:
         """pytest's tests may skip themselves on a release that they are not for, but not all."""

@@ -6,7 +6,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from compatrix.config.cases import builtin_cases
+from compatrix.config.cases import read_case
+from compatrix.config.paths import shipped
 from compatrix.model.case import Case
 from compatrix.model.keys import case_of
 from compatrix.model.row import Row
@@ -34,7 +35,10 @@ def texts_of(rows: Sequence[Row], own: Sequence[Case], *, show_own: bool) -> dic
     for row in rows:
         if row.case and row.case_hash and not row.out_of_date:
             hashes[case_of(row.case)].add(row.case_hash)
-    builtin = {case.name: case for case in builtin_cases()}
+    builtin = {}
+    for path in shipped("smoke").glob("*.py"):
+        if path.stem in hashes:
+            builtin[path.stem] = read_case(path)
     cases = builtin | {case.name: case for case in own}
     scrub = text_scrubber()
     texts = {}

@@ -1,6 +1,5 @@
 """Taking what is private out of rows before they are published."""
 
-import enum
 import functools
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -46,11 +45,10 @@ def scrubbed(rows: Iterable[Row]) -> list[Row]:
     shared: dict[int, tuple[object, Any]] = {}
 
     def clean(value: Any) -> Any:
-        if isinstance(value, enum.Enum):
-            return value
-        if isinstance(value, str):
+        # Not isinstance: an outcome is a str too, and must stay an Outcome.
+        if type(value) is str:
             return scrub(value)
-        if not isinstance(value, dict | list | tuple):
+        if not isinstance(value, (dict, list, tuple)):
             return value
         if not value:
             return _NO_ENTRIES if isinstance(value, dict) else ()

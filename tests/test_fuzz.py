@@ -8,8 +8,7 @@ from support import ROOT
 
 from compatrix.answers.repro.blocks import split
 from compatrix.answers.repro.facts import stated_date, stated_versions
-from compatrix.answers.repro.scripts import find_scripts
-from compatrix.answers.repro.symptoms import find_symptom
+from compatrix.answers.repro.report import readings
 from compatrix.answers.stacks import stated_stack
 from compatrix.config.cases import read_case
 from compatrix.config.load import load
@@ -82,9 +81,7 @@ LOG = (
 
 def use_report(path):
     blocks = split(read_text(path))
-    scripts = find_scripts(blocks)
-    symptoms = [find_symptom(blocks, script) for script in scripts]
-    return symptoms, stated_date(blocks), stated_versions(blocks, ["onnx"])
+    return readings(read_text(path)), stated_date(blocks), stated_versions(blocks, ["onnx"])
 
 
 def use_patches(path):

@@ -1,14 +1,8 @@
-import random
-import re
 import sys
 
 import pytest
 
-from compatrix.answers.repro.blocks import split
-from compatrix.answers.repro.facts import stated_date, stated_versions
-from compatrix.answers.repro.scripts import find_scripts
-from compatrix.answers.repro.symptoms import find_symptom
-
+STACK = f"With Python 3.{sys.version_info.minor} and lib==1.0"
 REPORT = """\
 # The sum is wrong
 Opened on Jan 2, 2024
@@ -46,18 +40,14 @@ def test_nothing_runs_until_asked_and_then_a_fix_is_seen(project, publish, ask):
     assert mark.exists()
 
 
-@pytest.mark.parametrize(("last", "judges"), [("print(lib.text())", False), ("print('ok')", True)])
-def test_an_assertion_before_a_printed_value_is_no_test_of_the_bug(last, judges):
-    (script,) = find_scripts(split(f"```python\nimport lib\nassert lib.OK\n{last}\n```\n"))
-    assert script.judges_itself is judges
-
-
 def test_only_the_reported_error_counts_as_reproducing(project, publish, ask):
     publish(v1_0="good", v2_0="bad")
     write_report(project)
     assert ask("repro", "bug.md", "--run")["verdict"] == "reproduces"
     write_report(project, message="quite another thing went wrong")
-    assert ask("repro", "bug.md", "--run")["verdict"] == "cannot reproduce"
+    answer = ask("repro", "bug.md", "--run", status=2)
+    assert answer["verdict"] is None
+    assert "ends in another way" in answer["missing"][0]
 
 
 def test_a_version_that_the_index_lacks_is_guessed_by_date(project, publish, ask):
@@ -92,22 +82,22 @@ def test_a_broken_import_is_the_bug_only_if_its_message_is_known(index, project,
     project.write("bug.md", f"{report}\n```\nThis wheel was made for another machine\n```")
     assert ask("repro", "bug.md", "--run")["verdict"] == "fixed since"
     project.write("bug.md", f"{report}\n```\nThe disk has no room left\n```")
-    assert ask("repro", "bug.md", "--run")["verdict"] == "cannot reproduce"
+    assert ask("repro", "bug.md", "--run", status=2)["verdict"] is None
 
 
 @pytest.mark.parametrize(
     ("said", "verdict"),
     [
-        ("It ends in a segmentation fault.", "cannot reproduce"),
+        ("It ends in a segmentation fault.", None),
         ("It segfaults:\n```\nAborted (core dumped)\n```", "reproduces"),
+        ("The interpreter crashes.", "reproduces"),
         ("All I see is core dumped.", "reproduces"),
     ],
 )
 def test_a_crash_counts_only_with_the_reported_signal(project, publish, ask, said, verdict):
     publish(v1_0="good")
-    stack = f"Python 3.{sys.version_info.minor} and lib==1.0"
-    project.write("bug.md", f"With {stack}:\n```\nimport lib, os\nos.abort()\n```\n{said}")
-    answer = ask("repro", "bug.md", "--run")
+    project.write("bug.md", f"{STACK}:\n```\nimport lib, os\nos.abort()\n```\n{said}")
+    answer = ask("repro", "bug.md", "--run", status=0 if verdict else 2)
     assert "SIGABRT" in answer["results"]["reported"]["cause"]
     assert answer["verdict"] == verdict
 
@@ -115,8 +105,7 @@ def test_a_crash_counts_only_with_the_reported_signal(project, publish, ask, sai
 @pytest.mark.parametrize("said", ["", "It segfaults.", "```\nKeyError: 3\n```"])
 def test_a_stack_that_lacks_a_module_gives_no_verdict(index, project, ask, said):
     index.add("lib", "1.0", files={"lib/__init__.py": "import undeclared"})
-    stack = f"Python 3.{sys.version_info.minor} and lib==1.0"
-    project.write("bug.md", f"With {stack}:\n```\nimport lib\nassert lib.OK\n```\n{said}")
+    project.write("bug.md", f"{STACK}:\n```\nimport lib\nassert lib.OK\n```\n{said}")
     answer = ask("repro", "bug.md", "--run", status=2)
     assert (answer["verdict"], answer["results"]["reported"]["seen"]) == (None, "unrun")
 
@@ -144,85 +133,102 @@ def test_what_a_package_uses_undeclared_is_installed(index, project, ask, script
     assert "onnxscript" not in answer["today"]
 
 
-@pytest.mark.parametrize(
-    ("text", "pattern"),
-    [
-        (
-            "```\nFail: [ONNXRuntimeError] : 1 : FAIL : ns::Graph This node has no name\n```",
-            "This node has no name",
-        ),
-        (
-            "The error:\n```\nWARNING: this is an old CPU\nThe graph has a cycle at 3\n```",
-            "The graph has a cycle at",
-        ),
-        ("I expected this error:\n```\nThe graph has a cycle\n```", None),
-        ("This gives an error:\n```\nprint('the graph has been read')\n```", None),
-        ("The error:\n```\nlargest gap between the two: 0.5\n```", None),
-        ("It should load. I get:\n```\nKeyError: no such graph node\n```", "no such graph node"),
-        ("The log:\n```\nThe graph has been read\n```", None),
-    ],
-)
-def test_an_error_is_told_from_other_quoted_text(text, pattern):
-    blocks = split(f"```\nimport onnx\nprint('largest gap between the two:', 0)\n```\n{text}")
-    symptom = find_symptom(blocks, find_scripts(blocks)[0])
-    assert (symptom and symptom.pattern) == pattern
-
-
 def test_a_report_with_no_script_says_so(project):
     project.write("bug.md", "It breaks with\n```\nonnx==1.17.0\n```")
     assert "no script" in project.cli("repro", "bug.md", status=2).stderr
 
 
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("### ONNX Runtime Version or Commit ID\n\n1.19.2\n", {"onnxruntime": "1.19.2"}),
-        ("- ONNX version (*e.g. 1.13*): 1.16.1", {"onnx": "1.16.1"}),
-        ("PyTorch version: 2.5.1+cu121\n[pip3] numpy==1.26.4", {"torch": "2.5.1+cu121"}),
-        ("It works with onnx 1.20, but fails with `onnx==1.21`.", {"onnx": "1.21.0"}),
-        ("CUDA used to build PyTorch: 12.1\nI have torch 2.6.", {"torch": "2.6"}),
-        ("| **ml_dtypes** | v0.5.1 |", {"ml-dtypes": "0.5.1"}),
-        ("<!-- as in torch 1.9 -->\nI have torch 2.6.", {"torch": "2.6"}),
-    ],
-)
-def test_versions_are_read_as_people_write_them(text, expected):
-    found = stated_versions(split(text), [])
-    assert {name: found[name].value for name in expected} == expected
+def release(index, *sources):
+    """Publish lib 1.0, 2.0 and so on."""
+    for number, source in enumerate(sources, 1):
+        index.add("lib", f"{number}.0", files={"lib/__init__.py": source})
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "```pycon\n>>> import onnx\n>>> onnx.f(1)\n3\n```",
-        "1. Run\n   ~~~py\n   !pip install onnx\n   import onnx\n   onnx.f(1)\n   ~~~",
-        "> ```\n> import onnx\n> onnx.f(1)\n> ```",
-        "```\nimport onnx\n```\nand then\n```python\nonnx.f(1)\n```",
-        "Run this:\n\n    import onnx\n    onnx.f(1)\n\nThanks",
-        "```\nimport onnx\nonnx.f(1)```\nThanks",
-        "~~~\nimport onnx\nonnx.f(1)~~~\nThanks",
-        "Code: ```python\nimport onnx\nonnx.f(1)\n```",
-        "```import onnx\nonnx.f(1)\n```",
-        "- ```{python}\n  import onnx\n  onnx.f(1)\n  ```",
-        "1. Run\n      ```\nimport onnx\nonnx.f(1)\n      ```\nThanks",
-        "<details>\n```\nimport onnx\nonnx.f(1)\n```\n</details>",
-        "> ```\nimport onnx\nonnx.f(1)\n```",
-        "```\nimport onnx\nonnx.f(1)",
-        "Run `import onnx` first:\n```\nimport onnx\nonnx.f(1)\n```",
-    ],
-)
-def test_a_script_is_found_however_it_is_quoted(text):
-    assert find_scripts(split(text))[0].source.split() == ["import", "onnx", "onnx.f(1)"]
+def test_cannot_reproduce_needs_the_stated_stack_and_a_symptom_that_could_show(index, project, ask):
+    release(index, "def f(): pass")
+    script, error = "```\nimport lib\nlib.f()\n```", "```\nKeyError: the node is not there\n```"
+    project.write("bug.md", f"{STACK}:\n{script}\n{error}")
+    assert ask("repro", "bug.md", "--run")["verdict"] == "cannot reproduce"
+
+    script = script.replace("lib.f()", "import random\nlib.f() or random.random()")
+    project.write("bug.md", f"On Windows, with lib 1.5.dev0:\n{script}\n{error}")
+    answer = ask("repro", "bug.md", "--run", status=2)
+    wanted = ["no seed", "--axis python=", "--axis lib=", '"Windows"']
+    assert len(answer["missing"]) == len(wanted)
+    assert all(words in gap for words, gap in zip(wanted, answer["missing"], strict=True))
 
 
-def test_a_damaged_report_never_raises():
-    pieces = re.split(r"(\W)", REPORT.format(mark="x", message="a (b", version="1", minor=9))
-    for seed in range(300):
-        chance = random.Random(seed)
-        blocks = split(
-            "".join(p if chance.random() > 0.03 else chance.choice(pieces) for p in pieces)
-        )
-        stated_date(blocks)
-        for script in find_scripts(blocks):
-            stated_versions(blocks, script.modules)
-            symptom = find_symptom(blocks, script)
-            re.compile((symptom and symptom.pattern) or "")
+def test_prose_is_no_symptom_and_an_assert_that_the_user_adds_is(index, project, ask):
+    release(index, "LEAKS = True", "LEAKS = False")
+    error = "### Error message:\n```\nOn older ones the process stays small, whereas here:\n```"
+    project.write(
+        "bug.md", f"{STACK}:\n```\nimport lib\nstr(lib.LEAKS).strip('TrueFals')\n```\n{error}"
+    )
+    answer = ask("repro", "bug.md", "--run", status=2)
+    assert "checks nothing" in answer["missing"][0]
+    project.write(answer["case"], answer["script"] + "assert not lib.LEAKS\n")
+    assert ask("repro", "bug.md", "--run")["verdict"] == "fixed since"
+
+
+def test_a_missing_attachment_is_named_and_used_once_it_is_there(index, project, ask):
+    release(index, "def load(name): raise OSError(f'cannot unpack the {open(name).read()}')")
+    script = "```\nimport lib\nlib.load('words.bin')\n```"
+    link = "[words.bin](https://example.org/words.bin)"
+    project.write(
+        "bug.md", f"{STACK} and {link}:\n{script}\n```\nOSError: cannot unpack the table\n```"
+    )
+    (gap,) = ask("repro", "bug.md", "--run", status=2)["missing"]
+    assert "https://example.org/words.bin" in gap
+    assert "save it as repro_bug/words.bin" in gap
+    project.write("repro_bug/words.bin", "table")
+    assert ask("repro", "bug.md", "--run")["verdict"] == "reproduces"
+
+
+def test_a_wrong_value_is_found_by_comparing_the_stacks_and_kept_for_bisect(index, project, ask):
+    release(index, "TOTAL = 26", "TOTAL = 26", "TOTAL = -28")
+    script = "```\nimport lib\nprint('plain:', -28)\nprint('fast:', lib.TOTAL)\n```"
+    project.write("bug.md", f"{STACK}:\n{script}\n### Logs\n```\nplain: -28\nfast: 26\n```")
+    answer = ask("repro", "bug.md", "--run")
+    assert (answer["verdict"], answer["symptom"]) == ("fixed since", "fast: 26")
+    found = ask("bisect", "lib", answer["case"], "--bad", "1.0", "--good", "3.0")
+    assert found["first_good"] == "3.0"
+
+
+def test_a_bug_that_needs_numpy_installed_is_found(index, project, ask):
+    uses_numpy = "import importlib.util as u\nX = 3.62686 if u.find_spec('numpy') else 0.07602"
+    release(index, uses_numpy, "X = 0.07602")
+    index.add("numpy", "1.0")
+    said = "this prints 3.62686 where 0.07602 is right."
+    project.write("bug.md", f"{STACK}, {said}\n```\nimport lib\nprint(lib.X)\n```")
+    answer = ask("repro", "bug.md", "--run")
+    assert (answer["verdict"], answer["reported"]["numpy"]) == ("fixed since", "auto")
+    assert "numpy" in (project.path / answer["matrix"]).read_text()
+
+
+def test_a_crash_that_has_become_an_exception_has_no_verdict(index, project, ask):
+    release(index, "from os import abort as f", "def f(): raise ValueError('the shape is empty')")
+    project.write("bug.md", f"{STACK}:\n```\nimport lib\nlib.f()\n```\nAborted (core dumped)")
+    answer = ask("repro", "bug.md", "--run", status=2)
+    assert answer["results"]["reported"]["seen"] == "bug"
+    assert "raises ValueError: the shape is empty instead" in answer["missing"][0]
+
+
+def test_a_caught_error_in_other_words_is_no_fix(index, project, ask):
+    raising = "def f(): raise KeyError('{}')"
+    release(index, raising.format("the node is not there"), raising.format("unknown node"))
+    script = "import lib\ntry:\n    lib.f()\nexcept KeyError as error:\n    print(repr(error))"
+    project.write("bug.md", f"{STACK}:\n```\n{script}\n```\nKeyError: the node is not there")
+    answer = ask("repro", "bug.md", "--run")
+    assert (answer["verdict"], answer["results"]["today"]["seen"]) == ("reproduces", "other")
+
+
+def test_an_unrelated_exception_is_not_the_scripts_own_check(index, project, ask):
+    release(index, "", "OK = True")
+    project.write("bug.md", f"{STACK}:\n```\nimport lib\nassert lib.OK\n```")
+    assert ask("repro", "bug.md", "--run", status=2)["verdict"] is None
+
+
+def test_a_script_that_only_defines_is_not_run(index, project, ask):
+    release(index, "")
+    project.write("bug.md", f"{STACK}:\n```\nimport lib\ndef f(x):\n    assert lib.g(x)\n```")
+    assert "runs nothing" in ask("repro", "bug.md", "--run", status=2)["missing"][0]

@@ -1,19 +1,14 @@
-"""The versions and the date that a report states."""
+"""The versions, the date and the machine that a report states."""
 
 import datetime
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
-from packaging.version import Version
-
 from compatrix.answers.repro.blocks import Block
-from compatrix.config.environments.listings import read_entry
-from compatrix.model import axes
-from compatrix.model.names import WELL_KNOWN, package_name
+from compatrix.answers.repro.code import Script
+from compatrix.answers.repro.mentions import Mention, find_mentions
 
-_VERSION = r"v?(\d+\.\d+(?:\.\d+)*(?:\.?(?:a|b|rc|dev|post)\d+)*(?:\+[\w.]*\w)?)(?!\d|\.\d)"
-_ALIASES = {"ort": "onnxruntime", "onnx-runtime": "onnxruntime", "onnxruntime-gpu": "onnxruntime"}
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
 _MONTH = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]*\.?"
 _DATES = (
@@ -22,83 +17,96 @@ _DATES = (
     re.compile(rf"(?i)\b(?P<day>\d\d?) {_MONTH},? (?P<year>20\d\d)\b"),
 )
 _DATED = re.compile(r"(?i)\b(opened|reported|filed|created\w*|date|posted|description|commented)\b")
-_EXAMPLE = re.compile(r"\(\*?(e\.g|\. ).{0,60}?\)")
-_HEALTHY = re.compile(r"(?i)\b(works?|worked|working|fine|pass(es|ed)|fixed|ok|downgrad\w+)\b")
-_NEGATED = re.compile(r"(?i)\b(not|no longer|never|stopped)\b|n't")
+_WRITING = re.compile(r"(?i)\b(sav|writ|export|pickl|dump|creat|serial)\w*")
+_READING = re.compile(r"(?i)\b(load|read|unpickl|deserial)\w*")
+#: By a part of conda's name for a platform.
+_MACHINES = {
+    "win": r"\bWindows\b|\b[A-Z]:\\|\bMSC v\.|\bwin(32|_amd64)\b",
+    "osx": r"(?i:\b(mac ?os|os ?x|darwin|macbook|homebrew)\b)|\bMac\b|/Users/",
+    "linux": r"(?i:\b(linux|ubuntu|debian|centos|fedora)\b)",
+}
+_ARM = re.compile(r"(?i)\b(aarch64|arm64)\b")
+_OTHER_PROCESSOR = re.compile(r"(?i)\b(armv7\w*|ppc64\w*|s390x|riscv64|i686)\b")
+_ACCELERATOR = re.compile(r"\b(?!CPU)[A-Z]\w+ExecutionProvider|(?<=Provider\n\n)(?!Default|CPU)\w+")
 
 
 @dataclass(frozen=True)
 class Stated:
-    #: An axis value: `1.14` in prose stands for the newest 1.14.x of the report's day.
+    #: An axis value.
     value: str
     #: Why it may not be what the reporter had.
     doubt: str = ""
 
 
 def stated_versions(blocks: Sequence[Block], modules: Collection[str]) -> dict[str, Stated]:
+    return _believed(find_mentions(blocks, modules))
+
+
+def two_environments(
+    blocks: Sequence[Block], writer: Script, reader: Script
+) -> tuple[dict[str, Stated], dict[str, Stated]] | None:
+    """The writer's versions and the reader's, if the report gives a package one for each."""
+    for_writer, for_reader = [], []
+    for mention in find_mentions(blocks, [*writer.modules, *reader.modules]):
+        introduces_writer = mention.position in (writer.blocks[0] - 1, *writer.blocks)
+        says_written = _WRITING.search(mention.clause) or introduces_writer
+        if says_written and not _READING.search(mention.clause):
+            for_writer.append(mention)
+        else:
+            for_reader.append(mention)
+    written, read = _believed(for_writer), _believed(for_reader)
+    if all(written[name].value == read[name].value for name in written.keys() & read.keys()):
+        return None
+    return read | written, written | read
+
+
+def _believed(mentions: Iterable[Mention]) -> dict[str, Stated]:
     """A listing is believed before a form's field, and that before a mention in passing."""
-    known = {*WELL_KNOWN.values(), *map(package_name, modules), "python"}
-    ranked: dict[str, list[tuple[int, str]]] = {}
-    for block in blocks:
-        for rank, name, value in (*_listed(block, known), *_mentioned(block, known)):
-            ranked.setdefault(_ALIASES.get(name, name), []).append((rank, value))
-    found = {}
-    for name, mentions in ranked.items():
-        best = min(rank for rank, _ in mentions)
-        values = list(dict.fromkeys(value for rank, value in mentions if rank == best))
-        others = [value for value in values if value.split("+")[0] != values[0].split("+")[0]]
+    by_name: dict[str, list[Mention]] = {}
+    for mention in mentions:
+        by_name.setdefault(mention.name, []).append(mention)
+    stated = {}
+    for name, found in by_name.items():
+        best = min(mention.rank for mention in found)
+        value, *rest = dict.fromkeys(mention.value for mention in found if mention.rank == best)
+        others = [other for other in rest if other.split("+")[0] != value.split("+")[0]]
         doubt = f"the report also names {', '.join(others[:3])}" if others else ""
-        found[name] = Stated(values[0], doubt)
-    return found
-
-
-def _listed(block: Block, known: Collection[str]) -> Iterator[tuple[int, str, str]]:
-    entries = [entry for line in block.text.split("\n") if (entry := read_entry(line))]
-    # One line in columns may be prose, such as "Ubuntu 22.04". Several beside a known name are not.
-    table = len(entries) > 2 and any(entry.name in known for entry in entries)
-    for entry in entries:
-        if entry.name in known or table or not entry.tabular:
-            loose = entry.tabular and not table
-            yield int(loose), entry.name, entry.version if loose else axes.exact(entry.version)
-
-
-def _mentioned(block: Block, known: Collection[str]) -> Iterator[tuple[int, str, str]]:
-    spellings = sorted({*known, *_ALIASES, "pytorch"}, key=len, reverse=True)
-    names = "|".join(name.replace("-", "[-_]") for name in spellings)
-    pattern = re.compile(
-        # "CUDA used to build PyTorch: 12.6" is no version of torch.
-        rf"(?i)(?<![\w/.-])(?<!used to build )({names})"
-        r"(\.__version__| (?:version|release)(?: or commit id)?)?"
-        rf"([ \t|]*(?:={{1,2}}|:|-|is)?[ \t|]*|(?<=[nd]):?[ \t]*\n\s*){_VERSION}"
-    )
-    text = re.sub(r"(?i)onnx runtime", "onnxruntime", re.sub(r"[*`\"']", "", block.text))
-    text = re.sub(r"[ \t]+", " ", _EXAMPLE.sub("", text))
-    # What `pip show` prints.
-    text = re.sub(r"(?m)^Name: (\S+)\nVersion:", r"\1 version:", text)
-    for match in pattern.finditer(text):
-        try:
-            version = str(Version(match[4]))
-        except ValueError:
-            continue
-        if "\n" in match[3] and not match[2]:
-            continue
-        before = re.split(r"\n|[.,;] | but ", text[max(0, match.start() - 80) : match.start()])[-1]
-        after = re.split(r"\n|[.,;] | but | and ", text[match.end() : match.end() + 40])[0]
-        clause = f"{before} {after}"
-        if match[2] or not _HEALTHY.search(clause) or _NEGATED.search(clause):
-            value = axes.exact(version) if "==" in match[3] else version
-            yield 1 if match[2] or ":" in match[3] else 2, package_name(match[1]), value
+        stated[name] = Stated(value, doubt)
+    return stated
 
 
 def stated_date(blocks: Sequence[Block]) -> datetime.date | None:
     """From a line such as "opened on Jun 17, 2024". Python's build date is not the report's."""
-    for line in (line for b in blocks if not b.fenced for line in b.text.split("\n")):
-        found = [match for pattern in _DATES if (match := pattern.search(line))]
-        if found and (_DATED.search(line) or found[0][0] == line.strip()) and "uild" not in line:
-            year, month, day = (found[0][part].lower() for part in ("year", "month", "day"))
-            number = int(month) if month.isdigit() else _MONTHS.index(month) + 1
-            try:
-                return datetime.date(int(year), number, int(day))
-            except ValueError:
-                continue
+    prose = "\n".join(block.text for block in blocks if not block.fenced)
+    for line in prose.split("\n"):
+        if "build" in line.lower():
+            continue
+        for pattern in _DATES:
+            match = pattern.search(line)
+            if match and (_DATED.search(line) or match[0] == line.strip()):
+                date = _date(match)
+                if date:
+                    return date
+    return None
+
+
+def _date(match: re.Match[str]) -> datetime.date | None:
+    month = match["month"].lower()
+    number = int(month) if month.isdigit() else _MONTHS.index(month) + 1
+    try:
+        return datetime.date(int(match["year"]), number, int(match["day"]))
+    except ValueError:
+        return None
+
+
+def other_machine(blocks: Sequence[Block], platform: str) -> str | None:
+    """The report's word for a system, processor or accelerator that this run does not have."""
+    text = "\n".join(block.text for block in blocks)
+    patterns = [re.compile(words) for name, words in _MACHINES.items() if name not in platform]
+    patterns += [_OTHER_PROCESSOR, _ACCELERATOR]
+    patterns.append(re.compile(r"(?i)\bx(86[_-])?64\b") if _ARM.search(platform) else _ARM)
+    for pattern in patterns:
+        match = pattern.search(text)
+        if match:
+            return match[0]
     return None

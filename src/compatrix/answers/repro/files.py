@@ -6,31 +6,60 @@ from pathlib import Path
 
 import tomli_w
 
-from compatrix.answers.repro.scripts import Script
 from compatrix.answers.repro.stack import Rebuilt
-from compatrix.errors import InputError
-from compatrix.system.files import write_atomic
+from compatrix.system.files import is_ours, refuse_to_overwrite, write_atomic
 from compatrix.system.hashing import file_digest
 
+WRITER, READER = "_writer.py", "_reader.py"
+#: The scripts stay in files of their own, where `import *` and pickled classes work as they did.
+SAVE_AND_LOAD = f"""\
+import os
+import runpy
+import shutil
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+
+
+def save(folder):
+    shutil.copytree(".", folder, dirs_exist_ok=True)
+    os.chdir(folder)
+    runpy.run_path(str(HERE / "{WRITER}"), run_name="__main__")
+
+
+def load(folder):
+    shutil.copytree(folder, ".", dirs_exist_ok=True)
+    runpy.run_path(str(HERE / "{READER}"), run_name="__main__")"""
 _WRITTEN = ".written.json"
 
 
-def case_text(script: Script, keys: Mapping[str, object]) -> str:
+def case_text(source: str, keys: Mapping[str, object]) -> str:
     # The matrix names every package, so the case adds none.
-    header = "dependencies = []\n" + (f"[tool.compatrix]\n{tomli_w.dumps(keys)}" if keys else "")
-    lines = ["/// script", *header.splitlines(), "///"]
-    return "".join(f"# {line}\n" for line in lines) + script.source + "\n"
+    lines = ["/// script", "dependencies = []"]
+    if keys:
+        lines += ["[tool.compatrix]", *tomli_w.dumps(keys).splitlines()]
+    lines.append("///")
+    return "".join(f"# {line}\n" for line in lines) + source + "\n"
 
 
-def matrix_text(stack: Rebuilt, case: str) -> str:
-    lines = ["# The reporter's stack.", "axes:"]
+def matrix_text(stack: Rebuilt, maker: Rebuilt | None, case: str) -> str:
+    lines = []
+    if maker:
+        lines += ["# The stack that wrote the reporter's file.", "made-with:", *_axes(maker)]
+    lines += ["# The reporter's stack.", "axes:", *_axes(stack), "# Today's.", "include:"]
+    bullet = "-"
+    for name, value in stack.today.items():
+        lines.append(f'  {bullet} {name}: "{value}"')
+        bullet = " "
+    return "\n".join([*lines, f"cases: [{case}]", ""])
+
+
+def _axes(stack: Rebuilt) -> list[str]:
+    lines = []
     for name, value in stack.reported.items():
         remark = f"  # guessed: {stack.guessed[name]}" if name in stack.guessed else ""
         lines.append(f'  {name}: ["{value}"]{remark}')
-    lines += ["# Today's.", "include:"]
-    for number, (name, value) in enumerate(stack.today.items()):
-        lines.append(f'  {" " if number else "-"} {name}: "{value}"')
-    return "\n".join([*lines, f"cases: [{case}]", ""])
+    return lines
 
 
 def write(folder: Path, texts: Mapping[str, str]) -> list[str]:
@@ -39,12 +68,15 @@ def write(folder: Path, texts: Mapping[str, str]) -> list[str]:
         written = dict(json.loads((folder / _WRITTEN).read_bytes()))
     except (OSError, ValueError, TypeError):
         written = {}
-    for name in texts:
-        if name not in written and (folder / name).exists():
-            raise InputError(f"{folder / name} exists, and `repro` did not write it; give --to DIR")
-    edited = [name for name in texts if file_digest(folder / name) not in ("", written.get(name))]
-    for name in texts.keys() - edited:
-        write_atomic(folder / name, texts[name])
-        written[name] = file_digest(folder / name)
+    for name in texts.keys() - written.keys():
+        refuse_to_overwrite(folder / name, "give --to DIR")
+    edited = []
+    for name, text in texts.items():
+        path = folder / name
+        if path.exists() and not is_ours(path, digests=[written[name]]):
+            edited.append(name)
+        else:
+            write_atomic(path, text)
+            written[name] = file_digest(path)
     write_atomic(folder / _WRITTEN, json.dumps(written))
     return edited

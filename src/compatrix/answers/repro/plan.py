@@ -1,19 +1,20 @@
-"""Reading a report, and writing the files that would test it."""
+"""From a report to the files that would test it."""
 
 import datetime
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from compatrix.answers.answer import Answer, counted, listed
+from compatrix.answers.answer import Answer, listed
 from compatrix.answers.repro import files
-from compatrix.answers.repro.blocks import split
-from compatrix.answers.repro.facts import Stated, stated_date, stated_versions
-from compatrix.answers.repro.scripts import Script, find_scripts
-from compatrix.answers.repro.stack import Rebuilt, rebuild
-from compatrix.answers.repro.symptoms import Symptom, find_symptom
-from compatrix.errors import InputError
+from compatrix.answers.repro.code import Script, read_script
+from compatrix.answers.repro.completing import with_echo
+from compatrix.answers.repro.facts import Stated, stated_date, stated_versions, two_environments
+from compatrix.answers.repro.report import Report, read_report
+from compatrix.answers.repro.scripts import joined
+from compatrix.answers.repro.stack import Known, Rebuilt, rebuild
+from compatrix.answers.repro.symptoms import Symptom
 from compatrix.model.axes import SYMBOLS, is_package
 from compatrix.sources.pypi.index import Index
 from compatrix.sources.pypi.settings import read_settings
@@ -33,71 +34,167 @@ class Corrections:
 
 @dataclass(frozen=True)
 class Plan:
+    """What to run for one report, on which stacks, and what to look for."""
+
     case: Path
-    matrix: Path
+    report: Report
+    #: As it will run: with the user's edits, if it has any.
     script: Script
     stack: Rebuilt
+    #: The stack on which the script's writer runs, where the report is about two environments.
+    maker: Rebuilt | None
+    #: None where the report quotes none, or the user has said what to look for.
     symptom: Symptom | None
+    #: The keys for the case's header.
+    header: Mapping[str, object]
     notes: list[str]
 
+    @property
+    def folder(self) -> Path:
+        return self.case.parent
 
-def prepare(report: Path, folder: Path | None, given: Corrections) -> Plan:
-    blocks = split(read_text(report))
-    scripts = find_scripts(blocks)
-    if not scripts:
-        raise InputError(f"{report}: no script: it holds no valid Python that imports a package")
-    if given.script > len(scripts):
-        raise InputError(f"--script {given.script}: it holds {counted(len(scripts), 'script')}")
-    script = scripts[given.script - 1]
-    stated = stated_versions(blocks, script.modules)
-    stated |= {name: Stated(value) for name, value in given.versions.items()}
-    stated = {name: one for name, one in stated.items() if one.value not in SYMBOLS}
-    index = Index(read_settings(Path.cwd(), (), own_cache=False))
-    added = [name for name in given.versions if is_package(name)]
-    quoted = find_symptom(blocks, script)
-    missing = quoted.missing_module if quoted else None
-    stack = rebuild(index, script, stated, given.date or stated_date(blocks), added, missing)
-    symptom = None if given.header else quoted
-    header = dict(given.header)
-    if symptom and symptom.pattern:
-        header["bug-output"] = symptom.pattern
-    if not given.header and (healthy := script.inverted_status):
-        header |= {"bug-exit-code": 0, "ok-exit-code": healthy}
+    @property
+    def matrix(self) -> Path:
+        return self.folder / "matrix.yaml"
+
+    @property
+    def script_file(self) -> Path:
+        return self.folder / files.READER if self.maker else self.case
+
+    def texts(self) -> dict[str, str]:
+        """Each file to write, by its name."""
+        source, helpers = self.script.source, {}
+        if self.maker and self.script.writer:
+            helpers = {files.WRITER: f"{self.script.writer.source}\n", files.READER: f"{source}\n"}
+            source = files.SAVE_AND_LOAD
+        header = dict(self.header)
+        data = [*helpers, *self._supplied_files()]
+        if data:
+            header["files"] = data
+        return {
+            **helpers,
+            self.case.name: files.case_text(source, header),
+            self.matrix.name: files.matrix_text(self.stack, self.maker, self.case.name),
+        }
+
+    def _supplied_files(self) -> list[str]:
+        """The files that the script names, and the user has put beside it."""
+        names = self.script.file_names
+        if self.script.writer:
+            names += self.script.writer.file_names
+        supplied = []
+        for name in dict.fromkeys(names):
+            if is_beside(name) and len(name) < 200 and (self.folder / name).is_file():
+                supplied.append(name)
+        return supplied
+
+
+def is_beside(file_name: str) -> bool:
+    """Whether a name leads to a file in or under the script's folder."""
+    return not re.search(r"^[/~]|[\\:]|\.\.", file_name)
+
+
+def prepare(path: Path, folder: Path | None, given: Corrections) -> Plan:
+    """Read a report, and write its case and its matrix."""
+    report, count = read_report(path, given.script)
+    script, stack, maker = _stacks(report, given)
+    # Outside a prompt too, a script that prints nothing was pasted from one or from a notebook.
+    silent = "print" not in script.calls and not script.judges_itself and not report.symptom
+    if script.interactive or silent:
+        script = with_echo(script)
 
     notes = list(stack.notes)
-    if len(scripts) > 1:
-        notes.append(f"This is script {given.script} of {len(scripts)}; --script N takes another.")
-    if script.undefined:
-        notes.append(f"The script uses {listed(sorted(script.undefined))} without defining it.")
+    if count > 1:
+        notes.append(f"This is script {given.script} of {count}; --script N takes another.")
     # The prefix keeps a report named onnx.md from hiding the package of that name.
-    name = "repro_" + re.sub(r"\W+", "_", report.stem, flags=re.ASCII).strip("_")
-    folder = folder or Path(name)
-    texts = {
-        f"{name}.py": files.case_text(script, header),
-        "matrix.yaml": files.matrix_text(stack, f"{name}.py"),
-    }
-    for edited in files.write(folder, texts):
-        notes.append(f"{folder / edited} has been edited, and is used as it is.")
-    return Plan(folder / f"{name}.py", folder / "matrix.yaml", script, stack, symptom, notes)
+    name = "repro_" + re.sub(r"\W+", "_", path.stem, flags=re.ASCII).strip("_")
+    case = (folder or Path(name)) / f"{name}.py"
+    symptom = None if given.header else report.symptom
+    header = given.header or _header(script, symptom)
+    plan = Plan(case, report, script, stack, maker, symptom, header, notes)
+
+    for edited in files.write(plan.folder, plan.texts()):
+        notes.append(f"{plan.folder / edited} has been edited, and is used as it is.")
+        if edited == plan.script_file.name:
+            plan = _with_edited_script(plan)
+    if plan.script.undefined:
+        notes.append(
+            f"The script uses {listed(sorted(plan.script.undefined))} without defining it."
+        )
+    return plan
+
+
+def _stacks(report: Report, given: Corrections) -> tuple[Script, Rebuilt, Rebuilt | None]:
+    """The script, its stack, and its writer's stack if that is another."""
+    index = Index(read_settings(Path.cwd(), (), own_cache=False))
+    script, writer = report.script, report.script.writer
+    if writer:
+        both = two_environments(report.blocks, writer, script)
+        if both:
+            # --axis corrects the reader's versions.
+            for_writer = _known(report, both[0], replace(given, versions={}))
+            stack = rebuild(index, script, _known(report, both[1], given))
+            return script, stack, rebuild(index, writer, for_writer)
+        script = joined(writer, script)
+    stated = stated_versions(report.blocks, script.modules)
+    return script, rebuild(index, script, _known(report, stated, given)), None
+
+
+def _known(report: Report, stated: Mapping[str, Stated], given: Corrections) -> Known:
+    versions = dict(stated)
+    for name, value in given.versions.items():
+        versions[name] = Stated(value)
+        if value in SYMBOLS:
+            del versions[name]
+    return Known(
+        versions,
+        given.date or stated_date(report.blocks),
+        added=[name for name in given.versions if is_package(name)],
+        lacked=report.symptom.missing_module if report.symptom else None,
+        words=set(re.findall(r"[\w-]+", report.text.lower())),
+    )
+
+
+def _header(script: Script, symptom: Symptom | None) -> dict[str, object]:
+    header: dict[str, object] = {}
+    if symptom and symptom.pattern:
+        header["bug-output"] = symptom.pattern
+    if script.inverted_status:
+        header |= {"bug-exit-code": 0, "ok-exit-code": script.inverted_status}
+    return header
+
+
+def _with_edited_script(plan: Plan) -> Plan:
+    edited = read_script(read_text(plan.script_file))
+    if edited is None:
+        # Loading the matrix says what is wrong with it.
+        return plan
+    return replace(plan, script=replace(plan.script, source=edited.source, tree=edited.tree))
 
 
 def preview(plan: Plan) -> Answer:
     """All that would run, for a person to read first."""
-    source, stack = read_text(plan.case), plan.stack
-    lines = [f"--- {plan.case}", *source.rstrip().split("\n"), f"--- {plan.matrix}"]
-    lines += [*read_text(plan.matrix).rstrip().split("\n"), "---", *plan.notes]
+    lines = []
+    for name in plan.texts():
+        lines += [f"--- {plan.folder / name}", *read_text(plan.folder / name).rstrip().split("\n")]
+    lines += ["---", *plan.notes]
+    if plan.stack.optional:
+        optional = listed(plan.stack.optional)
+        lines.append(f"If the bug does not show, it is tried again with {optional} installed.")
     if plan.symptom:
         lines.append(f"The reported symptom: {plan.symptom.text}")
-    fields = {
+    fields: dict[str, object] = {
         "case": str(plan.case),
         "matrix": str(plan.matrix),
-        "script": source,
-        "reported": stack.reported,
-        "today": stack.today,
-        "guessed": stack.guessed,
-        "symptom": plan.symptom and plan.symptom.text,
+        "script": read_text(plan.script_file),
+        "reported": plan.stack.reported,
+        "today": plan.stack.today,
+        "made_with": plan.maker.reported if plan.maker else None,
+        "guessed": plan.stack.guessed,
+        "symptom": plan.symptom.text if plan.symptom else None,
         "ran": False,
         "verdict": None,
+        "missing": [],
     }
     sentence = "Nothing was run. This is a stranger's code: read it, and then add --run."
     return Answer(fields, lines, sentence)

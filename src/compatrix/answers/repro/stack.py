@@ -3,17 +3,18 @@
 Only index pages and metadata are read. Solving could build a package that a stranger named.
 """
 
+import contextlib
 import datetime
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
+from compatrix.answers.repro.code import Script
 from compatrix.answers.repro.facts import Stated
-from compatrix.answers.repro.scripts import Script
 from compatrix.envs.versions import in_range
 from compatrix.errors import InputError
 from compatrix.model import axes
@@ -33,61 +34,85 @@ _IMPLIED = {
     r"dynamo\s*=\s*True|dynamo_export": ("onnxscript",),
     r"onnxruntime(\.| import .*)(quantization|tools|transformers)": ("onnx",),
 }
+#: Packages such as sympy work in another way when one of these is installed. A reporter nearly
+#: always has the first, and has the others if the report names them.
+_OPTIONAL = ("numpy", "scipy", "matplotlib", "gmpy2", "python-flint")
+
+
+@dataclass(frozen=True)
+class Known:
+    """What the report and the user say of one environment."""
+
+    versions: Mapping[str, Stated]
+    date: datetime.date | None
+    #: Packages that the user has added.
+    added: Sequence[str]
+    #: A module that the reporter lacked.
+    lacked: str | None
+    #: The report's words.
+    words: Collection[str]
 
 
 @dataclass
 class Rebuilt:
-    #: The reporter's cell and today's, as axis values.
+    """The reporter's cell and today's, as axis values."""
+
     reported: dict[str, str] = field(default_factory=dict)
     today: dict[str, str] = field(default_factory=dict)
+    #: The packages that the script imports.
+    imported: list[str] = field(default_factory=list)
     #: Why a value of the reporter's cell is a guess.
     guessed: dict[str, str] = field(default_factory=dict)
+    #: Packages to add, with the reporter's values, if the bug does not show without them.
+    optional: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
 
-def rebuild(
-    index: Index,
-    script: Script,
-    stated: Mapping[str, Stated],
-    date: datetime.date | None,
-    given: Sequence[str],
-    missing: str | None,
-) -> Rebuilt:
-    """`given` names packages that the user has added, `missing` a module the reporter lacked."""
-    stack, today = Rebuilt(), datetime.datetime.now(datetime.UTC).date()
-    imported = []
+def rebuild(index: Index, script: Script, known: Known) -> Rebuilt:
+    stack, stated = Rebuilt(), known.versions
+    _find_imported(stack, script, known)
+    implied = []
+    for pattern, needs in _IMPLIED.items():
+        if re.search(pattern, script.source):
+            implied += [name for name in needs if name != known.lacked]
+    names = list(dict.fromkeys([*stack.imported, *known.added, *implied]))
+    for name in names:
+        if not index.releases(name):
+            raise InputError(f"the script needs {name}, and the index has no such package")
+
+    today = datetime.datetime.now(datetime.UTC).date()
+    values = {name: stated[name].value for name in names if name in stated}
+    day = _day(index, stack, values, known.date, today)
+    stack.reported = {"python": _python(stack, stated.get("python"), day), "as-of": str(day)}
+    stack.today = {"python": f"3.{sys.version_info.minor}", "as-of": str(today)}
+    for name in names:
+        stack.reported[name] = _value(index, stack, name, stated.get(name), day)
+        # The newest numpy would conflict with a package that caps it.
+        stack.today[name] = "latest" if name in stack.imported and name != "numpy" else "auto"
+    for name in _beneath(index, stack.reported, stated, day):
+        stack.reported[name] = _value(index, stack, name, stated[name], day)
+        stack.today[name] = "auto"
+    if "onnx" in implied and "torch" in names:
+        # The default exporter has come to need it.
+        stack.today.setdefault("onnxscript", "auto")
+    for name in _OPTIONAL:
+        likely = name == _OPTIONAL[0] or name in known.words
+        if likely and name not in (*stack.reported, known.lacked) and index.releases(name):
+            stack.optional[name] = _value(index, Rebuilt(), name, stated.get(name), day)
+    return stack
+
+
+def _find_imported(stack: Rebuilt, script: Script, known: Known) -> None:
     for module in script.modules:
         name = WELL_KNOWN.get(module, package_name(module))
-        if module in WELL_KNOWN or name in stated or name in given:
-            imported.append(name)
+        if module in WELL_KNOWN or name in known.versions or name in known.added:
+            stack.imported.append(name)
         else:
             # It may be the reporter's own file, and a package of that name anybody's.
             stack.notes.append(
                 f"The script imports {module}, which the report does not list as a package; "
                 f"if it is one, add --axis {name}=auto."
             )
-    implied = [n for key, ns in _IMPLIED.items() if re.search(key, script.source) for n in ns]
-    implied = [name for name in implied if name != missing]
-    names = list(dict.fromkeys([*imported, *given, *implied]))
-    for name in names:
-        if not index.releases(name):
-            raise InputError(f"the script needs {name}, and the index has no such package")
-    day = _day(index, stack, {n: stated[n].value for n in names if n in stated}, date, today)
-    python = _python(stack, stated.get("python"), day)
-    stack.reported = {"python": python, "as-of": str(day)}
-    stack.today = {"python": f"3.{sys.version_info.minor}", "as-of": str(today)}
-    for name in names:
-        stack.reported[name] = _value(index, stack, name, stated.get(name), day)
-        stack.today[name] = "latest" if name in imported and name != "numpy" else "auto"
-    for name in _beneath(index, stack.reported, stated, day):
-        stack.reported[name], stack.today[name] = (
-            _value(index, stack, name, stated[name], day),
-            "auto",
-        )
-    if "onnx" in implied and "torch" in names:
-        # The default exporter has come to need it.
-        stack.today.setdefault("onnxscript", "auto")
-    return stack
 
 
 def _fitting(index: Index, name: str, value: str, day: datetime.date | None) -> list[str]:
@@ -109,24 +134,27 @@ def _day(
     """The report's date, unless a version that it names came out later."""
     days = []
     for name, value in values.items():
-        first = {*map(Version, _fitting(index, name, value, None)[:1])}
-        times = [file.published for file in index.files(name) if file.version in first]
-        days += [min(time.date() for time in times if time)] if any(times) else []
-        if nightly := re.search(r"dev(20\d\d)(0[1-9]|1[012])([012][1-8])", value):
-            days.append(datetime.date(*map(int, nightly.groups())))
+        first = {Version(version) for version in _fitting(index, name, value, None)[:1]}
+        for_first = [file for file in index.files(name) if file.version in first]
+        uploads = [file.published.date() for file in for_first if file.published]
+        if uploads:
+            days.append(min(uploads))
+        nightly = re.search(r"dev(20\d{6})", value)
+        if nightly:
+            with contextlib.suppress(ValueError):
+                days.append(datetime.date.fromisoformat(nightly[1]))
     if date and all(day <= date for day in days):
         return min(date, today)
-    stack.guessed["as-of"] = (
-        "a week after the newest release that the report names"
-        if days
-        else "the report has no date"
-    )
-    return min(max(days) + _SETTLING, today) if days else today
+    if not days:
+        stack.guessed["as-of"] = "the report has no date"
+        return today
+    stack.guessed["as-of"] = "a week after the newest release that the report names"
+    return min(max(days) + _SETTLING, today)
 
 
 def _python(stack: Rebuilt, stated: Stated | None, day: datetime.date) -> str:
-    if stated and (minor := Version(stated.value).minor) >= 8 and stated.value.startswith("3."):
-        return f"3.{minor}"
+    if stated and stated.value.startswith("3.") and Version(stated.value).minor >= 8:
+        return f"3.{Version(stated.value).minor}"
     if stated:
         stack.guessed["python"] = f"the report's {stated.value} is too old for compatrix"
         return "3.8"
@@ -156,14 +184,15 @@ def _beneath(
 ) -> list[str]:
     """The stated packages that the script's own depend on. A long listing holds many others."""
     pending = [name for name in chosen if axes.is_package(name)]
-    seen, found = set(pending), list[str]()
+    seen = set(pending)
     while pending and any(axes.is_package(name) and name not in seen for name in stated):
         name = pending.pop()
         value = chosen.get(name) or (stated[name].value if name in stated else "auto")
         versions = _fitting(index, name, value, day) or _fitting(index, name, "auto", day)
         wanted = SpecifierSet(f"=={versions[-1]}" if versions else "<0")
         files = [file for file in index.files(name) if wanted.contains(file.version, True)]
-        if not (wheel := wheel_for(files, machine.subdir(), chosen["python"])):
+        wheel = wheel_for(files, machine.subdir(), chosen["python"])
+        if not wheel:
             continue
         for needed in distinfo.dependencies(index.metadata(wheel)):
             # torch pins its GPU libraries exactly, and they depend on the reporter's build.
@@ -171,5 +200,4 @@ def _beneath(
             if needed.name not in seen and "extra" not in needed.marker and not gpu:
                 seen.add(needed.name)
                 pending.append(needed.name)
-                found += [needed.name] if needed.name in stated else []
-    return sorted(found)
+    return sorted(name for name in seen - chosen.keys() if name in stated)

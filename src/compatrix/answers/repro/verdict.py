@@ -1,126 +1,174 @@
-"""Running a report on its own stack and today's."""
+"""Running a report on its own stack and today's, and saying what that shows."""
 
+import enum
 import re
-from typing import Literal
+from collections.abc import Sequence
+from dataclasses import replace
 
 from compatrix.answers.answer import Answer, listed
+from compatrix.answers.repro import files
+from compatrix.answers.repro.experiments import Comparison, compare
+from compatrix.answers.repro.gaps import find_gaps
 from compatrix.answers.repro.plan import Plan, preview
-from compatrix.answers.trials import Trial, Trials, require_same, require_steady, stack_text
+from compatrix.answers.repro.runs import Run, Seen, is_marked
+from compatrix.answers.trials import Trials, require_same, stack_text
 from compatrix.errors import InputError
 from compatrix.model.case import Header
-from compatrix.model.row import Row
+from compatrix.model.cell import Cell
 
-#: `other` is a failure, but not the one reported. An `unclear` one may be the bug, or its fix.
-Seen = Literal["bug", "passes", "other", "unclear", "unrun"]
 
-# These say that the script lacks something of the reporter's, unless the report is about them.
-_INCOMPLETE = re.compile(
-    r"(FileNotFound|ModuleNotFound|Name|Syntax|URL)Error|NoSuchFile|No such file"
-    r"|File doesn't exist"
-)
+class Verdict(enum.StrEnum):
+    REPRODUCES = "reproduces"
+    FIXED = "fixed since"
+    CANNOT_REPRODUCE = "cannot reproduce"
 
 
 def judge(trials: Trials, plan: Plan) -> Answer:
     cells = trials.runner.cells()
-    if len(cells) > 2 or not trials.checks:
-        raise InputError(f"{plan.matrix} has grown past two cells; use `run -m {plan.matrix}`")
-    ran = trials.run_all([cells[0]]) + trials.run_all([cells[-1]])
-    header = trials.checks[0].case.header
-    marked = _is_marked(header)
-    seen = [_seen(trial, plan, header) for trial in ran]
-    if "bug" in seen and "passes" in seen:
-        for first, second in zip(ran, trials.run_all(cells, anew=True), strict=True):
-            require_same(_seen(first, plan, header), _seen(second, plan, header), first, second)
-    old, new = (stack_text(trial) for trial in ran)
-    causes = [_cause(trial) for trial in ran]
-    can_tell = plan.symptom or marked or plan.script.judges_itself
-    verdict: str | None = "reproduces"
-    if seen == ["bug", "passes"]:
-        verdict = "fixed since"
-        sentence = f"Fixed since: it reproduces with {old} ({causes[0]}), and passes with {new}."
-    elif seen == ["bug", "bug"]:
-        sentence = f"It reproduces with {old}, and still with {new}: {causes[1]}."
-    elif seen[0] == "bug":
-        how = "ends in another way" if seen[1] == "other" else "could not be run"
-        sentence = f"It reproduces with {old} ({causes[0]}). With {new} it {how}: {causes[1]}."
-    elif seen[1] == "bug" and (plan.symptom or marked):
-        sentence = f"It reproduces with {new} ({causes[1]}), but not with {old} ({causes[0]})."
-    elif seen[0] == "unrun":
-        verdict, sentence = None, f"No verdict: the reporter's stack could not be run: {causes[0]}."
-    elif seen[0] == "unclear":
-        verdict = None
-        sentence = (
-            f"No verdict: with {old} the script fails ({causes[0]}), but the report does not "
-            "quote its error. If this is the bug, give --bug-output."
+    if len(cells) > 2 or len(trials.checks) != 1:
+        raise InputError(
+            f"{plan.matrix} is no longer one script on two stacks; use `run -m {plan.matrix}`"
         )
-    elif seen[0] == "other":
-        verdict = "cannot reproduce"
-        sentence = f"Cannot reproduce: with {old} the script ends in another way: {causes[0]}."
-    elif can_tell:
-        verdict = "cannot reproduce"
-        sentence = f"Cannot reproduce: the script passes with {old}"
-        sentence += f" and with {new}." if seen[1] == "passes" else f". With {new}: {causes[1]}."
-    else:
-        verdict = None
-        sentence = (
-            f"No verdict: the script runs to its end with {old}, but it checks nothing and the "
-            "report quotes no error. Give --bug-output, or add an assert to the case."
-        )
-    lines = [*plan.notes]
-    for title, trial, word, cause in zip(("reported", "today"), ran, seen, causes, strict=True):
-        lines.append(
-            f"{title:8}  {word:7}  {stack_text(trial)}" + (f": {cause}" * (word != "passes"))
-        )
-        output = [line for row in trial.rows if row.case for line in row.log.splitlines()]
-        lines += [f"    {line[:200]}" for line in output[-6:] if verdict is None]
-    if "bug" in seen and not (plan.symptom or marked):
-        lines.append("The report quotes no error, so any failure of the script counts as the bug.")
-    if guessed := list(plan.stack.guessed):
-        sentence += f" Guessed: {listed('the date' if n == 'as-of' else n for n in guessed)}."
-    results = {
-        title: {"cell": trial.cell.id, "seen": word, "cause": cause, "packages": trial.packages}
-        for title, trial, word, cause in zip(("reported", "today"), ran, seen, causes, strict=True)
+    comparison = _run(trials, [cells[0], cells[-1]], plan)
+    if comparison.old.seen == Seen.PASSES and Seen.BUG not in comparison.seen:
+        plan, comparison = _with_optional_packages(trials, plan, comparison)
+    if Seen.BUG in comparison.seen and Seen.PASSES in comparison.seen:
+        _confirm(trials, plan, comparison)
+    _keep_what_was_found(plan, comparison)
+    return _answer(comparison, plan, _header(trials))
+
+
+def only_definitions(plan: Plan) -> Answer:
+    """For a script that would pass without doing anything."""
+    gap = f"The script defines things and runs nothing: add the call to {plan.script_file}."
+    return Answer({**preview(plan).fields, "missing": [gap]}, plan.notes, f"No verdict. {gap}", 2)
+
+
+def _header(trials: Trials) -> Header:
+    return trials.checks[0].case.header
+
+
+def _run(trials: Trials, cells: Sequence[Cell], plan: Plan, *, anew: bool = False) -> Comparison:
+    # One after the other, since a bug may depend on the machine's load.
+    ran = [trials.run_all([cell], anew=anew)[0] for cell in cells]
+    return compare(ran, plan, _header(trials))
+
+
+def _with_optional_packages(
+    trials: Trials, plan: Plan, comparison: Comparison
+) -> tuple[Plan, Comparison]:
+    """The plan and the runs with those packages, if the bug shows then."""
+    old, new, stack = comparison.old.trial, comparison.new.trial, plan.stack
+    added = {name: value for name, value in stack.optional.items() if name not in old.packages}
+    if not added:
+        return plan, comparison
+    for_today = dict.fromkeys(added, "auto")
+    cells = [Cell.of({**old.cell.axes, **added}), Cell.of({**new.cell.axes, **for_today})]
+    again = _run(trials, cells, plan)
+    if Seen.BUG not in again.seen:
+        return replace(
+            plan, notes=[*plan.notes, f"It was tried with {listed(added)} too."]
+        ), comparison
+    stack = replace(
+        stack,
+        reported=stack.reported | added,
+        today=stack.today | for_today,
+        guessed=stack.guessed | dict.fromkeys(added, "the bug shows only with it installed"),
+    )
+    note = f"The bug shows only with {listed(added)} installed, which the script does not import."
+    return replace(plan, stack=stack, notes=[*plan.notes, note]), again
+
+
+def _confirm(trials: Trials, plan: Plan, first: Comparison) -> None:
+    """A difference between the stacks must show again in new processes."""
+    second = _run(trials, [first.old.trial.cell, first.new.trial.cell], plan, anew=True)
+    for before, after in ((first.old, second.old), (first.new, second.new)):
+        require_same(before.seen, after.seen, before.trial, after.trial)
+
+
+def _keep_what_was_found(plan: Plan, comparison: Comparison) -> None:
+    """Write the symptom and the added packages down, so that `run` and `bisect` see the bug too."""
+    if Seen.BUG not in comparison.seen:
+        return
+    header, symptom = dict(plan.header), comparison.symptom
+    if symptom and symptom.pattern:
+        runs = (comparison.old, comparison.new)
+        found = [bool(re.search(symptom.pattern, run.row.log, re.MULTILINE)) for run in runs]
+        if found == [run.seen == Seen.BUG for run in runs]:
+            header["bug-output"] = symptom.pattern
+    files.write(plan.folder, replace(plan, header=header).texts())
+
+
+def _answer(comparison: Comparison, plan: Plan, header: Header) -> Answer:
+    verdict, sentence, missing = _conclude(comparison, plan, header)
+    if verdict and plan.stack.guessed:
+        names = ["the date" if name == "as-of" else name for name in plan.stack.guessed]
+        sentence += f" Guessed: {listed(names)}."
+    runs = {"reported": comparison.old, "today": comparison.new}
+    lines = list(plan.notes)
+    results = {}
+    for title, run in runs.items():
+        lines += _describe(title, run, with_output=verdict is None)
+        results[title] = {
+            "cell": run.trial.cell.id,
+            "seen": run.seen,
+            "cause": run.cause,
+            "packages": run.trial.packages,
+        }
+    if Seen.BUG in comparison.seen and not (comparison.symptom or is_marked(header)):
+        lines.append("The report quotes no error, so the script's own check counts as the bug.")
+    fields = {
+        **preview(plan).fields,
+        "symptom": comparison.symptom.text if comparison.symptom else None,
+        "ran": True,
+        "verdict": verdict,
+        "missing": missing,
+        "results": results,
     }
-    fields = {**preview(plan).fields, "ran": True, "verdict": verdict, "results": results}
     return Answer(fields, lines, sentence, 0 if verdict else 2)
 
 
-def _deciding(trial: Trial) -> Row:
-    broken = [row for row in trial.rows if not row.case and row.outcome != "pass"]
-    broken = [row for row in broken if row.stage != "pip-check"]
-    unwell = [row for row in trial.rows if row.case and row.outcome != "pass"]
-    return (*broken, *unwell, *trial.by_subject.values())[0]
+def _describe(title: str, run: Run, *, with_output: bool) -> list[str]:
+    lines = [f"{title:8}  {run.seen:7}  {stack_text(run.trial)}"]
+    if run.seen != Seen.PASSES:
+        lines[0] += f": {run.cause}"
+    if with_output and run.row.case:
+        lines += [f"    {line[:200]}" for line in run.row.log.splitlines()[-6:]]
+    return lines
 
 
-def _cause(trial: Trial) -> str:
-    return (_deciding(trial).cause or "it passes").rpartition("healthy run does: ")[2]
+def _conclude(
+    comparison: Comparison, plan: Plan, header: Header
+) -> tuple[Verdict | None, str, list[str]]:
+    """The verdict, its sentence, and what is missing if there is none."""
+    old, new = comparison.old, comparison.new
+    then, now = stack_text(old.trial), stack_text(new.trial)
+    if plan.maker:
+        written = ", ".join(f"{name} {plan.maker.reported[name]}" for name in plan.maker.imported)
+        then += f", on a file written with {written}"
+    shown = f"reproduces with {then} ({old.cause})"
 
+    if comparison.seen == (Seen.BUG, Seen.PASSES):
+        instead = f" ({new.cause})" if comparison.symptom and old.row.cause is None else ""
+        return Verdict.FIXED, f"Fixed since: it {shown}, and passes with {now}{instead}.", []
+    if old.seen == Seen.BUG and old.crashed and new.error and not new.crashed:
+        gap = (
+            f"The crash {shown}. With {now} it raises {new.error} instead, which may be the fix or "
+            f"may only come first: if it is the right answer, catch it in {plan.script_file}."
+        )
+        return None, f"No verdict. {gap}", [gap]
+    if comparison.seen == (Seen.BUG, Seen.BUG):
+        sentence = f"It reproduces with {then}, and still with {now}: {new.cause}."
+        return Verdict.REPRODUCES, sentence, []
+    if old.seen == Seen.BUG:
+        how = "could not be run" if new.seen == Seen.UNRUN else "ends in another way"
+        return Verdict.REPRODUCES, f"It {shown}. With {now} it {how}: {new.cause}.", []
+    if new.seen == Seen.BUG and (comparison.symptom or is_marked(header)):
+        sentence = f"It reproduces with {now} ({new.cause}), but not with {then} ({old.cause})."
+        return Verdict.REPRODUCES, sentence, []
 
-def _is_marked(header: Header) -> bool:
-    return bool(header.bug_output or header.bug_exit_codes)
-
-
-def _seen(trial: Trial, plan: Plan, header: Header) -> Seen:
-    trial.require_no_fault()
-    require_steady(trial.failures)
-    row, symptom = _deciding(trial), plan.symptom
-    if row.outcome == "pass":
-        return "passes"
-    if row not in trial.failures:
-        return "other" if row.outcome == "blocked" else "unrun"
-    cause = row.cause or ""
-    # A stack that lacks a module was rebuilt wrongly, and the script never started.
-    other: Seen = "unrun" if row.case is None and "ModuleNotFoundError" in cause else "other"
-    if symptom and symptom.pattern is None:
-        killed = row.outcome == "crash" and any(name in cause for name in symptom.signals)
-        return "bug" if killed else other
-    if row.case is None:
-        # The import that broke may be the very thing that was reported.
-        if header.bug_output:
-            return "bug" if re.search(header.bug_output, row.log, re.MULTILINE) else other
-        return other if _is_marked(header) or plan.script.judges_itself else "unclear"
-    if symptom:
-        return "bug" if row.outcome == "fail" else "other"
-    if _INCOMPLETE.search(cause) or row.outcome == "timeout":
-        return "other"
-    return "bug" if _is_marked(header) or plan.script.judges_itself else "unclear"
+    gaps = find_gaps(comparison, plan, header)
+    if gaps:
+        return None, " ".join(["No verdict.", *gaps]), gaps
+    today = f" and with {now}." if new.seen == Seen.PASSES else f". With {now}: {new.cause}."
+    return Verdict.CANNOT_REPRODUCE, f"Cannot reproduce: the script passes with {then}{today}", []

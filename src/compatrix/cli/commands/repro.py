@@ -5,7 +5,7 @@ import datetime
 from pathlib import Path
 
 from compatrix.answers.repro.plan import Corrections, prepare, preview
-from compatrix.answers.repro.verdict import judge
+from compatrix.answers.repro.verdict import judge, only_definitions
 from compatrix.answers.trials import Trials
 from compatrix.cli import asking, flags
 from compatrix.cli.output import say
@@ -37,14 +37,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     plan = prepare(arguments.report, arguments.to, _corrections(arguments))
+    if plan.script.only_defines:
+        answer = only_definitions(plan) if arguments.run else preview(plan)
+        return asking.tell(arguments, answer)
     matrix = load(plan.matrix)
     if not arguments.run:
         return asking.tell(arguments, preview(plan))
     say(printable("\n".join(preview(plan).lines)))
     with Progress() as progress:
-        answer = judge(
-            Trials(matrix, flags.run_options(arguments), progress, checks_of(matrix)), plan
-        )
+        trials = Trials(matrix, flags.run_options(arguments), progress, checks_of(matrix))
+        answer = judge(trials, plan)
     return asking.tell(arguments, answer)
 
 
@@ -55,12 +57,13 @@ def _corrections(arguments: argparse.Namespace) -> Corrections:
         if others or not isinstance(value, str) or not (axes.is_package(name) or name == "python"):
             raise InputError(f"--axis {name}: expected one version of Python or of a package")
         versions[name] = value
-    keys = ("bug-output", "bug-exit-code", "ok-exit-code")
-    header = {key: vars(arguments)[key.replace("-", "_")] for key in keys}
-    day = arguments.date and read_date(wrap(arguments.date, "--date"))[:10]
-    return Corrections(
-        arguments.script,
-        datetime.date.fromisoformat(day) if day else None,
-        versions,
-        {key: value for key, value in header.items() if value is not None},
-    )
+    keys = {
+        "bug-output": arguments.bug_output,
+        "bug-exit-code": arguments.bug_exit_code,
+        "ok-exit-code": arguments.ok_exit_code,
+    }
+    header = {key: value for key, value in keys.items() if value is not None}
+    date = None
+    if arguments.date:
+        date = datetime.date.fromisoformat(read_date(wrap(arguments.date, "--date"))[:10])
+    return Corrections(arguments.script, date, versions, header)

@@ -1,0 +1,206 @@
+"""A report's script, and what can be told of it without running it."""
+
+import ast
+import builtins
+import re
+import sys
+import warnings
+from dataclasses import dataclass
+from functools import cached_property
+
+_PRESENT = {*dir(builtins), "__file__", "_"}
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_FILE_NAME = re.compile(r"[\w./\\:~ -]*[\w-]\.[A-Za-z][A-Za-z0-9]{0,10}")
+_WRITING = re.compile(r"(?i)save|dump|write|export|tofile|to_(csv|pickle)")
+_RANDOM = re.compile(r"\brand(n|int|om|perm|_like|n_like)?\b|default_rng\(\)")
+_SEEDED = re.compile(r"seed|RandomState\(\w|default_rng\(\w")
+
+
+@dataclass(frozen=True)
+class Script:
+    """Valid Python, taken from one or more of a report's blocks."""
+
+    source: str
+    tree: ast.Module
+    #: The positions of the blocks that it was made from.
+    blocks: tuple[int, ...] = ()
+    #: It was typed at a prompt, which shows the value of each expression.
+    interactive: bool = False
+    #: An earlier script of the report, which writes a file that this one reads.
+    writer: "Script | None" = None
+
+    @cached_property
+    def modules(self) -> list[str]:
+        """The third-party modules that it imports."""
+        found = []
+        for node in ast.walk(self.tree):
+            if isinstance(node, ast.Import):
+                found += [alias.name for alias in node.names]
+            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+                found.append(node.module)
+        tops = dict.fromkeys(name.partition(".")[0] for name in found)
+        return [name for name in tops if name not in sys.stdlib_module_names]
+
+    @cached_property
+    def defined(self) -> set[str]:
+        names = set()
+        for node in ast.walk(self.tree):
+            if isinstance(node, ast.alias):
+                names.add(node.asname or node.name.partition(".")[0])
+            elif isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
+                names.add(node.id)
+            elif isinstance(node, ast.arg):
+                names.add(node.arg)
+            elif isinstance(node, (*_DEFINITIONS, ast.ExceptHandler, ast.MatchAs)) and node.name:
+                names.add(node.name)
+        return names
+
+    @cached_property
+    def unbound(self) -> set[str]:
+        """The names that it uses and never binds. An `import *` may supply them."""
+        used = {node.id for node in ast.walk(self.tree) if isinstance(node, ast.Name)}
+        return used - self.defined - _PRESENT
+
+    @property
+    def undefined(self) -> set[str]:
+        return set() if "*" in self.defined else self.unbound
+
+    @cached_property
+    def calls(self) -> list[str]:
+        """What it calls, as in `np.testing.assert_equal`."""
+        return [_called(node) for node in ast.walk(self.tree) if isinstance(node, ast.Call)]
+
+    @cached_property
+    def texts(self) -> list[str]:
+        found = []
+        for node in ast.walk(self.tree):
+            if isinstance(node, ast.Constant) and isinstance(node.value, str):
+                found.append(node.value)
+        return found
+
+    @property
+    def file_names(self) -> list[str]:
+        """The strings in it that look like the names of files."""
+        return [text for text in dict.fromkeys(self.texts) if _FILE_NAME.fullmatch(text[:300])]
+
+    @property
+    def writes_files(self) -> bool:
+        opens_to_write = "open" in self.calls and {"w", "wb"} & set(self.texts)
+        return bool(opens_to_write) or any(_WRITING.search(call) for call in self.calls)
+
+    @cached_property
+    def acts(self) -> bool:
+        """Whether it does more than import and define."""
+        for statement in self.tree.body:
+            if not isinstance(statement, _DEFINITIONS) and _holds(statement, ast.Call, ast.Assert):
+                return True
+        return False
+
+    @property
+    def uncalled(self) -> list[ast.FunctionDef]:
+        """The top-level functions that nothing uses."""
+        used = {node.id for node in ast.walk(self.tree) if isinstance(node, ast.Name)}
+        functions = [node for node in self.tree.body if isinstance(node, ast.FunctionDef)]
+        return [function for function in functions if function.name not in used]
+
+    @property
+    def only_defines(self) -> bool:
+        return not self.acts and any(isinstance(node, _DEFINITIONS) for node in self.tree.body)
+
+    @property
+    def catches(self) -> bool:
+        return _holds(self.tree, ast.ExceptHandler)
+
+    @property
+    def is_random(self) -> bool:
+        return bool(_RANDOM.search(self.source)) and not _SEEDED.search(self.source)
+
+    @property
+    def raises(self) -> set[str]:
+        """The exceptions by which the script itself says that something is wrong."""
+        names = {"AssertionError"}
+        for node in ast.walk(self.tree):
+            if isinstance(node, ast.Raise) and isinstance(node.exc, ast.Call):
+                names.add(_called(node.exc))
+        return names
+
+    @property
+    def judges_itself(self) -> bool:
+        """Whether a wrong value would make it exit with another status."""
+        if self._ends_by_showing_a_value():
+            # Its assertions may only have checked the set-up.
+            return False
+        if _holds(self.tree, ast.Assert, ast.Raise):
+            return True
+        return any(re.search(r"assert|\bexit$", call) for call in self.calls)
+
+    def _ends_by_showing_a_value(self) -> bool:
+        match self.tree.body[-1]:
+            case ast.Expr(ast.Call(ast.Name("print"), values)):
+                return not all(isinstance(value, ast.Constant) for value in values)
+        return False
+
+    @property
+    def inverted_status(self) -> int | None:
+        """The healthy exit status of a script that exits 0 on catching the bug."""
+        on_catching: set[int] = set()
+        for node in ast.walk(self.tree):
+            if isinstance(node, ast.ExceptHandler):
+                on_catching |= _exit_statuses(node)
+        others = _exit_statuses(self.tree) - on_catching
+        if 0 in on_catching and len(others) == 1:
+            return others.pop()
+        return None
+
+
+def parse(source: str) -> ast.Module:
+    """Raises SyntaxError for all that Python cannot read."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(source)
+    except (ValueError, RecursionError, MemoryError) as error:
+        raise SyntaxError(str(error)) from None
+
+
+def read_script(
+    source: str, blocks: tuple[int, ...] = (), *, interactive: bool = False
+) -> Script | None:
+    try:
+        tree = parse(source)
+    except SyntaxError:
+        return None
+    if all(is_remark(node) for node in tree.body) and not (interactive and tree.body):
+        return None
+    return Script(source, tree, blocks, interactive)
+
+
+def is_remark(node: ast.stmt) -> bool:
+    """`numpy==1.26` and `AssertionError: wrong` are valid Python too."""
+    if isinstance(node, ast.Expr):
+        return not _holds(node, ast.Call)
+    return isinstance(node, ast.AnnAssign) and node.value is None
+
+
+def _holds(tree: ast.AST, *kinds: type[ast.AST]) -> bool:
+    return any(isinstance(node, kinds) for node in ast.walk(tree))
+
+
+def _called(call: ast.Call) -> str:
+    parts = []
+    node = call.func
+    while isinstance(node, ast.Attribute):
+        parts.append(node.attr)
+        node = node.value
+    if isinstance(node, ast.Name):
+        parts.append(node.id)
+    return ".".join(reversed(parts))
+
+
+def _exit_statuses(tree: ast.AST) -> set[int]:
+    statuses = set()
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Call) and _called(node) in ("sys.exit", "exit", "SystemExit"):
+            match node.args:
+                case [ast.Constant(int(status))] if status < 100:
+                    statuses.add(status)
+    return statuses

@@ -1,0 +1,248 @@
+"""Reading a bug report, with nothing run."""
+
+import random
+import re
+
+import pytest
+
+from compatrix.answers.repro.blocks import split
+from compatrix.answers.repro.completing import with_echo
+from compatrix.answers.repro.facts import (
+    other_machine,
+    stated_date,
+    stated_versions,
+    two_environments,
+)
+from compatrix.answers.repro.outputs import Outputs
+from compatrix.answers.repro.report import readings
+from compatrix.answers.repro.scripts import find_scripts
+from compatrix.answers.repro.symptoms import ANY_CRASH
+
+
+def fenced(*lines):
+    return "\n```\n" + "\n".join(lines) + "\n```\n"
+
+
+FIRST, SECOND = fenced("import onnx", "onnx.first(1)"), fenced("import onnx", "onnx.second(2)")
+ERROR = fenced("KeyError: no such graph node")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("### ONNX Runtime Version or Commit ID\n\n1.19.2\n", {"onnxruntime": "1.19.2"}),
+        ("- ONNX version (*e.g. 1.13*): 1.16.1", {"onnx": "1.16.1"}),
+        ("PyTorch version: 2.5.1+cu121\n[pip3] numpy==1.26.4", {"torch": "2.5.1+cu121"}),
+        ("It works with onnx 1.20, but fails with `onnx==1.21`.", {"onnx": "1.21.0"}),
+        ("CUDA used to build PyTorch: 12.1\nI have torch 2.6.", {"torch": "2.6"}),
+        ("| **ml_dtypes** | v0.5.1 |", {"ml-dtypes": "0.5.1"}),
+        ("Please hold protobuf==3.20.x\nonnx==1.10.2 is broken", {"protobuf": None}),
+        ("As a workaround:\n```\nprotobuf==3.20.1\n```", {"protobuf": None}),
+        ("It fails with protobuf==4.21.*", {"protobuf": "4.21"}),
+        (
+            "### Python and NumPy Versions:\n\n2.1.0\n3.12.3 (main)",
+            {"numpy": "2.1.0", "python": "3.12.3"},
+        ),
+        ("```\n>>> np.__version__\n'1.26.4'\n```", {"numpy": "1.26.4"}),
+        ('File "/usr/lib/python3.9/runpy.py"', {"python": "3.9"}),
+        ("<!-- as in torch 1.9 -->\nI have torch 2.6.", {"torch": "2.6"}),
+    ],
+)
+def test_versions_are_read_as_people_write_them(text, expected):
+    found = stated_versions(split(text), [])
+    values = {name: stated.value for name, stated in found.items()}
+    assert {name: values.get(name) for name in expected} == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "```pycon\n>>> import onnx\n>>> onnx.f(1)\n3\n```",
+        "1. Run\n   ~~~py\n   !pip install onnx\n   import onnx\n   onnx.f(1)\n   ~~~",
+        "> ```\n> import onnx\n> onnx.f(1)\n> ```",
+        "```\nimport onnx\n```\nand then\n```python\nonnx.f(1)\n```",
+        "Run this:\n\n    import onnx\n    onnx.f(1)\n\nThanks",
+        "```\nimport onnx\nonnx.f(1)```\nThanks",
+        "~~~\nimport onnx\nonnx.f(1)~~~\nThanks",
+        "Code: ```python\nimport onnx\nonnx.f(1)\n```",
+        "```import onnx\nonnx.f(1)\n```",
+        "- ```{python}\n  import onnx\n  onnx.f(1)\n  ```",
+        "1. Run\n      ```\nimport onnx\nonnx.f(1)\n      ```\nThanks",
+        "<details>\n```\nimport onnx\nonnx.f(1)\n```\n</details>",
+        "> ```\nimport onnx\nonnx.f(1)\n```",
+        "```\nimport onnx\nonnx.f(1)",
+        "```\nonnx.f(1)\n```",
+        "```\nPython 3.9\nIn [1]: import onnx\n   ...: onnx.f(1)\nOut[1]: 3\n```",
+        "Run `import onnx` first:\n```\nimport onnx\nonnx.f(1)\n```",
+    ],
+)
+def test_a_script_is_found_however_it_is_quoted(text):
+    assert find_scripts(split(text))[0].source.split() == ["import", "onnx", "onnx.f(1)"]
+
+
+@pytest.mark.parametrize(("last", "judges"), [("print(lib.text())", False), ("print('ok')", True)])
+def test_an_assertion_before_a_printed_value_is_no_test_of_the_bug(last, judges):
+    (script,) = find_scripts(split(f"```python\nimport lib\nassert lib.OK\n{last}\n```\n"))
+    assert script.judges_itself is judges
+
+
+def test_a_session_shows_its_values_as_the_prompt_did(capsys):
+    (script,) = find_scripts(split(fenced(">>> import pytest", ">>> 'é', 1 + 1; len('ab')", "2")))
+    exec(with_echo(script).source, {})
+    assert capsys.readouterr().out == "('é', 2)\n2\n"
+
+
+def test_a_test_that_is_only_defined_is_called():
+    (script,) = find_scripts(split(fenced("import onnx", "def test_it():", "    assert onnx.f()")))
+    assert script.source.endswith("\ntest_it()")
+
+
+@pytest.mark.parametrize(
+    ("text", "pattern"),
+    [
+        (
+            fenced("Fail: [ONNXRuntimeError] : 1 : FAIL : ns::Graph This node has no name"),
+            "This node has no name",
+        ),
+        (
+            fenced("[ONNXRuntimeError] : 1 : FAIL : Load model from a.onnx failed:It has a cycle"),
+            "It has a cycle",
+        ),
+        ("It should load. I get:" + ERROR, "no such graph node"),
+        ("It should load, but I get:" + ERROR, "no such graph node"),
+        ("I expected this error:" + ERROR, None),
+        ("### Expected behavior\nKeyError: no such graph node", None),
+        ("The error:" + fenced("On 2.3 the process stays small"), None),
+    ],
+)
+def test_an_error_is_told_from_other_quoted_text(text, pattern):
+    symptom = readings(FIRST + text)[0].symptom
+    assert (symptom and symptom.pattern) == pattern
+
+
+@pytest.mark.parametrize(
+    ("said", "signals"),
+    [
+        ("It ends with a bus error.", "SIGBUS"),
+        ("Illegal instruction (core dumped)", "SIGILL"),
+        ("core dumped", ANY_CRASH),
+    ],
+)
+def test_a_crash_is_read_by_any_of_its_names(said, signals):
+    assert readings(FIRST + said)[0].symptom.signals == signals
+
+
+@pytest.mark.parametrize(
+    ("text", "errors"),
+    [
+        (FIRST + SECOND + ERROR, {"first": None, "second": "KeyError"}),
+        (
+            FIRST + ERROR + SECOND + fenced("TypeError: x"),
+            {"first": "KeyError", "second": "TypeError"},
+        ),
+        (
+            FIRST
+            + SECOND
+            + fenced('File "a.py", line 2, in <module>', "  onnx.first(1)", "OSError: x"),
+            {"first": "OSError", "second": None},
+        ),
+    ],
+)
+def test_an_error_goes_to_its_own_script(text, errors):
+    reports = readings(text)
+    assert reports[0].symptom
+    for report in reports:
+        name = report.script.calls[0].removeprefix("onnx.")
+        assert (report.symptom and report.symptom.text.partition(":")[0]) == errors[name]
+
+
+@pytest.mark.parametrize(
+    ("text", "certain"),
+    [
+        (ERROR + FIRST, True),
+        (ERROR + FIRST + SECOND, False),
+        (FIRST + fenced('File "a.py", line 9, in <module>', "  train()", "OSError: x"), False),
+    ],
+)
+def test_an_error_that_may_come_from_other_code_is_marked(text, certain):
+    assert readings(text)[0].symptom.certain is certain
+
+
+@pytest.mark.parametrize("text", [f"This works:{FIRST}And{SECOND}", f"{FIRST}But this:{SECOND}"])
+def test_the_script_that_is_said_to_work_comes_last(text):
+    assert readings(text)[0].script.calls == ["onnx.second"]
+
+
+@pytest.mark.parametrize(
+    ("said", "old", "new", "sure", "expected"),
+    [
+        (fenced("gap: 0.5"), "gap: 0.5", "gap: 0.0", True, "fixed"),
+        (fenced("False", "False"), "False\nFalse", "False\nTrue", True, "fixed"),
+        ("It returns `x/2` instead of `x/3`.", "x/2", "x/3", True, "fixed"),
+        ("I see 3.6268 there.", "3.626860", "0.076021", True, "fixed"),
+        (fenced("gap: 0.5"), "gap: 0.5", "gap: 0.5", True, "same"),
+        ("This returns nan.", "nan", "nan", True, "same"),
+        # numpy 2's way of showing a number, a printed version and a warning are no fix.
+        (fenced("0.5"), "0.5", "np.float64(0.5)", True, "same"),
+        (fenced("1.2.3", "7"), "1.2.3\n7", "4.5.6\na.py:1: UserWarning: x\n  f()\n7", True, "same"),
+        # Nor is another form, or other rounding.
+        (fenced("x/2"), "x/2", "0.5*x + 0", True, "changed"),
+        (fenced("0.333331"), "0.333331", "0.333332", True, "changed"),
+        # The right value is no symptom, and neither is part of the output.
+        ("I expected:" + fenced("5"), "5", "6", True, None),
+        ("It should give 5.", "5", "5", True, None),
+        (fenced("a: 1", "b: 2"), "a: 1\nb: 1", "a: 1\nb: 1", True, None),
+        ("One gives 3.5 but the other gives 0.7.", "0.7", "0.7", True, None),
+        # With both outputs in the report, only the reporter's own stack tells which is the bug.
+        (f"Then:{fenced('5')}Now:{fenced('6')}", "5", "6", False, None),
+    ],
+)
+def test_what_the_script_prints_is_looked_for_in_the_report(said, old, new, sure, expected):
+    (report,) = readings(FIRST + said)
+    finding = Outputs(report.quotes, "", ["1.2.3", "4.5.6"]).find(old, new, sure=sure)
+    if finding is None:
+        assert expected is None
+    elif finding.today == finding.wrong:
+        assert expected == "same"
+    else:
+        assert expected == ("fixed" if finding.mended else "changed")
+
+
+@pytest.mark.parametrize(
+    ("intro", "between", "versions"),
+    [
+        ("Under numpy 2.0.0:", "And under numpy 1.26.4:", ("2.0.0", "1.26.4")),
+        ("Loading fails with numpy 1.26.4, if saved with numpy 2.0.0.", "", ("2.0.0", "1.26.4")),
+        ("Under numpy 2.0.0:", "And then:", None),
+    ],
+)
+def test_a_writer_and_a_reader_each_get_their_versions(intro, between, versions):
+    writer, reader = fenced("np.save('a.npy', 1)"), fenced("np.load('a.npy')")
+    report = readings(intro + writer + between + reader)[0]
+    both = two_environments(report.blocks, report.script.writer, report.script)
+    assert (both and tuple(stated["numpy"].value for stated in both)) == versions
+
+
+@pytest.mark.parametrize(
+    ("text", "other"),
+    [
+        ("Ubuntu 22.04, with sliding windows\n### Execution Provider\n\nDefault CPU", None),
+        ("### Execution Provider\n\nCUDA", "CUDA"),
+        ("It works on Linux, and not on macOS", "macOS"),
+        ("Linux aarch64", "aarch64"),
+    ],
+)
+def test_another_machine_is_noticed(text, other):
+    assert other_machine(split(text), "linux-64") == other
+
+
+def test_a_damaged_report_never_raises():
+    session = fenced(">>> import lib", ">>> lib.f(1), 2  # gives 3", "ValueError: a (b")
+    pieces = re.split(r"(\W)", f"Opened on Jan 2, 2024, lib==1.0{FIRST}but{session}{ERROR}")
+    for seed in range(300):
+        chance = random.Random(seed)
+        text = "".join(p if chance.random() > 0.03 else chance.choice(pieces) for p in pieces)
+        stated_date(split(text))
+        for report in readings(text):
+            stated_versions(report.blocks, with_echo(report.script).modules)
+            re.compile(report.symptom.pattern if report.symptom else "")

@@ -150,10 +150,10 @@ def test_cannot_reproduce_needs_the_stated_stack_and_a_symptom_that_could_show(i
     project.write("bug.md", f"{STACK}:\n{script}\n{error}")
     assert ask("repro", "bug.md", "--run")["verdict"] == "cannot reproduce"
 
-    script = script.replace("lib.f()", "import random\nlib.f() or random.random()")
+    script = script.replace("lib.f()", "import random\nlib.f() or random.random()\nlib.g((")
     project.write("bug.md", f"On Windows, with lib 1.5.dev0:\n{script}\n{error}")
     answer = ask("repro", "bug.md", "--run", status=2)
-    wanted = ["no seed", "--axis python=", "--axis lib=", '"Windows"']
+    wanted = ["not valid Python", "no seed", "--axis python=", "--axis lib=", '"Windows"']
     assert len(answer["missing"]) == len(wanted)
     assert all(words in gap for words, gap in zip(wanted, answer["missing"], strict=True))
 

@@ -41,10 +41,14 @@ ERROR = fenced("KeyError: no such graph node")
         ("It fails with protobuf==4.21.*", {"protobuf": "4.21"}),
         (
             "### Python and NumPy Versions:\n\n2.1.0\n3.12.3 (main)",
-            {"numpy": "2.1.0", "python": "3.12.3"},
+            {"numpy": "2.1.0", "python": "3.12"},
         ),
         ("```\n>>> np.__version__\n'1.26.4'\n```", {"numpy": "1.26.4"}),
         ('File "/usr/lib/python3.9/runpy.py"', {"python": "3.9"}),
+        (
+            "### SciPy/NumPy/Python version" + fenced("1.9.0 1.23.1 info(major=3, minor=10)"),
+            {"scipy": "1.9.0", "numpy": "1.23.1", "python": "3.10"},
+        ),
         ("<!-- as in torch 1.9 -->\nI have torch 2.6.", {"torch": "2.6"}),
     ],
 )
@@ -125,6 +129,7 @@ def test_an_error_is_told_from_other_quoted_text(text, pattern):
     [
         ("It ends with a bus error.", "SIGBUS"),
         ("Illegal instruction (core dumped)", "SIGILL"),
+        ("It should be empty:" + fenced("Segmentation fault"), "SIGSEGV"),
         ("core dumped", ANY_CRASH),
     ],
 )
@@ -136,6 +141,10 @@ def test_a_crash_is_read_by_any_of_its_names(said, signals):
     ("text", "errors"),
     [
         (FIRST + SECOND + ERROR, {"first": None, "second": "KeyError"}),
+        (
+            FIRST + fenced("import onnx", "onnx.second(2)", "onnx.third((") + ERROR,
+            {"first": None, "second": "KeyError"},
+        ),
         (
             FIRST + ERROR + SECOND + fenced("TypeError: x"),
             {"first": "KeyError", "second": "TypeError"},
@@ -160,6 +169,8 @@ def test_an_error_goes_to_its_own_script(text, errors):
     ("text", "certain"),
     [
         (ERROR + FIRST, True),
+        (fenced("import onnx", "onnx.f()", "TypeError: no good type: 'x'"), True),
+        (FIRST + "```cpp\nsession.Run();\n```" + ERROR, False),
         (ERROR + FIRST + SECOND, False),
         (FIRST + fenced('File "a.py", line 9, in <module>', "  train()", "OSError: x"), False),
     ],

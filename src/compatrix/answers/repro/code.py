@@ -26,6 +26,8 @@ class Script:
     blocks: tuple[int, ...] = ()
     #: It was typed at a prompt, which shows the value of each expression.
     interactive: bool = False
+    #: What follows it in its fenced block and is not valid Python: its output, or more code.
+    rest: str = ""
     #: An earlier script of the report, which writes a file that this one reads.
     writer: "Script | None" = None
 

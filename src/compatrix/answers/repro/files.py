@@ -28,7 +28,7 @@ def save(folder):
 
 
 def load(folder):
-    shutil.copytree(folder, ".", dirs_exist_ok=True)
+    os.chdir(folder)
     runpy.run_path(str(HERE / "{READER}"), run_name="__main__")"""
 _WRITTEN = ".written.json"
 

@@ -12,6 +12,7 @@ from compatrix.answers.repro.experiments import Comparison, outputs_of
 from compatrix.answers.repro.facts import other_machine
 from compatrix.answers.repro.plan import Plan, is_beside
 from compatrix.answers.repro.runs import Run, Seen, is_marked
+from compatrix.answers.repro.symptoms import errors_in
 from compatrix.answers.trials import stack_text
 from compatrix.model.case import Header
 from compatrix.model.names import package_name
@@ -104,9 +105,17 @@ def _blind_spots(comparison: Comparison, plan: Plan, header: Header) -> list[str
     if script.uncalled and not script.writer:
         names = listed(f"{function.name}()" for function in script.uncalled)
         gaps.append(f"The script never calls {names}: call or remove it in {file}.")
+    if script.rest and not _is_an_error(script.rest):
+        line = script.rest.strip().partition("\n")[0][:80]
+        gaps.append(f'The script is not valid Python from "{line}" on: add the rest to {file}.')
     if script.is_random:
         gaps.append(f"The script draws random numbers with no seed: set the reporter's in {file}.")
     return gaps
+
+
+def _is_an_error(text: str) -> bool:
+    first = text.strip().partition("\n")[0]
+    return first.startswith("Traceback") or bool(errors_in(first))
 
 
 def _guesses(run: Run, plan: Plan) -> list[str]:

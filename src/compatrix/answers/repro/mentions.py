@@ -30,8 +30,8 @@ _ASKING = re.compile(
     r"|(please|should|must) (use|require|install|add|set))\b"
 )
 _CLAUSE_END = re.compile(r"\n|[.,;] | but | and ")
-#: numpy's form asks for the output of `print(numpy.__version__); print(sys.version)`.
-_NUMPY_FORM = re.compile(r"(?i)(numpy(/| and )python|python and numpy) version.*\n")
+#: numpy's and scipy's forms ask for printed versions, which come without their names.
+_BARE_FIELD = re.compile(r"(?i)((scipy/)?numpy(/| and )python|python and numpy) version.*\n")
 
 
 class Rank(enum.IntEnum):
@@ -64,7 +64,7 @@ def find_mentions(blocks: Sequence[Block], modules: Collection[str]) -> list[Men
             continue
         mentions += _listed(block, position, known)
         mentions += _written(block, position, known)
-        mentions += _in_numpy_form(block, position)
+        mentions += _in_bare_field(block, position)
         for minor in re.findall(r"[/\\]lib[/\\]python(3\.\d+)[/\\]", block.text)[:1]:
             mentions.append(Mention("python", minor, Rank.PATH, position))
     return mentions
@@ -130,14 +130,18 @@ def _pattern(known: Collection[str]) -> re.Pattern[str]:
     )
 
 
-def _in_numpy_form(block: Block, position: int) -> Iterator[Mention]:
+def _in_bare_field(block: Block, position: int) -> Iterator[Mention]:
     text = f"{block.caption}\n{block.text}"
-    heading = _NUMPY_FORM.search(text)
+    heading = _BARE_FIELD.search(text)
     if not heading:
         return
-    field = text[heading.end() :].partition("\n#")[0]
-    for version in re.findall(r"(?m)(?:^|^\S+ )(\d+\.\d+\.\d+(?:(?:rc|\.dev)\d+)?)", field)[:1]:
-        if not version.startswith("3."):
-            yield Mention("numpy", version, Rank.FIELD, position)
-    for version in re.findall(r"(?<![\w.])3\.\d+\.\d+", field)[:1]:
-        yield Mention("python", version, Rank.FIELD, position)
+    field = text[heading.end() :].strip().partition("\n#")[0]
+    packages = [name for name in ("scipy", "numpy") if name in heading[0].lower()]
+    for name, word in zip(packages, field.split(), strict=False):
+        version = re.fullmatch(_VERSION, word)
+        if not version or word.startswith("3."):
+            break
+        yield Mention(name, version["version"], Rank.FIELD, position)
+    python = re.search(r"(?<![\w.])3\.(\d+)\.\d+|major=3, minor=(\d+)", field)
+    if python:
+        yield Mention("python", f"3.{python[1] or python[2]}", Rank.FIELD, position)

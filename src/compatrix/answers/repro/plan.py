@@ -169,7 +169,9 @@ def _with_edited_script(plan: Plan) -> Plan:
     if edited is None:
         # Loading the matrix says what is wrong with it.
         return plan
-    return replace(plan, script=replace(plan.script, source=edited.source, tree=edited.tree))
+    return replace(
+        plan, script=replace(plan.script, source=edited.source, tree=edited.tree, rest="")
+    )
 
 
 def preview(plan: Plan) -> Answer:

@@ -9,6 +9,7 @@ from compatrix.answers.repro.code import Script
 from compatrix.answers.repro.sessions import read_session
 from compatrix.answers.repro.wording import CONTRAST, EXPECTATION, introduces_health
 
+_OTHER_CODE = ("c++", "cpp", "csharp", "c#", "java", "js", "javascript", "rust")
 _HEADING = re.compile(r"\s*(#+ .*|\*\*[^*]+\*\*:?\s*)")
 _COMMENT = re.compile(r"(?m)(?:^|\s)#+ ?(.*)")
 _IS_RIGHT = re.compile(r"(?i)(`[^`]+`|\S{1,80}) (is|would be) (right|correct|expected)")
@@ -49,8 +50,11 @@ def quotes_of(script: Script, scripts: Sequence[Script], blocks: Sequence[Block]
             general += _in_text(block, script, certain=len(scripts) == 1)
         elif set(owner.blocks) <= set(script.blocks):
             # A fragment in between may be a change to the script, which led to this.
-            between = code.intersection(range(script.blocks[-1] + 1, position))
+            since = range(script.blocks[-1] + 1, position)
+            between = any(n in code or blocks[n].language in _OTHER_CODE for n in since)
             own += _in_text(block, script, certain=not between)
+    if script.rest:
+        own.append(Quote(script.rest, is_output=True))
     return own + general
 
 

@@ -41,7 +41,8 @@ def find_scripts(blocks: Sequence[Block]) -> list[Script]:
 def joined(first: Script, second: Script) -> Script:
     source = f"{first.source}\n\n{second.source}"
     interactive = first.interactive or second.interactive
-    return read_script(source, (*first.blocks, *second.blocks), interactive=interactive) or second
+    both = read_script(source, (*first.blocks, *second.blocks), interactive=interactive)
+    return replace(both, rest=second.rest) if both else second
 
 
 def _fenced_pieces(blocks: Sequence[Block]) -> list[Script]:
@@ -50,10 +51,23 @@ def _fenced_pieces(blocks: Sequence[Block]) -> list[Script]:
         if block.fenced and block.language in _LANGUAGES:
             session = read_session(block.text)
             piece = read_script(session.code, (position,), interactive=session.interactive)
+            piece = piece or _valid_start(block, position)
             # Output such as `array([1, 2])` is valid Python too.
             if piece and (piece.interactive or not _is_a_value(piece)):
                 pieces.append(piece)
     return pieces
+
+
+def _valid_start(block: Block, position: int) -> Script | None:
+    """The script in a block that goes on with its output, or with a slip of the pen."""
+    # A traceback quotes the import that failed.
+    if re.search(r'Traceback|File "', block.text.partition("import ")[0]):
+        return None
+    piece = _embedded(block.text, position)
+    if piece is None:
+        return None
+    code = read_session("\n".join(_from_first_import(block.text.split("\n")))).code
+    return replace(piece, rest=code.removeprefix(piece.source).strip("\n"))
 
 
 def _is_a_value(piece: Script) -> bool:
@@ -65,9 +79,8 @@ def _is_a_value(piece: Script) -> bool:
 def _unfenced_pieces(blocks: Sequence[Block]) -> list[Script]:
     pieces = []
     for position, block in enumerate(blocks):
-        piece = _embedded(block.text, position)
-        # A traceback quotes the import that failed.
-        if piece and not (block.fenced and "Traceback" in block.text.partition("import ")[0]):
+        piece = _valid_start(block, position) if block.fenced else _embedded(block.text, position)
+        if piece:
             pieces.append(piece)
     return pieces
 

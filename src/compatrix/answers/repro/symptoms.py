@@ -69,7 +69,8 @@ def find_symptom(quotes: Sequence[Quote]) -> Symptom | None:
             # A script stops at a session's first exception, and prints a chain's last one last.
             error = errors[0] if quote.interactive else errors[-1]
             return Symptom(str(error), pattern_for(error), certain=quote.certain)
-    return find_crash(seen)
+    # Nobody pastes a crash as what they want, whatever the sentence above it says.
+    return find_crash([quote for quote in quotes if quote.is_output or not quote.healthy])
 
 
 def find_crash(quotes: Sequence[Quote]) -> Symptom | None:

@@ -232,3 +232,28 @@ def test_a_script_that_only_defines_is_not_run(index, project, ask):
     release(index, "")
     project.write("bug.md", f"{STACK}:\n```\nimport lib\ndef f(x):\n    assert lib.g(x)\n```")
     assert "runs nothing" in ask("repro", "bug.md", "--run", status=2)["missing"][0]
+
+
+def test_a_report_about_two_environments_becomes_a_made_with_matrix(index, project, ask):
+    source = """
+        from pathlib import Path
+        def dump(name): Path(name).write_text("{0}")
+        def read(name):
+            if int(Path(name).read_text()) > {0}:
+                raise ValueError("this format is too new")
+    """
+    release(index, *(source.format(number) for number in (1, 2, 3)))
+    writer = "Written with lib 2.0:\n```\nfrom lib import *\ndump('a.bin')\n```"
+    reader = f"{STACK}, reading fails:\n```\nimport lib\nlib.read('a.bin')\n```"
+    project.write("bug.md", f"{writer}\n{reader}\n```\nValueError: this format is too new\n```")
+    answer = ask("repro", "bug.md", "--run")
+    assert (answer["made_with"]["lib"], answer["reported"]["lib"]) == ("2.0", "1.0")
+    assert answer["verdict"] == "fixed since"
+
+
+def test_todays_stack_takes_a_python_that_the_newest_release_supports(index, project, ask):
+    later = sys.version_info.minor + 1
+    index.add("lib", "1.0")
+    index.add("lib", "2.0", tag=f"cp3{later}-none-any")
+    project.write("bug.md", f"{STACK}:\n```\nimport lib\n```")
+    assert ask("repro", "bug.md")["today"]["python"] == f"3.{later}"

@@ -190,6 +190,7 @@ def test_the_script_that_is_said_to_work_comes_last(text):
         (fenced("gap: 0.5"), "gap: 0.5", "gap: 0.0", True, "fixed"),
         (fenced("False", "False"), "False\nFalse", "False\nTrue", True, "fixed"),
         ("It returns `x/2` instead of `x/3`.", "x/2", "x/3", True, "fixed"),
+        ("It yields 0.", "0", "-E/2", True, "fixed"),
         ("I see 3.6268 there.", "3.626860", "0.076021", True, "fixed"),
         (fenced("gap: 0.5"), "gap: 0.5", "gap: 0.5", True, "same"),
         ("This returns nan.", "nan", "nan", True, "same"),

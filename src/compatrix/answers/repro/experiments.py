@@ -139,10 +139,10 @@ def _by_output(comparison: Comparison, plan: Plan) -> Comparison | None:
 
 def _today(run: Run, finding: Finding) -> Run:
     if finding.today is None:
-        return replace(run, seen=Seen.OTHER, cause="it prints nothing in that place")
+        return replace(run, seen=Seen.UNCLEAR, cause="it prints nothing in that place")
     cause = f"it prints {finding.today.text[:300]}"
     if finding.today == finding.wrong:
         return replace(run, seen=Seen.BUG, cause=cause)
     if finding.mended:
         return replace(run, cause=cause)
-    return replace(run, seen=Seen.OTHER, cause=f"{cause}, which the report does not say is right")
+    return replace(run, seen=Seen.UNCLEAR, cause=cause)

@@ -102,7 +102,7 @@ class Outputs:
         claims = []
         for quote in self._seen:
             if not quote.is_output:
-                claims += [_line(span or value) for span, value in _CLAIM.findall(quote.text)]
+                claims += [_line(span or value.rstrip(".")) for span, value in _CLAIM.findall(quote.text)]
         return [claim for claim in claims if claim.tokens]
 
     def _shows(self, line: Line, other: Line | None) -> bool:
@@ -124,6 +124,9 @@ class Outputs:
         for quote in self._quotes:
             if quote.healthy and _holds(_line(quote.text), today):
                 return True
+        if set(wrong.tokens).isdisjoint(today.tokens) and len(wrong.tokens) != len(today.tokens):
+            # Nothing of the wrong value is left.
+            return True
         if len(wrong.tokens) != len(today.tokens):
             return False
         pairs = [pair for pair in zip(wrong.tokens, today.tokens, strict=True) if len({*pair}) > 1]

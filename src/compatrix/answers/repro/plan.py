@@ -15,6 +15,7 @@ from compatrix.answers.repro.report import Report, read_report
 from compatrix.answers.repro.scripts import joined
 from compatrix.answers.repro.stack import Known, Rebuilt, rebuild
 from compatrix.answers.repro.symptoms import Symptom
+from compatrix.errors import InputError
 from compatrix.model.axes import SYMBOLS, is_package
 from compatrix.sources.pypi.index import Index
 from compatrix.sources.pypi.settings import read_settings
@@ -63,11 +64,11 @@ class Plan:
 
     def texts(self) -> dict[str, str]:
         """Each file to write, by its name."""
-        source, helpers = self.script.source, {}
+        source, header, helpers = self.script.source, dict(self.header), {}
         if self.maker and self.script.writer:
             helpers = {files.WRITER: f"{self.script.writer.source}\n", files.READER: f"{source}\n"}
-            source = files.SAVE_AND_LOAD
-        header = dict(self.header)
+            # Only a script's header can say what the bug looks like.
+            source, header = files.SAVE_AND_LOAD, {}
         data = [*helpers, *self._supplied_files()]
         if data:
             header["files"] = data
@@ -109,7 +110,9 @@ def prepare(path: Path, folder: Path | None, given: Corrections) -> Plan:
     # The prefix keeps a report named onnx.md from hiding the package of that name.
     name = "repro_" + re.sub(r"\W+", "_", path.stem, flags=re.ASCII).strip("_")
     case = (folder or Path(name)) / f"{name}.py"
-    symptom = None if given.header else report.symptom
+    symptom = report.symptom
+    if given.header:
+        symptom = _given_symptom(given.header) if maker else None
     header = given.header or _header(script, symptom)
     plan = Plan(case, report, script, stack, maker, symptom, header, notes)
 
@@ -153,6 +156,13 @@ def _known(report: Report, stated: Mapping[str, Stated], given: Corrections) -> 
         lacked=report.symptom.missing_module if report.symptom else None,
         words=set(re.findall(r"[\w-]+", report.text.lower())),
     )
+
+
+def _given_symptom(header: Mapping[str, object]) -> Symptom:
+    if list(header) != ["bug-output"]:
+        raise InputError("a report about two environments takes no exit code; give --bug-output")
+    pattern = str(header["bug-output"])
+    return Symptom(pattern, pattern)
 
 
 def _header(script: Script, symptom: Symptom | None) -> dict[str, object]:

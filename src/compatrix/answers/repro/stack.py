@@ -20,7 +20,7 @@ from compatrix.errors import InputError
 from compatrix.model import axes
 from compatrix.model.names import WELL_KNOWN, package_name
 from compatrix.sources import distinfo
-from compatrix.sources.pypi.edits import wheel_for
+from compatrix.sources.pypi.edits import installable, wheel_for
 from compatrix.sources.pypi.index import Index
 from compatrix.system import machine
 
@@ -61,6 +61,8 @@ class Rebuilt:
     today: dict[str, str] = field(default_factory=dict)
     #: The packages that the script imports.
     imported: list[str] = field(default_factory=list)
+    #: The newest release of each of those.
+    newest: dict[str, str] = field(default_factory=dict)
     #: Why a value of the reporter's cell is a guess.
     guessed: dict[str, str] = field(default_factory=dict)
     #: Packages to add, with the reporter's values, if the bug does not show without them.
@@ -84,7 +86,10 @@ def rebuild(index: Index, script: Script, known: Known) -> Rebuilt:
     values = {name: stated[name].value for name in names if name in stated}
     day = _day(index, stack, values, known.date, today)
     stack.reported = {"python": _python(stack, stated.get("python"), day), "as-of": str(day)}
-    stack.today = {"python": f"3.{sys.version_info.minor}", "as-of": str(today)}
+    for name in stack.imported:
+        for version in _fitting(index, name, "latest", None)[-1:]:
+            stack.newest[name] = version
+    stack.today = {"python": _todays_python(index, stack.newest), "as-of": str(today)}
     for name in names:
         stack.reported[name] = _value(index, stack, name, stated.get(name), day)
         # The newest numpy would conflict with a package that caps it.
@@ -162,6 +167,21 @@ def _python(stack: Rebuilt, stated: Stated | None, day: datetime.date) -> str:
     # 3.N came out in October of 2011 + N, and wheels for it take up to a year to follow.
     year = (day - datetime.timedelta(days=304)).year - 1
     return f"3.{max(8, min(year - 2011, sys.version_info.minor))}"
+
+
+def _todays_python(index: Index, newest: Mapping[str, str]) -> str:
+    """The running one, or the first later one for which the newest releases have wheels.
+
+    On a Python that a package has dropped, "today" would be a release from before the fix.
+    """
+    releases = []
+    for name, version in newest.items():
+        releases.append([file for file in index.files(name) if file.version == Version(version)])
+    running = sys.version_info.minor
+    for minor in range(running, running + 5):
+        if all(installable(files, machine.subdir(), f"3.{minor}") for files in releases):
+            return f"3.{minor}"
+    return f"3.{running}"
 
 
 def _value(

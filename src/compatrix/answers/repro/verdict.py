@@ -5,6 +5,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from packaging.version import Version
+
 from compatrix.answers.answer import Answer, listed
 from compatrix.answers.repro import files
 from compatrix.answers.repro.experiments import Comparison, compare
@@ -15,6 +17,7 @@ from compatrix.answers.trials import Trials, require_same, stack_text
 from compatrix.errors import InputError
 from compatrix.model.case import Header
 from compatrix.model.cell import Cell
+from compatrix.model.outcome import Outcome
 
 
 class Verdict(enum.StrEnum):
@@ -101,6 +104,8 @@ def _keep_what_was_found(plan: Plan, comparison: Comparison) -> None:
 
 def _answer(comparison: Comparison, plan: Plan, header: Header) -> Answer:
     verdict, sentence, missing = _conclude(comparison, plan, header)
+    if comparison.new.seen == Seen.BUG:
+        sentence += _newer_releases(comparison.new, plan)
     if verdict and plan.stack.guessed:
         names = ["the date" if name == "as-of" else name for name in plan.stack.guessed]
         sentence += f" Guessed: {listed(names)}."
@@ -126,6 +131,16 @@ def _answer(comparison: Comparison, plan: Plan, header: Header) -> Answer:
         "results": results,
     }
     return Answer(fields, lines, sentence, 0 if verdict else 2)
+
+
+def _newer_releases(today: Run, plan: Plan) -> str:
+    """Another package's pin can keep today's stack from a release that may have the fix."""
+    untried = []
+    for name, version in plan.stack.newest.items():
+        installed = today.trial.packages.get(name)
+        if installed and Version(installed) < Version(version):
+            untried.append(f"{name} {version}")
+    return f" Newer, and not tried: {listed(untried)}." if untried else ""
 
 
 def _describe(title: str, run: Run, *, with_output: bool) -> list[str]:
@@ -155,6 +170,12 @@ def _conclude(
         gap = (
             f"The crash {shown}. With {now} it raises {new.error} instead, which may be the fix or "
             f"may only come first: if it is the right answer, catch it in {plan.script_file}."
+        )
+        return None, f"No verdict. {gap}", [gap]
+    if comparison.seen == (Seen.BUG, Seen.UNCLEAR) and new.row.outcome == Outcome.PASS:
+        gap = (
+            f"It {shown}. With {now} {new.cause}, and the report does not say whether that is "
+            f"right: add an assert to {plan.script_file}."
         )
         return None, f"No verdict. {gap}", [gap]
     if comparison.seen == (Seen.BUG, Seen.BUG):

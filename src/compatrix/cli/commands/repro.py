@@ -57,6 +57,8 @@ def _corrections(arguments: argparse.Namespace) -> Corrections:
         if others or not isinstance(value, str) or not (axes.is_package(name) or name == "python"):
             raise InputError(f"--axis {name}: expected one version of Python or of a package")
         versions[name] = value
+    if arguments.bug_output is not None:
+        wrap(arguments.bug_output, "--bug-output").pattern()
     keys = {
         "bug-output": arguments.bug_output,
         "bug-exit-code": arguments.bug_exit_code,

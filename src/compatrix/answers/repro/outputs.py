@@ -102,7 +102,9 @@ class Outputs:
         claims = []
         for quote in self._seen:
             if not quote.is_output:
-                claims += [_line(span or value.rstrip(".")) for span, value in _CLAIM.findall(quote.text)]
+                claims += [
+                    _line(span or value.rstrip(".")) for span, value in _CLAIM.findall(quote.text)
+                ]
         return [claim for claim in claims if claim.tokens]
 
     def _shows(self, line: Line, other: Line | None) -> bool:

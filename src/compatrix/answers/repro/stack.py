@@ -20,8 +20,8 @@ from compatrix.errors import InputError
 from compatrix.model import axes
 from compatrix.model.names import WELL_KNOWN, package_name
 from compatrix.sources import distinfo
-from compatrix.sources.pypi.edits import installable, wheel_for
 from compatrix.sources.pypi.index import Index
+from compatrix.sources.pypi.tags import installable, wheel_for
 from compatrix.system import machine
 
 # A release's wheels and its companions' releases arrive over some days.

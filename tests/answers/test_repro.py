@@ -247,7 +247,7 @@ def test_a_report_about_two_environments_becomes_a_made_with_matrix(index, proje
     reader = f"{STACK}, reading fails:\n```\nimport lib\nlib.read('a.bin')\n```"
     project.write("bug.md", f"{writer}\n{reader}\n```\nValueError: this format is too new\n```")
     answer = ask("repro", "bug.md", "--run")
-    assert (answer["made_with"]["lib"], answer["reported"]["lib"]) == ("2.0", "1.0")
+    assert (answer["made_with"]["lib"], answer["reported"]["lib"]) == ("2.0.0", "1.0.0")
     assert answer["verdict"] == "fixed since"
 
 

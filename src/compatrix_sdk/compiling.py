@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import subprocess
 import sys
 import tempfile
-from typing import Any, Callable, TypeVar
+from typing import Any, Callable, Iterator, TypeVar
 
 import torch
 
@@ -38,17 +39,24 @@ def compiled(job: Job, model: Any, use: Callable[[Any], T], backend: str = "indu
     config.suppress_errors = False
     config.cache_size_limit = max(config.cache_size_limit, 64)
     before = counters["stats"]["unique_graphs"]
-    try:
+    with working_compiler():
         result = use(torch.compile(model, backend=backend))
-    except Exception as error:
-        if type(causes.root(error)).__name__ == "CppCompileError":
-            _require_compiler()
-        raise
     graphs = counters["stats"]["unique_graphs"] - before
     if not graphs:
         raise Verdict(Outcome.FAIL, "torch.compile compiled no graph: the model ran in eager mode")
     print(f"compiled {graphs} graph(s)")
     return result
+
+
+@contextlib.contextmanager
+def working_compiler() -> Iterator[None]:
+    """C++ that does not compile is torch's failure only where the compiler builds other code."""
+    try:
+        yield
+    except Exception as error:
+        if type(causes.root(error)).__name__ == "CppCompileError":
+            _require_compiler()
+        raise
 
 
 def _require_compiler() -> None:

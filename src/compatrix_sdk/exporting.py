@@ -1,4 +1,4 @@
-"""What the three exporters share: the traced input, its dynamic sizes, and the ONNX file."""
+"""What the exporters share: the traced input, its dynamic sizes, and the ONNX file."""
 
 from __future__ import annotations
 
@@ -9,16 +9,17 @@ from typing import Any
 
 import torch
 
-from . import compare, values
+from . import compare, compiling, values
 from .job import Job, Verdict
-from .models import ModelCase, apply, mapped, tensors
+from .models import ModelCase, apply, fill, flat_outputs, skeleton_of, tensors
 from .outcome import Outcome
 
 
 class Export:
     """A model that takes its tensors as positional arguments, whatever the case's does."""
 
-    def __init__(self, job: Job, *, avoid_ones: bool) -> None:
+    def __init__(self, job: Job, *, avoid_ones: bool, plain_outputs: bool = False) -> None:
+        """`plain_outputs` keeps output classes out of a file, whose reader will not have them."""
         self.job = job
         self.case = ModelCase(job)
         self.expected = self.case.outputs(self.case.model())
@@ -35,7 +36,8 @@ class Export:
         ]
         traced = self._without_ones() if avoid_ones else 0
         self.arguments = tuple(copy.deepcopy(self.feeds[traced]))
-        self.model = _positional(self.case.model(), self.case.inputs[traced], self.names)
+        flatten = plain_outputs and not _is_plain(self.expected[traced])
+        self.model = _positional(self.case.model(), self.case.inputs[traced], self.names, flatten)
         job.stage("export")
 
     def _without_ones(self) -> int:
@@ -94,43 +96,58 @@ class Export:
                     raise Verdict(
                         Outcome.FAIL, f"dimension {d} of {name} is dynamic, but is fixed at {size}"
                     )
-        expected = [values.freeze(output) for output in self.expected]
-        compare.require_evidence(expected)
-        feeds = [values.freeze(dict(zip(self.names, feed)), "") for feed in self.feeds]
-        values.save(
-            os.path.join(self.job.handover, "values"), {"feeds": feeds, "expected": expected}
-        )
-        if self.case.custom:
-            open(os.path.join(self.job.handover, "custom"), "w").close()
+        self.leave_values()
+
+    def leave_values(self) -> None:
+        leave_values(self.job, self.case, self.expected)
+
+    def program(self) -> Any:
+        """What torch.export makes of the model."""
+        compiling.require_dynamo()
+        shapes = self.dynamic_shapes()
+        keywords = {"dynamic_shapes": shapes} if shapes else {}
+        with torch.no_grad():
+            return torch.export.export(self.model, self.arguments, **keywords)
 
 
-def _positional(model: Any, given: Any, names: list[str]) -> Any:
+def leave_values(job: Job, model: ModelCase, expected: list[Any]) -> None:
+    """Hand on the inputs and eager mode's outputs, for `serving.Exported`."""
+    frozen = [values.freeze(output) for output in expected]
+    compare.require_evidence(frozen)
+    feeds = []
+    for given in model.inputs:
+        named = {f"input{number}": tensor for number, tensor in enumerate(tensors(given))}
+        feeds.append(values.freeze(named, ""))
+    values.save(os.path.join(job.handover, "values"), {"feeds": feeds, "expected": frozen})
+    if model.custom:
+        open(os.path.join(job.handover, "custom"), "w").close()
+
+
+def require_torch_export(job: Job) -> None:
+    job.stage("export")
+    if not hasattr(getattr(torch, "export", None), "export"):
+        raise Verdict(Outcome.UNSUPPORTED, "this torch has no torch.export")
+
+
+def _positional(model: Any, given: Any, names: list[str], flatten: bool) -> Any:
     plain = isinstance(given, tuple) and all(isinstance(one, torch.Tensor) for one in given)
     kinds = [p.kind for p in inspect.signature(model.forward).parameters.values()]
-    if plain and kinds == [inspect.Parameter.POSITIONAL_OR_KEYWORD] * len(given):
+    if plain and not flatten and kinds == [inspect.Parameter.POSITIONAL_OR_KEYWORD] * len(given):
         return model
-    skeleton = mapped(lambda tensor: _Slot(), given)
     # Exporters match dynamic sizes to named parameters, so *args would not do.
     listed = "".join(f"{name}, " for name in names)
-    namespace = {"fill": _fill, "apply": apply, "__name__": __name__}
+    namespace = {"fill": fill, "apply": apply, "flat": flat_outputs, "__name__": __name__}
     body = f"apply(self.model, fill(self.skeleton, [{listed}]))"
+    if flatten:
+        body = f"tuple(flat({body}))"
     exec(f"def forward(self, {listed}): return {body}", namespace)
     adapter = type("Positional", (torch.nn.Module,), {"forward": namespace["forward"]})()
-    adapter.model, adapter.skeleton = model, skeleton
+    adapter.model, adapter.skeleton = model, skeleton_of(given)
     adapter.training = False
     return adapter
 
 
-class _Slot:
-    """Where a tensor stood."""
-
-
-def _fill(item: Any, remaining: list[Any]) -> Any:
-    if isinstance(item, _Slot):
-        return remaining.pop(0)
-    if isinstance(item, dict):
-        return {key: _fill(inner, remaining) for key, inner in item.items()}
-    if isinstance(item, (list, tuple)):
-        inners = [_fill(inner, remaining) for inner in item]
-        return type(item)(*inners) if hasattr(item, "_fields") else type(item)(inners)
-    return item
+def _is_plain(output: Any) -> bool:
+    if type(output) in (tuple, list):
+        return all(isinstance(one, torch.Tensor) for one in output)
+    return isinstance(output, torch.Tensor)

@@ -30,6 +30,46 @@ def tensors(item: Any) -> list[Any]:
     return found
 
 
+class _Slot:
+    """Where a tensor stood."""
+
+
+def skeleton_of(item: Any) -> Any:
+    """The containers without their tensors, which `fill` puts back."""
+    return mapped(lambda tensor: _Slot(), item)
+
+
+def fill(item: Any, remaining: list[Any]) -> Any:
+    if isinstance(item, _Slot):
+        return remaining.pop(0)
+    if isinstance(item, dict):
+        return {key: fill(inner, remaining) for key, inner in item.items()}
+    if isinstance(item, (list, tuple)):
+        inners = [fill(inner, remaining) for inner in item]
+        return type(item)(*inners) if hasattr(item, "_fields") else type(item)(inners)
+    return item
+
+
+def flat_outputs(output: Any) -> list[Any]:
+    """Its tensors and numbers, in the order in which `values.freeze` finds them."""
+    if output is None:
+        return []
+    if isinstance(output, torch.Tensor):
+        return [output]
+    if isinstance(output, (list, tuple)):
+        inners = list(output)
+    elif hasattr(output, "keys"):
+        inners = list(output.values())
+    elif hasattr(output, "__dataclass_fields__"):
+        inners = [getattr(output, name) for name in output.__dataclass_fields__]
+    else:
+        return [torch.tensor(output)]
+    found = []
+    for inner in inners:
+        found += flat_outputs(inner)
+    return found
+
+
 def apply(function: Callable[..., Any], given: Any) -> Any:
     return function(**given) if isinstance(given, dict) else function(*given)
 
@@ -50,6 +90,15 @@ def require_device(job: Job) -> None:
     torch.backends.cudnn.allow_tf32 = False
 
 
+def load_program(job: Job, path: str) -> Any:
+    """The exported program in a .pt2 file."""
+    job.stage("load")
+    require_device(job)
+    if not hasattr(getattr(torch, "export", None), "load"):
+        raise Verdict(Outcome.UNSUPPORTED, "this torch has no torch.export.load")
+    return torch.export.load(path)
+
+
 class ModelCase:
     """A case with `model()` and `inputs()`, built with the job's options and seeded."""
 
@@ -59,7 +108,7 @@ class ModelCase:
         require_device(job)
         case.seed()
         self._case = case.load(job)
-        self._model = self._build()
+        self._model = self.build()
         job.tell({"inputs": "given"})
         case.seed(1)
         made = case.call(self._case.inputs, job.options)
@@ -77,7 +126,7 @@ class ModelCase:
         try:
             return copy.deepcopy(self._model)
         except Exception:
-            return self._build()
+            return self.build()
 
     def outputs(self, function: Callable[..., Any]) -> list[Any]:
         results = []
@@ -86,6 +135,20 @@ class ModelCase:
             with torch.no_grad():
                 results.append(_copied(apply(function, _copied(given))))
         return results
+
+    def use_inputs(self, feeds: Sequence[Sequence[Any]]) -> None:
+        """Take another environment's tensors for each input, as a seed may give others here."""
+        if [len(feed) for feed in feeds] != [len(tensors(given)) for given in self.inputs]:
+            raise Verdict(Outcome.BLOCKED, "the case has other inputs in the two environments")
+        replaced = []
+        for given, feed in zip(self.inputs, feeds):
+            chosen = []
+            for own, theirs in zip(tensors(given), feed):
+                # Where the two are equal, its own tensor has the strides that the case chose.
+                is_same = own.dtype == theirs.dtype and own.cpu().equal(theirs.cpu())
+                chosen.append(own if is_same else theirs.to(own.device))
+            replaced.append(fill(skeleton_of(given), chosen))
+        self.inputs = replaced
 
     def match(self, expected: Sequence[Any], actual: Sequence[Any]) -> None:
         compare.agree(
@@ -105,8 +168,9 @@ class ModelCase:
                 described.append(str(getattr(module, "code", "")))
         return values.digest([values.freeze(part) for part in described])
 
-    def _build(self) -> Any:
-        case.seed()
+    def build(self, seed: int = 0) -> Any:
+        """Call the case's model() anew. Another seed gives other random weights."""
+        case.seed(seed)
         model = case.call(self._case.model, self.job.options)
         if not isinstance(model, torch.nn.Module):
             raise Verdict(

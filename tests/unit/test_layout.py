@@ -28,7 +28,7 @@ LAYERS = [
     {"cli", "api"},
     {"__init__", "__main__"},
 ]
-UNDER_TEST = {"torch", "numpy", "onnx", "onnxruntime", "onnx2torch", "onnxscript"}
+UNDER_TEST = {"torch", "numpy", "onnx", "onnxruntime", "onnx2torch", "onnxscript", "openvino"}
 SDK = ROOT / "src/compatrix_sdk"
 STEPS = [path for path in PACKAGE.glob("routes/*/**/*.py") if path.name != "__init__.py"]
 IN_ENVIRONMENT = [*PACKAGE.glob("probe/**/*.py"), *SDK.rglob("*.py"), *STEPS]

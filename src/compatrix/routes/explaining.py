@@ -1,7 +1,9 @@
-"""The explainer that routes through torch.compile share."""
+"""The explainers that several routes share."""
+
+from dataclasses import replace
 
 from compatrix.model.experiments import Experiments, Finding
-from compatrix.model.route import Step
+from compatrix.model.route import Role, Step
 
 #: Each backend adds one layer to the one before.
 _LAYERS = {"eager": "dynamo", "aot_eager": "AOT autograd", "inductor": "Inductor"}
@@ -36,3 +38,28 @@ def explain_compiler(experiments: Experiments, on_backend: Step) -> Finding:
         finding["text"] = f"{text}; {reduced['text']}"
         finding["folder"] = reduced.get("folder")
     return finding
+
+
+def explain_saved(experiments: Experiments) -> Finding:
+    """For a route that saves and then loads: is it the writer, or the crossing to this cell?"""
+    save, load = experiments.route.steps
+    saved = experiments.run(save)
+    if not saved.passed:
+        return {"where": "saving", "text": f"there is no file to load: {saved.cause}"}
+    row = experiments.row
+    does = (
+        "does not load"
+        if row.stage == "load"
+        else "loads, and then does not give eager mode's outputs"
+    )
+    if not row.made_with:
+        return {"where": "format", "text": f"the file {does} in the environment that saved it"}
+    at_home = experiments.run(replace(load, role=Role.MAKER), saved.handover)
+    steps = [f"loaded in the maker: {at_home.outcome}"]
+    if at_home.passed:
+        text = f"the file works where it was saved; here it {does}"
+        return {"where": "crossing", "text": text, "steps": steps}
+    if at_home.failed:
+        text = f"the file fails even where it was saved: {at_home.cause}"
+        return {"where": "format", "text": text, "steps": steps}
+    return {"where": None, "text": f"it could not be tried in the maker: {at_home.cause}"}

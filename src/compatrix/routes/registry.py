@@ -14,6 +14,7 @@ GROUP = "compatrix.routes"
 #: Folders beside this file, in the order in which tables show their routes.
 _BUILT_IN = (
     *("eager", "inductor", "torch_export", "onnx_export"),
+    *("torch_files", "aot_inductor", "openvino"),
     *("ort", "onnx_reference", "onnx2torch"),
     *("baseline", "script", "call", "load", "command"),
 )

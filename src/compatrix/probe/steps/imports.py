@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import sys
 
 from compatrix_sdk import Job, Outcome, Verdict
 
@@ -10,6 +11,9 @@ from compatrix_sdk import Job, Outcome, Verdict
 def run(job: Job) -> None:
     job.stage("import")
     for name in job.options["modules"]:
+        if name == "openvino":
+            # Importing it reports to its vendor, unless this package cannot be imported.
+            sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
         module = importlib.import_module(name)
         print("imported", name, getattr(module, "__version__", ""))
         if name == "torch":

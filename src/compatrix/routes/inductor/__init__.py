@@ -1,4 +1,4 @@
-"""A model under torch.compile."""
+"""A model under torch.compile: its outputs, and its gradients."""
 
 from pathlib import Path
 
@@ -14,5 +14,20 @@ def explain(experiments: Experiments) -> Finding:
     return explain_compiler(experiments, Step(HERE / "explain_backend.py"))
 
 
+def explain_backward(experiments: Experiments) -> Finding:
+    return explain_compiler(experiments, Step(HERE / "explain_backward.py"))
+
+
 _COMPILE = Step(HERE / "compile_model.py", COMPILER, process=Process.FORKED)
-ROUTES = [Route("inductor", "model", [_COMPILE], "compile", explainer=explain)]
+_BACKWARD = Step(HERE / "backward.py", COMPILER, process=Process.FORKED)
+ROUTES = [
+    Route("inductor", "model", [_COMPILE], "compile", explainer=explain),
+    Route(
+        "inductor-backward",
+        "model",
+        [_BACKWARD],
+        "compile",
+        default=False,
+        explainer=explain_backward,
+    ),
+]

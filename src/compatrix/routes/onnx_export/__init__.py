@@ -12,7 +12,9 @@ EXPORT_TRACE = Step(HERE / "export_trace.py", (*TORCH, "onnx"), Role.MAKER, Proc
 EXPORT_DYNAMO = Step(
     HERE / "export_dynamo.py", (*COMPILER, "onnx", "onnxscript"), Role.MAKER, Process.FORKED
 )
-_RUN = Step(HERE / "ort_run.py", ("onnxruntime", "numpy"), process=Process.FORKED, loads_case=False)
+ORT_RUN = Step(
+    HERE / "ort_run.py", ("onnxruntime", "numpy"), process=Process.FORKED, loads_case=False
+)
 
 
 def explain(experiments: Experiments) -> Finding:
@@ -34,6 +36,6 @@ def explain(experiments: Experiments) -> Finding:
 
 
 ROUTES = [
-    Route("onnx-torchscript", "model", [EXPORT_TRACE, _RUN], "export", explainer=explain),
-    Route("onnx-dynamo", "model", [EXPORT_DYNAMO, _RUN], "export", explainer=explain),
+    Route("onnx-torchscript", "model", [EXPORT_TRACE, ORT_RUN], "export", explainer=explain),
+    Route("onnx-dynamo", "model", [EXPORT_DYNAMO, ORT_RUN], "export", explainer=explain),
 ]

@@ -6,8 +6,8 @@ import copy
 
 import torch
 
-from compatrix_sdk import Job, Outcome, Verdict, case, compiling
-from compatrix_sdk.exporting import Export
+from compatrix_sdk import Job, case
+from compatrix_sdk.exporting import Export, require_torch_export
 
 
 def warm() -> None:
@@ -15,15 +15,10 @@ def warm() -> None:
 
 
 def run(job: Job) -> None:
-    if not hasattr(getattr(torch, "export", None), "export"):
-        job.stage("export")
-        raise Verdict(Outcome.UNSUPPORTED, "this torch has no torch.export")
+    require_torch_export(job)
     export = Export(job, avoid_ones=True)
-    compiling.require_dynamo()
-    shapes = export.dynamic_shapes()
-    keywords = {"dynamic_shapes": shapes} if shapes else {}
     with torch.no_grad():
-        module = torch.export.export(export.model, export.arguments, **keywords).module()
+        module = export.program().module()
         job.stage("run")
         actual = []
         for feed in export.feeds:

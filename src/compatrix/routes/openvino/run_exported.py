@@ -1,0 +1,21 @@
+"""Runs an exported file on OpenVINO. It needs torch only for a compare() of the case."""
+
+from __future__ import annotations
+
+from compatrix_sdk import Job, Outcome, Verdict, values
+from compatrix_sdk.serving import Exported
+
+from .engine import run_file
+
+
+def run(job: Job) -> None:
+    exported = Exported(job)
+    if job.options.get("dtype") == "bfloat16":
+        raise Verdict(Outcome.UNSUPPORTED, "OpenVINO is given numpy arrays, which lack bfloat16")
+    feeds = []
+    for feed in exported.feeds():
+        feeds.append({name: leaf.array for name, leaf in feed.items()})
+    results = []
+    for outputs in run_file(job, exported.path("model.onnx"), feeds):
+        results.append([values.leaf(output, "") for output in outputs])
+    exported.match(results)

@@ -1,0 +1,15 @@
+"""Compares OpenVINO with ONNX Runtime on a graph."""
+
+from __future__ import annotations
+
+from compatrix_sdk import Job
+from compatrix_sdk.graphs import GraphCase
+
+from .engine import run_file
+
+
+def run(job: Job) -> None:
+    graph = GraphCase(job)
+    expected = graph.reference()
+    job.compared_with("ONNX Runtime")
+    graph.match(expected, run_file(job, graph.path, graph.feeds))

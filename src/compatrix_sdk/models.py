@@ -108,7 +108,8 @@ class ModelCase:
         require_device(job)
         case.seed()
         self._case = case.load(job)
-        self._model = self.build()
+        #: What the case returned. `model()` gives a copy that is safe to run.
+        self.built = self.build()
         job.tell({"inputs": "given"})
         case.seed(1)
         made = case.call(self._case.inputs, job.options)
@@ -124,7 +125,7 @@ class ModelCase:
     def model(self) -> Any:
         """A copy that has seen no input, as a forward pass may leave state behind."""
         try:
-            return copy.deepcopy(self._model)
+            return copy.deepcopy(self.built)
         except Exception:
             return self.build()
 
@@ -161,8 +162,8 @@ class ModelCase:
 
     def fingerprint(self, outputs: Sequence[Any]) -> str:
         """A hash of what the case really computes with, from wherever that was read."""
-        described = [weights(self._model), tensors(self.inputs), outputs]
-        for module in self._model.modules():
+        described = [weights(self.built), tensors(self.inputs), outputs]
+        for module in self.built.modules():
             # A TorchScript module's code may come from a file that native code read.
             if isinstance(module, torch.jit.ScriptModule):
                 described.append(str(getattr(module, "code", "")))

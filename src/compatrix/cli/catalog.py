@@ -9,6 +9,7 @@ GROUPS = {
         "show": "Show one check: its cause, packages, log and how to repeat it",
     },
     "May I upgrade, and what should I ship?": {
+        "compare": "Say what an upgrade does to checks, saved files, outputs, time and memory",
         "doctor": "List the recorded failures that an environment's versions match",
         "pick": "Write a lock file for the newest stack on which everything passes",
     },

@@ -9,8 +9,8 @@ import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from compatrix.config import kinds
-from compatrix.config.header import read_header, read_requirement
+from compatrix.config import kinds, model_files
+from compatrix.config.header import read_header, read_requirement, read_settings
 from compatrix.config.nodes import Node
 from compatrix.config.paths import locate, shipped
 from compatrix.config.python_source import read_python
@@ -20,6 +20,7 @@ from compatrix.model.names import WELL_KNOWN
 from compatrix.system.hashing import digest
 from compatrix.system.trees import source_digest, tree_digest
 
+SUFFIXES = (".py", *model_files.SUFFIXES)
 MAX_OPTION_SETS = 10_000
 _COMMAND_KEYS = ("name", "run", "dependencies", "timeout", "self-contained", "parallel", "builtin")
 
@@ -48,12 +49,13 @@ def _entry(node: Node, root: Path) -> list[Case]:
         return [_builtin(text.removeprefix("builtin:").strip(), node)]
     path = locate(node, root)
     if not path.is_dir():
-        if path.suffix not in (".py", ".onnx"):
-            raise node.error(f"{text} is not a case: expected a .py or .onnx file, or a folder")
+        path = model_files.as_named(root / Path(text).expanduser())
+        if path.suffix not in SUFFIXES:
+            raise node.error(f"{text} is not a case: expected a folder, or {', '.join(SUFFIXES)}")
         return [read_case(path)]
     if cases := _folder(path):
         return cases
-    raise node.error(f"the folder {text} holds no .py or .onnx case")
+    raise node.error(f"the folder {text} holds no .py case and no model file")
 
 
 def _builtin(name: str, node: Node) -> Case:
@@ -64,29 +66,26 @@ def _builtin(name: str, node: Node) -> Case:
 
 
 def _folder(folder: Path) -> list[Case]:
-    cases = [
-        read_case(path)
-        for path in sorted(folder.iterdir())
-        if path.suffix in (".py", ".onnx") and not path.name.startswith(("_", "."))
-    ]
+    paths = [path for path in sorted(folder.iterdir()) if not path.name.startswith(("_", "."))]
+    chosen = [path for path in paths if path.suffix in (".py", ".onnx")]
+    for path in paths:
+        # Beside NAME.py or NAME.onnx, a saved file of that name is what that case made.
+        if path.stem not in {one.stem for one in chosen} and model_files.stands_alone(path):
+            chosen.append(path)
+    cases = [read_case(path) for path in sorted(chosen)]
     # A module or a model that a case uses is not itself a case.
     used = {path for case in cases for path in case.files}
     return [case for case in cases if case.kind == "model" or case.path not in used]
 
 
 def read_case(path: Path) -> Case:
-    if path.suffix == ".onnx":
-        # Besides NAME.inputs.npz, these are the names that exporters give to external data.
-        beside = (f"{path.stem}.", f"{path.name}_")
-        data = [p for p in sorted(path.parent.iterdir()) if p.name.startswith(beside) and p != path]
-        files = tuple(p for p in data if p.suffix not in (".py", ".onnx"))
-        return Case(path.stem, "graph", path, files=files, hash=_hash(tree_digest(path), files))
+    if path.suffix in model_files.SUFFIXES:
+        return _model_file(path)
     source, tree = read_python(path)
     functions = kinds.functions_of(tree, path.parent)
     kind = kinds.kind_of(tree, functions, path)
     header = read_header(source, str(path), kind)
-    if math.prod(map(len, header.options.values())) > MAX_OPTION_SETS:
-        raise InputError(f"{path}: options: more than the limit of {MAX_OPTION_SETS:,} sets")
+    _require_few_options(header, path)
     if kind != "script":
         kinds.refuse_unused_options(header, functions, path)
     helpers: dict[Path, None] = {}
@@ -97,8 +96,7 @@ def read_case(path: Path) -> Case:
         # torch's compiler imports setuptools, and older releases do not declare it.
         if "torch" in needs and re.search(r"compile|_dynamo|_inductor|cpp_extension", source):
             needs += ("setuptools",)
-    data = [(path.parent / Path(name).expanduser()).resolve() for name in header.files]
-    files = tuple(file for file in (*helpers, *data) if file != path)
+    files = tuple(file for file in (*helpers, *_declared_files(header, path)) if file != path)
     return Case(
         path.stem,
         kind,
@@ -111,6 +109,28 @@ def read_case(path: Path) -> Case:
         imports,
         functions=kinds.entry_points(tree, functions),
     )
+
+
+def _model_file(path: Path) -> Case:
+    kind = "graph" if path.suffix == ".onnx" else "file"
+    model_files.require_readable(path)
+    settings = path.with_suffix(".toml")
+    header = read_settings(settings, kind) if settings.is_file() else Header()
+    _require_few_options(header, settings)
+    kinds.refuse_unused_options(header, {}, settings)
+    needs = (*model_files.NEEDS[path.suffix], *(header.dependencies or ()))
+    found = dict.fromkeys([*model_files.companions(path), *_declared_files(header, path)])
+    files = tuple(file for file in found if file != path)
+    return Case(path.stem, kind, path, header, needs, files, _hash(tree_digest(path), files))
+
+
+def _require_few_options(header: Header, path: Path) -> None:
+    if math.prod(map(len, header.options.values())) > MAX_OPTION_SETS:
+        raise InputError(f"{path}: options: more than the limit of {MAX_OPTION_SETS:,} sets")
+
+
+def _declared_files(header: Header, path: Path) -> list[Path]:
+    return [model_files.as_named(path.parent / Path(name).expanduser()) for name in header.files]
 
 
 def _hash(source: str, files: Sequence[Path]) -> str:

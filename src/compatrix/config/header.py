@@ -17,7 +17,7 @@ from compatrix.errors import InputError, suggest
 from compatrix.model.case import Header, Option
 from compatrix.model.names import package_name
 from compatrix.routes import registry
-from compatrix.system.files import normalise_spaces
+from compatrix.system.files import normalise_spaces, read_text
 
 DTYPES = ("float16", "bfloat16", "float32", "float64")
 _SCRIPT_KEYS = ("bug-exit-code", "ok-exit-code", "bug-output")
@@ -27,14 +27,33 @@ _KEYS += ("self-contained", *_SCRIPT_KEYS)
 
 def read_header(text: str, name: str, kind: str) -> Header:
     block = _block(normalise_spaces(text), name)
+    return _header(_parsed(block, name), block, name, kind)
+
+
+def read_settings(path: Path, kind: str) -> Header:
+    """NAME.toml beside a model file. Its keys need no `[tool.compatrix]` above them."""
+    lines = normalise_spaces(read_text(path)).split("\n")
+    data = _parsed(lines, str(path))
+    if "tool" not in data:
+        own = data
+        data = {"tool": {"compatrix": own}}
+        for key in ("dependencies", "requires-python"):
+            if key in own:
+                data[key] = own.pop(key)
+    return _header(data, lines, str(path), kind)
+
+
+def _parsed(block: list[str], name: str) -> dict[str, Any]:
     try:
-        data = tomllib.loads("\n".join(block))
+        return tomllib.loads("\n".join(block))
     except (ValueError, RecursionError) as error:
         line = re.search(r"line (\d+)", str(error))
         raise InputError(
             f"{name}:{line[1] if line else len(block)}: the header is not valid TOML: {error}"
         ) from None
 
+
+def _header(data: dict[str, Any], block: list[str], name: str, kind: str) -> Header:
     def located(table: dict[str, Any], path: str = "") -> Node:
         children = {
             key: wrap(value, f"{name}:{_line_of(key, block)}", path + key)

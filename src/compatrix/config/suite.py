@@ -30,7 +30,7 @@ def with_cases(matrix: Matrix, keys: Mapping[str, Node], given: Overrides) -> Ma
     else:
         cases = read_cases(keys["cases"].items(), matrix.root)
     if matrix.made_with:
-        cases = tuple(map(_split_between_environments, cases))
+        cases = tuple(map(split_between_environments, cases))
     if not arguments and matrix.profile is None:
         _check_known(matrix, cases)
     cases = _tagged(cases, tags, given.names)
@@ -66,7 +66,7 @@ def _tagged(cases: tuple[Case, ...], tags: Node, names: Sequence[str]) -> tuple[
     return tuple(case for case in cases if wanted & set(case.header.tags) or case.name in names)
 
 
-def _split_between_environments(case: Case) -> Case:
+def split_between_environments(case: Case) -> Case:
     """A script that calls its own save() and load() leaves that to us under `made-with`."""
     if case.kind == "script" and "save" in case.functions and "load" in case.functions:
         return replace(case, kind="saved")

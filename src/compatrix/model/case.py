@@ -11,7 +11,7 @@ from typing import Union
 from compatrix.model.names import brings_torch, requirement_name
 
 Option = Union[str, int, float, bool]
-KINDS = ("model", "graph", "script", "items", "saved", "command")
+KINDS = ("model", "graph", "file", "script", "items", "saved", "command")
 DEFAULT_TIMEOUT = 600.0
 
 

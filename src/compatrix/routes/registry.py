@@ -16,7 +16,7 @@ _BUILT_IN = (
     *("eager", "inductor", "torch_export", "onnx_export"),
     *("torch_files", "aot_inductor", "openvino"),
     *("ort", "onnx_reference", "onnx2torch"),
-    *("baseline", "script", "call", "load", "command"),
+    *("baseline", "script", "call", "load", "command", "model_file"),
 )
 _QUESTIONS = ("run", "compile", "export")
 

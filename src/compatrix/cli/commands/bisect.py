@@ -7,6 +7,7 @@ from compatrix.answers.bisect import bisect_dates, bisect_releases
 from compatrix.cli import asking
 from compatrix.cli.progress import Progress
 from compatrix.config.axes import axis_value, read_date
+from compatrix.config.cases import SUFFIXES
 from compatrix.config.nodes import wrap
 from compatrix.errors import InputError
 
@@ -33,7 +34,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _by_release(arguments: argparse.Namespace, progress: Progress) -> Answer:
     if not (arguments.cases and arguments.good and arguments.bad):
         raise InputError("give PKG CASE --good VERSION --bad VERSION, or CASE --dates DATE DATE")
-    if arguments.cases[0].endswith((".py", ".onnx")):
+    if arguments.cases[0].endswith(SUFFIXES):
         raise InputError(f"name the package first, as in `bisect torch {arguments.cases[0]}`")
     name = asking.package(arguments.cases.pop(0))
     good = axis_value(name, wrap(arguments.good, "--good"))

@@ -6,7 +6,9 @@ from pathlib import Path
 
 from compatrix.cli import flags
 from compatrix.cli.output import print_json, say
+from compatrix.config.cases import read_cases
 from compatrix.config.load import load
+from compatrix.config.nodes import wrap
 from compatrix.config.overrides import DEFAULT_FILE
 from compatrix.errors import InputError
 from compatrix.publish.pipelines import legs, render
@@ -41,6 +43,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add("--emulate", action="store_true", help="run linux-aarch64 on x86-64, under qemu")
     add("--no-pages", action="store_true", help="do not deploy the site to GitHub Pages")
+    text = "write, in place of the pipeline, a workflow that compares this case across an upgrade"
+    add("--compare", action="append", default=[], metavar="CASE", help=text)
+    add("--lock", default="uv.lock", metavar="FILE", help="the file that it watches (uv.lock)")
     add("--check", action="store_true", help="write nothing, and exit 1 if the files are stale")
     add("--force", action="store_true", help="replace files that compatrix did not write")
     add("--json", action="store_true", help="print JSON")
@@ -60,7 +65,8 @@ def _runners(text: str) -> dict[str, str]:
 def run(arguments: argparse.Namespace) -> int:
     if arguments.legs:
         return _print_legs(arguments)
-    files = render.render(_settings(arguments))
+    settings = _settings(arguments)
+    files = render.render_comparison(settings) if settings.compared else render.render(settings)
     if arguments.check:
         names = render.stale(files, Path())
     else:
@@ -103,7 +109,14 @@ def _settings(arguments: argparse.Namespace) -> Settings:
         emulate=arguments.emulate,
         pages=not arguments.no_pages,
         job_minutes=arguments.job_minutes,
+        compared=tuple(arguments.compare),
+        lock=arguments.lock.removeprefix("./"),
     )
+    if settings.compared:
+        if not Path(settings.lock).is_file():
+            raise InputError(f"--lock {settings.lock}: no such file")
+        read_cases([wrap(text, "--compare") for text in settings.compared], Path.cwd())
+        return settings
     for profile in dict.fromkeys([settings.profile, settings.nightly_profile or settings.profile]):
         for platform in load(file, profile or None).axes["platform"].values:
             if platform not in settings.runners:

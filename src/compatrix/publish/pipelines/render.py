@@ -14,6 +14,7 @@ from compatrix.system.files import refuse_to_overwrite, write_atomic
 
 SCRIPT = "ci/compatrix.sh"
 FILES = {"github": ".github/workflows/compatrix.yml", "azure": "azure-pipelines.yml"}
+COMPARISON = ".github/workflows/compatrix-compare.yml"
 
 _MARK = "# Written by compatrix"
 _OPTIONS = ("install", "matrix", "profile", "nightly_profile", "python", "shards", "job_minutes")
@@ -21,16 +22,7 @@ _OPTIONS = ("install", "matrix", "profile", "nightly_profile", "python", "shards
 
 def render(settings: Settings) -> dict[str, str]:
     """Each file by its path in the repository. The script is the same for every pipeline."""
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__),
-        # Both services have their own meaning for {{ }}.
-        variable_start_string="<<",
-        variable_end_string=">>",
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        keep_trailing_newline=True,
-    )
-    templates.filters |= {"quoted": _quoted, "identifier": identifier}
+    templates = _templates()
     values = {
         "mark": _MARK,
         "command": shlex.join(_command(settings)),
@@ -43,6 +35,33 @@ def render(settings: Settings) -> dict[str, str]:
         FILES[settings.service]: templates.get_template(f"{settings.service}.yml").render(values),
         SCRIPT: templates.get_template("compatrix.sh").render(values),
     }
+
+
+def render_comparison(settings: Settings) -> dict[str, str]:
+    """A workflow of its own, which runs `compare` on a pull request that changes the lock file."""
+    values = {
+        "mark": _MARK,
+        "command": shlex.join(_command(settings)),
+        "settings": settings,
+        "runner": settings.runners["linux-64"].split(","),
+        "lock": settings.lock,
+        "cases": shlex.join(settings.compared),
+    }
+    return {COMPARISON: _templates().get_template("compare.yml").render(values)}
+
+
+def _templates() -> jinja2.Environment:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        # Both services have their own meaning for {{ }}.
+        variable_start_string="<<",
+        variable_end_string=">>",
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    templates.filters |= {"quoted": _quoted, "identifier": identifier}
+    return templates
 
 
 def _quoted(value: object) -> str:
@@ -63,6 +82,9 @@ def _command(settings: Settings) -> list[str]:
         words.append("--emulate")
     if not settings.pages:
         words.append("--no-pages")
+    if settings.compared:
+        words += [f"--compare={case}" for case in settings.compared]
+        words.append(f"--lock={settings.lock}")
     return words
 
 

@@ -45,10 +45,13 @@ class Settings:
     pages: bool = True
     #: When the service stops a job, if not at JOB_MINUTES.
     job_minutes: int | None = None
+    #: The cases for a `compare` workflow, and the file whose change starts it.
+    compared: tuple[str, ...] = ()
+    lock: str = "uv.lock"
 
     def __post_init__(self) -> None:
         texts = [value for value in vars(self).values() if isinstance(value, str)]
-        for text in (*texts, *self.chosen_runners.values()):
+        for text in (*texts, *self.compared, *self.chosen_runners.values()):
             if without_credentials(text) != text:
                 raise InputError(
                     "a pipeline is a public file, and no place for credentials; leave --install "
@@ -67,6 +70,13 @@ class Settings:
             raise InputError(f"--python {self.python}: compatrix needs a version from 3.11 on")
         if self.minutes < _SHORTEST_JOB:
             raise InputError(f"--job-minutes {self.minutes}: expected at least {_SHORTEST_JOB}")
+        if self.compared and (self.service != "github" or "linux-64" not in self.runners):
+            raise InputError("--compare: its workflow is for github, on a linux-64 runner")
+        # GitHub reads it as a pattern.
+        if not re.fullmatch(r"(?!\.\.?/)[\w.][\w./ -]*", self.lock):
+            raise InputError(
+                f"--lock {self.lock}: expected a plain path from the repository's root"
+            )
         for lane, runner in self.chosen_runners.items():
             if lane not in LANES:
                 raise InputError(f"--runner: unknown platform {lane!r}; {suggest(lane, LANES)}")

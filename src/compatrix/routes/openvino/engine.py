@@ -29,6 +29,8 @@ def run_file(job: Job, path: str, feeds: Sequence[Mapping[str, Any]]) -> list[li
     }
     core = openvino.Core()
     model = core.compile_model(core.read_model(path), "CPU", settings)
+    if any(port.get_element_type() == openvino.Type.bf16 for port in model.inputs + model.outputs):
+        raise Verdict(Outcome.UNSUPPORTED, "OpenVINO is given numpy arrays, which lack bfloat16")
     job.stage("run")
     results = []
     for feed in feeds:

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-import onnx
-
-from compatrix_sdk import Job, Verdict, causes
+from compatrix_sdk import Job, onnx_reference
 from compatrix_sdk._explain import findings
 from compatrix_sdk.graphs import GraphCase
 
@@ -20,13 +18,9 @@ def run(job: Job) -> None:
 
 def _finding(graph: GraphCase) -> dict[str, Any]:
     try:
-        from onnx.reference import ReferenceEvaluator
-
-        evaluator = ReferenceEvaluator(onnx.load(graph.path))
-        third = [evaluator.run(None, feed) for feed in graph.feeds]
-    except Exception as error:
-        text = "OpenVINO and ONNX Runtime differ, and onnx's reference implementation cannot decide"
-        return {"where": None, "text": f"{text}: {causes.describe(error)}"}
+        third = onnx_reference.run(graph.path, graph.feeds)
+    except onnx_reference.CannotRun as error:
+        return {"where": None, "text": f"OpenVINO and ONNX Runtime differ, and {error}"}
     ort_agrees = _agree(graph, third, graph.reference())
     openvino_agrees = _agree(graph, third, run_file(graph.job, graph.path, graph.feeds))
     if ort_agrees == openvino_agrees:
@@ -38,8 +32,4 @@ def _finding(graph: GraphCase) -> dict[str, Any]:
 
 
 def _agree(graph: GraphCase, expected: list[Any], actual: list[Any]) -> bool:
-    try:
-        graph.match(expected, actual)
-    except Verdict:
-        return False
-    return True
+    return graph.compared(graph.frozen(expected), graph.frozen(actual)).worst is None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from compatrix_sdk import Job, Outcome, Verdict, values
+from compatrix_sdk import Job, values
 from compatrix_sdk.serving import Exported
 
 from .engine import run_file
@@ -10,8 +10,6 @@ from .engine import run_file
 
 def run(job: Job) -> None:
     exported = Exported(job)
-    if job.options.get("dtype") == "bfloat16":
-        raise Verdict(Outcome.UNSUPPORTED, "OpenVINO is given numpy arrays, which lack bfloat16")
     feeds = []
     for feed in exported.feeds():
         feeds.append({name: leaf.array for name, leaf in feed.items()})

@@ -1,0 +1,1 @@
+"""`compatrix compare`: what an upgrade does to checks, saved files, outputs, time and memory."""

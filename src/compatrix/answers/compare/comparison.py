@@ -1,0 +1,154 @@
+"""Runs a comparison: each environment alone, then across the two, then timed, then blamed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from compatrix.answers.answer import Undecided
+from compatrix.answers.blame import Mixes
+from compatrix.answers.compare.culprits import find_culprits
+from compatrix.answers.compare.entries import REGRESSIONS, Entry, Side, Status, crossed, paired
+from compatrix.answers.compare.timing import Effort, measure
+from compatrix.answers.stacks import Stack, pinnable, solved
+from compatrix.answers.trials import Trial, Trials
+from compatrix.config.checks import checks_of
+from compatrix.model.cell import Cell
+from compatrix.model.check import Check
+from compatrix.model.keys import CheckKey
+from compatrix.model.outcome import Outcome
+from compatrix.routes import registry, upgrade
+from compatrix.sources.protocol import Refused
+
+#: Off by default in a run, but whether saved files still load is half of an upgrade.
+_SAVED_FORMATS = ("state-dict", "torchscript", "pt2")
+
+
+@dataclass(frozen=True)
+class Comparison:
+    entries: Sequence[Entry]
+    #: Each package that moved, with its old and its new version.
+    changes: dict[str, list[str | None]]
+    notes: Sequence[str]
+
+    @property
+    def verdict(self) -> Status:
+        found = {entry.status for entry in self.entries}
+        for status in (*REGRESSIONS, Status.UNDECIDED):
+            if status in found:
+                return status
+        return Status.SAME
+
+    @property
+    def culprits(self) -> list[str]:
+        return sorted({name for entry in self.entries for name in entry.culprits})
+
+
+def with_saved_formats(trials: Trials) -> list[Check]:
+    """Its checks, and for each model that names no routes, those that save and load it."""
+    checks = {check.key: check for check in trials.checks}
+    models = {key._replace(route="") for key, one in checks.items() if one.case.kind == "model"}
+    if models and not trials.matrix.routes:
+        for check in checks_of(replace(trials.matrix, routes=_SAVED_FORMATS)):
+            if check.key._replace(route="") in models:
+                checks.setdefault(check.key, check)
+    return list(checks.values())
+
+
+def compare(
+    trials: Trials, old: Stack, new: Stack, effort: Effort, *, time_compiled: bool = False
+) -> Comparison:
+    old, new = solved(trials, old), solved(trials, new)
+    notes = [*old.notes, *new.notes]
+    for stack in (old, new):
+        notes += [
+            f"Left out of {stack.name}: {one.path}; --with adds it." for one in stack.projects
+        ]
+    if old.cell == new.cell:
+        raise _same(old, new)
+    old, new = _with_needs(trials, old), _with_needs(trials, new)
+    mixes = Mixes(trials, old, new)
+    if not mixes.changed:
+        raise _same(old, new)
+    before, after = mixes.run([]), mixes.run(mixes.changed)
+    entries = paired({check.key: check for check in trials.checks}, before, after)
+    entries += _across(mixes.trials, entries, before, after)
+    for entry in entries:
+        if effort.rounds and _is_timed(entry, time_compiled):
+            trials.listener.note(f"timing {entry.title}, in turns")
+            try:
+                entry.take(measure(mixes.trials, entry.check, before.cell, after.cell, effort))
+            except Undecided as error:
+                notes.append(f"{entry.title} could not be timed: {error}")
+                if entry.status is Status.SAME:
+                    entry.status, entry.cause = Status.UNDECIDED, f"it could not be timed: {error}"
+    notes += find_culprits(mixes, old, new, entries, effort)
+    for name in sorted({e.check.case.name for e in entries if e.row.inputs == "generated"}):
+        notes.append(
+            f"The inputs of {name} were made up, and may hide a change; "
+            f"save real ones as {name}.inputs.npz."
+        )
+    entries.sort(key=lambda entry: (entry.row.label, entry.saved_by is not None))
+    return Comparison(entries, mixes.changed, notes)
+
+
+def _same(old: Stack, new: Stack) -> Undecided:
+    return Undecided(
+        f"{old.name} and {new.name} are the same environment: no package differs, "
+        "so there is nothing to compare"
+    )
+
+
+def _with_needs(trials: Trials, stack: Stack) -> Stack:
+    """With what the checks need besides, such as onnx, at versions that fit its own pins."""
+    try:
+        lock = trials.of(stack.added_to(trials.matrix)).lock(stack.cell)
+    except Refused:
+        # Its pins clash as they stand. The mixes lift them, and their rows say the rest.
+        return stack
+    return replace(stack, versions={**pinnable(lock), **stack.versions})
+
+
+def _across(trials: Trials, entries: Sequence[Entry], old: Trial, new: Trial) -> list[Entry]:
+    """Outputs on the same weights and inputs, and each side's files in the other."""
+    outputs: dict[CheckKey, Check] = {}
+    forward: dict[CheckKey, Check] = {}
+    backward: dict[CheckKey, Check] = {}
+    for entry in entries:
+        check = entry.check
+        in_both = entry.old == entry.new == Outcome.PASS
+        if check.is_reference and in_both and check.case.kind in upgrade.KINDS:
+            route = upgrade.outputs_route(check.case.kind)
+            outputs[check.key] = replace(check, route=route, maker=old.cell)
+        if check.route.uses_maker and entry.old == Outcome.PASS:
+            forward[check.key] = replace(check, maker=old.cell)
+        if check.route.uses_maker and in_both:
+            backward[check.key] = replace(check, maker=new.cell)
+    found = _run_in(trials, new.cell, list(outputs.values()), None)
+    found += _run_in(trials, new.cell, list(forward.values()), Side.OLD)
+    found += _run_in(trials, old.cell, list(backward.values()), Side.NEW)
+    return [
+        entry for entry in found if not _repeats(entry, new if entry.saved_by is Side.NEW else old)
+    ]
+
+
+def _repeats(entry: Entry, maker: Trial) -> bool:
+    """An item that does not pass in its maker has an entry that says so already."""
+    key = entry.row.check
+    if entry.row.blocked_by is None or key == key.whole:
+        return False
+    route = entry.row.route if entry.saved_by else registry.of_kind(entry.check.case.kind)[0].name
+    return key._replace(route=route, made_with="") not in maker.passed
+
+
+def _run_in(trials: Trials, cell: Cell, checks: list[Check], saved_by: Side | None) -> list[Entry]:
+    if not checks:
+        return []
+    by_key = {check.key: check for check in checks}
+    rows = trials.of(trials.matrix, checks).run(cell).by_subject
+    return [crossed(by_key[key.whole], row, saved_by) for key, row in rows.items()]
+
+
+def _is_timed(entry: Entry, time_compiled: bool) -> bool:
+    if entry.check.case.has_items or entry.status not in (Status.SAME, Status.CHANGED):
+        return False
+    route = entry.check.route.name
+    return route == upgrade.OUTPUTS or (time_compiled and route == "inductor")

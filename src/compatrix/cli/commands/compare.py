@@ -1,0 +1,77 @@
+"""Say what an upgrade does to checks, saved files, outputs, time and memory."""
+
+import argparse
+from dataclasses import replace
+
+from compatrix.answers.compare.comparison import compare, with_saved_formats
+from compatrix.answers.compare.entries import Status
+from compatrix.answers.compare.intervals import FEWEST_ROUNDS
+from compatrix.answers.compare.timing import Effort
+from compatrix.answers.stacks import read_stack
+from compatrix.answers.trials import Trials
+from compatrix.cli import asking, compare_report, flags
+from compatrix.cli.output import print_json
+from compatrix.cli.progress import Progress
+from compatrix.cli.selection import select_checks
+from compatrix.config.environments.read import FORMS
+from compatrix.config.suite import split_between_environments
+from compatrix.errors import InputError
+from compatrix.runner.reuse import resuming
+from compatrix.system.redact import printable
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    asking.configure(parser)
+    add = parser.add_argument
+    add("--old", required=True, metavar="ENV", help=f"before the upgrade: {FORMS}")
+    add("--new", required=True, metavar="ENV", help="after it")
+    add("--format", choices=("table", "markdown"), default="table", help="default: table")
+    text = f"the most rounds of timing; 0 times nothing (default: {Effort.rounds})"
+    add("--rounds", type=int, default=Effort.rounds, metavar="N", help=text)
+    text = f"the growth in time or memory that counts (default: {Effort.margin * 100:g})"
+    add("--margin", type=float, default=Effort.margin * 100, metavar="PERCENT", help=text)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    effort = _effort(arguments)
+    with Progress() as progress:
+        trials = _trials(arguments, progress)
+        cells = asking.cells(arguments, trials)
+        old = read_stack(trials, arguments.old, cells)
+        new = read_stack(trials, arguments.new, cells)
+        # Its rows are about mixes that no matrix has, so they stay out of the matrix's tables.
+        out = arguments.out / "compare"
+        since = resuming.trusted_since(out, trials.matrix)
+        options = replace(trials.options, out=out, trusted_since=since)
+        trials = Trials(trials.matrix, options, progress, trials.checks)
+        comparison = compare(trials, old, new, effort, time_compiled="inductor" in arguments.route)
+    resuming.finish(out)
+    if arguments.json:
+        print_json(compare_report.fields(comparison))
+    elif arguments.format == "markdown":
+        print(compare_report.as_markdown(comparison))
+    else:
+        print(printable(compare_report.as_text(comparison)))
+    return 0 if comparison.verdict is Status.SAME else 1
+
+
+def _effort(arguments: argparse.Namespace) -> Effort:
+    if arguments.rounds and arguments.rounds < FEWEST_ROUNDS:
+        raise InputError(f"--rounds: an interval takes at least {FEWEST_ROUNDS}; 0 times nothing")
+    if not 0 <= arguments.margin < float("inf"):
+        raise InputError("--margin: expected a percentage of 0 or more, such as 10")
+    return Effort(arguments.rounds, arguments.margin / 100)
+
+
+def _trials(arguments: argparse.Namespace, progress: Progress) -> Trials:
+    for flag in ("made_with", "baseline", "maker"):
+        if getattr(arguments, flag):
+            raise InputError(f"--{flag.replace('_', '-')}: here --old and --new play that part")
+    matrix = replace(flags.matrix(arguments), baseline={}, made_with={}, makers=())
+    matrix = replace(matrix, cases=tuple(map(split_between_environments, matrix.cases)))
+    checks = select_checks(arguments, matrix)
+    trials = Trials(matrix, flags.run_options(arguments), progress, checks)
+    asking.require_checks(trials)
+    if not arguments.route:
+        trials.checks = with_saved_formats(trials)
+    return trials

@@ -1,0 +1,212 @@
+"""A comparison as JSON, as a table for a terminal, and as Markdown for a pull request."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from compatrix.answers.answer import counted, listed
+from compatrix.answers.compare.comparison import Comparison
+from compatrix.answers.compare.entries import REGRESSIONS, Entry, Side, Status
+from compatrix.answers.compare.intervals import CONFIDENCE, Estimate, Shift
+from compatrix.answers.compare.timing import COMPILE, LOAD, MEMORY, RUN
+from compatrix.answers.trials import change_text
+from compatrix.model.outcome import Outcome
+from compatrix.publish import markdown
+from compatrix.routes.upgrade import OUTPUTS
+
+_QUANTITIES = {RUN: "inference", LOAD: "import and load", COMPILE: "compile", MEMORY: "peak memory"}
+#: Beyond this many checks, those that are the same on both sides are only counted.
+_MAX_LINES = 40
+_MAX_CAUSES = 20
+
+#: A heading, and then the lines.
+Table = list[list[str]]
+
+
+def fields(comparison: Comparison) -> dict[str, Any]:
+    return {
+        "verdict": comparison.verdict,
+        "checks": [_fields_of(entry) for entry in comparison.entries],
+        "changes": comparison.changes,
+        "culprits": comparison.culprits,
+        "notes": list(comparison.notes),
+        "sentence": sentence(comparison),
+    }
+
+
+def _fields_of(entry: Entry) -> dict[str, Any]:
+    time, memory = entry.estimates.get(RUN), entry.estimates.get(MEMORY)
+    return {
+        "case": entry.row.case,
+        "options": dict(entry.row.options),
+        "route": entry.row.route,
+        "saved_by": entry.saved_by,
+        "old": entry.old,
+        "new": entry.new,
+        "status": entry.status,
+        "cause": entry.cause,
+        "inputs": entry.row.inputs,
+        **entry.distances(),
+        "outputs": entry.outputs,
+        "time_ratio": time.ratio if time else None,
+        "memory_ratio": memory.ratio if memory else None,
+        "measurements": {name: asdict(found) for name, found in entry.estimates.items()},
+        "culprits": entry.culprits,
+    }
+
+
+def as_text(comparison: Comparison) -> str:
+    parts = [_aligned(table) for table in _tables(comparison)]
+    parts += ["\n".join(_remarks(comparison)), sentence(comparison)]
+    return "\n\n".join(part for part in parts if part)
+
+
+def as_markdown(comparison: Comparison) -> str:
+    parts = [f"### compatrix compare: {comparison.verdict}", markdown.escape(sentence(comparison))]
+    for head, *lines in _tables(comparison):
+        parts.append(markdown.table(head, [list(map(markdown.escape, line)) for line in lines]))
+    parts.append("\n".join(f"- {markdown.escape(text)}" for text in _remarks(comparison)))
+    return "\n\n".join(part for part in parts if part)
+
+
+def sentence(comparison: Comparison) -> str:
+    verdict = comparison.verdict
+    found = [entry for entry in comparison.entries if entry.status is verdict]
+    if verdict is Status.SAME:
+        return f"same: {_what_held(comparison)}"
+    first = found[0]
+    text = f"{verdict}: {_what_happened(first)}"
+    if len(found) > 1:
+        text += f" (and {counted(len(found) - 1, 'more check')})"
+    if first.culprits:
+        blamed = listed(change_text(name, comparison.changes[name]) for name in first.culprits)
+        text += f". To blame: {blamed}"
+    return text + "."
+
+
+def _what_held(comparison: Comparison) -> str:
+    entries = comparison.entries
+    text = f"nothing got worse in {counted(len(entries), 'check')}"
+    fixed = sum(entry.status is Status.FIXED for entry in entries)
+    if fixed:
+        text += f", and {fixed} now pass{'es' if fixed == 1 else ''}"
+    if not any(entry.row.route == OUTPUTS for entry in entries):
+        return f"{text}. No outputs were compared or timed."
+    noisy = []
+    for entry in entries:
+        for name, found in entry.estimates.items():
+            if found.shift is Shift.NOISY:
+                noisy.append(_QUANTITIES[name])
+    if noisy:
+        text += f". Noise hides whether {listed(dict.fromkeys(noisy))} changed"
+    return text + "."
+
+
+def _what_happened(entry: Entry) -> str:
+    cause = (entry.cause or "").rstrip(".")
+    if entry.status in (Status.SLOWER, Status.LARGER):
+        name = entry.grown[0]
+        return f"{_QUANTITIES[name]} of {entry.row.label} takes {_ratio(entry.estimates[name])}"
+    if entry.status is Status.CHANGED:
+        return f"the outputs of {entry.row.label} move: {cause}"
+    if entry.status is Status.UNDECIDED:
+        where = "runs in neither environment" if _in_neither(entry) else "could not be compared"
+        return f"{entry.title} {where}: {cause}"
+    if entry.saved_by is Side.NEW:
+        return f"after a rollback, {entry.title} fails in the old environment: {cause}"
+    return f"{entry.title} fails in the new environment: {cause}"
+
+
+def _in_neither(entry: Entry) -> bool:
+    return Outcome.PASS not in (entry.old, entry.new)
+
+
+def _tables(comparison: Comparison) -> list[Table]:
+    entries = comparison.entries
+    shown = entries
+    if len(entries) > _MAX_LINES:
+        shown = [one for one in entries if one.status is not Status.SAME or one.estimates]
+    tables = [_checks(shown, len(entries)), _outputs(shown), _costs(shown), _packages(comparison)]
+    return [table for table in tables if len(table) > 1]
+
+
+def _checks(entries: Sequence[Entry], total: int) -> Table:
+    table = [["case", "route", "old", "new", "result"]]
+    for entry in entries:
+        route = entry.row.route + (f", saved by {entry.saved_by}" if entry.saved_by else "")
+        result = "passes in neither" if entry.status is Status.NEITHER else entry.status
+        table.append([entry.row.label, route, entry.old or "-", entry.new or "-", result])
+    if total > len(entries):
+        table.append([f"{total - len(entries):,} more", "", "", "", Status.SAME])
+    return table
+
+
+def _outputs(entries: Sequence[Entry]) -> Table:
+    table = [["case", "output", "max error", "cosine", "top-1 changes"]]
+    for entry in entries:
+        for output, found in entry.outputs.items():
+            error = f"{found['max_error']:.3g}" if "max_error" in found else "not finite"
+            cosine = f"{found['cosine']:.6f}" if "cosine" in found else "-"
+            labels = "-"
+            if "top1_total" in found:
+                labels = f"{found['top1_changed']} of {found['top1_total']}"
+            table.append([entry.row.label, output.removeprefix("output "), error, cosine, labels])
+    return table
+
+
+def _costs(entries: Sequence[Entry]) -> Table:
+    table = [["case", "cost", "old", "new", f"ratio ({CONFIDENCE:.0%} interval)", "result"]]
+    for entry in entries:
+        label = entry.row.label if entry.row.route == OUTPUTS else entry.title
+        for name, found in entry.estimates.items():
+            amounts = [_amount(name, found.old), _amount(name, found.new)]
+            table.append([label, _QUANTITIES[name], *amounts, _ratio(found), _word(name, found)])
+    return table
+
+
+def _packages(comparison: Comparison) -> Table:
+    table = [["package", "old", "new", "to blame"]]
+    culprits = comparison.culprits
+    for name, (old, new) in comparison.changes.items():
+        table.append([name, old or "-", new or "-", "yes" if name in culprits else ""])
+    return table
+
+
+def _remarks(comparison: Comparison) -> list[str]:
+    titles: dict[str, list[str]] = {}
+    for entry in comparison.entries:
+        if entry.cause and entry.status in (*REGRESSIONS, Status.UNDECIDED):
+            blamed = f" (to blame: {listed(entry.culprits)})" if entry.culprits else ""
+            titles.setdefault(entry.cause + blamed, []).append(entry.title)
+    remarks = [f"{listed(names, 3)}: {cause}" for cause, names in titles.items()]
+    if len(remarks) > _MAX_CAUSES:
+        remarks[_MAX_CAUSES:] = [f"And {len(remarks) - _MAX_CAUSES} more causes; see --json."]
+    return [*remarks, *comparison.notes]
+
+
+def _ratio(found: Estimate) -> str:
+    return f"{found.ratio:.2f}× ({found.low:.2f} to {found.high:.2f})"
+
+
+def _word(name: str, found: Estimate) -> str:
+    if found.shift is Shift.NOISY:
+        return "noise hides it"
+    if found.shift is Shift.SAME:
+        return "no worse"
+    more, less = ("larger", "smaller") if name == MEMORY else ("slower", "faster")
+    return more if found.shift is Shift.MORE else less
+
+
+def _amount(name: str, number: float) -> str:
+    if name == MEMORY:
+        return f"{number / 2**20:.0f} MiB"
+    return f"{number:.2f} s" if number >= 1 else f"{number * 1000:.3g} ms"
+
+
+def _aligned(table: Table) -> str:
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    lines = []
+    for line in table:
+        cells = [text.ljust(width) for text, width in zip(line, widths, strict=True)]
+        lines.append("  ".join(cells).rstrip())
+    return "\n".join(lines)

@@ -1,0 +1,15 @@
+"""Loads the file, and holds it to NAME.outputs.npz, or else to a second run of itself."""
+
+from __future__ import annotations
+
+from compatrix_sdk import Job, compare
+from compatrix_sdk.files import FileCase
+
+
+def run(job: Job) -> None:
+    file = FileCase(job)
+    actual = file.outputs()
+    expected = file.expected(actual)
+    if expected:
+        job.compared_with("the stored outputs")
+    compare.agree(job, expected or file.outputs(), actual)

@@ -1,0 +1,89 @@
+"""`compatrix compare` on small wheels: checks, saved files, culprits and bad input."""
+
+import json
+import shlex
+import shutil
+import subprocess
+import sys
+
+import pytest
+import yaml
+
+SAVED = """
+import codec
+def save(folder):
+    (folder / "version").write_text(codec.VERSION)
+def load(folder):
+    assert (folder / "version").read_text() <= codec.VERSION, "written by a <newer> codec"
+"""
+
+
+@pytest.fixture
+def upgrade(project, index):
+    """Two requirements files, between which two packages move."""
+    for version in ("1.0", "2.0"):
+        index.add("codec", version)
+        index.add("bystander", version)
+        project.write(f"{version}.txt", f"codec=={version}\nbystander=={version}\n")
+    return project
+
+
+def compared(project, *cases, status=1):
+    done = project.cli(
+        "compare", *cases, "--old", "1.0.txt", "--new", "2.0.txt", "--json", status=status
+    )
+    return json.loads(done.stdout)
+
+
+def test_it_tells_broken_from_fixed_and_blames_one_of_the_changes(upgrade):
+    upgrade.write("breaks.py", "import codec\nassert codec.VERSION == '1.0'")
+    upgrade.write("mended.py", "import codec\nassert codec.VERSION == '2.0'")
+    answer = compared(upgrade, "breaks.py", "mended.py")
+    assert (answer["verdict"], answer["culprits"]) == ("broken", ["codec"])
+    assert answer["changes"] == {"bystander": ["1.0", "2.0"], "codec": ["1.0", "2.0"]}
+    assert [(one["case"], one["old"], one["new"], one["status"]) for one in answer["checks"]] == [
+        ("breaks", "pass", "fail", "broken"),
+        ("mended", "fail", "pass", "fixed"),
+    ]
+    assert compared(upgrade, "mended.py", status=0)["verdict"] == "same"
+
+
+def test_a_file_that_does_not_survive_a_rollback_is_named_in_markdown(upgrade):
+    upgrade.write("store.py", SAVED)
+    ends = ("--old", "1.0.txt", "--new", "2.0.txt")
+    text = upgrade.cli("compare", "store.py", *ends, "--format", "markdown", status=1).stdout
+    assert "| store | load, saved by old | pass | pass | same |" in text
+    assert "| store | load, saved by new | fail | pass | broken |" in text
+    assert "after a rollback" in text and "&lt;newer&gt;" in text
+    assert "| codec | 1.0 | 2.0 | yes |" in text and "| bystander | 1.0 | 2.0 |  |" in text
+
+
+def test_bad_input_is_never_called_same(upgrade):
+    upgrade.write("never.py", "raise ValueError('no such file')")
+    answer = compared(upgrade, "never.py")
+    assert answer["verdict"] == "undecided"
+    assert "runs in neither environment: ValueError: no such file" in answer["sentence"]
+    upgrade.write("twin.txt", "bystander==1.0\ncodec==1.0\n")
+    done = upgrade.cli("compare", "never.py", "--old", "1.0.txt", "--new", "twin.txt", status=2)
+    assert "are the same environment" in done.stderr
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+def test_the_workflow_puts_a_lock_files_change_in_the_summary(upgrade, tmp_path):
+    def shell(script, **variables):
+        program = f'compatrix() {{ {shlex.quote(sys.executable)} -m compatrix "$@"; }}\n'
+        command = ["bash", "-eo", "pipefail", "-c", program + script]
+        env = {**upgrade.environment(), **variables}
+        return subprocess.run(command, cwd=upgrade.path, env=env, capture_output=True, text=True)
+
+    upgrade.write("it's a case.py", "import codec\nassert codec.VERSION == '1.0'")
+    shell("git init -q; git config user.name test; git config user.email test@example.invalid")
+    for version in ("1.0", "2.0"):
+        upgrade.write("pins.txt", f"codec=={version}")
+        assert shell("git add -A; git commit -qm pins").returncode == 0
+    name = upgrade.cli("ci", "github", "--compare", "it's a case.py", "--lock", "pins.txt").stdout
+    step = yaml.safe_load((upgrade.path / name.strip()).read_text())["jobs"]["compare"]["steps"][-1]
+    summary = tmp_path / "summary"
+    done = shell(step["run"], **step["env"], RUNNER_TEMP=tmp_path, GITHUB_STEP_SUMMARY=summary)
+    assert done.returncode == 1, done.stderr
+    assert summary.read_text().startswith("### compatrix compare: broken")

@@ -29,12 +29,11 @@ def header(
 ) -> list[str]:
     keys = {"routes": routes, "files": files, "rtol": job.rtol, "atol": job.atol}
     lines = ["/// script", f"dependencies = {json.dumps(needs)}", "[tool.compatrix]"]
-    lines += [
-        f"{key} = {json.dumps(value)}" for key, value in keys.items() if value not in (None, [])
-    ]
-    lines += ['options = { device = ["cuda"] }'] if job.device == "cuda" else []
+    for key, value in keys.items():
+        if value not in (None, []):
+            lines.append(f"{key} = {json.dumps(value)}")
+    if job.device == "cuda":
+        lines.append('options = { device = ["cuda"] }')
     about = about.replace("\\", "/").replace('"', "'")
-    return [f"# {line}" for line in (*lines, "///")] + [
-        f'"""Reduced by `compatrix explain`: {about}."""',
-        "",
-    ]
+    comments = [f"# {line}" for line in (*lines, "///")]
+    return [*comments, f'"""Reduced by `compatrix explain`: {about}."""', ""]

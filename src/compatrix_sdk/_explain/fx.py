@@ -17,6 +17,8 @@ _MAX_WRITTEN_OUT = 512
 
 
 class Piece(NamedTuple):
+    """A captured graph, with arguments for it."""
+
     module: Any
     arguments: list[Any]
 
@@ -45,6 +47,8 @@ def _copy(value: Any) -> Any:
 
 
 class Cutter:
+    """Cuts some nodes out of a piece, with the values that the others gave them as arguments."""
+
     def __init__(self, piece: Piece) -> None:
         self._module = piece.module
         self.nodes = [n for n in piece.module.graph.nodes if n.op.startswith("call")]
@@ -64,7 +68,10 @@ class Cutter:
         graph = torch.fx.Graph()
         arguments: list[Any] = []
         made: dict[Any, Any] = {}
-        for given in dict.fromkeys(n for node in nodes for n in node.all_input_nodes):
+        needed: dict[Any, None] = {}
+        for node in nodes:
+            needed.update(dict.fromkeys(node.all_input_nodes))
+        for given in needed:
             if given not in nodes:
                 if not isinstance(self._values[given], torch.Tensor):
                     return None
@@ -73,7 +80,7 @@ class Cutter:
         for node in nodes:
             made[node] = graph.node_copy(node, made.__getitem__)
             made[node].type = None
-        ends = [n for n in nodes if not n.users or any(u not in nodes for u in n.users)]
+        ends = [node for node in nodes if not node.users or set(node.users) - set(nodes)]
         graph.output(tuple(made[node] for node in ends))
         return Piece(torch.fx.GraphModule(self._module, graph), arguments)
 
@@ -91,7 +98,8 @@ def write(job: Job, piece: Piece, about: str) -> None:
     files = [] if small and all(o.is_contiguous() for o in piece.arguments) else ["case.data.pt"]
     lines = findings.header(job, ["torch"], ["inductor"], files, about)
     lines += ["import math", "import operator", "from math import inf, nan"]
-    lines += ["from pathlib import Path"] if files else []
+    if files:
+        lines.append("from pathlib import Path")
     lines += [
         "",
         "import torch",

@@ -56,6 +56,6 @@ def _watching(made: list[Decision]) -> Iterator[None]:
 
 
 def short(path: str) -> str:
-    return (
-        path.rpartition("site-packages/")[2] if "site-packages/" in path else os.path.basename(path)
-    )
+    if "site-packages/" in path:
+        return path.rpartition("site-packages/")[2]
+    return os.path.basename(path)

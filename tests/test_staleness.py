@@ -124,3 +124,10 @@ def test_an_interrupted_run_resumes_unless_the_project_has_changed(project, tmp_
     assert len(log.read_text().split()) == runs
     project.run("cases")
     assert len(log.read_text().split()) == runs + 1
+
+
+def test_solving_alone_neither_shows_nor_loses_a_pass_that_is_in_doubt(project):
+    project.write("case.py", "import os\nos.system('true')")
+    project.run("case.py")
+    assert outcomes(project.run("case.py", "--solve-only")) == {"case": "not-run"}
+    assert outcomes(project.stored()) == {"case": "pass"}

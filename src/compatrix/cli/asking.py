@@ -18,7 +18,6 @@ from compatrix.errors import InputError
 from compatrix.model import axes
 from compatrix.model.cell import Cell
 from compatrix.model.names import package_name
-from compatrix.runner.reuse import resuming
 from compatrix.system import machine
 from compatrix.system.redact import printable
 
@@ -94,7 +93,6 @@ def require_checks(asked: Trials) -> None:
 
 def tell(arguments: argparse.Namespace, answer: Answer) -> int:
     """End a search, which from now on is not one to resume."""
-    resuming.finish(arguments.out)
     return print_answer(arguments, answer)
 
 

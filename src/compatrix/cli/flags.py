@@ -1,6 +1,8 @@
 """The flags that several commands share, and the values that they stand for."""
 
 import argparse
+import datetime
+import functools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -182,10 +184,14 @@ def run_options(arguments: Arguments) -> RunOptions:
     return replace(options, **{name: given[name] for name in same if name in given})
 
 
-def resumable_options(arguments: Arguments, loaded: Matrix) -> RunOptions:
-    """For a command that resumes after an interrupt. It calls `resuming.finish` at its end."""
-    options = run_options(arguments)
-    return replace(options, trusted_since=resuming.trusted_since(options.out, loaded))
+def resumable_options(arguments: Arguments, loaded: Matrix, out: Path | None = None) -> RunOptions:
+    """The options of a command that takes up where an interrupted one stopped."""
+    options = replace(run_options(arguments), out=out or arguments.out)
+    since = resuming.resumable_since(options.out, loaded)
+    if since and not options.fresh:
+        say("note: taking up an interrupted run; --fresh starts again")
+    arguments.finish = functools.partial(resuming.finish, options.out)
+    return replace(options, trusted_since=since or datetime.datetime.now(datetime.UTC))
 
 
 def selected_rows(arguments: Arguments, rows: Iterable[Row]) -> Iterator[Row]:

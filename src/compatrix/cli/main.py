@@ -11,7 +11,7 @@ from types import ModuleType
 
 from compatrix import __version__
 from compatrix.cli import catalog, streams
-from compatrix.errors import CompatrixError, suggest
+from compatrix.errors import CompatrixError, MachineError, suggest
 
 _STOPS = (signal.SIGINT, signal.SIGTERM)
 _VERBOSE = ("-v", "--verbose")
@@ -79,7 +79,21 @@ def _dispatch(words: list[str]) -> int:
         from compatrix.cli.output import say_debug_records
 
         say_debug_records()
-    return int(module.run(arguments))
+    return _run(module, arguments)
+
+
+def _run(module: ModuleType, arguments: argparse.Namespace) -> int:
+    """Only an interrupt, or a fault of the machine, leaves work for the next run to take up."""
+    # `flags.resumable_options` replaces this.
+    arguments.finish = lambda: None
+    try:
+        status = int(module.run(arguments))
+    except CompatrixError as error:
+        if not isinstance(error, MachineError):
+            arguments.finish()
+        raise
+    arguments.finish()
+    return status
 
 
 def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:

@@ -68,9 +68,12 @@ class CellRecord:
         rows = self.rows(job, inputs, results)
         stored = self._rows.get(job.key, [])
         if not any(row.execution for row in rows):
-            # Do not overwrite a real result with `not-run`, nor a row with its twin.
-            if rows[0].outcome is Outcome.NOT_RUN and self._outranks_not_run(job, inputs):
-                return self.keep(job, stored)
+            if rows[0].outcome is Outcome.NOT_RUN and _ran_on_the_same(stored, rows[0]):
+                # Do not overwrite a real result with `not-run`. One in doubt is just not shown.
+                if not self._why_outdated(job, inputs) and not self._why_unvouched(job):
+                    return self.keep(job, stored)
+                self._context.report(rows, new=False)
+                return results
             if _comparable_fields(stored) == _comparable_fields(rows):
                 self.keep(job, stored)
                 return results
@@ -158,8 +161,11 @@ class CellRecord:
             return None
         return "what it read is not known for certain, and the case is not `self-contained`"
 
-    def _outranks_not_run(self, job: Job, inputs: Inputs) -> bool:
-        return not self._why_outdated(job, inputs) and not self._why_unvouched(job)
+
+def _ran_on_the_same(stored: Sequence[Row], row: Row) -> bool:
+    """Whether the stored rows are real results for this row's packages and case."""
+    same = all((old.lock, old.case_hash) == (row.lock, row.case_hash) for old in stored)
+    return same and any(old.execution for old in stored)
 
 
 def _describe_lock(row: Row, lock: Lock) -> None:

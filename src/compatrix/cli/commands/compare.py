@@ -16,7 +16,6 @@ from compatrix.cli.selection import select_checks
 from compatrix.config.environments.read import FORMS
 from compatrix.config.suite import split_between_environments
 from compatrix.errors import InputError
-from compatrix.runner.reuse import resuming
 from compatrix.system.redact import printable
 
 
@@ -40,12 +39,9 @@ def run(arguments: argparse.Namespace) -> int:
         old = read_stack(trials, arguments.old, cells)
         new = read_stack(trials, arguments.new, cells)
         # Its rows are about mixes that no matrix has, so they stay out of the matrix's tables.
-        out = arguments.out / "compare"
-        since = resuming.trusted_since(out, trials.matrix)
-        options = replace(trials.options, out=out, trusted_since=since)
+        options = flags.resumable_options(arguments, trials.matrix, arguments.out / "compare")
         trials = Trials(trials.matrix, options, progress, trials.checks)
         comparison = compare(trials, old, new, effort, time_compiled="inductor" in arguments.route)
-    resuming.finish(out)
     if arguments.json:
         print_json(compare_report.fields(comparison))
     elif arguments.format == "markdown":

@@ -20,7 +20,6 @@ from compatrix.publish.words import only_failures
 from compatrix.remote.sharding import shards
 from compatrix.results import jsonl, remarks, summary
 from compatrix.runner.audit import audit
-from compatrix.runner.reuse import resuming
 from compatrix.runner.run import Runner
 
 
@@ -75,7 +74,6 @@ def run(arguments: argparse.Namespace) -> int:
         else:
             rows = runner.run(cells, checks)
         audited = audit(runner, rows, arguments.audit) if arguments.audit else []
-    resuming.finish(runner.options.out)
     actual = {again.key: again for _, again in audited}
     rows = [actual.get(row.key, row) for row in rows]
     rows += runner.leave_out(left_out) if left_out else []

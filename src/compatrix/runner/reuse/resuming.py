@@ -14,21 +14,21 @@ MARKER = "unfinished"
 _MAX_AGE = datetime.timedelta(days=1)
 
 
-def trusted_since(out: Path, matrix: Matrix) -> datetime.datetime:
-    """Rows from this moment on count as this run's own, even if their record is not whole.
+def resumable_since(out: Path, matrix: Matrix) -> datetime.datetime | None:
+    """When an interrupted run began, if no file of the project has changed since.
 
-    That is now, unless a run was interrupted and no file of the project has changed since it began.
+    Its rows then count as this run's own, even those whose record is not whole.
     """
-    # Before the clock is read, as making it changes the project's folder.
+    # Now, as making it later would look like a change to the project's folder.
     out.mkdir(parents=True, exist_ok=True)
-    now = datetime.datetime.now(datetime.UTC)
     try:
         began = datetime.datetime.fromisoformat((out / MARKER).read_text())
-        if now - began < _MAX_AGE and not _changed_since(matrix, began.timestamp()):
+        is_recent = datetime.datetime.now(datetime.UTC) - began < _MAX_AGE
+        if is_recent and not _changed_since(matrix, began.timestamp()):
             return began
     except (OSError, ValueError, TypeError):
         pass
-    return now
+    return None
 
 
 def begin(out: Path, since: datetime.datetime) -> None:

@@ -154,10 +154,12 @@ def test_a_version_can_be_typed_into_a_drop_down(visit):
     page = visit()
     page.get_by_label("Value of onnxruntime").focus()
     browser = page.context.new_cdp_session(page)
-    # The keys bear one time: after a second's pause, the browser itself would start a new word.
-    now = time.time()
+    # The keys bear their own times, a tenth of a second apart, however slow this machine is:
+    # the browser starts a new word after a second, and drops a key that seems older than the last.
+    when = time.time()
     for key in "1.20.1":
-        browser.send("Input.dispatchKeyEvent", {"type": "char", "text": key, "timestamp": now})
+        when += 0.1
+        browser.send("Input.dispatchKeyEvent", {"type": "char", "text": key, "timestamp": when})
         # Each key that changes the value draws the page again.
         page.evaluate("() => new Promise(requestAnimationFrame)")
     expect(page).to_have_url(re.compile(r"that\.value=1\.20\.1"))

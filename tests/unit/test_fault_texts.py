@@ -15,6 +15,7 @@ ARENA = "BFCArena::AllocateRawInternal Failed to allocate memory for requested b
         "RuntimeError: Triton Error [CUDA]: device kernel image is invalid",
         "CUDA error: the provided PTX was compiled with an unsupported toolchain.",
         "CUDA error: CUBLAS_STATUS_NOT_INITIALIZED when calling `cublasCreate(handle)`",
+        "StringNormalizer: Failed to construct locale with name:en_US.UTF-8",
         "cuDNN error: CUDNN_STATUS_NOT_INITIALIZED",
         "cpp_prefix.h:10:10: fatal error: 'omp.h' file not found",
     ],

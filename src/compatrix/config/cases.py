@@ -134,7 +134,9 @@ def _declared_files(header: Header, path: Path) -> list[Path]:
 
 
 def _hash(source: str, files: Sequence[Path]) -> str:
-    return digest(source, [(file.name, tree_digest(file)) for file in files])
+    # That line says how long a row is kept, and nothing about what is tested.
+    source = source.replace("# self-contained = true\n", "")
+    return digest(source, [(file.name, tree_digest(file, declared=True)) for file in files])
 
 
 def _imports(tree: ast.Module, folder: Path, helpers: dict[Path, None]) -> Iterator[str]:

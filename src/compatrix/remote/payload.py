@@ -17,7 +17,8 @@ def files_of(case: Case) -> Iterator[Path]:
     # A case reads its data by the declared name, which may be a link to one of `case.files`.
     declared = (Path(os.path.normpath(case.path.parent / n)) for n in case.header.files)
     for path in (case.path, *case.files, *filter(Path.exists, declared)):
-        yield from filter(Path.is_file, tree_files(path))
+        is_project = path == case.path
+        yield from filter(Path.is_file, tree_files(path, declared=not is_project))
 
 
 def local_paths(matrix: Matrix) -> list[Path]:

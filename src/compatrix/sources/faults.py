@@ -21,6 +21,7 @@ _FAULT = re.compile(
     r"|compiled with an unsupported toolchain"
     # A request for 100 GB or more is an overflow, and so a finding.
     r"|Failed to allocate memory for requested buffer of size \d{1,11}\b"
+    r"|Failed to construct locale with name"
     r"|'omp\.h' file not found|library 'omp' not found|library not found for -lomp"
     r"|no kernel image is available|CUDA-capable device\S* (?:is|are|is/are) (?:busy|detected)"
     r"|GPUTooOldForTriton|too old to be supported by the triton|libcuda\.so cannot found",

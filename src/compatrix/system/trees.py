@@ -9,32 +9,43 @@ from compatrix.system.hashing import digest, file_digest
 # A folder that holds one of these is a cache, an environment or compatrix's own output.
 _MARKERS = ("CACHEDIR.TAG", "pyvenv.cfg", "conda-meta", "results.sqlite")
 _BUILD_OUTPUT = ("build", "dist", "node_modules")
-_SOURCE_SUFFIXES = (
-    *(".py", ".pyx", ".c", ".cc", ".cpp", ".cu", ".h", ".hpp", ".rs", ".sh"),
-    *(".toml", ".cfg", ".ini", ".onnx", ".pt", ".npz"),
-)
+_CODE_SUFFIXES = (".py", ".pyx", ".c", ".cc", ".cpp", ".cu", ".h", ".hpp", ".rs", ".sh")
+_SOURCE_SUFFIXES = (*_CODE_SUFFIXES, ".toml", ".cfg", ".ini", ".onnx", ".pt", ".npz")
 
 
-def tree_files(root: Path) -> Iterator[Path]:
-    """Every source file under a folder, in a stable order; a file yields itself."""
+def tree_files(root: Path, *, declared: bool = False) -> Iterator[Path]:
+    """Every source file under a folder, in a stable order; a file yields itself.
+
+    A link to a folder elsewhere is often one to a data set, so only code counts there. In a
+    folder that a case has `declared`, everything does.
+    """
     if not root.is_dir():
         yield root
         return
-    seen = set()
+    top, seen = root.resolve(), set()
     for folder, folders, files in os.walk(root, followlinks=True):
         here = Path(folder)
-        # A link may lead back to a folder above it, or to one that has been walked.
         real = here.resolve()
-        if real in seen or (here != root and root.resolve().is_relative_to(real)):
+        # A link may lead back to a folder above it, or to one that has been walked.
+        if real in seen or (here != root and top.is_relative_to(real)):
             folders.clear()
             continue
         seen.add(real)
-        folders[:] = sorted(name for name in folders if not _is_litter(here / name, root))
-        yield from (here / name for name in sorted(files) if not name.startswith(".coverage"))
+        if declared:
+            folders[:] = sorted(set(folders) - {"__pycache__", ".git", ".compatrix"})
+        else:
+            folders[:] = sorted(name for name in folders if not _is_litter(here / name, root))
+        only_code = not declared and not real.is_relative_to(top)
+        for name in sorted(files):
+            if not name.startswith(".coverage") and (
+                not only_code or name.endswith(_CODE_SUFFIXES)
+            ):
+                yield here / name
 
 
-def tree_digest(root: Path) -> str:
-    return digest([(str(f.relative_to(root)), file_digest(f)) for f in tree_files(root)])
+def tree_digest(root: Path, *, declared: bool = False) -> str:
+    files = tree_files(root, declared=declared)
+    return digest([(str(file.relative_to(root)), file_digest(file)) for file in files])
 
 
 def source_digest(root: Path) -> str:

@@ -136,7 +136,7 @@ class ReusingSteps:
 
     def _key(self, call: StepCall) -> str:
         code = (call.step.name, code_digest(call.step.file.parent))
-        case = (call.case.hash, call.case.path) if call.case else None
+        case = call.case and (call.case.hash, call.case.path, call.case.header.self_contained)
         given = (call.options, call.rtol, call.atol, call.received, call.fingerprint)
         return digest(self._context_hash, code, case, given)
 

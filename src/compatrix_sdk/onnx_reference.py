@@ -47,6 +47,8 @@ def _loaded(source: Any, given: list[dict[str, Any]]) -> Any:
     count += sum(leaf.array.size for leaf in values.freeze(given).leaves)
     if count > MAX_VALUES:
         raise CannotRun(f"weights and inputs exceed the limit of {MAX_VALUES:,} values for {NAME}")
+    if any(node.op_type == "DictVectorizer" for node in model.graph.node):
+        raise CannotRun(f"{NAME} gives DictVectorizer's output without its first dimension")
     if is_path:
         model = onnx.load(source)
     opset = structure.opset_of(model)

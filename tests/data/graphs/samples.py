@@ -50,7 +50,7 @@ GRAPHS = {
         {"x": [X, X[:2]]},
     ),
     "map": (
-        "(map(string, float) x) => (float[1, 2] y)"
+        "(map(string, float) x) => (float[] y)"
         ' { y = ai.onnx.ml.DictVectorizer <string_vocabulary = ["a", "b"]> (x) }',
         {"x": {"a": 1.0}},
     ),

@@ -127,7 +127,8 @@ def _sufficient_sets(mixes: Mixes, subjects: Collection[CheckKey]) -> list[list[
 
     found, rest = [], list(mixes.changed)
     while rest and shows(rest):
-        found.append(shrunk(rest, shows))
+        # A package and its native dependency may work only when both move.
+        found.append(shrunk(rest, shows, coupled=True))
         rest = [name for name in rest if name not in found[-1]]
     return sorted(found, key=len)
 

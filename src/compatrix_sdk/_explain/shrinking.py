@@ -22,13 +22,20 @@ def shortest_prefix(count: int, shows: Callable[[int], bool], scan: int = _SCANN
     return high
 
 
-def shrunk(items: Sequence[T], shows: Callable[[list[T]], bool]) -> list[T]:
-    """Drop ever smaller runs of items, until no single one can go."""
+def shrunk(
+    items: Sequence[T], shows: Callable[[list[T]], bool], *, coupled: bool = False
+) -> list[T]:
+    """Drop ever smaller runs of items, until no single one can go.
+
+    `coupled` says that some items may only be dropped together, so each run is tried alone too.
+    """
     kept, size = list(items), max(len(items) // 2, 1)
     while True:
         before, start = len(kept), 0
         while start < len(kept):
-            rest = kept[:start] + kept[start + size :]
+            run, rest = kept[start : start + size], kept[:start] + kept[start + size :]
+            if coupled and rest and shows(run):
+                return shrunk(run, shows, coupled=True)
             if rest and shows(rest):
                 kept = rest
             else:

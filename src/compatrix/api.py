@@ -64,8 +64,8 @@ def run(
     from compatrix.runner.run import Runner
 
     runner = Runner(matrix, RunOptions(Path(out), jobs=jobs, fresh=fresh))
-    cells = runner.cells()
-    runner.require_released(cells)
+    cells = runner.resolver.cells()
+    runner.resolver.require_released(cells)
     return [copy.copy(row) for row in runner.run(cells)]
 
 

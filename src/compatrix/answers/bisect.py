@@ -84,7 +84,7 @@ def _release(trials: Trials, base: Cell, name: str, value: str) -> Version:
         # A yanked release or a pre-release may be an end, though never a step between.
         found = [version for version in known if SpecifierSet(specifier).contains(version, True)]
     if not found:
-        trials.runner.versions.require_released([with_values(base, {name: value})])
+        trials.runner.resolver.versions.require_released([with_values(base, {name: value})])
         raise InputError(f"{base.axes['source']} has no {name} {value}")
     return found[0] if value == "lowest" else found[-1]
 

@@ -49,7 +49,7 @@ def conda_name(name: str) -> str:
 def declared_pins(trials: Trials, cell: Cell, name: str) -> list[Declared] | None:
     """As published, with no patch and nothing relaxed. None if the cell does not install so."""
     runner = trials.of(replace(trials.matrix, relax=(), patches=())).runner
-    source = runner.source(cell.axes["source"])
+    source = runner.resolver.source(cell.axes["source"])
     try:
         with cache.in_use():
             # Not stored: the cell's own lock may be one that patches or --relax made.

@@ -12,7 +12,7 @@ from compatrix.sources.protocol import Release
 
 
 def every_release(runner: Runner, cell: Cell, name: str) -> Sequence[Release]:
-    releases = runner.source(cell.axes["source"]).releases(name)
+    releases = runner.resolver.source(cell.axes["source"]).releases(name)
     if not releases:
         hint = suggest(name, WELL_KNOWN.values())
         hint = hint if hint.startswith("did") else "check its name, or add its index"

@@ -23,7 +23,7 @@ def serving_lock(trials: Trials, cell: Cell, tested: Lock) -> Lock:
     held = {requirement_name(need) for need in needs} & tested.versions.keys()
     while True:
         pins = [f"{name}=={tested.versions[name]}" for name in sorted(held)]
-        solved = trials.runner.locks(cell).extended([*sorted(needs), *pins])
+        solved = trials.runner.resolver.locks(cell).extended([*sorted(needs), *pins])
         moved = {
             name for name in solved.versions if solved.versions[name] != tested.versions.get(name)
         }

@@ -98,12 +98,12 @@ def read_stack(trials: Trials, text: str, cells: Sequence[Cell]) -> Stack:
         # PyPI has no 2.5.1+cu121, which is how torch prints its version.
         stack = replace(stack, versions={n: _public(v) for n, v in stack.versions.items()})
     for name in stack.from_conda:
-        releases = runner.source("pypi").releases(name)
+        releases = runner.resolver.source("pypi").releases(name)
         if Version(stack.versions[name]) not in [release.version for release in releases]:
             others = {n: v for n, v in stack.versions.items() if n != name}
             left_out = [*stack.left_out, f"{name} {stack.versions[name]} (not on PyPI)"]
             stack = replace(stack, versions=others, left_out=left_out)
-    runner.require_released([stack.cell])
+    runner.resolver.require_released([stack.cell])
     return stack
 
 
@@ -193,7 +193,7 @@ def solved(trials: Trials, stack: Stack) -> Stack:
         if stack.requirements:
             # Not stored: other requirements can have a cell of the same name.
             with cache.in_use():
-                lock = own.runner.source(cell.axes["source"]).solve(cell)
+                lock = own.runner.resolver.source(cell.axes["source"]).solve(cell)
         else:
             lock = own.lock(cell)
     except Refused as refused:

@@ -254,7 +254,7 @@ class Trials:
 
     def lock(self, cell: Cell) -> Lock:
         """The cell, with what all of the checks need. Raises Refused if that does not solve."""
-        return self.runner.locks(cell).extended(self.needs(cell))
+        return self.runner.resolver.locks(cell).extended(self.needs(cell))
 
     def run(self, cell: Cell) -> Trial:
         return self.run_all([cell])[0]

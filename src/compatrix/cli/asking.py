@@ -63,14 +63,14 @@ def trials(
 
 def cells(arguments: argparse.Namespace, asked: Trials, free: Sequence[str] = ()) -> list[Cell]:
     """The chosen cells that this machine can run. The axes in `free` do not tell them apart."""
-    chosen = select_cells(arguments, asked.matrix, asked.runner.cells())[0]
+    chosen = select_cells(arguments, asked.matrix, asked.runner.resolver.cells())[0]
     native = [cell for cell in chosen if cell.axes["platform"] == machine.subdir()]
     if not native:
         raise InputError(f"no chosen cell is for this machine, which is {machine.subdir()}")
     if len(native) < len(chosen):
         say(f"note: left out {counted(len(chosen) - len(native), 'cell')} for other platforms")
     found = [Cell.of({**cell.axes, **dict.fromkeys(free, "auto")}) for cell in native]
-    asked.runner.require_released(found)
+    asked.runner.resolver.require_released(found)
     return list(dict.fromkeys(found))
 
 

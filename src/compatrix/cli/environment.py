@@ -22,7 +22,7 @@ def matrix_for_environment(arguments: argparse.Namespace) -> Matrix:
     file = arguments.matrix or (DEFAULT_FILE if DEFAULT_FILE.exists() else None)
     before = load(file, arguments.profile, given)
     trials = Trials(before, flags.run_options(arguments), Listener(), checks_of(before))
-    stack = read_stack(trials, arguments.env, trials.runner.cells(keep=False))
+    stack = read_stack(trials, arguments.env, trials.runner.resolver.cells(keep=False))
     for note in stack.notes:
         say(f"note: {note}")
     varied = {package_name(name) for name in given.axes}

@@ -44,15 +44,6 @@ class Runner:
         self.listener = listener or Listener()
         self.resolver = resolver or open_resolver(matrix, self.options)
         self.matrix = self.resolver.matrix
-        self.cells, self.locks, self.source = (
-            self.resolver.cells,
-            self.resolver.locks,
-            self.resolver.source,
-        )
-        self.versions, self.require_released = (
-            self.resolver.versions,
-            self.resolver.require_released,
-        )
 
     def run(self, cells: Sequence[Cell], checks: Sequence[Check] | None = None) -> list[Row]:
         """Every row of these cells and checks."""

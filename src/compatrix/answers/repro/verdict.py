@@ -27,7 +27,7 @@ class Verdict(enum.StrEnum):
 
 
 def judge(trials: Trials, plan: Plan) -> Answer:
-    cells = trials.runner.cells()
+    cells = trials.runner.resolver.cells()
     if len(cells) > 2 or len(trials.checks) != 1:
         raise InputError(
             f"{plan.matrix} is no longer one script on two stacks; use `run -m {plan.matrix}`"

@@ -23,12 +23,12 @@ def run(arguments: argparse.Namespace) -> int:
     arguments.cell += [arguments.id] if arguments.id else []
     matrix = flags.matrix(arguments)
     runner = Runner(matrix, flags.run_options(arguments))
-    cells, _ = select_cells(arguments, matrix, runner.cells())
+    cells, _ = select_cells(arguments, matrix, runner.resolver.cells())
     if len(cells) > 1:
         raise InputError(
             f"{len(cells)} cells match; name one, such as {cells[0].id}, or use --only"
         )
-    runner.require_released(cells)
+    runner.resolver.require_released(cells)
     checks = select_checks(arguments, matrix) if arguments.case or arguments.route else []
     env = workspace(runner.resolver, cells[0], checks)
     if command:

@@ -14,7 +14,7 @@ from compatrix.sources import distinfo
 from compatrix.sources.markers import holds
 from compatrix.sources.patching import Dependency, Edit, edit
 from compatrix.sources.pypi.index import Index, by_version
-from compatrix.sources.pypi.tags import wheel_for as wheel_for
+from compatrix.sources.pypi.tags import wheel_for
 
 
 class Edited(NamedTuple):

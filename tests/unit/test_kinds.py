@@ -33,6 +33,8 @@ def read(tmp_path):
         (f"class model: ...\n{INPUTS}", "model"),
         ("model = lambda: 1\ninputs = lambda: [1]", "model"),
         ("from _parts import *", "graph"),
+        (f"from a import model\ndef graph(): return model()\n{INPUTS}", "graph"),
+        (f"def graph(): ...\ndef model(): return graph()\n{INPUTS}", "model"),
         ("def items(): ...", "items"),
         (f"def items(): ...\ndef model(item): ...\n{INPUTS}", "model"),
         ("def save(folder): ...\ndef load(folder): ...", "saved"),

@@ -170,6 +170,9 @@ def _verdict(trial: Trial) -> Verdict:
     trial.require_no_fault()
     require_steady(trial.failures)
     for row in trial.rows:
+        # That onnx's reference implementation cannot run a graph says nothing against a stack.
+        if row.route == "onnx-reference" and row.outcome == Outcome.UNSUPPORTED:
+            continue
         # A missing GPU or a skipped test is no reason to prefer an older stack.
         if row.outcome != Outcome.PASS and not (row.outcome == Outcome.NOT_RUN and row.case):
             return Verdict.BAD

@@ -49,10 +49,12 @@ def functions_of(tree: ast.Module, folder: Path, seen: Sequence[Path] = ()) -> F
 
 
 def kind_of(tree: ast.Module, functions: Functions, path: Path) -> str:
-    for kind in ("model", "graph"):
+    unused = _unused_definitions(tree)
+    # A graph() that is here only for us to call wins over a helper that is named model().
+    is_graph_first = "graph" in unused and "model" not in unused
+    for kind in ("graph", "model") if is_graph_first else ("model", "graph"):
         if kind in functions and "inputs" in functions:
             return kind
-    unused = _unused_definitions(tree)
     for name in ("model", "graph", "inputs"):
         if name in unused:
             lacks = "model() or graph()" if "inputs" in functions else "inputs()"

@@ -30,7 +30,9 @@ class Notes:
                 continue
             if row.inputs == "generated":
                 self._generated.add(case_of(row.case))
-            if row.route == _WITNESS_ROUTE and row.outcome == Outcome.UNSUPPORTED:
+            # With a witness, the graph was held to its expected outputs.
+            is_unsupported = row.route == _WITNESS_ROUTE and row.outcome == Outcome.UNSUPPORTED
+            if is_unsupported and not row.witness:
                 self._unwitnessed.add(case_of(row.case))
 
     def texts(self) -> list[str]:

@@ -18,7 +18,7 @@ from compatrix.model.check import Check
 from compatrix.model.names import requirement_name
 from compatrix.model.outcome import Outcome
 from compatrix.model.route import Role
-from compatrix.results.summary import version_order
+from compatrix.results.summary import lacks_second_opinion, version_order
 from compatrix.sources.lock import Lock
 from compatrix.sources.protocol import Refused
 from compatrix.system import machine
@@ -170,8 +170,7 @@ def _verdict(trial: Trial) -> Verdict:
     trial.require_no_fault()
     require_steady(trial.failures)
     for row in trial.rows:
-        # That onnx's reference implementation cannot run a graph says nothing against a stack.
-        if row.route == "onnx-reference" and row.outcome == Outcome.UNSUPPORTED:
+        if lacks_second_opinion(row):
             continue
         # A missing GPU or a skipped test is no reason to prefer an older stack.
         if row.outcome != Outcome.PASS and not (row.outcome == Outcome.NOT_RUN and row.case):

@@ -76,6 +76,8 @@ class Route:
     default: bool = True
     #: Whether it is the one route of its kind that has to pass before the others run.
     reference: bool = False
+    #: Whether it only offers a witness, so that its being `unsupported` is nothing against a cell.
+    second_opinion: bool = False
     #: Tolerances for a case that gives none.
     rtol: float | None = None
     atol: float | None = None

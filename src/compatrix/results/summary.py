@@ -25,6 +25,12 @@ def is_failure(row: Row) -> bool:
     return row.failed or (by_maker and row.stage != "solve")
 
 
+def lacks_second_opinion(row: Row) -> bool:
+    """Whether it only says that a further witness could not run: nothing against the cell."""
+    route = registry.by_name().get(row.route)
+    return row.outcome == Outcome.UNSUPPORTED and route is not None and route.second_opinion
+
+
 def exit_status(rows: Iterable[Row], *, strict: bool = False) -> int:
     """1 for a failure that is not known, else 3 for an `error`. `strict` wants only passes."""
     status = 0

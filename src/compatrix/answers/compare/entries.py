@@ -12,6 +12,7 @@ from compatrix.model.check import Check
 from compatrix.model.keys import CheckKey, case_of, item_of
 from compatrix.model.outcome import Outcome
 from compatrix.model.row import Row
+from compatrix.results.summary import lacks_second_opinion
 
 
 class Status(enum.StrEnum):
@@ -112,6 +113,9 @@ def paired(checks: Mapping[CheckKey, Check], old: Trial, new: Trial) -> list[Ent
 
 
 def _status(key: CheckKey, old: Trial, new: Trial, *, is_case_alive: bool) -> Status:
+    latest = new.by_subject.get(key)
+    if latest and lacks_second_opinion(latest):
+        return Status.NEITHER
     before, after = _works(key, old), _works(key, new)
     if before is None or after is None:
         rows = [trial.by_subject.get(key) for trial in (old, new)]

@@ -14,4 +14,4 @@ def explain(experiments: Experiments) -> Finding:
 
 
 _EVALUATE = Step(HERE / "evaluate.py", ONNX)
-ROUTES = [Route("onnx-reference", "graph", [_EVALUATE], explainer=explain)]
+ROUTES = [Route("onnx-reference", "graph", [_EVALUATE], second_opinion=True, explainer=explain)]

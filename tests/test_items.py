@@ -54,6 +54,8 @@ def test_each_way_that_an_item_can_end(project):
                 "leaves": lambda: os._exit(0),
                 "exits": sys.exit,
                 "false": lambda: False,
+                "list": lambda: [True, False],
+                "class": unittest.TestCase,
                 "skips": skips,
                 "generator": generator,
                 "no function": 1,
@@ -63,9 +65,9 @@ def test_each_way_that_an_item_can_end(project):
     )
     assert outcomes(project.run("ends.py", "-j1", status=1)) == {
         "hangs": "timeout",
-        **dict.fromkeys(("leaves", "exits", "false"), "fail"),
+        **dict.fromkeys(("leaves", "exits", "false", "list"), "fail"),
         "skips": "not-run",
-        **dict.fromkeys(("generator", "no function"), "blocked"),
+        **dict.fromkeys(("generator", "no function", "class"), "blocked"),
         "fine": "pass",
     }
 

@@ -19,9 +19,15 @@ def test_a_script_whose_tests_fail_or_are_skipped_does_not_pass_by_dropping_thei
     project.write("cases/failing.py", UNITTEST.format(decorator=""))
     project.write("cases/skipped.py", UNITTEST.format(decorator="@unittest.skip('no')"))
     project.write("cases/passing.py", UNITTEST.format(decorator="").replace("fail()", "id()"))
+    project.write("cases/expected.py", UNITTEST.format(decorator="@unittest.expectedFailure"))
+    project.write("cases/examples.py", "'>>> 1\\n2'\nimport doctest\ndoctest.testmod()")
+    project.write(
+        "cases/thread.py", "import threading as t\nt.Thread(target=lambda: 1 / 0).start()"
+    )
     rows = project.run("cases", status=1)
     assert {row["case"]: row["outcome"] for row in rows.where(route="script")} == {
-        "failing": "fail",
+        **dict.fromkeys(("failing", "examples", "thread"), "fail"),
+        "expected": "blocked",
         "skipped": "blocked",
         "passing": "pass",
     }

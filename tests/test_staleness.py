@@ -25,6 +25,7 @@ UNSEEN = {
     "access": "assert os.access(here / 'data', os.R_OK)",
     "far_stat": "assert os.path.exists(here.parent / 'far/../cases/data')",
     "link": "open(here / 'link').close()",
+    "own_link": "os.symlink(here / 'data', 'x')\nopen('x').close()\nos.remove('x')",
     "glob": "assert list(here.glob('dat?'))",
 }
 
@@ -61,6 +62,20 @@ def test_an_optional_module_that_appears_is_noticed(project):
     project.run("case.py")
     project.write("_extra.py", "1 / 0")
     project.run("case.py", status=1)
+
+
+def test_a_module_that_comes_to_hide_another_and_other_quiet_changes_are_noticed(project):
+    paths = "sys.path[:0] = [str(here.parent / 'first'), str(here.parent / 'second')]\n"
+    project.write("cases/hidden.py", f"{HERE}{paths}import module")
+    project.write("cases/size.py", HERE + "assert not next(os.scandir(here / 'in')).stat().st_size")
+    project.write("cases/writes.py", HERE + "(here / 'out/new').write_text('')")
+    for name in ("second/module.py", "cases/in/file", "cases/out/old"):
+        project.write(name, "")
+    project.run("cases")
+    project.write("first/module.py", "1 / 0")
+    project.write("cases/in/file", "grown")
+    shutil.rmtree(project.path / "cases/out")
+    assert set(outcomes(project.run("cases", status=1)).values()) == {"fail"}
 
 
 def test_data_that_a_package_ships_outside_site_packages_is_an_input(project, index):

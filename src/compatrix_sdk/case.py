@@ -50,5 +50,16 @@ def call(function: Callable[..., Any], options: dict[str, Any], *arguments: Any)
 
 def require_not_false(answer: Any, who: str) -> None:
     """A function that tests something may raise, or return None or something true."""
-    if answer is not None and not answer:
+    if says_no(answer) or (answer is not None and not hasattr(answer, "all") and not answer):
         raise Verdict(Outcome.FAIL, f"{who} returned {answer!r}")
+
+
+def says_no(answer: Any) -> bool:
+    """Whether it is False, or a list, a dict or an array of booleans with a False in it."""
+    if isinstance(answer, dict):
+        return any(map(says_no, answer.values()))
+    if isinstance(answer, (list, tuple)):
+        return any(map(says_no, answer))
+    if str(getattr(answer, "dtype", "")).endswith("bool"):
+        return not answer.all()
+    return answer is False

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import traceback
+from pathlib import Path
 
 from . import faults
 from .outcome import Outcome
@@ -32,8 +33,10 @@ def judge(error: BaseException, case: str) -> Raised:
         return {"outcome": Outcome.NOT_RUN, "cause": f"skipped: {_text(error)}"}
     if isinstance(cause, FileNotFoundError) and isinstance(cause.filename, str):
         name = cause.filename
-        if not os.path.isabs(name) and os.path.exists(os.path.join(os.path.dirname(case), name)):
-            advice = f"list {name} under `files` in the case's header"
+        # Beside the case, or in the project that holds its folder.
+        folders = list(Path(case).parents)[:3]
+        if not os.path.isabs(name) and any((folder / name).exists() for folder in folders):
+            advice = f"a case runs in an empty folder; list {name} under `files` in its header"
             return {"outcome": Outcome.BLOCKED, "cause": advice}
     return {"outcome": Outcome.FAIL, "cause": describe(error)}
 

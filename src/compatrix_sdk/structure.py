@@ -27,6 +27,14 @@ def opset_of(model: Any) -> int | None:
     return None
 
 
+def external_files(model: Any) -> list[str]:
+    """The files that hold its weights, relative to its own."""
+    names: set[str] = set()
+    for tensor in onnx.external_data_helper._get_all_tensors(model):
+        names.update(entry.value for entry in tensor.external_data if entry.key == "location")
+    return sorted(names)
+
+
 def subgraphs(node: Any) -> Iterator[Any]:
     for attribute in node.attribute:
         if attribute.HasField("g"):

@@ -57,6 +57,7 @@ def test_its_kind(read, text, kind):
         "import a\na.seed(0)\ndef build_model(): ...\ndef example_inputs(): ...",
         "import unittest\nclass Export(unittest.TestCase):\n    def test_a(self): ...",
         "import a\nSIZE = 3\nclass Net(a.Module): ...",
+        "import a\na.quiet()\nclass T(a.TestCase):\n    def test_a(self): ...",
         "async def main(): ...",
         f"import a\nmodel = a.Net()\n{INPUTS}",
         "if True:\n    def test_a(): ...",

@@ -92,7 +92,7 @@ def refuse_idle_script(case: Case) -> None:
     does_something = any(node.decorator_list for node in definitions)
     does_something |= any(isinstance(node, ast.Call | ast.Assert | ast.Raise) for node in running)
     for node in definitions:
-        if not does_something or _MEANT_TO_BE_CALLED.search(node.name):
+        if not does_something or _is_meant_to_be_called(node):
             raise InputError(
                 f"{case.path}:{node.lineno}: {node.name} is never called, so the file would pass "
                 "without testing anything; call it, name the functions model() or graph() and "
@@ -113,6 +113,14 @@ def refuse_unused_options(header: Header, functions: Functions, path: Path) -> N
                 f"{path}: options.{option}: no function of the case has this parameter; "
                 + suggest(option, named)
             )
+
+
+def _is_meant_to_be_called(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> bool:
+    methods = [one.name for one in node.body if isinstance(one, _DEFINITIONS)]
+    holds_tests = isinstance(node, ast.ClassDef) and any(
+        name.startswith("test") for name in methods
+    )
+    return holds_tests or bool(_MEANT_TO_BE_CALLED.search(node.name))
 
 
 def _top_level(statements: Sequence[ast.AST]) -> Iterator[ast.AST]:

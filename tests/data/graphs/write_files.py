@@ -1,5 +1,7 @@
 """Writes ONNX files into the current folder, most of them with no inputs beside them."""
 
+import os
+
 import numpy as np
 import onnx
 from samples import GRAPHS, X, parsed
@@ -14,9 +16,17 @@ FILES = {
     "bfloat": "(bfloat16[2] x) => (bfloat16[2] y) { y = Identity (x) }",
     "large": "(float[N, 1, L] x, float[1, 1, 40] w) => (float[N, 1, M] y) { y = Conv (x, w) }",
     "picky": "(float[N] x) => (float[7] y) <int64[1] s = {7}> { y = Reshape (x, s) }",
+    "divides": "(int64[16] a, int64[16] b) => (int64[16] y) { y = Div (a, b) }",
     "wrong": GRAPHS["healthy"][0],
 }
 for name, text in FILES.items():
     onnx.save(parsed(text), f"{name}.onnx")
 np.savez("wrong.inputs.npz", x=X)
 np.savez("wrong.outputs.npz", y=X)
+
+incomplete = parsed("(float[1] x) => (float[1] y) <float[1] w = {2}> { y = Mul (x, w) }")
+incomplete.graph.initializer[0].CopyFrom(onnx.numpy_helper.from_array(np.ones(1, np.float32), "w"))
+onnx.save(
+    incomplete, "incomplete.onnx", save_as_external_data=True, size_threshold=0, location="gone"
+)
+os.remove("gone")

@@ -26,8 +26,12 @@ _UNSEEN = {
     "socket.sendto": "it used the network",
     "sqlite3.connect": "it opened a database",
     "ctypes.dlsym": "it called native code",
+    "os.symlink": "it made a link",
+    "os.link": "it made a link",
 }
-_WATCHED = {"open", "import", "os.listdir", "os.scandir", "ctypes.dlopen", *_SPAWNS, *_UNSEEN}
+_CHANGES = {"os.mkdir", "os.remove", "os.rename", "os.rmdir", "os.truncate", "os.chmod"}
+_WATCHED = {"open", "import", "os.listdir", "os.scandir", "os.chdir", "ctypes.dlopen"}
+_WATCHED |= {*_SPAWNS, *_UNSEEN, *_CHANGES}
 _FINDERS = ("<frozen importlib", "importlib/metadata", "importlib_metadata")
 _HERE = os.path.dirname(__file__)
 _FORK_SERVER = os.path.join(os.path.dirname(_HERE), "harness", "server.py")
@@ -49,6 +53,7 @@ class Tracer:
         self._settings = settings
         self._site = settings["site"] + "/"
         self._usage = Usage()
+        self._installed = (sys.prefix + "/", os.path.join(sys.base_prefix, "lib", "python"))
         for variable, package in quirks.WAKING_VARIABLES.items():
             if os.environ.get(variable):
                 self._usage.looked.add(package)
@@ -63,6 +68,12 @@ class Tracer:
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> None:
         self._usage.looked.add(name.partition(".")[0])
+        # A file that appears in any of these folders could take the module's place.
+        module = name.rpartition(".")[2]
+        for folder in path or sys.path:
+            if isinstance(folder, str) and not folder.startswith(self._installed):
+                self._note(self._usage.statted, os.path.join(folder, module))
+                self._note(self._usage.statted, os.path.join(folder, f"{module}.py"))
 
     def find_distributions(self, context: Any = None) -> Iterator[Any]:
         name = getattr(context, "name", None)
@@ -93,6 +104,12 @@ class Tracer:
             flags = arguments[2]
             if not isinstance(flags, int) or flags & os.O_ACCMODE != os.O_WRONLY:
                 self._note(usage.opened, arguments[0])
+            else:
+                self._note(usage.changed, arguments[0])
+        elif event in _CHANGES:
+            self._note(usage.changed, arguments[0])
+        elif event == "os.chdir":
+            self._note(usage.statted, arguments[0])
         elif event == "import":
             # Only an extension module's event names its file.
             self._note(usage.modules, arguments[1])

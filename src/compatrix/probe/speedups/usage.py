@@ -24,6 +24,8 @@ class Usage:
         self.opened: set[str] = set()
         self.statted: set[str] = set()
         self.listed: set[str] = set()
+        #: Written, made or removed.
+        self.changed: set[str] = set()
         #: The files of extension modules.
         self.modules: set[str] = set()
         #: Modules and distributions that were asked for by name.
@@ -61,7 +63,7 @@ def summarise(usage: Usage, settings: TraceSettings, case: str) -> Trace:
         sorter.add("opened", path)
     for path in usage.listed:
         sorter.add("listed", path)
-    for path in (*usage.statted, *_absent_modules(usage.looked)):
+    for path in usage.statted:
         sorter.add("statted", path)
     for path in (*modules, *_libraries(settings)):
         if path.startswith(sorter.site):
@@ -74,7 +76,7 @@ def summarise(usage: Usage, settings: TraceSettings, case: str) -> Trace:
         "listed": sorted(sorter.files["listed"]),
         "statted": sorted(sorter.files["statted"] - sorter.files["opened"]),
         "everything": sorter.everything,
-        "doubt": usage.doubt or _native_code(modules),
+        "doubt": usage.doubt or _native_code(modules) or sorter.changed_elsewhere(usage.changed),
         "libraries": settings["maps"],
     }
 
@@ -105,6 +107,17 @@ class _Sorter:
         elif use != "statted":
             # The case's folder holds links to its declared files, which may lead further.
             self._add_file(use, os.path.realpath(path))
+
+    def changed_elsewhere(self, paths: set[str]) -> str | None:
+        """Whether such a change would work again depends on more than was read."""
+        for path in sorted(map(os.path.normpath, paths)):
+            if (
+                not path.startswith(self._ours)
+                and not _KERNEL.match(path)
+                and "__pycache__" not in path
+            ):
+                return f"it wrote or removed {path}"
+        return None
 
     def _add_package(self, use: str, relative: str) -> None:
         inner = relative.partition("/")[2]
@@ -146,19 +159,6 @@ def _libraries(settings: TraceSettings) -> list[str]:
         return []
     with open("/proc/self/maps", errors="surrogateescape") as maps:
         return re.findall("(?m) (" + re.escape(settings["site"]) + "/.*)$", maps.read())
-
-
-def _absent_modules(looked: set[str]) -> Iterator[str]:
-    """Where an import that found nothing would find a file of the user's, if one appeared."""
-    own = (sys.prefix, sys.base_prefix)
-    folders = [
-        folder for folder in sys.path if os.path.isabs(folder) and not folder.startswith(own)
-    ]
-    for name in looked - sys.modules.keys():
-        if name.isidentifier():
-            for folder in folders:
-                yield os.path.join(folder, name)
-                yield os.path.join(folder, f"{name}.py")
 
 
 def _native_code(modules: set[str]) -> str | None:

@@ -1,8 +1,9 @@
-"""Calls an item that is a function, or else the case's check() with the item."""
+"""Calls the case's check() with an item, or else the item itself."""
 
 from __future__ import annotations
 
 import inspect
+import unittest
 
 from compatrix_sdk import Job, Outcome, Verdict, case
 
@@ -12,10 +13,11 @@ def run(job: Job) -> None:
     case.seed()
     options = dict(job.options)
     item = options.pop("item")
-    if callable(item):
-        answer = item()
-    elif hasattr(case.load(job), "check"):
+    if hasattr(case.load(job), "check"):
         answer = case.call(case.load(job).check, options, item)
+    elif callable(item) and not isinstance(item, (type, unittest.TestCase, unittest.TestSuite)):
+        # Calling one of those raises nothing, whatever its tests find.
+        answer = item()
     else:
         raise Verdict(Outcome.BLOCKED, "the item is no function, and the case has no check(item)")
     if inspect.isgenerator(answer) or inspect.iscoroutine(answer):

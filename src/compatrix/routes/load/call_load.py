@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import shutil
 
-from compatrix_sdk import Job, case
+from compatrix_sdk import Job, Outcome, Verdict, case
 
 
 def run(job: Job) -> None:
@@ -17,6 +17,7 @@ def run(job: Job) -> None:
     case.seed()
     job.compared_with("load()")
     answer = case.call(module.load, job.options, folder)
-    # What was loaded may well be returned, so only a plain "no" counts.
-    if type(answer).__name__ in ("bool", "bool_"):
-        case.require_not_false(answer, "load()")
+    # What was loaded may well be returned, so only verdicts count, and no array or dict of data.
+    is_data = isinstance(answer, dict) or getattr(answer, "ndim", 0) > 0
+    if not is_data and case.says_no(answer):
+        raise Verdict(Outcome.FAIL, f"load() returned {answer!r}")

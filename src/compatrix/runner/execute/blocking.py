@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from compatrix.model.keys import ENV, ENV_KEY
 from compatrix.model.outcome import Outcome
 from compatrix.model.result import WHOLE, Result, Results
@@ -38,6 +40,17 @@ def item_by_reference(job: Job, result: Result) -> Result:
 def by_other_environment(role: Role, result: Result) -> Result:
     """A failure over there is no finding about this cell."""
     return _blocked(result, f"the {role.value}", role.value, (*_NO_VERDICT, Outcome.UNSUPPORTED))
+
+
+def by_generated_inputs(reference: Result) -> Result:
+    """Made-up values, such as a divisor of 0, can crash a healthy graph."""
+    if reference.outcome is Outcome.CRASH and (reference.inputs, reference.stage) == (
+        "generated",
+        "run",
+    ):
+        cause = f"{reference.cause} on generated inputs, which may be invalid; give NAME.inputs.npz"
+        return replace(reference, outcome=Outcome.BLOCKED, cause=cause)
+    return reference
 
 
 def _blocked(beneath: Result, what: str, name: str, kept: tuple[Outcome, ...]) -> Result:

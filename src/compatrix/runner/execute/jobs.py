@@ -105,7 +105,10 @@ class JobRunner:
                     results[name] = replace(result, reused_from=None, reuse=None, executed=False)
                 else:
                     results[name] = blocking.by_other_environment(job.other_role, result)
-        return self._run_steps(job.calls, results, job)
+        results = self._run_steps(job.calls, results, job)
+        if job.check and job.check.is_reference:
+            return {name: blocking.by_generated_inputs(result) for name, result in results.items()}
+        return results
 
     def _announce(self, job: Job, call: StepCall, results: Results) -> None:
         whole = results[WHOLE]

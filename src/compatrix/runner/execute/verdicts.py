@@ -109,8 +109,10 @@ def _of_test_summary(output: str) -> Verdict | None:
     elif unittest:
         summary = f"ran {unittest[1]} tests: {unittest[2]}{unittest[3]}"
         failed = unittest[2] == "FAILED"
-        skipped = re.search(r"skipped=(\d+)", unittest[3])
-        ran = int(unittest[1]) > (int(skipped[1]) if skipped else 0)
+        idle = re.findall(r"(?:skipped|expected failures)=(\d+)", unittest[3])
+        ran = int(unittest[1]) > sum(map(int, idle))
+    elif re.search(r"\*\*\*Test Failed\*\*\* .*\s*\Z", end):
+        summary, failed, ran = "doctest", True, True
     else:
         return None
     if failed:

@@ -24,7 +24,7 @@ def record_reads(call: StepCall, trace: Trace | None, began: float) -> dict[str,
         return _doubt(call, trace["doubt"])
     uses = [f"opened {path}" for path in trace["opened"]]
     uses += [f"listed {path}" for path in trace["listed"]]
-    if not declared:
+    if not declared and not call.fingerprint:
         uses += [f"statted {path}" for path in trace["statted"]]
     reads = {}
     for use in uses:
@@ -55,7 +55,7 @@ def _digest_of(use: str) -> str:
         status = os.stat(path)
         link = os.readlink(path) if os.path.islink(path) else ""
         if how == "listed":
-            return digest(sorted(set(os.listdir(path)) - {"__pycache__"}))
+            return _listing_digest(path)
     except (OSError, ValueError):
         return ""
     if not stat.S_ISREG(status.st_mode):
@@ -63,6 +63,17 @@ def _digest_of(use: str) -> str:
     if how == "statted":
         return digest(status.st_mode, status.st_size, status.st_mtime_ns, link)
     return _content_digest(path, status.st_ino, status.st_ctime_ns, status.st_size)
+
+
+def _listing_digest(folder: str) -> str:
+    """With each file's size and time, which os.scandir gives without a word to the tracer."""
+    entries = []
+    for entry in os.scandir(folder):
+        if entry.is_file():
+            entries.append(f"{entry.name} {entry.stat().st_size} {entry.stat().st_mtime_ns}")
+        elif entry.name != "__pycache__":
+            entries.append(entry.name)
+    return digest(sorted(entries))
 
 
 @functools.lru_cache(maxsize=4096)

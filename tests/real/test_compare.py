@@ -19,8 +19,9 @@ onnxruntime.InferenceSession.run = changed
 """
 CHANGES = {"1": "pass", "2": "outputs[0][0, 0] = 9", "3": "time.sleep(0.01)"}
 GRAPH = """
-import knob, numpy as np, onnx.parser
+import knob, numpy as np
 def graph():
+    import onnx.parser
     return onnx.parser.parse_model('''<ir_version: 8, opset_import: ["" : 17]>
         g (float[2, 2] x) => (float[2, 2] y) { y = Relu(x) }''')
 def inputs():
@@ -80,6 +81,16 @@ def test_it_finds_a_sleep_hundreds_of_times_as_long_as_the_model(knob):
     answer, outputs = knob("3")
     assert (answer["verdict"], outputs["max_error"]) == ("slower", 0)
     assert outputs["measurements"]["run_seconds"]["low"] > 1.1
+
+
+def test_bisect_follows_a_change_in_outputs_and_a_slowdown(knob, real_project):
+    axes = [word for value in RUNTIME.split(",") for word in ("--axis", value)]
+    search = ("bisect", "knob", "--good", "2", "--bad", "3", *axes, "--json")
+    slow = real_project.cli(*search, "--route", "ort-unoptimized", "--slower-than", "2")
+    assert json.loads(slow.stdout)["first_bad"] == "3"
+    search = ("bisect", "knob", "--good", "1", "--bad", "2", *axes, "--json")
+    moved = real_project.cli(*search, "--route", "baseline", "--baseline", "knob=1")
+    assert json.loads(moved.stdout)["first_bad"] == "2"
 
 
 def test_an_ort_file_is_held_to_its_outputs_and_its_settings(real_project):

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from compatrix.answers.answer import Answer, counted
+from compatrix.answers.compare.slowdowns import TimedTrials
 from compatrix.answers.makers import MakerTrials, is_makers_alone
 from compatrix.answers.trials import Trials
 from compatrix.cli import flags
 from compatrix.cli.output import print_json, say
 from compatrix.cli.progress import Progress
 from compatrix.cli.selection import select_cells, select_checks
-from compatrix.config.axes import axis_name
+from compatrix.config.axes import axis_name, axis_value
 from compatrix.config.nodes import wrap
 from compatrix.config.overrides import Overrides
 from compatrix.errors import InputError
@@ -31,6 +32,11 @@ def configure(parser: argparse.ArgumentParser, *, relax: bool = True) -> None:
     flags.add_running(parser)
 
 
+def add_slower_than(parser: argparse.ArgumentParser) -> None:
+    text = "also fail a release on which inference is slower than on this one"
+    parser.add_argument("--slower-than", metavar="VERSION", help=text)
+
+
 def package(text: str) -> str:
     name = axis_name(text.strip(), wrap(text, "PKG"))
     if not axes.is_package(name):
@@ -46,6 +52,9 @@ def searching(arguments: argparse.Namespace, progress: Progress, name: str) -> T
     lifted = [*given.relax, name] if arguments.relax else given.relax
     free = replace(given, axes={**given.axes, name: ["auto"]}, relax=lifted)
     asked = trials(arguments, progress, free)
+    if getattr(arguments, "slower_than", None):
+        fast = axis_value(name, wrap(arguments.slower_than, "--slower-than"))
+        return TimedTrials(asked, {name: fast})
     return MakerTrials(asked, name) if is_makers_alone(asked, name) else asked
 
 

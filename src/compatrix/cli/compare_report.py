@@ -106,7 +106,7 @@ def _what_happened(entry: Entry) -> str:
     cause = (entry.cause or "").rstrip(".")
     if entry.status in (Status.SLOWER, Status.LARGER):
         name = entry.grown[0]
-        return f"{_QUANTITIES[name]} of {entry.row.label} takes {_ratio(entry.estimates[name])}"
+        return f"{_QUANTITIES[name]} of {entry.row.label} takes {entry.estimates[name]}"
     if entry.status is Status.CHANGED:
         return f"the outputs of {entry.row.label} move: {cause}"
     if entry.status is Status.UNDECIDED:
@@ -160,7 +160,7 @@ def _costs(entries: Sequence[Entry]) -> Table:
         label = entry.row.label if entry.row.route == OUTPUTS else entry.title
         for name, found in entry.estimates.items():
             amounts = [_amount(name, found.old), _amount(name, found.new)]
-            table.append([label, _QUANTITIES[name], *amounts, _ratio(found), _word(name, found)])
+            table.append([label, _QUANTITIES[name], *amounts, str(found), _word(name, found)])
     return table
 
 
@@ -182,10 +182,6 @@ def _remarks(comparison: Comparison) -> list[str]:
     if len(remarks) > _MAX_CAUSES:
         remarks[_MAX_CAUSES:] = [f"And {len(remarks) - _MAX_CAUSES} more causes; see --json."]
     return [*remarks, *comparison.notes]
-
-
-def _ratio(found: Estimate) -> str:
-    return f"{found.ratio:.2f}× ({found.low:.2f} to {found.high:.2f})"
 
 
 def _word(name: str, found: Estimate) -> str:

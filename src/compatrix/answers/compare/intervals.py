@@ -33,6 +33,9 @@ class Estimate:
     rounds: int
     shift: Shift
 
+    def __str__(self) -> str:
+        return f"{self.ratio:.2f}× ({self.low:.2f} to {self.high:.2f})"
+
 
 def estimate(old: Sequence[float], new: Sequence[float], margin: float, floor: float) -> Estimate:
     """A change matters beyond the share `margin`, and beyond the absolute amount `floor`."""

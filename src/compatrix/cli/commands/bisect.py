@@ -22,6 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--good", metavar="VERSION", help="a release of PKG on which the case passes")
     add("--bad", metavar="VERSION", help="one on which it fails; older than --good finds the fix")
     add("--dates", nargs=2, metavar="DATE", help="move the whole environment through time")
+    asking.add_slower_than(parser)
     add("--relax", action="store_true", help="lift every declared pin on PKG")
 
 
@@ -48,6 +49,8 @@ def _by_release(arguments: argparse.Namespace, progress: Progress) -> Answer:
 def _by_date(arguments: argparse.Namespace, progress: Progress) -> Answer:
     if arguments.good or arguments.bad or arguments.relax:
         raise InputError("--dates moves every package, so it takes no --good, --bad or --relax")
+    if arguments.slower_than:
+        raise InputError("--slower-than names a release of PKG, so it does not go with --dates")
     one, other = (read_date(wrap(text, "--dates")) for text in arguments.dates)
     trials = asking.trials(arguments, progress)
     asking.require_checks(trials)

@@ -15,6 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("package", metavar="PKG")
     asking.configure(parser, relax=False)
     add("--range", default="*", metavar="SPEC", help='such as ">=1.12" (default: every release)')
+    asking.add_slower_than(parser)
     add("--relax", action="store_true", help="lift every declared pin on PKG")
     add("--write-patch", action="store_true", help="write the new pin to patches/")
 

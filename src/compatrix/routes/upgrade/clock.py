@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import resource
+import statistics
 import sys
 import time
 from typing import Any, Callable
@@ -50,8 +51,8 @@ def measure_calls(job: Job, call: Callable[[], Any]) -> None:
         for _ in range(batch):
             call()
         samples.append((now() - began) / batch)
-    # A neighbour only ever adds time, so a low sample is nearer the truth than the mean is.
-    job.measure(run_seconds=sorted(samples)[len(samples) // 4], peak_bytes=_peak_bytes())
+    # Not the lowest: where cores share hardware, that is whichever moment the other one rested.
+    job.measure(run_seconds=statistics.median(samples), peak_bytes=_peak_bytes())
 
 
 def _peak_bytes() -> int:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import functools
 import os
 from typing import Any, Callable
 
@@ -23,8 +24,8 @@ class FileCase:
         self._stem = os.path.splitext(job.path)[0]
         case.seed()
         self._origin = "given"
-        #: Runs the model on its inputs, and returns whatever that gives.
-        self.call: Callable[[], Any]
+        self._run: Callable[[Any], Any]
+        self._inputs: Any
         self._names: list[str] = []
         if job.path.endswith(".ort"):
             self._open_session()
@@ -32,10 +33,15 @@ class FileCase:
             self._open_module()
         job.tell({"inputs": self._origin})
 
+    def call(self) -> Any:
+        """Run the model on its inputs and do nothing else, for timing."""
+        return self._run(self._inputs)
+
     def outputs(self) -> list[values.Value]:
         self.job.stage("run")
         case.seed(2)
-        result = self.call()
+        # A copy, as the model may write into its inputs.
+        result = self._run(copy.deepcopy(self._inputs))
         if not self._names:
             return [values.Value(None, values.freeze(result).leaves)]
         leaves = []
@@ -67,8 +73,8 @@ class FileCase:
             arrays = [self._made_up(one) for one in session.get_inputs()]
         else:
             arrays = self._in_order(stored, names, "inputs")
-        feed = dict(zip(names, arrays))
-        self.call = lambda: session.run(None, feed)
+        self._inputs = dict(zip(names, arrays))
+        self._run = functools.partial(session.run, None)
 
     def _open_module(self) -> None:
         import torch
@@ -99,14 +105,14 @@ class FileCase:
             given = []
         if example is not None and len(given) != len(tensors(example)):
             raise self._no_inputs(f"it takes {len(tensors(example))} tensors, not {len(given)}")
-        arguments, keywords = (given, {}) if example is None else fill(skeleton_of(example), given)
+        self._inputs = (given, {}) if example is None else fill(skeleton_of(example), given)
 
-        def call() -> Any:
-            # Copies, as the model may write into its inputs.
+        def run(inputs: Any) -> Any:
+            arguments, keywords = inputs
             with torch.no_grad():
-                return module(*copy.deepcopy(arguments), **copy.deepcopy(keywords))
+                return module(*arguments, **keywords)
 
-        self.call = call
+        self._run = run
 
     def _stored(self, what: str) -> dict[str, Any] | None:
         path = f"{self._stem}.{what}.npz"

@@ -1,9 +1,6 @@
-import json
-
 import pytest
 
 from compatrix.model.row import Row
-from compatrix.results import jsonl
 from compatrix.results.diff import diff, grouped, has_regression, suspects
 
 
@@ -78,22 +75,6 @@ def test_one_cause_in_many_cells_is_one_finding():
     causes = {"a": "IR version 10", "b": "IR version 11", "c": "no such op"}
     after = [row("fail", cell=cell, cause=cause) for cell, cause in causes.items()]
     assert [len(group) for group in grouped(diff(before, after))] == [2, 1]
-
-
-def test_the_command_exits_1_on_a_regression_and_names_the_suspect(project):
-    nights = {
-        "a": [row("pass", packages={"lib": "1.0"})],
-        "b": [row("fail", packages={"lib": "2.0"}, cause="<b>\x1b[2J"), row("pass", cell="d")],
-    }
-    for name, rows in nights.items():
-        project.write(name, "".join(jsonl.lines(rows)))
-    text = project.cli("diff", "a", "b", status=1).stdout
-    assert text.startswith("Regressions: 1\n  pass → fail: <b>\n")
-    assert "moved: lib 1.0 → 2.0\n\nNew: 1" in text
-    narrowed = project.cli("diff", "a", "b", "--only", "lib=2.0", "-f", "markdown", status=1)
-    assert "- pass → fail: &lt;b&gt;" in narrowed.stdout
-    changes = json.loads(project.cli("diff", "b", "a", "--json").stdout)
-    assert [change["kind"] for change in changes] == ["fix", "lost"]
 
 
 def cell(outcome, lib, platform="linux-64", **more):

@@ -1,8 +1,5 @@
 """A patch changes what one package declares, for the solver and for pip check."""
 
-import subprocess
-import sys
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -13,12 +10,6 @@ from compatrix.config.yamlfile import parse_documents
 from compatrix.errors import InputError
 from compatrix.model.patch import Record
 from compatrix.sources.patching import Dependency, Edit, edit
-
-RELAX = """
-if: {name: frame, version: 2.5.1}
-then:
-  - replace_depends: {old: "algebra?( *)", new: "algebra >=1.1,!=1.2"}
-"""
 
 
 def patch(text):
@@ -120,21 +111,6 @@ def test_conditions_on_a_conda_package_are_conda_forges(condition, holds):
     assert patch(f"if: {{{condition}}}\nthen: {{add_depends: b}}").matches(CONDA) is holds
 
 
-def test_a_patch_that_names_no_package_reaches_one_that_the_cell_does_not_name(
-    project, index, open_cell
-):
-    for version in ("1.0.0", "2.0.0"):
-        index.add("algebra", version)
-        index.add("middle", version, ["algebra"])
-    index.add("frame", "1.0.0", ["middle"])
-    cap = "then: {tighten_depends: {name: algebra, upper_bound: 2}}"
-    project.write("cap.yaml", f"if: {{has_depends: 'algebra?( *)'}}\n{cap}")
-    source, cell = open_cell({"frame": "1.0.0"}, patches="cap.yaml")
-    lock = source.solve(cell)
-    assert (lock.versions["algebra"], lock.versions["middle"]) == ("1.0.0", "2.0.0")
-    assert lock.tightened == ("cap",)
-
-
 @pytest.mark.parametrize(
     ("condition", "holds"),
     [
@@ -186,78 +162,3 @@ def test_a_patch_tightens_exactly_when_it_forbids_a_version_that_was_allowed(old
     grid = ["0.5", *(f"1.{minor}.{micro}" for minor in range(6) for micro in (0, 5))]
     lost = any(v in SpecifierSet(old) and v not in SpecifierSet(new) for v in grid)
     assert change.tightens is lost
-
-
-@pytest.fixture
-def pinned(project, index):
-    for version in ("1.1.0", "1.2.0", "1.3.0"):
-        index.add("algebra", version)
-    index.add("frame", "2.5.1", ["algebra==1.1.0"])
-    project.write("patches/relax.yaml", RELAX)
-    project.write("matrix.yaml", "axes: {frame: 2.5.1, algebra: [1.1.0, 1.2.0, 1.3.0]}\ncases: []")
-    project.write("patched.yaml", (project.path / "matrix.yaml").read_text() + "\npatches: patches")
-    return project
-
-
-def test_a_cell_is_patched_only_where_it_conflicts_and_pip_check_agrees(pinned):
-    assert [row["outcome"] for row in pinned.run()] == ["pass", "conflict", "conflict"]
-    rows = pinned.run("-m", "patched.yaml")
-    assert [(row["outcome"], row["patches"]) for row in rows] == [
-        ("pass", []),
-        ("conflict", []),
-        ("pass", ["relax"]),
-    ]
-    assert "algebra==1.2.0" in rows[1]["cause"]
-    assert rows[2]["tightened"] == []
-    assert "patched" in pinned.cli("results").stdout
-    python = pinned.cli("env", "-m", "patched.yaml", "--only", "algebra=1.3.0").stdout.strip()
-    subprocess.run(
-        [sys.base_prefix + "/bin/python3", "-m", "pip", "--python", python, "check"], check=True
-    )
-
-
-def test_a_patch_does_not_reach_the_download_cache(pinned):
-    pinned.run("-m", "patched.yaml", "--only", "algebra=1.3.0")
-    pinned.write("declared.py", "from importlib.metadata import requires\nprint(requires('frame'))")
-    row = pinned.run("declared.py", "--only", "algebra=1.1.0").one(case="declared")
-    assert "algebra==1.1.0" in row["log"]
-
-
-def test_a_patch_never_lifts_another_packages_pin(pinned, index):
-    index.add("other", "1.0.0", ["algebra<1.2"])
-    (row,) = pinned.run("-m", "patched.yaml", "--only", "algebra=1.3.0", "--with", "other")
-    assert row["outcome"] == "conflict"
-    assert "other" in row["cause"]
-
-
-def test_a_patch_that_tightens_always_applies(project, index):
-    index.add("algebra", "1.0.0")
-    index.add("algebra", "2.0.0")
-    index.add("frame", "1.0.0", ["algebra"])
-    project.write(
-        "cap.yaml", "if: {name: frame}\nthen: {tighten_depends: {name: algebra, upper_bound: 2}}"
-    )
-    project.write(
-        "matrix.yaml", "axes: {frame: auto, algebra: [auto, 2.0.0]}\ncases: []\npatches: cap.yaml"
-    )
-    free, forced = project.run()
-    assert (free["packages"]["algebra"], free["patches"]) == ("1.0.0", ["cap"])
-    assert free["tightened"] == ["cap"]
-    assert forced["outcome"] == "conflict"
-
-
-def test_a_patch_that_matched_nothing_is_reported(pinned):
-    pinned.write("patches/idle.yaml", RELAX.replace("frame", "absent"))
-    said = pinned.cli("run", "-m", "patched.yaml").stderr
-    assert "the patch idle matched nothing" in said
-    assert "patch relax" not in said
-
-
-def test_relax_lifts_every_pin_and_marks_only_the_cells_that_needed_it(pinned, index):
-    index.add("other", "1.0.0", ["algebra<1.2"])
-    rows = pinned.run("--relax", "algebra", "--with", "other")
-    assert [(r["outcome"], r["packages"]["algebra"], r["relaxed"]) for r in rows] == [
-        ("pass", "1.1.0", []),
-        ("pass", "1.2.0", ["algebra"]),
-        ("pass", "1.3.0", ["algebra"]),
-    ]

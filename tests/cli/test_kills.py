@@ -79,6 +79,16 @@ def test_a_killed_run_loses_no_row_leaves_no_process_and_can_be_finished(
     print(dict(landed))
 
 
+def data_files(site):
+    """All that the first page leads to. One that is missing raises."""
+    found, pending = set(), ["index.html"]
+    while pending:
+        named = set(re.findall(r"data/\w+-\w+\.js\b", (site / pending.pop()).read_text()))
+        pending += named - found
+        found |= named
+    return found
+
+
 @pytest.mark.parametrize("kills", [3, pytest.param(40, marks=pytest.mark.soak)])
 def test_a_killed_publication_leaves_a_whole_site_and_can_be_finished(project, kills):
     sample = (ROOT / "tests/data/formats/store-1/rows.jsonl").read_text().splitlines()[0]
@@ -96,10 +106,7 @@ def test_a_killed_publication_leaves_a_whole_site_and_can_be_finished(project, k
                 assert "Traceback" not in run.communicate()[1]
             landed += run.returncode in (130, -9)
             assert project.settled()
-            (index,) = re.findall(r"data/index-\w+\.js", (site / "index.html").read_text())
-            named = re.findall(r"data/\w+-\w+\.js", (site / index).read_text())
-            assert len(named) > 150
-            assert all((site / name).exists() for name in named)
+            assert len(data_files(site)) > 150
         project.cli("publish", "site", "rows.jsonl")
         assert (site / "rows.jsonl").read_text().count(f' {night}"') == 150
         if landed == kills:

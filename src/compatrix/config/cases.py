@@ -59,7 +59,7 @@ def _entry(node: Node, root: Path) -> list[Case]:
 
 
 def _builtin(name: str, node: Node) -> Case:
-    files = {path.stem: path for path in sorted(shipped("smoke").glob("*.py"))}
+    files = {path.stem: path for path in sorted(shipped("smoke").glob("[!_]*.py"))}
     if name not in files:
         raise node.error(f"no built-in case is named {name!r}; {suggest(name, files)}")
     return read_case(files[name])

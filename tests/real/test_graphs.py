@@ -82,7 +82,8 @@ def test_inputs_are_generated_for_every_type_or_else_asked_for(real_project):
     assert outcomes(rows) == {
         **dict.fromkeys(("large", "bfloat"), PASSES),
         "types": NO_WITNESS,
-        **dict.fromkeys(("picky", "divides", "incomplete"), BLOCKED),
+        **dict.fromkeys(("picky", "divides"), BLOCKED),
+        "incomplete": ["fail", "blocked", "blocked"],
         "wrong": WRONG,
     }
     assert "picky.inputs.npz" in rows.one(case="picky", route=ROUTES[0])["cause"]

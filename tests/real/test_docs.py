@@ -20,7 +20,10 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("tables
     (machine.subdir(), sys.version_info[:2]) != ("linux-64", (3, 11)),
     reason="the manual's output names linux-64 and Python 3.11",
 )
-@pytest.mark.parametrize("page", ["tutorial.md", "how-to.md", "answers.md", "repro.md"])
+@pytest.mark.parametrize(
+    "page",
+    ["tutorial.md", "how-to.md", "repro.md", pytest.param("answers.md", marks=pytest.mark.soak)],
+)
 def test_a_page_runs_from_top_to_bottom(real_project, page):
     """A block with `file=NAME` is written out, and `...` stands for the rest of a line."""
     blocks = re.findall(

@@ -52,6 +52,9 @@ def root(error: BaseException) -> BaseException:
             inner = context if quoted or not incidental else None
         if not isinstance(inner, BaseException) or id(inner) in seen:
             return error
+        if type(inner).__name__.endswith("RemoteTraceback"):
+            # A pool hangs its worker's traceback, as text, beneath the real exception.
+            return error
         seen.add(id(inner))
         error = inner
 

@@ -34,6 +34,9 @@ def compiled(job: Job, model: Any, use: Callable[[Any], T], backend: str = "indu
     """Compile a model and `use` it."""
     job.stage("compile")
     require_dynamo()
+    if job.item:
+        # An earlier item may have left a graph for the same code, and then none would be compiled.
+        torch._dynamo.reset()
     config, counters = torch._dynamo.config, torch._dynamo.utils.counters
     # With either of these, torch would go back to eager mode and say nothing.
     config.suppress_errors = False

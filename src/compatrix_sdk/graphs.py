@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import os
 from collections.abc import Mapping
@@ -23,6 +24,8 @@ _USUAL_SIZES = (Sizes(2, 2), Sizes(2, 16))
 #: If it takes neither, they have the first of these that it does.
 _OTHER_SIZES = (Sizes(1, 1), Sizes(1, 32), Sizes(1, 64), Sizes(1, 224), Sizes(1, 256))
 
+_MADE_GRAPH, _MADE_VALUES = "graph.onnx", "values"
+
 #: For each input, a list of outputs.
 Results = Sequence[Sequence[Any]]
 
@@ -42,6 +45,8 @@ class GraphCase:
         case.seed()
         if job.path.endswith(".onnx"):
             self._from_file()
+        elif "received" in job.data and (job.received / _MADE_GRAPH).exists():
+            self._from_maker()
         else:
             self._from_module()
         job.tell({"inputs": "generated" if self.is_generated else "given"})
@@ -53,6 +58,18 @@ class GraphCase:
     @property
     def output_names(self) -> list[str]:
         return [one.name for one in self.proto.graph.output]
+
+    @property
+    def expects_every_output(self) -> bool:
+        names = set(self.output_names)
+        return bool(self.expected) and all(names == set(outputs) for outputs in self.expected)
+
+    def hand_over(self) -> None:
+        """Leave all that another environment needs to run it without the case."""
+        onnx.save(self.proto, str(self.job.handover / _MADE_GRAPH))
+        given = {"feeds": self.feeds, "expected": self.expected}
+        frozen = {name: [values.freeze(one) for one in sets] for name, sets in given.items()}
+        values.save(str(self.job.handover / _MADE_VALUES), frozen)
 
     def reference(self) -> list[list[Any]]:
         """ONNX Runtime's outputs with the optimiser off."""
@@ -82,11 +99,21 @@ class GraphCase:
 
     def match(self, expected: Results, actual: Results, sides: Sides | None = None) -> None:
         """`actual` must agree with `expected`, and with the case's own expected outputs."""
-        got = self.frozen(actual)
         if self.expected:
-            self.job.compared_with(EXPECTED)
-            compare.conclude(self.job, self.against_expected(got, sides.actual if sides else ""))
-        self.match_frozen(self.frozen(expected), got, sides)
+            self.hold_to_expected(actual, sides.actual if sides else "")
+        self.match_frozen(self.frozen(expected), self.frozen(actual), sides)
+
+    def hold_to_expected(
+        self, actual: Results, name: str, opinion: Callable[[list[values.Value]], str] | None = None
+    ) -> None:
+        """`name` is what gave `actual`. `opinion` is asked for a remark on a difference."""
+        self.job.compared_with(EXPECTED)
+        got = self.frozen(actual)
+        found = self.against_expected(got, name)
+        if found.worst and opinion:
+            found = found.remarked(opinion(got))
+        compare.conclude(self.job, found)
+        self.require_evidence(got)
 
     def match_frozen(
         self, want: Sequence[values.Value], got: Sequence[values.Value], sides: Sides | None = None
@@ -174,6 +201,19 @@ class GraphCase:
             case.seed(1)
             self._expect(_each(case.call(module.expected, options)), "expected()")
 
+    def _from_maker(self) -> None:
+        self.path = str(self.job.received / _MADE_GRAPH)
+        self.proto = onnx.load(self.path)
+        if self._wanted_opset(self.proto):
+            self._save(self.proto)
+        if self.job.data["loads_case"]:
+            self.custom = getattr(case.load(self.job), "compare", None)
+        made = values.restore(str(self.job.received / _MADE_VALUES))
+        for feed in made["feeds"]:
+            self._add_feed(values.thaw_arrays(feed), "the maker's input")
+        if made["expected"]:
+            self._expect(map(values.thaw_arrays, made["expected"]), "the maker's expected()")
+
     def _from_file(self) -> None:
         self.path = self.job.path
         self.proto = onnx.load(self.path, load_external_data=False)
@@ -207,6 +247,9 @@ class GraphCase:
         opset = self._wanted_opset(proto)
         self.proto = _converted(proto, opset) if opset else proto
         self.path = os.path.join(self.job.cwd, ".graph.onnx")
+        # On ext4, writing over the last item's file would wait for the disk.
+        with contextlib.suppress(FileNotFoundError):
+            os.remove(self.path)
         onnx.save(self.proto, self.path)
 
     def _add_feed(self, feed: Any, source: str) -> None:

@@ -14,8 +14,23 @@ MAX_ITEMS = 1_000_000
 
 def items_of(job: Job) -> dict[str, Any]:
     """Each item's value by its name, in the order in which `items()` gives them."""
+    return _by_name(_given(job))
+
+
+def values_of(job: Job) -> Mapping[str, Any]:
+    """For looking items up. A Mapping of the case's own is asked only for those that run."""
+    given = _given(job)
+    if isinstance(given, Mapping) and not isinstance(given, dict):
+        return given
+    return _by_name(given)
+
+
+def _given(job: Job) -> Any:
     case.seed()
-    given = case.call(case.load(job).items, job.options)
+    return case.call(case.load(job).items, job.options)
+
+
+def _by_name(given: Any) -> dict[str, Any]:
     if isinstance(given, Mapping):
         given = given.items()
     items: dict[str, Any] = {}

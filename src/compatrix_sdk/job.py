@@ -36,13 +36,19 @@ class Job:
         #: The case's tolerances, or else the route's. None means the usual ones.
         self.rtol = data.get("rtol")
         self.atol = data.get("atol")
-        #: The folder that the step before left, and an empty one for the step after.
+        #: The folder that the step before left.
         self.received = Path(data.get("received", ""))
-        self.handover = Path(data.get("handover", ""))
+        self._handover = Path(data.get("handover", ""))
         #: The empty folder in which the step runs.
         self.cwd = Path(data["cwd"])
         self.data = data
         self._pid = os.getpid()
+
+    @property
+    def handover(self) -> Path:
+        """An empty folder for the step after."""
+        self._handover.mkdir(exist_ok=True)
+        return self._handover
 
     @property
     def device(self) -> str:
@@ -73,7 +79,7 @@ class Job:
         job.item = name
         job.options = dict(self.options)
         folder = item_folder(name)
-        job.handover = self.handover / folder
+        job._handover = self._handover / folder
         job.received = self.received / folder
         return job
 

@@ -73,6 +73,11 @@ def as_text(array: Any) -> Any:
     return np.array(texts, dtype=str).reshape(array.shape)
 
 
+def _without_objects(array: Any) -> Any:
+    """The bytes of an array of objects are only their addresses."""
+    return as_text(array) if array.dtype.kind == "O" else array
+
+
 def as_bfloat16(array: Any) -> Any:
     """Rounded to the nearest bfloat16, and held as float32."""
     wide = np.array(array, dtype=np.float32)
@@ -140,7 +145,8 @@ def save(path: str, groups: dict[str, list[Value]]) -> None:
     """Equal values give equal bytes, so the file's hash can stand for them."""
 
     def plain(item: Leaf) -> tuple[Any, ...]:
-        return item.path, item.dtype, item.array.dtype.str, item.array.shape, item.array.tobytes()
+        array = _without_objects(item.array)
+        return item.path, item.dtype, array.dtype.str, array.shape, array.tobytes()
 
     data = {}
     for name, group in groups.items():
@@ -169,5 +175,5 @@ def digest(values: list[Value]) -> str:
         hashed.update(repr(value.shape).encode())
         for item in value.leaves:
             hashed.update(repr((item.path, item.dtype, item.array.shape)).encode())
-            hashed.update(item.array.tobytes())
+            hashed.update(_without_objects(item.array).tobytes())
     return hashed.hexdigest()

@@ -1,5 +1,6 @@
 """A case with many items gives each its own row, whatever happens to the others."""
 
+import shlex
 from collections import Counter
 
 
@@ -94,3 +95,52 @@ def test_a_case_that_cannot_list_its_items_leaves_none_of_its_old_rows(project):
         project.write("case.py", f"def items():\n    {body}")
         project.run("case.py", status=int(outcome == "fail"))
         assert outcomes(project.stored()) == {"": outcome}
+
+
+SIGNS = """
+from collections.abc import Mapping
+
+class Lazy(Mapping):
+    def __iter__(self):
+        return iter(["a[1]", "a[2]", "b"])
+    def __len__(self):
+        return 3
+    def __getitem__(self, name):
+        print("made", name)
+        return name
+
+def items():
+    return Lazy()
+
+def check(item):
+    assert item != "a[2]", "wrong"
+"""
+
+
+def test_some_items_run_alone_and_the_rows_of_the_others_stay(project):
+    project.write("signs.py", SIGNS)
+    assert outcomes(project.run("signs.py::a[*", status=1)) == {"a[1]": "pass", "a[2]": "fail"}
+    rows = project.run("signs.py", "--case", "signs::b")
+    assert set(rows.one(case="signs::b")["log"].splitlines()) == {"made b"}
+    assert outcomes(project.stored()) == {"a[1]": "pass", "a[2]": "fail", "b": "pass"}
+
+
+def test_the_rows_of_some_items_never_stand_for_them_all(project):
+    project.write(
+        "signs.py", f"# /// script\n# [tool.compatrix]\n# self-contained = true\n# ///{SIGNS}"
+    )
+    project.run("signs.py::b")
+    assert len(outcomes(project.run("signs.py", status=1))) == 3
+
+
+def test_a_failing_items_command_repeats_only_that_item(project):
+    project.write("signs.py", SIGNS)
+    command = project.run("signs.py", status=1).one(outcome="fail")["command"]
+    assert outcomes(project.run(*shlex.split(command)[2:], status=1)) == {"a[2]": "fail"}
+
+
+def test_a_name_that_no_item_has_is_no_pass(project):
+    project.write("signs.py", SIGNS)
+    project.write("plain.py", "assert True")
+    assert "signs has no item named 'c'" in project.cli("run", "signs.py::c", status=2).stderr
+    assert "has no items()" in project.cli("run", "plain.py::c", status=2).stderr

@@ -12,6 +12,7 @@ from compatrix.model.outcome import Outcome
 from compatrix.model.result import WHOLE, Result
 from compatrix.model.route import Step
 from compatrix.model.row import Row
+from compatrix.routes.made_graph import WRITE_GRAPH
 from compatrix.runner.context import RunContext
 from compatrix.runner.execute.launcher import handovers
 from compatrix.runner.execute.retry import RunMode
@@ -35,6 +36,9 @@ class Laboratory:
 
     def run(self, step: Step, received: str | None = None, **settings: object) -> Result:
         check, job = self._check, self._job
+        if received is None and WRITE_GRAPH in check.route.steps and step != WRITE_GRAPH:
+            received = self.run(WRITE_GRAPH).handover
+            step = replace(step, loads_case=False)
         call = job.elsewhere[-1] if check.is_elsewhere(step) else job.calls[0]
         header = replace(check.case.header, timeout=check.case.header.timeout * _PATIENCE)
         call = replace(

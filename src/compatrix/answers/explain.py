@@ -1,5 +1,6 @@
 """Where does a mismatch or a crash come from? Each route has its own explainer."""
 
+import re
 import shutil
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,8 +14,14 @@ from compatrix.config.checks import checks_of
 from compatrix.errors import InputError
 from compatrix.model.cell import Cell
 from compatrix.model.experiments import Finding
+from compatrix.model.keys import item_of
+from compatrix.model.route import Step
+from compatrix.runner.execute.probing import PROBE
+from compatrix.system.hashing import digest
 
 _MARK = "Reduced by `compatrix explain`"
+_WRITE_ITEM = Step(PROBE / "steps/write_item.py")
+_MAX_STEM = 120
 
 
 def explain(trials: Trials, cell: Cell, folder: Path) -> Answer:
@@ -39,8 +46,12 @@ def explain(trials: Trials, cell: Cell, folder: Path) -> Answer:
         check = checks[row.check.whole]
         case = None
         with trials.runner.context() as context:
-            finding = _locate(Laboratory(context, cell, check, row))
+            laboratory = Laboratory(context, cell, check, row)
+            finding = _locate(laboratory)
             files = finding.pop("folder", None)
+            if item_of(row.case) and "standalone" in check.case.functions:
+                writer = replace(_WRITE_ITEM, role=check.route.steps[0].role)
+                files = laboratory.find(writer, route=row.route).get("folder", files)
             if files:
                 stem = "_".join([row.case or "", *map(str, check.options.values()), row.route])
                 case = _keep(files, folder, stem)
@@ -67,7 +78,11 @@ def _locate(laboratory: Laboratory) -> Finding:
 
 
 def _keep(files: Path, folder: Path, stem: str) -> Path:
-    stem = "".join(c if c.isalnum() else "_" for c in stem) + "_reduced"
+    plain = "".join(c if c.isalnum() else "_" for c in stem)
+    if "::" in stem:
+        # Two items' names may differ only in their punctuation.
+        plain = f"{re.sub('_+', '_', plain)[:_MAX_STEM]}_{digest(stem)[:6]}"
+    stem = f"{plain}_reduced"
     case = folder / f"{stem}.py"
     if case.exists() and _MARK.encode() not in case.read_bytes():
         raise InputError(f"{case} exists, and `explain` did not write it; give --to DIR")

@@ -17,6 +17,7 @@ from compatrix.errors import InputError
 from compatrix.model.axes import is_specifier
 from compatrix.model.case import as_text
 from compatrix.model.cell import Cell
+from compatrix.model.keys import case_of
 from compatrix.model.matrix import Matrix
 from compatrix.model.row import Row
 from compatrix.model.selector import Selector
@@ -37,7 +38,7 @@ _REPEATABLE = {
     "--relax": ("PKG", "lift every declared pin on this package"),
     "--only": ("AXIS=VALUE", "only cells with these values, or this specifier"),
     "--cell": ("ID", "only this cell"),
-    "--case": ("NAME", "only this case"),
+    "--case": ("NAME", "only this case, or as NAME::ITEM these items; * is any text"),
     "--route": ("NAME", "only this route"),
     "--option": ("NAME=VALUE", "only checks with this option"),
 }
@@ -133,14 +134,14 @@ def overrides(arguments: Arguments) -> Overrides:
         axes=pairs("--axis", given.get("axis", [])),
         made_with=pairs("--made-with", given.get("made_with", [])),
         baseline=pairs("--baseline", given.get("baseline", [])),
-        cases=given.get("cases") or [],
+        cases=list(dict.fromkeys(map(case_of, given.get("cases") or []))),
         command=given.get("command", []),
         tags=given.get("tag", []),
         relax=[name for text in relax for name in text.split(",")]
         if isinstance(relax, list)
         else [],
         packages=given.get("with", []),
-        names=given.get("case", []),
+        names=[case_of(name) for name in given.get("case", [])],
     )
 
 

@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from compatrix.cli import flags
 from compatrix.config.checks import checks_of
@@ -11,7 +12,10 @@ from compatrix.model.axes import Range
 from compatrix.model.cell import Cell
 from compatrix.model.check import Check
 from compatrix.model.expand import expand, select
+from compatrix.model.keys import case_of, item_name, item_of
 from compatrix.model.matrix import Matrix
+from compatrix.model.outcome import Outcome
+from compatrix.model.row import Row
 from compatrix.model.sampling import pairwise
 
 
@@ -43,4 +47,27 @@ def select_checks(arguments: argparse.Namespace, matrix: Matrix) -> list[Check]:
             raise InputError(f"--maker: no maker is named {name!r}; {suggest(name, makers)}")
     if chosen:
         matrix = replace(matrix, makers=tuple(makers[name] for name in dict.fromkeys(chosen)))
-    return checks_of(matrix, arguments.case, arguments.route, options)
+    return checks_of(matrix, _case_names(arguments, matrix), arguments.route, options)
+
+
+def require_items(checks: Sequence[Check], rows: Sequence[Row]) -> None:
+    """Only a run can list a case's items, so a mistyped one shows afterwards."""
+    wanted = {check.case.name: check.only_items for check in checks if check.only_items}
+    for name, items in wanted.items():
+        its_rows = [row for row in rows if case_of(row.case) == name]
+        was_listed = any(row.outcome is Outcome.BLOCKED and not row.blocked_by for row in its_rows)
+        if was_listed and not any(item_of(row.case) for row in its_rows):
+            raise InputError(f"{name} has no item named {' or '.join(map(repr, items))}")
+
+
+def _case_names(arguments: argparse.Namespace, matrix: Matrix) -> list[str]:
+    """Those of `--case`, and of each argument that names items, as `builtin:NAME::ITEM` does."""
+    with_items = []
+    for text in getattr(arguments, "cases", None) or []:
+        if item_of(text):
+            name = Path(case_of(text).removeprefix("builtin:")).stem
+            with_items.append(item_name(name, item_of(text)))
+    if arguments.case or not with_items:
+        return [*arguments.case, *with_items]
+    narrowed = set(map(case_of, with_items))
+    return [*with_items, *(case.name for case in matrix.cases if case.name not in narrowed)]

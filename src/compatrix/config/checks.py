@@ -1,15 +1,17 @@
 """Which checks a matrix runs in each cell."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from compatrix.config.suite import names_torch
 from compatrix.errors import InputError, suggest
 from compatrix.model.case import Case, Option, as_text
 from compatrix.model.check import Check
-from compatrix.model.keys import ENV
+from compatrix.model.keys import ENV, case_of, item_of
 from compatrix.model.matrix import Matrix
 from compatrix.model.route import Route
 from compatrix.routes import registry
+from compatrix.routes.made_graph import on_made_graph
 
 
 def checks_of(
@@ -22,22 +24,29 @@ def checks_of(
     _require_known(matrix, names, only_routes)
     checks = []
     for case in matrix.cases:
-        if names and case.name not in names:
+        items = tuple(item_of(name) for name in names if case_of(name) == case.name)
+        if names and not items:
             continue
+        # The case's own name asks for all of it.
+        only_items = items if all(items) else ()
         routes = _routes(matrix, case, only_routes)
         for chosen in case.option_sets():
             if _has_options(chosen, options or {}):
-                checks += _checks(matrix, case, chosen, routes)
+                for check in _checks(matrix, case, chosen, routes):
+                    checks.append(replace(check, only_items=only_items))
     if not checks and (only_routes or options) and ENV not in only_routes:
         raise InputError("the selection matches no check; see `compatrix list --cases`")
     return checks
 
 
 def _require_known(matrix: Matrix, names: Sequence[str], routes: Sequence[str]) -> None:
-    known = [case.name for case in matrix.cases]
-    for name in names:
+    known = {case.name: case for case in matrix.cases}
+    for text in names:
+        name = case_of(text)
         if name not in known:
             raise InputError(f"--case: no case is named {name!r}; {suggest(name, known)}")
+        if item_of(text) and not known[name].has_items:
+            raise InputError(f"--case {text}: {name} has no items() to choose from")
     for name in routes:
         if name != ENV and name not in registry.by_name():
             raise InputError(f"--route: {registry.unknown(name)}")
@@ -56,6 +65,13 @@ def _checks(
     matrix: Matrix, case: Case, options: Mapping[str, Option], routes: Sequence[Route]
 ) -> list[Check]:
     reference = registry.of_kind(case.kind)[0]
+    if _is_graph_for_makers(matrix, case):
+        checks = []
+        for maker in matrix.makers:
+            for route in routes:
+                if len(route.steps) == 1:
+                    checks.append(Check(case, options, on_made_graph(route), maker))
+        return checks
     if not matrix.makers or not _can_be_made_elsewhere(case):
         return [Check(case, options, route, baseline=matrix.baseline) for route in routes]
     # Each cell only loads and runs, so the reference runs in the maker.
@@ -66,6 +82,11 @@ def _checks(
             if route.uses_maker:
                 checks.append(Check(case, options, route, maker, beneath))
     return checks
+
+
+def _is_graph_for_makers(matrix: Matrix, case: Case) -> bool:
+    """A graph that Python builds depends on onnx's version, which `made-with` can hold still."""
+    return case.kind == "graph" and bool(case.source) and "onnx" in matrix.made_with
 
 
 def _can_be_made_elsewhere(case: Case) -> bool:

@@ -19,6 +19,7 @@ _CALLED_BY_US = (
     "expected",
     "compare",
     "items",
+    "standalone",
     "check",
     "save",
     "load",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from dataclasses import dataclass, field
 from typing import Collection, Iterable, Mapping, Sequence
@@ -26,6 +27,8 @@ class Check:
     reference: Route | None = None
     #: The axis values in which the baseline differs from a cell.
     baseline: Mapping[str, str] = field(default_factory=dict)
+    #: Only these items run, if any are named. `*` in a name stands for any text.
+    only_items: tuple[str, ...] = ()
 
     @property
     def key(self) -> CheckKey:
@@ -35,6 +38,14 @@ class Check:
     @property
     def is_reference(self) -> bool:
         return self.route.reference
+
+    @property
+    def waits_for_items(self) -> bool:
+        """Whether an item runs only once it has passed the reference route."""
+        return not (self.route.trusts_expected and "expected" in self.case.functions)
+
+    def wants_item(self, name: str) -> bool:
+        return not self.only_items or bool(_item_pattern(self.only_items).fullmatch(name))
 
     def applies_to(self, cell: Cell) -> bool:
         """The baseline is not compared with itself."""
@@ -70,6 +81,12 @@ class Check:
                     wanted.add("torch")
         on_gpu = self.options.get("device") == "cuda"
         return tuple(sorted({_in_cell(text, pins, on_gpu) for text in wanted}))
+
+
+@functools.lru_cache(maxsize=None)
+def _item_pattern(names: tuple[str, ...]) -> re.Pattern[str]:
+    # Not fnmatch, as brackets are common in an item's name.
+    return re.compile("|".join(re.escape(name).replace(r"\*", ".*") for name in names))
 
 
 def _in_cell(requirement: str, pins: Mapping[str, str], on_gpu: bool) -> str:

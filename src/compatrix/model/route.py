@@ -83,6 +83,9 @@ class Route:
     atol: float | None = None
     #: What `compatrix explain` does with its failures.
     explainer: Explainer | None = field(default=None, compare=False)
+    #: Whether a case's `expected()` is witness enough, so that an item runs even where it failed
+    #: the reference route.
+    trusts_expected: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "steps", tuple(self.steps))

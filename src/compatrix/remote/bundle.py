@@ -62,11 +62,8 @@ def bundle(matrix: Matrix, checks: Sequence[Check]) -> bytes:
     for check in checks:
         case = replace(check.case, path="cases" / check.case.path.relative_to(top), files=())
         route = _carry(check.route, entries)
-        described.append(
-            msgspec.to_builtins(
-                {"case": case, "options": check.options, "route": route}, enc_hook=str
-            )
-        )
+        entry = {"case": case, "options": check.options, "route": route, "items": check.only_items}
+        described.append(msgspec.to_builtins(entry, enc_hook=str))
     contents: Contents = {
         "format": FORMAT,
         "compatrix": __version__,

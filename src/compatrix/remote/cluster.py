@@ -177,8 +177,11 @@ class _Tasks:
         self._context.listener.working([f"{cell} on {self._started[cell]}" for cell in started])
 
     def _store(self, ended: Sequence[worker.CheckRows]) -> None:
+        partial = {check.key for check in self._checks if check.only_items}
         for check in ended:
-            if check.new:
+            if check.new and check.rows[0].check.whole in partial:
+                self._context.store.add_items(check.rows, check.reads)
+            elif check.new:
                 self._context.store.add(check.rows, check.reads)
             else:
                 for row in check.rows:

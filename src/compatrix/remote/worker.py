@@ -21,6 +21,7 @@ from compatrix.model.row import Row
 from compatrix.remote import payload
 from compatrix.results.store import Reads, Store
 from compatrix.routes import registry
+from compatrix.routes.made_graph import on_made_graph
 from compatrix.runner.execute.probing import code_digest
 from compatrix.runner.listener import Listener
 from compatrix.runner.options import RunOptions
@@ -142,10 +143,11 @@ def _unpacked(request: CellRequest, files: bytes) -> Path:
 def _local(check: Check, folder: Path) -> Check:
     """The check with this machine's copies of its case and its steps."""
     routes: dict[str, Route] = {route.name: route for route in registry.of_kind(check.case.kind)}
+    route = routes[check.route.name]
     return replace(
         check,
         case=payload.moved_case(check.case, folder),
-        route=routes[check.route.name],
+        route=on_made_graph(route) if check.maker and route.kind == "graph" else route,
         reference=routes[check.reference.name] if check.reference else None,
     )
 

@@ -32,7 +32,8 @@ def template(
     return row
 
 
-def rows_of(shared: Row, results: Results) -> list[Row]:
+def rows_of(shared: Row, results: Results, *, has_items: bool = False) -> list[Row]:
+    """`has_items` says that the items are those of `items()`, which can run one at a time."""
     execution = "native" if shared.axes["platform"] == machine.subdir() else "emulated"
     gpu = machine.gpu() if shared.options.get("device") == "cuda" else None
     rows = []
@@ -51,6 +52,9 @@ def rows_of(shared: Row, results: Results) -> list[Row]:
             witness=result.witness,
             blocked_by=result.blocked_by,
         )
+        if has_items and item and result.failed:
+            whole, own = (f" --case {shlex.quote(one.case or '')} " for one in (shared, row))
+            row.command = row.command.replace(whole, own, 1)
         if result.executed:
             row.execution, row.gpu = execution, gpu
         if result.passed:

@@ -73,6 +73,16 @@ class Store:
         """Save rows, all or none. They replace every earlier row of their checks, items too."""
         self.restore([(row, reads) for row in rows])
 
+    def add_items(self, rows: Sequence[Row], reads: Reads = None) -> None:
+        """Save the rows of some items, and keep the others'. A row of no item is left out."""
+        retire = "UPDATE rows SET latest = 0 WHERE latest AND cell = ? AND key IN (?, ?)"
+        with self.transaction():
+            for row in rows:
+                if row.check == row.check.whole:
+                    continue
+                self._db.execute(retire, (row.cell, key_text(row.check), key_text(row.check.whole)))
+                self._db.execute(records.INSERT, self._records.pack(row, row.check, reads, True))
+
     def restore(self, rows: Sequence[tuple[Row, Reads]]) -> None:
         """As `add`, for rows that each come with their own reads."""
         keys = [row.check for row, _ in rows]

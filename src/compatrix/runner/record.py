@@ -49,7 +49,7 @@ class CellRecord:
         reason = self._why_outdated(job, inputs) or self._why_in_doubt(job)
         name = f"{job.key.case} {job.key.route} in {self._cell.id}".strip()
         _log.debug("%s: %s", name, f"runs, because {reason}" if reason else "its stored row counts")
-        return [] if reason else self._rows[job.key]
+        return [] if reason else self._stored(job)
 
     def keep(self, job: Job, rows: Sequence[Row]) -> Results:
         """Report stored rows, following any edit of `known`."""
@@ -66,7 +66,11 @@ class CellRecord:
 
     def save(self, job: Job, inputs: Inputs, results: Results) -> Results:
         rows = self.rows(job, inputs, results)
-        stored = self._rows.get(job.key, [])
+        if job.check and job.check.only_items:
+            self._context.store.add_items(rows, results[WHOLE].reads)
+            self._context.report(rows, new=True)
+            return results
+        stored = self._stored(job)
         if not any(row.execution for row in rows):
             if rows[0].outcome is Outcome.NOT_RUN and _ran_on_the_same(stored, rows[0]):
                 # Do not overwrite a real result with `not-run`. One in doubt is just not shown.
@@ -99,8 +103,16 @@ class CellRecord:
             _describe_lock(template, inputs.lock)
         if inputs.other_locks:
             template.other_packages = inputs.other_locks[-1].versions
-        rows = building.rows_of(template, results)
+        rows = building.rows_of(
+            template, results, has_items=bool(job.check and job.check.case.has_items)
+        )
         return [building.with_known(row, job.check, context.matrix) for row in rows]
+
+    def _stored(self, job: Job) -> list[Row]:
+        rows = self._rows.get(job.key, [])
+        if job.check and job.check.only_items:
+            return [row for row in rows if job.check.wants_item(item_of(row.case))]
+        return rows
 
     def _probe_hash(self, job: Job, inputs: Inputs) -> str:
         """All that a row depends on besides its lock, its case and its machine."""
@@ -111,11 +123,12 @@ class CellRecord:
         case = job.check.case if job.check else None
         place = case.path if case and not case.header.self_contained else None
         others = [lock.id for lock in inputs.other_locks]
-        settings = self._context.settings_hash
+        # So that the rows of some items never pass for those of them all.
+        settings = (self._context.settings_hash, job.check and job.check.only_items)
         return digest(settings, code_digest(None), steps, place, others, inputs.fingerprint)
 
     def _why_outdated(self, job: Job, inputs: Inputs) -> str | None:
-        rows = self._rows.get(job.key, [])
+        rows = self._stored(job)
         if not inputs.lock or not any(row.execution for row in rows):
             return "it has not run before"
         probe = self._probe_hash(job, inputs)
@@ -129,7 +142,7 @@ class CellRecord:
         return None
 
     def _why_in_doubt(self, job: Job) -> str | None:
-        options, rows = self._context.options, self._rows[job.key]
+        options, rows = self._context.options, self._stored(job)
         if options.fresh or options.repeat > 1:
             return "stored rows are ignored"
         if options.keep and job.check and job.check.route.uses_maker:
@@ -156,7 +169,7 @@ class CellRecord:
         # Other checks are keyed on what a model's reference computes, so that has to be known.
         since = self._context.options.trusted_since
         gives_fingerprint = job.check.is_reference and job.check.case.kind in ("model", "graph")
-        made = datetime.datetime.fromisoformat(self._rows[job.key][0].time)
+        made = datetime.datetime.fromisoformat(self._stored(job)[0].time)
         if since and made >= since and not gives_fingerprint:
             return None
         return "what it read is not known for certain, and the case is not `self-contained`"

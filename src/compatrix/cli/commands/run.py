@@ -12,7 +12,7 @@ from compatrix.cli.environment import matrix_for_environment
 from compatrix.cli.existing import matrix_for_existing
 from compatrix.cli.output import print_rows, print_table, say
 from compatrix.cli.progress import Progress
-from compatrix.cli.selection import select_cells, select_checks
+from compatrix.cli.selection import require_items, select_cells, select_checks
 from compatrix.errors import InputError
 from compatrix.model.matrix import Matrix
 from compatrix.model.row import Row
@@ -74,6 +74,7 @@ def run(arguments: argparse.Namespace) -> int:
         else:
             rows = runner.run(cells, checks)
         audited = audit(runner, rows, arguments.audit) if arguments.audit else []
+    require_items(checks, rows)
     actual = {again.key: again for _, again in audited}
     rows = [actual.get(row.key, row) for row in rows]
     rows += runner.leave_out(left_out) if left_out else []

@@ -13,6 +13,8 @@ class CheckEntry(TypedDict):
     case: dict[str, Any]
     options: dict[str, Any]
     route: dict[str, Any]
+    #: Its `only_items`.
+    items: list[str]
 
 
 class Contents(TypedDict):

@@ -96,7 +96,7 @@ def _check(entry: CheckEntry, home: Path) -> Check:
     case, route = dict(entry["case"]), dict(entry["route"])
     case.update(path=home / case["path"], header=Header(**case["header"]))
     route["steps"] = [Step(**{**step, "file": home / step["file"]}) for step in route["steps"]]
-    return Check(Case(**case), entry["options"], Route(**route))
+    return Check(Case(**case), entry["options"], Route(**route), only_items=tuple(entry["items"]))
 
 
 def _selected(checks: list[Check], cases: list[str], routes: list[str]) -> list[Check]:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
-import functools
 import importlib
 import inspect
 import os
@@ -14,6 +12,8 @@ import torch
 
 from compatrix_sdk import Job, Outcome, Verdict
 from compatrix_sdk.exporting import Export
+
+from . import shortcuts
 
 
 def _this_exporter() -> dict[str, Any]:
@@ -41,11 +41,7 @@ def _forbid_tracing() -> None:
 
 
 def warm() -> None:
-    # Every export would otherwise parse all of onnxscript's operators again: half of its time.
-    with contextlib.suppress(ImportError, AttributeError):
-        apis: Any = importlib.import_module("onnxscript._framework_apis.torch_2_5")
-        once = functools.lru_cache(None)(apis.get_torchlib_ops)
-        apis.get_torchlib_ops = lambda: list(once())
+    shortcuts.keep_operator_library()
     with tempfile.TemporaryDirectory() as folder:
         model, path = torch.nn.Sequential(torch.nn.ReLU()).eval(), os.path.join(folder, "warm.onnx")
         torch.onnx.export(model, (torch.ones(2),), path, **_this_exporter())
@@ -55,13 +51,15 @@ def write(export: Export) -> None:
     keywords = {**export.onnx_keywords(), **_this_exporter()}
     keywords["dynamic_shapes"] = export.dynamic_shapes()
     _forbid_tracing()
-    with torch.no_grad():
+    with torch.no_grad(), shortcuts.one_scan_of_operators():
         torch.onnx.export(export.model, export.arguments, export.path, **keywords)
 
 
 def run(job: Job) -> None:
     job.stage("export")
     _this_exporter()
+    if job.item:
+        shortcuts.keep_operator_library()
     export = Export(job, avoid_ones=True)
     write(export)
     export.hand_over()

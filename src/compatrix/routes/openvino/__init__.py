@@ -45,5 +45,7 @@ ROUTES = [
         default=False,
         explainer=explain_model,
     ),
-    Route("openvino", "graph", [_GRAPH], default=False, explainer=explain_graph),
+    Route(
+        "openvino", "graph", [_GRAPH], default=False, explainer=explain_graph, trusts_expected=True
+    ),
 ]

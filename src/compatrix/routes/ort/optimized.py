@@ -1,4 +1,4 @@
-"""Compares ONNX Runtime's optimised graph with the graph as it is written."""
+"""Holds ONNX Runtime's optimised graph to the expected outputs, or else to the graph as written."""
 
 from __future__ import annotations
 
@@ -8,5 +8,8 @@ from compatrix_sdk.graphs import GraphCase
 
 def run(job: Job) -> None:
     graph = GraphCase(job)
+    if graph.expects_every_output:
+        graph.hold_to_expected(graph.outputs("ORT_ENABLE_ALL"), "the optimised graph")
+        return
     job.compared_with("the unoptimised graph")
     graph.match(graph.reference(), graph.outputs("ORT_ENABLE_ALL"))

@@ -1,32 +1,25 @@
-"""Runs a graph as it is written, twice: the reference for the graph's other routes."""
+"""Runs a graph as it is written: the reference for the graph's other routes."""
 
 from __future__ import annotations
 
-from compatrix_sdk import Job, compare, onnx_reference, values
+from compatrix_sdk import Job, onnx_reference, values
 from compatrix_sdk.compare import Sides
 from compatrix_sdk.graphs import EXPECTED, GraphCase
 
 
 def run(job: Job) -> None:
     graph = GraphCase(job)
-    first, second = graph.reference(), graph.reference()
+    first = graph.reference()
     if graph.expected:
-        _hold_to_expected(graph, graph.frozen(first))
-    graph.match(first, second, Sides("one run", "another"))
+        graph.hold_to_expected(first, "ONNX Runtime", lambda got: _third_opinion(graph, got))
+    if not graph.expects_every_output:
+        graph.match(first, graph.reference(), Sides("one run", "another"))
     if not job.data.get("self_contained"):
         job.tell({"fingerprint": graph.fingerprint()})
 
 
-def _hold_to_expected(graph: GraphCase, outputs: list[values.Value]) -> None:
-    """The case can be as wrong as the runtime, so a third opinion is asked for."""
-    graph.job.compared_with(EXPECTED)
-    found = graph.against_expected(outputs, "ONNX Runtime")
-    if found.worst:
-        found = found.remarked(_third_opinion(graph, outputs))
-    compare.conclude(graph.job, found)
-
-
 def _third_opinion(graph: GraphCase, outputs: list[values.Value]) -> str:
+    """The case can be as wrong as the runtime."""
     try:
         third = graph.frozen(onnx_reference.run(graph.path, graph.feeds))
     except onnx_reference.CannotRun as error:

@@ -18,7 +18,7 @@ from compatrix.runner.plan import Job, StepCall
 from compatrix.system.hashing import digest
 
 _LIST_ITEMS = Step(PROBE / "steps/list_items.py", reusable=False)
-_MAX_CHUNK = 500
+_MAX_CHUNK = 2500
 
 #: Told of each folder that a step of a job hands on.
 OnHandover = Callable[[Job, StepCall, str], None]
@@ -53,25 +53,22 @@ class JobRunner:
     def run(self, job: Job, reference: Results | None = None) -> Results:
         """`reference` holds the results of the check that it waited for."""
         assert job.check is not None
-        fingerprint = fingerprint_of(reference)
         if not job.check.case.has_items:
-            return self._run_chunk(job, [], fingerprint)
-        results: Results = {WHOLE: NOTHING_YET}
-        if reference:
-            items = []
-            for name, result in reference.items():
-                if name != WHOLE and result.passed:
-                    items.append(name)
-                elif name != WHOLE:
-                    results[name] = blocking.item_by_reference(job, result)
+            return self._run_chunk(job, [], reference)
+        if reference and not job.other_role:
+            items = [name for name in reference if name != WHOLE]
         else:
+            # Another environment gets the same chunks from every cell, and so runs them once.
             listing = self._list_items(job)
             if not listing.passed:
                 return {WHOLE: listing}
-            items = list(listing.listed)
+            items = [name for name in listing.listed if job.check.wants_item(name)]
+        if not items:
+            return {WHOLE: Result(Outcome.BLOCKED, "run", "no item has the name that was given")}
+        results: Results = {WHOLE: NOTHING_YET}
         with ThreadPoolExecutor(self._threads) as pool:
             chunks = self._chunks(items)
-            for chunk in pool.map(lambda names: self._run_chunk(job, names, fingerprint), chunks):
+            for chunk in pool.map(lambda names: self._run_chunk(job, names, reference), chunks):
                 whole = _worst_of(results[WHOLE], chunk[WHOLE])
                 results.update(chunk)
                 results[WHOLE] = whole
@@ -89,11 +86,13 @@ class JobRunner:
         return listing if listing.passed else blocking.by_other_environment(job.other_role, listing)
 
     def _chunks(self, items: list[str]) -> list[list[str]]:
-        size = min(_MAX_CHUNK, math.ceil(len(items) / self._threads)) or 1
+        """Of equal size, and as many for each thread."""
+        rounds = math.ceil(len(items) / (self._threads * _MAX_CHUNK))
+        size = math.ceil(len(items) / (self._threads * rounds))
         return [items[start : start + size] for start in range(0, len(items), size)]
 
-    def _run_chunk(self, job: Job, items: list[str], fingerprint: str | None) -> Results:
-        start = replace(NOTHING_YET, fingerprint=fingerprint)
+    def _run_chunk(self, job: Job, items: list[str], reference: Results | None) -> Results:
+        start = replace(NOTHING_YET, fingerprint=fingerprint_of(reference))
         results = dict.fromkeys([WHOLE, *items], start)
         for call in job.elsewhere:
             results = self._run_once(call, results)
@@ -105,6 +104,10 @@ class JobRunner:
                     results[name] = replace(result, reused_from=None, reuse=None, executed=False)
                 else:
                     results[name] = blocking.by_other_environment(job.other_role, result)
+        if reference and job.check and job.check.waits_for_items:
+            for name in items:
+                if name in reference and not reference[name].passed:
+                    results[name] = blocking.item_by_reference(job, reference[name])
         results = self._run_steps(job.calls, results, job)
         if job.check and job.check.is_reference:
             return {name: blocking.by_generated_inputs(result) for name, result in results.items()}

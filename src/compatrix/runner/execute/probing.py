@@ -19,6 +19,7 @@ from compatrix.runner.execute.judge import judge
 from compatrix.runner.plan import StepCall
 from compatrix.system.hashing import digest, sha256_of
 from compatrix.system.limits import Finished, Limits
+from compatrix_sdk.job import item_folder
 from compatrix_sdk.protocol import JobFile
 
 PROBE = Path(probe.__file__).parent
@@ -104,6 +105,8 @@ def without_paths(results: Results, names: Mapping[str, str]) -> Results:
         for path, name in names.items():
             cause = cause and cause.replace(path, name)
             log = log.replace(path, name)
+        if item and cause and "$EXPORTED/" in cause:
+            cause = cause.replace(f"$EXPORTED/{item_folder(item)}", "$EXPORTED")
         same = cause == result.cause and log == result.log
         tidy[item] = result if same else replace(result, cause=cause, log=log)
     return tidy

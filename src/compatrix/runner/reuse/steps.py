@@ -120,7 +120,9 @@ class ReusingSteps:
         if owners:
             fast = call.step.reusable and not mode.isolated
             salt = digest(self._context_hash, code_digest(None), owners.compiler_salt())
-            speedups = Speedups(salt, share_kernels=fast, trace=fast, fork=fast and fork)
+            # An item's pass is never reused, so a trace could only say which files the case read.
+            needless = bool(call.items and call.case and call.case.header.self_contained)
+            speedups = Speedups(salt, fast, trace=fast and not needless, fork=fast and fork)
         # The servers of the other steps are small, and go on to serve other cells.
         if speedups.fork and call.loads_case:
             self._servers[_process_of(call)] = (env.prefix.name, call.step.file)

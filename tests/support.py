@@ -82,7 +82,7 @@ class Index:
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
 
     def add(self, name, version, requires=(), files=None, *, date="2024-01-01", **more):
-        """Publish a wheel. `tag` is the wheel's, and `yanked` the index's."""
+        """Publish a wheel. `tag` is the wheel's, and `yanked` and `size` are the index's."""
         filename, data = wheel(name, version, requires, files, more.get("tag", "py3-none-any"))
         entry = {
             "filename": filename,
@@ -91,6 +91,8 @@ class Index:
             "upload-time": f"{date}T12:00:00Z",
             "yanked": more.get("yanked", False),
         }
+        if "size" in more:
+            entry["size"] = more["size"]
         self.files[filename] = (canonicalize_name(name), entry, data)
 
     def page(self, path):

@@ -228,3 +228,34 @@ def test_without_a_gpu_a_cuda_build_still_runs_its_cpu_checks(project, pytorch):
     rows = project.run("case.py", *axes, env={"CUDA_VISIBLE_DEVICES": ""}).where(case="case")
     outcomes = {row["options"]["device"]: row["outcome"] for row in rows}
     assert outcomes == {"cpu": "pass", "cuda": "not-run"}
+
+
+@pytest.fixture
+def heavy(project, index, pytorch):
+    """A torch 2.7.0 that the index says is as large as the real one."""
+    index.add("nvidia-cublas-cu12", "12.6", size=1_200_000_000)
+    add_torch(index, "2.7.0", "12.6", ["nvidia-cublas-cu12"], size=900_000_000)
+    project.write("imports.py", "import torch")
+    return ("run", "imports.py", "--axis", "torch=2.7.0")
+
+
+def test_a_large_download_is_announced_once_with_the_lighter_build(project, pytorch, heavy):
+    pytorch.add("cpu", "torch", "2.7.0+cpu")
+    first = project.cli(*heavy, "--json")
+    assert first.stderr.count("up to 2.1 GB, for an environment with torch 2.7.0") == 1
+    assert first.stderr.count("--axis cuda=cpu") == 1
+    assert "+cpu" not in first.stdout
+    assert "note:" not in project.cli(*heavy, "--fresh").stderr
+
+
+@pytest.mark.parametrize("why", ["no such build", "no answer", "a check wants a GPU"])
+def test_the_cpu_build_is_not_advised_where_it_would_not_do(project, pytorch, heavy, why):
+    if why != "no such build":
+        pytorch.add("cpu", "torch", "2.7.0+cpu")
+    if why == "no answer":
+        pytorch.server.fault = lambda handler: handler.answer(503)
+    if why == "a check wants a GPU":
+        header = '# /// script\n# [tool.compatrix]\n# options = {device = ["cpu", "cuda"]}\n# ///'
+        project.write("imports.py", f"{header}\nimport torch")
+    said = project.cli(*heavy).stderr
+    assert ("2.1 GB" in said, "cuda=cpu" in said) == (True, False)

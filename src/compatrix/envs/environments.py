@@ -5,12 +5,12 @@ import os
 import shutil
 import time
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 
 from compatrix.envs.manifests import Manifests, describe
 from compatrix.errors import MachineError
-from compatrix.sources.lock import Lock
+from compatrix.sources.lock import Artifact, Lock
 from compatrix.sources.protocol import Environment, InstalledFile, Source
 from compatrix.system import cache
 from compatrix.system.files import write_atomic
@@ -24,6 +24,8 @@ class Environments:
 
     def __init__(self) -> None:
         self.manifests = Manifests()
+        #: Told, before a lock is installed, which of its artifacts never have been.
+        self.on_download: Callable[[Lock, Sequence[Artifact]], None] = lambda lock, new: None
         self._ready: dict[str, Environment] = {}
 
     def get(self, source: Source, lock: Lock) -> Environment:
@@ -67,6 +69,7 @@ class Environments:
         return True
 
     def _install(self, source: Source, lock: Lock, prefix: Path) -> None:
+        self.on_download(lock, [one for one in lock.artifacts if not self.manifests.get(one)])
         # Files are hard links into the download cache, so an edit by hand damages that too.
         damaged: list[str] = []
         while True:

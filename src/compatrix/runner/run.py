@@ -14,6 +14,7 @@ from compatrix.model.check import Check
 from compatrix.model.matrix import Matrix
 from compatrix.model.row import Row, in_order
 from compatrix.runner.context import RunContext, open_context
+from compatrix.runner.downloads import DownloadNotes
 from compatrix.runner.execute import variables
 from compatrix.runner.execute.executor import Executor
 from compatrix.runner.listener import Listener
@@ -50,6 +51,8 @@ class Runner:
         if checks is None:
             checks = checks_of(self.matrix)
         self.listener.planned(len(cells) * (len(checks) + 1))
+        notes = DownloadNotes(self.resolver, self.listener, checks)
+        self.resolver.environments.on_download = notes.before
         if self.options.trusted_since:
             resuming.begin(self.resolver.out, self.options.trusted_since)
         rows: list[Row] = []

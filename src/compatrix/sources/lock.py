@@ -26,6 +26,11 @@ class Artifact:
     #: Whatever else its source needs to install it. Plain JSON, and no part of its identity.
     record: Mapping[str, Any] = field(default_factory=dict, compare=False)
 
+    @property
+    def size(self) -> int:
+        """The bytes of its download, or 0 if its index does not say."""
+        return int(self.record.get("size", 0))
+
     @functools.cached_property
     def identity(self) -> str:
         """Equal for two artifacts only if they install the same files."""

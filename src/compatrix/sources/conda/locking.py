@@ -117,7 +117,11 @@ class Locker:
                 origin="conda",
                 build=package.build,
                 requires=edits.as_requirements(package) if change else None,
-                record={"package": package.as_dict(), "changed": change.changed if change else []},
+                record={
+                    "package": package.as_dict(),
+                    "changed": change.changed if change else [],
+                    "size": package.size,
+                },
             )
         axes, solution = self.cell.axes, {package.name: package for package in packages}
         used = {name for one in needed for name in one.patches}

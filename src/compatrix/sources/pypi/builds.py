@@ -69,6 +69,17 @@ class Builds:
             self._pytorch[cuda] = Index(replace(settings, indexes=(table,), links=()))
         return self._pytorch[cuda]
 
+    def can_reach_cpu_build(self, torch: str, platform: str, python: str) -> bool:
+        """Only for advice, so it asks once and does not wait long."""
+        settings = self.pytorch("cpu").settings
+        brief = {**settings.variables, "UV_HTTP_RETRIES": "0", "UV_HTTP_TIMEOUT": "3"}
+        try:
+            files = Index(replace(settings, variables=brief)).files("torch")
+        except MachineError:
+            return False
+        builds = [file for file in files if str(file.version) == f"{torch}+cpu"]
+        return wheel_for(builds, platform, python) is not None
+
     def choose(
         self, problem: Problem, cuda: str, name: str, wanted: str, *, oldest: bool = False
     ) -> tuple[Artifact, ...]:

@@ -235,7 +235,9 @@ def _artifact(package: Mapping[str, Any], wheels: Mapping[Path, Project], folder
     direct = package.get("directory") or package.get("archive") or package.get("vcs")
     if not direct:
         files = package.get("wheels") or [package["sdist"]]
-        return Artifact(name, version, tuple(sorted({_hash(file, folder) for file in files})))
+        hashes = tuple(sorted({_hash(file, folder) for file in files}))
+        size = max(file.get("size", 0) for file in files)
+        return Artifact(name, version, hashes, record={"size": size} if size else {})
     if "commit-id" in direct:
         url = f"git+{_storable(direct['url'])}@{direct['commit-id']}"
         url += f"#subdirectory={direct['subdirectory']}" if "subdirectory" in direct else ""

@@ -46,6 +46,14 @@ class PyPI:
     def releases(self, name: str) -> Sequence[Release]:
         return self.index.releases(name)
 
+    def has_lighter_torch(self, lock: Lock) -> bool:
+        """Whether the lock has torch with NVIDIA's libraries, and `cuda: cpu` would do without."""
+        if lock.cuda != "default" or "torch" not in lock.versions:
+            return False
+        if not any(name.startswith("nvidia-") for name in lock.versions):
+            return False
+        return self._builds.can_reach_cpu_build(lock.versions["torch"], lock.platform, lock.python)
+
     def settings(self, cell: Cell) -> object:
         # A mirror is no part of it: the lock's hashes hold it to the same files.
         return self._moving.fingerprints() or None

@@ -24,10 +24,10 @@ from compatrix.publish.site.cells import cells_of
 from compatrix.publish.site.commands import cell_flags, check_command, install_commands
 from compatrix.publish.site.facts import facts_of
 from compatrix.publish.site.folder import MANIFEST
-from compatrix.publish.site.operators import dtype_of, operator_of
 from compatrix.publish.site.scrub import scrubbed
 from compatrix.results.jsonl import read_rows
 from compatrix.results.merge import merge
+from compatrix.results.operators import dtype_of, operator_of
 
 ATOM = {"": "http://www.w3.org/2005/Atom"}
 
@@ -213,7 +213,7 @@ def test_a_projects_own_case_is_published_only_when_asked_and_never_as_a_built_i
     ],
 )
 def test_an_item_names_its_operator_and_type(row, item, operator, dtype):
-    assert (operator_of(row({}, item)), dtype_of(row({}, item))) == (operator, dtype)
+    assert (operator_of(item), dtype_of(row({}, item))) == (operator, dtype)
 
 
 def test_rows_that_are_out_of_date_are_marked_and_never_shown_as_verdicts(project, index):

@@ -10,7 +10,7 @@ GROUPS = {
     },
     "May I upgrade, and what should I ship?": {
         "compare": "Say what an upgrade does to checks, saved files, outputs, time and memory",
-        "doctor": "List the recorded failures that an environment's versions match",
+        "doctor": "List the recorded failures that an environment or an ONNX file matches",
         "pick": "Write a lock file for the newest stack on which everything passes",
     },
     "Are my declared bounds true?": {

@@ -6,7 +6,7 @@ import io
 import json
 import lzma
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +47,18 @@ def read_rows(path: Path) -> Iterator[Row]:
     for number, line, _ in scan(path):
         previous = parse(line, path, number, previous)
         yield previous
+
+
+def read_chosen(path: Path, wanted: Callable[[str | None], bool]) -> Iterator[Row]:
+    """`read_rows`, but only the rows whose `case` is wanted. The others are not decoded."""
+    if path.is_dir():
+        yield from (row for row in read_rows(path) if wanted(row.case))
+        return
+    previous = None
+    for number, line, head in scan(path):
+        if wanted(head.case):
+            previous = parse(line, path, number, previous)
+            yield previous
 
 
 def scan(path: Path) -> Iterator[tuple[int, bytes, codec.Head]]:

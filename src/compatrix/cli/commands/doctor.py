@@ -1,4 +1,4 @@
-"""List the recorded failures that an environment's versions match."""
+"""List the recorded failures that an environment or an ONNX file matches."""
 
 import argparse
 import os
@@ -7,6 +7,9 @@ import sys
 from pathlib import Path
 
 from compatrix.answers.answer import listed
+from compatrix.answers.atlas.answer import diagnose
+from compatrix.answers.atlas.graph import read_graph
+from compatrix.answers.atlas.recorded import Recorded
 from compatrix.answers.doctor import doctor, versions_of
 from compatrix.answers.stacks import Stack, applied, stated_stack
 from compatrix.cli import asking, flags
@@ -21,7 +24,8 @@ from compatrix.system import machine
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("environment", nargs="?", metavar="ENV", help=f"{FORMS} (default: the active environment)")
+    text = f"MODEL.onnx, or {FORMS} (default: the active environment)"
+    add("environment", nargs="?", metavar="ENV", help=text)
     add("--python", metavar="PATH", help="an interpreter, or its environment's folder")
     text = "rows, or an --out folder (default: the rows that come with compatrix)"
     add("--results", type=Path, action="append", metavar="FILE", help=text)
@@ -29,6 +33,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if (arguments.environment or "").lower().endswith(".onnx"):
+        return _of_model(arguments)
     stack = _stack(arguments)
     files = arguments.results or [shipped("tables") / "rows.jsonl.xz"]
     rows = [row for file in files for row in jsonl.read_rows(file)]
@@ -43,6 +49,15 @@ def run(arguments: argparse.Namespace) -> int:
         names = listed([*unpinned, *stack.left_out], 4)
         notes.append(f"Not compared, for want of one version: {names}.")
     return asking.print_answer(arguments, doctor(own, rows, notes))
+
+
+def _of_model(arguments: argparse.Namespace) -> int:
+    if arguments.python:
+        raise InputError("give MODEL.onnx or --python, and not both")
+    path = Path(arguments.environment)
+    graph = read_graph(path)
+    files = arguments.results or sorted((shipped("tables") / "atlas").glob("onnx_*.jsonl.xz"))
+    return asking.print_answer(arguments, diagnose(path.name, graph, Recorded(graph, files)))
 
 
 def _stack(arguments: argparse.Namespace) -> Stack:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from compatrix.model.axes import VARIANT, is_package
 from compatrix.model.case import as_text
-from compatrix.model.keys import ENV
+from compatrix.model.keys import ENV, item_name, item_of
 from compatrix.model.row import Row
 from compatrix.publish.site.cases import CaseText
 from compatrix.publish.site.cells import without_label
@@ -89,7 +89,9 @@ def check_command(row: Row, case: CaseText | None) -> str | None:
         against_baseline = row.route == "baseline"
         if case is None or not case.argument or against_baseline:
             return None
-        words.append(case.argument)
+        # Only the items of `items()` can run alone, and its own command names such an item.
+        is_alone = f" --case {shlex.quote(row.case or '')} " in row.command
+        words.append(item_name(case.argument, item_of(row.case) if is_alone else ""))
     if not all(map(_NAME.fullmatch, [row.route, *row.options, *(row.made_with or ())])):
         return None
     words += ["--route", row.route]

@@ -25,8 +25,8 @@ from compatrix.publish.site.commands import check_command
 from compatrix.publish.site.facts import LIMITS_CASE, Facts, Limit, either
 from compatrix.publish.site.grids import Grid, routes_of
 from compatrix.publish.site.numbering import Numbering
-from compatrix.publish.site.operators import dtype_of, is_suite, operator_of
 from compatrix.publish.site.sums import AXES, MAKER, Tally
+from compatrix.results.operators import dtype_of, is_suite, operator_of
 from compatrix.results.summary import (
     QUESTIONS,
     answers,
@@ -108,7 +108,7 @@ def full_table(cells: Sequence[CellRows], cases: Mapping[str, CaseText]) -> Json
                 for name, version in installed.items():
                     versions.setdefault(name, set()).add(version)
             # The samples of one operator that give wrong numbers are one finding.
-            subject = telling_case(row) and (operator_of(row) or row.case)
+            subject = telling_case(row) and (operator_of(row.case) or row.case)
             message = (row.outcome, row.cause, row.known, subject)
             if message not in message_numbers:
                 # Messages that differ only in their numbers have one cause.
@@ -130,7 +130,7 @@ def full_table(cells: Sequence[CellRows], cases: Mapping[str, CaseText]) -> Json
     checks = []
     for row in ordered:
         kind = kinds.number(_full_check_kind(row, cases))
-        checks.append([kind, check_name(row), operator_of(row), dtype_of(row)])
+        checks.append([kind, check_name(row), operator_of(row.case), dtype_of(row)])
     return {
         "checkKinds": kinds.values,
         "checks": checks,

@@ -7,7 +7,9 @@ from importlib import resources
 from compatrix.model.keys import case_of, item_of
 from compatrix.model.row import Row
 
-_SUFFIX = "_operators"
+ONNX_OPERATORS, SIGNATURES, PATTERNS = "onnx_operators", "onnx_signatures", "onnx_patterns"
+#: The items of `onnx_signatures` that are about a model's header, and no operator.
+_DECLARATIONS = ("ir", "opset")
 _DTYPE = re.compile(
     r"(?<![a-z0-9])(b?float\d+(?:e\d+m\d+[a-z]*)?|u?int\d+|complex\d+|bool|string)(?![a-z0-9])"
 )
@@ -34,14 +36,16 @@ _ONNX_PREFIX = re.compile(
 
 
 def is_suite(case: str) -> bool:
-    return case.endswith(_SUFFIX)
+    return case.endswith("_operators") or case == SIGNATURES
 
 
-def operator_of(row: Row) -> str | None:
+def operator_of(case: str | None) -> str | None:
     """An item is named `OPERATOR/SAMPLE`, or after one of ONNX's own tests, as `test_add_bcast`."""
-    if not is_suite(case_of(row.case)):
+    if not is_suite(case_of(case)):
         return None
-    name = item_of(row.case).partition("/")[0]
+    name = item_of(case).partition("/")[0]
+    if case_of(case) == SIGNATURES and name in _DECLARATIONS:
+        return None
     if name.startswith("test_"):
         return _onnx_operator(name)
     return name or None
@@ -55,9 +59,22 @@ def dtype_of(row: Row) -> str | None:
         return str(row.options["dtype"])
     # torch has operators named `bool` and `bfloat16`, so only the sample's name is read.
     sample = item_of(row.case).split("/", 1)[-1]
+    if case_of(row.case) != SIGNATURES:
+        # After its type come its arguments, which may name other types.
+        sample = sample.partition("/")[0]
     return ", ".join(_DTYPE.findall(sample.lower())) or None
 
 
+def chain_of(case: str | None) -> tuple[str, ...]:
+    """The element type and then the operators of an item of `onnx_patterns`; else nothing."""
+    if case_of(case) != PATTERNS:
+        return ()
+    dtype, _, links = item_of(case).split("/", 2) if "/" in item_of(case) else ("", "", "")
+    names = re.findall(r"[A-Za-z]+", re.sub(r"\(.*?\)", "", links))
+    return dtype, *(_ONNX_SPELLINGS.get(name.lower(), name) for name in names)
+
+
+@functools.lru_cache(maxsize=2**13)
 def _onnx_operator(test: str) -> str:
     """The longest operator's name with which the test's starts; failing that, the test's own."""
     words = _ONNX_PREFIX.sub("", test, count=1).lower().split("_")
@@ -75,5 +92,5 @@ def _onnx_operator(test: str) -> str:
 @functools.cache
 def _onnx_names() -> dict[str, str]:
     """The operators of onnx 1.24, by their names in lower case."""
-    text = (resources.files(__package__) / "assets/onnx-operators.txt").read_text(encoding="utf-8")
+    text = (resources.files(__package__) / "onnx-operators.txt").read_text(encoding="utf-8")
     return {name.lower(): name for name in text.split()} | _ONNX_SPELLINGS

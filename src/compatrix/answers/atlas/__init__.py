@@ -1,0 +1,1 @@
+"""`doctor MODEL.onnx`: what the operator atlas has recorded about a model's operators."""

@@ -21,8 +21,13 @@ class Cost:
     memory: int
 
 
-def measure(argv: Sequence[str | Path], variables: Mapping[str, str], log: Path) -> Cost:
-    """Any status but 0 ends the benchmark: every check in it is meant to pass."""
+def measure(
+    argv: Sequence[str | Path],
+    variables: Mapping[str, str],
+    log: Path,
+    statuses: Sequence[int] = (0,),
+) -> Cost:
+    """Any status but those ends the benchmark."""
     peak, over = 0, threading.Event()
 
     def watch(pid: int) -> None:
@@ -43,7 +48,7 @@ def measure(argv: Sequence[str | Path], variables: Mapping[str, str], log: Path)
         wall = time.monotonic() - began
     over.set()
     process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
+    if process.returncode not in statuses:
         raise SystemExit(f"{argv[0]} exited with status {process.returncode}; see {log}")
     return Cost(wall, usage.ru_utime + usage.ru_stime, max(peak, usage.ru_maxrss * 1024))
 

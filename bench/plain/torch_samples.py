@@ -1,0 +1,51 @@
+"""`python torch_samples.py ROUTE OUT.json PREFIX`: torch's samples in a plain loop.
+
+It takes the samples from the suite's own file, and shares nothing else with compatrix.
+"""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import onnxruntime
+import torch
+
+sys.path.insert(0, str(Path(__file__).parents[2] / "smoke"))
+from torch_operators import items, outputs_of
+
+route, out, prefix = sys.argv[1:]
+
+
+def converted(model: Any, tensors: tuple[Any, ...]) -> Any:
+    if route == "torch-export":
+        return torch.export.export(model, tensors).module()(*tensors)
+    if route == "inductor":
+        return torch.compile(model)(*tensors)
+    names = [f"x{number}" for number in range(len(tensors))]
+    dynamo = route == "onnx-dynamo"
+    torch.onnx.export(model, tensors, "model.onnx", input_names=names, dynamo=dynamo)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession("model.onnx", options)
+    feed = {one.name: tensors[names.index(one.name)].numpy() for one in session.get_inputs()}
+    return [torch.from_numpy(output) for output in session.run(None, feed)]
+
+
+def verdict(sample: Any) -> str:
+    model = sample.module().eval()
+    expected = outputs_of(model(*(tensor.clone() for tensor in sample.tensors)))
+    try:
+        actual = outputs_of(converted(model, tuple(tensor.clone() for tensor in sample.tensors)))
+    except Exception as error:
+        print(error)
+        return "fail"
+    try:
+        torch.testing.assert_close(actual, expected, rtol=1e-3, atol=1e-4, equal_nan=True)
+    except AssertionError:
+        return "mismatch"
+    return "pass"
+
+
+verdicts = {name: verdict(sample) for name, sample in items().items() if name.startswith(prefix)}
+Path(out).write_text(json.dumps(verdicts))

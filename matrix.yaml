@@ -1,12 +1,16 @@
 # yaml-language-server: $schema=src/compatrix/matrix.schema.json
 axes:
   torch: [2.5.1, 2.11.0]
-  sympy: [1.13.1, 1.13.3]
+  sympy: [1.13.1, 1.13.3, 1.14.0]
   numpy: [1.26.4, 2.4.6]
   onnx: [1.18.0, 1.24.0]
   onnxruntime: [1.20.1, 1.32.0]
 zip:
   - [numpy, onnx, onnxruntime]
+# torch 2.5.1 pins sympy 1.13.1, which the patch lifts. torch 2.11.0 needs 1.13.3 or later.
+exclude:
+  - {torch: "2.5", sympy: 1.14.0}
+  - {torch: "2.11", sympy: 1.13.1}
 patches: [patches/torch-2.5-sympy.yaml]
 cases: [smoke]
 tags: [core]
@@ -48,6 +52,7 @@ profiles:
       onnx: [1.17.0, 1.18.0]
       onnxruntime: [1.20.1, 1.23.2]
     zip: []
+    exclude: []
     patches: []
     cases: [builtin:ort_ir_too_new, builtin:pad_avgpool, builtin:gemm_softmax]
   conda:
@@ -61,12 +66,14 @@ profiles:
       onnx: []
       onnxruntime: []
     zip: []
+    exclude: []
     patches: []
   full:
     axes:
       platform: [linux-64, linux-aarch64, osx-64, osx-arm64]
       # 2.2.2 is the last torch with wheels for osx-64.
       torch: [2.2.2, 2.5.1, 2.9.1, 2.11.0]
+      sympy: [1.13.1, 1.13.3]
       cuda: [default, "12.4", "13.0"]
       # 1.26.0 is the last whose GPU build is for CUDA 12.
       numpy: [1.26.4, 2.4.6, 2.4.6]

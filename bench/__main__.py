@@ -16,6 +16,9 @@ PARTS = ("compatrix", "baseline", "scale")
 parser = argparse.ArgumentParser(prog="nox -s bench --")
 parser.add_argument("--cells", type=int, choices=SIZES, default=48)
 parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS, help="default: all")
+parser.add_argument(
+    "--sample", type=int, metavar="N", help="cells for the noxfile (default: to 48)"
+)
 parser.add_argument("--work", type=Path, help="a new folder to work in, and to keep")
 arguments = parser.parse_args()
 
@@ -30,7 +33,8 @@ with contextlib.ExitStack() as stack:
     print(f"{machine.describe()}; {machine.cores()} cores\n")
     agreed = True
     if {"compatrix", "baseline"} & set(arguments.parts):
-        agreed = race(arguments.cells, work, variables, baseline="baseline" in arguments.parts)
+        sample = min(arguments.sample or 48, arguments.cells)
+        agreed = race(arguments.cells, work, variables, sample * ("baseline" in arguments.parts))
     if "scale" in arguments.parts:
         scale(work, variables)
 sys.exit(0 if agreed else 1)

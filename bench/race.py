@@ -2,9 +2,10 @@
 
 import itertools
 import json
+import random
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from uv import find_uv_bin
@@ -20,15 +21,30 @@ AXES = {
     "onnx": ["1.19.1", "1.24.0"],
     "onnxruntime": ["1.23.2", "1.30.0", "1.32.0"],
 }
-SIZES = {48: AXES, 12: {**AXES, "numpy": ["2.4.6"], "onnx": ["1.24.0"]}}
+SIZES = {
+    12: {**AXES, "numpy": ["2.4.6"], "onnx": ["1.24.0"]},
+    48: AXES,
+    1000: {
+        **AXES,
+        "numpy": ["2.0.2", "2.1.3", "2.2.6", "2.3.5", "2.4.6"],
+        "onnx": ["1.19.1", "1.20.1", "1.22.0", "1.23.2", "1.24.0"],
+        "onnxruntime": [
+            *("1.19.2", "1.20.1", "1.21.1", "1.22.1", "1.23.2"),
+            *("1.26.0", "1.28.0", "1.29.0", "1.30.0", "1.32.0"),
+        ],
+    },
+}
 ONE_MORE_RUNTIME = "1.31.0"
 ROUTES = ["eager", "inductor", "onnx-torchscript", "onnx-dynamo"]
 
 Axes = Mapping[str, list[str]]
 
 
-def race(size: int, work: Path, variables: Mapping[str, str], *, baseline: bool) -> bool:
-    """Print the figures, and return whether every verdict agreed."""
+def race(size: int, work: Path, variables: Mapping[str, str], sample: int) -> bool:
+    """Print the figures, and return whether every verdict agreed.
+
+    The noxfile runs `sample` of the cells. It shares nothing between them, so its cost is scaled.
+    """
     axes = SIZES[size]
     more = {**axes, "onnxruntime": [*axes["onnxruntime"], ONE_MORE_RUNTIME]}
     _download(more, work)
@@ -39,18 +55,30 @@ def race(size: int, work: Path, variables: Mapping[str, str], *, baseline: bool)
     _line("compatrix", first, disk)
     _line("compatrix again, unchanged", _ours(axes, work, variables, "again"))
     _line("compatrix with one more onnxruntime", _ours(more, work, variables, "more"))
-    if not baseline:
+    if not sample:
         return True
-    theirs, verdicts = _theirs(axes, work, variables)
-    _line("hand-written noxfile", theirs, own_bytes(work / "nox"))
+    cells = [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
+    cost, verdicts = _theirs(random.Random(0).sample(cells, sample), work, variables)
+    scale = size / sample
+    theirs = Cost(cost.wall * scale, cost.cpu * scale, cost.memory)
+    name = "hand-written noxfile" + (f", scaled from {sample} cells" if sample < size else "")
+    _line(name, theirs, int(own_bytes(work / "nox") * scale))
     ours = {("-".join(r.axes[a] for a in axes), f"{r.case} {r.route}"): r.outcome for r in rows}
     agreeing = len(ours.items() & verdicts.items())
-    passes, reused = sum(r.outcome == "pass" for r in rows), sum(bool(r.reused_from) for r in rows)
+    failed, reused = sum(r.failed for r in rows), sum(bool(r.reused_from) for r in rows)
     print(f"\nRatio: {theirs.wall / first.wall:.1f}× wall, {theirs.cpu / first.cpu:.1f}× CPU.")
-    print(
-        f"{agreeing} of {len(ours)} verdicts agree; {passes} are passes, and {reused} were reused."
-    )
-    return ours == verdicts
+    print(f"Of {len(ours)} checks, {failed} fail and {reused} were reused.")
+    print(f"{agreeing} of the noxfile's {len(verdicts)} verdicts agree.")
+    _profile(rows)
+    return agreeing == len(verdicts) == len(ours) / scale
+
+
+def _profile(rows: Sequence[compatrix.Row]) -> None:
+    """Where compatrix's time went, by the rows' own clocks."""
+    print("\n| route | checks that ran | their time |\n| --- | --- | --- |")
+    for route in ROUTES:
+        ran = [row for row in rows if row.route == route and not row.reused_from]
+        print(f"| {route} | {len(ran)} | {sum(row.seconds for row in ran):.0f} s |")
 
 
 def _line(name: str, cost: Cost, disk: int | None = None) -> None:
@@ -73,13 +101,12 @@ def _ours(axes: Axes, work: Path, variables: Mapping[str, str], name: str) -> Co
     (work / "matrix.yaml").write_text(json.dumps(matrix))
     argv = [sys.executable, "-m", "compatrix", "run", "-j2", "--out", "compatrix/out"]
     cache = {"COMPATRIX_CACHE_DIR": str(work / "compatrix/cache")}
-    return measure(argv, {**variables, **cache}, work / f"{name}.log")
+    return measure(argv, {**variables, **cache}, work / f"{name}.log", statuses=(0, 1))
 
 
 def _theirs(
-    axes: Axes, work: Path, variables: Mapping[str, str]
+    cells: Sequence[Mapping[str, str]], work: Path, variables: Mapping[str, str]
 ) -> tuple[Cost, dict[tuple[str, str], str]]:
-    cells = [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
     folder = work / "verdicts"
     folder.mkdir()
     given = {"BENCH_CELLS": json.dumps(cells), "BENCH_VERDICTS": str(folder)}

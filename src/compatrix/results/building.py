@@ -12,6 +12,7 @@ from compatrix.model.matrix import Matrix
 from compatrix.model.outcome import Outcome
 from compatrix.model.result import Results, reported
 from compatrix.model.row import Row
+from compatrix.routes import registry
 from compatrix.system import machine
 from compatrix.system.redact import one_line, storable
 
@@ -78,6 +79,9 @@ def with_known(row: Row, check: Check | None, matrix: Matrix) -> Row:
 
 
 def _repeat_command(matrix: Matrix, cell: Cell, check: Check | None, flags: Sequence[str]) -> str:
+    if check and check.route.name not in registry.by_name():
+        # Such as the `outputs` of `compare`, which no `compatrix run` can name.
+        return ""
     words = ["compatrix", "run", *matrix.arguments]
     # An interpreter that is tested as it is has only the one cell.
     if cell.axes["source"] != "existing":

@@ -43,6 +43,11 @@ def test_each_test_has_a_row_even_past_a_crash(project, with_pytest):
         def test_fails(): assert 1 == 2
         def test_skips(): pytest.skip("not here")
         def test_teardown(untidy): pass
+        def test_skips_each_subtest(subtests):
+            with subtests.test(): pytest.skip("not here")
+        def test_skips_one_subtest(subtests):
+            with subtests.test(): pass
+            with subtests.test(): pytest.skip("not here")
         def test_crashes(): os.abort()
         def test_unreached(): pass
         """,
@@ -53,6 +58,8 @@ def test_each_test_has_a_row_even_past_a_crash(project, with_pytest):
         "fails": "fail",
         "skips": "not-run",
         "teardown": "fail",
+        "skips_each_subtest": "not-run",
+        "skips_one_subtest": "pass",
         "crashes": "crash",
         "unreached": "pass",
     }

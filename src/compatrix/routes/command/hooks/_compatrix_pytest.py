@@ -13,6 +13,8 @@ _settings: dict[str, Any] = {}
 #: Tests whose outcome no later phase may improve, and those that a download broke.
 _failed: set[str] = set()
 _download_faults: set[str] = set()
+#: How the subtests of the test that is running ended.
+_subtest_outcomes: set[str] = set()
 
 # Taken out, so that a pytest which the tests themselves start does not report.
 os.environ.pop("PYTEST_PLUGINS", None)
@@ -50,6 +52,7 @@ def pytest_collection_finish(session: Any) -> None:
 
 def pytest_runtest_logstart(nodeid: str) -> None:
     _failed.discard(nodeid)
+    _subtest_outcomes.clear()
     _tell(item=nodeid, started=True, stage="run", outcome=None)
 
 
@@ -65,6 +68,11 @@ def pytest_collectreport(report: Any) -> None:
 
 def pytest_runtest_logreport(report: Any) -> None:
     if report.nodeid in _failed or (report.passed and report.when != "call"):
+        return
+    if hasattr(report, "context"):
+        _subtest_outcomes.add(report.outcome)
+    elif report.passed and _subtest_outcomes == {"skipped"}:
+        # pytest passes a test whose subtests were all skipped. The last skip stays as its outcome.
         return
     outcome = _OUTCOMES.get(report.outcome, "fail")
     if outcome == "fail":

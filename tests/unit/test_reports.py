@@ -77,6 +77,9 @@ def test_versions_are_read_as_people_write_them(text, expected):
         "```\nimport onnx\nonnx.f(1)",
         "```\nonnx.f(1)\n```",
         "```\nPython 3.9\nIn [1]: import onnx\n   ...: onnx.f(1)\nOut[1]: 3\n```",
+        "```\nimport onnx\n>>> onnx.f(1)\n3\n```",
+        "```\n>>>import onnx\n>>>onnx.f(1)\n```",
+        "For me `onnx.f(1)` gives 3.",
         "Run `import onnx` first:\n```\nimport onnx\nonnx.f(1)\n```",
     ],
 )
@@ -258,3 +261,29 @@ def test_a_damaged_report_never_raises():
         for report in readings(text):
             stated_versions(report.blocks, with_echo(report.script).modules)
             re.compile(report.symptom.pattern if report.symptom else "")
+
+
+@pytest.mark.parametrize(
+    ("typed", "added", "assumed"),
+    [
+        ("limit(1/x, x, 0)", ["from sympy import *", "x = Symbol('x')"], ("x",)),
+        ("x = Symbol('x', real=True)", ["from sympy import *"], ()),
+        ("stats.norm.cdf(math.pi)", ["import math", "from scipy import stats"], ()),
+        ("import lib; solve(x)", [], ()),
+        ("from sympy import *; var('x'); solve(x)", [], ()),
+    ],
+)
+def test_a_script_gains_what_its_author_took_for_granted(typed, added, assumed):
+    (script,) = find_scripts(split(fenced(typed)))
+    assert (script.source.split("\n"), script.assumed) == ([*added, typed], assumed)
+
+
+def test_a_script_is_taken_from_a_command_line():
+    (script,) = find_scripts(split(fenced("$ python3 -c 'import onnx; onnx.f(1)'", "3")))
+    assert script.source == "import onnx; onnx.f(1)"
+
+
+@pytest.mark.parametrize(("caption", "count"), [("which gives", 1), ("I get the same with:", 2)])
+def test_a_formula_that_was_printed_is_no_script(caption, count):
+    text = fenced("from sympy import *", "print(cos(1).diff())") + caption + fenced("2*sin(1)")
+    assert len(readings(text)) == count

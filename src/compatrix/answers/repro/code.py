@@ -30,6 +30,8 @@ class Script:
     rest: str = ""
     #: An earlier script of the report, which writes a file that this one reads.
     writer: "Script | None" = None
+    #: The names that it left undefined, and that were given their customary meaning.
+    assumed: tuple[str, ...] = ()
 
     @cached_property
     def modules(self) -> list[str]:

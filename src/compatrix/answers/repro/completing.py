@@ -1,6 +1,7 @@
 """Adding to a script what its author took for granted. Nothing is taken out or reordered."""
 
 import ast
+import re
 from dataclasses import replace
 
 from compatrix.answers.repro.code import Script, parse
@@ -11,7 +12,9 @@ _CUSTOMARY = {
     "pd": "import pandas as pd",
     "ort": "import onnxruntime as ort",
     "nn": "from torch import nn",
+    "plt": "import matplotlib.pyplot as plt",
     "TensorProto": "from onnx import TensorProto",
+    "numpy_helper": "from onnx import numpy_helper",
     "numpy": "import numpy",
     "onnx": "import onnx",
     "onnxruntime": "import onnxruntime",
@@ -19,10 +22,50 @@ _CUSTOMARY = {
     "sympy": "import sympy",
     "torch": "import torch",
 }
+#: Modules that a script uses as in `math.pi` or `stats.norm`.
+_STANDARD = ("copy", "io", "itertools", "math", "os", "pickle", "sys", "time", "warnings")
+_OF_SCIPY = ("interpolate", "ndimage", "optimize", "signal", "sparse", "special", "stats")
+#: A script that calls one of these without importing it was typed into sympy's own shell.
+_OF_SYMPY = re.compile(
+    r"S|Symbol|symbols|sympify|Rational|Eq|Matrix|Poly|Piecewise|Integral|Sum|Limit|Interval"
+    r"|integrate|limit|series|summation|factor|(n|trig)?simplify|(d|n|lin|nonlin)?solve(set)?"
+)
+#: What that shell defines.
+_SYMBOLS = {
+    **dict.fromkeys("xyzt", "Symbol('{}')"),
+    **dict.fromkeys("kmn", "Symbol('{}', integer=True)"),
+    **dict.fromkeys("fgh", "Function('{}')"),
+}
+
+
+def with_sympy(script: Script) -> Script:
+    """Start it as `isympy` would, with all of sympy and the usual letters."""
+    lines = []
+    if any(_OF_SYMPY.fullmatch(name) for name in script.undefined.intersection(script.calls)):
+        if set(script.modules) <= {"sympy", "numpy", "mpmath"}:
+            lines.append("from sympy import *")
+    elif "from sympy import *" not in script.source or script.source.count("import *") > 1:
+        return script
+    letters = [name for name in _SYMBOLS if name in script.unbound]
+    # var() defines names that cannot be seen from here.
+    if letters and "var" not in script.calls and (lines or not script.undefined):
+        lines = ["from sympy import *"]
+        lines += [f"{name} = {_SYMBOLS[name].format(name)}" for name in letters]
+        script = replace(script, assumed=tuple(letters))
+    return _prefixed(script, lines)
 
 
 def with_imports(script: Script) -> Script:
     lines = [line for name, line in _CUSTOMARY.items() if name in script.unbound]
+    for name in sorted(script.undefined):
+        if name in _STANDARD and f"{name}." in script.source:
+            lines.append(f"import {name}")
+        elif name in _OF_SCIPY and f"{name}." in script.source:
+            lines.append(f"from scipy import {name}")
+    return _prefixed(script, lines)
+
+
+def _prefixed(script: Script, lines: list[str]) -> Script:
     if not lines or "__future__" in script.source:
         return script
     return _rewritten(script, "\n".join([*lines, script.source]))

@@ -108,6 +108,9 @@ def _blind_spots(comparison: Comparison, plan: Plan, header: Header) -> list[str
     if script.rest and not _is_an_error(script.rest):
         line = script.rest.strip().partition("\n")[0][:80]
         gaps.append(f'The script is not valid Python from "{line}" on: add the rest to {file}.')
+    if script.assumed:
+        names = listed(script.assumed)
+        gaps.append(f"The script does not define {names}: correct the guess in {file}.")
     if script.is_random:
         gaps.append(f"The script draws random numbers with no seed: set the reporter's in {file}.")
     return gaps

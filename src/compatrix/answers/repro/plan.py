@@ -179,9 +179,8 @@ def _with_edited_script(plan: Plan) -> Plan:
     if edited is None:
         # Loading the matrix says what is wrong with it.
         return plan
-    return replace(
-        plan, script=replace(plan.script, source=edited.source, tree=edited.tree, rest="")
-    )
+    script = replace(plan.script, source=edited.source, tree=edited.tree, rest="", assumed=())
+    return replace(plan, script=script)
 
 
 def preview(plan: Plan) -> Answer:

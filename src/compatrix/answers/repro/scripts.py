@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from compatrix.answers.repro.blocks import Block
 from compatrix.answers.repro.code import Script, is_remark, parse, read_script
-from compatrix.answers.repro.completing import with_calls, with_imports
+from compatrix.answers.repro.completing import with_calls, with_imports, with_sympy
 from compatrix.answers.repro.sessions import IMPORT, read_session
 from compatrix.answers.repro.wording import CONTRAST, introduces_health
 
@@ -16,6 +16,12 @@ _LANGUAGES = (
     *("text", "console", "sh", "shell", "bash"),
 )
 _INLINE = re.compile(r"`((?:import|from) [^`\n]+)`")
+_INLINE_CALL = re.compile(r"`([\w.]+\([^`\n]+)`(?= (?:gives|returns|yields|raises|outputs)\b)")
+_COMMAND = re.compile(r"""(?m)^(?:\$ )?python[\d.]* -c (["'])((?:import|from) [^\n]+)\1$""")
+_LEADS_TO_OUTPUT = re.compile(
+    r"(?i)\b(gives?|gets?|got|returns?|prints?|yields?|produces?|outputs?|results?|answer"
+    r"|expect\w*|should be|instead of)\b(?!.*\b(with|from|for|by|if|when)\W*$)"
+)
 _MAX_LINES = 3000
 
 
@@ -23,10 +29,12 @@ def find_scripts(blocks: Sequence[Block]) -> list[Script]:
     """Every script of the report, the likeliest to show the bug first."""
     pieces = _fenced_pieces(blocks)
     if not any(piece.modules for piece in pieces):
-        pieces = _unfenced_pieces(blocks) or _inline_pieces(blocks) or pieces
+        pieces = _unfenced_pieces(blocks) or _inline_pieces(blocks, _INLINE) or pieces
+    pieces = pieces or _inline_pieces(blocks, _INLINE_CALL)
     scripts: list[Script] = []
     for number, piece in enumerate(pieces):
-        script = with_calls(with_imports(_with_definitions(piece, pieces[:number])))
+        script = _with_definitions(piece, pieces[:number])
+        script = with_calls(with_sympy(with_imports(script)))
         if script.modules:
             scripts.append(replace(script, writer=_writer_for(script, scripts)))
 
@@ -46,14 +54,15 @@ def joined(first: Script, second: Script) -> Script:
 
 
 def _fenced_pieces(blocks: Sequence[Block]) -> list[Script]:
-    pieces = []
+    pieces: list[Script] = []
     for position, block in enumerate(blocks):
         if block.fenced and block.language in _LANGUAGES:
-            session = read_session(block.text)
+            command = _COMMAND.search(block.text)
+            session = read_session(command[2] if command else block.text)
             piece = read_script(session.code, (position,), interactive=session.interactive)
             piece = piece or _valid_start(block, position)
-            # Output such as `array([1, 2])` is valid Python too.
-            if piece and (piece.interactive or not _is_a_value(piece)):
+            announced = bool(pieces and _LEADS_TO_OUTPUT.search(block.caption))
+            if piece and not _is_a_value(piece, announced=announced):
                 pieces.append(piece)
     return pieces
 
@@ -70,9 +79,12 @@ def _valid_start(block: Block, position: int) -> Script | None:
     return replace(piece, rest=code.removeprefix(piece.source).strip("\n"))
 
 
-def _is_a_value(piece: Script) -> bool:
-    if not all(isinstance(node, ast.Expr) for node in piece.tree.body):
+def _is_a_value(piece: Script, *, announced: bool) -> bool:
+    """Output such as `array([1, 2])` or `2*sin(x)` is valid Python too."""
+    if piece.interactive or not all(isinstance(node, ast.Expr) for node in piece.tree.body):
         return False
+    if announced and not any(call == "print" or "." in call for call in piece.calls):
+        return True
     return all(re.fullmatch(r"array|tensor|np\.(u?int|float)\d+", call) for call in piece.calls)
 
 
@@ -85,12 +97,12 @@ def _unfenced_pieces(blocks: Sequence[Block]) -> list[Script]:
     return pieces
 
 
-def _inline_pieces(blocks: Sequence[Block]) -> list[Script]:
+def _inline_pieces(blocks: Sequence[Block], pattern: re.Pattern[str]) -> list[Script]:
     pieces = []
     for position, block in enumerate(blocks):
         if block.fenced:
             continue
-        for span in _INLINE.findall(block.text):
+        for span in pattern.findall(block.text):
             piece = read_script(span, (position,))
             if piece:
                 pieces.append(piece)

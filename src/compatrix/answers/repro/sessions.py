@@ -4,10 +4,12 @@ import re
 import textwrap
 from dataclasses import dataclass
 
+from compatrix.answers.repro.code import read_script
+
 IMPORT = re.compile(r"\s*(>>> |In \[\d+\]: )?(import \w|from [\w.]+ import )")
-_PROMPT = re.compile(r"\s*(>>>|In \[\d+\]:)( |$)")
+_PROMPT = re.compile(r"\s*(>>>|In ?\[[\d ]*\]:)( |$|(?=[A-Za-z]))")
 _CONTINUATION = re.compile(r"\s*\.\.\.:?( |$)")
-_ANSWER = re.compile(r"\s*Out ?\[\d+\]: ?")
+_ANSWER = re.compile(r"\s*Out ?\[[\d ]*\]: ?")
 _HEADER = re.compile(r"(?m)^# /// script\n(#.*\n)+?# ///\n")
 _SHELL = re.compile(r"!|%%?[a-z]|\$ |pip3? install ")
 
@@ -23,9 +25,18 @@ class Session:
 def read_session(text: str) -> Session:
     lines = _HEADER.sub("", text + "\n").split("\n")
     first = _first_statement(lines)
-    if first is None or not _PROMPT.match(lines[first]):
+    if first is None:
         return Session(_python(lines))
-    typed, printed = [], []
+    typed: list[str] = []
+    if not _PROMPT.match(lines[first]):
+        prompts = [number for number, line in enumerate(lines) if line.startswith(">>> ")]
+        if not prompts or read_script(_python(lines)):
+            return Session(_python(lines))
+        # The set-up was pasted from a file, and the rest from a prompt.
+        typed, first = lines[first : prompts[0]], prompts[0]
+        if not read_script(_python(typed)):
+            return Session(_python(lines))
+    printed = []
     typing = False
     for line in lines[first:]:
         prompt = _PROMPT.match(line)

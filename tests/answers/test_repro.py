@@ -257,3 +257,38 @@ def test_todays_stack_takes_a_python_that_the_newest_release_supports(index, pro
     index.add("lib", "2.0", tag=f"cp3{later}-none-any")
     project.write("bug.md", f"{STACK}:\n```\nimport lib\n```")
     assert ask("repro", "bug.md")["today"]["python"] == f"3.{later}"
+
+
+def test_with_no_version_stated_earlier_releases_are_tried(index, project, ask):
+    release(index, "X = 7", "X = 7", "X = 9")
+    project.write("bug.md", "```\nimport lib\nprint(lib.X)\n```\nIt prints 7.")
+    answer = ask("repro", "bug.md", "--run", "--axis", "lib=auto")
+    assert (answer["verdict"], answer["reported"]["lib"]) == ("fixed since", "2.0.0")
+
+
+def test_a_warning_in_the_errors_words_is_not_the_error(index, project, ask):
+    release(index, "import warnings\ndef f(): warnings.warn('the sum has lost digits')", "f = int")
+    error = "```\nFloatingPointError: the sum has lost digits\n```"
+    project.write("bug.md", f"{STACK}:\n```\nimport lib\nlib.f()\n```\n{error}")
+    assert "only a warning" in ask("repro", "bug.md", "--run", status=2)["sentence"]
+
+
+def test_an_error_that_has_become_another_has_no_verdict(index, project, ask):
+    release(index, "def f(): raise KeyError('no such node here')", "def f(): raise ValueError('x')")
+    project.write("bug.md", f"{STACK}:\n```\nimport lib\nlib.f()\n```\nKeyError: no such node here")
+    assert "may be the fix" in ask("repro", "bug.md", "--run", status=2)["sentence"]
+
+
+def test_one_run_cannot_rule_out_a_bug_that_comes_and_goes(index, project, ask):
+    release(index, "f = int")
+    project.write("bug.md", f"{STACK}:\n```\nimport lib\nlib.f()\n```\nIt sometimes segfaults.")
+    assert '"sometimes"' in ask("repro", "bug.md", "--run", status=2)["sentence"]
+
+
+@pytest.mark.parametrize(("first", "verdict"), [("int", "fixed since"), ("f", None)])
+def test_a_crash_is_fixed_by_the_exception_that_was_asked_for(index, project, ask, first, verdict):
+    raising = f"def f(): raise ValueError('the shape is empty')\nfirst = {first}"
+    release(index, "from os import abort as f\nfirst = int", raising)
+    script = "```\nimport lib\nlib.first()\nlib.f()\n```"
+    project.write("bug.md", f"{STACK}:\n{script}\nAborted (core dumped)\nIt should raise.")
+    assert ask("repro", "bug.md", "--run", status=0 if verdict else 2)["verdict"] == verdict

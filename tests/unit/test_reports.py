@@ -49,6 +49,7 @@ ERROR = fenced("KeyError: no such graph node")
             "### SciPy/NumPy/Python version" + fenced("1.9.0 1.23.1 info(major=3, minor=10)"),
             {"scipy": "1.9.0", "numpy": "1.23.1", "python": "3.10"},
         ),
+        ("The limit is wrong in sympy 1.9", {"sympy": "1.9"}),
         ("<!-- as in torch 1.9 -->\nI have torch 2.6.", {"torch": "2.6"}),
     ],
 )
@@ -197,12 +198,18 @@ def test_the_script_that_is_said_to_work_comes_last(text):
         ("I see 3.6268 there.", "3.626860", "0.076021", True, "fixed"),
         (fenced("gap: 0.5"), "gap: 0.5", "gap: 0.5", True, "same"),
         ("This returns nan.", "nan", "nan", True, "same"),
+        ("That gives the answer `EmptySet`.", "EmptySet", "{3}", True, "fixed"),
+        ("The output is [1, 2].", "[1 2]", "[1 2]", True, "same"),
+        (fenced("7  # too many"), "7", "7", True, "same"),
         # numpy 2's way of showing a number, a printed version and a warning are no fix.
         (fenced("0.5"), "0.5", "np.float64(0.5)", True, "same"),
         (fenced("1.2.3", "7"), "1.2.3\n7", "4.5.6\na.py:1: UserWarning: x\n  f()\n7", True, "same"),
         # Nor is another form, or other rounding.
         (fenced("x/2"), "x/2", "0.5*x + 0", True, "changed"),
         (fenced("0.333331"), "0.333331", "0.333332", True, "changed"),
+        (fenced("0"), "0", "nan", True, "changed"),
+        (fenced("(1, 0) 1.0"), "(1, 0) 1.0", "A table:\n(1, 0): one", True, "changed"),
+        ("The right answer is 5.", "5", "5", True, None),
         # The right value is no symptom, and neither is part of the output.
         ("I expected:" + fenced("5"), "5", "6", True, None),
         ("It should give 5.", "5", "5", True, None),
@@ -287,3 +294,17 @@ def test_a_script_is_taken_from_a_command_line():
 def test_a_formula_that_was_printed_is_no_script(caption, count):
     text = fenced("from sympy import *", "print(cos(1).diff())") + caption + fenced("2*sin(1)")
     assert len(readings(text)) == count
+
+
+@pytest.mark.parametrize(
+    ("comment", "found"),
+    [("-1.5", True), ("=> -1.5, should be 2", True), ("should be -1.5", False), ("step 2", False)],
+)
+def test_a_comment_may_give_the_wrong_value(comment, found):
+    (report,) = readings(fenced("import onnx", f"print(onnx.f())  # {comment}"))
+    assert bool(Outputs(report.quotes, "", []).find("-1.5", "-1.5", sure=True)) is found
+
+
+def test_a_script_that_shows_versions_is_passed_over():
+    text = fenced(">>> np.f(1)") + ">>> import numpy; print(numpy.__version__)"
+    assert [report.script.calls for report in readings(text)] == [["np.f"]]

@@ -112,6 +112,12 @@ class Script:
         return not self.acts and any(isinstance(node, _DEFINITIONS) for node in self.tree.body)
 
     @property
+    def only_shows_versions(self) -> bool:
+        """Issue forms ask for such a script, beside the one that shows the bug."""
+        shows = all(re.search(r"(print|show_\w+|platform|version)$", call) for call in self.calls)
+        return shows and bool(re.search(r"__version__|sys\.version|\.show_", self.source))
+
+    @property
     def catches(self) -> bool:
         return _holds(self.tree, ast.ExceptHandler)
 

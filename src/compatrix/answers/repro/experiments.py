@@ -22,6 +22,11 @@ from compatrix.model.case import Header
 #: The script lacks something of the reporter's, unless the report quotes the very message.
 _INCOMPLETE = re.compile(r"(FileNotFound|ModuleNotFound|Import|Name|Syntax|URL)Error|NoSuchFile")
 _CRASHES = re.compile(r"(?i)\b(crash\w*|abort\w*|kernel (dies|died))\b")
+_RAISES = re.compile(r"(?i)error|exception|\b(raise|throw|reject)")
+#: The script no longer fits the package, so it does not get as far as the bug.
+_OUTDATED = re.compile(
+    r"(?i)(Attribute|Import|ModuleNotFound|Name)Error|version|opset|removed|deprecated|argument"
+)
 #: Lines around a message, which a healthy run may print too.
 _INCIDENTAL = re.compile(r"(?i)^(\s|traceback|during handling|the above)|warn|\binfo\b")
 
@@ -61,6 +66,18 @@ def compare(trials: Sequence[Trial], plan: Plan, header: Header) -> Comparison:
 def outputs_of(comparison: Comparison, plan: Plan) -> Outputs:
     versions = [*comparison.old.trial.packages.values(), *comparison.new.trial.packages.values()]
     return Outputs(plan.report.quotes, plan.script.source, versions)
+
+
+def is_the_wanted_error(comparison: Comparison, plan: Plan) -> bool:
+    """Whether the line that crashed raises today, as the report says that it should."""
+    old, new = comparison.old, comparison.new
+    if not old.crashed or new.error is None or _OUTDATED.search(str(new.error)):
+        return False
+    if not any(quote.healthy and _RAISES.search(quote.text) for quote in plan.report.quotes):
+        return False
+    frame = re.compile(rf'{re.escape(plan.script_file.name)}", line (\d+)')
+    crashed_in = set(frame.findall(old.row.log))
+    return bool(crashed_in) and crashed_in == set(frame.findall(new.row.log))
 
 
 def _is_sure(plan: Plan) -> bool:

@@ -19,6 +19,10 @@ from compatrix.model.names import package_name
 from compatrix.model.outcome import Outcome
 
 _NO_FILE = re.compile(r"(?i)no_?such_?file|no such file|not ?found|(doesn't|does not) exist")
+_SOMETIMES = re.compile(
+    r"(?i)\b(sometimes|flaky|intermittent\w*|occasional\w*|randomly|sporadic\w*"
+    r"|non-?deterministic\w*|race condition)\b"
+)
 _ASKS_FOR_GPU = re.compile(r"(?i)\b(cuda|mps|xpu|gpu)\b")
 
 
@@ -108,9 +112,17 @@ def _blind_spots(comparison: Comparison, plan: Plan, header: Header) -> list[str
     if script.rest and not _is_an_error(script.rest):
         line = script.rest.strip().partition("\n")[0][:80]
         gaps.append(f'The script is not valid Python from "{line}" on: add the rest to {file}.')
+    if script.only_shows_versions and not told:
+        gaps.append(f"The script only shows versions: add the code that fails to {file}.")
     if script.assumed:
         names = listed(script.assumed)
         gaps.append(f"The script does not define {names}: correct the guess in {file}.")
+    sometimes = _SOMETIMES.search(plan.report.text)
+    if sometimes and not told:
+        gaps.append(
+            f'The report says "{sometimes[0]}", so one run may miss the bug: repeat it in {file}, '
+            "and take that word out of the report."
+        )
     if script.is_random:
         gaps.append(f"The script draws random numbers with no seed: set the reporter's in {file}.")
     return gaps

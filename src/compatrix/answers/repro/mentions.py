@@ -26,8 +26,8 @@ _ALIASES = {
 _EXAMPLE = re.compile(r"\(\*?(e\.g|\. ).{0,60}?\)")
 #: A version that a report asks for is not the one that it has.
 _ASKING = re.compile(
-    r"(?i)\b(pin|pinning|hold|cap|restrict|limit|revert\w*|roll\w* back|(go|going) back"
-    r"|(please|should|must) (use|require|install|add|set))\b"
+    r"(?i)\b(pin|pinning|hold|cap|restrict|revert\w*|roll\w* back|(go|going) back"
+    r"|(please|should|must) (use|require|install|add|set|limit))\b"
 )
 _CLAUSE_END = re.compile(r"\n|[.,;] | but | and ")
 #: numpy's and scipy's forms ask for printed versions, which come without their names.

@@ -6,18 +6,15 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
+from compatrix.answers.repro.claims import CONSTANT, NUMBER, claimed_values
 from compatrix.answers.repro.quotes import Quote
 
-_NUMBER = r"-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
-_CONSTANT = rf"{_NUMBER}|-?inf|nan|True|False|None"
-_TOKEN = re.compile(rf"{_NUMBER}|-?inf\b|\w+|[-+*/<>=&|~^%!]+")
+_TOKEN = re.compile(rf"{NUMBER}|-?inf\b|\w+|[-+*/<>=&|~^%!]+")
 #: numpy 2 shows `np.float64(0.5)` and `np.True_` where numpy 1 showed `0.5` and `True`.
 _SCALAR_TYPE = re.compile(r"\bnp\.(?:\w+(?=\()|(True|False)_)")
 _WARNING = re.compile(r"(?m)^.*:\d+: \w*Warning: .*\n(  .*\n)?|^.*\[[WI]:onnxruntime.*\n")
-_CLAIM = re.compile(
-    r"(?i)\b(?:return(?:s|ed)?|prints?|gives?|got|gets?|outputs?|yields?|produces?|evaluates to"
-    rf"|results in|actual):? (?:`([^`\n]+)`|({_CONSTANT})(?![\w-]))"
-)
+#: What a reporter writes beside a line of output.
+_REMARK = re.compile(r"(?m)(^|[ \t])(#|<-+)[ \t].*")
 
 
 @dataclass(frozen=True)
@@ -85,7 +82,7 @@ class Outputs:
 
     def _lines(self, output: str) -> list[Line]:
         lines = []
-        for text in _WARNING.sub("", output + "\n").split("\n"):
+        for text in _REMARK.sub("", without_warnings(output)).split("\n"):
             line = _line(text)
             # A printed version differs between any two stacks.
             is_version = not set(re.findall(r"\d+\.\d+\.[\w.]+", text)).isdisjoint(self._versions)
@@ -102,9 +99,7 @@ class Outputs:
         claims = []
         for quote in self._seen:
             if not quote.is_output:
-                claims += [
-                    _line(span or value.rstrip(".")) for span, value in _CLAIM.findall(quote.text)
-                ]
+                claims += map(_line, claimed_values(quote.text, is_comment=quote.is_comment))
         return [claim for claim in claims if claim.tokens]
 
     def _shows(self, line: Line, other: Line | None) -> bool:
@@ -126,7 +121,10 @@ class Outputs:
         for quote in self._quotes:
             if quote.healthy and _holds(_line(quote.text), today):
                 return True
-        if set(wrong.tokens).isdisjoint(today.tokens) and len(wrong.tokens) != len(today.tokens):
+        if {"nan", "zoo"} & (set(today.tokens) - set(wrong.tokens)):
+            return False
+        are_numbers = all(re.fullmatch(NUMBER, token) for token in wrong.tokens + today.tokens)
+        if set(wrong.tokens).isdisjoint(today.tokens) and not are_numbers:
             # Nothing of the wrong value is left.
             return True
         if len(wrong.tokens) != len(today.tokens):
@@ -134,7 +132,7 @@ class Outputs:
         pairs = [pair for pair in zip(wrong.tokens, today.tokens, strict=True) if len({*pair}) > 1]
         # Other words, or other rounding, may be the same bug in another form.
         if not all(
-            re.fullmatch(_CONSTANT, old) and re.fullmatch(_CONSTANT, new) for old, new in pairs
+            re.fullmatch(CONSTANT, old) and re.fullmatch(CONSTANT, new) for old, new in pairs
         ):
             return False
         return not all(_is_rounding(old, new) for old, new in pairs)
@@ -160,6 +158,10 @@ class Outputs:
         return last
 
 
+def without_warnings(output: str) -> str:
+    return _WARNING.sub("", output + "\n")
+
+
 def _line(text: str) -> Line:
     return Line(tuple(_TOKEN.findall(_SCALAR_TYPE.sub(r"\1", text))), text.strip())
 
@@ -177,12 +179,14 @@ def _changes(old: list[Line], new: list[Line]) -> list[tuple[Line, Line | None]]
         None, old, new
     ).get_opcodes():
         if tag != "equal":
-            replacements = iter(new[new_start:new_end])
+            # With more lines or fewer, the layout has changed, and none stands for another.
+            same_layout = end - start == new_end - new_start
+            replacements = iter(new[new_start:new_end] if same_layout else [])
             changes += [(line, next(replacements, None)) for line in old[start:end]]
     return changes
 
 
 def _is_rounding(old: str, new: str) -> bool:
-    if not (re.fullmatch(_NUMBER, old) and re.fullmatch(_NUMBER, new)):
+    if not (re.fullmatch(NUMBER, old) and re.fullmatch(NUMBER, new)):
         return False
     return math.isclose(float(old), float(new), rel_tol=1e-3)

@@ -192,6 +192,9 @@ def preview(plan: Plan) -> Answer:
     if plan.stack.optional:
         optional = listed(plan.stack.optional)
         lines.append(f"If the bug does not show, it is tried again with {optional} installed.")
+    if plan.stack.earlier:
+        earlier = listed(f"{name} {version}" for name, version in plan.stack.earlier)
+        lines.append(f"If the bug does not show, it is tried again with {earlier}.")
     if plan.symptom:
         lines.append(f"The reported symptom: {plan.symptom.text}")
     fields: dict[str, object] = {

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from compatrix.answers.repro.blocks import Block
 from compatrix.answers.repro.code import Script
@@ -31,6 +31,8 @@ class Quote:
     certain: bool = True
     #: From a session at a prompt, which goes on after an exception.
     interactive: bool = False
+    #: From the comments in a script.
+    is_comment: bool = False
 
 
 def quotes_of(script: Script, scripts: Sequence[Script], blocks: Sequence[Block]) -> list[Quote]:
@@ -79,7 +81,8 @@ def _in_code(block: Block) -> list[Quote]:
         healthy = introduces_health(block.caption)
         quotes.append(Quote(session.output, is_output=True, healthy=healthy, interactive=True))
     # A comment may be about a line that has been commented out.
-    return quotes + _in_prose("\n".join(_COMMENT.findall(session.code)), certain=False)
+    comments = _in_prose("\n".join(_COMMENT.findall(session.code)), certain=False)
+    return quotes + [replace(quote, is_comment=True) for quote in comments]
 
 
 def _in_text(block: Block, script: Script, *, certain: bool) -> list[Quote]:

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 
 from compatrix.answers.repro.code import Script
+from compatrix.answers.repro.outputs import without_warnings
 from compatrix.answers.repro.symptoms import Error, Symptom, errors_in
 from compatrix.answers.trials import Trial, require_steady
 from compatrix.model.case import Header
@@ -50,6 +51,8 @@ def observe(trial: Trial, script: Script, header: Header, symptom: Symptom | Non
     require_steady(trial.failures)
     row = _deciding(trial)
     cause = row.cause or "it passes"
+    if symptom and _only_warns(row, symptom):
+        return Run(trial, row, Seen.OTHER, "the reported error is only a warning here")
     if row.outcome == Outcome.BLOCKED and row.log.strip():
         cause = str(_last_error(row) or last_line(row.log))
     if row.outcome != Outcome.PASS:
@@ -76,6 +79,14 @@ def _deciding(trial: Trial) -> Row:
         if row.outcome != Outcome.PASS:
             return row
     return own[0]
+
+
+def _only_warns(row: Row, symptom: Symptom) -> bool:
+    """A setting of the reporter's, such as `-W error`, may have made an error of a warning."""
+    if not symptom.pattern or "Warning" in symptom.text:
+        return False
+    pattern = re.compile(symptom.pattern, re.MULTILINE)
+    return bool(pattern.search(row.log)) and not pattern.search(without_warnings(row.log))
 
 
 def _last_error(row: Row) -> Error | None:

@@ -27,16 +27,13 @@ _MAX_LINES = 3000
 
 def find_scripts(blocks: Sequence[Block]) -> list[Script]:
     """Every script of the report, the likeliest to show the bug first."""
-    pieces = _fenced_pieces(blocks)
-    if not any(piece.modules for piece in pieces):
-        pieces = _unfenced_pieces(blocks) or _inline_pieces(blocks, _INLINE) or pieces
-    pieces = pieces or _inline_pieces(blocks, _INLINE_CALL)
-    scripts: list[Script] = []
-    for number, piece in enumerate(pieces):
-        script = _with_definitions(piece, pieces[:number])
-        script = with_calls(with_sympy(with_imports(script)))
-        if script.modules:
-            scripts.append(replace(script, writer=_writer_for(script, scripts)))
+    sources = (
+        _fenced_pieces(blocks),
+        _unfenced_pieces(blocks),
+        _inline_pieces(blocks, _INLINE),
+        _inline_pieces(blocks, _INLINE_CALL),
+    )
+    scripts = _likeliest([_completed(pieces) for pieces in sources])
 
     def rank(script: Script) -> tuple[bool, ...]:
         prepares = any(_continues(other, script) for other in scripts)
@@ -44,6 +41,25 @@ def find_scripts(blocks: Sequence[Block]) -> list[Script]:
         return bool(script.undefined), prepares or not script.acts, control
 
     return sorted(scripts, key=rank)
+
+
+def _completed(pieces: Sequence[Script]) -> list[Script]:
+    scripts: list[Script] = []
+    for number, piece in enumerate(pieces):
+        script = _with_definitions(piece, pieces[:number])
+        script = with_calls(with_sympy(with_imports(script)))
+        if script.modules:
+            scripts.append(replace(script, writer=_writer_for(script, scripts)))
+    return scripts
+
+
+def _likeliest(groups: Sequence[list[Script]]) -> list[Script]:
+    """The first group that does more than show versions, unless an import is all there is."""
+    for scripts in groups:
+        working = [script for script in scripts if not script.only_shows_versions]
+        if working:
+            return working
+    return next(filter(None, groups), [])
 
 
 def joined(first: Script, second: Script) -> Script:

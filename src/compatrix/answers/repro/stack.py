@@ -26,6 +26,7 @@ from compatrix.system import machine
 
 # A release's wheels and its companions' releases arrive over some days.
 _SETTLING = datetime.timedelta(days=7)
+_EARLIER_SERIES = 3
 #: Used by a package that does not declare them, and never imported by the script.
 _IMPLIED = {
     # Before Python 3.12 every environment had setuptools, and torch 1.10 cannot import without it.
@@ -67,6 +68,8 @@ class Rebuilt:
     guessed: dict[str, str] = field(default_factory=dict)
     #: Packages to add, with the reporter's values, if the bug does not show without them.
     optional: dict[str, str] = field(default_factory=dict)
+    #: Older releases to try, newest first, if the report gives none and the bug does not show.
+    earlier: list[tuple[str, str]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 
@@ -104,7 +107,24 @@ def rebuild(index: Index, script: Script, known: Known) -> Rebuilt:
         likely = name == _OPTIONAL[0] or name in known.words
         if likely and name not in (*stack.reported, known.lacked) and index.releases(name):
             stack.optional[name] = _value(index, Rebuilt(), name, stated.get(name), day)
+    stack.earlier = _earlier(index, stack, stated, day)
     return stack
+
+
+def _earlier(
+    index: Index, stack: Rebuilt, stated: Mapping[str, Stated], day: datetime.date
+) -> list[tuple[str, str]]:
+    """The series before the newest. Someone who names no version often has an old one."""
+    subjects = [name for name in stack.imported if name != "numpy"] or stack.imported
+    if not subjects or any(name in stated for name in subjects):
+        return []
+    name, found = subjects[0], []
+    series = in_range(index.releases(name), axes.Range("", "minor"), str(day))
+    for version in reversed(series[-1 - _EARLIER_SERIES : -1]):
+        files = [file for file in index.files(name) if file.version == Version(version)]
+        if installable(files, machine.subdir(), stack.reported["python"]):
+            found.append((name, version))
+    return found
 
 
 def _find_imported(stack: Rebuilt, script: Script, known: Known) -> None:

@@ -9,7 +9,7 @@ from packaging.version import Version
 
 from compatrix.answers.answer import Answer, listed
 from compatrix.answers.repro import files
-from compatrix.answers.repro.experiments import Comparison, compare
+from compatrix.answers.repro.experiments import Comparison, compare, is_the_wanted_error
 from compatrix.answers.repro.gaps import find_gaps
 from compatrix.answers.repro.plan import Plan, preview
 from compatrix.answers.repro.runs import Run, Seen, is_marked
@@ -35,6 +35,8 @@ def judge(trials: Trials, plan: Plan) -> Answer:
     comparison = _run(trials, [cells[0], cells[-1]], plan)
     if comparison.old.seen == Seen.PASSES and Seen.BUG not in comparison.seen:
         plan, comparison = _with_optional_packages(trials, plan, comparison)
+    if comparison.seen == (Seen.PASSES, Seen.PASSES):
+        plan, comparison = _with_earlier_release(trials, plan, comparison)
     if Seen.BUG in comparison.seen and Seen.PASSES in comparison.seen:
         _confirm(trials, plan, comparison)
     _keep_what_was_found(plan, comparison)
@@ -80,6 +82,24 @@ def _with_optional_packages(
     )
     note = f"The bug shows only with {listed(added)} installed, which the script does not import."
     return replace(plan, stack=stack, notes=[*plan.notes, note]), again
+
+
+def _with_earlier_release(
+    trials: Trials, plan: Plan, comparison: Comparison
+) -> tuple[Plan, Comparison]:
+    """The plan and the runs with the newest earlier release that shows the report's symptom."""
+    old, new, stack = comparison.old.trial.cell, comparison.new.trial.cell, plan.stack
+    for name, version in stack.earlier:
+        if old.axes.get(name) != stack.reported[name]:
+            # The user has corrected the matrix.
+            break
+        again = _run(trials, [Cell.of({**old.axes, name: version}), new], plan)
+        if again.seen == (Seen.BUG, Seen.PASSES) and again.symptom:
+            why = "not stated, and the newest series that shows the bug"
+            reported, guessed = stack.reported | {name: version}, stack.guessed | {name: why}
+            return replace(plan, stack=replace(stack, reported=reported, guessed=guessed)), again
+        plan = replace(plan, notes=[*plan.notes, f"It was tried with {name} {version} too."])
+    return plan, comparison
 
 
 def _confirm(trials: Trials, plan: Plan, first: Comparison) -> None:
@@ -152,6 +172,14 @@ def _describe(title: str, run: Run, *, with_output: bool) -> list[str]:
     return lines
 
 
+def _raises_instead(comparison: Comparison) -> bool:
+    """Whether an exception of another kind has taken the bug's place."""
+    old, new = comparison.old, comparison.new
+    if old.seen != Seen.BUG or new.seen in (Seen.BUG, Seen.UNRUN) or new.crashed or not new.error:
+        return False
+    return old.crashed or old.error is None or old.error.kind != new.error.kind
+
+
 def _conclude(
     comparison: Comparison, plan: Plan, header: Header
 ) -> tuple[Verdict | None, str, list[str]]:
@@ -166,9 +194,12 @@ def _conclude(
     if comparison.seen == (Seen.BUG, Seen.PASSES):
         instead = f" ({new.cause})" if comparison.symptom and old.row.cause is None else ""
         return Verdict.FIXED, f"Fixed since: it {shown}, and passes with {now}{instead}.", []
-    if old.seen == Seen.BUG and old.crashed and new.error and not new.crashed:
+    if _raises_instead(comparison):
+        if is_the_wanted_error(comparison, plan):
+            sentence = f"Fixed since: it {shown}. With {now} it raises, as asked: {new.error}."
+            return Verdict.FIXED, sentence, []
         gap = (
-            f"The crash {shown}. With {now} it raises {new.error} instead, which may be the fix or "
+            f"It {shown}. With {now} it raises {new.error} instead, which may be the fix or "
             f"may only come first: if it is the right answer, catch it in {plan.script_file}."
         )
         return None, f"No verdict. {gap}", [gap]

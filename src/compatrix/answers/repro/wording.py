@@ -10,7 +10,7 @@ _NEGATED = re.compile(r"(?i)\b(not|no longer|never|stopped|fail(s|ed)?)\b|n't")
 #: What follows one of these is what the reporter wanted to see.
 EXPECTATION = re.compile(
     r"(?i)\b(expect\w*|should|ought|supposed to|desired|correct(ly)?|instead of|rather than"
-    r"|previously|used to)\b"
+    r"|previously|used to|(right|true|exact) (answer|result|value))\b"
 )
 CONTRAST = re.compile(r"(?i)\b(but|however|whereas|actual(ly)?|instead(?! of))\b")
 

@@ -292,3 +292,18 @@ def test_a_crash_is_fixed_by_the_exception_that_was_asked_for(index, project, as
     script = "```\nimport lib\nlib.first()\nlib.f()\n```"
     project.write("bug.md", f"{STACK}:\n{script}\nAborted (core dumped)\nIt should raise.")
     assert ask("repro", "bug.md", "--run", status=0 if verdict else 2)["verdict"] == verdict
+
+
+def test_a_version_that_is_given_without_its_package_is_tried(index, project, ask):
+    release(index, "f = int", "def f(): raise KeyError('no such node here')", "f = int")
+    said = "KeyError: no such node here\n\nThat began in 2.0.\n\nOpened on Jan 2, 2024"
+    project.write("bug.md", f"{STACK} I had:\n```\nimport lib\nlib.f()\n```\n{said}")
+    answer = ask("repro", "bug.md", "--run")
+    assert (answer["verdict"], answer["reported"]["lib"]) == ("fixed since", "2.0.0")
+
+
+def test_a_python_that_is_not_stated_is_one_that_the_release_supports(index, project, ask):
+    later = sys.version_info.minor + 1
+    index.add("lib", "2.0", tag=f"cp3{later}-none-any")
+    project.write("bug.md", "Opened on Jan 2, 2026, with lib 2.0:\n```\nimport lib\n```")
+    assert ask("repro", "bug.md")["reported"]["python"] == f"3.{later}"

@@ -183,7 +183,14 @@ def test_an_error_that_may_come_from_other_code_is_marked(text, certain):
     assert readings(text)[0].symptom.certain is certain
 
 
-@pytest.mark.parametrize("text", [f"This works:{FIRST}And{SECOND}", f"{FIRST}But this:{SECOND}"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"This works:{FIRST}And{SECOND}",
+        f"{FIRST}But this:{SECOND}",
+        f"{SECOND}gives 1, which is wrong. However{FIRST}is correct.",
+    ],
+)
 def test_the_script_that_is_said_to_work_comes_last(text):
     assert readings(text)[0].script.calls == ["onnx.second"]
 
@@ -201,6 +208,7 @@ def test_the_script_that_is_said_to_work_comes_last(text):
         ("That gives the answer `EmptySet`.", "EmptySet", "{3}", True, "fixed"),
         ("The output is [1, 2].", "[1 2]", "[1 2]", True, "same"),
         (fenced("7  # too many"), "7", "7", True, "same"),
+        ("The result of `f(2)` is 1.", "1", "x\n-\n2", True, "fixed"),
         # numpy 2's way of showing a number, a printed version and a warning are no fix.
         (fenced("0.5"), "0.5", "np.float64(0.5)", True, "same"),
         (fenced("1.2.3", "7"), "1.2.3\n7", "4.5.6\na.py:1: UserWarning: x\n  f()\n7", True, "same"),

@@ -8,7 +8,8 @@ CONSTANT = rf"{NUMBER}|-?inf|nan|True|False|None"
 _COLLECTION = r"\w*[\[({][^`\n]*[\])}]"
 _VERB = (
     r"return(?:s|ed|ing)?|prints?|gives?|gave|got|gets?|getting|outputs?|yields?|produces?"
-    r"|evaluates to|results in|actual|(?:output|result|answer|value) (?:is|was)|result(?=:)"
+    r"|evaluates to|results in|actual|result(?=:)"
+    r"|(?:output|result|answer|value)(?: of `[^`\n]+`)? (?:is|was)"
 )
 _CLAIM = re.compile(
     rf"(?i)\b(?:{_VERB})(?: (?:the|an?)(?: wrong| incorrect)? (?:answer|result|value|output)"

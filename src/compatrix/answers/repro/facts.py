@@ -75,6 +75,13 @@ def _believed(mentions: Iterable[Mention]) -> dict[str, Stated]:
     return stated
 
 
+def version_numbers(blocks: Sequence[Block]) -> list[str]:
+    """As in "a regression in 1.13", which names no package."""
+    prose = "\n".join(block.text for block in blocks if not block.fenced)
+    found = re.findall(r"(?<![\w.])v?(\d{1,4}\.\d{1,3}(?:\.\d{1,3})?)(?!\w|\.\d)", prose)
+    return list(dict.fromkeys(found))
+
+
 def stated_date(blocks: Sequence[Block]) -> datetime.date | None:
     """From a line such as "opened on Jun 17, 2024". Python's build date is not the report's."""
     prose = "\n".join(block.text for block in blocks if not block.fenced)

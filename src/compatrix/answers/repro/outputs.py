@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from compatrix.answers.repro.claims import CONSTANT, NUMBER, claimed_values
 from compatrix.answers.repro.quotes import Quote
 
-_TOKEN = re.compile(rf"{NUMBER}|-?inf\b|\w+|[-+*/<>=&|~^%!]+")
+_TOKEN = re.compile(rf"{NUMBER}|-?inf\b|\w+|''|[-+*/<>=&|~^%!]+")
 #: numpy 2 shows `np.float64(0.5)` and `np.True_` where numpy 1 showed `0.5` and `True`.
 _SCALAR_TYPE = re.compile(r"\bnp\.(?:\w+(?=\()|(True|False)_)")
 _WARNING = re.compile(r"(?m)^.*:\d+: \w*Warning: .*\n(  .*\n)?|^.*\[[WI]:onnxruntime.*\n")
@@ -96,7 +96,7 @@ class Outputs:
 
     def _claims(self) -> list[Line]:
         """The values in sentences such as "this returns 3"."""
-        claims = []
+        claims: list[Line] = []
         for quote in self._seen:
             if not quote.is_output:
                 claims += map(_line, claimed_values(quote.text, is_comment=quote.is_comment))
@@ -179,11 +179,16 @@ def _changes(old: list[Line], new: list[Line]) -> list[tuple[Line, Line | None]]
         None, old, new
     ).get_opcodes():
         if tag != "equal":
-            # With more lines or fewer, the layout has changed, and none stands for another.
-            same_layout = end - start == new_end - new_start
-            replacements = iter(new[new_start:new_end] if same_layout else [])
-            changes += [(line, next(replacements, None)) for line in old[start:end]]
+            changes += _paired(old[start:end], new[new_start:new_end])
     return changes
+
+
+def _paired(old: list[Line], new: list[Line]) -> list[tuple[Line, Line | None]]:
+    if len(old) == len(new):
+        return list(zip(old, new, strict=True))
+    # The layout has changed, so the value of an old line may be in any of the new ones.
+    whole = _line(" ".join(line.text for line in new))
+    return [(line, whole if new else None) for line in old]
 
 
 def _is_rounding(old: str, new: str) -> bool:

@@ -10,7 +10,13 @@ from compatrix.answers.answer import Answer, listed
 from compatrix.answers.repro import files
 from compatrix.answers.repro.code import Script, read_script
 from compatrix.answers.repro.completing import with_echo
-from compatrix.answers.repro.facts import Stated, stated_date, stated_versions, two_environments
+from compatrix.answers.repro.facts import (
+    Stated,
+    stated_date,
+    stated_versions,
+    two_environments,
+    version_numbers,
+)
 from compatrix.answers.repro.report import Report, read_report
 from compatrix.answers.repro.scripts import joined
 from compatrix.answers.repro.stack import Known, Rebuilt, rebuild
@@ -155,6 +161,7 @@ def _known(report: Report, stated: Mapping[str, Stated], given: Corrections) -> 
         added=[name for name in given.versions if is_package(name)],
         lacked=report.symptom.missing_module if report.symptom else None,
         words=set(re.findall(r"[\w-]+", report.text.lower())),
+        numbers=version_numbers(report.blocks),
     )
 
 
@@ -192,9 +199,9 @@ def preview(plan: Plan) -> Answer:
     if plan.stack.optional:
         optional = listed(plan.stack.optional)
         lines.append(f"If the bug does not show, it is tried again with {optional} installed.")
-    if plan.stack.earlier:
-        earlier = listed(f"{name} {version}" for name, version in plan.stack.earlier)
-        lines.append(f"If the bug does not show, it is tried again with {earlier}.")
+    if plan.stack.others:
+        others = listed(f"{name} {version}" for name, version in plan.stack.others)
+        lines.append(f"If the bug does not show, it is tried again with {others}.")
     if plan.symptom:
         lines.append(f"The reported symptom: {plan.symptom.text}")
     fields: dict[str, object] = {

@@ -9,7 +9,7 @@ from compatrix.answers.repro.blocks import Block
 from compatrix.answers.repro.code import Script, is_remark, parse, read_script
 from compatrix.answers.repro.completing import with_calls, with_imports, with_sympy
 from compatrix.answers.repro.sessions import IMPORT, read_session
-from compatrix.answers.repro.wording import CONTRAST, introduces_health
+from compatrix.answers.repro.wording import CONTRAST, introduces_health, praises
 
 _LANGUAGES = (
     *("", "python", "python3", "py", "py3", "pycon", "ipython"),
@@ -187,6 +187,10 @@ def _is_control(script: Script, scripts: Sequence[Script], blocks: Sequence[Bloc
     """Whether the reporter shows it as one that works, as in "This works: … But this: …"."""
     if introduces_health(blocks[script.blocks[-1]].caption):
         return True
+    for following in blocks[script.blocks[-1] + 1 :][:1]:
+        praised = None if following.fenced else praises(following.text)
+        if praised is not None:
+            return praised
     for other in scripts:
         if other.blocks[-1] > script.blocks[-1]:
             caption = blocks[other.blocks[-1]].caption

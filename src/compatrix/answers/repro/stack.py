@@ -52,6 +52,8 @@ class Known:
     lacked: str | None
     #: The report's words.
     words: Collection[str]
+    #: The numbers in its prose that may be versions, whatever is said of them.
+    numbers: Sequence[str]
 
 
 @dataclass
@@ -68,8 +70,8 @@ class Rebuilt:
     guessed: dict[str, str] = field(default_factory=dict)
     #: Packages to add, with the reporter's values, if the bug does not show without them.
     optional: dict[str, str] = field(default_factory=dict)
-    #: Older releases to try, newest first, if the report gives none and the bug does not show.
-    earlier: list[tuple[str, str]] = field(default_factory=list)
+    #: Other releases that the reporter may have had, to try if the bug does not show.
+    others: list[tuple[str, str]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 
@@ -88,11 +90,12 @@ def rebuild(index: Index, script: Script, known: Known) -> Rebuilt:
     today = datetime.datetime.now(datetime.UTC).date()
     values = {name: stated[name].value for name in names if name in stated}
     day = _day(index, stack, values, known.date, today)
-    stack.reported = {"python": _python(stack, stated.get("python"), day), "as-of": str(day)}
+    stack.reported = {"python": _python(index, stack, stated, day), "as-of": str(day)}
     for name in stack.imported:
         for version in _fitting(index, name, "latest", None)[-1:]:
             stack.newest[name] = version
-    stack.today = {"python": _todays_python(index, stack.newest), "as-of": str(today)}
+    python = _python_for(index, stack.newest, sys.version_info.minor)
+    stack.today = {"python": python, "as-of": str(today)}
     for name in names:
         stack.reported[name] = _value(index, stack, name, stated.get(name), day)
         # The newest numpy would conflict with a package that caps it.
@@ -107,22 +110,34 @@ def rebuild(index: Index, script: Script, known: Known) -> Rebuilt:
         likely = name == _OPTIONAL[0] or name in known.words
         if likely and name not in (*stack.reported, known.lacked) and index.releases(name):
             stack.optional[name] = _value(index, Rebuilt(), name, stated.get(name), day)
-    stack.earlier = _earlier(index, stack, stated, day)
+    stack.others = _other_releases(index, stack, known, day)
     return stack
 
 
-def _earlier(
-    index: Index, stack: Rebuilt, stated: Mapping[str, Stated], day: datetime.date
+def _other_releases(
+    index: Index, stack: Rebuilt, known: Known, day: datetime.date
 ) -> list[tuple[str, str]]:
-    """The series before the newest. Someone who names no version often has an old one."""
+    """Of the script's main package: the recent ones whose numbers are in the report's prose.
+
+    Then the series before the newest, since someone who states no version often has an old one.
+    """
     subjects = [name for name in stack.imported if name != "numpy"] or stack.imported
-    if not subjects or any(name in stated for name in subjects):
+    if not subjects:
         return []
-    name, found = subjects[0], []
+    name = subjects[0]
     series = in_range(index.releases(name), axes.Range("", "minor"), str(day))
-    for version in reversed(series[-1 - _EARLIER_SERIES : -1]):
+    recent = series[-1 - _EARLIER_SERIES :]
+    versions = []
+    for number in known.numbers:
+        if any(Version(number).release[:2] == Version(one).release[:2] for one in recent):
+            versions += _fitting(index, name, number, day)[-1:]
+    if not any(subject in known.versions for subject in subjects):
+        versions += reversed(recent[:-1])
+    tried = _fitting(index, name, stack.reported[name], day)[-1:]
+    found = []
+    for version in dict.fromkeys(versions):
         files = [file for file in index.files(name) if file.version == Version(version)]
-        if installable(files, machine.subdir(), stack.reported["python"]):
+        if version not in tried and installable(files, machine.subdir(), stack.reported["python"]):
             found.append((name, version))
     return found
 
@@ -177,7 +192,10 @@ def _day(
     return min(max(days) + _SETTLING, today)
 
 
-def _python(stack: Rebuilt, stated: Stated | None, day: datetime.date) -> str:
+def _python(
+    index: Index, stack: Rebuilt, versions: Mapping[str, Stated], day: datetime.date
+) -> str:
+    stated = versions.get("python")
     if stated and stated.value.startswith("3.") and Version(stated.value).minor >= 8:
         return f"3.{Version(stated.value).minor}"
     if stated:
@@ -186,22 +204,28 @@ def _python(stack: Rebuilt, stated: Stated | None, day: datetime.date) -> str:
     stack.guessed["python"] = "not stated"
     # 3.N came out in October of 2011 + N, and wheels for it take up to a year to follow.
     year = (day - datetime.timedelta(days=304)).year - 1
-    return f"3.{max(8, min(year - 2011, sys.version_info.minor))}"
+    releases = {}
+    for name in stack.imported:
+        value = versions[name].value if name in versions else "latest"
+        # Beside another package, numpy is whichever one fits.
+        if name in versions or name != "numpy" or len(stack.imported) == 1:
+            for version in _fitting(index, name, value, day)[-1:]:
+                releases[name] = version
+    return _python_for(index, releases, max(8, min(year - 2011, sys.version_info.minor)))
 
 
-def _todays_python(index: Index, newest: Mapping[str, str]) -> str:
-    """The running one, or the first later one for which the newest releases have wheels.
+def _python_for(index: Index, versions: Mapping[str, str], likeliest: int) -> str:
+    """That Python, or the first later or else earlier one for which the releases have wheels.
 
-    On a Python that a package has dropped, "today" would be a release from before the fix.
+    On a Python that a package has dropped, its newest release is one from before the bug or fix.
     """
     releases = []
-    for name, version in newest.items():
+    for name, version in versions.items():
         releases.append([file for file in index.files(name) if file.version == Version(version)])
-    running = sys.version_info.minor
-    for minor in range(running, running + 5):
+    for minor in (*range(likeliest, likeliest + 5), *range(likeliest - 1, 7, -1)):
         if all(installable(files, machine.subdir(), f"3.{minor}") for files in releases):
             return f"3.{minor}"
-    return f"3.{running}"
+    return f"3.{likeliest}"
 
 
 def _value(

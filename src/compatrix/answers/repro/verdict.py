@@ -36,7 +36,7 @@ def judge(trials: Trials, plan: Plan) -> Answer:
     if comparison.old.seen == Seen.PASSES and Seen.BUG not in comparison.seen:
         plan, comparison = _with_optional_packages(trials, plan, comparison)
     if comparison.seen == (Seen.PASSES, Seen.PASSES):
-        plan, comparison = _with_earlier_release(trials, plan, comparison)
+        plan, comparison = _with_another_release(trials, plan, comparison)
     if Seen.BUG in comparison.seen and Seen.PASSES in comparison.seen:
         _confirm(trials, plan, comparison)
     _keep_what_was_found(plan, comparison)
@@ -84,18 +84,18 @@ def _with_optional_packages(
     return replace(plan, stack=stack, notes=[*plan.notes, note]), again
 
 
-def _with_earlier_release(
+def _with_another_release(
     trials: Trials, plan: Plan, comparison: Comparison
 ) -> tuple[Plan, Comparison]:
-    """The plan and the runs with the newest earlier release that shows the report's symptom."""
+    """The plan and the runs with the first other release that shows the report's symptom."""
     old, new, stack = comparison.old.trial.cell, comparison.new.trial.cell, plan.stack
-    for name, version in stack.earlier:
+    for name, version in stack.others:
         if old.axes.get(name) != stack.reported[name]:
             # The user has corrected the matrix.
             break
         again = _run(trials, [Cell.of({**old.axes, name: version}), new], plan)
         if again.seen == (Seen.BUG, Seen.PASSES) and again.symptom:
-            why = "not stated, and the newest series that shows the bug"
+            why = "the bug shows with this release"
             reported, guessed = stack.reported | {name: version}, stack.guessed | {name: why}
             return replace(plan, stack=replace(stack, reported=reported, guessed=guessed)), again
         plan = replace(plan, notes=[*plan.notes, f"It was tried with {name} {version} too."])

@@ -4,7 +4,7 @@ import re
 
 _HEALTHY = re.compile(
     r"(?i)\b(works?|worked|working|fine|pass(es|ed)|succeed(s|ed)|fixed|ok|downgrad\w+"
-    r"|work-?arounds?)\b"
+    r"|work-?arounds?|dis+ap+ears|(goes|went) away)\b"
 )
 _NEGATED = re.compile(r"(?i)\b(not|no longer|never|stopped|fail(s|ed)?)\b|n't")
 #: What follows one of these is what the reporter wanted to see.
@@ -27,3 +27,15 @@ def introduces_health(caption: str) -> bool:
     if _NEGATED.search(caption):
         return False
     return says_it_works(caption) or bool(EXPECTATION.search(caption))
+
+
+def praises(continuation: str) -> bool | None:
+    """What the words after a block say of it, as in "gives 3, which is correct"."""
+    sentence = re.split(r"[.!?](?:\s|$)|\n", continuation.strip())[0]
+    if not sentence[:1].islower() or CONTRAST.search(sentence):
+        return None
+    if _NEGATED.search(sentence) or re.search(r"\b(wrong|incorrect)", sentence):
+        return False
+    if _HEALTHY.search(sentence) or re.search(r"\b(correct|as expected)", sentence):
+        return True
+    return None

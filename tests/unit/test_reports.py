@@ -50,6 +50,7 @@ ERROR = fenced("KeyError: no such graph node")
             {"scipy": "1.9.0", "numpy": "1.23.1", "python": "3.10"},
         ),
         ("The limit is wrong in sympy 1.9", {"sympy": "1.9"}),
+        ("### Python and NumPy Versions\n>>> show()\n2.1.0\n3.12.3", {"numpy": "2.1.0"}),
         ("<!-- as in torch 1.9 -->\nI have torch 2.6.", {"torch": "2.6"}),
     ],
 )
@@ -209,6 +210,11 @@ def test_the_script_that_is_said_to_work_comes_last(text):
         ("The output is [1, 2].", "[1 2]", "[1 2]", True, "same"),
         (fenced("7  # too many"), "7", "7", True, "same"),
         ("The result of `f(2)` is 1.", "1", "x\n-\n2", True, "fixed"),
+        (fenced("=> <class 'a.B'>"), "<class 'a.B'>", "<class 'a.B'>", True, "same"),
+        ("It yields 1.0 here.", "1.00000", "1.00000", True, "same"),
+        ("It yields 1 here.", "1", "1.0", True, "changed"),
+        ("I have result = 0.0", "0.0", "8.0", True, "fixed"),
+        (f"On one:{fenced('5')}On another:{fenced('6')}", "5", "5", True, None),
         # numpy 2's way of showing a number, a printed version and a warning are no fix.
         (fenced("0.5"), "0.5", "np.float64(0.5)", True, "same"),
         (fenced("1.2.3", "7"), "1.2.3\n7", "4.5.6\na.py:1: UserWarning: x\n  f()\n7", True, "same"),
@@ -284,6 +290,7 @@ def test_a_damaged_report_never_raises():
         ("limit(1/x, x, 0)", ["from sympy import *", "x = Symbol('x')"], ("x",)),
         ("x = Symbol('x', real=True)", ["from sympy import *"], ()),
         ("stats.norm.cdf(math.pi)", ["import math", "from scipy import stats"], ()),
+        ("from sympy.stats import *; E(S(1))", ["from sympy import *"], ()),
         ("import lib; solve(x)", [], ()),
         ("from sympy import *; var('x'); solve(x)", [], ()),
     ],
@@ -306,7 +313,13 @@ def test_a_formula_that_was_printed_is_no_script(caption, count):
 
 @pytest.mark.parametrize(
     ("comment", "found"),
-    [("-1.5", True), ("=> -1.5, should be 2", True), ("should be -1.5", False), ("step 2", False)],
+    [
+        ("np.float64(-1.5)  # why?", True),
+        ("-1.5", True),
+        ("=> -1.5, should be 2", True),
+        ("should be -1.5", False),
+        ("step 2", False),
+    ],
 )
 def test_a_comment_may_give_the_wrong_value(comment, found):
     (report,) = readings(fenced("import onnx", f"print(onnx.f())  # {comment}"))

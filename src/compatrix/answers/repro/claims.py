@@ -8,14 +8,17 @@ CONSTANT = rf"{NUMBER}|-?inf|nan|True|False|None"
 _COLLECTION = r"\w*[\[({][^`\n]*[\])}]"
 _VERB = (
     r"return(?:s|ed|ing)?|prints?|gives?|gave|got|gets?|getting|outputs?|yields?|produces?"
-    r"|evaluates to|results in|actual|result(?=:)"
+    r"|evaluates to|results in|actual|result(?: =|(?=:))"
     r"|(?:output|result|answer|value)(?: of `[^`\n]+`)? (?:is|was)"
 )
 _CLAIM = re.compile(
     rf"(?i)\b(?:{_VERB})(?: (?:the|an?)(?: wrong| incorrect)? (?:answer|result|value|output)"
     rf"(?: of)?)?:? (?:`([^`\n]+)`|({CONSTANT})(?![\w*/-])|(?=\[|array)({_COLLECTION}))"
 )
-_BARE = re.compile(rf"(?m)^(?:[-=]+> *)?((?:{CONSTANT})(?=[ ,;!(]*$)|(?=\[|array){_COLLECTION})")
+_BARE = re.compile(
+    rf"(?m)^(?:[-=]+> *)?((?:{CONSTANT})(?=[ ,;!(]*$| +#)|np\.\w+\((?:{CONSTANT})\)"
+    rf"|(?=\[|array){_COLLECTION})"
+)
 
 
 def claimed_values(text: str, *, is_comment: bool) -> list[str]:

@@ -28,7 +28,7 @@ _OF_SCIPY = ("interpolate", "ndimage", "optimize", "signal", "sparse", "special"
 #: A script that calls one of these without importing it was typed into sympy's own shell.
 _OF_SYMPY = re.compile(
     r"S|Symbol|symbols|sympify|Rational|Eq|Matrix|Poly|Piecewise|Integral|Sum|Limit|Interval"
-    r"|integrate|limit|series|summation|factor|(n|trig)?simplify|(d|n|lin|nonlin)?solve(set)?"
+    r"|integrate|lambdify|limit|series|summation|factor|(n|trig)?simplify|(d|n|lin|nonlin)?solve(set)?"
 )
 #: What that shell defines.
 _SYMBOLS = {
@@ -41,14 +41,17 @@ _SYMBOLS = {
 def with_sympy(script: Script) -> Script:
     """Start it as `isympy` would, with all of sympy and the usual letters."""
     lines = []
-    if any(_OF_SYMPY.fullmatch(name) for name in script.undefined.intersection(script.calls)):
-        if set(script.modules) <= {"sympy", "numpy", "mpmath"}:
-            lines.append("from sympy import *")
-    elif "from sympy import *" not in script.source or script.source.count("import *") > 1:
+    stars = re.findall(r"from ([\w.]+) import \*", script.source)
+    if any(star.partition(".")[0] != "sympy" for star in stars):
         return script
+    if "sympy" not in stars:
+        needs_sympy = any(map(_OF_SYMPY.fullmatch, script.unbound.intersection(script.calls)))
+        if not needs_sympy or not set(script.modules) <= {"sympy", "numpy", "mpmath"}:
+            return script
+        lines.append("from sympy import *")
     letters = [name for name in _SYMBOLS if name in script.unbound]
     # var() defines names that cannot be seen from here.
-    if letters and "var" not in script.calls and (lines or not script.undefined):
+    if letters and "var" not in script.calls:
         lines = ["from sympy import *"]
         lines += [f"{name} = {_SYMBOLS[name].format(name)}" for name in letters]
         script = replace(script, assumed=tuple(letters))

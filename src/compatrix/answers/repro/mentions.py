@@ -136,6 +136,9 @@ def _in_bare_field(block: Block, position: int) -> Iterator[Mention]:
     if not heading:
         return
     field = text[heading.end() :].strip().partition("\n#")[0]
+    # The command that printed them, or a remark, may come first.
+    start = re.search(r"(?m)^\d+\.\d+\.\d", field)
+    field = field[start.start() :] if start else field
     packages = [name for name in ("scipy", "numpy") if name in heading[0].lower()]
     for name, word in zip(packages, field.split(), strict=False):
         version = re.fullmatch(_VERSION, word)

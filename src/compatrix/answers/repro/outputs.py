@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 
 from compatrix.answers.repro.claims import CONSTANT, NUMBER, claimed_values
 from compatrix.answers.repro.quotes import Quote
@@ -14,7 +15,7 @@ _TOKEN = re.compile(rf"{NUMBER}|-?inf\b|\w+|''|[-+*/<>=&|~^%!]+")
 _SCALAR_TYPE = re.compile(r"\bnp\.(?:\w+(?=\()|(True|False)_)")
 _WARNING = re.compile(r"(?m)^.*:\d+: \w*Warning: .*\n(  .*\n)?|^.*\[[WI]:onnxruntime.*\n")
 #: What a reporter writes beside a line of output.
-_REMARK = re.compile(r"(?m)(^|[ \t])(#|<-+)[ \t].*")
+_REMARK = re.compile(r"(?m)(^|[ \t])(#|<-+)[ \t].*|^[-=]+> ")
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,9 @@ class Line:
         return r"^\s*" + r"\s+".join(map(re.escape, self.text.split())) + r"\s*$"
 
     def ends_with(self, other: "Line") -> bool:
-        return self.tokens[-len(other.tokens) :] == other.tokens
+        """People write 1.0 for a printed 1.00000."""
+        ending = self.tokens[-len(other.tokens) :]
+        return list(map(_value, ending)) == list(map(_value, other.tokens))
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,8 @@ class Outputs:
         wrong_line = self._printed_whole(pasted, old) or self._printed_claims(old)
         if wrong_line is None:
             return None
+        if new_output is not None and wrong_line not in self._lines(new_output):
+            return Finding(wrong_line, None)
         return Finding(wrong_line, wrong_line)
 
     def is_as_expected(self, output: str) -> bool:
@@ -141,7 +146,7 @@ class Outputs:
         """The last computed line of a pasted block, all of whose lines were printed in order."""
         for block in pasted:
             remaining = iter(output)
-            if all(line in remaining for line in block):
+            if all(line in remaining for line in block) and not _has_rival(block, pasted, output):
                 # The script prints its own labels whether or not the bug shows.
                 computed = [line for line in block if line.text not in self._source]
                 if computed:
@@ -166,8 +171,19 @@ def _line(text: str) -> Line:
     return Line(tuple(_TOKEN.findall(_SCALAR_TYPE.sub(r"\1", text))), text.strip())
 
 
+def _value(token: str) -> Decimal | str:
+    return Decimal(token) if len(token) < 100 and re.fullmatch(r"-?\d+\.?\d*", token) else token
+
+
 def _holds(text: Line, line: Line) -> bool:
     return f" {' '.join(line.tokens)} " in f" {' '.join(text.tokens)} "
+
+
+def _has_rival(block: list[Line], pasted: list[list[Line]], output: list[Line]) -> bool:
+    """Another block of the same shape was not printed, so this may be the one that is right."""
+    shape = [len(line.tokens) for line in block]
+    rivals = [other for other in pasted if [len(line.tokens) for line in other] == shape]
+    return any(line not in output for rival in rivals for line in rival)
 
 
 def _changes(old: list[Line], new: list[Line]) -> list[tuple[Line, Line | None]]:

@@ -145,7 +145,7 @@ def _other_releases(
 def _find_imported(stack: Rebuilt, script: Script, known: Known) -> None:
     for module in script.modules:
         name = WELL_KNOWN.get(module, package_name(module))
-        if module in WELL_KNOWN or name in known.versions or name in known.added:
+        if module in (*WELL_KNOWN, "matplotlib") or name in (*known.versions, *known.added):
             stack.imported.append(name)
         else:
             # It may be the reporter's own file, and a package of that name anybody's.

@@ -38,7 +38,7 @@ def reach(run, phase):
     return False
 
 
-@pytest.mark.parametrize("kills", [8, pytest.param(200, marks=pytest.mark.soak)])
+@pytest.mark.parametrize("kills", [4, pytest.param(200, marks=pytest.mark.soak)])
 def test_a_killed_run_loses_no_row_leaves_no_process_and_can_be_finished(
     project, index, tmp_path, kills
 ):

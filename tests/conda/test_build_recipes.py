@@ -124,6 +124,7 @@ def test_a_killed_build_leaves_no_process_and_no_package(toast, tmp_path, kills)
     assert [report["outcome"] for report in built(toast, *axes)] == ["built"]
 
 
+@pytest.mark.soak
 def test_a_lock_installs_after_its_build_has_gone(toast, one_cell, tmp_path):
     recipe = toast.write("toast/recipe.yaml", V1).parent
     source, cell = one_cell({"python": "3.11", "variant.flavour": "rye"}, recipe=str(recipe))
@@ -207,6 +208,7 @@ def test_only_a_noarch_recipe_is_built_for_a_foreign_cell(toast, one_cell):
     assert (raised.value.outcome, raised.value.stage) == ("not-run", "build")
 
 
+@pytest.mark.soak
 def test_a_feedstock_lints_and_renders_the_matrixs_variants(real_project):
     matrix = ("-m", ROOT / "recipe/matrix.yaml", "--profile", "feedstock")
     platforms = ("--axis", "platform=linux-64,osx-arm64")

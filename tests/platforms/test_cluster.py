@@ -142,9 +142,12 @@ def test_gpu_cells_go_to_the_gpu_and_are_errors_once_it_is_lost(project, cluster
     with_gpu = {"PATH": f"{program.parent}:{os.environ['PATH']}", "CUDA_VISIBLE_DEVICES": "0"}
     cluster.add_workers({"CUDA_VISIBLE_DEVICES": ""}, {"GATE": str(gate), **with_gpu})
     patience = {"DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "3s"}
-    words = ("--only", "beta=1.0.0,2.0.0", "--only", "platform=linux-64")
+    # One cell at a time, since Dask chooses the order of two.
+    here = ("--only", "platform=linux-64")
+    rows = project.run("--scheduler", cluster.address, *here, "--only", "beta=1.0.0")
+    assert rows.one(case="case", outcome="pass")["gpu"] == "Card, driver 1.0"
+    words = (*here, "--only", "beta=2.0.0")
     status, rows, _ = run_and_kill(project, cluster, gate, *words, env=patience)
-    assert rows.one(beta="1.0.0", case="case", outcome="pass")["gpu"] == "Card, driver 1.0"
     assert (status, {row["outcome"] for row in rows.where(beta="2.0.0")}) == (3, {"error"})
 
 

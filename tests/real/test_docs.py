@@ -22,7 +22,12 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("tables
 )
 @pytest.mark.parametrize(
     "page",
-    ["tutorial.md", "how-to.md", "repro.md", pytest.param("answers.md", marks=pytest.mark.soak)],
+    [
+        "tutorial.md",
+        "repro.md",
+        pytest.param("how-to.md", marks=pytest.mark.soak),
+        pytest.param("answers.md", marks=pytest.mark.soak),
+    ],
 )
 def test_a_page_runs_from_top_to_bottom(real_project, page):
     """A block with `file=NAME` is written out, and `...` stands for the rest of a line."""

@@ -50,6 +50,7 @@ def test_signatures_tell_which_types_and_opsets_load(real_project):
     assert outcomes(rows.where(route="call")) == expected
 
 
+@pytest.mark.soak
 @pytest.mark.xdist_group("torch")
 def test_a_dropped_argument_is_found_and_written_out_as_a_case(real_project):
     stack = (*ONNX, "--axis", "torch=2.5.1", "--route", "onnx-torchscript", "-j1")

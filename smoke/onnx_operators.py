@@ -3,6 +3,8 @@
 # [tool.compatrix]
 # self-contained = true
 # tags = ["operators"]
+# # What ONNX holds a back end to.
+# rtol = 1e-3
 # timeout = 120
 # ///
 """ONNX's own node tests, from the installed onnx, each held to its stored outputs."""

@@ -75,3 +75,12 @@ def test_a_file_that_is_no_model_is_refused_by_name(real_project, content):
     if content is not None:
         real_project.write("broken.onnx", content)
     assert "broken.onnx" in real_project.cli("doctor", "broken.onnx", status=2).stderr
+
+
+def test_a_test_whose_stored_outputs_are_wrong_is_not_held_against_the_runtime(doctor):
+    """onnx 1.14.1 stored wrong outputs for two of its tests of Resize."""
+    graph = """g (float[1, 1, 2, 2] x, float[4] scales) => (float[1, 1, ?, ?] y) {
+        y = Resize(x, "", scales)
+    }"""
+    answer = doctor(graph)
+    assert (answer["verdict"], answer["passed"]) == ("no recorded failure", ["Resize"])

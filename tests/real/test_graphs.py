@@ -74,6 +74,8 @@ def test_expected_outputs_are_held_to_and_a_third_opinion_takes_a_side(real_proj
     assert "ONNX Runtime is outvoted" in first.one(case="stated::min")["cause"]
     assert "the expected outputs are outvoted" in first.one(case="stated::wrong")["cause"]
     assert "outvoted" not in first.one(case="stated::undecided")["cause"]
+    outvoted = [row["case"] for row in first if "expected_outvoted" in row["metrics"]]
+    assert outvoted == ["stated::wrong"]
 
 
 def test_inputs_are_generated_for_every_type_or_else_asked_for(real_project):

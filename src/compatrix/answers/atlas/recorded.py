@@ -37,7 +37,7 @@ class Recorded:
                     rows.append(row)
         #: For each item of `onnx_signatures`, whether each runtime loaded it.
         self.loads: dict[str, dict[str, bool]] = defaultdict(dict)
-        #: The rows of the other suites, which ran something.
+        #: The rows of the other suites, which ran something. A test that is itself wrong is left out.
         self.runs: list[Row] = []
         self.out_of_date: set[str] = set()
         for row in staleness.marked(merge(rows)):
@@ -46,7 +46,7 @@ class Recorded:
             elif case_of(row.case) == operators.SIGNATURES:
                 loaded = self.loads[item_of(row.case)]
                 loaded[runtime_of(row)] = loaded.get(runtime_of(row), True) and not row.failed
-            else:
+            elif "expected_outvoted" not in row.metrics:
                 self.runs.append(row)
         #: Those on which loading was tried.
         self.runtimes = in_order(version for seen in self.loads.values() for version in seen)

@@ -39,5 +39,6 @@ def _second_opinion(graph: GraphCase, outputs: list[values.Value]) -> str:
     if not graph.against_expected(theirs).worst:
         return "OpenVINO is outvoted, as ONNX Runtime gives what was expected"
     if not graph.compared(theirs, outputs).worst:
+        graph.job.measure(expected_outvoted=1)
         return "ONNX Runtime agrees with OpenVINO, so the expected outputs may be at fault"
     return "ONNX Runtime agrees with neither"

@@ -31,4 +31,5 @@ def _third_opinion(graph: GraphCase, outputs: list[values.Value]) -> str:
         return f"{onnx_reference.NAME} does not decide between them"
     if with_case:
         return f"ONNX Runtime is outvoted, as {onnx_reference.NAME} gives what was expected"
+    graph.job.measure(expected_outvoted=1)
     return f"{EXPECTED} are outvoted, as {onnx_reference.NAME} agrees with ONNX Runtime"

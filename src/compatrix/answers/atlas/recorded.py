@@ -37,7 +37,7 @@ class Recorded:
                     rows.append(row)
         #: For each item of `onnx_signatures`, whether each runtime loaded it.
         self.loads: dict[str, dict[str, bool]] = defaultdict(dict)
-        #: The rows of the other suites, which ran something. A test that is itself wrong is left out.
+        #: The rows of the other suites, which ran something, but for tests that are wrong.
         self.runs: list[Row] = []
         self.out_of_date: set[str] = set()
         for row in staleness.marked(merge(rows)):

@@ -66,7 +66,7 @@ import {runtime}
 from onnx.backend.test.case import node
 
 importlib.import_module("onnx.backend.test.case.node.{module}")
-(test,) = [one for one in node._NodeTestCases if one.name == "{name}"]
+test = {{one.name: one for one in node._NodeTestCases}}["{name}"]
 test.model.ir_version = {ir_version}
 onnx.save(test.model, "model.onnx")
 
@@ -92,7 +92,8 @@ options = onnxruntime.SessionOptions()
 options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.{level}
 {name} = onnxruntime.InferenceSession("model.onnx", options).run(None, feed)"""
 OPENVINO = """\
-compiled = openvino.Core().compile_model("model.onnx", "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+settings = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": 1}
+compiled = openvino.Core().compile_model("model.onnx", "CPU", settings)
 given = {port: feed[min(port.get_names() & feed.keys())] for port in compiled.inputs}
 actual = compiled(given).to_tuple()"""
 CHAIN = """\

@@ -71,6 +71,8 @@ def write(out: Path) -> None:
             if suite == "onnx_patterns":
                 # The unoptimised graph is only a witness there. If it fails, the other row says so.
                 rows = [row for row in rows if row.route == "ort-optimized"]
+            # So is ONNX Runtime in a cell of OpenVINO's.
+            rows = [row for row in rows if "openvino" not in row.axes or row.route == "openvino"]
             cells = {row.cell for row in rows}
             rows += [row for row in installs if row.cell in cells]
             with lzma.open(HERE / f"{suite}.jsonl.xz", "wt", encoding="utf-8", preset=9) as stream:

@@ -2,6 +2,7 @@
 
 import functools
 import http.server
+import itertools
 import threading
 from dataclasses import replace
 from urllib.parse import quote
@@ -265,6 +266,21 @@ def test_an_operator_says_since_when_it_works_in_which_types_and_where_it_is_wro
     expect(page.locator("p.wrong")).to_have_text(["✕wrong numbers on torch 2.11.0"])
     show(page, "operators?name=Gelu")
     expect(page.locator("main")).to_contain_text("That is not a pass")
+
+
+def test_wrong_numbers_are_laid_neither_on_a_bystander_nor_on_a_wrong_test(visit, row, tmp_path):
+    rows = []
+    for axis, version in itertools.product(("onnxruntime", "openvino"), ("1.1", "1.2")):
+        for test, metrics in (("test_abs", {}), ("test_neg", {"expected_outvoted": 1})):
+            case = f"onnx_operators::{test}"
+            differs = {"outcome": "mismatch", "cause": "differs", "metrics": metrics}
+            rows.append(row({axis: version}, case, "ort-unoptimized", **differs))
+    publish(rows, tmp_path)
+    page = visit("operators?name=Abs", base=tmp_path)
+    expect(page.locator("p.wrong")).to_have_text(["✕wrong numbers on onnxruntime 1.1, 1.2"])
+    show(page, "operators?name=Neg")
+    expect(page.locator("p.disputed")).to_contain_text(["that test may be at fault"])
+    expect(page.locator("p.wrong")).to_have_count(0)
 
 
 def test_each_of_many_items_opens_its_own_log(visit, atlas):

@@ -14,6 +14,8 @@ from compatrix.model.keys import CheckKey, RowKey
 from compatrix.model.outcome import FAILURES, Outcome
 
 SCHEMA = 2
+#: The metric of a mismatch in which a third opinion sides against the expected outputs.
+EXPECTED_OUTVOTED = "expected_outvoted"
 
 Texts = Mapping[str, str]
 Names = Sequence[str]

@@ -8,7 +8,7 @@ from pathlib import Path
 from compatrix.answers.atlas.graph import Graph
 from compatrix.model.keys import case_of, item_of
 from compatrix.model.outcome import Outcome
-from compatrix.model.row import Row
+from compatrix.model.row import EXPECTED_OUTVOTED, Row
 from compatrix.results import jsonl, operators, staleness
 from compatrix.results.merge import merge
 from compatrix.results.summary import version_order
@@ -46,7 +46,7 @@ class Recorded:
             elif case_of(row.case) == operators.SIGNATURES:
                 loaded = self.loads[item_of(row.case)]
                 loaded[runtime_of(row)] = loaded.get(runtime_of(row), True) and not row.failed
-            elif "expected_outvoted" not in row.metrics:
+            elif EXPECTED_OUTVOTED not in row.metrics:
                 self.runs.append(row)
         #: Those on which loading was tried.
         self.runtimes = in_order(version for seen in self.loads.values() for version in seen)

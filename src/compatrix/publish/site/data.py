@@ -10,8 +10,9 @@ from dataclasses import replace
 from typing import Any
 
 from compatrix.model.keys import CheckKey, case_of
+from compatrix.model.names import requirement_name
 from compatrix.model.outcome import FAILURES, OUTCOMES
-from compatrix.model.row import Row
+from compatrix.model.row import EXPECTED_OUTVOTED, Row
 from compatrix.publish.site.cases import CaseText
 from compatrix.publish.site.cells import (
     CellRows,
@@ -35,6 +36,7 @@ from compatrix.results.summary import (
     telling_case,
     version_order,
 )
+from compatrix.routes import registry
 
 MAX_CAUSE = 1000
 
@@ -71,6 +73,7 @@ def summary(
         "limitsCase": LIMITS_CASE,
         # The page has no rule of its own for what a row says to each question.
         "routes": [[route, _answers(samples[route])] for route in routes_of(tallies)],
+        "routeNeeds": [[route, _needs(route)] for route in routes_of(tallies)],
         "hasOperators": any(is_suite(name) for tally in tallies for name in tally.cases),
         "makers": sorted(makers, key=version_order),
         "axes": list(axes.items()),
@@ -109,12 +112,14 @@ def full_table(cells: Sequence[CellRows], cases: Mapping[str, CaseText]) -> Json
                     versions.setdefault(name, set()).add(version)
             # The samples of one operator that give wrong numbers are one finding.
             subject = telling_case(row) and (operator_of(row.case) or row.case)
-            message = (row.outcome, row.cause, row.known, subject)
+            outvoted = EXPECTED_OUTVOTED in row.metrics
+            message = (row.outcome, row.cause, row.known, outvoted, subject)
             if message not in message_numbers:
                 # Messages that differ only in their numbers have one cause.
                 cause = causes.number([row.outcome, cause_signature(row.cause), subject])
                 text = (row.cause or "")[:MAX_CAUSE]
-                message_numbers[message] = messages.number([cause, row.outcome, text, row.known])
+                fields = [cause, row.outcome, text, row.known, outvoted]
+                message_numbers[message] = messages.number(fields)
             packed += [
                 check_numbers[row.check],
                 _OUTCOME_NUMBERS[row.outcome],
@@ -141,6 +146,12 @@ def full_table(cells: Sequence[CellRows], cases: Mapping[str, CaseText]) -> Json
             [name, sorted(versions[name], key=version_order)] for name in sorted(versions)
         ],
     }
+
+
+def _needs(route: str) -> list[str]:
+    """The packages that a route itself runs. Empty for a route that is not installed here."""
+    declared = registry.by_name().get(route)
+    return sorted(map(requirement_name, declared.needs)) if declared else []
 
 
 def _check_kind(row: Row) -> Json:

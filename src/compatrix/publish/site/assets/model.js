@@ -63,7 +63,7 @@ function causeKey(cause, outcome, text) {
 
 function unpackTable(data) {
   const locks = data.locks.map(unpackLock);
-  const messages = data.messages.map(([cause, outcome, text, known]) => ({ cause: causeKey(cause, outcome, text), text, known }));
+  const messages = data.messages.map(([cause, outcome, text, known, outvoted]) => ({ cause: causeKey(cause, outcome, text), text, known, outvoted }));
   const checks = data.checks.map(([kind, name, operator, dtype]) => ({ ...data.checkKinds[kind], name, operator, dtype }));
   const rows = [];
   cells.forEach((cell, cellNumber) => {

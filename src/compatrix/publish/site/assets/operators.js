@@ -22,16 +22,27 @@ function sinceWhen(rows, axis) {
   return `on ${axis.name} ${values.at(-1)}, the newest tried: ${inWords(new Sum(byValue.get(values.at(-1))).checks)}`;
 }
 
+/** The axes that can speak for a route: ONNX Runtime's verdict says nothing of the OpenVINO beside it. */
+function sidesOf(route, rows) {
+  const sides = varying.filter((axis) => valuesAmong(axis, rows).length);
+  const needs = new Map(site.routeNeeds).get(route);
+  const needed = sides.filter((axis) => needs.includes(axis.name));
+  if (needed.length) return needed;
+  return sides.length ? sides : [axes[0]];
+}
+
 function routeStrips(route, rows, filters) {
   const [routes, types] = [dimensions.get("route"), dimensions.get("type")];
-  const sides = varying.filter((axis) => valuesAmong(axis, rows).length);
-  if (!sides.length) sides.push(axes[0]);
-  return h("article.card.route", h("h3", route), sides.map((axis) => {
+  return h("article.card.route", h("h3", route), sidesOf(route, rows).map((axis) => {
     const own = rows.filter((row) => axis.of(row) != null);
-    const wrong = valuesAmong(axis, own.filter((row) => row.outcome === "mismatch"));
+    const differing = own.filter((row) => row.outcome === "mismatch");
+    const wrong = valuesAmong(axis, differing.filter((row) => !row.message.outvoted));
+    const disputed = valuesAmong(axis, differing.filter((row) => row.message.outvoted));
+    const versions = (values) => `${axis.name} ${inRanges(values, valuesAmong(axis, own))}`;
     return [
       h("p.since", sinceWhen(own, axis)),
-      wrong.length > 0 && h("p.wrong", sign("fail"), `wrong numbers on ${axis.name} ${inRanges(wrong, valuesAmong(axis, own))}`),
+      wrong.length > 0 && h("p.wrong", sign("fail"), `wrong numbers on ${versions(wrong)}`),
+      disputed.length > 0 && h("p.disputed", `On ${versions(disputed)}, a second implementation agrees with it against a test's stored outputs, so that test may be at fault.`),
       grid(routes, axis, own, filters),
       valuesAmong(types, own).length > 0 && grid(types, axis, own, [...filters, ["route", route]]),
     ];

@@ -51,8 +51,8 @@ def test_a_pair_that_the_optimiser_gets_wrong_is_named_with_its_versions(doctor)
         y = MaxPool <kernel_shape = [2, 2]> (padded)
     }"""
     answer = doctor(graph, status=1)
-    (pair,) = [one for one in answer["failures"] if one["check"] == "Pad → MaxPool"]
-    assert pair["outcome"] == "mismatch"
+    (pair,) = [one for one in answer["failures"] if one["outcome"] == "mismatch"]
+    assert pair["check"] == "Pad → MaxPool"
     assert "1.20.1" in pair["versions"]
     assert "1.32.0" not in pair["versions"]
 
@@ -80,7 +80,7 @@ def test_a_file_that_is_no_model_is_refused_by_name(real_project, content):
 def test_a_test_whose_stored_outputs_are_wrong_is_not_held_against_the_runtime(doctor):
     """onnx 1.14.1 stored wrong outputs for two of its tests of Resize."""
     graph = """g (float[1, 1, 2, 2] x, float[4] scales) => (float[1, 1, ?, ?] y) {
-        y = Resize(x, "", scales)
+        y = Resize(x, , scales)
     }"""
     answer = doctor(graph)
     assert (answer["verdict"], answer["passed"]) == ("no recorded failure", ["Resize"])

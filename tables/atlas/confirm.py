@@ -26,6 +26,7 @@ from compatrix.results.operators import chain_of, operator_of
 from compatrix.results.summary import version_order
 
 HERE = Path(__file__).resolve().parent
+UV = find_uv_bin()
 SUITES = ("onnx_operators", "onnx_patterns", "torch_operators")
 #: For each route, the package whose versions a finding names.
 PACKAGES = {
@@ -51,15 +52,15 @@ def packages_of(row: Row) -> dict[str, str]:
 
 def repeat(rows: list[Row]) -> None:
     """For rows of one suite with the same packages. Each gains `script`, `confirmed` and `said`."""
-    uv, first = find_uv_bin(), rows[0]
+    first = rows[0]
     pins = [f"{name}=={version}" for name, version in packages_of(first).items()]
     checks = [[row["case"].partition("::")[2], row["route"]] for row in rows]
     request = json.dumps({"suite": first["case"].partition("::")[0], "checks": checks})
     with tempfile.TemporaryDirectory() as folder:
         python = f"{folder}/venv/bin/python"
-        venv = [uv, "venv", "-q", "-p", first["axes"]["python"], f"{folder}/venv"]
+        venv = [UV, "venv", "-q", "-p", first["axes"]["python"], f"{folder}/venv"]
         subprocess.run(venv, check=True)
-        subprocess.run([uv, "pip", "install", "-q", "--no-deps", "-p", python, *pins], check=True)
+        subprocess.run([UV, "pip", "install", "-q", "--no-deps", "-p", python, *pins], check=True)
         done = subprocess.run(
             [python, HERE / "scripts.py"],
             input=request,
@@ -100,7 +101,7 @@ def keep_smallest(route: str, subject: str, rows: list[Row]) -> tuple[Row, str]:
         route == "onnx-dynamo"
     )
     pins = ", ".join(f'"{name}=={packages_of(row)[name]}"' for name in sorted({*wanted, "numpy"}))
-    head = f"# /// script\n# dependencies = [{pins}]\n# ///\n# ruff: noqa: E501, I001\n# fmt: off\n"
+    head = f"# /// script\n# dependencies = [{pins}]\n# ///\n# fmt: off\n"
     head += (
         f'"""{subject} on {route}: this ends in an AssertionError while the fault is there."""\n\n'
     )
@@ -136,7 +137,8 @@ def write_findings(rows: list[Row]) -> None:
 
 
 def main() -> int:
-    suites = sys.argv[1:] or SUITES
+    published = [suite for suite in SUITES if (HERE / f"{suite}.jsonl.xz").exists()]
+    suites = sys.argv[1:] or published
     rows = [row for suite in suites for row in mismatches(suite)]
     groups = defaultdict(list)
     for row in rows:

@@ -1,0 +1,36 @@
+# /// script
+# dependencies = ["numpy==1.26.4", "onnx==1.24.0", "onnxruntime==1.29.0"]
+# ///
+# fmt: off
+"""Gemm → Transpose on ort-optimized: this ends in an AssertionError while the fault is there."""
+
+import numpy as np
+import onnx
+import onnxruntime
+
+GRAPH = """
+<
+   ir_version: 8,
+   opset_import: ["" : 17]
+>
+chain (float[6, 6] x) => (float[6, 6] v1)
+   <float[6, 6] c0 =  {4, -2, 2, 2, 2, -1, 2, 1, 4, -2, -2, 4, 1, -1, -2, -1, -1, -2, -1, 4, 2, -2,
+      2, -2, 1, 2, -2, -1, 2, 2, 2, -2, -1, -1, -1, -2},  float[6, 6] v0>
+{
+   v0 = Gemm (x,  c0)
+   v1 = Transpose <perm: ints = [0,  1]> (v0)
+}
+"""
+onnx.save(onnx.parser.parse_model(GRAPH), "model.onnx")
+values = np.random.RandomState(0).randint(-12, 13, (6, 6)) / 4
+feed = {"x": values.astype("float32")}
+
+options = onnxruntime.SessionOptions()
+options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+expected = onnxruntime.InferenceSession("model.onnx", options).run(None, feed)
+
+options = onnxruntime.SessionOptions()
+options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
+actual = onnxruntime.InferenceSession("model.onnx", options).run(None, feed)
+
+np.testing.assert_allclose(actual[0], expected[0], rtol=1e-3, atol=1e-4)

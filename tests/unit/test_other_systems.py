@@ -46,3 +46,19 @@ def test_a_process_that_ends_during_the_scan_does_not_stop_it(monkeypatch):
     monkeypatch.setattr(psutil.Process, "environ", as_on_macos)
     janitor.kill_marked(mark)
     assert child.wait(10) == -9
+
+
+def test_a_process_in_the_middle_of_exec_is_found(monkeypatch):
+    """Linux shows it as running, with no variables."""
+    mark = f"test-{os.getpid()}-"
+    child = subprocess.Popen(["sleep", "60"], env={**os.environ, janitor.MARKER: mark})
+    environ = psutil.Process.environ
+    blanks = [{}, {}]
+
+    def blank_at_first(process):
+        return blanks.pop() if blanks else environ(process)
+
+    monkeypatch.setattr(psutil.Process, "environ", blank_at_first)
+    monkeypatch.setattr(psutil.Process, "status", lambda process: psutil.STATUS_RUNNING)
+    janitor.kill_marked(mark, spare=set(psutil.pids()) - {child.pid})
+    assert child.wait(10) == -9

@@ -4,7 +4,12 @@ import contextlib
 import os
 import signal
 import sys
+import time
 from collections.abc import Collection
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import psutil
 
 MARKER = "COMPATRIX_PROCESS"
 
@@ -22,13 +27,24 @@ def kill_marked(prefix: str, spare: Collection[int] = ()) -> None:
             # On macOS, environ() raises SystemError for a process that ends meanwhile.
             with contextlib.suppress(psutil.Error, OSError, SystemError):
                 process = psutil.Process(pid)
-                if process.environ().get(MARKER, "").startswith(prefix):
+                if _mark_of(process).startswith(prefix):
                     for victim in (process, *process.children(recursive=True)):
                         with contextlib.suppress(psutil.Error):
                             victim.kill()
                     found = True
         if not found:
             return
+
+
+def _mark_of(process: "psutil.Process") -> str:
+    """Linux shows no variables for a process in the middle of exec(), so wait for such a one."""
+    for _ in range(20):
+        is_busy = process.status() in ("running", "disk-sleep")
+        variables = process.environ()
+        if variables or not is_busy:
+            break
+        time.sleep(0.01)
+    return variables.get(MARKER, "")
 
 
 def main(prefix: str) -> None:

@@ -43,6 +43,7 @@ class Job:
         self.cwd = Path(data["cwd"])
         self.data = data
         self._pid = os.getpid()
+        self._stage = ""
 
     @property
     def handover(self) -> Path:
@@ -59,7 +60,9 @@ class Job:
         if name not in STAGES:
             cause = f"job.stage({name!r}): a stage is run, compile, export, load or match"
             raise Verdict(Outcome.ERROR, cause)
-        self.tell({"stage": name})
+        if name != self._stage:
+            self.tell({"stage": name})
+            self._stage = name
 
     def measure(self, /, **metrics: float) -> None:
         """Add numbers to the row's `metrics`. JSON has no infinity or NaN, so those are dropped."""
@@ -77,6 +80,7 @@ class Job:
         """The same job for one item, which has folders of its own."""
         job = copy.copy(self)
         job.item = name
+        job._stage = ""
         job.options = dict(self.options)
         folder = item_folder(name)
         job._handover = self._handover / folder
@@ -90,8 +94,8 @@ class Job:
             return
         if self.item:
             event = {**event, "item": self.item}
-        with open(self.data["report"], "a", encoding="utf-8") as stream:
-            stream.write(json.dumps(event) + "\n")
+        with open(self.data["report"], "ab") as stream:
+            stream.write(json.dumps(event).encode() + b"\n")
 
 
 def item_folder(name: str) -> str:

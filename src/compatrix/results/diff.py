@@ -9,6 +9,7 @@ from typing import Any
 from compatrix.model.keys import CheckKey
 from compatrix.model.outcome import FAILURES, Outcome
 from compatrix.model.row import Outdated, Row, case_version
+from compatrix.results.keys import keys_of, wholes_of
 from compatrix.results.merge import NO_VERDICT
 from compatrix.results.rowsets import InMemory, Union
 from compatrix.results.staleness import Staleness
@@ -24,8 +25,8 @@ KINDS = {
     "new": "New",
     "lost": "No longer run",
 }
-#: A verdict against the check. What is `blocked` has its verdict in the row that blocks it.
-_AGAINST = (*FAILURES, Outcome.CONFLICT, Outcome.UNAVAILABLE)
+#: What is `blocked` has its verdict in the row that blocks it.
+_VERDICTS = frozenset((Outcome.PASS, *FAILURES, Outcome.CONFLICT, Outcome.UNAVAILABLE))
 _signature = functools.lru_cache(maxsize=4096)(cause_signature)
 
 #: A version before and after; None where the package was absent.
@@ -165,13 +166,15 @@ def changes_between(
 
 
 def _in_cell(before: Sequence[Row], after: Sequence[Row]) -> Iterator[Change]:
-    old = {row.check: row for row in before}
-    new = {row.check: row for row in after}
+    old = dict(zip(keys_of(before), before, strict=True))
+    new = dict(zip(keys_of(after), after, strict=True))
     makers = _replaced_makers(old, new)
     # A check that dies as a whole has a row of another key than its items had.
     passed: dict[CheckKey, Row] = {}
     if old.keys() != new.keys():
-        passed = {key.whole: row for key, row in old.items() if row.outcome == Outcome.PASS}
+        for whole, row in zip(wholes_of(list(old)), old.values(), strict=True):
+            if row.outcome == Outcome.PASS:
+                passed[whole] = row
     unmatched = dict(old)
     for key, row in new.items():
         if key.made_with in makers:
@@ -198,7 +201,7 @@ def _replaced_makers(old: Mapping[CheckKey, Row], new: Mapping[CheckKey, Row]) -
 
 
 def _has_verdict(row: Row) -> bool:
-    return row.outcome == Outcome.PASS or row.outcome in _AGAINST
+    return row.outcome in _VERDICTS
 
 
 def _kind(old: Row | None, new: Row) -> str | None:
@@ -209,8 +212,9 @@ def _kind(old: Row | None, new: Row) -> str | None:
     if not _has_verdict(old):
         return "new"
     if old.outcome == new.outcome:
-        same = not new.failed or _signature(old.cause) == _signature(new.cause)
-        return None if same or new.outcome == Outcome.FLAKY else "changed"
+        if old.cause == new.cause or not new.failed or new.outcome == Outcome.FLAKY:
+            return None
+        return None if _signature(old.cause) == _signature(new.cause) else "changed"
     # One run of a flaky check proves neither a fix nor a regression.
     if Outcome.FLAKY in (old.outcome, new.outcome):
         return "flaky"

@@ -1,12 +1,13 @@
 """Rows as JSON Lines, the form in which they travel."""
 
 import contextlib
+import functools
 import gzip
 import io
 import json
 import lzma
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -92,7 +93,17 @@ def parse(line: bytes, path: Path, number: int, previous: Row | None) -> Row:
             row.builds = previous.builds
         if row.other_packages == previous.other_packages:
             row.other_packages = previous.other_packages
+        else:
+            # The rows of several makers take turns.
+            row.other_packages = _shared(tuple(row.other_packages.items()))
+    if row.made_with:
+        row.made_with = _shared(tuple(row.made_with.items()))
     return from_schema_1(row) if row.schema == 1 else row
+
+
+@functools.lru_cache(maxsize=256)
+def _shared(items: tuple[tuple[str, str], ...]) -> Mapping[str, str]:
+    return dict(items)
 
 
 def _limited_lines(path: Path) -> Iterator[tuple[int, bytes]]:

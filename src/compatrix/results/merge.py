@@ -1,6 +1,7 @@
 """One table from the rows of many runs, and what it lacks."""
 
 import datetime
+import functools
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,6 +12,7 @@ from compatrix.model.check import Check
 from compatrix.model.keys import ENV_KEY, CheckKey
 from compatrix.model.outcome import OUTCOMES, Outcome
 from compatrix.model.row import GONE, Row, case_version
+from compatrix.results.keys import keys_of, wholes_of
 from compatrix.results.store import Store
 
 #: These say nothing of a cell. An `error` outranks `not-run`: someone tried, and must try again.
@@ -41,25 +43,29 @@ def by_cell(rows: Iterable[Row]) -> dict[str, list[Row]]:
     return cells
 
 
-def merge_cell(rows: Iterable[Row]) -> dict[CheckKey, Row]:
+def merge_cell(rows: Sequence[Row]) -> dict[CheckKey, Row]:
     """`merge` for the rows of one cell, in the order of their keys."""
-    runs: dict[CheckKey, list[Row]] = defaultdict(list)
-    for row in rows:
-        runs[row.check.whole].append(row)
-    best: dict[CheckKey, Row] = {}
-    for whole, group in runs.items():
-        if len(group) == 1 and group[0].case == whole.case:
-            best[whole] = group[0]
-        else:
-            best.update(_merge_check(group))
+    keys = keys_of(rows)
+    wholes = wholes_of(keys)
+    if keys == wholes and len(set(keys)) == len(keys):
+        # No items, and one run of each check.
+        best = dict(zip(keys, rows, strict=True))
+    else:
+        runs: dict[CheckKey, list[tuple[CheckKey, Row]]] = defaultdict(list)
+        for whole, key, row in zip(wholes, keys, rows, strict=True):
+            runs[whole].append((key, row))
+        best = {}
+        for whole, group in runs.items():
+            best.update(_merge_check(whole, group))
     return {key: best[key] for key in sorted(best)}
 
 
-def _merge_check(rows: list[Row]) -> dict[CheckKey, Row]:
-    """The rows that count among those of one check and its items."""
+def _merge_check(whole: CheckKey, runs: list[tuple[CheckKey, Row]]) -> dict[CheckKey, Row]:
+    """The rows that count among those of one check and its items, each given with its key."""
+    if len(runs) == 1:
+        return dict(runs)
     best: dict[CheckKey, Row] = {}
-    for row in _of_newest_case(rows):
-        key = row.check
+    for key, row in _of_newest_case(runs):
         if key not in best or _replaces(row, best[key]):
             best[key] = row
     if len(best) == 1:
@@ -67,18 +73,19 @@ def _merge_check(rows: list[Row]) -> dict[CheckKey, Row]:
     newest = best[max(best, key=lambda key: (_rank(best[key]), key))]
     if newest.outcome in NO_VERDICT:
         return best
-    return {key: row for key, row in best.items() if _belongs_with(row, newest, key == key.whole)}
+    return {key: row for key, row in best.items() if _belongs_with(row, newest, key == whole)}
 
 
-def _of_newest_case(rows: list[Row]) -> list[Row]:
+def _of_newest_case(runs: list[tuple[CheckKey, Row]]) -> list[tuple[CheckKey, Row]]:
     """A verdict on a case as it was must not outlive an `error` on the case as it is."""
     # A row that left the check out says nothing of which version is being run.
-    tried = [row for row in rows if row.case_hash and row.outcome != Outcome.NOT_RUN]
-    if len({case_version(row.case_hash) for row in tried}) < 2:
-        return rows
+    tried = [row for _, row in runs if row.case_hash and row.outcome != Outcome.NOT_RUN]
+    hashes = {row.case_hash for row in tried}
+    if len(set(map(case_version, hashes))) < 2:
+        return runs
     newest = max(tried, key=lambda row: (moment(row.time), _rank(row), row.case_hash))
     current = ("", case_version(newest.case_hash))
-    return [row for row in rows if case_version(row.case_hash) in current]
+    return [(key, row) for key, row in runs if case_version(row.case_hash) in current]
 
 
 def _belongs_with(row: Row, newest: Row, is_whole: bool) -> bool:
@@ -111,10 +118,10 @@ def merge_into(store: Store, cell: str, arrived: list[Row]) -> list[Row]:
     return merged
 
 
-def _by_check(rows: Iterable[Row]) -> dict[CheckKey, list[Row]]:
+def _by_check(rows: Sequence[Row]) -> dict[CheckKey, list[Row]]:
     groups: dict[CheckKey, list[Row]] = defaultdict(list)
-    for row in rows:
-        groups[row.check.whole].append(row)
+    for whole, row in zip(wholes_of(keys_of(rows)), rows, strict=True):
+        groups[whole].append(row)
     return groups
 
 
@@ -128,9 +135,14 @@ def moment(text: str) -> datetime.datetime:
 
 
 def _rank(row: Row) -> tuple[int, datetime.datetime, int]:
-    standing = NO_VERDICT.index(row.outcome) if row.outcome in NO_VERDICT else len(NO_VERDICT)
+    return _rank_of(row.outcome, row.time)
+
+
+@functools.lru_cache(maxsize=1024)
+def _rank_of(outcome: Outcome, time: str) -> tuple[int, datetime.datetime, int]:
+    standing = NO_VERDICT.index(outcome) if outcome in NO_VERDICT else len(NO_VERDICT)
     # Of two verdicts with one time, the worse counts.
-    return standing, moment(row.time), -OUTCOMES.index(row.outcome)
+    return standing, moment(time), -OUTCOMES.index(outcome)
 
 
 def _replaces(row: Row, held: Row) -> bool:
@@ -169,7 +181,10 @@ class Gaps:
 
     def add(self, rows: Sequence[Row]) -> None:
         """All the rows of one cell."""
-        checks = {row.check.whole: row.options for row in rows if row.out_of_date not in GONE}
+        checks = {}
+        for whole, row in zip(wholes_of(keys_of(rows)), rows, strict=True):
+            if row.out_of_date not in GONE:
+                checks[whole] = row.options
         if not checks:
             return
         cell, keys = Cell(rows[0].cell, rows[0].axes), frozenset(checks)

@@ -34,6 +34,7 @@ OTHER_TABLES = (
 INSERT = "INSERT INTO rows VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 
 _SHORT_LOG = 1024
+_STACKS_KEPT = 256
 _COMPRESS_ABOVE = 4096
 # Large, and the same in most rows of a cell, so they are stored and decoded once.
 _STACK = ("packages", "builds", "other_packages")
@@ -61,19 +62,17 @@ class Records:
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
-        self._stack = functools.lru_cache(maxsize=256)(self._read_stack)
-        self._last_stack: tuple[object, int] = (None, 0)
+        self._stack = functools.lru_cache(maxsize=_STACKS_KEPT)(self._read_stack)
+        # By the ids of its mappings, which each entry keeps from being given to other objects.
+        self._saved_stacks: dict[tuple[int, ...], tuple[object, int]] = {}
 
     def forget(self) -> None:
         """Call it when a transaction ends: one that was rolled back leaves its numbers free."""
-        self._last_stack = (None, 0)
+        self._saved_stacks.clear()
         self._stack.cache_clear()
 
     def pack(self, row: Row, key: CheckKey, reads: Reads, latest: bool) -> tuple[object, ...]:
         """The values for `INSERT`."""
-        stack = _stack_values(row)
-        if stack != self._last_stack[0]:
-            self._last_stack = (stack, self._share(json.dumps(stack)))
         return (
             int(latest),
             row.cell,
@@ -82,7 +81,7 @@ class Records:
             row.time,
             row.case_hash,
             "null" if reads is None else json.dumps(reads),
-            self._last_stack[1],
+            self._save_stack(row),
             body_of(row),
             row.log if len(row.log) <= _SHORT_LOG else self._share(row.log),
         )
@@ -98,6 +97,16 @@ class Records:
         if found is None:
             raise sqlite3.DatabaseError("a row refers to text that is gone")
         return found[0] if isinstance(found[0], str) else zlib.decompress(found[0]).decode()
+
+    def _save_stack(self, row: Row) -> int:
+        stack = _stack_values(row)
+        # Empty mappings are all alike, though rows do not share them.
+        ids = tuple([id(mapping) if mapping else 0 for mapping in stack])
+        if ids not in self._saved_stacks:
+            if len(self._saved_stacks) == _STACKS_KEPT:
+                self._saved_stacks.clear()
+            self._saved_stacks[ids] = (stack, self._share(json.dumps(stack)))
+        return self._saved_stacks[ids][1]
 
     def _read_stack(self, number: int) -> Any:
         return json.loads(self.shared_text(number))

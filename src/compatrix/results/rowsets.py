@@ -54,34 +54,37 @@ class Spool:
     def __init__(self, copy: IO[bytes]) -> None:
         self._copy = copy
         self._paths: list[Path] = []
-        # Four numbers for each of a cell's lines: its file, its number there, its offset in the
-        # copy, and whether it repeats the packages of the line before, which the copy leaves out.
-        self._lines: dict[str, array[int]] = defaultdict(lambda: array("Q"))
+        # A block is lines that follow one another and have one cell and the same packages. Each
+        # has four numbers: its file, its first line there, its offset in the copy, and its length.
+        self._blocks: dict[str, array[int]] = defaultdict(lambda: array("Q"))
         self._times: CaseTimes = {}
 
     def add(self, path: Path) -> None:
         file = len(self._paths)
         self._paths.append(path)
-        offset = self._copy.tell()
-        cell, text = "", b""
+        cell, packages, next_number = "", b"", 0
+        blocks = array("Q")
         for number, line, head in jsonl.scan(path):
-            # The packages are most of a line, and mostly those of the line before.
-            repeats = bool(text) and head.cell == cell and bytes(head.packages) == text
-            if repeats:
+            its_packages = bytes(head.packages)
+            if packages and (head.cell, its_packages, number) == (cell, packages, next_number):
+                blocks[-1] += 1
+                # The packages are most of a line, so the copy has them once for each block.
                 before, name, rest = line.partition(b'"packages": ')
-                if rest.startswith(text):
-                    line = b"".join((before, name, b"{}", rest[len(text) :]))
+                if rest.startswith(packages):
+                    line = b"".join((before, name, b"{}", rest[len(packages) :]))
             else:
-                cell, text = head.cell, bytes(head.packages)
-            self._lines[head.cell].extend((file, number, offset, repeats))
-            offset += self._copy.write(line if line.endswith(b"\n") else line + b"\n")
+                cell, packages = head.cell, its_packages
+                blocks = self._blocks[cell]
+                blocks.extend((file, number, self._copy.tell(), 1))
+            next_number = number + 1
+            self._copy.write(line if line.endswith(b"\n") else line + b"\n")
             if head.case_hash:
                 key = (case_of(head.case), head.case_hash)
                 if head.time >= self._times.get(key, ""):
                     self._times[key] = head.time
 
     def cell_ids(self) -> list[str]:
-        return list(self._lines)
+        return list(self._blocks)
 
     def rows_in(self, cell: str, *, logs: bool = True) -> list[Row]:
         return list(self._read(cell, logs))
@@ -91,17 +94,18 @@ class Spool:
 
     def _read(self, cell: str, logs: bool) -> Iterator[Row]:
         row = None
-        packages: Mapping[str, str] = {}
-        numbers = iter(self._lines.get(cell, ()))
-        for file, number, offset, repeats in zip(numbers, numbers, numbers, numbers, strict=True):
+        numbers = iter(self._blocks.get(cell, ()))
+        for file, first, offset, length in zip(numbers, numbers, numbers, numbers, strict=True):
+            path = self._paths[file]
             self._copy.seek(offset)
-            row = jsonl.parse(self._copy.readline(), self._paths[file], number, row)
-            if repeats:
+            for number in range(first, first + length):
+                row = jsonl.parse(self._copy.readline(), path, number, row)
+                if number == first:
+                    packages = row.packages
                 row.packages = packages
-            packages = row.packages
-            if not logs:
-                row.log = ""
-            yield row
+                if not logs:
+                    row.log = ""
+                yield row
 
     def case_times(self) -> CaseTimes:
         return self._times
@@ -116,10 +120,15 @@ class Union:
     def cell_ids(self) -> list[str]:
         return sorted({cell for part in self._parts for cell in part.cell_ids()})
 
-    def rows_in(self, cell: str, *, logs: bool = True) -> list[Row]:
+    def every_run_in(self, cell: str, *, logs: bool = True) -> list[Row]:
+        """All that the sets hold of a cell, before it is merged."""
         rows = []
         for part in self._parts:
             rows += part.rows_in(cell, logs=logs)
+        return rows
+
+    def rows_in(self, cell: str, *, logs: bool = True) -> list[Row]:
+        rows = self.every_run_in(cell, logs=logs)
         if len(self._parts) == 1 and isinstance(self._parts[0], Store):
             return rows
         return list(merge_cell(rows).values())

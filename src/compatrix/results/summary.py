@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
-from compatrix.model.keys import ENV
+from compatrix.model.keys import ENV, CheckKey
 from compatrix.model.outcome import OUTCOMES, Outcome
 from compatrix.model.route import Role
 from compatrix.model.row import Row
@@ -15,7 +15,7 @@ QUESTIONS = ("install", "run", "compile", "export", "match")
 
 
 @functools.cache
-def _route_order() -> dict[str, int]:
+def _route_positions() -> dict[str, int]:
     return {name: position for position, name in enumerate((ENV, *registry.by_name()))}
 
 
@@ -94,8 +94,13 @@ def version_order(text: str) -> list[tuple[int, str]]:
     return key
 
 
-def check_order(row: Row) -> tuple[str, str, int]:
-    return row.case or "", row.check.options, _route_order().get(row.route, len(_route_order()))
+def route_order(route: str) -> int:
+    positions = _route_positions()
+    return positions.get(route, len(positions))
+
+
+def check_order(check: CheckKey) -> tuple[str, str, int]:
+    return check.case, check.options, route_order(check.route)
 
 
 def varying_axes(cells: Sequence[Mapping[str, str]]) -> list[str]:

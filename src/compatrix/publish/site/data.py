@@ -92,7 +92,7 @@ def full_table(cells: Sequence[CellRows], cases: Mapping[str, CaseText]) -> Json
     for cell in cells:
         for row in cell.rows:
             samples.setdefault(row.check, row)
-    ordered = sorted(samples.values(), key=lambda row: (*check_order(row), row.check))
+    ordered = sorted(samples.values(), key=lambda row: (*check_order(row.check), row.check))
     check_numbers = {row.check: number for number, row in enumerate(ordered)}
 
     locks, causes, messages = Numbering(), Numbering(), Numbering()

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from compatrix.publish.site.coverage import listed
 from compatrix.publish.site.facts import Facts, is_measurement
 from compatrix.publish.site.sums import AXES, MAKER, ROUTE, Sum, Tally
-from compatrix.results.summary import check_order, version_order
+from compatrix.results.summary import route_order, version_order
 
 #: The pairs that people ask about, as (down, across).
 _ASKED = (
@@ -119,8 +119,8 @@ def _grid(
 
 
 def routes_of(tallies: Sequence[Tally]) -> list[str]:
-    positions = {tally.row.route: check_order(tally.row)[-1] for tally in tallies}
-    return sorted(positions, key=lambda route: (positions[route], route))
+    routes = {tally.row.route for tally in tallies}
+    return sorted(routes, key=lambda route: (route_order(route), route))
 
 
 def _upright(grid: Grid) -> Grid:

@@ -139,6 +139,13 @@ def test_every_released_site_carries_its_history_on(project, sample):
     assert said["changes"] == {"fix": rows.count('"outcome": "fail"')}
 
 
+@pytest.mark.parametrize("form", ["table", "jsonl", "junit"])
+def test_a_file_with_no_rows_is_no_success(project, form):
+    project.write("empty.jsonl", "\n")
+    done = project.cli("results", "empty.jsonl", "--format", form, status=2)
+    assert (done.stdout, "the files hold no rows" in done.stderr) == ("", True)
+
+
 def test_a_newer_bundle_or_site_is_refused_by_name(project):
     project.cli("bundle", project.write("case.py", "pass"), "-o", "old.pyz")
     with (

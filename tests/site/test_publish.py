@@ -1,6 +1,7 @@
 """The files of a site, its history, and its care for the folder."""
 
 import gzip
+import io
 import itertools
 import json
 import os
@@ -17,13 +18,13 @@ from support import ROOT
 from compatrix.config.cases import read_case
 from compatrix.errors import InputError
 from compatrix.model.row import FIELDS
-from compatrix.publish.site import history_file
-from compatrix.publish.site.build import publish, published_rows
+from compatrix.publish.site import history_file, long_json
+from compatrix.publish.site.build import publish
 from compatrix.publish.site.cases import CaseText
-from compatrix.publish.site.cells import cells_of
+from compatrix.publish.site.cells import Cells
 from compatrix.publish.site.commands import cell_flags, check_command, install_commands
 from compatrix.publish.site.facts import facts_of
-from compatrix.publish.site.folder import MANIFEST
+from compatrix.publish.site.folder import MANIFEST, Folder
 from compatrix.publish.site.scrub import scrubbed
 from compatrix.results.jsonl import read_rows
 from compatrix.results.merge import merge
@@ -35,6 +36,11 @@ ATOM = {"": "http://www.w3.org/2005/Atom"}
 def contents(folder):
     files = (path for path in folder.rglob("*") if path.is_file())
     return {str(path.relative_to(folder)): path.read_bytes() for path in files}
+
+
+def published_rows(site):
+    with history_file.opened(Folder(site).history()) as (_, verdicts):
+        return [one for cell in verdicts.cell_ids() for one in verdicts.rows_in(cell)]
 
 
 def night(row, outcome, onnx="1.17.0"):
@@ -79,7 +85,10 @@ def test_a_cell_stands_under_the_version_that_was_solved(row):
         {"torch": "2.5", "sympy": "auto"}, packages={"torch": "2.5.1+cpu", "sympy": "1.13"}
     )
     unsolved = row({"torch": "2.5", "sympy": "auto", "python": "3.8"}, packages={})
-    values = [(c.values["torch"], c.values["sympy"]) for c in cells_of([solved, unsolved])]
+    cells = Cells()
+    cells.add([solved])
+    cells.add([unsolved])
+    values = [(c.values["torch"], c.values["sympy"]) for c in cells.shown()]
     assert values == [("2.5.1", "1.13"), ("2.5.1", "auto")]
 
 
@@ -255,10 +264,38 @@ def test_the_findings_of_a_first_format_site_still_link_to_their_checks():
     finding |= {"moved": [], "checks": 2, "cells": 1, "cases": ["mlp"]}
     finding["examples"] = [["cell", "mlp[cpu]", "eager"], ["cell", "", "env"]]
     data["publications"][0]["findings"] = [finding]
-    history = history_file.loads(gzip.compress(json.dumps(data).encode()))
-    examples = history.publications[0].findings[0].examples
+    with history_file.opened(gzip.compress(json.dumps(data).encode())) as (history, _):
+        examples = history.publications[0].findings[0].examples
     assert examples == [["cell", "mlp[cpu] · eager"], ["cell", "env"]]
-    assert history_file.loads(history_file.dumps(history)) == history
+    written = b"".join(history_file.Writer(io.StringIO()).chunks(history, []))
+    with history_file.opened(written) as (again, _):
+        assert again == history
+
+
+@pytest.mark.parametrize("chunk", [1, 7, 1000])
+def test_long_json_is_plain_json_wherever_its_chunks_end(chunk, monkeypatch):
+    monkeypatch.setattr(long_json, "_CHUNK", chunk)
+    rows = [['],"é\n', 1.5, float("inf")], None, {}, [12345]]
+    members = {"a": "x", "rows": long_json.Array(map(json.dumps, rows)), "none": [], "b": [1]}
+    text = "".join(long_json.pieces(members, long_json.SPACED))
+    assert text == json.dumps({**members, "rows": rows})
+    read = list(long_json.members(io.StringIO(text), ["rows", "none"]))
+    assert read == [("a", "x"), *(("rows", one) for one in rows), ("b", [1])]
+    with pytest.raises(ValueError, match="cut short"):
+        list(long_json.members(io.StringIO(text[:-1]), ["rows"]))
+
+
+def test_cells_that_differ_only_in_what_is_private_are_one_with_all_their_rows(row, tmp_path):
+    ann = replace(row({"torch": "2.5.1"}), cell="/home/ann/c")
+    bob = replace(row({"torch": "2.5.1"}, route="inductor", outcome="fail"), cell="/home/bob/c")
+    publish([ann, bob], tmp_path)
+    assert json.loads((tmp_path / "badges/matrix.json").read_text())["message"] == "1 of 2 fail"
+
+
+def test_a_stream_of_rows_that_returns_to_a_cell_is_refused(rows, tmp_path):
+    with pytest.raises(ValueError, match="come after"):
+        publish(iter([*rows, rows[0]]), tmp_path)
+    assert contents(tmp_path) == {}
 
 
 def test_the_feed_has_an_entry_for_each_publication_that_changed_something(row, tmp_path):
@@ -285,7 +322,7 @@ def test_nights_of_machine_faults_do_not_swallow_a_regression(row, tmp_path):
 def test_publishing_the_same_rows_again_changes_nothing(rows, tmp_path):
     publish(rows, tmp_path)
     before = contents(tmp_path)
-    publish(reversed(rows), tmp_path)
+    publish(rows[::-1], tmp_path)
     assert contents(tmp_path) == before
 
 

@@ -1,7 +1,19 @@
 import pytest
 
 from compatrix.model.row import Row
-from compatrix.results.diff import diff, grouped, has_regression, suspects
+from compatrix.results.diff import KINDS, changes_between, has_regression
+from compatrix.results.rowsets import Union
+from compatrix.results.shelf import Shelf
+
+
+def diff(before, after):
+    """The changes, the most urgent kind first."""
+    with Shelf() as old, Shelf() as new:
+        for shelf, rows in ((old, before), (new, after)):
+            for one in rows:
+                shelf.add([one])
+        changes = changes_between(Union([old]), Union([new]))
+        return sorted(changes, key=lambda change: list(KINDS).index(change.kind))
 
 
 def row(outcome, **more):
@@ -52,11 +64,11 @@ def test_another_cause_is_a_change_and_other_numbers_are_not():
 def test_it_names_what_moved():
     old = {"packages": {"a": "1", "b": "1", "c": "1", "e": "1"}, "builds": {"e": "mkl"}}
     new = {"packages": {"a": "1", "b": "2", "d": "1", "e": "1"}, "builds": {"e": "generic"}}
-    changes = diff(
+    (change,) = diff(
         [row("pass", execution="native", case_hash="x", **old)],
         [row("fail", execution="native", case_hash="y", **new)],
     )
-    assert suspects(changes) == [
+    assert change.suspects == [
         *("b 1 → 2", "c 1 → absent", "d absent → 1", "e 1 mkl → 1 generic", "the case")
     ]
 
@@ -74,7 +86,8 @@ def test_one_cause_in_many_cells_is_one_finding():
     before = [row("pass", cell=cell) for cell in "abc"]
     causes = {"a": "IR version 10", "b": "IR version 11", "c": "no such op"}
     after = [row("fail", cell=cell, cause=cause) for cell, cause in causes.items()]
-    assert [len(group) for group in grouped(diff(before, after))] == [2, 1]
+    a, b, c = diff(before, after)
+    assert a.group == b.group != c.group
 
 
 def cell(outcome, lib, platform="linux-64", **more):
@@ -120,4 +133,4 @@ def test_a_baseline_that_moved_is_no_edit_of_the_case():
         [row(outcome, execution="native", case_hash="a" * 20 + lock * 20, schema=1)]
         for outcome, lock in (("pass", "b"), ("mismatch", "c"))
     )
-    assert suspects(diff(before, after)) == []
+    assert diff(before, after)[0].suspects == []

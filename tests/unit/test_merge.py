@@ -10,7 +10,7 @@ from compatrix.config.overrides import Overrides
 from compatrix.model.cell import Cell
 from compatrix.model.outcome import OUTCOMES
 from compatrix.model.row import Row
-from compatrix.results.merge import by_cell, merge, merge_into, missing, uneven
+from compatrix.results.merge import Gaps, by_cell, merge, merge_into, wanted_checks
 from compatrix.results.store import Store
 
 FIXED = {"source": "pypi", "platform": "linux-64", "python": "3.11", "cuda": "default"}
@@ -128,12 +128,18 @@ def travelled(one):
     return Row(**json.loads(json.dumps(one.as_dict())))
 
 
+def all_of(gaps, rows):
+    for its_rows in by_cell(rows).values():
+        gaps.add(its_rows)
+    return [gap for cell in gaps.cell_ids() for gap in gaps.rows_in(cell)]
+
+
 def test_missing_names_the_checks_of_a_matrix_that_have_no_row(tmp_path):
     (tmp_path / "one.py").write_text("print()")
     matrix = load(None, given=Overrides(cases=[str(tmp_path / "one.py")], command=["pytest"]))
     cells = [Cell.of({**FIXED, "lib": lib}) for lib in "12"]
     rows = [row(case=None, route="env"), row(case="pytest::a", route="command")]
-    gaps = missing(rows, cells, checks_of(matrix))
+    gaps = all_of(Gaps(cells, wanted_checks(checks_of(matrix))), rows)
     assert [(gap.axes["lib"], gap.case) for gap in gaps] == [
         ("1", "one"),
         *(("2", case) for case in (None, "one", "pytest")),
@@ -144,7 +150,8 @@ def test_missing_names_the_checks_of_a_matrix_that_have_no_row(tmp_path):
 def test_without_a_matrix_a_cell_is_held_against_those_with_the_same_axes():
     other = row(case="graph", cell="other", axes={**FIXED, "onnx": "1"})
     rows = [row(), row(route="inductor"), row(lib="2"), other]
-    assert [(gap.axes["lib"], gap.route) for gap in uneven(rows)] == [("2", "inductor")]
+    gaps = all_of(Gaps(), rows)
+    assert [(gap.axes["lib"], gap.route) for gap in gaps] == [("2", "inductor")]
 
 
 def test_a_verdict_on_an_earlier_case_does_not_outlive_an_error_on_the_new_one():

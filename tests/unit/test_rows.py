@@ -17,6 +17,7 @@ from compatrix.errors import InputError
 from compatrix.model.row import Row
 from compatrix.publish.site.schema import row_schema
 from compatrix.results import jsonl, rowsets
+from compatrix.results.keys import keys_of, wholes_of
 from compatrix.results.store import Store
 
 STORE_1 = ROOT / "tests/data/formats/store-1"
@@ -54,6 +55,24 @@ def test_rows_come_back_from_jsonl(tmp_path, encoding, suffix, pack):
     file = tmp_path / f"rows.jsonl{suffix}"
     file.write_bytes(pack("".join(jsonl.lines(ODD)).replace("\n", "\r\n").encode(encoding)))
     assert plain(jsonl.read_rows(file)) == plain(spooled(file)) == plain(ODD)
+
+
+def test_keys_made_at_once_are_those_of_each_row():
+    rows = [row(case="a::x", options={"v": value}) for value in (1, True, 1.0, "1", [1], 1)]
+    rows += [*ODD, row(), row(case="a:b"), row(case="a::y::z", made_with={"t": "1"})]
+    assert keys_of(rows) == [one.check for one in rows]
+    assert wholes_of(keys_of(rows)) == [one.check.whole for one in rows]
+
+
+def test_lines_keep_their_packages_and_numbers_where_cells_take_turns(tmp_path):
+    found = [("c", "1"), ("c", "1"), ("d", "1"), ("c", "2"), ("c", "2"), ("c", "1")]
+    lines = [text(cell=c, case=str(n), packages={"a": v}) for n, (c, v) in enumerate(found)]
+    (tmp_path / "f").write_text("".join(lines))
+    rows = sorted(spooled(tmp_path / "f"), key=lambda one: one.case)
+    assert [(one.cell, one.packages["a"]) for one in rows] == found
+    (tmp_path / "f").write_text("".join([*lines[:2], "\n", lines[1].replace("pass", "ok")]))
+    with pytest.raises(InputError, match="f:4: not a row"):
+        spooled(tmp_path / "f")
 
 
 def test_rows_come_back_from_the_store(tmp_path):

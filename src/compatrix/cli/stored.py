@@ -12,20 +12,28 @@ from compatrix.results.store import Store
 
 
 def stored_rows(
-    arguments: argparse.Namespace, files: Sequence[Path], *, logs: bool, history: bool = False
+    arguments: argparse.Namespace,
+    files: Sequence[Path],
+    *,
+    logs: bool,
+    history: bool = False,
+    merged: bool = True,
 ) -> Iterator[Row]:
     """From the files, or else from `--out`, each with its `out_of_date` set.
 
-    They come cell by cell, or with `history` as they were written. A selection that matches
-    nothing is an error.
+    They come cell by cell, or with `history` as they were written. Unless `merged`, every run
+    that the files hold of a check comes. A selection that matches nothing is an error, and so are
+    files with no row.
     """
     cells = _profile_cells(arguments)
     seen = False
     if not files and not arguments.out.is_dir():
         raise InputError(f"{arguments.out}: no results here yet; `compatrix run` makes them")
     with rowsets.opened(files or [arguments.out]) as stored:
+        if files and not stored.cell_ids():
+            raise InputError("the files hold no rows")
         staleness = rowsets.staleness_of(stored, arguments.matrix)
-        rows = _every_run(files, arguments.out, logs) if history else _latest(stored, logs)
+        rows = _every_run(files, arguments.out, logs) if history else _by_cell(stored, logs, merged)
         for row in flags.selected_rows(arguments, rows):
             if cells is None or row.cell in cells:
                 seen = True
@@ -35,9 +43,10 @@ def stored_rows(
         raise InputError("the selection matches no stored row; `compatrix results` shows them all")
 
 
-def _latest(stored: rowsets.RowSet, logs: bool) -> Iterator[Row]:
+def _by_cell(stored: rowsets.Union, logs: bool, merged: bool) -> Iterator[Row]:
+    rows_in = stored.rows_in if merged else stored.every_run_in
     for cell in stored.cell_ids():
-        yield from stored.rows_in(cell, logs=logs)
+        yield from rows_in(cell, logs=logs)
 
 
 def _every_run(files: Sequence[Path], out: Path, logs: bool) -> Iterator[Row]:

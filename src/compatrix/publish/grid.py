@@ -99,7 +99,7 @@ class Grid:
             alike[key].append(row)
         for group in alike.values():
             row, count = group[0], len(group)
-            answers = summary.answers(row)
+            answers = summary.answers(row.route, row.outcome)
             if row.made_with:
                 maker = row.check.made_with
                 shown = self._makers.setdefault(maker, dict(row.made_with))

@@ -1,7 +1,6 @@
 """What changed between two sets of rows."""
 
 import functools
-from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +10,7 @@ from compatrix.model.outcome import FAILURES, Outcome
 from compatrix.model.row import Outdated, Row, case_version
 from compatrix.results.keys import keys_of, wholes_of
 from compatrix.results.merge import NO_VERDICT
-from compatrix.results.rowsets import InMemory, Union
+from compatrix.results.rowsets import Union
 from compatrix.results.staleness import Staleness
 from compatrix.results.successors import Axes, predecessors
 from compatrix.results.summary import cause_signature
@@ -130,13 +129,6 @@ def _moves(old: Mapping[str, str], new: Mapping[str, str]) -> dict[str, Move]:
     return {name: (old.get(name), new.get(name)) for name in sorted(names)}
 
 
-def diff(before: Iterable[Row], after: Iterable[Row]) -> list[Change]:
-    """The changes, the most urgent kind first."""
-    changes = changes_between(Union([InMemory(list(before))]), Union([InMemory(list(after))]))
-    order = list(KINDS)
-    return sorted(changes, key=lambda change: order.index(change.kind))
-
-
 def changes_between(
     before: Union, after: Union, staleness: Staleness | None = None
 ) -> Iterator[Change]:
@@ -226,19 +218,3 @@ def _kind(old: Row | None, new: Row) -> str | None:
 def has_regression(changes: Iterable[Change]) -> bool:
     """A regression that a `known` entry covers is listed, and fails nothing."""
     return any(change.kind == "regression" and not change.row.known for change in changes)
-
-
-def grouped(changes: Iterable[Change]) -> list[list[Change]]:
-    """One release that breaks forty checks is one finding. The order of the kinds is kept."""
-    groups: dict[tuple[object, ...], list[Change]] = defaultdict(list)
-    for change in changes:
-        groups[change.group].append(change)
-    return list(groups.values())
-
-
-def suspects(group: Iterable[Change]) -> list[str]:
-    """What moved under these changes, the most widely shared first."""
-    counts: Counter[str] = Counter()
-    for change in group:
-        counts.update(change.suspects)
-    return [text for text, _ in counts.most_common()]

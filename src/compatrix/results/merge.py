@@ -202,22 +202,6 @@ class Gaps:
         return [_gap(cell, key, options) for key, options in wanted.items() if key not in present]
 
 
-def missing(rows: Iterable[Row], cells: Sequence[Cell], checks: Sequence[Check]) -> list[Row]:
-    """A `not-run` row for each check of a matrix that has no row at all."""
-    return _all_of(Gaps(cells, wanted_checks(checks)), rows)
-
-
-def uneven(rows: Iterable[Row]) -> list[Row]:
-    """`missing` with no matrix: the checks that a cell lacks and one with the same axes has."""
-    return _all_of(Gaps(), rows)
-
-
-def _all_of(gaps: Gaps, rows: Iterable[Row]) -> list[Row]:
-    for its_rows in by_cell(rows).values():
-        gaps.add(its_rows)
-    return [gap for cell in gaps.cell_ids() for gap in gaps.rows_in(cell)]
-
-
 def _gap(cell: Cell, check: CheckKey, options: Mapping[str, Any]) -> Row:
     return Row(
         time="",

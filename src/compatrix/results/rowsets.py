@@ -4,7 +4,7 @@ import contextlib
 import tempfile
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import IO, Protocol
 
@@ -12,7 +12,7 @@ from compatrix.model.keys import case_of
 from compatrix.model.row import Row
 from compatrix.results import jsonl
 from compatrix.results.merge import merge_cell
-from compatrix.results.staleness import Staleness, case_times
+from compatrix.results.staleness import Staleness
 from compatrix.results.store import CaseTimes, Store
 
 
@@ -26,26 +26,6 @@ class RowSet(Protocol):
     def first_in(self, cell: str) -> Row | None: ...
 
     def case_times(self) -> CaseTimes: ...
-
-
-class InMemory:
-    def __init__(self, rows: Sequence[Row]) -> None:
-        self._rows = rows
-        self._cells: dict[str, list[Row]] = defaultdict(list)
-        for row in rows:
-            self._cells[row.cell].append(row)
-
-    def cell_ids(self) -> list[str]:
-        return list(self._cells)
-
-    def rows_in(self, cell: str, *, logs: bool = True) -> list[Row]:
-        return self._cells.get(cell, [])
-
-    def first_in(self, cell: str) -> Row | None:
-        return next(iter(self.rows_in(cell)), None)
-
-    def case_times(self) -> CaseTimes:
-        return case_times(self._rows)
 
 
 class Spool:

@@ -2,11 +2,10 @@
 
 import functools
 import re
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from compatrix.model.keys import ENV, CheckKey
-from compatrix.model.outcome import OUTCOMES, Outcome
+from compatrix.model.outcome import FAILURES, OUTCOMES, Outcome
 from compatrix.model.route import Role
 from compatrix.model.row import Row
 from compatrix.routes import registry
@@ -44,29 +43,20 @@ def exit_status(rows: Iterable[Row], *, strict: bool = False) -> int:
     return status
 
 
-def answers(row: Row) -> list[tuple[str, str]]:
+def answers(route_name: str, outcome: str) -> list[tuple[str, str]]:
     """What a row says to each of QUESTIONS that it bears on, as an outcome.
 
     A mismatch did compile or export, and a failure before the comparison blocks `match`.
     """
-    if row.route == ENV:
-        return [("install", row.outcome)]
-    route = registry.by_name().get(row.route)
+    if route_name == ENV:
+        return [("install", outcome)]
+    route = registry.by_name().get(route_name)
     question = route.question if route else "run"
-    if row.outcome == Outcome.MISMATCH:
+    if outcome == Outcome.MISMATCH:
         return [(question, Outcome.PASS), ("match", Outcome.MISMATCH)]
     if route and route.reference:
-        return [(question, row.outcome)]
-    return [(question, row.outcome), ("match", Outcome.BLOCKED if row.failed else row.outcome)]
-
-
-def tally(rows: Iterable[Row]) -> dict[str, Counter[str]]:
-    """The outcomes for each of QUESTIONS."""
-    counts: dict[str, Counter[str]] = {question: Counter() for question in QUESTIONS}
-    for row in rows:
-        for question, outcome in answers(row):
-            counts[question][outcome] += 1
-    return counts
+        return [(question, outcome)]
+    return [(question, outcome), ("match", Outcome.BLOCKED if outcome in FAILURES else outcome)]
 
 
 def worst(outcomes: Iterable[str]) -> str:

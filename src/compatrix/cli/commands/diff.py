@@ -8,10 +8,11 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from compatrix.cli import flags
+from compatrix.cli import flags, many_rows
 from compatrix.errors import InputError
 from compatrix.publish.changes import render
-from compatrix.publish.site.build import published_rows
+from compatrix.publish.site import history_file
+from compatrix.publish.site.folder import Folder
 from compatrix.results import rowsets
 from compatrix.results.diff import KINDS, Change, changes_between, has_regression
 
@@ -26,6 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    many_rows.collect_rarely()
     regressed = False
 
     def selected(changes: Iterable[Change]) -> Iterator[Change]:
@@ -47,11 +49,15 @@ def run(arguments: argparse.Namespace) -> int:
     return int(regressed)
 
 
-def _opened(path: Path) -> contextlib.AbstractContextManager[rowsets.Union]:
-    published = published_rows(path)
-    if published:
-        return contextlib.nullcontext(rowsets.Union([rowsets.InMemory(published)]))
-    return rowsets.opened([path])
+@contextlib.contextmanager
+def _opened(path: Path) -> Iterator[rowsets.Union]:
+    history = Folder(path).history() if path.is_dir() else None
+    if history:
+        with history_file.opened(history) as (_, verdicts):
+            yield rowsets.Union([verdicts])
+    else:
+        with rowsets.opened([path]) as rows:
+            yield rows
 
 
 def _has_rows(arguments: argparse.Namespace, rows: rowsets.RowSet) -> bool:

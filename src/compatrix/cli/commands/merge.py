@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from compatrix.cli import flags
+from compatrix.cli import flags, many_rows
 from compatrix.cli.output import print_grid, print_rows, say
 from compatrix.cli.selection import select_cells, select_checks
 from compatrix.config.overrides import DEFAULT_FILE
@@ -32,6 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    many_rows.collect_rarely()
     with rowsets.opened(arguments.files) as given:
         _require_rows(arguments, given)
         cells, wanted = _planned(arguments)

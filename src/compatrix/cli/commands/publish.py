@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from compatrix.cli import flags
+from compatrix.cli import flags, many_rows
 from compatrix.cli.output import print_json, say
 from compatrix.cli.stored import stored_rows
 from compatrix.config.load import load
@@ -30,10 +30,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    many_rows.collect_rarely()
     for flag, url in (("--url", arguments.url), ("--project", arguments.project)):
         if url and not re.match(r"https?://[^\s/]", url):
             raise InputError(f"{flag} {url}: expected an http(s) address")
-    rows = stored_rows(arguments, arguments.files, logs=True, history=bool(arguments.files))
+    rows = stored_rows(arguments, arguments.files, logs=True, merged=False)
     history = publish(
         rows,
         arguments.folder,
@@ -43,12 +44,12 @@ def run(arguments: argparse.Namespace) -> int:
         cases=_own_cases(arguments),
         sources=arguments.sources,
     )
-    page, changes = arguments.folder / PAGE, history.publications[0].counts
+    page, latest = arguments.folder / PAGE, history.publications[0]
     if arguments.json:
-        print_json({"page": str(page), "rows": len(history.rows), "changes": changes})
+        print_json({"page": str(page), "rows": latest.rows, "changes": latest.counts})
     else:
         print(page)
-        say(f"published {len(history.rows):,} rows")
+        say(f"published {latest.rows:,} rows")
     return 0
 
 

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from compatrix.cli import flags, streams
+from compatrix.cli import flags, many_rows, streams
 from compatrix.cli.output import print_rows, print_table
 from compatrix.cli.stored import stored_rows
 from compatrix.model.row import Row
@@ -29,6 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    many_rows.collect_rarely()
     form = "json" if arguments.json and arguments.format == "table" else arguments.format
     history = arguments.history and form in ("json", "jsonl", "csv")
     logs = form in ("json", "jsonl", "junit")

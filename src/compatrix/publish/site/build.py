@@ -1,11 +1,13 @@
-"""From rows to the files of a site."""
+"""From rows to the files of a site.
 
-import gzip
-import hashlib
-import io
-import json
+Only one cell's rows are in memory at a time. They pass twice: once as they are read, for what
+depends on them all, and once from a temporary file, for the pages.
+"""
+
+import itertools
 import string
-from collections.abc import Iterable, Mapping, Sequence
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from html import escape
 from importlib import resources
@@ -13,32 +15,31 @@ from pathlib import Path
 
 from compatrix.errors import InputError
 from compatrix.model.case import Case
-from compatrix.model.row import Row
-from compatrix.publish.site import data, folder, history_file
+from compatrix.model.row import Row, now
+from compatrix.publish.site import data, folder, history_file, row_files
 from compatrix.publish.site.badges import badges
 from compatrix.publish.site.cases import CaseText, texts_of
-from compatrix.publish.site.cells import CellRows, cells_of, varying_axes_of
-from compatrix.publish.site.coverage import coverage_of
+from compatrix.publish.site.cells import ShownCell, axes_of, varying_axes_of
 from compatrix.publish.site.current import as_of_today
 from compatrix.publish.site.details import ROWS_PER_FILE, details
 from compatrix.publish.site.facts import facts_of
 from compatrix.publish.site.feed import feed
+from compatrix.publish.site.files import DATA, Files
+from compatrix.publish.site.full_table import FullTable
 from compatrix.publish.site.grids import main_grids
 from compatrix.publish.site.heatmap import heatmap
-from compatrix.publish.site.history import History
-from compatrix.publish.site.schema import row_schema
+from compatrix.publish.site.history import History, Publication
 from compatrix.publish.site.scrub import scrubbed
-from compatrix.publish.site.sums import tallies_of
+from compatrix.publish.site.sums import Tallies, Tally
+from compatrix.publish.site.survey import Survey
 from compatrix.publish.site.tables import markdown
-from compatrix.publish.site.wordings import wordings
-from compatrix.results import jsonl
+from compatrix.publish.site.wordings import Wordings
 from compatrix.results.diff import KINDS
-from compatrix.results.merge import merge
+from compatrix.results.merge import merge_cell
+from compatrix.results.shelf import Shelf
 from compatrix.system.redact import printable, without_credentials
 
 TITLE = "PyTorch and ONNX compatibility"
-#: GitHub warns of larger files. Above this, the rows are published compressed only.
-MAX_PLAIN_ROWS = 50 * 2**20
 
 #: Joined into one script, in this order.
 _SCRIPTS = (
@@ -46,9 +47,6 @@ _SCRIPTS = (
     *("overview", "matching", "advice", "search", "compare", "cases", "operators"),
     *("pins", "changes", "facts", "files", "main"),
 )
-
-#: A site's files, by their path in its folder.
-Files = dict[str, bytes]
 
 
 def publish(
@@ -63,74 +61,102 @@ def publish(
 ) -> History:
     """Write the site, carrying on the history of the one that is in the folder.
 
+    A list of rows may be in any order. Other rows must come cell by cell, in the order of the ids.
     `url` is the site's own address and `project` its project's. `cases` are the matrix's, whose
     source is published only with `sources`.
     """
-    # Merged first: two checks may differ only in what is then removed.
-    merged = scrubbed(merge(rows))
-    latest = as_of_today(merged)
-    if not latest:
-        why = ": all have left the matrix" if merged else ""
-        raise InputError(f"there are no rows to publish{why}")
     title = printable(title)
-    texts = texts_of(latest, cases, show_own=sources)
-    files = _row_files(merged)
-    with folder.opened(path) as site:
-        earlier = site.history()
-        history = history_file.loads(earlier) if earlier else History()
-        history = history.after(latest, _hash(files["rows.jsonl.gz"]))
-        files["feed.xml"] = feed(history, title, without_credentials(printable(url)))
-        _add_pages(files, latest, history, texts, title, without_credentials(printable(project)))
-        site.replace(files, _add(files, "history", "json.gz", history_file.dumps(history)))
+    with (
+        Shelf() as shelf,
+        tempfile.TemporaryFile() as waiting_files,
+        tempfile.TemporaryFile("w+", encoding="utf-8") as waiting_history,
+    ):
+        files, survey = Files(waiting_files), Survey(shelf)
+        writer = history_file.Writer(waiting_history)
+        _read(rows, files, survey, writer)
+        texts = texts_of(survey.hashes, cases, show_own=sources)
+        with folder.opened(path) as site:
+            history, history_name = _add_history(files, survey, writer, site.history())
+            files.add("feed.xml", [feed(history, title, without_credentials(printable(url)))])
+            project = without_credentials(printable(project))
+            _add_pages(files, survey, history, texts, title, project)
+            site.replace(files, history_name)
     return history
 
 
-def published_rows(path: Path) -> list[Row] | None:
-    """The last verdict that a site published for each check; None if the folder holds no site."""
-    if not path.is_dir():
-        return None
-    earlier = folder.Folder(path).history()
-    return history_file.loads(earlier).verdicts() if earlier else None
+def _by_cell(rows: Iterable[Row]) -> Iterator[list[Row]]:
+    if isinstance(rows, list):
+        rows = sorted(rows, key=lambda row: row.cell)
+    previous = None
+    for cell, group in itertools.groupby(rows, key=lambda row: row.cell):
+        if previous is not None and cell < previous:
+            raise ValueError(f"the rows of {cell} come after those of {previous}")
+        previous = cell
+        yield list(group)
 
 
-def _row_files(rows: Sequence[Row]) -> Files:
-    packed = io.BytesIO()
-    plain, size = [], 0
-    with gzip.GzipFile(fileobj=packed, mode="wb", compresslevel=6, mtime=0) as stream:
-        for line in map(str.encode, jsonl.lines(rows)):
-            size += stream.write(line)
-            if size <= MAX_PLAIN_ROWS:
-                plain.append(line)
-    files = {"rows.jsonl.gz": packed.getvalue()}
-    if size <= MAX_PLAIN_ROWS:
-        files["rows.jsonl"] = b"".join(plain)
-    return {**files, "rows.schema.json": json.dumps(row_schema(), indent=2).encode()}
+def _read(rows: Iterable[Row], files: Files, survey: Survey, writer: history_file.Writer) -> None:
+    why = ""
+    with tempfile.TemporaryFile() as waiting, row_files.RowFiles(waiting) as offered:
+        for runs in _by_cell(rows):
+            # Merged first: two checks may differ only in what is then removed.
+            merged = scrubbed(list(merge_cell(runs).values()))
+            offered.add(merged)
+            latest = as_of_today(merged)
+            if latest:
+                survey.add(latest)
+                writer.add(latest)
+            else:
+                why = ": all have left the matrix"
+        if not survey.counts:
+            raise InputError(f"there are no rows to publish{why}")
+        offered.finish(files)
+
+
+def _add_history(
+    files: Files, survey: Survey, writer: history_file.Writer, earlier: bytes | None
+) -> tuple[History, str]:
+    """The history with this publication, and the name of its file."""
+    digest = files.hashes()[row_files.PACKED][:16]
+    if not earlier:
+        history = History().after(Publication(now(), digest, None, [], survey.counts))
+        return history, files.add_data("history", "json.gz", writer.chunks(history, []))
+    with history_file.opened(earlier) as (history, verdicts):
+        if history.publications[0].digest == digest:
+            return history, files.add_data("history", "json.gz", [earlier])
+        counts, findings = verdicts.news(survey.shelf)
+        history = history.after(Publication(now(), digest, counts, findings, survey.counts))
+        held = verdicts.to_hold(survey.shelf, survey.waiting)
+        return history, files.add_data("history", "json.gz", writer.chunks(history, held))
 
 
 def _add_pages(
     files: Files,
-    rows: Sequence[Row],
+    survey: Survey,
     history: History,
     texts: Mapping[str, CaseText],
     title: str,
     project: str,
 ) -> None:
-    cells, facts, coverage = cells_of(rows), facts_of(rows), coverage_of(rows)
-    tallies = tallies_of(cells)
+    cells, facts = survey.cells.shown(), facts_of(survey.fact_rows)
+    coverage = survey.places.coverage()
+    tallies, data_files = _add_data(files, survey, cells, texts)
+    changes = [asdict(publication) for publication in history.publications]
+    data_files["changes"] = files.add_data("changes", "js", data.script(changes))
     grids = main_grids(tallies, varying_axes_of(cells), facts)
-    files["tables.md"] = markdown(title, coverage, grids, facts, texts).encode()
-    files["heatmap.svg"] = heatmap(grids, coverage).encode()
+    files.add_text("tables.md", markdown(title, coverage, grids, facts, texts))
+    files.add_text("heatmap.svg", heatmap(grids, coverage))
     for name, text in badges(tallies):
-        files[name] = text.encode()
+        files.add_text(name, text)
 
     index = {
         **data.summary(cells, tallies, grids, facts),
         "title": title,
-        "offered": list(files),
+        "offered": [name for name in files.hashes() if not name.startswith(DATA)],
         "cases": [[name, text.summary] for name, text in texts.items()],
         "kinds": KINDS,
         "lastCounts": history.publications[0].counts,
-        "files": _add_data(files, cells, history, texts),
+        "files": data_files,
     }
     code = '"use strict";\n' + "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)
     link = f'<a href="{escape(project)}">The project</a>' if project else ""
@@ -139,45 +165,37 @@ def _add_pages(
         measured=escape(coverage.measured),
         not_measured=escape(coverage.not_measured),
         project=link,
-        style=_add(files, "site", "css", _asset("site.css").encode()),
-        data=_add(files, "index", "js", data.script(index)),
-        code=_add(files, "site", "js", code.encode()),
+        style=files.add_data("site", "css", [_asset("site.css").encode()]),
+        data=files.add_data("index", "js", data.script(index)),
+        code=files.add_data("site", "js", [code.encode()]),
     )
-    files[folder.PAGE] = page.encode()
+    files.add_text(folder.PAGE, page)
 
 
 def _add_data(
-    files: Files, cells: Sequence[CellRows], history: History, texts: Mapping[str, CaseText]
-) -> dict[str, str]:
-    """Add what the page loads only when it is needed. Returns each file's name."""
-    table = data.full_table(cells, texts)
-    table["rowsPerFile"] = ROWS_PER_FILE
-    table["details"] = []
+    files: Files, survey: Survey, cells: Sequence[ShownCell], texts: Mapping[str, CaseText]
+) -> tuple[list[Tally], dict[str, str]]:
+    """Add what the page loads only when it is needed. Returns the tallies and each file's name."""
+    tallies, table, wordings = Tallies(cells), FullTable(texts), Wordings()
+    detail_files = []
     for cell in cells:
-        own = [_add(files, "cell", "js", data.script(content)) for content in details(cell)]
-        table["details"].append(own)
-    table["cases"] = []
+        rows = survey.shown_in(cell.id)
+        tallies.add(cell, rows)
+        table.add(rows)
+        wordings.add(rows)
+        contents = details(rows, cell.values)
+        detail_files.append([files.add_data("cell", "js", data.script(one)) for one in contents])
+    case_files = []
     for name, text in texts.items():
-        source = _add(files, "case", "js", data.script([text.description, text.source]))
+        source = files.add_data("case", "js", data.script([text.description, text.source]))
         about = {"file": source, "argument": text.argument, "confirmed": text.confirmed}
-        table["cases"].append([name, about])
-    contents = {
-        "table": table,
-        "wordings": wordings(cells),
-        "changes": [asdict(publication) for publication in history.publications],
+        case_files.append([name, about])
+    members = table.members(axes_of(cells))
+    members |= {"rowsPerFile": ROWS_PER_FILE, "details": detail_files, "cases": case_files}
+    return tallies.all, {
+        "table": files.add_data("table", "js", data.script(members)),
+        "wordings": files.add_data("wordings", "js", data.script(wordings.members())),
     }
-    return {name: _add(files, name, "js", data.script(value)) for name, value in contents.items()}
-
-
-def _add(files: Files, stem: str, suffix: str, content: bytes) -> str:
-    """Named by its content, a file never changes under a page that is open or cached."""
-    name = f"data/{stem}-{_hash(content)}.{suffix}"
-    files[name] = content
-    return name
-
-
-def _hash(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:16]
 
 
 def _asset(name: str) -> str:

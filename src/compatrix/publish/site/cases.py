@@ -2,15 +2,12 @@
 
 import ast
 import warnings
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from compatrix.config.cases import read_case
 from compatrix.config.paths import shipped
 from compatrix.model.case import Case
-from compatrix.model.keys import case_of
-from compatrix.model.row import Row
 from compatrix.publish.site.scrub import text_scrubber
 
 
@@ -29,12 +26,13 @@ class CaseText:
         return " ".join(self.description.partition("\n\n")[0].split())
 
 
-def texts_of(rows: Sequence[Row], own: Sequence[Case], *, show_own: bool) -> dict[str, CaseText]:
-    """For the built-in cases that have rows, and with `show_own` for the matrix's `own` too."""
-    hashes: dict[str, set[str]] = defaultdict(set)
-    for row in rows:
-        if row.case and row.case_hash and not row.out_of_date:
-            hashes[case_of(row.case)].add(row.case_hash)
+def texts_of(
+    hashes: Mapping[str, set[str]], own: Sequence[Case], *, show_own: bool
+) -> dict[str, CaseText]:
+    """For the built-in cases that have rows, and with `show_own` for the matrix's `own` too.
+
+    `hashes` has, for each case, those with which it ran.
+    """
     builtin = {}
     for path in shipped("smoke").glob("*.py"):
         if path.stem in hashes:

@@ -1,6 +1,5 @@
-"""Rows arranged by cell, under the versions that were really installed."""
+"""The cells, under the versions that were really installed."""
 
-import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,43 +7,43 @@ from dataclasses import dataclass
 from compatrix.model.axes import FIXED, is_package
 from compatrix.model.keys import ENV
 from compatrix.model.row import Row
-from compatrix.results.merge import uneven
 from compatrix.results.summary import version_order
 
 GPU = "cuda"
 
 
 @dataclass(frozen=True)
-class CellRows:
-    """A cell with its rows, among them a `not-run` one for each check that it lacks."""
-
+class ShownCell:
     id: str
     #: Its axes, with the version that was solved in place of `2.10`, `latest` or `auto`.
     values: Mapping[str, str]
-    rows: Sequence[Row]
 
 
-def cells_of(rows: Sequence[Row]) -> list[CellRows]:
-    by_cell: dict[str, list[Row]] = defaultdict(list)
-    for row in itertools.chain(rows, uneven(rows)):
-        by_cell[row.cell].append(row)
-    solved = {cell: _solved(own) for cell, own in by_cell.items()}
+class Cells:
+    def __init__(self) -> None:
+        self._written: dict[str, Mapping[str, str]] = {}
+        self._solved: dict[str, dict[str, str]] = {}
 
-    meanings: dict[tuple[str, str], set[str]] = defaultdict(set)
-    for cell, versions in solved.items():
-        written = by_cell[cell][0].axes
-        for axis, version in versions.items():
-            meanings[axis, written[axis]].add(version)
+    def add(self, rows: Sequence[Row]) -> None:
+        """All the rows of one cell."""
+        self._written[rows[0].cell] = rows[0].axes
+        self._solved[rows[0].cell] = _solved(rows)
 
-    cells = []
-    for cell, own in by_cell.items():
-        values = dict(own[0].axes)
-        for axis, value in values.items():
-            # A cell that did not solve stands beside those that did, if its value has one meaning.
-            if value != "auto" and len(meanings[axis, value]) == 1:
-                (values[axis],) = meanings[axis, value]
-        cells.append(CellRows(cell, values | solved[cell], own))
-    return cells
+    def shown(self) -> list[ShownCell]:
+        meanings: dict[tuple[str, str], set[str]] = defaultdict(set)
+        for cell, versions in self._solved.items():
+            for axis, version in versions.items():
+                meanings[axis, self._written[cell][axis]].add(version)
+
+        cells = []
+        for cell, written in self._written.items():
+            values = dict(written)
+            for axis, value in values.items():
+                # One that did not solve stands beside those that did, if its value has one meaning.
+                if value != "auto" and len(meanings[axis, value]) == 1:
+                    (values[axis],) = meanings[axis, value]
+            cells.append(ShownCell(cell, values | self._solved[cell]))
+        return cells
 
 
 def _solved(rows: Sequence[Row]) -> dict[str, str]:
@@ -63,7 +62,7 @@ def without_label(version: str) -> str:
     return version.partition("+")[0]
 
 
-def axes_of(cells: Iterable[CellRows]) -> dict[str, list[str]]:
+def axes_of(cells: Iterable[ShownCell]) -> dict[str, list[str]]:
     """Each axis with its values in order; packages first."""
     values: dict[str, set[str]] = defaultdict(set)
     for cell in cells:
@@ -76,7 +75,7 @@ def _order(axis: str) -> tuple[bool, bool, str]:
     return axis in FIXED, axis != "torch", axis
 
 
-def varying_axes_of(cells: Iterable[CellRows]) -> list[str]:
+def varying_axes_of(cells: Iterable[ShownCell]) -> list[str]:
     return [axis for axis, values in axes_of(cells).items() if len(values) > 1]
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from compatrix.model.keys import ENV
-from compatrix.model.outcome import Outcome
+from compatrix.model.outcome import FAILURES, Outcome
 from compatrix.model.row import Row
 from compatrix.publish.site.cells import GPU, device_of
 from compatrix.results.summary import version_order
 
+_RAN = (Outcome.PASS, *FAILURES)
 _MACHINES = {
     "linux-64": "Linux on x86-64",
     "linux-aarch64": "Linux on Arm",
@@ -25,38 +25,62 @@ class Coverage:
     not_measured: str
 
 
-def coverage_of(rows: Sequence[Row]) -> Coverage:
-    ran = [row for row in rows if row.execution and has_verdict(row)]
-    stale = sum(bool(row.out_of_date) for row in rows)
-    due = f" Results that are out of date are shown as not-run: {stale:,}." if stale else ""
-    if not ran:
-        return Coverage("Nothing has run.", due.strip())
-    native: set[str] = set()
-    emulated: set[str] = set()
-    for row in ran:
-        platforms = emulated if row.execution == "emulated" else native
-        platforms.add(row.axes.get("platform", "an unknown platform"))
-    on_gpu = any(row.route != ENV and device_of(row) == GPU for row in ran)
+class Places:
+    """Where and when the rows ran."""
 
-    places = [*sorted(native), *(f"{name} (emulated)" for name in sorted(emulated - native))]
-    measured = f"Measured {_period(ran)} on {listed(places)}"
-    pythons = {row.axes["python"] for row in ran if "python" in row.axes}
-    if pythons:
-        measured += f", with Python {listed(sorted(pythons, key=version_order))}"
-    measured += ", on CPUs and a GPU." if on_gpu else ", on CPUs only."
+    def __init__(self) -> None:
+        self._native: set[str] = set()
+        self._emulated: set[str] = set()
+        self._pythons: set[str] = set()
+        self._days: set[str] = set()
+        self._on_gpu = False
+        self._stale = 0
 
-    lacking = [] if on_gpu else ["a GPU"]
-    absent = [platform for platform in _MACHINES if platform not in native]
-    if {"osx-64", "osx-arm64"} <= set(absent):
-        lacking.append("a Mac")
-        absent = [platform for platform in absent if not platform.startswith("osx")]
-    for platform in absent:
-        lacking.append(_MACHINES[platform] + (" hardware" if platform in emulated else ""))
-    return Coverage(measured, f"Nothing ran on {listed([*lacking, 'Windows'], 'or')}.{due}")
+    def add(self, rows: Sequence[Row]) -> None:
+        for row in rows:
+            if row.out_of_date:
+                self._stale += 1
+            if not (row.execution and has_verdict(row)):
+                continue
+            platforms = self._emulated if row.execution == "emulated" else self._native
+            platforms.add(row.axes.get("platform", "an unknown platform"))
+            if "python" in row.axes:
+                self._pythons.add(row.axes["python"])
+            if row.time:
+                self._days.add(row.time[:10])
+            if device_of(row) == GPU:
+                self._on_gpu = True
+
+    def coverage(self) -> Coverage:
+        due = ""
+        if self._stale:
+            due = f" Results that are out of date are shown as not-run: {self._stale:,}."
+        if not (self._native or self._emulated):
+            return Coverage("Nothing has run.", due.strip())
+        return Coverage(self._measured(), self._not_measured() + due)
+
+    def _measured(self) -> str:
+        places = sorted(self._native)
+        places += [f"{name} (emulated)" for name in sorted(self._emulated - self._native)]
+        measured = f"Measured {_period(self._days)} on {listed(places)}"
+        if self._pythons:
+            measured += f", with Python {listed(sorted(self._pythons, key=version_order))}"
+        return measured + (", on CPUs and a GPU." if self._on_gpu else ", on CPUs only.")
+
+    def _not_measured(self) -> str:
+        lacking = [] if self._on_gpu else ["a GPU"]
+        absent = [platform for platform in _MACHINES if platform not in self._native]
+        if {"osx-64", "osx-arm64"} <= set(absent):
+            lacking.append("a Mac")
+            absent = [platform for platform in absent if not platform.startswith("osx")]
+        for platform in absent:
+            hardware = " hardware" if platform in self._emulated else ""
+            lacking.append(_MACHINES[platform] + hardware)
+        return f"Nothing ran on {listed([*lacking, 'Windows'], 'or')}."
 
 
 def has_verdict(row: Row) -> bool:
-    return row.failed or row.outcome == Outcome.PASS
+    return row.outcome in _RAN
 
 
 def listed(words: Sequence[str], joint: str = "and") -> str:
@@ -65,8 +89,9 @@ def listed(words: Sequence[str], joint: str = "and") -> str:
     return f"{', '.join(words[:-1])} {joint} {words[-1]}"
 
 
-def _period(rows: Sequence[Row]) -> str:
-    days = {row.time[:10] for row in rows if row.time} or {"an unknown day"}
+def _period(days: set[str]) -> str:
+    if not days:
+        return "on an unknown day"
     if len(days) == 1:
         return f"on {min(days)}"
     return f"from {min(days)} to {max(days)}"

@@ -4,9 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from compatrix.model.row import Row
-from compatrix.publish.site.cells import CellRows
 from compatrix.publish.site.commands import cell_flags, install_commands
-from compatrix.publish.site.numbering import Numbering
+from compatrix.publish.site.numbering import JsonNumbering, Numbering
 
 ROWS_PER_FILE = 500
 MAX_LOG = 100_000
@@ -17,29 +16,30 @@ _FIELDS = (
 )
 
 
-def details(cell: CellRows) -> Iterator[dict[str, Any]]:
-    """The content of each of the cell's files. Rows keep their order."""
-    for start in range(0, len(cell.rows), ROWS_PER_FILE):
-        yield _file(cell.rows[start : start + ROWS_PER_FILE], cell.values)
+def details(rows: Sequence[Row], values: Mapping[str, str]) -> Iterator[dict[str, Any]]:
+    """The content of each file of a cell whose axes have `values`. Rows keep their order."""
+    for start in range(0, len(rows), ROWS_PER_FILE):
+        yield _file(rows[start : start + ROWS_PER_FILE], values)
 
 
 def _file(rows: Sequence[Row], values: Mapping[str, str]) -> dict[str, Any]:
     # Rows of one cell share their packages, and often their log: each is held once.
-    texts, settings = Numbering(), Numbering()
+    texts, settings = Numbering(), JsonNumbering()
     setting_numbers: dict[tuple[object, ...], int] = {}
     packed = []
     for row in rows:
-        mappings = id(row.packages), id(row.builds), id(row.other_packages)
-        names = map(tuple, (row.patches, row.tightened, row.relaxed, row.from_pypi))
-        key = (*mappings, row.machine, row.gpu, *names)
+        key: tuple[object, ...] = (id(row.packages), id(row.builds), id(row.other_packages))
+        key += (row.machine, row.gpu)
+        if row.patches or row.tightened or row.relaxed or row.from_pypi:
+            key += tuple(map(tuple, (row.patches, row.tightened, row.relaxed, row.from_pypi)))
         if key not in setting_numbers:
             setting_numbers[key] = settings.number(_setting(row, values))
-        own = {name: getattr(row, name) for name in _FIELDS if getattr(row, name)}
+        own = {name: value for name in _FIELDS if (value := getattr(row, name))}
         own["log"] = texts.number(_shortened(row.log))
         own["command"] = texts.number(row.command)
         own["setting"] = setting_numbers[key]
         packed.append(own)
-    return {"rows": packed, "settings": settings.values, "texts": texts.values}
+    return {"rows": packed, "settings": settings.array, "texts": list(texts)}
 
 
 def _setting(row: Row, values: Mapping[str, str]) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from compatrix.results.summary import version_order, worst
 
 LIMITS_CASE = "onnx_limits"
 NUMPY_CASE = "torch_numpy2_abi"
+FACT_CASES = (LIMITS_CASE, NUMPY_CASE)
 
 
 @dataclass(frozen=True)

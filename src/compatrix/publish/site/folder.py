@@ -6,14 +6,14 @@ is ours exactly if its content is listed, wherever an earlier publication stoppe
 
 import contextlib
 import fcntl
-import hashlib
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from compatrix.errors import InputError, MachineError
+from compatrix.publish.site.files import Files
 from compatrix.system.files import is_ours, refuse_to_overwrite
 from compatrix.system.hashing import file_digest
 
@@ -63,20 +63,20 @@ class Folder:
             )
         return (self.path / self._history).read_bytes()
 
-    def replace(self, files: Mapping[str, bytes], history: str) -> None:
+    def replace(self, files: Files, history: str) -> None:
         """Make `files` the site. `history` names the one that the next publication reads."""
-        for name in files:
+        hashes = files.hashes()
+        for name in hashes:
             self._check_free(name)
-        hashes = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
         for name, new in hashes.items():
             self._hashes[name] = sorted({*self._hashes.get(name, ()), new})
         self._save()
-        for name in [*(name for name in files if name != PAGE), PAGE]:
+        for name in [*(name for name in hashes if name != PAGE), PAGE]:
             if file_digest(self.path / name) != hashes[name]:
-                self._write(name, files[name])
+                self._write(name, files.chunks(name))
         self._history = history
         self._save()
-        for name in self._hashes.keys() - files.keys():
+        for name in self._hashes.keys() - hashes.keys():
             if self._is_ours(name):
                 (self.path / name).unlink()
         self._hashes = {name: [new] for name, new in hashes.items()}
@@ -96,13 +96,14 @@ class Folder:
 
     def _save(self) -> None:
         data = {"format": FORMAT, "history": self._history, "files": self._hashes}
-        self._write(MANIFEST, json.dumps(data, indent=0, sort_keys=True).encode())
+        self._write(MANIFEST, [json.dumps(data, indent=0, sort_keys=True).encode()])
 
-    def _write(self, name: str, content: bytes) -> None:
+    def _write(self, name: str, chunks: Iterable[bytes]) -> None:
         # The draft has one name, so that what a kill leaves is taken up by the next publication.
         draft, file = self.path / _DRAFT, self.path / name
         draft.unlink(missing_ok=True)
-        draft.write_bytes(content)
+        with draft.open("wb") as stream:
+            stream.writelines(chunks)
         file.parent.mkdir(exist_ok=True)
         os.replace(draft, file)
 

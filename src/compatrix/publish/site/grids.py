@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from compatrix.publish.site.coverage import listed
-from compatrix.publish.site.facts import Facts, is_measurement
+from compatrix.publish.site.facts import Facts
 from compatrix.publish.site.sums import AXES, MAKER, ROUTE, Sum, Tally
 from compatrix.results.summary import route_order, version_order
 
@@ -101,7 +101,7 @@ def _grid(
         values = tally.values
         if down in values and across in values and filters.items() <= values.items():
             by_square[values[down], values[across]].append(tally)
-            if not is_measurement(tally.row):
+            if not tally.is_measurement:
                 cases |= tally.cases
     squares = {}
     for (row, column), own in by_square.items():
@@ -119,7 +119,7 @@ def _grid(
 
 
 def routes_of(tallies: Sequence[Tally]) -> list[str]:
-    routes = {tally.row.route for tally in tallies}
+    routes = {tally.route for tally in tallies}
     return sorted(routes, key=lambda route: (route_order(route), route))
 
 

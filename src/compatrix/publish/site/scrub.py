@@ -1,8 +1,11 @@
 """Taking what is private out of rows before they are published."""
 
 import functools
+import operator
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,21 +19,21 @@ _HOMES = (
     r"|[A-Za-z]:\\+Users\\+[^\\\n'\"]+"
     r"|(?:(?<![\w.~-])|(?<=-[IL]))(?:{own})(?![\w.-])"
 )
-# Later steps do their work once for each mapping that rows share.
-_NO_ENTRIES: Mapping[str, Any] = {}
+_field_values = operator.attrgetter(*FIELDS)
 
 
 def text_scrubber() -> Callable[[str], str]:
     """A function that removes credentials, home folders and terminal codes from a text."""
     own = {"/root", str(Path.home())} - {"/"}
     homes = re.compile(_HOMES.replace("{own}", "|".join(map(re.escape, sorted(own, reverse=True)))))
+    # Every match but an address has one of these, and they are far quicker to look for.
+    signs = re.compile("|".join(map(re.escape, ["/home/", "/Users/", "\\Users\\", *own])))
 
-    @functools.lru_cache(maxsize=65536)
     def scrub(text: str) -> str:
-        text = without_credentials(printable(text))
-        if "/" not in text and "\\" not in text:
-            return text
-        return homes.sub(_replacement, text)
+        if not text.replace("\n", "").isprintable():
+            text = printable(text)
+        text = without_credentials(text)
+        return homes.sub(_replacement, text) if signs.search(text) else text
 
     return scrub
 
@@ -39,24 +42,52 @@ def _replacement(match: re.Match[str]) -> str:
     return match["url"] or "~"
 
 
-def scrubbed(rows: Iterable[Row]) -> list[Row]:
-    scrub = text_scrubber()
-    # Each entry keeps its original, so that the id cannot be given to another object.
-    shared: dict[int, tuple[object, Any]] = {}
+def scrubbed(rows: Sequence[Row]) -> list[Row]:
+    """A row that has nothing to remove stays the same object."""
+    clean = _Cleaner().clean
+    changes: dict[int, dict[str, Any]] = defaultdict(dict)
+    # Field by field, since the rows of a cell have few distinct values in most.
+    columns = zip(*map(_field_values, rows), strict=True)
+    for name, column in zip(FIELDS, columns, strict=False):
+        if all(clean(value) == value for value in _distinct(column)):
+            continue
+        for position, value in enumerate(column):
+            cleaned = clean(value)
+            if cleaned != value:
+                changes[position][name] = cleaned
+    result = list(rows)
+    for position, fields in changes.items():
+        result[position] = replace(rows[position], **fields)
+    return result
 
-    def clean(value: Any) -> Any:
+
+def _distinct(values: Sequence[Any]) -> Iterable[Any]:
+    """Those that are not empty. Mappings and lists, which have no hash, are told apart by id."""
+    try:
+        return set(filter(None, values))
+    except TypeError:
+        return {id(value): value for value in values if value}.values()
+
+
+class _Cleaner:
+    """Cleans each text and mapping once, so that rows which shared a mapping still do."""
+
+    def __init__(self) -> None:
+        self._scrub = functools.cache(text_scrubber())
+        # Each entry keeps its original, so that the id cannot be given to another object.
+        self._shared: dict[int, tuple[object, Any]] = {}
+
+    def clean(self, value: Any) -> Any:
         # Not isinstance: an outcome is a str too, and must stay an Outcome.
         if type(value) is str:
-            return scrub(value)
+            return self._scrub(value)
         if not isinstance(value, (dict, list, tuple)):
             return value
-        if not value:
-            return _NO_ENTRIES if isinstance(value, dict) else ()
-        if id(value) not in shared:
+        if id(value) not in self._shared:
+            cleaned: Any
             if isinstance(value, dict):
-                shared[id(value)] = value, {scrub(k): clean(v) for k, v in value.items()}
+                cleaned = {self._scrub(key): self.clean(item) for key, item in value.items()}
             else:
-                shared[id(value)] = value, [clean(item) for item in value]
-        return shared[id(value)][1]
-
-    return [Row(**{name: clean(getattr(row, name)) for name in FIELDS}) for row in rows]
+                cleaned = type(value)(map(self.clean, value))
+            self._shared[id(value)] = value, cleaned
+        return self._shared[id(value)][1]

@@ -13,7 +13,7 @@ from compatrix.model.outcome import FAILURES, Outcome
 from compatrix.model.row import Row
 from compatrix.publish.site.cells import (
     GPU,
-    CellRows,
+    ShownCell,
     axes_of,
     device_of,
     varying_axes_of,
@@ -32,46 +32,76 @@ AXES = "axes"
 Counts = Counter[str]
 
 
-@dataclass
+@dataclass(slots=True)
 class Tally:
     """Rows of one cell that no main grid tells apart. There are few, however many the items."""
 
-    cell: CellRows
-    #: The first of the rows. The others have its route, device, maker and outcome.
-    row: Row
+    cell: ShownCell
+    route: str
+    device: str | None
+    maker: str
+    outcome: Outcome
+    is_measurement: bool
+    #: Those of the first of the rows.
+    lifted: Sequence[str]
+    emulated: bool
     #: Its value on each axis, and for ROUTE, MAKER and AXES.
     values: Mapping[str, str]
     #: What was installed of the packages that are axes of any cell.
     versions: Mapping[str, str]
+    count: int
     #: The cases that ran, whether they passed or failed. Empty if these rows did not.
-    cases: set[str]
-    count: int = 0
+    cases: frozenset[str]
 
 
-def tallies_of(cells: Sequence[CellRows]) -> list[Tally]:
-    packages = [axis for axis in axes_of(cells) if is_package(axis)]
-    varying = varying_axes_of(cells)
-    tallies: dict[tuple[object, ...], Tally] = {}
-    # Passes and failures share one set, so that the same few sets recur in most cells.
-    ran: dict[tuple[object, ...], set[str]] = defaultdict(set)
-    for cell in cells:
-        own_axes = ", ".join(axis for axis in varying if axis in cell.values)
-        for row in cell.rows:
-            maker = row.maker
-            kind = (cell.id, row.route, device_of(row), maker, row.case == LIMITS_CASE)
-            lock = (bool(row.lifted), row.execution, *map(row.packages.get, packages))
-            tally = tallies.get((kind, lock, row.outcome))
-            if tally is None:
-                values = {ROUTE: row.route, AXES: own_axes, **cell.values}
-                if maker:
-                    values[MAKER] = maker
-                cases = ran[kind, lock] if has_verdict(row) else set()
-                tally = Tally(cell, row, values, _installed(row, packages), cases)
-                tallies[kind, lock, row.outcome] = tally
-            tally.count += 1
+class Tallies:
+    """Takes the rows of each of `cells`."""
+
+    def __init__(self, cells: Sequence[ShownCell]) -> None:
+        self.all: list[Tally] = []
+        self._packages = [axis for axis in axes_of(cells) if is_package(axis)]
+        self._varying = varying_axes_of(cells)
+        # The same few sets of cases recur in most cells, so each is kept once.
+        self._case_sets: dict[frozenset[str], frozenset[str]] = {}
+
+    def add(self, cell: ShownCell, rows: Sequence[Row]) -> None:
+        alike: dict[tuple[object, str], list[Row]] = defaultdict(list)
+        # Passes and failures share one set.
+        ran: dict[object, set[str]] = defaultdict(set)
+        makers: dict[tuple[int, int], str] = {}
+        for row in rows:
+            mappings = id(row.made_with), id(row.axes)
+            if mappings not in makers:
+                makers[mappings] = row.maker
+            check = (row.route, device_of(row), makers[mappings], row.case == LIMITS_CASE)
+            lock = (bool(row.lifted), row.execution, *map(row.packages.get, self._packages))
+            alike[(check, lock), row.outcome].append(row)
             if row.case and has_verdict(row):
-                tally.cases.add(case_of(row.case))
-    return list(tallies.values())
+                ran[check, lock].add(case_of(row.case))
+        for (kind, _), group in alike.items():
+            cases = frozenset(ran[kind] if has_verdict(group[0]) else ())
+            self.all.append(self._tally(cell, group, self._case_sets.setdefault(cases, cases)))
+
+    def _tally(self, cell: ShownCell, rows: Sequence[Row], cases: frozenset[str]) -> Tally:
+        row = rows[0]
+        own_axes = ", ".join(axis for axis in self._varying if axis in cell.values)
+        values = {ROUTE: row.route, AXES: own_axes, **cell.values}
+        if row.maker:
+            values[MAKER] = row.maker
+        return Tally(
+            cell=cell,
+            route=row.route,
+            device=device_of(row),
+            maker=row.maker,
+            outcome=row.outcome,
+            is_measurement=is_measurement(row),
+            lifted=tuple(row.lifted),
+            emulated=row.execution == "emulated",
+            values=values,
+            versions=_installed(row, self._packages),
+            count=len(rows),
+            cases=cases,
+        )
 
 
 def _installed(row: Row, packages: Sequence[str]) -> dict[str, str]:
@@ -101,17 +131,16 @@ class Sum:
             self._add(tally, about_cuda)
 
     def _add(self, tally: Tally, about_cuda: bool) -> None:
-        row = tally.row
-        self.lifted |= bool(row.lifted)
-        self.emulated |= row.execution == "emulated"
-        if about_cuda and row.outcome == Outcome.PASS and device_of(row) != GPU:
+        self.lifted |= bool(tally.lifted)
+        self.emulated |= tally.emulated
+        if about_cuda and tally.outcome == Outcome.PASS and tally.device != GPU:
             self.cpu_passes += tally.count
-        elif is_measurement(row):
+        elif tally.is_measurement:
             self.measurements += tally.count
         else:
-            counts = self.installs if row.route == ENV else self.checks
-            counts[row.outcome] += tally.count
-            for question, outcome in answers(row):
+            counts = self.installs if tally.route == ENV else self.checks
+            counts[tally.outcome] += tally.count
+            for question, outcome in answers(tally.route, tally.outcome):
                 self.answers[question][outcome] += tally.count
 
     @classmethod

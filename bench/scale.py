@@ -1,89 +1,108 @@
-"""The commands that must stay quick on large input. The rows are made up, and only timed."""
+"""The commands that must stay quick on large input.
 
+`python -m bench.scale` runs `results`, `merge`, `diff` and `publish` once each on a million rows.
+"""
+
+import argparse
 import json
+import os
 import shutil
 import sys
-from collections.abc import Iterator, Mapping
+import tempfile
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from bench.made_up_rows import SHAPES, fill
 from bench.measure import measure
-from compatrix.model.outcome import Outcome
-from compatrix.model.row import Row
-from compatrix.results import jsonl
-from compatrix.results.store import Store
 
 _RUNS = 3
-_ROUTES = ("eager", "inductor", "torch-export", "onnx-torchscript", "onnx-dynamo")
-_CHECKS = 50
+_MILLION = 1_000_000
+#: `republish` is `publish` over the site of the night before.
+_COMMANDS = {
+    "results": ["results", "--out", "store"],
+    "merge": ["merge", "after.jsonl", "--out", "made"],
+    "diff": ["diff", "before.jsonl", "after.jsonl"],
+    "publish": ["publish", "made", "before.jsonl"],
+    "republish": ["publish", "made", "after.jsonl"],
+}
+_OTHER_FORMATS = ("jsonl", "csv", "markdown", "junit")
 
 
-def scale(work: Path, variables: Mapping[str, str], most: int = 1_000_000) -> None:
-    print(f"\n| command (best of {_RUNS}) | wall | CPU | peak memory |\n| --- | --- | --- | --- |")
-    for name, words in _commands(work, most):
-        argv = [sys.executable, "-m", "compatrix", *words]
-        costs = []
-        for _ in range(_RUNS):
-            shutil.rmtree(work / "merged", ignore_errors=True)
-            costs.append(measure(argv, variables, work / "scale.log"))
-        best = min(costs, key=lambda cost: cost.wall)
-        memory = f"{best.memory / 2**20:.0f} MiB"
-        print(f"| {name} | {best.wall:.2f} s | {best.cpu:.2f} s | {memory} |", flush=True)
-
-
-def _commands(work: Path, most: int) -> Iterator[tuple[str, list[str]]]:
-    """Each command's title and words, once its input is written."""
-    yield "`--help`", ["--help"]
+def scale(work: Path, variables: Mapping[str, str]) -> None:
+    """The whole table. Only the small inputs are run more than once."""
+    timer = _Timer(work, variables, _RUNS)
+    _print_heading()
+    timer.time("`--help`", ["--help"])
     for cells in (1_000, 10_000):
         sizes = {"a": 10, "b": 10, "c": 10, "d": cells // 1000}
         axes = {name: [f"1.{n}.0" for n in range(size)] for name, size in sizes.items()}
         (work / f"{cells}.yaml").write_text(json.dumps({"axes": axes}))
-        yield f"`list --json`, {cells:,} cells", ["list", "--json", "-m", f"{cells}.yaml"]
-    for count in (10_000, most):
-        fill(work, count)
-        for form in ("table", "jsonl", "csv", "markdown", "junit"):
-            words = ["results", "--format", form, "--out", str(count)]
-            yield f"`results` as {form}, {count:,} rows", words
-        files = [f"{count}-before.jsonl", f"{count}-after.jsonl"]
-        yield f"`merge`, {count:,} rows", ["merge", files[1], "--out", "merged"]
-        yield f"`diff`, {count:,} rows a side", ["diff", *files]
+        timer.time(f"`list --json`, {cells:,} cells", ["list", "--json", "-m", f"{cells}.yaml"])
+    for count, runs in ((10_000, _RUNS), (_MILLION, 1)):
+        for shape in SHAPES:
+            timer = _Timer(work / f"{shape}-{count}", variables, runs)
+            _time_rows(timer, shape, count, _COMMANDS, _OTHER_FORMATS)
 
 
-def fill(work: Path, count: int) -> None:
-    """A store named `count`, and two nights as JSONL. In the second, one cell in 100 is fixed."""
-    with (
-        Store(work / str(count)) as store,
-        (work / f"{count}-before.jsonl").open("w") as before,
-        (work / f"{count}-after.jsonl").open("w") as after,
-    ):
-        for cell in range(count // _CHECKS):
-            before.writelines(jsonl.lines(_cell(cell, day=1, fixed=False)))
-            rows = _cell(cell, day=2, fixed=cell % 100 == 0)
-            after.writelines(jsonl.lines(rows))
-            store.add(rows)
+class _Timer:
+    """Runs commands in a folder, and prints a line for the best run of each."""
+
+    def __init__(self, folder: Path, variables: Mapping[str, str], runs: int) -> None:
+        self.folder, self._variables, self._runs = folder, variables, runs
+
+    def time(self, title: str, words: Sequence[str], start_from: Path | None = None) -> None:
+        """Each run finds no folder `made`, or a copy of `start_from` there."""
+        argv = [sys.executable, "-m", "compatrix", *words]
+        costs = []
+        for _ in range(self._runs):
+            shutil.rmtree(self.folder / "made", ignore_errors=True)
+            if start_from:
+                shutil.copytree(start_from, self.folder / "made")
+            costs.append(measure(argv, self._variables, self.folder / "scale.log"))
+        best = min(costs, key=lambda cost: cost.wall)
+        memory = f"{best.memory / 2**20:.0f} MiB"
+        print(f"| {title} | {self._runs} | {best.wall:.2f} s | {best.cpu:.2f} s | {memory} |")
+        sys.stdout.flush()
 
 
-def _cell(number: int, day: int, fixed: bool) -> list[Row]:
-    """40 packages a check, and one known failure in twenty."""
-    name = f"pypi_linux-64_py3.11_cuda-default_{number}"
-    axes = {"source": "pypi", "torch": f"2.{number // 100}.0", "onnx": f"1.{number % 100}.0"}
-    packages = {f"package-{n}": f"1.{number}.{n}" for n in range(40)}
-    rows = []
-    for check in range(_CHECKS):
-        case, route = f"case{check // len(_ROUTES)}", _ROUTES[check % len(_ROUTES)]
-        fails = not fixed and (number + check) % 20 == 0
-        row = Row(
-            time=f"2025-06-{day:02}T00:00:00.000000Z",
-            cell=name,
-            axes=axes,
-            packages=packages,
-            case=case,
-            case_hash=case.ljust(20, "0"),
-            route=route,
-            outcome=Outcome.FAIL if fails else Outcome.PASS,
-            cause=f"RuntimeError: {case} broke" if fails else None,
-            known=fails,
-            log=f"check {check} of cell {number // 20}\n" * 10,
-            command=f"compatrix run --cell {name} --case {case} --route {route} --fresh --no-reuse",
-        )
-        rows.append(row)
-    return rows
+def _print_heading() -> None:
+    print("\n| command | best of | wall | CPU | peak memory |\n| --- | --- | --- | --- | --- |")
+
+
+def _time_rows(
+    timer: _Timer, shape: str, count: int, commands: Iterable[str], formats: Iterable[str]
+) -> None:
+    timer.folder.mkdir()
+    fill(timer.folder, SHAPES[shape], count)
+    rows = f"{count:,} rows, {SHAPES[shape].rows_per_cell:,} a cell"
+    for form in formats:
+        timer.time(f"`results` as {form}, {rows}", [*_COMMANDS["results"], "--format", form])
+    for name in commands:
+        if name == "republish":
+            site = (timer.folder / "made").rename(timer.folder / "site")
+            timer.time(f"`publish` over the night before, {rows}", _COMMANDS[name], site)
+        else:
+            timer.time(f"`{name}`, {rows}", _COMMANDS[name])
+    # A million rows take several gigabytes.
+    shutil.rmtree(timer.folder)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=_MILLION)
+    parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
+    parser.add_argument("--commands", nargs="+", choices=_COMMANDS, default=list(_COMMANDS))
+    options = parser.parse_args()
+    if "republish" in options.commands and "publish" not in options.commands:
+        parser.error("republish needs publish")
+    commands = [name for name in _COMMANDS if name in options.commands]
+    # It stays if a command fails, with the log that the message names.
+    work = Path(tempfile.mkdtemp(prefix="scale-"))
+    _print_heading()
+    for shape in dict.fromkeys(options.shapes):
+        _time_rows(_Timer(work / shape, os.environ, 1), shape, options.rows, commands, ())
+    work.rmdir()
+
+
+if __name__ == "__main__":
+    main()

@@ -218,8 +218,8 @@ def test_a_caught_error_in_other_words_is_no_fix(index, project, ask):
     release(index, raising.format("the node is not there"), raising.format("unknown node"))
     script = "import lib\ntry:\n    lib.f()\nexcept KeyError as error:\n    print(repr(error))"
     project.write("bug.md", f"{STACK}:\n```\n{script}\n```\nKeyError: the node is not there")
-    answer = ask("repro", "bug.md", "--run")
-    assert (answer["verdict"], answer["results"]["today"]["seen"]) == ("reproduces", "other")
+    answer = ask("repro", "bug.md", "--run", status=2)
+    assert (answer["verdict"], answer["results"]["today"]["seen"]) == (None, "other")
 
 
 def test_an_unrelated_exception_is_not_the_scripts_own_check(index, project, ask):
@@ -307,3 +307,102 @@ def test_a_python_that_is_not_stated_is_one_that_the_release_supports(index, pro
     index.add("lib", "2.0", tag=f"cp3{later}-none-any")
     project.write("bug.md", "Opened on Jan 2, 2026, with lib 2.0:\n```\nimport lib\n```")
     assert ask("repro", "bug.md")["reported"]["python"] == f"3.{later}"
+
+
+CALL = "```\nimport lib\nlib.f()\n```"
+RAISES = "def f(): raise ValueError('the shape is empty')"
+
+
+@pytest.mark.parametrize(("today", "verdict"), [(RAISES, "fixed since"), ("f = int", "reproduces")])
+def test_an_exception_that_should_come_and_does_not_is_the_bug(index, project, ask, today, verdict):
+    release(index, "f = int", today)
+    project.write("bug.md", f"{STACK}:\n{CALL}\nThis should raise an error.")
+    assert ask("repro", "bug.md", "--run")["verdict"] == verdict
+
+
+def test_an_exception_that_is_only_told_of_counts_if_the_package_raises_it(index, project, ask):
+    release(index, RAISES, "f = int")
+    project.write("bug.md", f"{STACK}:\n{CALL}\nThis throws an exception.")
+    assert ask("repro", "bug.md", "--run")["verdict"] == "fixed since"
+
+
+def test_a_warning_is_the_bug_where_the_title_says_so(index, project, ask):
+    release(index, "import warnings\ndef f(): warnings.warn('the sum has lost digits')", "f = int")
+    said = "```\nUserWarning: the sum has lost digits\n```"
+    project.write("bug.md", f"# A spurious warning\n{STACK}:\n{CALL}\n{said}")
+    assert ask("repro", "bug.md", "--run")["verdict"] == "fixed since"
+
+
+def test_a_hang_is_seen_by_the_cases_timeout(index, project, ask):
+    release(index, "from signal import pause as f")
+    project.write("bug.md", f"{STACK}:\n{CALL}\nThis hangs.")
+    answer = ask("repro", "bug.md")
+    project.write(answer["case"], answer["script"].replace("timeout = 90", "timeout = 1"))
+    assert ask("repro", "bug.md", "--run")["verdict"] == "reproduces"
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        ">>> import lib\n>>> lib.f()\nValueError: the shape is empty\n>>> lib.g()\n0",
+        "import lib\nlib.f()  # ValueError: the shape is empty\nlib.g()  # should raise too",
+    ],
+)
+def test_an_error_that_is_shown_for_comparison_does_not_hide_a_fix(index, project, ask, script):
+    release(index, f"{RAISES}\ng = int", f"{RAISES}\ng = f")
+    project.write("bug.md", f"{STACK}:\n```\n{script}\n```")
+    assert "leave only the wrong step" in ask("repro", "bug.md", "--run", status=2)["sentence"]
+
+
+def test_another_script_of_the_report_is_shown_and_then_tried(index, project, ask):
+    release(index, "A, B = 1, 7", "A, B = 1, 9")
+    first, second = (f"```\nimport lib\nprint(lib.{name})\n```" for name in "AB")
+    project.write("bug.md", f"{STACK}:\n{first}\nAnd\n{second}\nIt prints 7.")
+    assert "print(lib.B)" in project.cli("repro", "bug.md").stdout
+    answer = ask("repro", "bug.md", "--run")
+    assert (answer["verdict"], "lib.B" in answer["script"]) == ("fixed since", True)
+
+
+def test_a_nightly_is_tried_as_the_release_that_followed(index, project, ask):
+    for version, day, value in (("1.0", "2023-01-02", 9), ("2.0rc1", "2023-06-01", 7)):
+        index.add("lib", version, files={"lib/__init__.py": f"X = {value}"}, date=day)
+    index.add("lib", "2.0", files={"lib/__init__.py": "X = 9"}, date="2023-07-01")
+    script = "```\nimport lib\nprint(lib.X)\n```"
+    project.write("bug.md", f"Opened on 2023-03-01, lib 2.0.dev0:\n{script}\nIt prints 7.")
+    answer = ask("repro", "bug.md", "--run")
+    assert (answer["verdict"], answer["reported"]["lib"]) == ("fixed since", "2.0rc1")
+
+
+def test_onnx_is_held_back_where_onnxruntime_refuses_its_models(index, project, ask):
+    run = (
+        "def run(ir):\n    if ir > 1: raise OSError('Unsupported model IR version')\n    return {}"
+    )
+    for number, value in ((1, 7), (2, 9)):
+        index.add("onnx", f"{number}.0", files={"onnx/__init__.py": f"IR = {number}"})
+        index.add(
+            "onnxruntime", f"{number}.0", files={"onnxruntime/__init__.py": run.format(value)}
+        )
+    script = "```\nprint(onnxruntime.run(onnx.IR))\n```"
+    project.write("bug.md", f"With onnxruntime==1.0:\n{script}\nIt prints 7.")
+    answer = ask("repro", "bug.md", "--run")
+    assert (answer["verdict"], answer["today"]["onnx"]) == ("fixed since", "1.0.0")
+
+
+def test_todays_python_is_never_older_than_the_reporters(index, project, ask):
+    release(index, "")
+    later = f"3.{sys.version_info.minor + 1}"
+    project.write("bug.md", f"On Python {later} with lib==1.0:\n{CALL}")
+    assert ask("repro", "bug.md")["today"]["python"] == later
+
+
+def test_a_bug_in_a_candidate_is_not_fixed_by_the_release_before_it(index, project, ask):
+    release(index, "X = 9")
+    index.add("lib", "2.0rc1", files={"lib/__init__.py": "X = 7"})
+    project.write("bug.md", "With lib==2.0rc1:\n```\nimport lib\nprint(lib.X)\n```\nIt prints 7.")
+    assert "newer than today's" in ask("repro", "bug.md", "--run")["sentence"]
+
+
+def test_the_same_value_with_another_warning_has_no_verdict(index, project, ask):
+    release(index, "f = int", "import warnings\ndef f(): return warnings.warn('it is empty') or 0")
+    project.write("bug.md", f"{STACK}:\n{CALL}\nIt returns 0, and gives no warning.")
+    assert "warns otherwise" in ask("repro", "bug.md", "--run", status=2)["sentence"]

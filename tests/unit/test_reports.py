@@ -6,7 +6,7 @@ import re
 import pytest
 
 from compatrix.answers.repro.blocks import split
-from compatrix.answers.repro.completing import with_echo
+from compatrix.answers.repro.echo import with_echo
 from compatrix.answers.repro.facts import (
     other_machine,
     stated_date,
@@ -329,3 +329,52 @@ def test_a_comment_may_give_the_wrong_value(comment, found):
 def test_a_script_that_shows_versions_is_passed_over():
     text = fenced(">>> np.f(1)") + ">>> import numpy; print(numpy.__version__)"
     assert [report.script.calls for report in readings(text)] == [["np.f"]]
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("`solve(a*mu - 1, mu)` gives 0.", "mu = Symbol('mu')"),
+        ("In sympy, `O(x) + 1` results in 0.", "from sympy import *"),
+        ("When I call `limit(1/x, x, 0)`, it is wrong.", "x = Symbol('x')"),
+        ("About sympy:" + fenced("sp.sqrt(8)"), "import sympy as sp"),
+        ("scipy.stats.gamma is wrong:" + fenced("gamma.cdf(1)"), "from scipy.stats import gamma"),
+        (fenced("csr_array([[1]])"), "from scipy.sparse import csr_array"),
+        ("```a = np.ones(1)\nprint(a)\n```", "a = np.ones(1)"),
+        ("```python\nimport lib\n\nOr rather:\n```python\nimport lib\nlib.f()\n```", "lib.f()"),
+        ("See:\n>>> np.ones(1)\n[2]", "np.ones(1)"),
+        (fenced(">>> np.add(1,", "  2)", "4"), "  2)"),
+    ],
+)
+def test_a_script_is_pieced_together(text, line):
+    assert line in find_scripts(split(text))[0].source.split("\n")
+
+
+@pytest.mark.parametrize(
+    ("typed", "printed"),
+    [
+        (["total = abs(-2)"], "2\n"),
+        ([">>> 1 / 0", "ZeroDivisionError: division by zero", ">>> 1 + 1"], "zero\n2\n"),
+        ([">>> pytest.is_real = None", ">>> pytest.is_real"], "None\n"),
+    ],
+)
+def test_a_script_shows_what_its_author_saw(capsys, monkeypatch, typed, printed):
+    monkeypatch.setattr(pytest, "is_real", None, raising=False)
+    (script,) = find_scripts(split(fenced("import pytest", *typed)))
+    exec(with_echo(script).source, {})
+    assert capsys.readouterr().out.endswith(printed)
+
+
+def test_formulas_are_drawn_where_the_report_has_them_drawn():
+    (report,) = readings(fenced("In [1]: simplify(2*x)", "Out[1]: 2⋅x"))
+    assert "init_printing" in with_echo(report.script, report.pasted).source
+
+
+def test_a_hang_is_a_symptom_that_cannot_be_ruled_out():
+    symptom = readings(FIRST + "This never finishes.")[0].symptom
+    assert (symptom.hangs, symptom.certain) == (True, False)
+
+
+def test_a_part_of_scipy_is_imported_before_it_is_used():
+    (script,) = find_scripts(split(fenced("import scipy", "scipy.stats.norm.cdf(0)")))
+    assert script.source.startswith("import scipy.stats\n")

@@ -17,6 +17,7 @@ _INDENTED = re.compile(r"(?m)^(?=[ \t]+(?:```|~~~))")
 _AFTER_TEXT = re.compile(
     r"(?m)^([ \t]*> ?)?(?![ \t>]*(?:```|~~~))((?:(?!```|~~~).)+)(```+\w*|~~~+)[ \t]*$"
 )
+_FENCE = re.compile(r"[ \t]*(```+|~~~+) *([^`]*?) *")
 _COMMENT = re.compile(r"<!--.{0,5000}?-->", re.DOTALL)
 
 
@@ -49,8 +50,24 @@ def _mend_fences(text: str) -> str:
     """Give each fence a line of its own. People put one after a bullet, or after their code."""
     text = _AFTER_BULLET.sub("", text)
     text = _AFTER_TEXT.sub(r"\1\2\n\1\3", text)
+    text = _close_open_fences(text)
     # Markdown would take an indented fence for more of the paragraph above it.
     return _INDENTED.sub("\n", text)
+
+
+def _close_open_fences(text: str) -> str:
+    """A fence with a language opens a block, even if the one before was left open."""
+    lines, opened = [], None
+    for line in text.split("\n"):
+        fence = _FENCE.fullmatch(line)
+        if fence and opened is None:
+            opened = fence[1]
+        elif fence and fence[1] == opened and fence[2].isalnum():
+            lines.append(opened)
+        elif fence and opened and fence[1].startswith(opened) and not fence[2]:
+            opened = None
+        lines.append(line)
+    return "\n".join(lines)
 
 
 def _prose(lines: list[str]) -> Block:
@@ -61,7 +78,9 @@ def _prose(lines: list[str]) -> Block:
 
 def _fenced(info: str, content: str, caption: str) -> Block:
     info = info.strip()
-    if info.startswith(("import ", "from ", ">>> ")):
+    if info.startswith(("import ", "from ", ">>>", "In [")) or re.match(
+        r"[\w, ]+ = |[\w.]+\(", info
+    ):
         # The first line of code was typed where the language belongs.
         info, content = "", f"{info}\n{content}"
     language = info.lower().partition(" ")[0].strip("{}")

@@ -32,6 +32,8 @@ class Script:
     writer: "Script | None" = None
     #: The names that it left undefined, and that were given their customary meaning.
     assumed: tuple[str, ...] = ()
+    #: It only leads up to another script, or is shown as one that works.
+    is_aside: bool = False
 
     @cached_property
     def modules(self) -> list[str]:

@@ -1,34 +1,21 @@
-"""Where no known symptom shows, looking in the report for what the script really did."""
+"""Finding the symptom by running: what the script does on two stacks, looked up in the report."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from compatrix.answers.repro.demands import accepts_an_error, demands_an_error
+from compatrix.answers.repro.failures import OUTDATED, quoted_failure
 from compatrix.answers.repro.outputs import Finding, Outputs
 from compatrix.answers.repro.plan import Plan
-from compatrix.answers.repro.quotes import Quote
 from compatrix.answers.repro.runs import Run, Seen, is_marked, observe
-from compatrix.answers.repro.symptoms import (
-    ANY_CRASH,
-    Error,
-    Symptom,
-    find_crash,
-    pattern_for,
-    phrases,
-)
+from compatrix.answers.repro.symptoms import Symptom, phrases
 from compatrix.answers.trials import Trial
 from compatrix.model.case import Header
+from compatrix.model.outcome import Outcome
 
-#: The script lacks something of the reporter's, unless the report quotes the very message.
-_INCOMPLETE = re.compile(r"(FileNotFound|ModuleNotFound|Import|Name|Syntax|URL)Error|NoSuchFile")
-_CRASHES = re.compile(r"(?i)\b(crash\w*|abort\w*|kernel (dies|died))\b")
-_RAISES = re.compile(r"(?i)error|exception|\b(raise|throw|reject)")
-#: The script no longer fits the package, so it does not get as far as the bug.
-_OUTDATED = re.compile(
-    r"(?i)(Attribute|Import|ModuleNotFound|Name)Error|version|opset|removed|deprecated|argument"
-)
-#: Lines around a message, which a healthy run may print too.
-_INCIDENTAL = re.compile(r"(?i)^(\s|traceback|during handling|the above)|warn|\binfo\b")
+_WARNING = re.compile(r"(?m):\d+: (\w*Warning): \s*(.+)")
+_NO_ERROR = Symptom("no exception, where the report asks for one", is_quoted=False)
 
 
 @dataclass(frozen=True)
@@ -51,16 +38,21 @@ def compare(trials: Sequence[Trial], plan: Plan, header: Header) -> Comparison:
     told = is_marked(header) and not plan.symptom
     if told or Seen.BUG in comparison.seen:
         return comparison
-    if old.seen == Seen.PASSES:
-        return _by_output(comparison, plan) or comparison
-
-    symptom = _quoted_failure(old, plan, sure=_is_sure(plan))
-    symptom = symptom or _quoted_failure(new, plan, sure=False)
-    if symptom:
-        header = replace(header, bug_output=None)
-        old, new = (observe(trial, plan.script, header, symptom) for trial in trials)
-        return Comparison(old, new, symptom)
-    return _by_output(comparison, plan) or comparison
+    if old.seen != Seen.PASSES:
+        is_dated = plan.stack.is_sure or "as-of" not in plan.stack.guessed
+        symptom = quoted_failure(old, plan, sure=is_dated) or quoted_failure(new, plan, sure=False)
+        if symptom:
+            header = replace(header, bug_output=None)
+            old, new = (observe(trial, plan.script, header, symptom) for trial in trials)
+            return Comparison(old, new, symptom)
+    if plan.symptom and plan.symptom.certain:
+        # What it printed before the reported error proves nothing.
+        return comparison
+    for experiment in (_by_warning, _by_output, _by_missing_error):
+        found = experiment(comparison, plan)
+        if found:
+            return found
+    return comparison
 
 
 def outputs_of(comparison: Comparison, plan: Plan) -> Outputs:
@@ -69,97 +61,106 @@ def outputs_of(comparison: Comparison, plan: Plan) -> Outputs:
 
 
 def is_the_wanted_error(comparison: Comparison, plan: Plan) -> bool:
-    """Whether the line that crashed raises today, as the report says that it should."""
-    old, new = comparison.old, comparison.new
-    if not old.crashed or new.error is None or _OUTDATED.search(str(new.error)):
+    """Whether the step that went wrong raises today, as the report would have it."""
+    old, new, quotes = comparison.old, comparison.new, plan.report.quotes
+    if new.error is None or OUTDATED.search(str(new.error)):
         return False
-    if not any(quote.healthy and _RAISES.search(quote.text) for quote in plan.report.quotes):
+    raised_in = new.lines_of(plan.script_file.name)
+    if old.row.outcome == Outcome.PASS or old.timed_out:
+        return not raised_in.isdisjoint(plan.last_step) and accepts_an_error(quotes)
+    if not raised_in or raised_in != old.lines_of(plan.script_file.name):
         return False
-    frame = re.compile(rf'{re.escape(plan.script_file.name)}", line (\d+)')
-    crashed_in = set(frame.findall(old.row.log))
-    return bool(crashed_in) and crashed_in == set(frame.findall(new.row.log))
-
-
-def _is_sure(plan: Plan) -> bool:
-    """Whether the report leaves no doubt of the version of a package that the script imports."""
-    return any(name not in plan.stack.guessed for name in plan.stack.imported)
-
-
-def _quoted_failure(run: Run, plan: Plan, *, sure: bool) -> Symptom | None:
-    """This run's failure, if the report tells of it in some way."""
-    if run.seen == Seen.PASSES or (run.seen == Seen.UNRUN and not run.error):
-        return None
-    quotes = [quote for quote in plan.report.quotes if not quote.healthy]
-    if run.crashed:
-        return _quoted_crash(run, quotes) or _quoted_line(run, quotes, plan)
-    if run.error and run.error.message:
-        # A name alone will do only where the report has no other error, and the stack is sure.
-        return _quoted_error(run.error, quotes, by_name=sure and not plan.symptom)
-    return _quoted_line(run, quotes, plan)
-
-
-def _quoted_crash(run: Run, quotes: Sequence[Quote]) -> Symptom | None:
-    named = find_crash(quotes)
-    if named:
-        return named if re.search(named.signals, run.cause) else None
-    if any(_CRASHES.search(quote.text) for quote in quotes):
-        return Symptom("a crash", signals=ANY_CRASH)
-    return None
-
-
-def _quoted_error(error: Error, quotes: Sequence[Quote], *, by_name: bool) -> Symptom | None:
-    text = " ".join(" ".join(quote.text for quote in quotes).split())
-    words = ".{1,300}".join(phrases(error.message))
-    found = " " in words and error.message in text
-    if not _INCOMPLETE.fullmatch(error.kind):
-        found |= len(words.split()) >= 4 and bool(re.search(words, text))
-        found |= by_name and bool(re.search(rf"\b{error.kind}\b", text))
-    return Symptom(str(error), pattern_for(error)) if found else None
-
-
-def _quoted_line(run: Run, quotes: Sequence[Quote], plan: Plan) -> Symptom | None:
-    """For a failure with no message of its own: a sentence that was printed before it."""
-    if plan.symptom:
-        return None
-    pasted = "\n".join(quote.text for quote in quotes if quote.is_output)
-    for line in run.row.log.split("\n"):
-        # The script prints its own labels whether or not the bug shows.
-        is_message = len(line.split()) >= 4 and line not in plan.script.source
-        if is_message and line in pasted and not _INCIDENTAL.search(line):
-            return Symptom(line[:300], r"\s+".join(map(re.escape, line.split())))
-    return None
+    if old.crashed or old.error is None:
+        return accepts_an_error(quotes)
+    # One exception for another is a fix only if the report asks for one of that kind.
+    return demands_an_error(quotes) and new.error.kind in _wanted_text(plan)
 
 
 def _by_output(comparison: Comparison, plan: Plan) -> Comparison | None:
     """The bug as a wrong value: something that the script prints, and the report quotes."""
     old, new = comparison.old, comparison.new
-    if plan.symptom and plan.symptom.certain:
-        # What it printed before the reported error proves nothing.
-        return None
     outputs = outputs_of(comparison, plan)
     if old.seen == Seen.PASSES:
         new_output = new.row.log if new.seen == Seen.PASSES else None
-        finding = outputs.find(old.row.log, new_output, sure=_is_sure(plan))
+        finding = outputs.find(old.row.log, new_output, sure=plan.stack.is_sure)
     elif new.seen == Seen.PASSES:
         finding = outputs.find(new.row.log, None, sure=False)
     else:
         return None
-    if finding is None:
+    if finding is None or (old.seen != Seen.PASSES and _may_be_the_warning(comparison, plan)):
         return None
     text = finding.wrong.text[:300]
     if old.seen == Seen.PASSES:
         old = replace(old, seen=Seen.BUG, cause=f"it prints {text}")
     if new.seen == Seen.PASSES:
         new = _today(new, finding)
+    if new.seen == Seen.BUG and _may_be_the_warning(comparison, plan):
+        new = replace(new, seen=Seen.UNCLEAR, cause="it prints the same, but warns otherwise")
     return Comparison(old, new, Symptom(text, finding.wrong.pattern))
+
+
+def _may_be_the_warning(comparison: Comparison, plan: Plan) -> bool:
+    """Whether the report speaks of warnings, and today's run gives other ones than theirs did."""
+    if "warn" not in plan.report.text.lower():
+        return False
+    logs = (plan.report.text, comparison.old.row.log, comparison.new.row.log)
+    quoted, before, today = ({kind for kind, _ in _WARNING.findall(log)} for log in logs)
+    return bool(quoted - today) or before != today
 
 
 def _today(run: Run, finding: Finding) -> Run:
     if finding.today is None:
         return replace(run, seen=Seen.UNCLEAR, cause="it prints nothing in that place")
     cause = f"it prints {finding.today.text[:300]}"
-    if finding.today == finding.wrong:
-        return replace(run, seen=Seen.BUG, cause=cause)
     if finding.mended:
         return replace(run, cause=cause)
-    return replace(run, seen=Seen.UNCLEAR, cause=cause)
+    return replace(
+        run, seen=Seen.BUG if finding.today == finding.wrong else Seen.UNCLEAR, cause=cause
+    )
+
+
+def _by_warning(comparison: Comparison, plan: Plan) -> Comparison | None:
+    """The bug as a warning. Many a report shows one in passing, so its title must speak of it."""
+    old, new = comparison.old, comparison.new
+    title = plan.report.title
+    if old.seen != Seen.PASSES or not re.search(r"(?i)warn", title):
+        return None
+    if re.search(r"(?i)\b(no|not|missing|without|should|inconsistent\w*)\b|n't", title):
+        return None
+    quoted = " ".join(plan.report.text.split())
+    for kind, message in _WARNING.findall(old.row.log):
+        # The rest of the message names the operation, in words that change between releases.
+        start = " ".join(" ".join(phrases(message)[:1]).split()[:3])
+        is_quoted = " " in start and start in quoted
+        if not is_quoted and kind not in title:
+            continue
+        symptom = Symptom(f"{kind}: {message}"[:300], rf"{kind}: \s*.*{start}")
+        if new.seen == Seen.PASSES and re.search(symptom.pattern, new.row.log):
+            new = replace(new, seen=Seen.BUG, cause=symptom.text)
+        elif new.seen == Seen.PASSES and f"{kind}: " in new.row.log:
+            new = replace(new, seen=Seen.UNCLEAR, cause="it warns in other words")
+        return Comparison(replace(old, seen=Seen.BUG, cause=symptom.text), new, symptom)
+    return None
+
+
+def _by_missing_error(comparison: Comparison, plan: Plan) -> Comparison | None:
+    """The bug as an exception that should come, and does not."""
+    old, new, script = comparison.old, comparison.new, plan.script
+    if old.seen != Seen.PASSES or not demands_an_error(plan.report.quotes):
+        return None
+    if script.catches or script.judges_itself or script.uncalled or script.rest or script.assumed:
+        return None
+    old = replace(old, seen=Seen.BUG, cause="it raises nothing")
+    if new.seen != Seen.PASSES:
+        found = Comparison(old, new, _NO_ERROR)
+        return found if is_the_wanted_error(found, plan) else None
+    # A right value or a warning may have settled it as well as an exception would.
+    changed = outputs_of(comparison, plan).changes(old.row.log, new.row.log)
+    warns = len(_WARNING.findall(new.row.log)) > len(_WARNING.findall(old.row.log))
+    if changed or warns or not plan.stack.is_sure or " or " in _wanted_text(plan):
+        return None
+    return Comparison(old, replace(new, seen=Seen.BUG, cause=old.cause), _NO_ERROR)
+
+
+def _wanted_text(plan: Plan) -> str:
+    return " ".join(quote.text for quote in plan.report.quotes if quote.healthy)

@@ -19,6 +19,9 @@ _DATES = (
 _DATED = re.compile(r"(?i)\b(opened|reported|filed|created\w*|date|posted|description|commented)\b")
 _WRITING = re.compile(r"(?i)\b(sav|writ|export|pickl|dump|creat|serial)\w*")
 _READING = re.compile(r"(?i)\b(load|read|unpickl|deserial)\w*")
+_MAIN = re.compile(
+    r"(?i)(?<![/\w])(master|nightly|(on|in|current|latest) `?main|main`? branch|dev\w* version)\b"
+)
 #: By a part of conda's name for a platform.
 _MACHINES = {
     "win": r"\bWindows\b|\b[A-Z]:\\|\bMSC v\.|\bwin(32|_amd64)\b",
@@ -78,8 +81,13 @@ def _believed(mentions: Iterable[Mention]) -> dict[str, Stated]:
 def version_numbers(blocks: Sequence[Block]) -> list[str]:
     """As in "a regression in 1.13", which names no package."""
     prose = "\n".join(block.text for block in blocks if not block.fenced)
-    found = re.findall(r"(?<![\w.])v?(\d{1,4}\.\d{1,3}(?:\.\d{1,3})?)(?!\w|\.\d)", prose)
+    found = re.findall(r"(?<![\w.])v?(\d{1,4}\.\d{1,3}(?:\.\d{1,3})?(?:rc\d)?)(?!\w|\.\d)", prose)
     return list(dict.fromkeys(found))
+
+
+def speaks_of_main(blocks: Sequence[Block]) -> bool:
+    """Whether the reporter may have had the package's development branch."""
+    return any(_MAIN.search(block.text) for block in blocks)
 
 
 def stated_date(blocks: Sequence[Block]) -> datetime.date | None:

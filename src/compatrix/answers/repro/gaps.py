@@ -16,12 +16,14 @@ from compatrix.answers.repro.symptoms import errors_in
 from compatrix.answers.trials import stack_text
 from compatrix.model.case import Header
 from compatrix.model.names import package_name
-from compatrix.model.outcome import Outcome
 
 _NO_FILE = re.compile(r"(?i)no_?such_?file|no such file|not ?found|(doesn't|does not) exist")
 _SOMETIMES = re.compile(
     r"(?i)\b(sometimes|flaky|intermittent\w*|occasional\w*|randomly|sporadic\w*"
     r"|non-?deterministic\w*|race condition)\b"
+)
+_ACROSS = re.compile(
+    r"(?i)\b((back|for)wards?.compatib\w+|(older|newer|another|other) (version|environment)s?)\b"
 )
 _ASKS_FOR_GPU = re.compile(r"(?i)\b(cuda|mps|xpu|gpu)\b")
 
@@ -75,7 +77,7 @@ def _other_ending(run: Run, plan: Plan) -> str:
             f"The reporter's stack could not be run ({run.cause}): correct it with --axis NAME=V "
             "or --date."
         )
-    if run.row.outcome == Outcome.TIMEOUT:
+    if run.timed_out:
         return f"With {stack} the script is {run.cause}: raise `timeout` in {plan.case}."
     if run.seen == Seen.UNCLEAR:
         return (
@@ -122,6 +124,11 @@ def _blind_spots(comparison: Comparison, plan: Plan, header: Header) -> list[str
         gaps.append(
             f'The report says "{sometimes[0]}", so one run may miss the bug: repeat it in {file}, '
             "and take that word out of the report."
+        )
+    if script.writes_files and not plan.maker and not told and _ACROSS.search(plan.report.text):
+        gaps.append(
+            "The report may be about a file from another environment: give the script that writes "
+            "it and the one that reads it a block each, with their versions."
         )
     if script.is_random:
         gaps.append(f"The script draws random numbers with no seed: set the reporter's in {file}.")

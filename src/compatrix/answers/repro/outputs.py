@@ -1,48 +1,34 @@
 """Looking in a report for what its script printed on two stacks."""
 
-import difflib
-import math
+import cmath
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
-from decimal import Decimal
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
 
-from compatrix.answers.repro.claims import CONSTANT, NUMBER, claimed_values
+from compatrix.answers.repro import formulas
+from compatrix.answers.repro.changes import Change, find_changes
+from compatrix.answers.repro.claims import claimed_values, mentioned_values, wanted_values
+from compatrix.answers.repro.lines import Line, is_telling
 from compatrix.answers.repro.quotes import Quote
 
-_TOKEN = re.compile(rf"{NUMBER}|-?inf\b|\w+|''|[-+*/<>=&|~^%!]+")
-#: numpy 2 shows `np.float64(0.5)` and `np.True_` where numpy 1 showed `0.5` and `True`.
-_SCALAR_TYPE = re.compile(r"\bnp\.(?:\w+(?=\()|(True|False)_)")
 _WARNING = re.compile(r"(?m)^.*:\d+: \w*Warning: .*\n(  .*\n)?|^.*\[[WI]:onnxruntime.*\n")
 #: What a reporter writes beside a line of output.
-_REMARK = re.compile(r"(?m)(^|[ \t])(#|<-+)[ \t].*|^[-=]+> ")
-
-
-@dataclass(frozen=True)
-class Line:
-    """A line of output. Two are equal if only spaces, brackets and commas differ."""
-
-    tokens: tuple[str, ...]
-    text: str = field(compare=False)
-
-    @property
-    def pattern(self) -> str:
-        return r"^\s*" + r"\s+".join(map(re.escape, self.text.split())) + r"\s*$"
-
-    def ends_with(self, other: "Line") -> bool:
-        """People write 1.0 for a printed 1.00000."""
-        ending = self.tokens[-len(other.tokens) :]
-        return list(map(_value, ending)) == list(map(_value, other.tokens))
+_REMARK = re.compile(r"(?m)(^|[ \t])(#|<-+)[ \t].*|^[-=]+> |^Out ?\[\d*\]: ?")
+#: A command, a version or a time, which says nothing of a value.
+_NO_VALUE = re.compile(r"[$%] |'?\d+\.\d+\.\d\S*( |$)|(CPU times|Wall time):|\.\.\.$")
+#: In a report with these words, the last digit of a number may be the bug.
+_FINE = re.compile(r"(?i)\b(ulps?|last (digit|bit)s?|round\w*|bit-?wise|reproducib\w+|epsilon)\b")
+_MAX_LINES = 500
 
 
 @dataclass(frozen=True)
 class Finding:
-    """A line that the reporter's stack prints, and the report shows as the bug."""
+    """A line that the reporter's stack prints, and the report shows to be the bug."""
 
     wrong: Line
     #: What today's stack prints in its place.
     today: Line | None
-    #: Today's line has another value, or is one that the report gives too.
+    #: Today's line is the one that the report asks for, or has another value.
     mended: bool = False
 
 
@@ -50,10 +36,37 @@ class Outputs:
     """What a report says that its script prints."""
 
     def __init__(self, quotes: Sequence[Quote], source: str, versions: Collection[str]) -> None:
-        self._quotes = quotes
-        self._seen = [quote for quote in quotes if not quote.healthy]
-        self._source = source
+        self._code = re.sub(r"(?m)#[^\"\n]*$", "", source)
         self._versions = versions
+        self._exactly = any(_FINE.search(quote.text) for quote in quotes)
+        #: The blocks of output that the reporter got, and those that they wanted.
+        self._pasted: list[list[Line]] = []
+        self._wanted_blocks: list[list[Line]] = []
+        #: Those of the first kind that surely came from this script.
+        self._certain: list[list[Line]] = []
+        #: The values of "it returns 3", and of "it should be 4".
+        self._claims: list[Line] = []
+        self._wanted: list[Line] = []
+        #: Every line and value that is given, other than as wanted.
+        self._mentioned: list[Line] = []
+        for quote in quotes:
+            self._read(quote)
+
+    def _read(self, quote: Quote) -> None:
+        lines = self._lines(quote.text)
+        if quote.healthy and quote.is_output:
+            self._wanted_blocks.append(lines)
+            self._wanted += lines
+        elif quote.healthy:
+            self._wanted += _values(wanted_values(quote.text))
+        else:
+            mentioned = _values(mentioned_values(quote.text))
+            self._mentioned += lines + [one for one in mentioned if one.text not in self._code]
+            if not quote.is_output:
+                self._claims += _values(claimed_values(quote.text, is_comment=quote.is_comment))
+            elif lines:
+                self._pasted.append(lines)
+                self._certain += [lines] if quote.certain else []
 
     def find(self, old_output: str, new_output: str | None, *, sure: bool) -> Finding | None:
         """`sure` says that the old stack is known to be the reporter's.
@@ -61,153 +74,192 @@ class Outputs:
         Otherwise it may be a healthy one, whose output the report gives for comparison.
         """
         old = self._lines(old_output)
-        if new_output is not None:
-            for wrong, today in _changes(old, self._lines(new_output)):
-                if not self._shows(wrong, today):
-                    continue
-                if today and not sure and self._shows(today, wrong):
+        changes = self.changes(old_output, new_output) if new_output is not None else []
+        findings = []
+        for change in changes:
+            if self._shows(change.old, change.new):
+                if change.new and not sure and self._shows(change.new, change.old):
                     return None
-                return Finding(wrong, today, bool(today and self._is_mended(wrong, today)))
-        pasted = self._pasted(self._seen)
-        if len(pasted) > 1 and not sure:
+                mended = self._is_mended(change, old, changes)
+                findings.append(Finding(change.old, change.new, mended))
+            elif self._is_now_as_wanted(change) and change.is_another_value:
+                findings.append(Finding(change.old, change.new, mended=True))
+        if findings:
+            return max(findings, key=lambda finding: finding.mended)
+
+        wrong = self._printed_whole(old, sure=sure) or self._printed_claims(old)
+        wrong = wrong or self._all_mentioned(old, sure=sure)
+        if not (wrong or self._claims or self._pasted):
+            wrong = self._not_as_wanted(old)
+        if wrong is None:
             return None
-        wrong_line = self._printed_whole(pasted, old) or self._printed_claims(old)
-        if wrong_line is None:
-            return None
-        if new_output is not None and wrong_line not in self._lines(new_output):
-            return Finding(wrong_line, None)
-        return Finding(wrong_line, wrong_line)
+        for change in changes:
+            # The line that the report has may be its control, and this one the bug.
+            if change.old == wrong or not change.keeps_the_numbers:
+                return Finding(change.old, change.new)
+        return Finding(wrong, wrong)
+
+    def changes(self, old_output: str, new_output: str) -> list[Change]:
+        return find_changes(self._lines(old_output), self._lines(new_output), exactly=self._exactly)
 
     def is_as_expected(self, output: str) -> bool:
         """Whether the report gives a wrong output and a right one, and this is the right one."""
-        lines = self._lines(output)
-        wanted = self._pasted([quote for quote in self._quotes if quote.healthy])
-        seen = self._pasted([quote for quote in self._seen if quote.certain])
-        return lines in wanted and lines not in seen and len(lines) in map(len, seen)
+        keys = _keys(self._lines(output))
+        seen = list(map(_keys, self._certain))
+        is_wanted = keys in map(_keys, self._wanted_blocks)
+        return is_wanted and keys not in seen and len(keys) in map(len, seen)
 
     def _lines(self, output: str) -> list[Line]:
         lines = []
-        for text in _REMARK.sub("", without_warnings(output)).split("\n"):
-            line = _line(text)
+        for text in _REMARK.sub("", without_warnings(output)).split("\n")[-_MAX_LINES:]:
+            line = Line(text.strip()[:2000])
             # A printed version differs between any two stacks.
             is_version = not set(re.findall(r"\d+\.\d+\.[\w.]+", text)).isdisjoint(self._versions)
-            if line.tokens and not is_version and not text.startswith("$ "):
+            if line.tokens and not is_version and not _NO_VALUE.match(line.text):
                 lines.append(line)
         return lines
 
-    def _pasted(self, quotes: Sequence[Quote]) -> list[list[Line]]:
-        blocks = [self._lines(quote.text) for quote in quotes if quote.is_output]
-        return [lines for lines in blocks if lines]
+    def _gives(self, line: Line, value: Line) -> bool:
+        return line.gives(value, exactly=self._exactly)
 
-    def _claims(self) -> list[Line]:
-        """The values in sentences such as "this returns 3"."""
-        claims: list[Line] = []
-        for quote in self._seen:
-            if not quote.is_output:
-                claims += map(_line, claimed_values(quote.text, is_comment=quote.is_comment))
-        return [claim for claim in claims if claim.tokens]
+    def _is_label(self, line: Line) -> bool:
+        """The script prints its own words whether or not the bug shows."""
+        return (
+            re.search(rf"""(["']|\\n)\s*{re.escape(line.text)}\s*["'\\]""", self._code) is not None
+        )
 
-    def _shows(self, line: Line, other: Line | None) -> bool:
+    def _shows(self, line: Line, other: Line | None = None) -> bool:
         """Whether the report shows this line, or what tells it from the other, as having come."""
-        if any(line in self._lines(quote.text) for quote in self._seen):
-            return True
-        for claim in self._claims():
-            if line.ends_with(claim) and not (other and other.ends_with(claim)):
+        for value in self._mentioned + self._claims:
+            if not self._gives(line, value):
+                continue
+            is_whole = line.is_written_as(value, exactly=True)
+            if is_whole or other is None or not self._gives(other, value):
                 return True
-        lost = set(line.tokens) - set(other.tokens if other else ())
-        for quote in self._seen:
-            # A number of many digits is not there by chance.
-            for number in re.findall(r"(?<![\w.])-?\d+\.\d{4,}(?:e[-+]?\d+)?", quote.text):
-                if len(number.strip("-0.")) >= 4 and any(t.startswith(number) for t in lost):
+        return False
+
+    def _is_wanted(self, line: Line) -> bool:
+        return any(self._gives(line, value) for value in self._wanted)
+
+    def _is_now_as_wanted(self, change: Change) -> bool:
+        for value in self._wanted:
+            if change.new and change.new.gives(value) and not change.old.gives(value, exactly=True):
+                is_exact = change.new.gives(value, exactly=True)
+                if is_exact or not change.old.gives(value):
                     return True
         return False
 
-    def _is_mended(self, wrong: Line, today: Line) -> bool:
-        for quote in self._quotes:
-            if quote.healthy and _holds(_line(quote.text), today):
-                return True
-        if {"nan", "zoo"} & (set(today.tokens) - set(wrong.tokens)):
-            return False
-        are_numbers = all(re.fullmatch(NUMBER, token) for token in wrong.tokens + today.tokens)
-        if set(wrong.tokens).isdisjoint(today.tokens) and not are_numbers:
-            # Nothing of the wrong value is left.
+    def _is_mended(self, change: Change, output: list[Line], changes: list[Change]) -> bool:
+        if self._is_now_as_wanted(change):
             return True
-        if len(wrong.tokens) != len(today.tokens):
+        changed = [one.old for one in changes]
+        unchanged = [line for line in output if line not in changed and len(line.tokens) > 1]
+        if change.new in unchanged and not change.keeps_the_numbers:
+            # It now agrees with the line that the script prints for comparison.
+            return True
+        if len(output) == 1 and change.new and self._not_as_wanted([change.new]):
+            # It has gone from one wrong value to another.
             return False
-        pairs = [pair for pair in zip(wrong.tokens, today.tokens, strict=True) if len({*pair}) > 1]
-        # Other words, or other rounding, may be the same bug in another form.
-        if not all(
-            re.fullmatch(CONSTANT, old) and re.fullmatch(CONSTANT, new) for old, new in pairs
-        ):
-            return False
-        return not all(_is_rounding(old, new) for old, new in pairs)
+        return change.is_another_value
 
-    def _printed_whole(self, pasted: list[list[Line]], output: list[Line]) -> Line | None:
+    def _printed_whole(self, output: list[Line], *, sure: bool) -> Line | None:
         """The last computed line of a pasted block, all of whose lines were printed in order."""
-        for block in pasted:
-            remaining = iter(output)
-            if all(line in remaining for line in block) and not _has_rival(block, pasted, output):
-                # The script prints its own labels whether or not the bug shows.
-                computed = [line for line in block if line.text not in self._source]
+        for block in self._pasted:
+            printed = self._in_order(block, output)
+            rivals = [other for other in self._pasted if not sure or _shape(other) == _shape(block)]
+            # Where another block was not printed, this may be the one that is right.
+            if printed and all(self._in_order(rival, output) for rival in rivals):
+                computed = [line for line in printed if not self._is_label(line)]
                 if computed:
-                    return output[output.index(computed[-1])]
+                    return computed[-1]
         return None
 
+    def _in_order(self, block: list[Line], output: list[Line]) -> list[Line]:
+        """The output's lines for those of the block, or none unless it has them all."""
+        found = []
+        position = 0
+        for written in block:
+            for number in range(position, len(output)):
+                if output[number].is_written_as(written, exactly=self._exactly):
+                    found.append(output[number])
+                    position = number + 1
+                    break
+            else:
+                if not written.text.endswith(":"):
+                    return self._rewrapped(block, output)
+        return found
+
+    def _rewrapped(self, block: list[Line], output: list[Line]) -> list[Line]:
+        """The output, if it is the block with its lines broken in other places."""
+        printed, written = (Line(" ".join(one.text for one in lines)) for lines in (output, block))
+        return output if printed.is_written_as(written, exactly=self._exactly) else []
+
     def _printed_claims(self, output: list[Line]) -> Line | None:
-        """The line with the last value that the prose gives, if all that it gives were printed."""
-        last = None
-        for claim in self._claims():
-            last = next((line for line in output if line.ends_with(claim)), None)
-            if last is None:
+        """The line with the last value that the prose says came, if it is known to be wrong.
+
+        That is so if all such values were printed, or the one that the report wants was not.
+        """
+        found = []
+        for claim in self._claims:
+            found += [line for line in output if self._gives(line, claim)][:1]
+        if not found:
+            return None
+        lacks_the_wanted = bool(self._wanted) and not any(map(self._is_wanted, output))
+        if len(found) < len(self._claims) and not lacks_the_wanted:
+            return None
+        unwanted = [line for line in found if not self._is_wanted(line)]
+        return unwanted[-1] if unwanted else None
+
+    def _all_mentioned(self, output: list[Line], *, sure: bool) -> Line | None:
+        """The last unwanted line, if the report has every line, and no value in their place."""
+        computed = [line for line in output if not self._is_label(line)]
+        unwanted = [line for line in computed if not self._is_wanted(line)]
+        if not unwanted or not all(map(self._shows, unwanted)):
+            return None
+        for value in self._claims + [line for block in self._pasted for line in block]:
+            is_rival = any(_is_alike(value, line) for line in computed)
+            if is_rival and not any(self._gives(line, value) for line in computed):
                 return None
-        return last
+        if len(self._pasted) > 1 and not sure:
+            return None
+        # A lone 0 or True is in many a sentence.
+        tells = [line for line in unwanted if len(line.tokens) > 1 or is_telling(line.tokens[0])]
+        return tells[-1] if tells else None
+
+    def _not_as_wanted(self, output: list[Line]) -> Line | None:
+        """The only line, if it is a number and is far from every one that the report wants."""
+        if len(output) != 1 or not self._wanted or self._is_wanted(output[0]):
+            return None
+        printed = formulas.value_of(output[0].bare)
+        if printed is None or not formulas.is_constant(output[0].bare):
+            return None
+        for value in self._wanted:
+            wanted = formulas.value_of(value.bare)
+            if wanted is None or not formulas.is_constant(value.bare):
+                return None
+            if cmath.isclose(printed, wanted, rel_tol=0.1, abs_tol=1e-6):
+                return None
+        return output[0]
 
 
 def without_warnings(output: str) -> str:
     return _WARNING.sub("", output + "\n")
 
 
-def _line(text: str) -> Line:
-    return Line(tuple(_TOKEN.findall(_SCALAR_TYPE.sub(r"\1", text))), text.strip())
+def _values(texts: Iterable[str]) -> list[Line]:
+    return [line for line in map(Line, texts) if line.tokens]
 
 
-def _value(token: str) -> Decimal | str:
-    return Decimal(token) if len(token) < 100 and re.fullmatch(r"-?\d+\.?\d*", token) else token
+def _keys(lines: list[Line]) -> list[object]:
+    return [line.key for line in lines]
 
 
-def _holds(text: Line, line: Line) -> bool:
-    return f" {' '.join(line.tokens)} " in f" {' '.join(text.tokens)} "
+def _is_alike(value: Line, line: Line) -> bool:
+    """Whether a script might print the one in place of the other."""
+    if any(len(value.tokens) == len(reading.tokens) for reading in line.readings):
+        return True
+    return value.tokens[0].isidentifier() and value.tokens[0] == line.tokens[0]
 
 
-def _has_rival(block: list[Line], pasted: list[list[Line]], output: list[Line]) -> bool:
-    """Another block of the same shape was not printed, so this may be the one that is right."""
-    shape = [len(line.tokens) for line in block]
-    rivals = [other for other in pasted if [len(line.tokens) for line in other] == shape]
-    return any(line not in output for rival in rivals for line in rival)
-
-
-def _changes(old: list[Line], new: list[Line]) -> list[tuple[Line, Line | None]]:
-    """Each old line that is gone, with the one in its place."""
-    if len(old) == len(new):
-        return [(before, after) for before, after in zip(old, new, strict=True) if before != after]
-    changes: list[tuple[Line, Line | None]] = []
-    for tag, start, end, new_start, new_end in difflib.SequenceMatcher(
-        None, old, new
-    ).get_opcodes():
-        if tag != "equal":
-            changes += _paired(old[start:end], new[new_start:new_end])
-    return changes
-
-
-def _paired(old: list[Line], new: list[Line]) -> list[tuple[Line, Line | None]]:
-    if len(old) == len(new):
-        return list(zip(old, new, strict=True))
-    # The layout has changed, so the value of an old line may be in any of the new ones.
-    whole = _line(" ".join(line.text for line in new))
-    return [(line, whole if new else None) for line in old]
-
-
-def _is_rounding(old: str, new: str) -> bool:
-    if not (re.fullmatch(NUMBER, old) and re.fullmatch(NUMBER, new)):
-        return False
-    return math.isclose(float(old), float(new), rel_tol=1e-3)
+def _shape(lines: list[Line]) -> list[int]:
+    return [len(line.tokens) for line in lines]

@@ -1,17 +1,20 @@
 """From a report to the files that would test it."""
 
+import ast
+import contextlib
 import datetime
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from compatrix.answers.answer import Answer, listed
 from compatrix.answers.repro import files
 from compatrix.answers.repro.code import Script, read_script
-from compatrix.answers.repro.completing import with_echo
+from compatrix.answers.repro.echo import is_silent, with_echo
 from compatrix.answers.repro.facts import (
     Stated,
+    speaks_of_main,
     stated_date,
     stated_versions,
     two_environments,
@@ -26,6 +29,11 @@ from compatrix.model.axes import SYMBOLS, is_package
 from compatrix.sources.pypi.index import Index
 from compatrix.sources.pypi.settings import read_settings
 from compatrix.system.files import read_text
+
+_MAX_SCRIPTS = 4
+_SHOWS_A_NAME = re.compile(r"(print|sys\.displayhook)\([^()]*\)")
+#: A script that is said to hang, and is still running after this many seconds, does.
+_PATIENCE = 90
 
 
 @dataclass(frozen=True)
@@ -55,6 +63,8 @@ class Plan:
     #: The keys for the case's header.
     header: Mapping[str, object]
     notes: list[str]
+    #: The report's other scripts, which may show the bug where this one does not.
+    others: Sequence["Plan"] = ()
 
     @property
     def folder(self) -> Path:
@@ -67,6 +77,15 @@ class Plan:
     @property
     def script_file(self) -> Path:
         return self.folder / files.READER if self.maker else self.case
+
+    @property
+    def last_step(self) -> range:
+        """The lines of `script_file` that hold the script's last statement but for printing."""
+        written = read_script(read_text(self.script_file))
+        for node in reversed(written.tree.body if written else []):
+            if not _SHOWS_A_NAME.fullmatch(ast.unparse(node)):
+                return range(node.lineno, (node.end_lineno or node.lineno) + 1)
+        return range(0)
 
     def texts(self) -> dict[str, str]:
         """Each file to write, by its name."""
@@ -103,19 +122,35 @@ def is_beside(file_name: str) -> bool:
 
 def prepare(path: Path, folder: Path | None, given: Corrections) -> Plan:
     """Read a report, and write its case and its matrix."""
-    report, count = read_report(path, given.script)
-    script, stack, maker = _stacks(report, given)
-    # Outside a prompt too, a script that prints nothing was pasted from one or from a notebook.
-    silent = "print" not in script.calls and not script.judges_itself and not report.symptom
-    if script.interactive or silent:
-        script = with_echo(script)
-
-    notes = list(stack.notes)
-    if count > 1:
-        notes.append(f"This is script {given.script} of {count}; --script N takes another.")
+    reports = read_report(path, given.script)
     # The prefix keeps a report named onnx.md from hiding the package of that name.
     name = "repro_" + re.sub(r"\W+", "_", path.stem, flags=re.ASCII).strip("_")
-    case = (folder or Path(name)) / f"{name}.py"
+    folder = folder or Path(name)
+    plan = _write(reports[given.script - 1], folder / f"{name}.py", given)
+    if len(reports) > 1:
+        plan.notes.append(
+            f"This is script {given.script} of {len(reports)}; --script N takes another."
+        )
+    if given.script > 1 or given.header:
+        return plan
+    others = []
+    for number, report in enumerate(reports[1:_MAX_SCRIPTS], 2):
+        if not (report.script.is_aside or report.script.undefined):
+            # It may import a package that does not exist.
+            with contextlib.suppress(InputError):
+                others.append(_write(report, folder / f"script{number}" / f"{name}.py", given))
+    return replace(plan, others=others)
+
+
+def _write(report: Report, case: Path, given: Corrections) -> Plan:
+    script, stack, maker = _stacks(report, given)
+    # Outside a prompt too, a script that prints nothing was pasted from one or from a notebook.
+    if script.interactive or (
+        is_silent(script) and not (report.symptom and report.symptom.certain)
+    ):
+        script = with_echo(script, report.pasted)
+
+    notes = list(stack.notes)
     symptom = report.symptom
     if given.header:
         symptom = _given_symptom(given.header) if maker else None
@@ -162,6 +197,7 @@ def _known(report: Report, stated: Mapping[str, Stated], given: Corrections) -> 
         lacked=report.symptom.missing_module if report.symptom else None,
         words=set(re.findall(r"[\w-]+", report.text.lower())),
         numbers=version_numbers(report.blocks),
+        on_main=speaks_of_main(report.blocks),
     )
 
 
@@ -176,6 +212,8 @@ def _header(script: Script, symptom: Symptom | None) -> dict[str, object]:
     header: dict[str, object] = {}
     if symptom and symptom.pattern:
         header["bug-output"] = symptom.pattern
+    if symptom and symptom.hangs:
+        header["timeout"] = _PATIENCE
     if script.inverted_status:
         header |= {"bug-exit-code": 0, "ok-exit-code": script.inverted_status}
     return header
@@ -193,14 +231,18 @@ def _with_edited_script(plan: Plan) -> Plan:
 def preview(plan: Plan) -> Answer:
     """All that would run, for a person to read first."""
     lines = []
-    for name in plan.texts():
-        lines += [f"--- {plan.folder / name}", *read_text(plan.folder / name).rstrip().split("\n")]
+    for one in (plan, *plan.others):
+        for name in one.texts():
+            path = one.folder / name
+            lines += [f"--- {path}", *read_text(path).rstrip().split("\n")]
     lines += ["---", *plan.notes]
+    if plan.others:
+        lines.append("The other scripts above are run too, unless the first settles it.")
     if plan.stack.optional:
         optional = listed(plan.stack.optional)
         lines.append(f"If the bug does not show, it is tried again with {optional} installed.")
     if plan.stack.others:
-        others = listed(f"{name} {version}" for name, version in plan.stack.others)
+        others = listed(map(str, plan.stack.others))
         lines.append(f"If the bug does not show, it is tried again with {others}.")
     if plan.symptom:
         lines.append(f"The reported symptom: {plan.symptom.text}")

@@ -11,9 +11,16 @@ from compatrix.answers.repro.wording import CONTRAST, EXPECTATION, introduces_he
 
 _OTHER_CODE = ("c++", "cpp", "csharp", "c#", "java", "js", "javascript", "rust")
 _HEADING = re.compile(r"\s*(#+ .*|\*\*[^*]+\*\*:?\s*)")
-_COMMENT = re.compile(r"(?m)(?:^|\s)#+ ?(.*)")
+_SUBHEADING = re.compile(
+    r"(?im)^((?:# *)?(?:expected|should|correct|actual|observed|got|prints)[a-z ]{0,30}:? *)$"
+)
+_OF_MACHINE = re.compile(
+    r"(?i)^[#*\s]*[\w/ ]*(python|runtime|system)[\w/ ]*"
+    r"(versions?|environment|information)\b[\w :*]*$"
+)
+_COMMENT = re.compile(r"(?m)(?:^|[\s)\]])#+ ?(.*)")
 _IS_RIGHT = re.compile(r"(?i)(`[^`]+`|\S{1,80}) (is|would be) (right|correct|expected)")
-_SENTENCE_END = re.compile(r"(?<=[.!?;]) +")
+_SENTENCE_END = re.compile(r"(?<=[.!?;])(?<!\d\.) +|(?<=\d\.) +(?=[A-Z])")
 #: The line of source under a traceback's `File` line, or after a notebook's arrow.
 _FRAME = re.compile(r'(?m)^\s*File ".*", line \d+, in (\S+)\n +(?!File ")(.+)|^-+> *\d+ (.+)')
 
@@ -88,10 +95,21 @@ def _in_code(block: Block) -> list[Quote]:
 def _in_text(block: Block, script: Script, *, certain: bool) -> list[Quote]:
     certain = certain and not _has_foreign_traceback(block.text, script)
     if block.fenced:
-        return [Quote(block.text, True, introduces_health(block.caption), certain)]
+        return _in_output(block.text, block.caption, certain=certain)
     source = {line.strip() for line in script.source.split("\n")}
     lines = [line for line in block.text.split("\n") if line.strip() not in source]
     return _in_prose("\n".join(lines), certain=certain)
+
+
+def _in_output(text: str, caption: str, *, certain: bool) -> list[Quote]:
+    """One block may hold both outputs, each under a line such as "# should print:"."""
+    if _OF_MACHINE.search(caption):
+        return [Quote(text, certain=certain)]
+    quotes = []
+    first, *rest = _SUBHEADING.split(text)
+    for heading, part in zip([caption, *rest[::2]], [first, *rest[1::2]], strict=True):
+        quotes.append(Quote(part, True, introduces_health(heading), certain))
+    return quotes
 
 
 def _has_foreign_traceback(text: str, script: Script) -> bool:

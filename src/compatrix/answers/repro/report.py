@@ -29,6 +29,14 @@ class Report:
     def text(self) -> str:
         return "\n".join(block.text for block in self.blocks)
 
+    @property
+    def title(self) -> str:
+        return self.text.strip().partition("\n")[0]
+
+    @property
+    def pasted(self) -> str:
+        return "\n".join(quote.text for quote in self.quotes if quote.is_output)
+
     def attachment(self, file_name: str) -> str | None:
         """The address of the link that is named for this file, or else of an archive."""
         links = _LINK.findall(self.text)
@@ -57,8 +65,8 @@ def readings(text: str) -> list[Report]:
     return sorted(reports, key=rank)
 
 
-def read_report(path: Path, number: int) -> tuple[Report, int]:
-    """The reading for the script of this number, and how many there are."""
+def read_report(path: Path, number: int) -> list[Report]:
+    """Its readings, of which there are at least `number`."""
     reports = readings(read_text(path))
     if not reports:
         raise InputError(
@@ -67,4 +75,4 @@ def read_report(path: Path, number: int) -> tuple[Report, int]:
         )
     if number > len(reports):
         raise InputError(f"--script {number}: it holds {counted(len(reports), 'script')}")
-    return reports[number - 1], len(reports)
+    return reports

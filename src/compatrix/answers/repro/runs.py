@@ -45,6 +45,28 @@ class Run:
     def crashed(self) -> bool:
         return self.row.outcome == Outcome.CRASH
 
+    @property
+    def timed_out(self) -> bool:
+        return self.row.outcome == Outcome.TIMEOUT
+
+    @property
+    def lacks_something(self) -> bool:
+        """Whether it failed for want of a name or a file, which no other release would mend."""
+        return bool(self.error and re.match(r"NameError|FileNotFound|NoSuchFile", self.error.kind))
+
+    @property
+    def place(self) -> str:
+        """The file and the function in which its exception was raised."""
+        frames = re.findall(r'File "(.*)", line \d+, in (.*)', self.row.log)
+        if not frames:
+            return ""
+        path, function = frames[-1]
+        return f"{re.sub(r'.*(?=site-packages)', '', path)}: {function}"
+
+    def lines_of(self, file_name: str) -> set[int]:
+        """The lines of that file in its traceback."""
+        return set(map(int, re.findall(rf'{re.escape(file_name)}", line (\d+)', self.row.log)))
+
 
 def observe(trial: Trial, script: Script, header: Header, symptom: Symptom | None) -> Run:
     trial.require_no_fault()
@@ -118,6 +140,8 @@ def _shows(row: Row, header: Header, symptom: Symptom | None) -> bool:
         return True
     if row.case and header.bug_exit_codes:
         return False
+    if symptom and symptom.hangs:
+        return row.outcome == Outcome.TIMEOUT
     if symptom and symptom.signals:
         return row.outcome == Outcome.CRASH and bool(re.search(symptom.signals, row.cause or ""))
     # The import that broke, or the last words before a crash, may be what was reported.

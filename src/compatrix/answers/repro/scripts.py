@@ -7,16 +7,27 @@ from dataclasses import replace
 
 from compatrix.answers.repro.blocks import Block
 from compatrix.answers.repro.code import Script, is_remark, parse, read_script
-from compatrix.answers.repro.completing import with_calls, with_imports, with_sympy
-from compatrix.answers.repro.sessions import IMPORT, read_session
+from compatrix.answers.repro.completing import with_calls, with_imports
+from compatrix.answers.repro.isympy import with_sympy
+from compatrix.answers.repro.sessions import IMPORT, PROMPT, read_session
 from compatrix.answers.repro.wording import CONTRAST, introduces_health, praises
 
 _LANGUAGES = (
     *("", "python", "python3", "py", "py3", "pycon", "ipython"),
-    *("text", "console", "sh", "shell", "bash"),
+    *("text", "console", "sh", "shell", "bash", "python-repl", "ipython3"),
+    # sympy's maintainers use it for its colours.
+    "julia",
 )
 _INLINE = re.compile(r"`((?:import|from) [^`\n]+)`")
-_INLINE_CALL = re.compile(r"`([\w.]+\([^`\n]+)`(?= (?:gives|returns|yields|raises|outputs)\b)")
+_INLINE_CALL = re.compile(
+    r"`([^`\n]*\w\([^`\n]+)`+(?=,? (?:\w+ly |now |still )?(?:gives|returns|yields|raises|outputs"
+    r"|produces|throws|fails|crashes|hangs|evaluates|results|prints|should)\b)"
+)
+#: Whatever is said of it, such a call of sympy's is a question and not an answer.
+_INLINE_TASK = re.compile(
+    r"`([^`\n]*\b(?:integrate|limit|\w*solve\w*|\w*simp(?:lify)?|series|summation|factor|doit)"
+    r"\([^`\n]*)`"
+)
 _COMMAND = re.compile(r"""(?m)^(?:\$ )?python[\d.]* -c (["'])((?:import|from) [^\n]+)\1$""")
 _LEADS_TO_OUTPUT = re.compile(
     r"(?i)\b(gives?|gets?|got|returns?|prints?|yields?|produces?|outputs?|results?|answer"
@@ -32,22 +43,25 @@ def find_scripts(blocks: Sequence[Block]) -> list[Script]:
         _unfenced_pieces(blocks),
         _inline_pieces(blocks, _INLINE),
         _inline_pieces(blocks, _INLINE_CALL),
+        _inline_pieces(blocks, _INLINE_TASK),
     )
-    scripts = _likeliest([_completed(pieces) for pieces in sources])
+    text = "\n".join(block.text for block in blocks)
+    scripts = _likeliest([_completed(pieces, text) for pieces in sources])
 
-    def rank(script: Script) -> tuple[bool, ...]:
+    def rank(script: Script) -> tuple[bool, bool, bool]:
         prepares = any(_continues(other, script) for other in scripts)
         control = _is_control(script, scripts, blocks)
         return bool(script.undefined), prepares or not script.acts, control
 
-    return sorted(scripts, key=rank)
+    return [replace(one, is_aside=any(rank(one)[1:])) for one in sorted(scripts, key=rank)]
 
 
-def _completed(pieces: Sequence[Script]) -> list[Script]:
+def _completed(pieces: Sequence[Script], report: str) -> list[Script]:
     scripts: list[Script] = []
     for number, piece in enumerate(pieces):
         script = _with_definitions(piece, pieces[:number])
-        script = with_calls(with_sympy(with_imports(script)))
+        script = with_imports(script, report)
+        script = with_calls(with_sympy(script, is_named="sympy" in report.lower()))
         if script.modules:
             scripts.append(replace(script, writer=_writer_for(script, scripts)))
     return scripts
@@ -99,7 +113,8 @@ def _is_a_value(piece: Script, *, announced: bool) -> bool:
     """Output such as `array([1, 2])` or `2*sin(x)` is valid Python too."""
     if piece.interactive or not all(isinstance(node, ast.Expr) for node in piece.tree.body):
         return False
-    if announced and not any(call == "print" or "." in call for call in piece.calls):
+    acts = [call for call in piece.calls if not re.fullmatch(r"(np|numpy)\.[a-z]+(\d+|_)", call)]
+    if announced and not any(call == "print" or "." in call for call in acts):
         return True
     return all(re.fullmatch(r"array|tensor|np\.(u?int|float)\d+", call) for call in piece.calls)
 
@@ -120,13 +135,14 @@ def _inline_pieces(blocks: Sequence[Block], pattern: re.Pattern[str]) -> list[Sc
             continue
         for span in pattern.findall(block.text):
             piece = read_script(span, (position,))
-            if piece:
+            # As in "`solve()` is wrong", which only names a function.
+            if piece and not re.fullmatch(r"[\w.]+\(\)", span):
                 pieces.append(piece)
     return pieces
 
 
 def _embedded(text: str, position: int) -> Script | None:
-    """In plain text: from the first import, as many lines as are valid Python."""
+    """In plain text: from the first import or prompt, as many lines as are valid Python."""
     session = read_session("\n".join(_from_first_import(text.split("\n"))))
     lines = session.code.split("\n")
     while lines:
@@ -151,7 +167,7 @@ def _from_first_import(lines: list[str]) -> list[str]:
             if line[:indent].strip() or len(found) == _MAX_LINES:
                 break
             found.append(line)
-        elif IMPORT.match(line):
+        elif IMPORT.match(line) or PROMPT.match(line):
             indent = len(line) - len(line.lstrip())
             found.append(line)
     return found

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from compatrix.answers.repro.code import read_script
 
 IMPORT = re.compile(r"\s*(>>> |In \[\d+\]: )?(import \w|from [\w.]+ import )")
-_PROMPT = re.compile(r"\s*(>>>|In ?\[[\d ]*\]:)( |$|(?=[A-Za-z]))")
+PROMPT = re.compile(r"\s*(>>>|In ?\[[\d ]*\]:)( |$|(?=[A-Za-z]))")
 _CONTINUATION = re.compile(r"\s*\.\.\.:?( |$)")
 _ANSWER = re.compile(r"\s*Out ?\[[\d ]*\]: ?")
 _HEADER = re.compile(r"(?m)^# /// script\n(#.*\n)+?# ///\n")
-_SHELL = re.compile(r"!|%%?[a-z]|\$ |pip3? install ")
+_EXCEPTION = re.compile(r"\s*[\w.]+(Error|Exception)(:|$)")
+_SHELL = re.compile(r"!|%%?[a-z]|(exit|quit)\(\)|\$ |pip3? install ")
 
 
 @dataclass(frozen=True)
@@ -22,13 +23,19 @@ class Session:
     interactive: bool = False
 
 
+@dataclass(frozen=True)
+class _Exchange:
+    typed: list[str]
+    printed: list[str]
+
+
 def read_session(text: str) -> Session:
     lines = _HEADER.sub("", text + "\n").split("\n")
     first = _first_statement(lines)
     if first is None:
         return Session(_python(lines))
     typed: list[str] = []
-    if not _PROMPT.match(lines[first]):
+    if not PROMPT.match(lines[first]):
         prompts = [number for number, line in enumerate(lines) if line.startswith(">>> ")]
         if not prompts or read_script(_python(lines)):
             return Session(_python(lines))
@@ -36,24 +43,52 @@ def read_session(text: str) -> Session:
         typed, first = lines[first : prompts[0]], prompts[0]
         if not read_script(_python(typed)):
             return Session(_python(lines))
+    exchanges = _exchanges(lines[first:])
     printed = []
-    typing = False
-    for line in lines[first:]:
-        prompt = _PROMPT.match(line)
-        if typing and not prompt:
-            prompt = _CONTINUATION.match(line)
-        typing = prompt is not None
-        if prompt:
-            typed.append(line[prompt.end() :])
-        else:
-            printed.append(_ANSWER.sub("", line, count=1))
+    for exchange in exchanges:
+        raised = any(map(_EXCEPTION.match, exchange.printed))
+        goes_on = raised and exchange is not exchanges[-1]
+        typed += _caught(exchange.typed) if goes_on else exchange.typed
+        printed += exchange.printed
     return Session(_python(typed), "\n".join(printed).strip("\n"), interactive=True)
+
+
+def _exchanges(lines: list[str]) -> list[_Exchange]:
+    """The first line has a prompt."""
+    exchanges: list[_Exchange] = []
+    for line in lines:
+        prompt = PROMPT.match(line)
+        if prompt:
+            exchanges.append(_Exchange([line[prompt.end() :]], []))
+            continue
+        last = exchanges[-1]
+        more = None if last.printed else _CONTINUATION.match(line)
+        if more:
+            last.typed.append(line[more.end() :])
+        elif not last.printed and _is_unfinished(last.typed):
+            last.typed.append(line)
+        else:
+            last.printed.append(_ANSWER.sub("", line, count=1))
+    return [one for one in exchanges if "".join(one.typed + one.printed).strip()]
+
+
+def _is_unfinished(typed: list[str]) -> bool:
+    """Whether a bracket is open. A statement that was pasted has no prompt on its other lines."""
+    text = re.sub(r"""#.*|"[^"\n]*"|'[^'\n]*'""", "", "\n".join(typed))
+    return sum(map(text.count, "([{")) > sum(map(text.count, ")]}"))
+
+
+def _caught(typed: list[str]) -> list[str]:
+    """A prompt goes on after an exception."""
+    body = textwrap.indent(textwrap.dedent("\n".join(typed)), "    ").split("\n")
+    handler = ["except Exception as error:", '    print(f"{type(error).__name__}: {error}")']
+    return ["try:", *body, *handler]
 
 
 def _first_statement(lines: list[str]) -> int | None:
     """A banner may come before the first prompt. A prompt after an import is in a docstring."""
     for number, line in enumerate(lines):
-        if _PROMPT.match(line) or IMPORT.match(line):
+        if PROMPT.match(line) or IMPORT.match(line):
             return number
     return None
 

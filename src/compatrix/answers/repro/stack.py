@@ -8,25 +8,33 @@ import datetime
 import re
 import sys
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from compatrix.answers.repro.code import Script
 from compatrix.answers.repro.facts import Stated
-from compatrix.envs.versions import in_range
+from compatrix.answers.repro.releases import (
+    SETTLING,
+    OtherRelease,
+    earlier_series,
+    fitting,
+    likeliest_python,
+    next_series,
+    other_release,
+    published,
+    python_for,
+    recent_among,
+)
 from compatrix.errors import InputError
 from compatrix.model import axes
 from compatrix.model.names import WELL_KNOWN, package_name
 from compatrix.sources import distinfo
 from compatrix.sources.pypi.index import Index
-from compatrix.sources.pypi.tags import installable, wheel_for
+from compatrix.sources.pypi.tags import wheel_for
 from compatrix.system import machine
 
-# A release's wheels and its companions' releases arrive over some days.
-_SETTLING = datetime.timedelta(days=7)
-_EARLIER_SERIES = 3
 #: Used by a package that does not declare them, and never imported by the script.
 _IMPLIED = {
     # Before Python 3.12 every environment had setuptools, and torch 1.10 cannot import without it.
@@ -54,6 +62,8 @@ class Known:
     words: Collection[str]
     #: The numbers in its prose that may be versions, whatever is said of them.
     numbers: Sequence[str]
+    #: The report speaks of the development branch.
+    on_main: bool
 
 
 @dataclass
@@ -71,8 +81,21 @@ class Rebuilt:
     #: Packages to add, with the reporter's values, if the bug does not show without them.
     optional: dict[str, str] = field(default_factory=dict)
     #: Other releases that the reporter may have had, to try if the bug does not show.
-    others: list[tuple[str, str]] = field(default_factory=list)
+    others: list[OtherRelease] = field(default_factory=list)
+    #: Releases of onnx to fall back on, if ONNX Runtime refuses the models of a cell's own.
+    onnx_before_reported: list[str] = field(default_factory=list)
+    onnx_before_today: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def is_sure(self) -> bool:
+        """Whether the report leaves no doubt of the version of a package that is imported."""
+        return any(name not in self.guessed for name in self.imported)
+
+    def corrected(self, values: Mapping[str, str], why: str) -> "Rebuilt":
+        """With other guesses in the reporter's cell."""
+        guessed = self.guessed | dict.fromkeys(values, why)
+        return replace(self, reported={**self.reported, **values}, guessed=guessed)
 
 
 def rebuild(index: Index, script: Script, known: Known) -> Rebuilt:
@@ -92,9 +115,12 @@ def rebuild(index: Index, script: Script, known: Known) -> Rebuilt:
     day = _day(index, stack, values, known.date, today)
     stack.reported = {"python": _python(index, stack, stated, day), "as-of": str(day)}
     for name in stack.imported:
-        for version in _fitting(index, name, "latest", None)[-1:]:
+        for version in fitting(index, name, "latest", None)[-1:]:
             stack.newest[name] = version
-    python = _python_for(index, stack.newest, sys.version_info.minor)
+    # On an earlier Python than the reporter's, a bug that needs theirs would seem fixed.
+    stated_minor = 0 if "python" in stack.guessed else Version(stack.reported["python"]).minor
+    running = max(sys.version_info.minor, stated_minor)
+    python = python_for(index, stack.newest, running) or f"3.{running}"
     stack.today = {"python": python, "as-of": str(today)}
     for name in names:
         stack.reported[name] = _value(index, stack, name, stated.get(name), day)
@@ -111,35 +137,35 @@ def rebuild(index: Index, script: Script, known: Known) -> Rebuilt:
         if likely and name not in (*stack.reported, known.lacked) and index.releases(name):
             stack.optional[name] = _value(index, Rebuilt(), name, stated.get(name), day)
     stack.others = _other_releases(index, stack, known, day)
+    if "onnxruntime" in names and "onnx" in names:
+        stack.onnx_before_today = earlier_series(index, "onnx", today)
+        if "onnx" in stack.guessed:
+            stack.onnx_before_reported = earlier_series(index, "onnx", day)
     return stack
 
 
 def _other_releases(
     index: Index, stack: Rebuilt, known: Known, day: datetime.date
-) -> list[tuple[str, str]]:
+) -> list[OtherRelease]:
     """Of the script's main package: the recent ones whose numbers are in the report's prose.
 
-    Then the series before the newest, since someone who states no version often has an old one.
+    Then the next, for someone on the main branch, or the series before the newest, since someone
+    who states no version often has an old one.
     """
     subjects = [name for name in stack.imported if name != "numpy"] or stack.imported
     if not subjects:
         return []
-    name = subjects[0]
-    series = in_range(index.releases(name), axes.Range("", "minor"), str(day))
-    recent = series[-1 - _EARLIER_SERIES :]
-    versions = []
-    for number in known.numbers:
-        if any(Version(number).release[:2] == Version(one).release[:2] for one in recent):
-            versions += _fitting(index, name, number, day)[-1:]
-    if not any(subject in known.versions for subject in subjects):
-        versions += reversed(recent[:-1])
-    tried = _fitting(index, name, stack.reported[name], day)[-1:]
-    found = []
-    for version in dict.fromkeys(versions):
-        files = [file for file in index.files(name) if file.version == Version(version)]
-        if version not in tried and installable(files, machine.subdir(), stack.reported["python"]):
-            found.append((name, version))
-    return found
+    name = "onnxruntime" if "onnxruntime" in subjects else subjects[0]
+    versions = recent_among(index, name, known.numbers, day)
+    is_nightly = name in known.versions and stack.reported[name] == "latest"
+    if is_nightly or (name in stack.guessed and known.on_main):
+        versions += next_series(index, name, day)
+    elif not any(subject in known.versions for subject in subjects):
+        versions += earlier_series(index, name, day)
+    tried = fitting(index, name, stack.reported[name], day)[-1:]
+    untried = [version for version in dict.fromkeys(versions) if version not in tried]
+    others = [other_release(index, name, version, stack.reported) for version in untried]
+    return list(filter(None, others))
 
 
 def _find_imported(stack: Rebuilt, script: Script, known: Known) -> None:
@@ -155,15 +181,6 @@ def _find_imported(stack: Rebuilt, script: Script, known: Known) -> None:
             )
 
 
-def _fitting(index: Index, name: str, value: str, day: datetime.date | None) -> list[str]:
-    """The releases that a value can mean. Only an exact one may have been yanked."""
-    value = value.partition("+")[0]
-    if value not in axes.SYMBOLS and not axes.is_series(value):
-        return [value] if any(r.version == Version(value) for r in index.releases(name)) else []
-    wanted = axes.Range(axes.as_specifier(value), "release")
-    return in_range(index.releases(name), wanted, str(day) if day else None)
-
-
 def _day(
     index: Index,
     stack: Rebuilt,
@@ -172,13 +189,10 @@ def _day(
     today: datetime.date,
 ) -> datetime.date:
     """The report's date, unless a version that it names came out later."""
-    days = []
+    days: list[datetime.date] = []
     for name, value in values.items():
-        first = {Version(version) for version in _fitting(index, name, value, None)[:1]}
-        for_first = [file for file in index.files(name) if file.version in first]
-        uploads = [file.published.date() for file in for_first if file.published]
-        if uploads:
-            days.append(min(uploads))
+        for first in fitting(index, name, value, None)[:1]:
+            days += filter(None, [published(index, name, first)])
         nightly = re.search(r"dev(20\d{6})", value)
         if nightly:
             with contextlib.suppress(ValueError):
@@ -189,7 +203,7 @@ def _day(
         stack.guessed["as-of"] = "the report has no date"
         return today
     stack.guessed["as-of"] = "a week after the newest release that the report names"
-    return min(max(days) + _SETTLING, today)
+    return min(max(days) + SETTLING, today)
 
 
 def _python(
@@ -202,30 +216,15 @@ def _python(
         stack.guessed["python"] = f"the report's {stated.value} is too old for compatrix"
         return "3.8"
     stack.guessed["python"] = "not stated"
-    # 3.N came out in October of 2011 + N, and wheels for it take up to a year to follow.
-    year = (day - datetime.timedelta(days=304)).year - 1
     releases = {}
     for name in stack.imported:
         value = versions[name].value if name in versions else "latest"
         # Beside another package, numpy is whichever one fits.
         if name in versions or name != "numpy" or len(stack.imported) == 1:
-            for version in _fitting(index, name, value, day)[-1:]:
+            for version in fitting(index, name, value, day)[-1:]:
                 releases[name] = version
-    return _python_for(index, releases, max(8, min(year - 2011, sys.version_info.minor)))
-
-
-def _python_for(index: Index, versions: Mapping[str, str], likeliest: int) -> str:
-    """That Python, or the first later or else earlier one for which the releases have wheels.
-
-    On a Python that a package has dropped, its newest release is one from before the bug or fix.
-    """
-    releases = []
-    for name, version in versions.items():
-        releases.append([file for file in index.files(name) if file.version == Version(version)])
-    for minor in (*range(likeliest, likeliest + 5), *range(likeliest - 1, 7, -1)):
-        if all(installable(files, machine.subdir(), f"3.{minor}") for files in releases):
-            return f"3.{minor}"
-    return f"3.{likeliest}"
+    likeliest = likeliest_python(day)
+    return python_for(index, releases, likeliest) or f"3.{likeliest}"
 
 
 def _value(
@@ -234,13 +233,13 @@ def _value(
     if stated is None:
         stack.guessed[name] = f"not stated, so as on {day}"
         return "auto"
-    fitting = _fitting(index, name, stated.value, day)
-    if not fitting:
+    versions = fitting(index, name, stated.value, day)
+    if not versions:
         stack.guessed[name] = f"the index has no {stated.value}, so the newest on {day}"
         return "latest"
-    if stated.doubt or len(fitting) > 1:
+    if stated.doubt or len(versions) > 1:
         stack.guessed[name] = stated.doubt or f"the newest {stated.value}.x on {day}"
-    return fitting[-1]
+    return versions[-1]
 
 
 def _beneath(
@@ -252,7 +251,7 @@ def _beneath(
     while pending and any(axes.is_package(name) and name not in seen for name in stated):
         name = pending.pop()
         value = chosen.get(name) or (stated[name].value if name in stated else "auto")
-        versions = _fitting(index, name, value, day) or _fitting(index, name, "auto", day)
+        versions = fitting(index, name, value, day) or fitting(index, name, "auto", day)
         wanted = SpecifierSet(f"=={versions[-1]}" if versions else "<0")
         files = [file for file in index.files(name) if wanted.contains(file.version, True)]
         wheel = wheel_for(files, machine.subdir(), chosen["python"])

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from compatrix.answers.repro.demands import find_hang
 from compatrix.answers.repro.quotes import Quote
 
 _EXCEPTION = re.compile(
@@ -54,6 +55,10 @@ class Symptom:
     signals: str = ""
     #: False where it may have come from other code than the script.
     certain: bool = True
+    #: False where the report only says what kind of thing goes wrong.
+    is_quoted: bool = True
+    #: The script never ends.
+    hangs: bool = False
 
     @property
     def missing_module(self) -> str | None:
@@ -70,7 +75,11 @@ def find_symptom(quotes: Sequence[Quote]) -> Symptom | None:
             error = errors[0] if quote.interactive else errors[-1]
             return Symptom(str(error), pattern_for(error), certain=quote.certain)
     # Nobody pastes a crash as what they want, whatever the sentence above it says.
-    return find_crash([quote for quote in quotes if quote.is_output or not quote.healthy])
+    crash = find_crash([quote for quote in quotes if quote.is_output or not quote.healthy])
+    hang = find_hang(quotes)
+    if hang and not crash:
+        return Symptom(hang, certain=False, is_quoted=False, hangs=True)
+    return crash
 
 
 def find_crash(quotes: Sequence[Quote]) -> Symptom | None:

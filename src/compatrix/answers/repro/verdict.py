@@ -1,112 +1,80 @@
 """Running a report on its own stack and today's, and saying what that shows."""
 
-import enum
 import re
-from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from packaging.version import Version
 
 from compatrix.answers.answer import Answer, listed
 from compatrix.answers.repro import files
-from compatrix.answers.repro.experiments import Comparison, compare, is_the_wanted_error
-from compatrix.answers.repro.gaps import find_gaps
+from compatrix.answers.repro.conclusion import Verdict, conclude
+from compatrix.answers.repro.experiments import Comparison
 from compatrix.answers.repro.plan import Plan, preview
+from compatrix.answers.repro.retries import try_stacks
 from compatrix.answers.repro.runs import Run, Seen, is_marked
-from compatrix.answers.trials import Trials, require_same, stack_text
+from compatrix.answers.trials import Trials, stack_text
+from compatrix.config.checks import checks_of
+from compatrix.config.load import load
 from compatrix.errors import InputError
 from compatrix.model.case import Header
-from compatrix.model.cell import Cell
 from compatrix.model.outcome import Outcome
 
 
-class Verdict(enum.StrEnum):
-    REPRODUCES = "reproduces"
-    FIXED = "fixed since"
-    CANNOT_REPRODUCE = "cannot reproduce"
+@dataclass(frozen=True)
+class _Attempt:
+    """One of the report's scripts, run."""
+
+    comparison: Comparison
+    answer: Answer
+
+    @property
+    def shows_bug(self) -> bool:
+        return Seen.BUG in self.comparison.seen
+
+    @property
+    def only_prints_the_same(self) -> bool:
+        runs = (self.comparison.old, self.comparison.new)
+        return all(run.seen == Seen.BUG and run.row.outcome == Outcome.PASS for run in runs)
 
 
 def judge(trials: Trials, plan: Plan) -> Answer:
-    cells = trials.runner.resolver.cells()
-    if len(cells) > 2 or len(trials.checks) != 1:
+    first = _try(trials, plan)
+    verdict = first.answer.fields["verdict"]
+    # A script that the report shows for comparison prints the same on both stacks, too.
+    is_doubtful = verdict == Verdict.REPRODUCES and first.only_prints_the_same
+    if first.shows_bug and not is_doubtful:
+        return first.answer
+    for other in plan.others:
+        matrix = load(other.matrix)
+        second = _try(trials.of(matrix, checks_of(matrix)), other)
+        if not second.shows_bug or second.only_prints_the_same:
+            continue
+        if not is_doubtful:
+            return second.answer
+        if second.answer.fields["verdict"] == Verdict.FIXED:
+            gap = (
+                f"{plan.script_file} prints today what the report shows, and {other.script_file} "
+                "no longer does: add an assert to the one that is the bug."
+            )
+            fields = {**first.answer.fields, "verdict": None, "missing": [gap]}
+            return Answer(fields, first.answer.lines, f"No verdict. {gap}", 2)
+    return first.answer
+
+
+def _try(trials: Trials, plan: Plan) -> _Attempt:
+    if len(trials.runner.resolver.cells()) > 2 or len(trials.checks) != 1:
         raise InputError(
             f"{plan.matrix} is no longer one script on two stacks; use `run -m {plan.matrix}`"
         )
-    comparison = _run(trials, [cells[0], cells[-1]], plan)
-    if comparison.old.seen == Seen.PASSES and Seen.BUG not in comparison.seen:
-        plan, comparison = _with_optional_packages(trials, plan, comparison)
-    if comparison.seen == (Seen.PASSES, Seen.PASSES):
-        plan, comparison = _with_another_release(trials, plan, comparison)
-    if Seen.BUG in comparison.seen and Seen.PASSES in comparison.seen:
-        _confirm(trials, plan, comparison)
+    plan, comparison = try_stacks(trials, plan)
     _keep_what_was_found(plan, comparison)
-    return _answer(comparison, plan, _header(trials))
+    return _Attempt(comparison, _answer(comparison, plan, trials.checks[0].case.header))
 
 
 def only_definitions(plan: Plan) -> Answer:
     """For a script that would pass without doing anything."""
     gap = f"The script defines things and runs nothing: add the call to {plan.script_file}."
     return Answer({**preview(plan).fields, "missing": [gap]}, plan.notes, f"No verdict. {gap}", 2)
-
-
-def _header(trials: Trials) -> Header:
-    return trials.checks[0].case.header
-
-
-def _run(trials: Trials, cells: Sequence[Cell], plan: Plan, *, anew: bool = False) -> Comparison:
-    # One after the other, since a bug may depend on the machine's load.
-    ran = [trials.run_all([cell], anew=anew)[0] for cell in cells]
-    return compare(ran, plan, _header(trials))
-
-
-def _with_optional_packages(
-    trials: Trials, plan: Plan, comparison: Comparison
-) -> tuple[Plan, Comparison]:
-    """The plan and the runs with those packages, if the bug shows then."""
-    old, new, stack = comparison.old.trial, comparison.new.trial, plan.stack
-    added = {name: value for name, value in stack.optional.items() if name not in old.packages}
-    if not added:
-        return plan, comparison
-    for_today = dict.fromkeys(added, "auto")
-    cells = [Cell.of({**old.cell.axes, **added}), Cell.of({**new.cell.axes, **for_today})]
-    again = _run(trials, cells, plan)
-    if Seen.BUG not in again.seen:
-        return replace(
-            plan, notes=[*plan.notes, f"It was tried with {listed(added)} too."]
-        ), comparison
-    stack = replace(
-        stack,
-        reported=stack.reported | added,
-        today=stack.today | for_today,
-        guessed=stack.guessed | dict.fromkeys(added, "the bug shows only with it installed"),
-    )
-    note = f"The bug shows only with {listed(added)} installed, which the script does not import."
-    return replace(plan, stack=stack, notes=[*plan.notes, note]), again
-
-
-def _with_another_release(
-    trials: Trials, plan: Plan, comparison: Comparison
-) -> tuple[Plan, Comparison]:
-    """The plan and the runs with the first other release that shows the report's symptom."""
-    old, new, stack = comparison.old.trial.cell, comparison.new.trial.cell, plan.stack
-    for name, version in stack.others:
-        if old.axes.get(name) != stack.reported[name]:
-            # The user has corrected the matrix.
-            break
-        again = _run(trials, [Cell.of({**old.axes, name: version}), new], plan)
-        if again.seen == (Seen.BUG, Seen.PASSES) and again.symptom:
-            why = "the bug shows with this release"
-            reported, guessed = stack.reported | {name: version}, stack.guessed | {name: why}
-            return replace(plan, stack=replace(stack, reported=reported, guessed=guessed)), again
-        plan = replace(plan, notes=[*plan.notes, f"It was tried with {name} {version} too."])
-    return plan, comparison
-
-
-def _confirm(trials: Trials, plan: Plan, first: Comparison) -> None:
-    """A difference between the stacks must show again in new processes."""
-    second = _run(trials, [first.old.trial.cell, first.new.trial.cell], plan, anew=True)
-    for before, after in ((first.old, second.old), (first.new, second.new)):
-        require_same(before.seen, after.seen, before.trial, after.trial)
 
 
 def _keep_what_was_found(plan: Plan, comparison: Comparison) -> None:
@@ -123,7 +91,8 @@ def _keep_what_was_found(plan: Plan, comparison: Comparison) -> None:
 
 
 def _answer(comparison: Comparison, plan: Plan, header: Header) -> Answer:
-    verdict, sentence, missing = _conclude(comparison, plan, header)
+    conclusion = conclude(comparison, plan, header)
+    verdict, sentence = conclusion.verdict, conclusion.sentence
     if comparison.new.seen == Seen.BUG:
         sentence += _newer_releases(comparison.new, plan)
     if verdict and plan.stack.guessed:
@@ -147,7 +116,7 @@ def _answer(comparison: Comparison, plan: Plan, header: Header) -> Answer:
         "symptom": comparison.symptom.text if comparison.symptom else None,
         "ran": True,
         "verdict": verdict,
-        "missing": missing,
+        "missing": conclusion.missing,
         "results": results,
     }
     return Answer(fields, lines, sentence, 0 if verdict else 2)
@@ -170,57 +139,3 @@ def _describe(title: str, run: Run, *, with_output: bool) -> list[str]:
     if with_output and run.row.case:
         lines += [f"    {line[:200]}" for line in run.row.log.splitlines()[-6:]]
     return lines
-
-
-def _raises_instead(comparison: Comparison) -> bool:
-    """Whether an exception of another kind has taken the bug's place."""
-    old, new = comparison.old, comparison.new
-    if old.seen != Seen.BUG or new.seen in (Seen.BUG, Seen.UNRUN) or new.crashed or not new.error:
-        return False
-    return old.crashed or old.error is None or old.error.kind != new.error.kind
-
-
-def _conclude(
-    comparison: Comparison, plan: Plan, header: Header
-) -> tuple[Verdict | None, str, list[str]]:
-    """The verdict, its sentence, and what is missing if there is none."""
-    old, new = comparison.old, comparison.new
-    then, now = stack_text(old.trial), stack_text(new.trial)
-    if plan.maker:
-        written = ", ".join(f"{name} {plan.maker.reported[name]}" for name in plan.maker.imported)
-        then += f", on a file written with {written}"
-    shown = f"reproduces with {then} ({old.cause})"
-
-    if comparison.seen == (Seen.BUG, Seen.PASSES):
-        instead = f" ({new.cause})" if comparison.symptom and old.row.cause is None else ""
-        return Verdict.FIXED, f"Fixed since: it {shown}, and passes with {now}{instead}.", []
-    if _raises_instead(comparison):
-        if is_the_wanted_error(comparison, plan):
-            sentence = f"Fixed since: it {shown}. With {now} it raises, as asked: {new.error}."
-            return Verdict.FIXED, sentence, []
-        gap = (
-            f"It {shown}. With {now} it raises {new.error} instead, which may be the fix or "
-            f"may only come first: if it is the right answer, catch it in {plan.script_file}."
-        )
-        return None, f"No verdict. {gap}", [gap]
-    if comparison.seen == (Seen.BUG, Seen.UNCLEAR) and new.row.outcome == Outcome.PASS:
-        gap = (
-            f"It {shown}. With {now} {new.cause}, and the report does not say whether that is "
-            f"right: add an assert to {plan.script_file}."
-        )
-        return None, f"No verdict. {gap}", [gap]
-    if comparison.seen == (Seen.BUG, Seen.BUG):
-        sentence = f"It reproduces with {then}, and still with {now}: {new.cause}."
-        return Verdict.REPRODUCES, sentence, []
-    if old.seen == Seen.BUG:
-        how = "could not be run" if new.seen == Seen.UNRUN else "ends in another way"
-        return Verdict.REPRODUCES, f"It {shown}. With {now} it {how}: {new.cause}.", []
-    if new.seen == Seen.BUG and (comparison.symptom or is_marked(header)):
-        sentence = f"It reproduces with {now} ({new.cause}), but not with {then} ({old.cause})."
-        return Verdict.REPRODUCES, sentence, []
-
-    gaps = find_gaps(comparison, plan, header)
-    if gaps:
-        return None, " ".join(["No verdict.", *gaps]), gaps
-    today = f" and with {now}." if new.seen == Seen.PASSES else f". With {now}: {new.cause}."
-    return Verdict.CANNOT_REPRODUCE, f"Cannot reproduce: the script passes with {then}{today}", []

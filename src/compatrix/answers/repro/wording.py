@@ -2,6 +2,8 @@
 
 import re
 
+from compatrix.answers.repro.claims import wanted_values
+
 _HEALTHY = re.compile(
     r"(?i)\b(works?|worked|working|fine|pass(es|ed)|succeed(s|ed)|fixed|ok|downgrad\w+"
     r"|work-?arounds?|dis+ap+ears|(goes|went) away)\b"
@@ -9,10 +11,15 @@ _HEALTHY = re.compile(
 _NEGATED = re.compile(r"(?i)\b(not|no longer|never|stopped|fail(s|ed)?)\b|n't")
 #: What follows one of these is what the reporter wanted to see.
 EXPECTATION = re.compile(
-    r"(?i)\b(expect\w*|should|ought|supposed to|desired|correct(ly)?|instead of|rather than"
-    r"|previously|used to|(right|true|exact) (answer|result|value))\b"
+    r"(?i)\b(expect\w*|should|ought|supposed to|desired|instead of|rather than|previously|used to"
+    r"|(?<!not )(?<!n't )(?<!not the )(?<!not give the )correct(ly)?|(?-i:true)(?=:| -?\d)"
+    r"|(right|true|exact|real|analytic(al)?) (answer|result|value|solution)"
+    r"|(wolfram ?alpha|wolfram|mathematica|matlab|maple|maxima|octave)(?= (gives|returns|says)))\b"
 )
-CONTRAST = re.compile(r"(?i)\b(but|however|whereas|actual(ly)?|instead(?! of))\b")
+CONTRAST = re.compile(
+    r"(?i)\b(but|however|whereas|while|(?<!should )actual(ly)?|instead(?! of)|got"
+    r"|(?:(?<=, )|(?<=and ))(it|I|we) (gets?|returns|gives))\b"
+)
 
 
 def says_it_works(clause: str) -> bool:
@@ -24,7 +31,8 @@ def introduces_health(caption: str) -> bool:
     contrasts = list(CONTRAST.finditer(caption))
     if contrasts:
         caption = caption[contrasts[-1].end() :]
-    if _NEGATED.search(caption):
+    # "It should be 3." has said what was wanted, so the block shows what came.
+    if _NEGATED.search(caption) or (EXPECTATION.search(caption) and wanted_values(caption)):
         return False
     return says_it_works(caption) or bool(EXPECTATION.search(caption))
 

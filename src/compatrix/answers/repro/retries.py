@@ -1,0 +1,107 @@
+"""Running a report's script, and again on other stacks that the reporter may have had."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from compatrix.answers.answer import listed
+from compatrix.answers.repro.experiments import Comparison, compare
+from compatrix.answers.repro.plan import Plan
+from compatrix.answers.repro.runs import Run, Seen
+from compatrix.answers.trials import Trials, require_same
+from compatrix.model.cell import Cell
+
+#: `onnx.helper` stamps a model with onnx's own versions, which ONNX Runtime may not know yet.
+_TOO_NEW = re.compile(r"Unsupported model IR version|Opset \d+ is under development")
+
+
+def try_stacks(trials: Trials, plan: Plan) -> tuple[Plan, Comparison]:
+    """The runs that say the most, and the plan with their stacks."""
+    cells = trials.runner.resolver.cells()
+    comparison = _run(trials, [cells[0], cells[-1]], plan)
+    plan, comparison = _with_earlier_onnx(trials, plan, comparison)
+    if comparison.old.seen == Seen.PASSES and Seen.BUG not in comparison.seen:
+        plan, comparison = _with_optional_packages(trials, plan, comparison)
+    if Seen.BUG not in comparison.seen and comparison.new.seen != Seen.UNRUN:
+        plan, comparison = _with_another_release(trials, plan, comparison)
+    if Seen.BUG in comparison.seen and Seen.PASSES in comparison.seen:
+        _confirm(trials, plan, comparison)
+    return plan, comparison
+
+
+def _run(trials: Trials, cells: Sequence[Cell], plan: Plan, *, anew: bool = False) -> Comparison:
+    # One after the other, since a bug may depend on the machine's load.
+    ran = [trials.run_all([cell], anew=anew)[0] for cell in cells]
+    return compare(ran, plan, trials.checks[0].case.header)
+
+
+def _noted(plan: Plan, note: str) -> Plan:
+    return replace(plan, notes=[*plan.notes, note])
+
+
+def _is_too_new(run: Run) -> bool:
+    return run.seen != Seen.BUG and bool(_TOO_NEW.search(run.row.log))
+
+
+def _with_earlier_onnx(
+    trials: Trials, plan: Plan, comparison: Comparison
+) -> tuple[Plan, Comparison]:
+    """With an onnx whose models ONNX Runtime takes, on each stack where it refused the script's."""
+    old, new, stack = comparison.old.trial.cell, comparison.new.trial.cell, plan.stack
+    for version in stack.onnx_before_reported:
+        if _is_too_new(comparison.old):
+            stack = stack.corrected({"onnx": version}, "ONNX Runtime refuses a later one's models")
+            old = Cell.of({**old.axes, "onnx": version})
+            comparison = _run(trials, [old, new], plan)
+    for version in stack.onnx_before_today:
+        if _is_too_new(comparison.new):
+            stack = replace(stack, today=stack.today | {"onnx": version})
+            new = Cell.of({**new.axes, "onnx": version})
+            comparison = _run(trials, [old, new], plan)
+    return replace(plan, stack=stack), comparison
+
+
+def _with_optional_packages(
+    trials: Trials, plan: Plan, comparison: Comparison
+) -> tuple[Plan, Comparison]:
+    """The plan and the runs with those packages, if the bug shows then."""
+    old, new, stack = comparison.old.trial, comparison.new.trial, plan.stack
+    added = {name: value for name, value in stack.optional.items() if name not in old.packages}
+    if not added:
+        return plan, comparison
+    for_today = dict.fromkeys(added, "auto")
+    cells = [Cell.of({**old.cell.axes, **added}), Cell.of({**new.cell.axes, **for_today})]
+    again = _run(trials, cells, plan)
+    if Seen.BUG not in again.seen:
+        return _noted(plan, f"It was tried with {listed(added)} too."), comparison
+    stack = stack.corrected(added, "the bug shows only with it installed")
+    plan = replace(plan, stack=replace(stack, today=stack.today | for_today))
+    note = f"The bug shows only with {listed(added)} installed, which the script does not import."
+    return _noted(plan, note), again
+
+
+def _with_another_release(
+    trials: Trials, plan: Plan, comparison: Comparison
+) -> tuple[Plan, Comparison]:
+    """The plan and the runs with the first other release that shows the report's symptom."""
+    old, new, stack = comparison.old.trial.cell, comparison.new.trial.cell, plan.stack
+    if comparison.old.lacks_something or comparison.old.timed_out:
+        return plan, comparison
+    for other in stack.others:
+        if old.axes.get(other.name) != stack.reported[other.name]:
+            # The user has corrected the matrix.
+            break
+        tried = replace(plan, stack=stack.corrected(other.axes, "the bug shows with this release"))
+        again = _run(trials, [Cell.of({**old.axes, **other.axes}), new], tried)
+        # Another release may fail for other reasons, so only the report's own symptom counts.
+        if again.old.seen == Seen.BUG and again.symptom and again.symptom.is_quoted:
+            return tried, again
+        plan = _noted(plan, f"It was tried with {other} too.")
+    return plan, comparison
+
+
+def _confirm(trials: Trials, plan: Plan, first: Comparison) -> None:
+    """A difference between the stacks must show again in new processes."""
+    second = _run(trials, [first.old.trial.cell, first.new.trial.cell], plan, anew=True)
+    for before, after in ((first.old, second.old), (first.new, second.new)):
+        require_same(before.seen, after.seen, before.trial, after.trial)

@@ -1,0 +1,136 @@
+"""Holding what a script printed against the values in its report, with nothing run."""
+
+import pytest
+
+from compatrix.answers.repro import formulas
+from compatrix.answers.repro.demands import accepts_an_error, demands_an_error, says_it_raises
+from compatrix.answers.repro.outputs import Outputs
+from compatrix.answers.repro.report import readings
+
+
+def fenced(*lines):
+    return "\n```\n" + "\n".join(lines) + "\n```\n"
+
+
+SCRIPT = fenced("import lib", "print(lib.f())")
+
+
+def compared(text, old, new, *, sure=True):
+    report = readings(text)[0]
+    finding = Outputs(report.quotes, report.script.source, []).find(old, new, sure=sure)
+    if finding is None:
+        return None
+    if finding.mended:
+        return "fixed"
+    return "same" if finding.today == finding.wrong else "changed"
+
+
+@pytest.mark.parametrize(
+    ("said", "printed"),
+    [
+        ("It gives `array([1., 2.], dtype=float32)`.", "[1. 2.]"),
+        ("It gives `FiniteSet(1, 2)`.", "{1, 2}"),
+        ("It gives `x-1`.", "x - 1"),
+        ("It gives `1/sqrt(E)`.", "exp(-1/2)"),
+        ("It returns NaN.", "Result(statistic=nan, pvalue=0.5)"),
+        ("It returns zero.", "0"),
+        ("It returns an empty list.", "[]"),
+        ("I get 0.123 here.", "total: 0.12349"),
+        ("Instead of 7, it returns 5.", "5"),
+        ("Mathematica gives 0.9, but we get -1.5.", "-1.5"),
+        ("That 0.73129 cannot be true.", "0.7312871"),
+        ("It should be 2.", "1/3"),
+        (fenced("0.1234567890123451"), "0.1234567890123456"),
+        (fenced("[1 2", " 3 4]"), "[1 2 3 4]"),
+        (fenced("# prints:", "[3]", "# should print:", "[4]"), "[3]"),
+    ],
+)
+def test_a_wrong_value_is_known_as_people_write_it(said, printed):
+    assert compared(SCRIPT + said, printed, printed) == "same"
+
+
+@pytest.mark.parametrize(
+    ("said", "printed"),
+    [
+        ("It gives 1.", "x + 1"),
+        ("It gives 1.", "-1"),
+        ("It should be `exp(-1/2)`.", "0.60653"),
+        ("It should be 2 times as large.", "7"),
+        ("It should be 2, and I get 3.", "7"),
+        ("On Linux it gives 0.73129, and on Windows it gives 0.51234.", "0.73129"),
+        ("The last digit differs:" + fenced("0.1234567890123451"), "0.1234567890123456"),
+        (fenced("# prints:", "[3]", "# should print:", "[4]"), "[4]"),
+    ],
+)
+def test_another_value_is_not_taken_for_it(said, printed):
+    assert compared(SCRIPT + said, printed, printed) is None
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("np.float64(1.0)", "np.float32(1.0)", "fixed"),
+        ("array([1.], dtype=float32)", "array([1.])", "fixed"),
+        ("int64", "int8", "fixed"),
+        ("['ab', '']", "['ab', 'cd']", "fixed"),
+        ("[1 2]", "[1 2 3]", "fixed"),
+        ("x + 1\n2*x", "x + 1\nx + 1", "fixed"),
+        ("[[1 2]]", "[1 2]", "changed"),
+        ("[1, 2]", "[2, 1]", "changed"),
+        ("-x + 2", "2 - x", "changed"),
+        ("x + sin(x)", "x*cos(x)", "changed"),
+        ("1e-16", "3e-16", "changed"),
+        ("numpy.datetime64('2020')", "np.datetime64('2020')", "same"),
+        ("0.1234567890123451", "0.1234567890123456", "same"),
+    ],
+)
+def test_another_value_is_told_from_another_form(old, new, expected):
+    assert compared(SCRIPT + "It prints" + fenced(old), old, new) == expected
+
+
+@pytest.mark.parametrize(
+    ("said", "old", "new", "expected"),
+    [
+        ("The correct answer is `exp(-1/2)`.", "1", "1/sqrt(E)", "fixed"),
+        ("It gives 1. It should be `pi/2`.", "1", "-7", "changed"),
+        ("It gives 0.50000012. It should be 0.5.", "0.50000012", "0.5", "fixed"),
+        # The value that the report gives may be its control.
+        ("The first gives 4.", "4\n5", "4\n9", "changed"),
+    ],
+)
+def test_the_value_that_the_report_wants_decides(said, old, new, expected):
+    assert compared(SCRIPT + said, old, new) == expected
+
+
+def test_a_session_after_the_wanted_value_shows_the_wrong_one():
+    text = "I expect it to be 0." + fenced(">>> import lib", ">>> lib.f()", "oo")
+    assert compared(text, "oo", "oo") == "same"
+
+
+def test_a_value_in_a_comment_is_not_one_of_the_scripts_own():
+    text = fenced("import lib", "print(lib.f([5, 6]))# here it fails, [2, 0]")
+    assert compared(text, "[2 0]", "[2 0]") == "same"
+    assert compared(text, "[5 6]", "[5 6]") is None
+
+
+@pytest.mark.parametrize("text", ["9**9**9**9", "1/0", "__import__('os')", "(" * 500, "sqrt()", ""])
+def test_what_is_no_formula_has_no_value(text):
+    assert formulas.value_of(text) is None
+
+
+@pytest.mark.parametrize(
+    ("said", "demands", "accepts", "raises"),
+    [
+        ("It should raise a ValueError.", True, True, False),
+        ("It should not raise.", False, False, False),
+        ("It should return 3 instead of raising an error.", False, False, False),
+        ("It hangs, and should raise.", False, True, False),
+        ("The input is invalid.", False, True, False),
+        ("It throws an exception.", False, False, True),
+        ("It is wrong, without an error.", False, False, False),
+    ],
+)
+def test_what_a_report_says_of_exceptions(said, demands, accepts, raises):
+    quotes = readings(SCRIPT + said)[0].quotes
+    found = (demands_an_error(quotes), accepts_an_error(quotes), says_it_raises(quotes))
+    assert found == (demands, accepts, raises)

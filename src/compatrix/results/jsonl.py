@@ -26,6 +26,7 @@ MAX_BYTES = 16 * 2**30
 MAX_RATIO = 500
 ALWAYS_UNPACKED = 256 * 2**20
 
+_BLOCK = 2**16
 _UNPACKERS: dict[str, Any] = {".gz": gzip.open, ".xz": lzma.open}
 
 
@@ -110,13 +111,9 @@ def _limited_lines(path: Path) -> Iterator[tuple[int, bytes]]:
     allowed = MAX_BYTES
     if path.suffix in _UNPACKERS:
         allowed = min(MAX_BYTES, max(ALWAYS_UNPACKED, MAX_RATIO * path.stat().st_size))
-    number = size = 0
+    size = 0
     with _open(path) as stream:
-        while True:
-            line = stream.readline(MAX_LINE_BYTES + 1).encode()
-            if not line:
-                return
-            number += 1
+        for number, line in enumerate(_lines(stream), 1):
             size += len(line)
             if len(line) > MAX_LINE_BYTES:
                 limit = f"{MAX_LINE_BYTES // 2**20} MiB"
@@ -129,6 +126,13 @@ def _limited_lines(path: Path) -> Iterator[tuple[int, bytes]]:
                     f"{path}: holds more than its limit of {limit}; unpack or split it"
                 )
             yield number, line
+
+
+def _lines(stream: io.TextIOWrapper) -> Iterator[bytes]:
+    """As UTF-8. One that is over the limit is cut short, and still over it."""
+    while block := stream.read(_BLOCK):
+        block += stream.readline(MAX_LINE_BYTES + 1)
+        yield from io.BytesIO(block.encode())
 
 
 @contextlib.contextmanager

@@ -406,3 +406,26 @@ def test_the_same_value_with_another_warning_has_no_verdict(index, project, ask)
     release(index, "f = int", "import warnings\ndef f(): return warnings.warn('it is empty') or 0")
     project.write("bug.md", f"{STACK}:\n{CALL}\nIt returns 0, and gives no warning.")
     assert "warns otherwise" in ask("repro", "bug.md", "--run", status=2)["sentence"]
+
+
+def test_a_value_that_came_with_one_release_and_went_again_is_the_bug(index, project, ask):
+    release(index, "X = 9", "X = 7", "X = 9")
+    said = "The result is wrong with lib==2.0. It worked in 1.0."
+    project.write("bug.md", f"{said}\n```\nimport lib\nprint(lib.X)\n```")
+    answer = ask("repro", "bug.md", "--run")
+    assert (answer["verdict"], answer["symptom"]) == ("fixed since", "it prints 7")
+
+
+def test_a_bug_that_chance_hides_twice_is_not_fixed(index, project, ask):
+    bad_from_the_third_run = f"""
+        def f():
+            with open({str(project.path / "runs")!r}, "a") as runs:
+                runs.write("x")
+                return 7 if runs.tell() > 2 else 9
+    """
+    release(index, "def f(): return 7", bad_from_the_third_run)
+    script = "```\nimport lib, random\nrandom.random()\nprint(lib.f())\n```"
+    project.write("bug.md", f"{STACK}:\n{script}\nIt prints 7.")
+    answer = ask("repro", "bug.md", "--run")
+    assert answer["verdict"] == "reproduces"
+    assert "With today's stack the bug shows only in some runs." in answer["notes"]

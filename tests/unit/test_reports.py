@@ -266,6 +266,7 @@ def test_a_writer_and_a_reader_each_get_their_versions(intro, between, versions)
         ("### Execution Provider\n\nCUDA", "CUDA"),
         ("It works on Linux, and not on macOS", "macOS"),
         ("Linux aarch64", "aarch64"),
+        ("Only on our EPYC server", "EPYC"),
     ],
 )
 def test_another_machine_is_noticed(text, other):
@@ -342,6 +343,8 @@ def test_a_script_that_shows_versions_is_passed_over():
         (fenced("csr_array([[1]])"), "from scipy.sparse import csr_array"),
         ("```a = np.ones(1)\nprint(a)\n```", "a = np.ones(1)"),
         ("```python\nimport lib\n\nOr rather:\n```python\nimport lib\nlib.f()\n```", "lib.f()"),
+        (fenced(" import lib", "  lib.f()", "  lib.g()"), "lib.g()"),
+        (fenced(">>> frac(pi).evalf()", "0"), "from sympy import *"),
         ("See:\n>>> np.ones(1)\n[2]", "np.ones(1)"),
         (fenced(">>> np.add(1,", "  2)", "4"), "  2)"),
     ],

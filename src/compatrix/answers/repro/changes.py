@@ -11,6 +11,8 @@ from compatrix.answers.repro.lines import NUMBER, Line, differ_in_last_digits, i
 _TYPE = r"(?:u?int|float|complex)\d+|bool|object"
 _DATUM = re.compile(rf"{NUMBER}|-?inf|nan|True|False|None|NaT|{_TYPE}")
 _STRING = re.compile(r"""b?("[^"]*"|'[^']*')""")
+_FIELD = re.compile(r"^\w+(?=: )")
+_RESULT = re.compile(r"\w+Result\(")
 _FORMULA = re.compile(r"[\w)] ?(\*|/| [-+] ) ?[A-Za-z(]|[A-Za-z)](\*|/| [-+] )|[─⋅√]")
 
 
@@ -27,15 +29,15 @@ class Change:
             return False
         if formulas.are_equal(self.old.bare, self.new.bare):
             return True
-        numbers = list(filter(is_number, self.old.tokens))
-        kept = [any(_is_rounding(number, new) for new in self.new.tokens) for number in numbers]
-        return bool(kept) and all(kept) and not self.is_another_value
+        return _has_the_numbers(self.old, self.new) and not self.is_another_value
 
     @property
     def is_another_value(self) -> bool:
         """Other words, another order or other rounding may be the same bug in another form."""
         old, new = self.old, self.new
         if new is None or {"nan", "zoo"} & (set(new.tokens) - set(old.tokens)):
+            return False
+        if _FIELD.findall(old.text) != _FIELD.findall(new.text):
             return False
         if _types_differ(old, new):
             return True
@@ -50,6 +52,8 @@ class Change:
         if set(old.tokens).isdisjoint(new.tokens):
             # Nothing of the wrong value is left.
             return True
+        if {*_words(old), *_words(new)} <= {"+", "j"} and "j" in old.tokens + new.tokens:
+            return not _has_the_numbers(old, new)
         if _FORMULA.search(old.bare) or _FORMULA.search(new.bare):
             return False
         # Between the same words, there are other strings or more or fewer numbers.
@@ -82,7 +86,14 @@ def _paired(old: list[Line], new: list[Line]) -> list[Change]:
 
 def _is_unchanged(change: Change, *, exactly: bool) -> bool:
     old, new = change.old, change.new
-    if new is None or len(old.tokens) != len(new.tokens) or _types_differ(old, new):
+    if new is None or _types_differ(old, new):
+        return False
+    if _RESULT.match(old.text) and _RESULT.match(new.text):
+        # scipy renames the classes of its results, and adds fields to them.
+        old, new = (Line(_RESULT.sub("", line.text)) for line in (old, new))
+        if new.tokens[: len(old.tokens)] == old.tokens:
+            return True
+    if len(old.tokens) != len(new.tokens):
         return False
     # A bug may be in a result's shape, or in its being an array.
     for mark in ("[", "array("):
@@ -101,6 +112,12 @@ def _types_differ(old: Line, new: Line) -> bool:
     if are_arrays and ")" in old.text and ")" in new.text:
         return before != after
     return len(before) == len(after) and before != after
+
+
+def _has_the_numbers(old: Line, new: Line) -> bool:
+    numbers = list(filter(is_number, old.tokens))
+    kept = [any(_is_rounding(number, token) for token in new.tokens) for number in numbers]
+    return bool(kept) and all(kept)
 
 
 def _words(line: Line) -> list[str]:

@@ -61,7 +61,7 @@ def _once_shown(comparison: Comparison, plan: Plan, then: str, now: str) -> Conc
         sentence = f"It {shown}, which is newer than today's {now}."
         return Conclusion(Verdict.REPRODUCES, sentence)
     if new.seen == Seen.PASSES:
-        instead = f" ({new.cause})" if comparison.symptom and old.row.cause is None else ""
+        instead = f" ({new.cause})" if new.cause.startswith("it prints") else ""
         return Conclusion(
             Verdict.FIXED, f"Fixed since: it {shown}, and passes with {now}{instead}."
         )

@@ -5,12 +5,16 @@ from collections.abc import Sequence
 
 from compatrix.answers.repro.quotes import Quote
 
-_RAISES = re.compile(r"(?i)error\b|exception|\b(raise|throw|reject)")
+_RAISES = re.compile(
+    r"(?i)error\b(?! (of|below|less|smaller|around))|exception|\b(raise|throw|reject)"
+)
 _NOT_RAISES = re.compile(
     r"(?i)(\b(not|no|never|without|nor|instead of|rather than)\b|n't)[^,.;\n]*"
 )
+#: "It raises, as expected" asks for nothing, and nor does "an error of 1e-9".
 _DEMANDS_ERROR = re.compile(
-    r"(?i)\b(raise[sd]?|throw[sn]?|reject(s|ed)?|error out)\b|\ban? `?(\w*error|exception)\b"
+    r"(?im)\b(raised?|thrown?|reject(ed)?|error out)\b|^\W*(raises|throws)\b"
+    r"|\ban? `?(\w*error|exception)\b(?! (of|below|less|smaller|around))"
 )
 _INVALID = re.compile(
     r"(?i)\b(invalid|malformed|illegal|ill-formed|fuzz\w*|unvalidated|validat\w+|out.of.bounds"
@@ -43,6 +47,10 @@ def demands_an_error(quotes: Sequence[Quote]) -> bool:
 
 def says_it_raises(quotes: Sequence[Quote]) -> bool:
     return bool(_SAYS_IT_RAISES.search(_affirmed(quotes, healthy=False)))
+
+
+def says_it_is_wrong(quotes: Sequence[Quote]) -> bool:
+    return bool(re.search(r"(?i)\b(wrong|incorrect|inaccurate)", _prose(quotes, healthy=False)))
 
 
 def find_hang(quotes: Sequence[Quote]) -> str | None:

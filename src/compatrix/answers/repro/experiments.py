@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from compatrix.answers.repro.demands import accepts_an_error, demands_an_error
+from compatrix.answers.repro.demands import accepts_an_error, demands_an_error, says_it_is_wrong
 from compatrix.answers.repro.failures import OUTDATED, quoted_failure
 from compatrix.answers.repro.outputs import Finding, Outputs
 from compatrix.answers.repro.plan import Plan
@@ -74,6 +74,24 @@ def is_the_wanted_error(comparison: Comparison, plan: Plan) -> bool:
         return accepts_an_error(quotes)
     # One exception for another is a fix only if the report asks for one of that kind.
     return demands_an_error(quotes) and new.error.kind in _wanted_text(plan)
+
+
+def find_regression(comparison: Comparison, earlier: Run, plan: Plan) -> Symptom | None:
+    """A value that only the reporter's release prints: an earlier one agrees with today's."""
+    old, new = comparison.old, comparison.new
+    if {old.seen, new.seen, earlier.seen} != {Seen.PASSES} or not plan.stack.is_sure:
+        return None
+    if plan.symptom or plan.script.is_random or not says_it_is_wrong(plan.report.quotes):
+        return None
+    outputs = outputs_of(comparison, plan)
+    if any(change.is_another_value for change in outputs.changes(earlier.row.log, new.row.log)):
+        return None
+    since = outputs.changes(old.row.log, earlier.row.log)
+    odd = [change.old for change in since if change.is_another_value]
+    for change in outputs.changes(old.row.log, new.row.log):
+        if change.old in odd and change.is_another_value:
+            return Symptom(f"it prints {change.old.text[:300]}", change.old.pattern)
+    return None
 
 
 def _by_output(comparison: Comparison, plan: Plan) -> Comparison | None:

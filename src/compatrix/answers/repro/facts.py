@@ -29,7 +29,10 @@ _MACHINES = {
     "linux": r"(?i:\b(linux|ubuntu|debian|centos|fedora)\b)",
 }
 _ARM = re.compile(r"(?i)\b(aarch64|arm64)\b")
-_OTHER_PROCESSOR = re.compile(r"(?i)\b(armv7\w*|ppc64\w*|s390x|riscv64|i686)\b")
+_OTHER_PROCESSOR = re.compile(
+    r"(?i)\b(armv7\w*|ppc64\w*|s390x|riscv64|i686|32.?bit|epyc|xeon|ryzen|avx.?512\w*"
+    r"|apple silicon|raspberry|pypy|musl|alpine|mkl|free.?threaded)\b"
+)
 _ACCELERATOR = re.compile(r"\b(?!CPU)[A-Z]\w+ExecutionProvider|(?<=Provider\n\n)(?!Default|CPU)\w+")
 
 
@@ -81,7 +84,9 @@ def _believed(mentions: Iterable[Mention]) -> dict[str, Stated]:
 def version_numbers(blocks: Sequence[Block]) -> list[str]:
     """As in "a regression in 1.13", which names no package."""
     prose = "\n".join(block.text for block in blocks if not block.fenced)
-    found = re.findall(r"(?<![\w.])v?(\d{1,4}\.\d{1,3}(?:\.\d{1,3})?(?:rc\d)?)(?!\w|\.\d)", prose)
+    found = re.findall(
+        r"(?<![\w.])[vV]?(\d{1,4}\.\d{1,3}(?:\.\d{1,3})?(?:rc\d)?)(?!\w|\.\d)", prose
+    )
     return list(dict.fromkeys(found))
 
 

@@ -15,6 +15,7 @@ _OF_SYMPY = re.compile(
     r"|refine|ask|(real_|n)?roots|diophantine|minpoly|groebner|hyperexpand|\w+_transform"
     r"|(n|trig|pow|rad|rat|comb|gamma)?simp(lify)?|(d|n|r|lin|nonlin)?solve(set)?"
 )
+_METHOD = re.compile(r"\b(evalf|subs|doit|series|rewrite|as_leading_term)$")
 #: What that shell defines.
 _DEFINED = {
     **dict.fromkeys("kmn", "Symbol('{}', integer=True)"),
@@ -54,6 +55,8 @@ def _needs_sympy(script: Script, *, is_named: bool) -> bool:
         return False
     is_about_sympy = "sympy" in script.modules or (is_named and not script.modules)
     if is_about_sympy and script.unbound.intersection(script.calls):
+        return True
+    if script.unbound and any(map(_METHOD.search, script.calls)):
         return True
     used = script.unbound.intersection([*script.calls, "oo"])
     return any(map(_OF_SYMPY.fullmatch, used))

@@ -14,8 +14,11 @@ from compatrix.answers.repro.quotes import Quote
 _WARNING = re.compile(r"(?m)^.*:\d+: \w*Warning: .*\n(  .*\n)?|^.*\[[WI]:onnxruntime.*\n")
 #: What a reporter writes beside a line of output.
 _REMARK = re.compile(r"(?m)(^|[ \t])(#|<-+)[ \t].*|^[-=]+> |^Out ?\[\d*\]: ?")
-#: A command, a version or a time, which says nothing of a value.
-_NO_VALUE = re.compile(r"[$%] |'?\d+\.\d+\.\d\S*( |$)|(CPU times|Wall time):|\.\.\.$")
+#: A command, a time, a solver's count of steps or a version, none of which is a result.
+_NO_VALUE = re.compile(
+    r"[$%] |(CPU times|Wall time|nfev|njev|nhev|nit|jac):|\.\.\.$|\[(GCC|Clang|MSC) "
+    r"|([\w. ]+[:= ] ?)?'?\d+\.\d+\.\d\S*( |$)"
+)
 #: In a report with these words, the last digit of a number may be the bug.
 _FINE = re.compile(r"(?i)\b(ulps?|last (digit|bit)s?|round\w*|bit-?wise|reproducib\w+|epsilon)\b")
 _MAX_LINES = 500
@@ -75,18 +78,29 @@ class Outputs:
         """
         old = self._lines(old_output)
         changes = self.changes(old_output, new_output) if new_output is not None else []
-        findings = []
-        for change in changes:
-            if self._shows(change.old, change.new):
-                if change.new and not sure and self._shows(change.new, change.old):
-                    return None
-                mended = self._is_mended(change, old, changes)
-                findings.append(Finding(change.old, change.new, mended))
-            elif self._is_now_as_wanted(change) and change.is_another_value:
-                findings.append(Finding(change.old, change.new, mended=True))
-        if findings:
-            return max(findings, key=lambda finding: finding.mended)
+        shown = [change for change in changes if self._shows(change.old, change.new)]
+        if not sure and any(one.new and self._shows(one.new, one.old) for one in shown):
+            return None
+        return self._in_what_changed(old, changes, shown) or self._in_what_stayed(
+            old, changes, sure=sure
+        )
 
+    def _in_what_changed(
+        self, old: list[Line], changes: list[Change], shown: list[Change]
+    ) -> Finding | None:
+        for change in changes:
+            if self._is_now_as_wanted(change) and (change in shown or change.is_another_value):
+                return Finding(change.old, change.new, mended=True)
+        mended = [change for change in shown if self._is_mended(change, old, changes)]
+        unclear = [change for change in shown if change not in mended]
+        # Where the layout has changed too, a line's other value may be another line's.
+        if mended and all(change.keeps_the_numbers for change in unclear):
+            return Finding(mended[0].old, mended[0].new, mended=True)
+        return Finding(unclear[0].old, unclear[0].new) if unclear else None
+
+    def _in_what_stayed(
+        self, old: list[Line], changes: list[Change], *, sure: bool
+    ) -> Finding | None:
         wrong = self._printed_whole(old, sure=sure) or self._printed_claims(old)
         wrong = wrong or self._all_mentioned(old, sure=sure)
         if not (wrong or self._claims or self._pasted):
@@ -150,8 +164,6 @@ class Outputs:
         return False
 
     def _is_mended(self, change: Change, output: list[Line], changes: list[Change]) -> bool:
-        if self._is_now_as_wanted(change):
-            return True
         changed = [one.old for one in changes]
         unchanged = [line for line in output if line not in changed and len(line.tokens) > 1]
         if change.new in unchanged and not change.keeps_the_numbers:
@@ -166,7 +178,9 @@ class Outputs:
         """The last computed line of a pasted block, all of whose lines were printed in order."""
         for block in self._pasted:
             printed = self._in_order(block, output)
-            rivals = [other for other in self._pasted if not sure or _shape(other) == _shape(block)]
+            rivals = [
+                other for other in self._pasted if not sure or _is_alike(other[-1], block[-1])
+            ]
             # Where another block was not printed, this may be the one that is right.
             if printed and all(self._in_order(rival, output) for rival in rivals):
                 computed = [line for line in printed if not self._is_label(line)]
@@ -259,7 +273,3 @@ def _is_alike(value: Line, line: Line) -> bool:
     if any(len(value.tokens) == len(reading.tokens) for reading in line.readings):
         return True
     return value.tokens[0].isidentifier() and value.tokens[0] == line.tokens[0]
-
-
-def _shape(lines: list[Line]) -> list[int]:
-    return [len(line.tokens) for line in lines]

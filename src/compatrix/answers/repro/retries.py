@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from compatrix.answers.answer import listed
-from compatrix.answers.repro.experiments import Comparison, compare
+from compatrix.answers.repro.experiments import Comparison, compare, find_regression
 from compatrix.answers.repro.plan import Plan
 from compatrix.answers.repro.runs import Run, Seen
 from compatrix.answers.trials import Trials, require_same
@@ -13,6 +13,9 @@ from compatrix.model.cell import Cell
 
 #: `onnx.helper` stamps a model with onnx's own versions, which ONNX Runtime may not know yet.
 _TOO_NEW = re.compile(r"Unsupported model IR version|Opset \d+ is under development")
+#: How often a quick script that draws random numbers is run again before it is called fixed.
+_DRAWS = 6
+_QUICK_SECONDS = 10
 
 
 def try_stacks(trials: Trials, plan: Plan) -> tuple[Plan, Comparison]:
@@ -26,6 +29,8 @@ def try_stacks(trials: Trials, plan: Plan) -> tuple[Plan, Comparison]:
         plan, comparison = _with_another_release(trials, plan, comparison)
     if Seen.BUG in comparison.seen and Seen.PASSES in comparison.seen:
         _confirm(trials, plan, comparison)
+    if comparison.seen == (Seen.BUG, Seen.PASSES):
+        plan, comparison = _with_more_draws(trials, plan, comparison)
     return plan, comparison
 
 
@@ -96,6 +101,12 @@ def _with_another_release(
         # Another release may fail for other reasons, so only the report's own symptom counts.
         if again.old.seen == Seen.BUG and again.symptom and again.symptom.is_quoted:
             return tried, again
+        symptom = find_regression(comparison, again.old, plan)
+        if symptom:
+            plan = replace(
+                _noted(plan, f"With {other} it prints what it does today."), symptom=symptom
+            )
+            return plan, _run(trials, [old, new], plan)
         plan = _noted(plan, f"It was tried with {other} too.")
     return plan, comparison
 
@@ -105,3 +116,18 @@ def _confirm(trials: Trials, plan: Plan, first: Comparison) -> None:
     second = _run(trials, [first.old.trial.cell, first.new.trial.cell], plan, anew=True)
     for before, after in ((first.old, second.old), (first.new, second.new)):
         require_same(before.seen, after.seen, before.trial, after.trial)
+
+
+def _with_more_draws(trials: Trials, plan: Plan, comparison: Comparison) -> tuple[Plan, Comparison]:
+    """The runs in which today's stack shows the bug after all, if chance has hidden it so far."""
+    old, new = comparison.old, comparison.new
+    # sympy shuffles the order in which it asks about assumptions.
+    draws = plan.script.is_random or "sympy" in plan.script.modules
+    if not draws or new.row.seconds > _QUICK_SECONDS:
+        return plan, comparison
+    for _ in range(_DRAWS):
+        (trial,) = trials.run_all([new.trial.cell], anew=True)
+        again = compare([old.trial, trial], plan, trials.checks[0].case.header)
+        if again.new.seen == Seen.BUG:
+            return _noted(plan, "With today's stack the bug shows only in some runs."), again
+    return plan, comparison

@@ -1,5 +1,6 @@
 """Telling what was typed from what was printed, in a block pasted from a terminal or notebook."""
 
+import inspect
 import re
 import textwrap
 from dataclasses import dataclass
@@ -95,4 +96,7 @@ def _first_statement(lines: list[str]) -> int | None:
 
 def _python(lines: list[str]) -> str:
     kept = [line for line in lines if not _SHELL.match(line)]
-    return textwrap.dedent("\n".join(kept)).strip("\n")
+    code = textwrap.dedent("\n".join(kept)).strip("\n")
+    # The first line often loses some of its indentation when it is copied.
+    aligned = inspect.cleandoc(code)
+    return aligned if not read_script(code) and read_script(aligned) else code

@@ -88,9 +88,14 @@ class Rebuilt:
     notes: list[str] = field(default_factory=list)
 
     @property
+    def subjects(self) -> list[str]:
+        """The packages that the report may be about. Beside another, numpy is only a tool."""
+        return [name for name in self.imported if name != "numpy"] or self.imported
+
+    @property
     def is_sure(self) -> bool:
-        """Whether the report leaves no doubt of the version of a package that is imported."""
-        return any(name not in self.guessed for name in self.imported)
+        """Whether the report leaves no doubt of the version of one of those."""
+        return any(name not in self.guessed for name in self.subjects)
 
     def corrected(self, values: Mapping[str, str], why: str) -> "Rebuilt":
         """With other guesses in the reporter's cell."""
@@ -152,7 +157,7 @@ def _other_releases(
     Then the next, for someone on the main branch, or the series before the newest, since someone
     who states no version often has an old one.
     """
-    subjects = [name for name in stack.imported if name != "numpy"] or stack.imported
+    subjects = stack.subjects
     if not subjects:
         return []
     name = "onnxruntime" if "onnxruntime" in subjects else subjects[0]

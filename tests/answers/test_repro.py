@@ -228,6 +228,17 @@ def test_an_unrelated_exception_is_not_the_scripts_own_check(index, project, ask
     assert ask("repro", "bug.md", "--run", status=2)["verdict"] is None
 
 
+@pytest.mark.parametrize(
+    ("argument", "wanted"),
+    [("'/path/to/model'", "needs the reporter's /path/to/model"), ("sys.argv[1]", "command line")],
+)
+def test_a_missing_input_is_not_offered_as_the_bug(index, project, ask, argument, wanted):
+    release(index, "def load(path): open(path)")
+    project.write("bug.md", f"{STACK}:\n```\nimport lib, sys\nlib.load({argument})\n```")
+    (gap,) = ask("repro", "bug.md", "--run", status=2)["missing"]
+    assert wanted in gap
+
+
 def test_a_script_that_only_defines_is_not_run(index, project, ask):
     release(index, "")
     project.write("bug.md", f"{STACK}:\n```\nimport lib\ndef f(x):\n    assert lib.g(x)\n```")

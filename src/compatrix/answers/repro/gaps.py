@@ -18,6 +18,8 @@ from compatrix.model.case import Header
 from compatrix.model.names import package_name
 
 _NO_FILE = re.compile(r"(?i)no_?such_?file|no such file|not ?found|(doesn't|does not) exist")
+_PATH = re.compile(r"[\w.~:-]*([/\\][\w.-]+)+")
+_READS_ARGUMENTS = re.compile(r"\bargv\[|\.parse_(known_)?args\(\)")
 _SOMETIMES = re.compile(
     r"(?i)\b(sometimes|flaky|intermittent\w*|occasional\w*|randomly|sporadic\w*"
     r"|non-?deterministic\w*|race condition)\b"
@@ -55,9 +57,15 @@ def _lacking(run: Run, plan: Plan) -> str | None:
     if error.kind == "NameError" and quoted:
         return f"The script uses {quoted[1]} without defining it: define it in {plan.script_file}."
     if _NO_FILE.search(f"{error.kind} {error.message}"):
-        for name in plan.script.file_names:
+        paths = [text for text in plan.script.texts if _PATH.fullmatch(text)]
+        for name in (*plan.script.file_names, *paths):
             if name in error.message:
                 return _missing_file(name, plan)
+    if _READS_ARGUMENTS.search(plan.script.source):
+        return (
+            f"The script reads its command line, and fails with none ({run.cause}): write the "
+            f"reporter's arguments into {plan.script_file}."
+        )
     return None
 
 
@@ -74,8 +82,8 @@ def _other_ending(run: Run, plan: Plan) -> str:
     stack = stack_text(run.trial)
     if run.seen == Seen.UNRUN:
         return (
-            f"The reporter's stack could not be run ({run.cause}): correct it with --axis NAME=V "
-            "or --date."
+            f"The reporter's stack could not be run ({run.cause}): give the nearest that can with "
+            "--axis NAME=V or --date."
         )
     if run.timed_out:
         return f"With {stack} the script is {run.cause}: raise `timeout` in {plan.case}."
@@ -101,7 +109,13 @@ def _blind_spots(comparison: Comparison, plan: Plan, header: Header) -> list[str
             "--script N, or confirm it with --bug-output."
         )
     as_expected = outputs_of(comparison, plan).is_as_expected(comparison.old.row.log)
-    if not (told or symptom or script.judges_itself or as_expected):
+    if script.rest and not _is_an_error(script.rest):
+        line = script.rest.strip().partition("\n")[0][:80]
+        gaps.append(
+            f'The script is not valid Python from "{line}" on, so only its start ran: add the rest '
+            f"to {file}."
+        )
+    elif not (told or symptom or script.judges_itself or as_expected):
         gaps.append(
             "The script runs to its end, but it checks nothing, and the report shows no error or "
             f"wrong value that it prints: give --bug-output, or add an assert to {file}."
@@ -111,9 +125,6 @@ def _blind_spots(comparison: Comparison, plan: Plan, header: Header) -> list[str
     if script.uncalled and not script.writer:
         names = listed(f"{function.name}()" for function in script.uncalled)
         gaps.append(f"The script never calls {names}: call or remove it in {file}.")
-    if script.rest and not _is_an_error(script.rest):
-        line = script.rest.strip().partition("\n")[0][:80]
-        gaps.append(f'The script is not valid Python from "{line}" on: add the rest to {file}.')
     if script.only_shows_versions and not told:
         gaps.append(f"The script only shows versions: add the code that fails to {file}.")
     if script.assumed:
@@ -168,6 +179,6 @@ def _machine(run: Run, plan: Plan) -> list[str]:
     if other is None:
         return []
     return [
-        f'The report says "{other}", and this run had only {platform}: run it on such a machine, '
-        "or take that out of the report if it does not matter."
+        f'The report says "{other}", which points to another machine than this {platform}: run it '
+        "on such a machine, or take that out of the report if it does not matter."
     ]

@@ -138,6 +138,13 @@ def test_a_report_with_no_script_says_so(project):
     assert "no script" in project.cli("repro", "bug.md", status=2).stderr
 
 
+def test_an_onnxscript_function_brings_the_runtime_that_runs_it(index, project, ask):
+    for name in ("onnxscript", "onnxruntime"):
+        index.add(name, "1.0")
+    project.write("bug.md", "```\nimport onnxscript\n@onnxscript.script()\ndef f(): pass\nf()\n```")
+    assert ask("repro", "bug.md")["today"]["onnxruntime"] == "auto"
+
+
 def release(index, *sources):
     """Publish lib 1.0, 2.0 and so on."""
     for number, source in enumerate(sources, 1):

@@ -34,6 +34,8 @@ ERROR = fenced("KeyError: no such graph node")
         ("- ONNX version (*e.g. 1.13*): 1.16.1", {"onnx": "1.16.1"}),
         ("PyTorch version: 2.5.1+cu121\n[pip3] numpy==1.26.4", {"torch": "2.5.1+cu121"}),
         ("It works with onnx 1.20, but fails with `onnx==1.21`.", {"onnx": "1.21.0"}),
+        ("What works with onnx 1.20 now fails.", {"onnx": None}),
+        ("It worked on onnx 1.20 whereas onnx 1.21 fails.", {"onnx": "1.21"}),
         ("CUDA used to build PyTorch: 12.1\nI have torch 2.6.", {"torch": "2.6"}),
         ("| **ml_dtypes** | v0.5.1 |", {"ml-dtypes": "0.5.1"}),
         ("Please hold protobuf==3.20.x\nonnx==1.10.2 is broken", {"protobuf": None}),
@@ -381,3 +383,12 @@ def test_a_hang_is_a_symptom_that_cannot_be_ruled_out():
 def test_a_part_of_scipy_is_imported_before_it_is_used():
     (script,) = find_scripts(split(fenced("import scipy", "scipy.stats.norm.cdf(0)")))
     assert script.source.startswith("import scipy.stats\n")
+
+
+@pytest.mark.parametrize(
+    ("line", "is_random"),
+    [("np.ones(2)  # at random", False), ("np.random.rand(2)  # no seed", True)],
+)
+def test_a_comment_neither_draws_nor_seeds(line, is_random):
+    (script,) = find_scripts(split(fenced("import numpy as np", line)))
+    assert script.is_random == is_random

@@ -13,6 +13,8 @@ _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _FILE_NAME = re.compile(r"[\w./\\:~ -]*[\w-]\.[A-Za-z][A-Za-z0-9]{0,10}")
 _WRITING = re.compile(r"(?i)save|dump|write|export|tofile|to_(csv|pickle)")
 _RANDOM = re.compile(r"\brand(n|int|om|perm|_like|n_like)?\b|default_rng\(\)")
+#: After a quote, a # may be part of a string.
+_COMMENT = re.compile(r"""(?m)^([^'"#\n]*)#.*""")
 _SEEDED = re.compile(r"seed|RandomState\(\w|default_rng\(\w")
 
 
@@ -125,7 +127,8 @@ class Script:
 
     @property
     def is_random(self) -> bool:
-        return bool(_RANDOM.search(self.source)) and not _SEEDED.search(self.source)
+        code = _COMMENT.sub(r"\1", self.source)
+        return bool(_RANDOM.search(code)) and not _SEEDED.search(code)
 
     @property
     def raises(self) -> set[str]:

@@ -29,7 +29,7 @@ _ASKING = re.compile(
     r"(?i)\b(pin|pinning|hold|cap|restrict|revert\w*|roll\w* back|(go|going) back"
     r"|(please|should|must) (use|require|install|add|set|limit))\b"
 )
-_CLAUSE_END = re.compile(r"\n|[.,;] | but | and ")
+_CLAUSE_END = re.compile(r"\n|[.,;] | (?:but|and|whereas|while|yet) | now (?!works|passes)")
 #: numpy's and scipy's forms ask for printed versions, which come without their names.
 _BARE_FIELD = re.compile(r"(?i)((scipy/)?numpy(/| and )python|python and numpy) version.*\n")
 

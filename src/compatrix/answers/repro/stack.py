@@ -40,6 +40,8 @@ _IMPLIED = {
     # Before Python 3.12 every environment had setuptools, and torch 1.10 cannot import without it.
     r"\btorch\b": ("numpy", "setuptools"),
     r"torch\.onnx|from torch import .*onnx": ("onnx",),
+    # It runs a function on ONNX Runtime.
+    r"@(onnxscript\.)?script\b": ("onnxruntime",),
     r"dynamo\s*=\s*True|dynamo_export": ("onnxscript",),
     r"onnxruntime(\.| import .*)(quantization|tools|transformers)": ("onnx",),
 }

@@ -65,7 +65,7 @@ def repeat(rows: list[Row]) -> None:
             [python, HERE / "scripts.py"],
             input=request,
             cwd=folder,
-            env={**os.environ, "OMP_NUM_THREADS": "1", "TMPDIR": folder},
+            env={**os.environ, "OMP_NUM_THREADS": "1", "PYTHONHASHSEED": "0", "TMPDIR": folder},
             capture_output=True,
             text=True,
         )

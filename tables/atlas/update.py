@@ -6,6 +6,7 @@ It resumes where it stopped, so the parts can be run on different days.
 import argparse
 import json
 import lzma
+import re
 import shlex
 import subprocess
 import sys
@@ -24,6 +25,8 @@ EXPORTS = ("torch-export", "onnx-torchscript", "onnx-dynamo")
 #: A compile takes a second or two, so these routes get fewer torches and one sample an operator.
 COMPILED = {"inductor": "2.5.1,2.11.0,2.16.0", "inductor-backward": "2.11.0"}
 PARTS = ("onnx", "openvino", "runtime", "exports", *COMPILED, "write")
+#: A line of a traceback, as Python or TorchScript prints it.
+FRAME = re.compile(r" |Traceback \(most|\S+\.py\(\d+\): ")
 
 
 def run(out: Path, profile: str, *flags: str) -> None:
@@ -85,7 +88,7 @@ def slim(row: compatrix.Row, store: Path) -> compatrix.Row:
     The command loses its `--out`, which is a folder of this machine.
     """
     lines = row.log.splitlines(keepends=True) if row.failed else []
-    log = "".join(line for line in lines if not line.startswith((" ", "Traceback (most")))
+    log = "".join(line for line in lines if not FRAME.match(line))
     command = row.command.replace(f" --out {shlex.quote(str(store))}", "")
     return replace(row, log=log, command=command, seconds=round(row.seconds, 1))
 

@@ -1,0 +1,40 @@
+# /// script
+# dependencies = ["numpy==1.26.4", "onnx==1.24.0", "onnxruntime==1.32.0", "torch==2.16.0"]
+# ///
+# fmt: off
+"""nn.functional.embedding_bag on onnx-torchscript: this ends in an AssertionError while the fault is there."""
+
+import onnxruntime
+import torch
+
+
+class Operator(torch.nn.Module):
+    def forward(self, x0, x1, x2):
+        return torch.nn.functional.embedding_bag(x0, x1, mode='max', offsets=x2, padding_idx=-1)
+
+
+def model():
+    return Operator()
+
+
+def inputs():
+    yield (torch.tensor([4, 1, 1, 0, 4, 4], dtype=torch.int64), torch.tensor([-8.067647, -0.57349384, 3.1285105, -3.0336847, 5.106745, 1.1351377, 4.9473085, 5.7744465, -3.973022, 3.2707994, -3.8938508, 2.8211474, -4.7023954, 4.163121, 1.8220074, -3.522088, -4.414461, 2.3285136, 8.3972, 4.319086, -0.86907756, -0.43684494, 5.1154985, -6.255068, 2.9920397], dtype=torch.float32).reshape((5, 5)), torch.tensor([0, 3], dtype=torch.int64), )
+
+
+def flat(result):
+    return list(result) if isinstance(result, (list, tuple)) else [result]
+
+
+def fresh():
+    return next(inputs())
+
+
+expected = flat(model().eval()(*fresh()))
+names = [f"x{number}" for number in range(len(fresh()))]
+torch.onnx.export(model().eval(), fresh(), "model.onnx", input_names=names, dynamo=False)
+session = onnxruntime.InferenceSession("model.onnx", providers=["CPUExecutionProvider"])
+feed = {one.name: fresh()[names.index(one.name)].numpy() for one in session.get_inputs()}
+actual = []
+for output in session.run(None, feed):
+    actual += map(torch.from_numpy, flat(output))
+torch.testing.assert_close(actual, expected, rtol=1e-3, atol=1e-4, equal_nan=True)

@@ -19,8 +19,14 @@ COMPATRIX = [sys.executable, "-m", "compatrix"]
 ONNX = ["--axis=onnx=1.17.0", "--axis=onnxruntime=1.23.2", "--axis=numpy=1.26.4"]
 TORCH = ["--axis=torch=2.11.0"]
 TORCH_ROUTES = ("torch-export", "onnx-torchscript", "onnx-dynamo", "inductor")
-#: With no variable that keeps Python from writing bytecode, and one thread as a check has.
-VARIABLES = {**os.environ, "PYTHONDONTWRITEBYTECODE": "", "OMP_NUM_THREADS": "1"}
+#: With no variable that keeps Python from writing bytecode. A check has one thread, and a fixed
+#: order for sets, from which some of torch's samples are made.
+VARIABLES = {
+    **os.environ,
+    "PYTHONDONTWRITEBYTECODE": "",
+    "OMP_NUM_THREADS": "1",
+    "PYTHONHASHSEED": "0",
+}
 
 
 def interpreter(work: Path, axes: Sequence[str], *packages: str) -> str:

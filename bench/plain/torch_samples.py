@@ -10,6 +10,7 @@ from typing import Any
 
 import onnxruntime
 import torch
+import torch._dynamo.utils
 
 sys.path.insert(0, str(Path(__file__).parents[2] / "smoke"))
 from torch_operators import items, outputs_of
@@ -17,14 +18,23 @@ from torch_operators import items, outputs_of
 route, out, prefix = sys.argv[1:]
 
 
-def converted(model: Any, tensors: tuple[Any, ...]) -> Any:
+def converted(model: Any, tensors: tuple[Any, ...], outputs: int) -> Any:
     if route == "torch-export":
         return torch.export.export(model, tensors).module()(*tensors)
     if route == "inductor":
-        return torch.compile(model)(*tensors)
+        counts = torch._dynamo.utils.counters["stats"]
+        before = counts["unique_graphs"]
+        result = torch.compile(model)(*tensors)
+        if counts["unique_graphs"] == before:
+            raise RuntimeError("it ran in eager mode")
+        return result
     names = [f"x{number}" for number in range(len(tensors))]
+    # Without names of their own, an output that is an input makes an invalid graph.
+    results = [f"y{number}" for number in range(outputs)]
     dynamo = route == "onnx-dynamo"
-    torch.onnx.export(model, tensors, "model.onnx", input_names=names, dynamo=dynamo)
+    torch.onnx.export(
+        model, tensors, "model.onnx", input_names=names, output_names=results, dynamo=dynamo
+    )
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession("model.onnx", options)
@@ -35,8 +45,9 @@ def converted(model: Any, tensors: tuple[Any, ...]) -> Any:
 def verdict(sample: Any) -> str:
     model = sample.module().eval()
     expected = outputs_of(model(*(tensor.clone() for tensor in sample.tensors)))
+    tensors = tuple(tensor.clone() for tensor in sample.tensors)
     try:
-        actual = outputs_of(converted(model, tuple(tensor.clone() for tensor in sample.tensors)))
+        actual = outputs_of(converted(model, tensors, len(expected)))
     except Exception as error:
         print(error)
         return "fail"

@@ -49,7 +49,9 @@ def measure(
     over.set()
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode not in statuses:
-        raise SystemExit(f"{argv[0]} exited with status {process.returncode}; see {log}")
+        # The log is usually in a temporary folder, which is about to be removed.
+        ending = log.read_text(errors="replace")[-5000:]
+        raise SystemExit(f"{argv[0]} exited with status {process.returncode}:\n{ending}")
     return Cost(wall, usage.ru_utime + usage.ru_stime, max(peak, usage.ru_maxrss * 1024))
 
 

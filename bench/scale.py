@@ -96,12 +96,10 @@ def main() -> None:
     if "republish" in options.commands and "publish" not in options.commands:
         parser.error("republish needs publish")
     commands = [name for name in _COMMANDS if name in options.commands]
-    # It stays if a command fails, with the log that the message names.
-    work = Path(tempfile.mkdtemp(prefix="scale-"))
     _print_heading()
-    for shape in dict.fromkeys(options.shapes):
-        _time_rows(_Timer(work / shape, os.environ, 1), shape, options.rows, commands, ())
-    work.rmdir()
+    with tempfile.TemporaryDirectory() as work:
+        for shape in dict.fromkeys(options.shapes):
+            _time_rows(_Timer(Path(work, shape), os.environ, 1), shape, options.rows, commands, ())
 
 
 if __name__ == "__main__":

@@ -52,12 +52,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         site = (options.keep or Path(scratch, "site")).resolve()
         command = [sys.executable, "-m", "compatrix", "publish", site, *files]
-        log = Path(scratch, "publish.log")
-        try:
-            cost = measure(command, os.environ, log)
-        except SystemExit:
-            # Its message names the log, which goes with the folder.
-            sys.exit(f"publish failed:\n{log.read_text()}")
+        cost = measure(command, os.environ, Path(scratch, "publish.log"))
         print(f"publish: {cost.wall:.1f} s, {cost.memory / 2**20:,.0f} MiB")
         loaded = ["index.html", *re.findall(r"data/[\w.-]+", (site / "index.html").read_text())]
         size = sum((site / name).stat().st_size for name in loaded)

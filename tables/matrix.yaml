@@ -16,6 +16,14 @@ profiles:
     axes: {torch: [2.2.2]}
     packages: [numpy<2]
     tags: *suite
+  # The other torch minors from 2.1 get the core cases alone.
+  core:
+    axes: {torch: [2.3.1, 2.4.1, 2.7.1, 2.9.1, 2.10.0, 2.12.1, 2.13.0, 2.15.0]}
+    tags: [core]
+  core-numpy1:
+    axes: {torch: [2.1.2]}
+    packages: [numpy<2]
+    tags: [core]
   models:
     axes: {torch: [2.16.0], transformers: [latest]}
     tags: [models]

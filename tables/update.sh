@@ -6,11 +6,13 @@ cd "$(dirname "$0")/.."
 out=.compatrix/tables
 mkdir -p $out
 
-for profile in suite suite-numpy1 models export numpy sympy onnx runtime-numpy runtime; do
-  relax=()
-  [[ $profile != sympy ]] || relax=(--relax sympy)
+for profile in core-numpy1 core suite suite-numpy1 models export numpy sympy onnx runtime-numpy runtime; do
+  flags=()
+  [[ $profile != sympy ]] || flags=(--relax sympy)
+  # No later profile needs these nine torches, so only one is kept at a time.
+  [[ $profile != core* ]] || flags=(--disk 12G)
   # Status 1 is a failing check, and those are what the tables are for.
-  compatrix run -m tables/matrix.yaml --profile "$profile" "${relax[@]}" --out $out --json > $out.json ||
+  compatrix run -m tables/matrix.yaml --profile "$profile" "${flags[@]}" --out $out --json > $out.json ||
     [[ $? == 1 && -s $out.json ]]
   if grep -q '"outcome": "error"' $out.json; then
     echo "the machine failed in the profile $profile; run this again" >&2

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -85,6 +86,31 @@ def test_each_item_goes_through_its_steps_in_a_run_and_in_a_bundle(plugged):
     done = subprocess.run([python, plugged.path / "b.pyz"], env={}, capture_output=True, text=True)
     rows = Rows(map(json.loads, done.stdout.splitlines())).where(route="counted")
     assert {row["case"]: row["outcome"] for row in rows} == expected, done.stderr
+
+
+@pytest.mark.parametrize(
+    ("written", "outcome", "isolated_writes"),
+    [
+        ("'wrong'", "mismatch", 1),
+        # Only a traced process has another os.stat, so only the speed-ups make this file wrong.
+        ("'fine' if os.stat.__module__ == 'posix' else 'wrong'", "pass", 6),
+    ],
+)
+def test_a_file_that_fails_in_every_cell_is_made_in_isolation_once_if_that_changes_nothing(
+    plugged, index, written, outcome, isolated_writes
+):
+    index.add("lib", "2.0.0")
+    index.add("lib", "3.0.0")
+    plugged.write("site/counted/__init__.py", DECLARATION.replace('"items"', '"script"'))
+    plugged.write("site/counted/write.py", WRITE.replace("text(job.item)", f"text({written})"))
+    plugged.write("case.py", "assert True")
+    plugged.write("matrix.yaml", "axes: {lib: [1.0.0, 2.0.0, 3.0.0]}\ncases: [case.py]")
+    done = plugged.cli("run", "--route", "counted", "-j1", "-v", status=int(outcome != "pass"))
+    isolated = re.findall(r"(write|read) in \S+\s+Speedups\([^)]*trace=False", done.stderr)
+    assert isolated.count("write") == isolated_writes
+    assert isolated.count("read") >= 3
+    rows = plugged.stored().where(route="counted")
+    assert [(row["outcome"], row["reused_from"]) for row in rows] == [(outcome, None)] * 3
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,9 @@ class RunMode:
     isolated: bool
     #: With all of the memory, while no other step runs.
     alone: bool = False
+    #: The isolated run that confirms a failure. It need not make again a file that was handed to
+    #: the failing step, if an isolated run has already made that very file.
+    confirming: bool = False
 
 
 @dataclass(frozen=True)
@@ -33,12 +36,14 @@ def run_with_retries(attempt: Attempt, policy: RetryPolicy) -> Results:
     """A failure is believed only once it has been seen twice, the second time in isolation."""
     alone = False
 
-    def run(isolated: bool, items: Sequence[str] | None = None) -> Results:
+    def run(
+        isolated: bool, items: Sequence[str] | None = None, confirming: bool = False
+    ) -> Results:
         nonlocal alone
-        results = attempt(RunMode(isolated, alone), items)
+        results = attempt(RunMode(isolated, alone, confirming), items)
         if not alone and any(result.out_of_memory for result in results.values()):
             alone = True
-            results = attempt(RunMode(isolated, alone), items)
+            results = attempt(RunMode(isolated, alone, confirming), items)
         return results
 
     if policy.repeat > 1:
@@ -48,7 +53,7 @@ def run_with_retries(attempt: Attempt, policy: RetryPolicy) -> Results:
     if not doubtful:
         return first
     # Backwards, so that an item which another one broke now comes before that one.
-    second = run(True, None if WHOLE in doubtful else doubtful[::-1])
+    second = run(True, None if WHOLE in doubtful else doubtful[::-1], confirming=True)
     final = _combine_runs([first, second])
     recovered = []
     for name in doubtful:

@@ -11,7 +11,7 @@ from pathlib import Path
 from compatrix.envs.resolver import Resolver
 from compatrix.errors import MachineError
 from compatrix.model.names import requirement_name
-from compatrix.model.result import WHOLE, Results
+from compatrix.model.result import WHOLE, Result, Results
 from compatrix.runner.execute.forks import ServerKey
 from compatrix.runner.execute.launcher import Launcher, Speedups
 from compatrix.runner.execute.probing import code_digest
@@ -41,6 +41,8 @@ class ReusingSteps:
         self._context_hash = context_hash
         self._owners: dict[str, PackageOwners] = {}
         self._stand_ins: dict[str, StepCall] = {}
+        #: The passes whose files an isolated run has made too: by key, cell and handover.
+        self._made_in_isolation: set[tuple[str, str, str]] = set()
         #: The cells, steps and needs that a batch under way calls more than once.
         self._worth_a_server: set[tuple[str, Path, tuple[str, ...]]] = set()
         self._servers: dict[tuple[str, Path, tuple[str, ...]], ServerKey] = {}
@@ -83,17 +85,35 @@ class ReusingSteps:
     def _reuse_or_launch(self, call: StepCall, mode: RunMode) -> Results:
         lock = self._resolver.lock(call.cell, call.needs)
         fork = _process_of(call) in self._worth_a_server
-        reusable = call.step.reusable and call.items is None and not mode.isolated
-        owners = self.owners(lock) if self._passes and reusable else None
+        reusable = call.step.reusable and call.items is None
+        may_reuse = reusable and (mode.confirming or not mode.isolated)
+        owners = self.owners(lock) if self._passes and may_reuse else None
         if not self._passes or not owners:
             return self._launch(call, lock, mode, fork)
         find = functools.partial(self._passes.find, self._key(call), call.cell.id, owners)
         found = find()
+        if mode.confirming:
+            return self._confirm(call, lock, mode, found)
         stand_in = None if found else self._stand_in(call, owners)
         if stand_in:
             self._launch(stand_in, self._resolver.lock(stand_in.cell, stand_in.needs), mode, True)
             found = find()
         return {WHOLE: found} if found else self._launch(call, lock, mode, fork)
+
+    def _confirm(self, call: StepCall, lock: Lock, mode: RunMode, found: Result | None) -> Results:
+        """Run in isolation, unless the step is known to hand on the same files that way.
+
+        So a file that fails on ten runtimes is exported twice, and not eleven times.
+        """
+        if not found or not found.handover:
+            return self._launch(call, lock, mode, False)
+        made = (self._key(call), found.reused_from or call.cell.id, found.handover)
+        if made in self._made_in_isolation:
+            return {WHOLE: found}
+        results = self._launch(call, lock, mode, False)
+        if results[WHOLE].passed and results[WHOLE].handover == found.handover:
+            self._made_in_isolation.add(made)
+        return results
 
     def _stand_in(self, call: StepCall, owners: PackageOwners) -> StepCall | None:
         """The call in an environment that is installed already, and has the same `needs`.

@@ -12,9 +12,12 @@ from .outcome import Outcome
 MAX_ITEMS = 1_000_000
 
 
-def items_of(job: Job) -> dict[str, Any]:
-    """Each item's value by its name, in the order in which `items()` gives them."""
-    return _by_name(_given(job))
+def names_of(job: Job) -> list[str]:
+    """In the order in which `items()` gives them. A Mapping is not asked for its values."""
+    given = _given(job)
+    if isinstance(given, Mapping):
+        given = ((name, None) for name in given)
+    return list(_by_name(given))
 
 
 def values_of(job: Job) -> Mapping[str, Any]:

@@ -44,6 +44,7 @@ class Job:
         self.data = data
         self._pid = os.getpid()
         self._stage = ""
+        self._report: int | None = None
 
     @property
     def handover(self) -> Path:
@@ -78,6 +79,9 @@ class Job:
 
     def for_item(self, name: str) -> Job:
         """The same job for one item, which has folders of its own."""
+        if self._report is None:
+            # Opening the file for each line would cost as much as a small item does.
+            self._report = os.open(self.data["report"], os.O_WRONLY | os.O_APPEND)
         job = copy.copy(self)
         job.item = name
         job._stage = ""
@@ -94,8 +98,12 @@ class Job:
             return
         if self.item:
             event = {**event, "item": self.item}
+        line = json.dumps(event).encode() + b"\n"
+        if self._report is not None:
+            os.write(self._report, line)
+            return
         with open(self.data["report"], "ab") as stream:
-            stream.write(json.dumps(event).encode() + b"\n")
+            stream.write(line)
 
 
 def item_folder(name: str) -> str:

@@ -107,6 +107,7 @@ class Lazy(Mapping):
         return 3
     def __getitem__(self, name):
         print("made", name)
+        assert name != "dear"
         return name
 
 def items():
@@ -123,6 +124,11 @@ def test_some_items_run_alone_and_the_rows_of_the_others_stay(project):
     rows = project.run("signs.py", "--case", "signs::b")
     assert set(rows.one(case="signs::b")["log"].splitlines()) == {"made b"}
     assert outcomes(project.stored()) == {"a[1]": "pass", "a[2]": "fail", "b": "pass"}
+
+
+def test_a_mapping_is_not_asked_for_an_item_that_does_not_run(project):
+    project.write("signs.py", SIGNS.replace('"a[1]", ', '"dear", '))
+    assert outcomes(project.run("signs.py::b")) == {"b": "pass"}
 
 
 def test_the_rows_of_some_items_never_stand_for_them_all(project):

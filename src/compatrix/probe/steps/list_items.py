@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from compatrix_sdk import Job
-from compatrix_sdk.items import items_of
+from compatrix_sdk.items import names_of
 
 
 def run(job: Job) -> None:
     job.stage("run")
-    job.tell({"listed": list(items_of(job))})
+    job.tell({"listed": names_of(job)})

@@ -17,7 +17,6 @@ from compatrix.errors import InputError
 from compatrix.model.row import Row
 from compatrix.publish.site.schema import row_schema
 from compatrix.results import jsonl, rowsets
-from compatrix.results.keys import keys_of, wholes_of
 from compatrix.results.store import Store
 
 STORE_1 = ROOT / "tests/data/formats/store-1"
@@ -57,11 +56,12 @@ def test_rows_come_back_from_jsonl(tmp_path, encoding, suffix, pack):
     assert plain(jsonl.read_rows(file)) == plain(spooled(file)) == plain(ODD)
 
 
-def test_keys_made_at_once_are_those_of_each_row():
-    rows = [row(case="a::x", options={"v": value}) for value in (1, True, 1.0, "1", [1], 1)]
-    rows += [*ODD, row(), row(case="a:b"), row(case="a::y::z", made_with={"t": "1"})]
-    assert keys_of(rows) == [one.check for one in rows]
-    assert wholes_of(keys_of(rows)) == [one.check.whole for one in rows]
+def test_options_that_python_calls_equal_name_different_checks():
+    keys = [row(case="a::x", options={"v": value}).check for value in (1, True, 1.0, "1", [1], 1)]
+    assert len(set(keys)) == len({key.whole for key in keys}) == 5
+    assert row(case="a:b").check.whole.case == "a:b"
+    whole = row(case="a::y::z", made_with={"t": "1", "s": "2"}).check.whole
+    assert (whole.case, whole.made_with) == ("a", '{"s": "2", "t": "1"}')
 
 
 def test_lines_keep_their_packages_and_numbers_where_cells_take_turns(tmp_path):

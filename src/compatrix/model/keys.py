@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from typing import NamedTuple
 #: The route of the one check that each cell has for its own environment.
 ENV = "env"
 _ITEM_MARK = "::"
+_KEYS_KEPT = 2**15
 _sorted_json = json.JSONEncoder(sort_keys=True).encode
 
 
@@ -32,19 +34,29 @@ class CheckKey(NamedTuple):
         made_with: Mapping[str, str] | None = None,
     ) -> CheckKey:
         options_text = _sorted_json(options) if options else "{}"
-        maker_text = _sorted_json(made_with) if made_with else ""
-        return cls(case or "", options_text, route, maker_text)
+        return _key(case, options_text, route, tuple(made_with.items()) if made_with else ())
 
     @property
     def whole(self) -> CheckKey:
         """The key of the check that an item belongs to."""
-        if _ITEM_MARK not in self.case:
-            return self
-        return self._replace(case=case_of(self.case))
+        return _whole(self) if _ITEM_MARK in self.case else self
 
     def same_case(self, other: CheckKey) -> bool:
         """Whether the two differ in nothing but their route."""
         return self._replace(route=other.route) == other
+
+
+# Every cell has much the same checks, and making a key takes longer than looking it up.
+@functools.lru_cache(maxsize=_KEYS_KEPT)
+def _key(
+    case: str | None, options: str, route: str, made_with: tuple[tuple[str, str], ...]
+) -> CheckKey:
+    return CheckKey(case or "", options, route, _sorted_json(dict(made_with)) if made_with else "")
+
+
+@functools.lru_cache(maxsize=_KEYS_KEPT)
+def _whole(key: CheckKey) -> CheckKey:
+    return key._replace(case=case_of(key.case))
 
 
 class RowKey(NamedTuple):

@@ -3,7 +3,6 @@
 import copy
 import datetime
 import enum
-import functools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Annotated, Any
@@ -23,11 +22,6 @@ Names = Sequence[str]
 
 def now() -> str:
     return datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
-
-
-@functools.lru_cache(maxsize=2**16)
-def _plain_key(case: str | None, route: str) -> CheckKey:
-    return CheckKey.of(case, {}, route)
 
 
 def case_version(case_hash: str | None) -> str:
@@ -102,9 +96,7 @@ class Row:
 
     @property
     def check(self) -> CheckKey:
-        if self.options or self.made_with:
-            return CheckKey.of(self.case, self.options, self.route, self.made_with)
-        return _plain_key(self.case, self.route)
+        return CheckKey.of(self.case, self.options, self.route, self.made_with)
 
     @property
     def key(self) -> RowKey:

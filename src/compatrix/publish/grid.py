@@ -7,14 +7,13 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from compatrix.model.axes import FIXED, SYMBOLS
-from compatrix.model.keys import ENV, CheckKey, case_of
+from compatrix.model.keys import ENV, case_of
 from compatrix.model.outcome import FAILURES, OUTCOMES, Outcome
 from compatrix.model.row import GONE, Row
 from compatrix.publish.findings import Finding, Findings
 from compatrix.publish.notes import Notes
 from compatrix.publish.words import ORDER, OUT_OF_DATE, is_failure, plural, some, word
 from compatrix.results import summary
-from compatrix.results.keys import keys_of
 
 #: With more cells than this, a table has a line for each cell and not for each check.
 MAX_COLUMNS = 24
@@ -78,12 +77,12 @@ class Grid:
         current = [row for row in rows if not row.out_of_date]
         _note_versions(column, current)
         self._findings.add(current)
-        checks = keys_of(rows)
-        self._tally(column, rows, checks)
+        self._tally(column, rows)
         if len(self._columns) > MAX_COLUMNS:
             self._lines.clear()
             return
-        for row, check in zip(rows, checks, strict=True):
+        for row in rows:
+            check = row.check
             maker = check.made_with
             key = (*summary.check_order(check), row.route, maker)
             if key not in self._lines:
@@ -91,10 +90,10 @@ class Grid:
                 self._lines[key] = Line(row.label, case_of(row.case), route, maker, ()), {}
             self._lines[key][1][row.cell] = word(row)
 
-    def _tally(self, column: _Column, rows: Sequence[Row], checks: Sequence[CheckKey]) -> None:
+    def _tally(self, column: _Column, rows: Sequence[Row]) -> None:
         alike: dict[tuple[object, ...], list[Row]] = defaultdict(list)
-        for row, check in zip(rows, checks, strict=True):
-            maker = check.made_with
+        for row in rows:
+            maker = row.check.made_with
             key = (row.route, row.outcome, row.known, row.out_of_date, row.blocked_by, maker)
             alike[key].append(row)
         for group in alike.values():

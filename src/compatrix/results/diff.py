@@ -8,7 +8,6 @@ from typing import Any
 from compatrix.model.keys import CheckKey
 from compatrix.model.outcome import FAILURES, Outcome
 from compatrix.model.row import Outdated, Row, case_version
-from compatrix.results.keys import keys_of, wholes_of
 from compatrix.results.merge import NO_VERDICT
 from compatrix.results.rowsets import Union
 from compatrix.results.staleness import Staleness
@@ -158,15 +157,15 @@ def changes_between(
 
 
 def _in_cell(before: Sequence[Row], after: Sequence[Row]) -> Iterator[Change]:
-    old = dict(zip(keys_of(before), before, strict=True))
-    new = dict(zip(keys_of(after), after, strict=True))
+    old = {row.check: row for row in before}
+    new = {row.check: row for row in after}
     makers = _replaced_makers(old, new)
     # A check that dies as a whole has a row of another key than its items had.
     passed: dict[CheckKey, Row] = {}
     if old.keys() != new.keys():
-        for whole, row in zip(wholes_of(list(old)), old.values(), strict=True):
+        for key, row in old.items():
             if row.outcome == Outcome.PASS:
-                passed[whole] = row
+                passed[key.whole] = row
     unmatched = dict(old)
     for key, row in new.items():
         if key.made_with in makers:

@@ -12,7 +12,6 @@ from compatrix.model.check import Check
 from compatrix.model.keys import ENV_KEY, CheckKey
 from compatrix.model.outcome import OUTCOMES, Outcome
 from compatrix.model.row import GONE, Row, case_version
-from compatrix.results.keys import keys_of, wholes_of
 from compatrix.results.store import Store
 
 #: These say nothing of a cell. An `error` outranks `not-run`: someone tried, and must try again.
@@ -45,8 +44,8 @@ def by_cell(rows: Iterable[Row]) -> dict[str, list[Row]]:
 
 def merge_cell(rows: Sequence[Row]) -> dict[CheckKey, Row]:
     """`merge` for the rows of one cell, in the order of their keys."""
-    keys = keys_of(rows)
-    wholes = wholes_of(keys)
+    keys = [row.check for row in rows]
+    wholes = [key.whole for key in keys]
     if keys == wholes and len(set(keys)) == len(keys):
         # No items, and one run of each check.
         best = dict(zip(keys, rows, strict=True))
@@ -69,6 +68,9 @@ def _merge_check(whole: CheckKey, runs: list[tuple[CheckKey, Row]]) -> dict[Chec
         if key not in best or _replaces(row, best[key]):
             best[key] = row
     if len(best) == 1:
+        return best
+    if whole not in best and len({(row.lock, row.case_hash) for row in best.values()}) == 1:
+        # Items alone, all of one case in one environment.
         return best
     newest = best[max(best, key=lambda key: (_rank(best[key]), key))]
     if newest.outcome in NO_VERDICT:
@@ -120,8 +122,8 @@ def merge_into(store: Store, cell: str, arrived: list[Row]) -> list[Row]:
 
 def _by_check(rows: Sequence[Row]) -> dict[CheckKey, list[Row]]:
     groups: dict[CheckKey, list[Row]] = defaultdict(list)
-    for whole, row in zip(wholes_of(keys_of(rows)), rows, strict=True):
-        groups[whole].append(row)
+    for row in rows:
+        groups[row.check.whole].append(row)
     return groups
 
 
@@ -182,9 +184,9 @@ class Gaps:
     def add(self, rows: Sequence[Row]) -> None:
         """All the rows of one cell."""
         checks = {}
-        for whole, row in zip(wholes_of(keys_of(rows)), rows, strict=True):
+        for row in rows:
             if row.out_of_date not in GONE:
-                checks[whole] = row.options
+                checks[row.check.whole] = row.options
         if not checks:
             return
         cell, keys = Cell(rows[0].cell, rows[0].axes), frozenset(checks)

@@ -17,7 +17,6 @@ from compatrix.model.keys import CheckKey
 from compatrix.model.row import Row
 from compatrix.results import records
 from compatrix.results.codec import BadRow
-from compatrix.results.keys import keys_of
 from compatrix.results.migration import from_store_1
 from compatrix.results.records import Reads as Reads
 from compatrix.results.records import key_text
@@ -86,7 +85,7 @@ class Store:
 
     def restore(self, rows: Sequence[tuple[Row, Reads]]) -> None:
         """As `add`, for rows that each come with their own reads."""
-        keys = keys_of([row for row, _ in rows])
+        keys = [row.check for row, _ in rows]
         # Of several rows with one key, the last is the latest.
         last: dict[str, dict[CheckKey, int]] = defaultdict(dict)
         for position, (row, _) in enumerate(rows):

@@ -14,7 +14,6 @@ from compatrix.publish.site.commands import check_command
 from compatrix.publish.site.data import OUTCOME_NUMBERS, Json, check_kind, lock
 from compatrix.publish.site.long_json import COMPACT, Array
 from compatrix.publish.site.numbering import JsonNumbering, Numbering
-from compatrix.results.keys import keys_of
 from compatrix.results.operators import dtype_of, operator_of
 from compatrix.results.summary import cause_signature, check_order, telling_case, version_order
 
@@ -49,7 +48,8 @@ class FullTable:
     def add(self, rows: Sequence[Row]) -> None:
         packed = array("I")
         lock_numbers: dict[tuple[object, ...], int] = {}
-        for key, row in zip(keys_of(rows), rows, strict=True):
+        for row in rows:
+            key = row.check
             check = self._checks.get(key) or self._add_check(key, row)
             # Rows share their mappings, so most locks are known by the mapping's id.
             its_lock = (id(row.packages), row.execution, *row.lifted)

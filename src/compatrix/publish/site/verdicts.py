@@ -10,7 +10,6 @@ from compatrix.model.row import Row
 from compatrix.publish.site.cells import address
 from compatrix.publish.site.history import Finding, case_name
 from compatrix.results.diff import KINDS, Change, changes_between
-from compatrix.results.keys import keys_of
 from compatrix.results.merge import NO_VERDICT
 from compatrix.results.rowsets import RowSet, Union
 from compatrix.results.staleness import case_times
@@ -63,7 +62,7 @@ class Verdicts:
 
         @functools.lru_cache(maxsize=2)
         def held_in(cell: str) -> set[CheckKey]:
-            return set(keys_of(self._held.rows_in(cell)))
+            return {row.check for row in self._held.rows_in(cell)}
 
         for change in changes_between(Union([self]), Union([latest])):
             if change.kind != "lost" or change.row.check not in held_in(change.row.cell):
@@ -85,7 +84,7 @@ class Verdicts:
 
 
 def _by_key(rows: Sequence[Row]) -> dict[CheckKey, Row]:
-    return dict(zip(keys_of(rows), rows, strict=True))
+    return {row.check: row for row in rows}
 
 
 class _Group:

@@ -6,7 +6,7 @@ import subprocess
 import threading
 import time
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,8 +26,9 @@ def measure(
     variables: Mapping[str, str],
     log: Path,
     statuses: Sequence[int] = (0,),
+    look_at: Callable[[psutil.Process], None] = lambda leader: None,
 ) -> Cost:
-    """Any status but those ends the benchmark."""
+    """Any status but those ends the benchmark. `look_at` is called often while it runs."""
     peak, over = 0, threading.Event()
 
     def watch(pid: int) -> None:
@@ -36,6 +37,7 @@ def measure(
             with contextlib.suppress(psutil.Error):
                 leader = psutil.Process(pid)
                 family = [leader, *leader.children(recursive=True)]
+                look_at(leader)
                 peak = max(peak, sum(member.memory_info().rss for member in family))
 
     with log.open("w") as stream:

@@ -12,6 +12,7 @@ from uv import find_uv_bin
 
 import compatrix
 from bench.measure import Cost, measure, own_bytes
+from bench.profile import Profile
 
 HERE = Path(__file__).parent
 AXES = {
@@ -48,7 +49,8 @@ def race(size: int, work: Path, variables: Mapping[str, str], sample: int) -> bo
     axes = SIZES[size]
     more = {**axes, "onnxruntime": [*axes["onnxruntime"], ONE_MORE_RUNTIME]}
     _download(more, work)
-    first = _ours(axes, work, variables, "first")
+    profile = Profile()
+    first = _ours(axes, work, variables, "first", profile)
     disk = own_bytes(work / "compatrix")
     rows = [row for row in compatrix.read_rows(work / "compatrix/out") if row.case]
     print(f"| {size} cells | wall | CPU | peak memory | disk |\n| --- | --- | --- | --- | --- |")
@@ -56,6 +58,7 @@ def race(size: int, work: Path, variables: Mapping[str, str], sample: int) -> bo
     _line("compatrix again, unchanged", _ours(axes, work, variables, "again"))
     _line("compatrix with one more onnxruntime", _ours(more, work, variables, "more"))
     if not sample:
+        profile.show(first.cpu)
         return True
     cells = [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
     cost, verdicts = _theirs(random.Random(0).sample(cells, sample), work, variables)
@@ -69,16 +72,8 @@ def race(size: int, work: Path, variables: Mapping[str, str], sample: int) -> bo
     print(f"\nRatio: {theirs.wall / first.wall:.1f}× wall, {theirs.cpu / first.cpu:.1f}× CPU.")
     print(f"Of {len(ours)} checks, {failed} fail and {reused} were reused.")
     print(f"{agreeing} of the noxfile's {len(verdicts)} verdicts agree.")
-    _profile(rows)
+    profile.show(first.cpu)
     return agreeing == len(verdicts) == len(ours) / scale
-
-
-def _profile(rows: Sequence[compatrix.Row]) -> None:
-    """Where compatrix's time went, by the rows' own clocks."""
-    print("\n| route | checks that ran | their time |\n| --- | --- | --- |")
-    for route in ROUTES:
-        ran = [row for row in rows if row.route == route and not row.reused_from]
-        print(f"| {route} | {len(ran)} | {sum(row.seconds for row in ran):.0f} s |")
 
 
 def _line(name: str, cost: Cost, disk: int | None = None) -> None:
@@ -96,12 +91,15 @@ def _download(axes: Axes, work: Path) -> None:
         subprocess.run([*command, "onnxscript", "setuptools", *target], check=True)
 
 
-def _ours(axes: Axes, work: Path, variables: Mapping[str, str], name: str) -> Cost:
+def _ours(
+    axes: Axes, work: Path, variables: Mapping[str, str], name: str, profile: Profile | None = None
+) -> Cost:
     matrix = {"axes": axes, "cases": [str(HERE / "cases")], "routes": ROUTES}
     (work / "matrix.yaml").write_text(json.dumps(matrix))
     argv = [sys.executable, "-m", "compatrix", "run", "-j2", "--out", "compatrix/out"]
     cache = {"COMPATRIX_CACHE_DIR": str(work / "compatrix/cache")}
-    return measure(argv, {**variables, **cache}, work / f"{name}.log", statuses=(0, 1))
+    look_at = (profile or Profile()).look_at
+    return measure(argv, {**variables, **cache}, work / f"{name}.log", (0, 1), look_at)
 
 
 def _theirs(

@@ -3,6 +3,7 @@ axes:
   python: ["3.11"]
   argcomplete: lowest
   charset-normalizer: lowest
+  dependency-groups: lowest
   distributed: lowest
   jinja2: lowest
   markdown-it-py: lowest

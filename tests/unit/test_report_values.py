@@ -108,6 +108,50 @@ def test_the_value_that_the_report_wants_decides(said, old, new, expected):
     assert compared(SCRIPT + said, old, new) == expected
 
 
+@pytest.mark.parametrize(
+    "said",
+    [
+        "It should give `2` instead of `7`.",
+        "I expected 2 rather than 7.",
+        "It should be 2, not 7.",
+        "It gives 7, not 2.",
+        "This should be simple, yet it returns 7.",
+        "As expected the first call works, and this one returns 7.",
+        "mpmath gives 2, while lib gives 7.",
+        "It returns 7. With floats it gives 2, which is correct.",
+        "It needs to return 2, but returns 7.",
+        "It should not return 7.",
+        "The result `7` is wrong.",
+        "Expected output:\n2\n\nOutput:\n7",
+    ],
+)
+def test_the_wrong_value_is_told_from_the_right_one(said):
+    runs = [("7", "7"), ("7", "2"), ("2", "2")]
+    assert [compared(SCRIPT + said, *run, sure=False) for run in runs] == ["same", "fixed", None]
+    assert compared(SCRIPT + said, "2", "7", sure=False) != "fixed"
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "This is a regression. Version 1.9 prints 0.41287.",
+        "It does not return 0.41287.",
+        "By hand I get 0.41287.",
+        "If I use floats, it returns 0.41287.",
+        "The limit is 0.41287.",
+        "In older versions the output was" + fenced("0.41287"),
+        "### Expected behavior\nThe output is:" + fenced("0.41287"),
+        fenced("expected 0.41287, got something else"),
+    ],
+)
+def test_a_value_for_comparison_is_no_bug_on_a_guessed_stack(said):
+    assert compared(SCRIPT + said, "0.41287", "0.41287", sure=False) is None
+
+
+def test_a_formula_needs_no_backticks():
+    assert compared(SCRIPT + "It returns -pi/2.", "-pi/2", "pi/2") == "fixed"
+
+
 def test_a_session_after_the_wanted_value_shows_the_wrong_one():
     text = "I expect it to be 0." + fenced(">>> import lib", ">>> lib.f()", "oo")
     assert compared(text, "oo", "oo") == "same"

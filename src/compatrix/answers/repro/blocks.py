@@ -18,6 +18,7 @@ _AFTER_TEXT = re.compile(
     r"(?m)^([ \t]*> ?)?(?![ \t>]*(?:```|~~~))((?:(?!```|~~~).)+)(```+\w*|~~~+)[ \t]*$"
 )
 _FENCE = re.compile(r"[ \t]*(```+|~~~+) *([^`]*?) *")
+HEADING = re.compile(r"\s*(#+ .*|\*\*[^*]+\*\*:?\s*)")
 _COMMENT = re.compile(r"<!--.{0,5000}?-->", re.DOTALL)
 
 
@@ -28,6 +29,8 @@ class Block:
     language: str = ""
     #: The sentence that introduces a fenced block.
     caption: str = ""
+    #: The last heading in the prose before a fenced block.
+    heading: str = ""
 
 
 def split(report: str) -> list[Block]:
@@ -40,7 +43,7 @@ def split(report: str) -> list[Block]:
             continue
         start, end = token.map
         prose = _prose(lines[position:start])
-        blocks += [prose, _fenced(token.info, token.content, _last_sentence(prose.text))]
+        blocks += [prose, _fenced(token.info, token.content, prose.text)]
         position = end
     blocks.append(_prose(lines[position:]))
     return [block for block in blocks if block.text.strip()]
@@ -76,7 +79,7 @@ def _prose(lines: list[str]) -> Block:
     return Block(text.strip("\n"), fenced=False)
 
 
-def _fenced(info: str, content: str, caption: str) -> Block:
+def _fenced(info: str, content: str, prose: str) -> Block:
     info = info.strip()
     if info.startswith(("import ", "from ", ">>>", "In [")) or re.match(
         r"[\w, ]+ = |[\w.]+\(", info
@@ -84,7 +87,9 @@ def _fenced(info: str, content: str, caption: str) -> Block:
         # The first line of code was typed where the language belongs.
         info, content = "", f"{info}\n{content}"
     language = info.lower().partition(" ")[0].strip("{}")
-    return Block(textwrap.dedent(content).strip("\n"), True, language, caption)
+    headings = ["", *filter(HEADING.fullmatch, prose.split("\n"))]
+    text = textwrap.dedent(content).strip("\n")
+    return Block(text, True, language, _last_sentence(prose), headings[-1])
 
 
 def _last_sentence(text: str) -> str:

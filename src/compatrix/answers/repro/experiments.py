@@ -114,7 +114,7 @@ def _by_output(comparison: Comparison, plan: Plan) -> Comparison | None:
         new = _today(new, finding)
     if new.seen == Seen.BUG and _may_be_the_warning(comparison, plan):
         new = replace(new, seen=Seen.UNCLEAR, cause="it prints the same, but warns otherwise")
-    return Comparison(old, new, Symptom(text, finding.wrong.pattern))
+    return Comparison(old, new, Symptom(text, finding.wrong.pattern, is_quoted=finding.is_quoted))
 
 
 def _may_be_the_warning(comparison: Comparison, plan: Plan) -> bool:

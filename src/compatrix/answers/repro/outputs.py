@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from compatrix.answers.repro import formulas
 from compatrix.answers.repro.changes import Change, find_changes
-from compatrix.answers.repro.claims import claimed_values, mentioned_values, wanted_values
+from compatrix.answers.repro.claims import Role, claimed_values, mentioned_values, wanted_values
 from compatrix.answers.repro.lines import Line, is_telling
 from compatrix.answers.repro.quotes import Quote
 
@@ -19,6 +19,8 @@ _NO_VALUE = re.compile(
     r"[$%] |(CPU times|Wall time|nfev|njev|nhev|nit|jac):|\.\.\.$|\[(GCC|Clang|MSC) "
     r"|([\w. ]+[:= ] ?)?'?\d+\.\d+\.\d\S*( |$)"
 )
+#: As in the pasted line "expected 4, got 3".
+_OF_EXPECTED = re.compile(r"(?i)\bexpected\b.*?(?=\bgot\b|\bactual|\n|$)")
 #: In a report with these words, the last digit of a number may be the bug.
 _FINE = re.compile(r"(?i)\b(ulps?|last (digit|bit)s?|round\w*|bit-?wise|reproducib\w+|epsilon)\b")
 _MAX_LINES = 500
@@ -33,6 +35,8 @@ class Finding:
     today: Line | None
     #: Today's line is the one that the report asks for, or has another value.
     mended: bool = False
+    #: The report gives the line plainly as the bug, or today's as the one that it wants.
+    is_quoted: bool = True
 
 
 class Outputs:
@@ -50,6 +54,10 @@ class Outputs:
         #: The values of "it returns 3", and of "it should be 4".
         self._claims: list[Line] = []
         self._wanted: list[Line] = []
+        #: The values that it gives for comparison, as in "mpmath gives 4".
+        self._right: list[Line] = []
+        #: The lines and values that it plainly gives as the bug, with no "on 1.9" or "if".
+        self._plain: list[Line] = []
         #: Every line and value that is given, other than as wanted.
         self._mentioned: list[Line] = []
         for quote in quotes:
@@ -63,13 +71,24 @@ class Outputs:
         elif quote.healthy:
             self._wanted += _values(wanted_values(quote.text))
         else:
-            mentioned = _values(mentioned_values(quote.text))
-            self._mentioned += lines + [one for one in mentioned if one.text not in self._code]
             if not quote.is_output:
-                self._claims += _values(claimed_values(quote.text, is_comment=quote.is_comment))
+                self._read_claims(quote)
             elif lines:
                 self._pasted.append(lines)
                 self._certain += [lines] if quote.certain else []
+                self._plain += [] if quote.hedged else lines
+            mentioned = _values(mentioned_values(_OF_EXPECTED.sub("", quote.text)))
+            self._mentioned += lines + [one for one in mentioned if one.text not in self._code]
+
+    def _read_claims(self, quote: Quote) -> None:
+        for role, text in claimed_values(quote.text, is_comment=quote.is_comment):
+            values = _values([text])
+            if role == Role.RIGHT:
+                self._right += values
+            else:
+                self._claims += values
+            if role == Role.CAME:
+                self._plain += values
 
     def find(self, old_output: str, new_output: str | None, *, sure: bool) -> Finding | None:
         """`sure` says that the old stack is known to be the reporter's.
@@ -95,14 +114,19 @@ class Outputs:
         unclear = [change for change in shown if change not in mended]
         # Where the layout has changed too, a line's other value may be another line's.
         if mended and all(change.keeps_the_numbers for change in unclear):
-            return Finding(mended[0].old, mended[0].new, mended=True)
-        return Finding(unclear[0].old, unclear[0].new) if unclear else None
+            plain = [change for change in mended if self._is_plain(change.old)]
+            change = (plain or mended)[0]
+            return Finding(change.old, change.new, mended=True, is_quoted=bool(plain))
+        return Finding(unclear[0].old, unclear[0].new, is_quoted=False) if unclear else None
 
     def _in_what_stayed(
         self, old: list[Line], changes: list[Change], *, sure: bool
     ) -> Finding | None:
         wrong = self._printed_whole(old, sure=sure) or self._printed_claims(old)
         wrong = wrong or self._all_mentioned(old, sure=sure)
+        if wrong and not sure and not self._is_plainly_wrong(wrong, old):
+            return None
+        is_quoted = wrong is not None
         if not (wrong or self._claims or self._pasted):
             wrong = self._not_as_wanted(old)
         if wrong is None:
@@ -110,8 +134,21 @@ class Outputs:
         for change in changes:
             # The line that the report has may be its control, and this one the bug.
             if change.old == wrong or not change.keeps_the_numbers:
-                return Finding(change.old, change.new)
-        return Finding(wrong, wrong)
+                return Finding(change.old, change.new, is_quoted=is_quoted)
+        return Finding(wrong, wrong, is_quoted=is_quoted)
+
+    def _is_plainly_wrong(self, line: Line, output: list[Line]) -> bool:
+        """A guessed stack may be healthy, and print what the report shows for comparison."""
+        if self._is_plain(line):
+            return True
+        blocks = [block for block in self._pasted if block[-1] in self._plain]
+        is_rewrapped = any(self._rewrapped(block, output) for block in blocks)
+        return is_rewrapped or self._lacks_the_wanted(line, output)
+
+    def _lacks_the_wanted(self, line: Line, output: list[Line]) -> bool:
+        """Whether the report wants another value in this line's place, and none was printed."""
+        is_contested = any(_is_alike(value, line) for value in self._wanted + self._right)
+        return is_contested and not any(map(self._is_wanted, output))
 
     def changes(self, old_output: str, new_output: str) -> list[Change]:
         return find_changes(self._lines(old_output), self._lines(new_output), exactly=self._exactly)
@@ -144,6 +181,8 @@ class Outputs:
 
     def _shows(self, line: Line, other: Line | None = None) -> bool:
         """Whether the report shows this line, or what tells it from the other, as having come."""
+        if self._is_only_right(line):
+            return False
         for value in self._mentioned + self._claims:
             if not self._gives(line, value):
                 continue
@@ -152,8 +191,15 @@ class Outputs:
                 return True
         return False
 
+    def _is_plain(self, line: Line) -> bool:
+        return any(self._gives(line, value) for value in self._plain)
+
+    def _is_only_right(self, line: Line) -> bool:
+        is_right = any(line.gives(value, exactly=True) for value in self._right)
+        return is_right and not self._is_plain(line)
+
     def _is_wanted(self, line: Line) -> bool:
-        return any(self._gives(line, value) for value in self._wanted)
+        return any(self._gives(line, value) for value in self._wanted + self._right)
 
     def _is_now_as_wanted(self, change: Change) -> bool:
         for value in self._wanted:
@@ -218,8 +264,7 @@ class Outputs:
             found += [line for line in output if self._gives(line, claim)][:1]
         if not found:
             return None
-        lacks_the_wanted = bool(self._wanted) and not any(map(self._is_wanted, output))
-        if len(found) < len(self._claims) and not lacks_the_wanted:
+        if len(found) < len(self._claims) and not self._lacks_the_wanted(found[-1], output):
             return None
         unwanted = [line for line in found if not self._is_wanted(line)]
         return unwanted[-1] if unwanted else None
@@ -271,5 +316,7 @@ def _keys(lines: list[Line]) -> list[object]:
 def _is_alike(value: Line, line: Line) -> bool:
     """Whether a script might print the one in place of the other."""
     if any(len(value.tokens) == len(reading.tokens) for reading in line.readings):
+        return True
+    if formulas.are_equal(value.bare, line.bare) is not None:
         return True
     return value.tokens[0].isidentifier() and value.tokens[0] == line.tokens[0]

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 
 from compatrix.answers.repro.blocks import Block
 from compatrix.answers.repro.code import Script
+from compatrix.answers.repro.expectations import heads_the_expected, introduces_health, split_prose
 from compatrix.answers.repro.sessions import read_session
-from compatrix.answers.repro.wording import CONTRAST, EXPECTATION, introduces_health
+from compatrix.answers.repro.wording import is_hedged
 
 _OTHER_CODE = ("c++", "cpp", "csharp", "c#", "java", "js", "javascript", "rust")
-_HEADING = re.compile(r"\s*(#+ .*|\*\*[^*]+\*\*:?\s*)")
 _SUBHEADING = re.compile(
     r"(?im)^((?:# *)?(?:expected|should|correct|actual|observed|got|prints)[a-z ]{0,30}:? *)$"
 )
@@ -19,8 +19,6 @@ _OF_MACHINE = re.compile(
     r"(versions?|environment|information)\b[\w :*]*$"
 )
 _COMMENT = re.compile(r"(?m)(?:^|[\s)\]])#+ ?(.*)")
-_IS_RIGHT = re.compile(r"(?i)(`[^`]+`|\S{1,80}) (is|would be) (right|correct|expected)")
-_SENTENCE_END = re.compile(r"(?<=[.!?;])(?<!\d\.) +|(?<=\d\.) +(?=[A-Z])")
 #: The line of source under a traceback's `File` line, or after a notebook's arrow.
 _FRAME = re.compile(r'(?m)^\s*File ".*", line \d+, in (\S+)\n +(?!File ")(.+)|^-+> *\d+ (.+)')
 
@@ -40,6 +38,8 @@ class Quote:
     interactive: bool = False
     #: From the comments in a script.
     is_comment: bool = False
+    #: Output that is tied to a release or a variation, and so may be shown for comparison.
+    hedged: bool = False
 
 
 def quotes_of(script: Script, scripts: Sequence[Script], blocks: Sequence[Block]) -> list[Quote]:
@@ -85,8 +85,8 @@ def _in_code(block: Block) -> list[Quote]:
     session = read_session(block.text)
     quotes = []
     if session.output:
-        healthy = introduces_health(block.caption)
-        quotes.append(Quote(session.output, is_output=True, healthy=healthy, interactive=True))
+        quote = _captioned(session.output, block.caption, block)
+        quotes.append(replace(quote, interactive=True))
     # A comment may be about a line that has been commented out.
     comments = _in_prose("\n".join(_COMMENT.findall(session.code)), certain=False)
     return quotes + [replace(quote, is_comment=True) for quote in comments]
@@ -95,21 +95,24 @@ def _in_code(block: Block) -> list[Quote]:
 def _in_text(block: Block, script: Script, *, certain: bool) -> list[Quote]:
     certain = certain and not _has_foreign_traceback(block.text, script)
     if block.fenced:
-        return _in_output(block.text, block.caption, certain=certain)
+        return [replace(quote, certain=certain) for quote in _in_output(block)]
     source = {line.strip() for line in script.source.split("\n")}
     lines = [line for line in block.text.split("\n") if line.strip() not in source]
     return _in_prose("\n".join(lines), certain=certain)
 
 
-def _in_output(text: str, caption: str, *, certain: bool) -> list[Quote]:
+def _in_output(block: Block) -> list[Quote]:
     """One block may hold both outputs, each under a line such as "# should print:"."""
-    if _OF_MACHINE.search(caption):
-        return [Quote(text, certain=certain)]
-    quotes = []
-    first, *rest = _SUBHEADING.split(text)
-    for heading, part in zip([caption, *rest[::2]], [first, *rest[1::2]], strict=True):
-        quotes.append(Quote(part, True, introduces_health(heading), certain))
-    return quotes
+    if _OF_MACHINE.search(block.caption):
+        return [Quote(block.text)]
+    first, *rest = _SUBHEADING.split(block.text)
+    parts = zip([block.caption, *rest[::2]], [first, *rest[1::2]], strict=True)
+    return [_captioned(part, caption, block) for caption, part in parts]
+
+
+def _captioned(output: str, caption: str, block: Block) -> Quote:
+    hedged = is_hedged(caption) or heads_the_expected(block.heading)
+    return Quote(output, is_output=True, healthy=introduces_health(caption), hedged=hedged)
 
 
 def _has_foreign_traceback(text: str, script: Script) -> bool:
@@ -122,36 +125,5 @@ def _has_foreign_traceback(text: str, script: Script) -> bool:
 
 def _in_prose(text: str, *, certain: bool) -> list[Quote]:
     """Two quotes: what happened, and what should have."""
-    seen, wanted = [], []
-    under_expected = False
-    for line in text.split("\n"):
-        if _HEADING.fullmatch(line):
-            under_expected = bool(re.match(r"(?i)[\s#*]*expected", line))
-        if under_expected:
-            wanted.append(line)
-            continue
-        for sentence in _split_sentences(line):
-            happened, expected = _split_expectation(sentence)
-            seen.append(happened)
-            wanted.append(expected)
-    return [
-        Quote("\n".join(seen), certain=certain),
-        Quote("\n".join(wanted), healthy=True, certain=certain),
-    ]
-
-
-def _split_sentences(line: str) -> list[str]:
-    # An error's message is kept whole, though it may say "expected".
-    if re.search(r"(Error|Exception|Warning)\]? ?: ", line):
-        return [line]
-    return _SENTENCE_END.split(line)
-
-
-def _split_expectation(sentence: str) -> tuple[str, str]:
-    """What happened and what was wanted, from a sentence such as: it should be 1, but is 2."""
-    expectation = _IS_RIGHT.search(sentence) or EXPECTATION.search(sentence)
-    if not expectation or re.search(r"(Error|Exception)\]? ?: ", sentence[: expectation.start()]):
-        return sentence, ""
-    contrast = CONTRAST.search(sentence, expectation.end())
-    end = contrast.start() if contrast else len(sentence)
-    return sentence[: expectation.start()] + sentence[end:], sentence[expectation.start() : end]
+    seen, wanted = split_prose(text)
+    return [Quote(seen, certain=certain), Quote(wanted, healthy=True, certain=certain)]

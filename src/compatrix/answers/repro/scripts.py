@@ -8,9 +8,10 @@ from dataclasses import replace
 from compatrix.answers.repro.blocks import Block
 from compatrix.answers.repro.code import Script, is_remark, parse, read_script
 from compatrix.answers.repro.completing import with_calls, with_imports
+from compatrix.answers.repro.expectations import introduces_health, praises
 from compatrix.answers.repro.isympy import with_sympy
 from compatrix.answers.repro.sessions import IMPORT, PROMPT, read_session
-from compatrix.answers.repro.wording import CONTRAST, introduces_health, praises
+from compatrix.answers.repro.wording import CONTRAST
 
 _LANGUAGES = (
     *("", "python", "python3", "py", "py3", "pycon", "ipython"),

@@ -55,7 +55,7 @@ class Symptom:
     signals: str = ""
     #: False where it may have come from other code than the script.
     certain: bool = True
-    #: False where the report only says what kind of thing goes wrong.
+    #: False where the report only says what kind of thing goes wrong, or what it wants.
     is_quoted: bool = True
     #: The script never ends.
     hangs: bool = False

@@ -20,9 +20,10 @@ profiles:
   core:
     axes: {torch: [2.3.1, 2.4.1, 2.7.1, 2.9.1, 2.10.0, 2.12.1, 2.13.0, 2.15.0]}
     tags: [core]
+  # This one cannot use a new setuptools either, as the setuptools profile shows.
   core-numpy1:
     axes: {torch: [2.1.2]}
-    packages: [numpy<2]
+    packages: [numpy<2, setuptools<70]
     tags: [core]
   models:
     axes: {torch: [2.16.0], transformers: [latest]}
@@ -39,6 +40,13 @@ profiles:
       torch: *torches
       numpy: [1.26.4, 2.0.2, 2.2.6, 2.4.6]
     cases: [builtin:torch_numpy2_abi]
+  setuptools:
+    axes:
+      torch: [2.1.2, 2.2.2]
+      setuptools: [69.5.1, 70.0.0, latest]
+    packages: [numpy<2]
+    cases: [builtin:mlp]
+    routes: [inductor]
   # Run with --relax sympy, so that what the pins forbid is measured too.
   sympy:
     axes:

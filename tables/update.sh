@@ -6,11 +6,12 @@ cd "$(dirname "$0")/.."
 out=.compatrix/tables
 mkdir -p $out
 
-for profile in core-numpy1 core suite suite-numpy1 models export numpy sympy onnx runtime-numpy runtime; do
+for profile in core core-numpy1 setuptools suite suite-numpy1 models export numpy sympy \
+  onnx runtime-numpy runtime; do
   flags=()
   [[ $profile != sympy ]] || flags=(--relax sympy)
-  # No later profile needs these nine torches, so only one is kept at a time.
-  [[ $profile != core* ]] || flags=(--disk 12G)
+  # No later profile needs these eight torches, so only one is kept at a time.
+  [[ $profile != core ]] || flags=(--disk 12G)
   # Status 1 is a failing check, and those are what the tables are for.
   compatrix run -m tables/matrix.yaml --profile "$profile" "${flags[@]}" --out $out --json > $out.json ||
     [[ $? == 1 && -s $out.json ]]

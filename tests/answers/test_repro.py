@@ -133,9 +133,10 @@ def test_what_a_package_uses_undeclared_is_installed(index, project, ask, script
     assert "onnxscript" not in answer["today"]
 
 
-def test_a_report_with_no_script_says_so(project):
+def test_a_report_with_no_script_says_so(project, ask):
     project.write("bug.md", "It breaks with\n```\nonnx==1.17.0\n```")
     assert "no script" in project.cli("repro", "bug.md", status=2).stderr
+    assert "no script" in ask("repro", "bug.md", status=2)["missing"][0]
 
 
 def test_an_onnxscript_function_brings_the_runtime_that_runs_it(index, project, ask):
@@ -282,6 +283,14 @@ def test_with_no_version_stated_earlier_releases_are_tried(index, project, ask):
     project.write("bug.md", "```\nimport lib\nprint(lib.X)\n```\nIt prints 7.")
     answer = ask("repro", "bug.md", "--run", "--axis", "lib=auto")
     assert (answer["verdict"], answer["reported"]["lib"]) == ("fixed since", "2.0.0")
+
+
+def test_a_stack_with_no_wheels_is_tried_with_the_next_release(index, project, ask):
+    index.add("lib", "1.0", tag="cp27-none-any")
+    index.add("lib", "1.1", files={"lib/__init__.py": RAISES})
+    project.write("bug.md", f"{STACK}:\n{CALL}\nValueError: the shape is empty")
+    answer = ask("repro", "bug.md", "--run")
+    assert (answer["verdict"], answer["reported"]["lib"]) == ("reproduces", "1.1.0")
 
 
 def test_a_warning_in_the_errors_words_is_not_the_error(index, project, ask):

@@ -3,7 +3,13 @@
 import pytest
 
 from compatrix.answers.repro import formulas
-from compatrix.answers.repro.demands import accepts_an_error, demands_an_error, says_it_raises
+from compatrix.answers.repro.demands import (
+    accepts_an_error,
+    blames_the_message,
+    demands_an_error,
+    is_a_regression,
+    says_it_raises,
+)
 from compatrix.answers.repro.outputs import Outputs
 from compatrix.answers.repro.report import readings
 
@@ -146,6 +152,30 @@ def test_the_wrong_value_is_told_from_the_right_one(said):
 )
 def test_a_value_for_comparison_is_no_bug_on_a_guessed_stack(said):
     assert compared(SCRIPT + said, "0.41287", "0.41287", sure=False) is None
+
+
+def test_another_line_that_changes_does_not_mend_a_nan():
+    text = SCRIPT + fenced("[nan 1.]", "0.0")
+    assert compared(text, "[nan 1.]\n0.0", "[nan 1.]\n1e-125") == "changed"
+
+
+def test_a_nan_is_mended_though_another_result_is_laid_out_anew():
+    old, new = "a: [[nan]\n[nan]]\nb: (1, 0) 2.5", "a: [[1.]\n[2.]]\nb: <A table>\n(1, 0) 3.5"
+    assert compared(SCRIPT + "It produces nan.", old, new) == "fixed"
+
+
+@pytest.mark.parametrize(
+    ("said", "regression", "message"),
+    [
+        ("The shape changed (1.18 regression).", True, False),
+        ("This is a regression: it is slow.", False, False),
+        ("The slope of the linear regression is off.", False, False),
+        ("It gives a misleading error.", False, True),
+    ],
+)
+def test_what_kind_of_complaint_it_is(said, regression, message):
+    quotes = readings(SCRIPT + said)[0].quotes
+    assert (is_a_regression(quotes), blames_the_message(quotes)) == (regression, message)
 
 
 def test_a_formula_needs_no_backticks():

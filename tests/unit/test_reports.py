@@ -13,6 +13,7 @@ from compatrix.answers.repro.facts import (
     stated_versions,
     two_environments,
 )
+from compatrix.answers.repro.lines import shortened
 from compatrix.answers.repro.outputs import Outputs
 from compatrix.answers.repro.report import readings
 from compatrix.answers.repro.scripts import find_scripts
@@ -91,7 +92,10 @@ def test_a_script_is_found_however_it_is_quoted(text):
     assert find_scripts(split(text))[0].source.split() == ["import", "onnx", "onnx.f(1)"]
 
 
-@pytest.mark.parametrize(("last", "judges"), [("print(lib.text())", False), ("print('ok')", True)])
+@pytest.mark.parametrize(
+    ("last", "judges"),
+    [("print(lib.text())", False), ("with lib.A: print(lib.B)", False), ("print('ok')", True)],
+)
 def test_an_assertion_before_a_printed_value_is_no_test_of_the_bug(last, judges):
     (script,) = find_scripts(split(f"```python\nimport lib\nassert lib.OK\n{last}\n```\n"))
     assert script.judges_itself is judges
@@ -347,6 +351,10 @@ def test_a_script_that_shows_versions_is_passed_over():
         ("```python\nimport lib\n\nOr rather:\n```python\nimport lib\nlib.f()\n```", "lib.f()"),
         (fenced(" import lib", "  lib.f()", "  lib.g()"), "lib.g()"),
         (fenced(">>> frac(pi).evalf()", "0"), "from sympy import *"),
+        (fenced("np.full(2, np.NaN, np.float)"), "np.full(2, np.nan, float)"),
+        ("It was removed:" + fenced("print(np.NaN)"), "print(np.NaN)"),
+        ("In scipy, stats.kstat is off:" + fenced("kstat([1])"), "from scipy.stats import kstat"),
+        ("About scipy:" + fenced("sp.stats.kstat([1])"), "import scipy as sp"),
         ("See:\n>>> np.ones(1)\n[2]", "np.ones(1)"),
         (fenced(">>> np.add(1,", "  2)", "4"), "  2)"),
     ],
@@ -392,3 +400,15 @@ def test_a_part_of_scipy_is_imported_before_it_is_used():
 def test_a_comment_neither_draws_nor_seeds(line, is_random):
     (script,) = find_scripts(split(fenced("import numpy as np", line)))
     assert script.is_random == is_random
+
+
+@pytest.mark.parametrize("pasted", ["[1, 2,\n 3]", ">> [1 2 3]", "Out: array([1, 2, 3])"])
+def test_a_result_that_is_pasted_among_the_code_is_output(pasted):
+    code = ["a = np.array([", "1, 2, 3", "])", "np.abs(a)"]
+    (report,) = readings(fenced(*code, pasted, "print(a.size)"))
+    assert report.script.source.split("\n")[1:] == [*code, "print(a.size)"]
+    assert re.findall(r"\d", report.pasted) == ["1", "2", "3"]
+
+
+def test_a_quotation_is_cut_between_words():
+    assert shortened("the shape is empty", 14) == "the shape is …"

@@ -75,13 +75,32 @@ def find_changes(old: list[Line], new: list[Line], *, exactly: bool) -> list[Cha
 def _paired(old: list[Line], new: list[Line]) -> list[Change]:
     if len(old) == len(new):
         return list(map(Change, old, new))
+    before, after = _first_record(old), _first_record(new)
+    if 0 < len(before) < len(old) and 0 < len(after) < len(new):
+        first = Change(_joined(before), _joined(after))
+        if _words(first.old) and _words(first.old) == _words(_joined(after)):
+            return [first, *_paired(old[len(before) :], new[len(after) :])]
     # The layout has changed, so the value of an old line may be in any of the new ones.
-    whole = Line(" ".join(line.text for line in new)) if new else None
+    whole = _joined(new) if new else None
     if len(old) > 1 and whole:
-        together = Change(Line(" ".join(line.text for line in old)), whole)
+        together = Change(_joined(old), whole)
         if not together.is_another_value:
             return [together]
     return [Change(line, whole) for line in old]
+
+
+def _first_record(lines: list[Line]) -> list[Line]:
+    """The lines of a labelled array, up to its closing bracket."""
+    depth = 0
+    for count, line in enumerate(lines, 1):
+        depth += line.text.count("[") - line.text.count("]")
+        if depth <= 0:
+            return lines[:count] if "]" in line.text else []
+    return []
+
+
+def _joined(lines: list[Line]) -> Line:
+    return Line(" ".join(line.text for line in lines))
 
 
 def _is_unchanged(change: Change, *, exactly: bool) -> bool:

@@ -13,8 +13,7 @@ _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _FILE_NAME = re.compile(r"[\w./\\:~ -]*[\w-]\.[A-Za-z][A-Za-z0-9]{0,10}")
 _WRITING = re.compile(r"(?i)save|dump|write|export|tofile|to_(csv|pickle)")
 _RANDOM = re.compile(r"\brand(n|int|om|perm|_like|n_like)?\b|default_rng\(\)")
-#: After a quote, a # may be part of a string.
-_COMMENT = re.compile(r"""(?m)^([^'"#\n]*)#.*""")
+_STRING_OR_COMMENT = re.compile(r"""("[^"\n]*"|'[^'\n]*')|#+ ?(.*)""")
 _SEEDED = re.compile(r"seed|RandomState\(\w|default_rng\(\w")
 
 
@@ -127,7 +126,7 @@ class Script:
 
     @property
     def is_random(self) -> bool:
-        code = _COMMENT.sub(r"\1", self.source)
+        code = without_comments(self.source)
         return bool(_RANDOM.search(code)) and not _SEEDED.search(code)
 
     @property
@@ -142,18 +141,17 @@ class Script:
     @property
     def judges_itself(self) -> bool:
         """Whether a wrong value would make it exit with another status."""
-        if self._ends_by_showing_a_value():
-            # Its assertions may only have checked the set-up.
-            return False
-        if _holds(self.tree, ast.Assert, ast.Raise):
-            return True
-        return any(re.search(r"assert|\bexit$", call) for call in self.calls)
-
-    def _ends_by_showing_a_value(self) -> bool:
-        match self.tree.body[-1]:
-            case ast.Expr(ast.Call(ast.Name("print"), values)):
-                return not all(isinstance(value, ast.Constant) for value in values)
-        return False
+        checks, shows = [], []
+        for node in ast.walk(self.tree):
+            match node:
+                case ast.Assert() | ast.Raise():
+                    checks.append(node.lineno)
+                case ast.Call() if re.search(r"assert|\bexit$", _called(node)):
+                    checks.append(node.lineno)
+                case ast.Call() if _prints_a_value(node):
+                    shows.append(node.lineno)
+        # Checks that come before a printed value may be only of the set-up.
+        return max(checks, default=0) > max(shows, default=0)
 
     @property
     def inverted_status(self) -> int | None:
@@ -189,11 +187,24 @@ def read_script(
     return Script(source, tree, blocks, interactive)
 
 
+def without_comments(source: str) -> str:
+    return _STRING_OR_COMMENT.sub(r"\1", source)
+
+
+def comments_in(source: str) -> list[str]:
+    return [comment for _, comment in _STRING_OR_COMMENT.findall(source) if comment]
+
+
 def is_remark(node: ast.stmt) -> bool:
     """`numpy==1.26` and `AssertionError: wrong` are valid Python too."""
     if isinstance(node, ast.Expr):
         return not _holds(node, ast.Call)
     return isinstance(node, ast.AnnAssign) and node.value is None
+
+
+def _prints_a_value(call: ast.Call) -> bool:
+    is_fixed = all(isinstance(value, ast.Constant) for value in call.args)
+    return _called(call) == "print" and not is_fixed
 
 
 def _holds(tree: ast.AST, *kinds: type[ast.AST]) -> bool:

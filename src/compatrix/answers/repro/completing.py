@@ -1,4 +1,4 @@
-"""Adding to a script what its author took for granted. Nothing is taken out or reordered."""
+"""Adding to a script what its author took for granted. No step is taken out or reordered."""
 
 import re
 from dataclasses import replace
@@ -37,10 +37,24 @@ _HOMES = {
     r"InferenceSession|SessionOptions": "onnxruntime",
     r"ReferenceEvaluator": "onnx.reference",
     r"assert_(allclose|equal|array_equal|almost_equal)": "numpy.testing",
+    r"array|arange|linspace": "numpy",
     r"Decimal": "decimal",
     r"Fraction": "fractions",
     r"(String|Bytes)IO": "io",
 }
+#: What numpy has removed, and the name that has always meant the same.
+_ALIASES = {
+    **{name: name for name in ("int", "float", "complex", "object", "str")},
+    **dict.fromkeys(("NaN", "NAN"), "{}.nan"),
+    **dict.fromkeys(("Inf", "Infinity", "infty", "PINF"), "{}.inf"),
+    "float_": "{}.float64",
+    "complex_": "{}.complex128",
+    "string_": "{}.bytes_",
+    "unicode_": "{}.str_",
+    "product": "{}.prod",
+    "alltrue": "{}.all",
+}
+_ALIAS = re.compile(rf"(?<![\w.])(np|numpy)\.({'|'.join(_ALIASES)})\b")
 
 
 def with_imports(script: Script, report: str) -> Script:
@@ -57,7 +71,17 @@ def with_imports(script: Script, report: str) -> Script:
             lines.append(f"from scipy import {name}")
         elif home := _home_of(name, script, report):
             lines.append(f"from {home} import {name}")
+    if "sp" in script.undefined and "scipy" in report.lower() and "sympy" not in report.lower():
+        used = [name for name in _OF_SCIPY if f"sp.{name}." in script.source]
+        lines += ["import scipy as sp", *(f"import scipy.{name}" for name in used)]
     return prefixed(script, lines)
+
+
+def with_current_names(script: Script, report: str) -> Script:
+    """Spell out numpy's old aliases, on which today's stack would stop before it got to the bug."""
+    if re.search(r"(?i)deprecat|removed|has no attribute|alias", report):
+        return script
+    return rewritten(script, _ALIAS.sub(lambda old: _ALIASES[old[2]].format(old[1]), script.source))
 
 
 def _home_of(name: str, script: Script, report: str) -> str | None:
@@ -67,6 +91,9 @@ def _home_of(name: str, script: Script, report: str) -> str | None:
     named = re.search(rf"(?<![\w./])((?:scipy|onnx|onnxruntime)(?:\.[a-z_]+)*)\.{name}\b", report)
     if named:
         return named[1]
+    part = re.search(rf"(?<![\w./])({'|'.join(_OF_SCIPY)})(?:\.|: `?){name}\b", report)
+    if part and "scipy" in report.lower():
+        return f"scipy.{part[1]}"
     for pattern, home in _HOMES.items():
         if re.fullmatch(pattern, name):
             return home

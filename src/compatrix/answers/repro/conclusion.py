@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from packaging.version import Version
 
-from compatrix.answers.repro.demands import demands_an_error
+from compatrix.answers.repro.demands import blames_the_message, demands_an_error
 from compatrix.answers.repro.experiments import Comparison, is_the_wanted_error, outputs_of
 from compatrix.answers.repro.gaps import find_gaps
 from compatrix.answers.repro.plan import Plan
@@ -82,7 +82,7 @@ def _once_shown(comparison: Comparison, plan: Plan, then: str, now: str) -> Conc
 def _doubt(comparison: Comparison, plan: Plan) -> str | None:
     """Why today's run may or may not show a fix, and what to do in the script's file."""
     new = comparison.new
-    if _raises_instead(comparison):
+    if _raises_instead(comparison) or _has_a_new_message(comparison, plan):
         return (
             f"it raises {new.error} instead, which may be the fix or may only come first: "
             "if it is the right answer, catch it in"
@@ -120,6 +120,12 @@ def _raises_instead(comparison: Comparison) -> bool:
         return True
     # A message is often reworded, but one from another place may be a new check of the input.
     return old.error.kind != new.error.kind or old.place != new.place
+
+
+def _has_a_new_message(comparison: Comparison, plan: Plan) -> bool:
+    """Where the report is about an error's words, other words may be the fix."""
+    old, new = comparison.old.error, comparison.new.error
+    return bool(old and new and old != new) and blames_the_message(plan.report.quotes)
 
 
 def _goes_on_differently(comparison: Comparison, plan: Plan) -> bool:

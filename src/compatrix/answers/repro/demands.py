@@ -24,9 +24,19 @@ _HANGS = re.compile(
     r"(?i)\b(hangs?|hanging|(infinite|endless) loop|(runs?|loops?|takes?) forever|freezes"
     r"|(never|(does not|doesn't)) (terminate|finish)(e?s)?|never returns)\b"
 )
-_UNSEEN = re.compile(r"(?i)\b(leak\w*|memory|slow\w*|crash\w*|segfault\w*|warn\w*)\b")
+_UNSEEN = re.compile(r"(?i)\b(leak\w*|memory|slow\w*|performance|crash\w*|segfault\w*|warn\w*)\b")
 _SAYS_IT_RAISES = re.compile(
     r"(?i)\b(raises|throws|crashes|errors out|(an|this|following) (error|exception))\b"
+)
+#: And not the one of statistics.
+_REGRESSION = re.compile(
+    r"(?i)(\b(an?|possible)|\d|[(\[:]) ?regression\b(?! (line|model|test|coeff|analysis))"
+    r"|\bregression (in|from|since) (\w+ )?v?\d"
+)
+_BAD_MESSAGE = re.compile(
+    r"(?i)\b(misleading|confusing|cryptic|obscure|un(clear|helpful|informative)|better|clearer"
+    r"|helpful|informative|meaningful|improve\w*|wrong|incorrect) (\w+ )?(error|exception|message)"
+    r"|\b(error|exception|message) is (\w+ )?(misleading|confusing|cryptic|unclear|wrong|helpful)"
 )
 
 
@@ -50,7 +60,19 @@ def says_it_raises(quotes: Sequence[Quote]) -> bool:
 
 
 def says_it_is_wrong(quotes: Sequence[Quote]) -> bool:
-    return bool(re.search(r"(?i)\b(wrong|incorrect|inaccurate)", _prose(quotes, healthy=False)))
+    seen = _prose(quotes, healthy=False)
+    return bool(re.search(r"(?i)\b(wrong|incorrect|inaccurate)", seen)) or is_a_regression(quotes)
+
+
+def is_a_regression(quotes: Sequence[Quote]) -> bool:
+    """In the result, as opposed to one in speed, in memory or in what it warns of."""
+    text = "\n".join(quote.text for quote in quotes if not quote.is_output)
+    is_in_result = not (_UNSEEN.search(text) or _HANGS.search(text) or says_it_raises(quotes))
+    return is_in_result and bool(_REGRESSION.search(text))
+
+
+def blames_the_message(quotes: Sequence[Quote]) -> bool:
+    return any(_BAD_MESSAGE.search(quote.text) for quote in quotes if not quote.is_output)
 
 
 def find_hang(quotes: Sequence[Quote]) -> str | None:

@@ -4,8 +4,14 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from compatrix.answers.repro.demands import accepts_an_error, demands_an_error, says_it_is_wrong
+from compatrix.answers.repro.demands import (
+    accepts_an_error,
+    demands_an_error,
+    is_a_regression,
+    says_it_is_wrong,
+)
 from compatrix.answers.repro.failures import OUTDATED, quoted_failure
+from compatrix.answers.repro.lines import shortened
 from compatrix.answers.repro.outputs import Finding, Outputs
 from compatrix.answers.repro.plan import Plan
 from compatrix.answers.repro.runs import Run, Seen, is_marked, observe
@@ -77,21 +83,23 @@ def is_the_wanted_error(comparison: Comparison, plan: Plan) -> bool:
 
 
 def find_regression(comparison: Comparison, earlier: Run, plan: Plan) -> Symptom | None:
-    """A value that only the reporter's release prints: an earlier one agrees with today's."""
-    old, new = comparison.old, comparison.new
+    """A value that came with the reporter's release, and that today's still has or has put back."""
+    old, new, quotes = comparison.old, comparison.new, plan.report.quotes
     if {old.seen, new.seen, earlier.seen} != {Seen.PASSES} or not plan.stack.is_sure:
         return None
-    if plan.symptom or plan.script.is_random or not says_it_is_wrong(plan.report.quotes):
+    if plan.symptom or plan.script.is_random or not says_it_is_wrong(quotes):
         return None
     outputs = outputs_of(comparison, plan)
-    if any(change.is_another_value for change in outputs.changes(earlier.row.log, new.row.log)):
-        return None
     since = outputs.changes(old.row.log, earlier.row.log)
     odd = [change.old for change in since if change.is_another_value]
-    for change in outputs.changes(old.row.log, new.row.log):
-        if change.old in odd and change.is_another_value:
-            return Symptom(f"it prints {change.old.text[:300]}", change.old.pattern)
-    return None
+    today = outputs.changes(old.row.log, new.row.log)
+    if not today and is_a_regression(quotes):
+        wrong = [line for line in odd if re.search(line.pattern, new.row.log, re.MULTILINE)]
+    elif any(one.is_another_value for one in outputs.changes(earlier.row.log, new.row.log)):
+        return None
+    else:
+        wrong = [change.old for change in today if change.old in odd and change.is_another_value]
+    return Symptom(f"it prints {shortened(wrong[0].text)}", wrong[0].pattern) if wrong else None
 
 
 def _by_output(comparison: Comparison, plan: Plan) -> Comparison | None:
@@ -107,7 +115,7 @@ def _by_output(comparison: Comparison, plan: Plan) -> Comparison | None:
         return None
     if finding is None or (old.seen != Seen.PASSES and _may_be_the_warning(comparison, plan)):
         return None
-    text = finding.wrong.text[:300]
+    text = shortened(finding.wrong.text)
     if old.seen == Seen.PASSES:
         old = replace(old, seen=Seen.BUG, cause=f"it prints {text}")
     if new.seen == Seen.PASSES:
@@ -122,14 +130,14 @@ def _may_be_the_warning(comparison: Comparison, plan: Plan) -> bool:
     if "warn" not in plan.report.text.lower():
         return False
     logs = (plan.report.text, comparison.old.row.log, comparison.new.row.log)
-    quoted, before, today = ({kind for kind, _ in _WARNING.findall(log)} for log in logs)
-    return bool(quoted - today) or before != today
+    told, before, today = ({kind for kind, _ in _WARNING.findall(log)} for log in logs)
+    return bool(told - today) or before != today
 
 
 def _today(run: Run, finding: Finding) -> Run:
     if finding.today is None:
         return replace(run, seen=Seen.UNCLEAR, cause="it prints nothing in that place")
-    cause = f"it prints {finding.today.text[:300]}"
+    cause = f"it prints {shortened(finding.today.text)}"
     if finding.mended:
         return replace(run, cause=cause)
     return replace(
@@ -145,14 +153,14 @@ def _by_warning(comparison: Comparison, plan: Plan) -> Comparison | None:
         return None
     if re.search(r"(?i)\b(no|not|missing|without|should|inconsistent\w*)\b|n't", title):
         return None
-    quoted = " ".join(plan.report.text.split())
+    text = " ".join(plan.report.text.split())
     for kind, message in _WARNING.findall(old.row.log):
         # The rest of the message names the operation, in words that change between releases.
         start = " ".join(" ".join(phrases(message)[:1]).split()[:3])
-        is_quoted = " " in start and start in quoted
+        is_quoted = " " in start and start in text
         if not is_quoted and kind not in title:
             continue
-        symptom = Symptom(f"{kind}: {message}"[:300], rf"{kind}: \s*.*{start}")
+        symptom = Symptom(shortened(f"{kind}: {message}"), rf"{kind}: \s*.*{start}")
         if new.seen == Seen.PASSES and re.search(symptom.pattern, new.row.log):
             new = replace(new, seen=Seen.BUG, cause=symptom.text)
         elif new.seen == Seen.PASSES and f"{kind}: " in new.row.log:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from compatrix.answers.repro.demands import says_it_raises
+from compatrix.answers.repro.lines import shortened
 from compatrix.answers.repro.plan import Plan
 from compatrix.answers.repro.quotes import Quote
 from compatrix.answers.repro.runs import Run, Seen
@@ -90,5 +91,5 @@ def _quoted_line(run: Run, quotes: Sequence[Quote], plan: Plan) -> Symptom | Non
         # The script prints its own labels whether or not the bug shows.
         is_message = len(line.split()) >= 4 and line not in plan.script.source
         if is_message and line in pasted and not _INCIDENTAL.search(line):
-            return Symptom(line[:300], r"\s+".join(map(re.escape, line.split())))
+            return Symptom(shortened(line), r"\s+".join(map(re.escape, line.split())))
     return None

@@ -10,6 +10,7 @@ from pathlib import PureWindowsPath
 from compatrix.answers.answer import listed
 from compatrix.answers.repro.experiments import Comparison, outputs_of
 from compatrix.answers.repro.facts import other_machine
+from compatrix.answers.repro.lines import shortened
 from compatrix.answers.repro.plan import Plan, is_beside
 from compatrix.answers.repro.runs import Run, Seen, is_marked
 from compatrix.answers.repro.symptoms import errors_in
@@ -27,6 +28,7 @@ _SOMETIMES = re.compile(
 _ACROSS = re.compile(
     r"(?i)\b((back|for)wards?.compatib\w+|(older|newer|another|other) (version|environment)s?)\b"
 )
+_CHECK_FAILS = re.compile(r"(?i)assert.{0,200}\bfail|\bfail.{0,80}assert|AssertionError")
 _ASKS_FOR_GPU = re.compile(r"(?i)\b(cuda|mps|xpu|gpu)\b")
 
 
@@ -110,15 +112,16 @@ def _blind_spots(comparison: Comparison, plan: Plan, header: Header) -> list[str
         )
     as_expected = outputs_of(comparison, plan).is_as_expected(comparison.old.row.log)
     if script.rest and not _is_an_error(script.rest):
-        line = script.rest.strip().partition("\n")[0][:80]
+        line = shortened(script.rest.strip().partition("\n")[0], 80)
         gaps.append(
             f'The script is not valid Python from "{line}" on, so only its start ran: add the rest '
             f"to {file}."
         )
-    elif not (told or symptom or script.judges_itself or as_expected):
+    elif not (told or symptom or _would_have_failed(comparison, plan) or as_expected):
         gaps.append(
-            "The script runs to its end, but it checks nothing, and the report shows no error or "
-            f"wrong value that it prints: give --bug-output, or add an assert to {file}."
+            "The script runs to its end, but it checks nothing that is said to fail, and the "
+            "report shows no error or wrong value that it prints: give --bug-output, or add an "
+            f"assert to {file}."
         )
     if script.catches and not told and not (symptom and symptom.signals):
         gaps.append(f"The script catches exceptions, which may hide the bug: raise them in {file}.")
@@ -144,6 +147,14 @@ def _blind_spots(comparison: Comparison, plan: Plan, header: Header) -> list[str
     if script.is_random:
         gaps.append(f"The script draws random numbers with no seed: set the reporter's in {file}.")
     return gaps
+
+
+def _would_have_failed(comparison: Comparison, plan: Plan) -> bool:
+    """Whether the script's own check fails with the bug. Some assert the wrong value instead."""
+    if not plan.script.judges_itself:
+        return False
+    is_said_to_fail = _CHECK_FAILS.search(plan.report.text) and comparison.new.seen != Seen.BUG
+    return plan.is_edited or bool(is_said_to_fail)
 
 
 def _is_an_error(text: str) -> bool:

@@ -69,6 +69,14 @@ class Line:
         return False
 
 
+def shortened(text: str, limit: int = 300) -> str:
+    """For quoting in a message: cut between words, unless one word takes half of it."""
+    if len(text) <= limit:
+        return text
+    words = text[: limit + 1].rpartition(" ")[0].rstrip()
+    return f"{words} …" if len(words) >= limit // 2 else f"{text[:limit]}…"
+
+
 def is_number(token: str) -> bool:
     return len(token) < 400 and re.fullmatch(NUMBER, token) is not None
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from compatrix.answers.repro import formulas
 from compatrix.answers.repro.changes import Change, find_changes
 from compatrix.answers.repro.claims import Role, claimed_values, mentioned_values, wanted_values
+from compatrix.answers.repro.code import without_comments
 from compatrix.answers.repro.lines import Line, is_telling
 from compatrix.answers.repro.quotes import Quote
 
@@ -43,7 +44,7 @@ class Outputs:
     """What a report says that its script prints."""
 
     def __init__(self, quotes: Sequence[Quote], source: str, versions: Collection[str]) -> None:
-        self._code = re.sub(r"(?m)#[^\"\n]*$", "", source)
+        self._code = without_comments(source)
         self._versions = versions
         self._exactly = any(_FINE.search(quote.text) for quote in quotes)
         #: The blocks of output that the reporter got, and those that they wanted.
@@ -111,13 +112,22 @@ class Outputs:
             if self._is_now_as_wanted(change) and (change in shown or change.is_another_value):
                 return Finding(change.old, change.new, mended=True)
         mended = [change for change in shown if self._is_mended(change, old, changes)]
+        nans = [change for change in mended if self._is_a_reported_nan(change.old)]
         unclear = [change for change in shown if change not in mended]
+        # A nan is likelier to be the bug than any number beside it.
+        if nans and not any("nan" in change.new.tokens for change in changes if change.new):
+            return Finding(nans[0].old, nans[0].new, mended=True)
+        if not nans and any(map(self._is_a_reported_nan, old)):
+            mended, unclear = [], shown
         # Where the layout has changed too, a line's other value may be another line's.
         if mended and all(change.keeps_the_numbers for change in unclear):
             plain = [change for change in mended if self._is_plain(change.old)]
             change = (plain or mended)[0]
             return Finding(change.old, change.new, mended=True, is_quoted=bool(plain))
         return Finding(unclear[0].old, unclear[0].new, is_quoted=False) if unclear else None
+
+    def _is_a_reported_nan(self, line: Line) -> bool:
+        return "nan" in line.tokens and self._is_plain(line)
 
     def _in_what_stayed(
         self, old: list[Line], changes: list[Change], *, sure: bool

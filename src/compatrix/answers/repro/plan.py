@@ -65,6 +65,8 @@ class Plan:
     notes: list[str]
     #: The report's other scripts, which may show the bug where this one does not.
     others: Sequence["Plan"] = ()
+    #: The user has changed the script.
+    is_edited: bool = False
 
     @property
     def folder(self) -> Path:
@@ -225,7 +227,7 @@ def _with_edited_script(plan: Plan) -> Plan:
         # Loading the matrix says what is wrong with it.
         return plan
     script = replace(plan.script, source=edited.source, tree=edited.tree, rest="", assumed=())
-    return replace(plan, script=script)
+    return replace(plan, script=script, is_edited=True)
 
 
 def preview(plan: Plan) -> Answer:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from compatrix.answers.repro.blocks import Block
-from compatrix.answers.repro.code import Script
+from compatrix.answers.repro.code import Script, comments_in
 from compatrix.answers.repro.expectations import heads_the_expected, introduces_health, split_prose
 from compatrix.answers.repro.sessions import read_session
 from compatrix.answers.repro.wording import is_hedged
@@ -18,7 +18,6 @@ _OF_MACHINE = re.compile(
     r"(?i)^[#*\s]*[\w/ ]*(python|runtime|system)[\w/ ]*"
     r"(versions?|environment|information)\b[\w :*]*$"
 )
-_COMMENT = re.compile(r"(?m)(?:^|[\s)\]])#+ ?(.*)")
 #: The line of source under a traceback's `File` line, or after a notebook's arrow.
 _FRAME = re.compile(r'(?m)^\s*File ".*", line \d+, in (\S+)\n +(?!File ")(.+)|^-+> *\d+ (.+)')
 
@@ -50,7 +49,7 @@ def quotes_of(script: Script, scripts: Sequence[Script], blocks: Sequence[Block]
     whole = [one for one in scripts if not one.undefined or one is script]
     for position, block in enumerate(blocks):
         if position in script.blocks and block.fenced:
-            own += _in_code(block)
+            own += _in_code(block, is_alone=len(scripts) == 1)
             continue
         if position in code and block.fenced:
             continue
@@ -81,14 +80,15 @@ def _owner(position: int, block: Block, scripts: Sequence[Script]) -> Script | N
     return owner
 
 
-def _in_code(block: Block) -> list[Quote]:
+def _in_code(block: Block, *, is_alone: bool) -> list[Quote]:
     session = read_session(block.text)
     quotes = []
     if session.output:
         quote = _captioned(session.output, block.caption, block)
-        quotes.append(replace(quote, interactive=True))
+        # A report's only session is not there for comparison.
+        quotes.append(replace(quote, interactive=True, hedged=quote.hedged and not is_alone))
     # A comment may be about a line that has been commented out.
-    comments = _in_prose("\n".join(_COMMENT.findall(session.code)), certain=False)
+    comments = _in_prose("\n".join(comments_in(session.code)), certain=False)
     return quotes + [replace(quote, is_comment=True) for quote in comments]
 
 

@@ -16,6 +16,7 @@ from compatrix.system import machine
 # A release's wheels and its companions' releases arrive over some days.
 SETTLING = datetime.timedelta(days=7)
 _EARLIER_SERIES = 3
+_LATER_RELEASES = 3
 
 
 @dataclass(frozen=True)
@@ -104,3 +105,27 @@ def other_release(
         today = datetime.datetime.now(datetime.UTC).date()
         changed["as-of"] = str(min(day + SETTLING, today))
     return OtherRelease(name, changed)
+
+
+def near_stacks(
+    index: Index, name: str, reported: Mapping[str, str], day: datetime.date
+) -> list[dict[str, str]]:
+    """Changes to a cell that has no wheels: another Python, and then no pin but this package's.
+
+    If that release has no wheels at all, it becomes the next one that has.
+    """
+    pins = {}
+    for package, value in reported.items():
+        if axes.is_package(package) and value not in axes.SYMBOLS:
+            pins[package] = value
+    near = []
+    python = python_for(index, pins, Version(reported["python"]).minor)
+    if python and python != reported["python"]:
+        near.append({"python": python})
+    for own in fitting(index, name, reported[name], day)[-1:]:
+        later = [one for one in fitting(index, name, "latest", None) if Version(one) > Version(own)]
+        for version in (own, *later[:_LATER_RELEASES]):
+            other = other_release(index, name, version, reported)
+            if other:
+                return [*near, dict.fromkeys(pins, "auto") | other.axes]
+    return near

@@ -16,6 +16,10 @@ from compatrix.system.files import read_text
 _LINK = re.compile(r"\[([^\[\]\n]{1,200})\]\((https?://[^\s)]+)\)")
 
 
+class NoScript(InputError):
+    """The report holds nothing to run."""
+
+
 @dataclass(frozen=True)
 class Report:
     """One of a report's scripts, with the quotes and the symptom that are its own."""
@@ -69,7 +73,7 @@ def read_report(path: Path, number: int) -> list[Report]:
     """Its readings, of which there are at least `number`."""
     reports = readings(read_text(path))
     if not reports:
-        raise InputError(
+        raise NoScript(
             f"{path}: no script: it holds no valid Python that imports a package; "
             "add one in a fenced block"
         )

@@ -8,7 +8,7 @@ from compatrix.answers.answer import listed
 from compatrix.answers.repro.experiments import Comparison, compare, find_regression
 from compatrix.answers.repro.plan import Plan
 from compatrix.answers.repro.runs import Run, Seen
-from compatrix.answers.trials import Trials, require_same
+from compatrix.answers.trials import Trials, require_same, stack_text
 from compatrix.model.cell import Cell
 
 #: `onnx.helper` stamps a model with onnx's own versions, which ONNX Runtime may not know yet.
@@ -23,14 +23,16 @@ def try_stacks(trials: Trials, plan: Plan) -> tuple[Plan, Comparison]:
     cells = trials.runner.resolver.cells()
     comparison = _run(trials, [cells[0], cells[-1]], plan)
     plan, comparison = _with_earlier_onnx(trials, plan, comparison)
+    if comparison.old.seen == Seen.UNRUN and comparison.new.seen != Seen.UNRUN:
+        plan, comparison = _with_a_near_stack(trials, plan, comparison)
     if comparison.old.seen == Seen.PASSES and Seen.BUG not in comparison.seen:
         plan, comparison = _with_optional_packages(trials, plan, comparison)
     if Seen.BUG not in comparison.seen and comparison.new.seen != Seen.UNRUN:
         plan, comparison = _with_another_release(trials, plan, comparison)
-    if Seen.BUG in comparison.seen and Seen.PASSES in comparison.seen:
-        _confirm(trials, plan, comparison)
     if comparison.seen == (Seen.BUG, Seen.PASSES):
         plan, comparison = _with_more_draws(trials, plan, comparison)
+    if Seen.BUG in comparison.seen and Seen.PASSES in comparison.seen:
+        _confirm(trials, plan, comparison)
     return plan, comparison
 
 
@@ -66,6 +68,29 @@ def _with_earlier_onnx(
     return replace(plan, stack=stack), comparison
 
 
+def _with_a_near_stack(
+    trials: Trials, plan: Plan, comparison: Comparison
+) -> tuple[Plan, Comparison]:
+    """Where the reporter's stack cannot be installed: the first near one that shows the symptom."""
+    old, new = comparison.old.trial.cell, comparison.new.trial.cell
+    for values in plan.stack.near:
+        stack = plan.stack.corrected(values, "the reporter's stack cannot be installed")
+        tried = _noted(replace(plan, stack=stack), f"The reporter's stack: {comparison.old.cause}.")
+        again = _run(trials, [Cell.of({**old.axes, **values}), new], tried)
+        if _shows_the_reported(again):
+            return tried, again
+        if again.old.seen != Seen.UNRUN:
+            note = f"The bug does not show with the near {stack_text(again.old.trial)}."
+            return _noted(plan, note), comparison
+    return plan, comparison
+
+
+def _shows_the_reported(comparison: Comparison) -> bool:
+    """Another stack than the reporter's may fail for other reasons, which do not count."""
+    symptom = comparison.symptom
+    return comparison.old.seen == Seen.BUG and symptom is not None and symptom.is_quoted
+
+
 def _with_optional_packages(
     trials: Trials, plan: Plan, comparison: Comparison
 ) -> tuple[Plan, Comparison]:
@@ -98,14 +123,11 @@ def _with_another_release(
             break
         tried = replace(plan, stack=stack.corrected(other.axes, "the bug shows with this release"))
         again = _run(trials, [Cell.of({**old.axes, **other.axes}), new], tried)
-        # Another release may fail for other reasons, so only the report's own symptom counts.
-        if again.old.seen == Seen.BUG and again.symptom and again.symptom.is_quoted:
+        if _shows_the_reported(again):
             return tried, again
         symptom = find_regression(comparison, again.old, plan)
         if symptom:
-            plan = replace(
-                _noted(plan, f"With {other} it prints what it does today."), symptom=symptom
-            )
+            plan = replace(_noted(plan, f"With {other} it prints another value."), symptom=symptom)
             return plan, _run(trials, [old, new], plan)
         plan = _noted(plan, f"It was tried with {other} too.")
     return plan, comparison

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 
 from compatrix.answers.repro.code import Script
+from compatrix.answers.repro.lines import shortened
 from compatrix.answers.repro.outputs import without_warnings
 from compatrix.answers.repro.symptoms import Error, Symptom, errors_in
 from compatrix.answers.trials import Trial, require_steady
@@ -56,12 +57,13 @@ class Run:
 
     @property
     def place(self) -> str:
-        """The file and the function in which its exception was raised."""
+        """The package and the function in which its exception was raised. Files get renamed."""
         frames = re.findall(r'File "(.*)", line \d+, in (.*)', self.row.log)
         if not frames:
             return ""
         path, function = frames[-1]
-        return f"{re.sub(r'.*(?=site-packages)', '', path)}: {function}"
+        package = re.search(r"site-packages.\w+", path)
+        return f"{package[0] if package else path}: {function}"
 
     def lines_of(self, file_name: str) -> set[int]:
         """The lines of that file in its traceback."""
@@ -84,7 +86,7 @@ def observe(trial: Trial, script: Script, header: Header, symptom: Symptom | Non
     complaint = _COMPLAINT.search(row.log)
     if symptom and script.catches and complaint and complaint[0].strip() not in script.texts:
         # It exits 0 whatever goes wrong, and the message may only have been reworded.
-        return Run(trial, row, Seen.OTHER, complaint[0].strip()[:300])
+        return Run(trial, row, Seen.OTHER, shortened(complaint[0].strip()))
     return Run(trial, row, Seen.PASSES, cause)
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from compatrix.answers.repro.blocks import Block
 from compatrix.answers.repro.code import Script, is_remark, parse, read_script
-from compatrix.answers.repro.completing import with_calls, with_imports
+from compatrix.answers.repro.completing import with_calls, with_current_names, with_imports
 from compatrix.answers.repro.expectations import introduces_health, praises
 from compatrix.answers.repro.isympy import with_sympy
 from compatrix.answers.repro.sessions import IMPORT, PROMPT, read_session
@@ -61,7 +61,7 @@ def _completed(pieces: Sequence[Script], report: str) -> list[Script]:
     scripts: list[Script] = []
     for number, piece in enumerate(pieces):
         script = _with_definitions(piece, pieces[:number])
-        script = with_imports(script, report)
+        script = with_current_names(with_imports(script, report), report)
         script = with_calls(with_sympy(script, is_named="sympy" in report.lower()))
         if script.modules:
             scripts.append(replace(script, writer=_writer_for(script, scripts)))

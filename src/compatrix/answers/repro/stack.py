@@ -21,6 +21,7 @@ from compatrix.answers.repro.releases import (
     earlier_series,
     fitting,
     likeliest_python,
+    near_stacks,
     next_series,
     other_release,
     published,
@@ -84,6 +85,8 @@ class Rebuilt:
     optional: dict[str, str] = field(default_factory=dict)
     #: Other releases that the reporter may have had, to try if the bug does not show.
     others: list[OtherRelease] = field(default_factory=list)
+    #: Changes to the reporter's cell, to try if it cannot be installed.
+    near: list[dict[str, str]] = field(default_factory=list)
     #: Releases of onnx to fall back on, if ONNX Runtime refuses the models of a cell's own.
     onnx_before_reported: list[str] = field(default_factory=list)
     onnx_before_today: list[str] = field(default_factory=list)
@@ -93,6 +96,10 @@ class Rebuilt:
     def subjects(self) -> list[str]:
         """The packages that the report may be about. Beside another, numpy is only a tool."""
         return [name for name in self.imported if name != "numpy"] or self.imported
+
+    @property
+    def main_package(self) -> str | None:
+        return "onnxruntime" if "onnxruntime" in self.imported else next(iter(self.subjects), None)
 
     @property
     def is_sure(self) -> bool:
@@ -144,6 +151,8 @@ def rebuild(index: Index, script: Script, known: Known) -> Rebuilt:
         if likely and name not in (*stack.reported, known.lacked) and index.releases(name):
             stack.optional[name] = _value(index, Rebuilt(), name, stated.get(name), day)
     stack.others = _other_releases(index, stack, known, day)
+    if stack.main_package:
+        stack.near = near_stacks(index, stack.main_package, stack.reported, day)
     if "onnxruntime" in names and "onnx" in names:
         stack.onnx_before_today = earlier_series(index, "onnx", today)
         if "onnx" in stack.guessed:
@@ -159,15 +168,14 @@ def _other_releases(
     Then the next, for someone on the main branch, or the series before the newest, since someone
     who states no version often has an old one.
     """
-    subjects = stack.subjects
-    if not subjects:
+    name = stack.main_package
+    if name is None:
         return []
-    name = "onnxruntime" if "onnxruntime" in subjects else subjects[0]
     versions = recent_among(index, name, known.numbers, day)
     is_nightly = name in known.versions and stack.reported[name] == "latest"
     if is_nightly or (name in stack.guessed and known.on_main):
         versions += next_series(index, name, day)
-    elif not any(subject in known.versions for subject in subjects):
+    elif not any(subject in known.versions for subject in stack.subjects):
         versions += earlier_series(index, name, day)
     tried = fitting(index, name, stack.reported[name], day)[-1:]
     untried = [version for version in dict.fromkeys(versions) if version not in tried]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from compatrix.answers.repro.demands import find_hang
+from compatrix.answers.repro.lines import shortened
 from compatrix.answers.repro.quotes import Quote
 
 _EXCEPTION = re.compile(
@@ -40,7 +41,7 @@ class Error:
     message: str
 
     def __str__(self) -> str:
-        return f"{self.kind}: {self.message}".strip(": ")[:300]
+        return shortened(f"{self.kind}: {self.message}".strip(": "))
 
 
 @dataclass(frozen=True)

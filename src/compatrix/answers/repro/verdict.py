@@ -9,6 +9,7 @@ from compatrix.answers.answer import Answer, listed
 from compatrix.answers.repro import files
 from compatrix.answers.repro.conclusion import Verdict, conclude
 from compatrix.answers.repro.experiments import Comparison
+from compatrix.answers.repro.lines import shortened
 from compatrix.answers.repro.plan import Plan, preview
 from compatrix.answers.repro.retries import try_stacks
 from compatrix.answers.repro.runs import Run, Seen, is_marked
@@ -77,6 +78,14 @@ def only_definitions(plan: Plan) -> Answer:
     return Answer({**preview(plan).fields, "missing": [gap]}, plan.notes, f"No verdict. {gap}", 2)
 
 
+def without_a_script(gap: str) -> Answer:
+    """With the fields of any other answer, for a program that reads many reports."""
+    empty = ("case", "matrix", "script", "reported", "today", "made_with", "symptom", "verdict")
+    fields: dict[str, object] = dict.fromkeys(empty)
+    fields |= {"guessed": {}, "ran": False, "missing": [gap]}
+    return Answer(fields, [], f"No verdict. {gap}", 2)
+
+
 def _keep_what_was_found(plan: Plan, comparison: Comparison) -> None:
     """Write the symptom and the added packages down, so that `run` and `bisect` see the bug too."""
     if Seen.BUG not in comparison.seen:
@@ -137,5 +146,5 @@ def _describe(title: str, run: Run, *, with_output: bool) -> list[str]:
     if run.seen != Seen.PASSES:
         lines[0] += f": {run.cause}"
     if with_output and run.row.case:
-        lines += [f"    {line[:200]}" for line in run.row.log.splitlines()[-6:]]
+        lines += [f"    {shortened(line, 200)}" for line in run.row.log.splitlines()[-6:]]
     return lines

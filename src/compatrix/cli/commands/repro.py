@@ -5,7 +5,8 @@ import datetime
 from pathlib import Path
 
 from compatrix.answers.repro.plan import Corrections, prepare, preview
-from compatrix.answers.repro.verdict import judge, only_definitions
+from compatrix.answers.repro.report import NoScript
+from compatrix.answers.repro.verdict import judge, only_definitions, without_a_script
 from compatrix.answers.trials import Trials
 from compatrix.cli import asking, flags
 from compatrix.cli.output import say
@@ -36,7 +37,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    plan = prepare(arguments.report, arguments.to, _corrections(arguments))
+    try:
+        plan = prepare(arguments.report, arguments.to, _corrections(arguments))
+    except NoScript as error:
+        if not arguments.json:
+            raise
+        return asking.tell(arguments, without_a_script(str(error)))
     if plan.script.only_defines:
         answer = only_definitions(plan) if arguments.run else preview(plan)
         return asking.tell(arguments, answer)

@@ -48,6 +48,7 @@ def compared(text, old, new, *, sure=True):
         ("It should be 2.", "1/3"),
         (fenced("0.1234567890123451"), "0.1234567890123456"),
         (fenced("3.9.2 (default)", "[GCC 10.2.0]", "lib: 1.7.1", "14"), "14"),
+        (fenced("p = 0.5") + "and" + fenced("That is all"), "p = 0.5"),
         (fenced("[1 2", " 3 4]"), "[1 2 3 4]"),
         (fenced("# prints:", "[3]", "# should print:", "[4]"), "[3]"),
     ],
@@ -106,6 +107,7 @@ def test_another_value_is_told_from_another_form(old, new, expected):
         ("The correct answer is `exp(-1/2)`.", "1", "1/sqrt(E)", "fixed"),
         ("It gives 1. It should be `pi/2`.", "1", "-7", "changed"),
         ("It gives 0.50000012. It should be 0.5.", "0.50000012", "0.5", "fixed"),
+        (fenced("[1.]  # should be [1., np.nan]"), "[1.]", "[1. nan]", "fixed"),
         # The value that the report gives may be its control.
         ("The first gives 4.", "4\n5", "4\n9", "changed"),
     ],

@@ -12,7 +12,7 @@ NUMBER = r"-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,4})?"
 _TOKEN = re.compile(rf"{NUMBER}|-?inf\b|\w+|''|\[\]|[-+*/<>=&|~%!∞√∅≤≥≠∧∨¬]")  # noqa: RUF001
 #: What `repr` puts around a value and `print` does not, or one release does and another not.
 _WRAPPING = re.compile(
-    r"\b(?:np|numpy)\.(?:\w+(?=\()|(True|False)_)|\b(?:array|tensor|mpf|FiniteSet)(?=\()"
+    r"\b(?:np|numpy)\.(?:\w+(?=\()|(True|False)_|(?=nan|inf))|\b(?:array|tensor|mpf|FiniteSet)(?=\()"
     r"|,?\s*\bdtype=(?:\w+\(.*?\)|[^\s,)]+)|\b0x[0-9a-f]{6,}"
 )
 _SPELLINGS = {"NaN": "nan", "NAN": "nan", "Nan": "nan", "Inf": "inf", "∞": "oo", "∅": "EmptySet"}

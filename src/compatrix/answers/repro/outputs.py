@@ -2,29 +2,18 @@
 
 import cmath
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from compatrix.answers.repro import formulas
 from compatrix.answers.repro.changes import Change, find_changes
-from compatrix.answers.repro.claims import Role, claimed_values, mentioned_values, wanted_values
 from compatrix.answers.repro.code import without_comments
-from compatrix.answers.repro.lines import Line, is_telling
+from compatrix.answers.repro.lines import Line, is_number, is_telling
 from compatrix.answers.repro.quotes import Quote
+from compatrix.answers.repro.told import read_told, result_lines
 
-_WARNING = re.compile(r"(?m)^.*:\d+: \w*Warning: .*\n(  .*\n)?|^.*\[[WI]:onnxruntime.*\n")
-#: What a reporter writes beside a line of output.
-_REMARK = re.compile(r"(?m)(^|[ \t])(#|<-+)[ \t].*|^[-=]+> |^Out ?\[\d*\]: ?")
-#: A command, a time, a solver's count of steps or a version, none of which is a result.
-_NO_VALUE = re.compile(
-    r"[$%] |(CPU times|Wall time|nfev|njev|nhev|nit|jac):|\.\.\.$|\[(GCC|Clang|MSC) "
-    r"|([\w. ]+[:= ] ?)?'?\d+\.\d+\.\d\S*( |$)"
-)
-#: As in the pasted line "expected 4, got 3".
-_OF_EXPECTED = re.compile(r"(?i)\bexpected\b.*?(?=\bgot\b|\bactual|\n|$)")
 #: In a report with these words, the last digit of a number may be the bug.
 _FINE = re.compile(r"(?i)\b(ulps?|last (digit|bit)s?|round\w*|bit-?wise|reproducib\w+|epsilon)\b")
-_MAX_LINES = 500
 
 
 @dataclass(frozen=True)
@@ -47,49 +36,10 @@ class Outputs:
         self._code = without_comments(source)
         self._versions = versions
         self._exactly = any(_FINE.search(quote.text) for quote in quotes)
-        #: The blocks of output that the reporter got, and those that they wanted.
-        self._pasted: list[list[Line]] = []
-        self._wanted_blocks: list[list[Line]] = []
-        #: Those of the first kind that surely came from this script.
-        self._certain: list[list[Line]] = []
-        #: The values of "it returns 3", and of "it should be 4".
-        self._claims: list[Line] = []
-        self._wanted: list[Line] = []
-        #: The values that it gives for comparison, as in "mpmath gives 4".
-        self._right: list[Line] = []
-        #: The lines and values that it plainly gives as the bug, with no "on 1.9" or "if".
-        self._plain: list[Line] = []
-        #: Every line and value that is given, other than as wanted.
-        self._mentioned: list[Line] = []
-        for quote in quotes:
-            self._read(quote)
+        self._told = read_told(quotes, self._code, versions)
 
-    def _read(self, quote: Quote) -> None:
-        lines = self._lines(quote.text)
-        if quote.healthy and quote.is_output:
-            self._wanted_blocks.append(lines)
-            self._wanted += lines
-        elif quote.healthy:
-            self._wanted += _values(wanted_values(quote.text))
-        else:
-            if not quote.is_output:
-                self._read_claims(quote)
-            elif lines:
-                self._pasted.append(lines)
-                self._certain += [lines] if quote.certain else []
-                self._plain += [] if quote.hedged else lines
-            mentioned = _values(mentioned_values(_OF_EXPECTED.sub("", quote.text)))
-            self._mentioned += lines + [one for one in mentioned if one.text not in self._code]
-
-    def _read_claims(self, quote: Quote) -> None:
-        for role, text in claimed_values(quote.text, is_comment=quote.is_comment):
-            values = _values([text])
-            if role == Role.RIGHT:
-                self._right += values
-            else:
-                self._claims += values
-            if role == Role.CAME:
-                self._plain += values
+    def _lines(self, output: str) -> list[Line]:
+        return result_lines(output, self._versions)
 
     def find(self, old_output: str, new_output: str | None, *, sure: bool) -> Finding | None:
         """`sure` says that the old stack is known to be the reporter's.
@@ -137,7 +87,7 @@ class Outputs:
         if wrong and not sure and not self._is_plainly_wrong(wrong, old):
             return None
         is_quoted = wrong is not None
-        if not (wrong or self._claims or self._pasted):
+        if not (wrong or self._told.claims or self._told.pasted):
             wrong = self._not_as_wanted(old)
         if wrong is None:
             return None
@@ -151,13 +101,13 @@ class Outputs:
         """A guessed stack may be healthy, and print what the report shows for comparison."""
         if self._is_plain(line):
             return True
-        blocks = [block for block in self._pasted if block[-1] in self._plain]
+        blocks = [block for block in self._told.pasted if block[-1] in self._told.plain]
         is_rewrapped = any(self._rewrapped(block, output) for block in blocks)
         return is_rewrapped or self._lacks_the_wanted(line, output)
 
     def _lacks_the_wanted(self, line: Line, output: list[Line]) -> bool:
         """Whether the report wants another value in this line's place, and none was printed."""
-        is_contested = any(_is_alike(value, line) for value in self._wanted + self._right)
+        is_contested = any(_is_alike(value, line) for value in self._told.wanted + self._told.right)
         return is_contested and not any(map(self._is_wanted, output))
 
     def changes(self, old_output: str, new_output: str) -> list[Change]:
@@ -166,19 +116,9 @@ class Outputs:
     def is_as_expected(self, output: str) -> bool:
         """Whether the report gives a wrong output and a right one, and this is the right one."""
         keys = _keys(self._lines(output))
-        seen = list(map(_keys, self._certain))
-        is_wanted = keys in map(_keys, self._wanted_blocks)
+        seen = list(map(_keys, self._told.certain))
+        is_wanted = keys in map(_keys, self._told.wanted_blocks)
         return is_wanted and keys not in seen and len(keys) in map(len, seen)
-
-    def _lines(self, output: str) -> list[Line]:
-        lines = []
-        for text in _REMARK.sub("", without_warnings(output)).split("\n")[-_MAX_LINES:]:
-            line = Line(text.strip()[:2000])
-            # A printed version differs between any two stacks.
-            is_version = not set(re.findall(r"\d+\.\d+\.[\w.]+", text)).isdisjoint(self._versions)
-            if line.tokens and not is_version and not _NO_VALUE.match(line.text):
-                lines.append(line)
-        return lines
 
     def _gives(self, line: Line, value: Line) -> bool:
         return line.gives(value, exactly=self._exactly)
@@ -193,7 +133,7 @@ class Outputs:
         """Whether the report shows this line, or what tells it from the other, as having come."""
         if self._is_only_right(line):
             return False
-        for value in self._mentioned + self._claims:
+        for value in self._told.mentioned + self._told.claims:
             if not self._gives(line, value):
                 continue
             is_whole = line.is_written_as(value, exactly=True)
@@ -202,17 +142,17 @@ class Outputs:
         return False
 
     def _is_plain(self, line: Line) -> bool:
-        return any(self._gives(line, value) for value in self._plain)
+        return any(self._gives(line, value) for value in self._told.plain)
 
     def _is_only_right(self, line: Line) -> bool:
-        is_right = any(line.gives(value, exactly=True) for value in self._right)
+        is_right = any(line.gives(value, exactly=True) for value in self._told.right)
         return is_right and not self._is_plain(line)
 
     def _is_wanted(self, line: Line) -> bool:
-        return any(self._gives(line, value) for value in self._wanted + self._right)
+        return any(self._gives(line, value) for value in self._told.wanted + self._told.right)
 
     def _is_now_as_wanted(self, change: Change) -> bool:
-        for value in self._wanted:
+        for value in self._told.wanted:
             if change.new and change.new.gives(value) and not change.old.gives(value, exactly=True):
                 is_exact = change.new.gives(value, exactly=True)
                 if is_exact or not change.old.gives(value):
@@ -232,10 +172,10 @@ class Outputs:
 
     def _printed_whole(self, output: list[Line], *, sure: bool) -> Line | None:
         """The last computed line of a pasted block, all of whose lines were printed in order."""
-        for block in self._pasted:
+        for block in self._told.pasted:
             printed = self._in_order(block, output)
             rivals = [
-                other for other in self._pasted if not sure or _is_alike(other[-1], block[-1])
+                other for other in self._told.pasted if not sure or _is_alike(other[-1], block[-1])
             ]
             # Where another block was not printed, this may be the one that is right.
             if printed and all(self._in_order(rival, output) for rival in rivals):
@@ -270,11 +210,11 @@ class Outputs:
         That is so if all such values were printed, or the one that the report wants was not.
         """
         found = []
-        for claim in self._claims:
+        for claim in self._told.claims:
             found += [line for line in output if self._gives(line, claim)][:1]
         if not found:
             return None
-        if len(found) < len(self._claims) and not self._lacks_the_wanted(found[-1], output):
+        if len(found) < len(self._told.claims) and not self._lacks_the_wanted(found[-1], output):
             return None
         unwanted = [line for line in found if not self._is_wanted(line)]
         return unwanted[-1] if unwanted else None
@@ -285,11 +225,11 @@ class Outputs:
         unwanted = [line for line in computed if not self._is_wanted(line)]
         if not unwanted or not all(map(self._shows, unwanted)):
             return None
-        for value in self._claims + [line for block in self._pasted for line in block]:
+        for value in self._told.claims + [line for block in self._told.pasted for line in block]:
             is_rival = any(_is_alike(value, line) for line in computed)
             if is_rival and not any(self._gives(line, value) for line in computed):
                 return None
-        if len(self._pasted) > 1 and not sure:
+        if len(self._told.pasted) > 1 and not sure:
             return None
         # A lone 0 or True is in many a sentence.
         tells = [line for line in unwanted if len(line.tokens) > 1 or is_telling(line.tokens[0])]
@@ -297,12 +237,12 @@ class Outputs:
 
     def _not_as_wanted(self, output: list[Line]) -> Line | None:
         """The only line, if it is a number and is far from every one that the report wants."""
-        if len(output) != 1 or not self._wanted or self._is_wanted(output[0]):
+        if len(output) != 1 or not self._told.wanted or self._is_wanted(output[0]):
             return None
         printed = formulas.value_of(output[0].bare)
         if printed is None or not formulas.is_constant(output[0].bare):
             return None
-        for value in self._wanted:
+        for value in self._told.wanted:
             wanted = formulas.value_of(value.bare)
             if wanted is None or not formulas.is_constant(value.bare):
                 return None
@@ -311,20 +251,15 @@ class Outputs:
         return output[0]
 
 
-def without_warnings(output: str) -> str:
-    return _WARNING.sub("", output + "\n")
-
-
-def _values(texts: Iterable[str]) -> list[Line]:
-    return [line for line in map(Line, texts) if line.tokens]
-
-
 def _keys(lines: list[Line]) -> list[object]:
     return [line.key for line in lines]
 
 
 def _is_alike(value: Line, line: Line) -> bool:
     """Whether a script might print the one in place of the other."""
+    is_prose = re.fullmatch(r"#+ .*|[A-Z][a-z]+( [a-z]+){2,}[.:]?", value.text)
+    if is_prose and any(map(is_number, line.tokens)):
+        return False
     if any(len(value.tokens) == len(reading.tokens) for reading in line.readings):
         return True
     if formulas.are_equal(value.bare, line.bare) is not None:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from compatrix.answers.repro.code import Script
 from compatrix.answers.repro.lines import shortened
-from compatrix.answers.repro.outputs import without_warnings
 from compatrix.answers.repro.symptoms import Error, Symptom, errors_in
+from compatrix.answers.repro.told import without_warnings
 from compatrix.answers.trials import Trial, require_steady
 from compatrix.model.case import Header
 from compatrix.model.outcome import Outcome

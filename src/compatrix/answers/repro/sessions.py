@@ -74,7 +74,7 @@ def _without_prompts(lines: list[str]) -> Session:
         in_text ^= (line.count('"""') + line.count("'''")) % 2 == 1
         goes_on = depth > 0 or in_text or line.endswith("\\")
     code = _python(typed)
-    if printed and _CODE.search(code) and read_script(code):
+    if re.search(r"\w", "".join(printed)) and _CODE.search(code) and read_script(code):
         return Session(code, "\n".join(printed), interactive=True)
     return Session(_python(lines))
 

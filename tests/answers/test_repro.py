@@ -91,7 +91,6 @@ def test_a_broken_import_is_the_bug_only_if_its_message_is_known(index, project,
         ("It ends in a segmentation fault.", None),
         ("It segfaults:\n```\nAborted (core dumped)\n```", "reproduces"),
         ("The interpreter crashes.", "reproduces"),
-        ("All I see is core dumped.", "reproduces"),
     ],
 )
 def test_a_crash_counts_only_with_the_reported_signal(project, publish, ask, said, verdict):

@@ -10,6 +10,7 @@ from compatrix.answers.repro.demands import (
     is_a_regression,
     says_it_raises,
 )
+from compatrix.answers.repro.mismatches import find_mismatch
 from compatrix.answers.repro.outputs import Outputs
 from compatrix.answers.repro.report import readings
 
@@ -180,6 +181,17 @@ def test_what_kind_of_complaint_it_is(said, regression, message):
     assert (is_a_regression(quotes), blames_the_message(quotes)) == (regression, message)
 
 
+def test_a_control_line_decides_nothing():
+    said = "The first gives 3. The second is wrong."
+    assert compared(SCRIPT + said, "3\n2", "3\n2", sure=False) is None
+    said = "The first gives 3, and the second gives 7. It should be 2."
+    assert compared(SCRIPT + said, "3\n7", "4\n7") == "changed"
+
+
+def test_a_call_that_is_called_wrong_is_no_value():
+    assert compared(SCRIPT + "`lib.f()` is wrong. It returns 7.", "7", "7") == "same"
+
+
 def test_a_formula_needs_no_backticks():
     assert compared(SCRIPT + "It returns -pi/2.", "-pi/2", "pi/2") == "fixed"
 
@@ -217,3 +229,21 @@ def test_what_a_report_says_of_exceptions(said, demands, accepts, raises):
     quotes = readings(SCRIPT + said)[0].quotes
     found = (demands_an_error(quotes), accepts_an_error(quotes), says_it_raises(quotes))
     assert found == (demands, accepts, raises)
+
+
+@pytest.mark.parametrize(
+    ("title", "old", "new", "mended"),
+    [
+        ("f is wrong", "close: False", "close: True", True),
+        ("f is wrong", "close: False", "close: False", False),
+        ("f is wrong", "close: True", "close: True", None),
+        ("f is wrong", "False\nFalse", "False\nFalse", None),
+        ("f is slow", "False", "False", None),
+        ("allclose is wrong", "False", "True", None),
+        ("f is wrong, since they should differ", "False", "False", None),
+    ],
+)
+def test_the_scripts_own_comparison_may_be_the_bug(title, old, new, mended):
+    (report,) = readings(title + fenced("import lib", "print(np.allclose(lib.f(), 1))"))
+    finding = find_mismatch(report, old, new)
+    assert (finding and finding.mended) == mended

@@ -43,18 +43,22 @@ VALUE = (
     rf"(?:{_SPAN}|[*$\"']*((?:{_CONSTANT})(?:/\d+)?|{'|'.join(_IN_WORDS)})(?![\w/-]|\*\w|\.\d)"
     rf"|({_ARRAY})|(?P<formula>{_FORMULA}))"
 )
+#: What is called wrong is as often the call as its result.
+_IS_DATA = r"(?=`*(?:[-\[]|\d|nan|inf\b|array\(\[))"
 _VERB = (
     r"return(?:s|ed|ing)?|prints?|gives?|gave|giving|got|gets?|getting|outputs?|yields?|produces?"
     r"|(?:evaluate|simplifie|reduce)[sd] to|results in|actual|obtain(?:s|ed)?|result(?: =|(?=:))"
     r"|(?:output|result|answer|value)(?: of (?:`[^`\n]+`|this))? (?:is|was)|says|comes out as"
-    rf"|(?:wrong|incorrect|unexpected)(?: answer| result| value| output)?|{INSTEAD}"
+    rf"|(?:wrong|incorrect|unexpected)(?: answer| result| value| output)?(?=:? {_IS_DATA})"
+    rf"|{INSTEAD}"
 )
 _CLAIM = re.compile(
     rf"(?i)\b(?:{_VERB})(?: (?:the|an?|this)(?: wrong| incorrect)? (?:answer|result|value|output)"
     rf"(?: of)?| me| just| all)?:?\** +{VALUE}"
 )
 _BLAMED = re.compile(
-    rf"(?i)(?<!\S){VALUE},? (?:which )?is (?:\w+ly )?(?:wrong|incorrect|not (?:correct|right))"
+    rf"(?i)(?<!\S){_IS_DATA}{VALUE},? (?:which )?is (?:\w+ly )?"
+    r"(?:wrong|incorrect|not (?:correct|right))"
 )
 _BARE = re.compile(
     rf"(?m)^(?:[-=]*>+ *|[Tt]his is |is )?((?:{_CONSTANT})(?=[ ,;!(]*$| +[#;<(]|, [A-Za-z])"

@@ -12,6 +12,7 @@ from compatrix.answers.repro.demands import (
 )
 from compatrix.answers.repro.failures import OUTDATED, quoted_failure
 from compatrix.answers.repro.lines import shortened
+from compatrix.answers.repro.mismatches import find_mismatch
 from compatrix.answers.repro.outputs import Finding, Outputs
 from compatrix.answers.repro.plan import Plan
 from compatrix.answers.repro.runs import Run, Seen, is_marked, observe
@@ -109,6 +110,8 @@ def _by_output(comparison: Comparison, plan: Plan) -> Comparison | None:
     if old.seen == Seen.PASSES:
         new_output = new.row.log if new.seen == Seen.PASSES else None
         finding = outputs.find(old.row.log, new_output, sure=plan.stack.is_sure)
+        if finding is None and new_output is not None and not plan.is_edited:
+            finding = find_mismatch(plan.report, old.row.log, new_output)
     elif new.seen == Seen.PASSES:
         finding = outputs.find(new.row.log, None, sure=False)
     else:

@@ -99,11 +99,16 @@ class Outputs:
 
     def _is_plainly_wrong(self, line: Line, output: list[Line]) -> bool:
         """A guessed stack may be healthy, and print what the report shows for comparison."""
-        if self._is_plain(line):
-            return True
         blocks = [block for block in self._told.pasted if block[-1] in self._told.plain]
-        is_rewrapped = any(self._rewrapped(block, output) for block in blocks)
-        return is_rewrapped or self._lacks_the_wanted(line, output)
+        if any(self._rewrapped(block, output) for block in blocks):
+            return True
+        if self._lacks_the_wanted(line, output):
+            return True
+        # A later line that the report does not give may be the one that was wrong for its author.
+        later = [one for one in output[output.index(line) :] if not self._is_label(one)]
+        known = self._told.mentioned + self._told.claims + self._told.right
+        are_known = all(any(self._gives(one, value) for value in known) for one in later)
+        return self._is_plain(line) and are_known
 
     def _lacks_the_wanted(self, line: Line, output: list[Line]) -> bool:
         """Whether the report wants another value in this line's place, and none was printed."""
@@ -151,6 +156,10 @@ class Outputs:
     def _is_wanted(self, line: Line) -> bool:
         return any(self._gives(line, value) for value in self._told.wanted + self._told.right)
 
+    def _is_near_the_wanted(self, line: Line) -> bool:
+        wanted = self._told.wanted
+        return any(formulas.are_equal(line.bare, value.bare, tolerance=1e-9) for value in wanted)
+
     def _is_now_as_wanted(self, change: Change) -> bool:
         for value in self._told.wanted:
             if change.new and change.new.gives(value) and not change.old.gives(value, exactly=True):
@@ -167,6 +176,12 @@ class Outputs:
             return True
         if len(output) == 1 and change.new and self._not_as_wanted([change.new]):
             # It has gone from one wrong value to another.
+            return False
+        stayed = [line for line in output if line not in changed and self._is_plain(line)]
+        today = stayed + [one.new for one in changes if one.new]
+        is_near = any(map(self._is_near_the_wanted, today))
+        if stayed and self._lacks_the_wanted(stayed[-1], today) and not is_near:
+            # The bug may be in a line that has stayed.
             return False
         return change.is_another_value
 

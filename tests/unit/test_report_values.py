@@ -1,5 +1,7 @@
 """Holding what a script printed against the values in its report, with nothing run."""
 
+import re
+
 import pytest
 
 from compatrix.answers.repro import formulas
@@ -74,6 +76,16 @@ def test_a_wrong_value_is_known_as_people_write_it(said, printed):
 )
 def test_another_value_is_not_taken_for_it(said, printed):
     assert compared(SCRIPT + said, printed, printed) is None
+
+
+def test_a_symptom_of_several_lines_is_gone_when_any_of_them_changes():
+    report = readings(SCRIPT + "It prints" + fenced("False", "True"))[0]
+    outputs = Outputs(report.quotes, report.script.source, [])
+    printed = "starting 7\nFalse\nTrue\n"
+    whole = outputs.with_lines_before(outputs.find(printed, printed, sure=True).wrong, printed)
+    logs = (printed, "True\nTrue\n", "False\nFalse\n")
+    assert [log for log in logs if re.search(whole.pattern, log, re.MULTILINE)] == [printed]
+    assert whole.text == "False True"
 
 
 @pytest.mark.parametrize(

@@ -118,6 +118,11 @@ def _by_output(comparison: Comparison, plan: Plan) -> Comparison | None:
         return None
     if finding is None or (old.seen != Seen.PASSES and _may_be_the_warning(comparison, plan)):
         return None
+    if finding.today == finding.wrong:
+        logs = [run.row.log for run in (old, new) if run.seen == Seen.PASSES]
+        whole = outputs.with_lines_before(finding.wrong, logs[0])
+        if all(re.search(whole.pattern, log, re.MULTILINE) for log in logs):
+            finding = replace(finding, wrong=whole, today=whole)
     text = shortened(finding.wrong.text)
     if old.seen == Seen.PASSES:
         old = replace(old, seen=Seen.BUG, cause=f"it prints {text}")

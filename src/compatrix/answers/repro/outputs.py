@@ -118,6 +118,20 @@ class Outputs:
     def changes(self, old_output: str, new_output: str) -> list[Change]:
         return find_changes(self._lines(old_output), self._lines(new_output), exactly=self._exactly)
 
+    def with_lines_before(self, line: Line, output: str) -> Line:
+        """The line, joined to those right before it that the report shows too.
+
+        Where none of them has changed, any may be the bug, and the others its controls.
+        """
+        lines = self._lines(output)
+        if line not in lines:
+            return line
+        end = len(lines) - lines[::-1].index(line)
+        start = end - 1
+        while start > 0 and self._shows(lines[start - 1]):
+            start -= 1
+        return Line(" ".join(one.text for one in lines[start:end]))
+
     def is_as_expected(self, output: str) -> bool:
         """Whether the report gives a wrong output and a right one, and this is the right one."""
         keys = _keys(self._lines(output))

@@ -25,8 +25,10 @@ site=$(mktemp -d)
 trap 'rm -r "$site"' EXIT
 compatrix publish "$site" --out $out
 cp "$site/tables.md" "$site/heatmap.svg" tables/
-for profile in suite-numpy1 suite; do
-  compatrix results -m tables/matrix.yaml --profile $profile --out $out --format jsonl
-done > "$site/suite.jsonl"
-compatrix results "$site/suite.jsonl" --format markdown > tables/suite.md
+for table in suite core; do
+  for profile in $table-numpy1 $table; do
+    compatrix results -m tables/matrix.yaml --profile $profile --out $out --format jsonl
+  done > "$site/$table.jsonl"
+  compatrix results "$site/$table.jsonl" --format markdown > tables/$table.md
+done
 gzip -dc "$site/rows.jsonl.gz" | xz -9 > tables/rows.jsonl.xz

@@ -56,10 +56,18 @@ def alike(row: Row, status: int | None, output: str) -> bool:
         return status < 0 and signal.Signals(-status).name in row["cause"]
     if row["outcome"] == "mismatch":
         return status != 0 and "the outputs differ" in output
-    cause = words(re.sub(r"^(import \S+|exit status \d+): ", "", row["cause"]))
-    # A cause leaves out C++ signatures, so its words must come in order but need not be adjacent.
+    cause = re.sub(r"^(import \S+|exit status \d+): ", "", row["cause"])
+    # A cause may end in a reason that was printed before the error.
+    error, _, reason = cause.rpartition(": ")
+    is_said = says(output, cause) or (says(output, error) and says(output, reason))
+    return status != 0 and is_said
+
+
+def says(output: str, text: str) -> bool:
+    """A cause leaves out C++ signatures, so its words must come in order, but may be apart."""
+    wanted = words(text).split()[:16]
     said = iter(words(output).split())
-    return status != 0 and bool(cause) and all(word in said for word in cause.split()[:16])
+    return bool(wanted) and all(word in said for word in wanted)
 
 
 def repeat(row: Row, work: Path) -> tuple[bool, str]:

@@ -56,9 +56,11 @@ def check_graph() -> None:
 
     np.random.seed(0)
     onnx.save(call("graph"), "model.onnx")
-    for feed in call("inputs"):
+    for number, feed in enumerate(call("inputs")):
         actual = expected = session("model.onnx", "ORT_DISABLE_ALL").run(None, feed)
-        if route == "ort-optimized":
+        if route == "ort-unoptimized" and "expected" in case:
+            expected = list(call("expected"))[number]
+        elif route == "ort-optimized":
             actual = session("model.onnx").run(None, feed)
         elif route.startswith("onnx2torch"):
             import onnx2torch

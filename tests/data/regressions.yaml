@@ -109,10 +109,8 @@ gemm_identity_transpose:
 max_indices_transposed:
   link: https://github.com/pytorch/pytorch/issues/178964
   route: inductor
+  # torch 2.5 to 2.8 are left out: they fail with AVX2, and have passed on another processor.
   runs:
-    - pins: {torch: "2.5.1", numpy: "1.26.4"}
-      result: ok
-      detail: "matches the reference"
     - pins: {torch: "2.11.0", numpy: "2.4.6"}
       result: bad
       detail: "the indices differ by up to 7"

@@ -44,7 +44,7 @@ def _kind(argv: list[str]) -> str:
     if len(argv) < 3:
         raise ValueError("it is starting or has ended")
     if not argv[1].endswith("probe/start.py"):
-        return f"`uv {argv[1]} {argv[2]}`" if Path(argv[0]).name == "uv" else "other programs"
+        return "uv" if Path(argv[0]).name == "uv" else "other programs"
     job = json.loads(Path(argv[2]).read_text())
     step = f"`{Path(job['step']).stem}`"
     return step if "trace" in job else f"{step}, isolated"

@@ -31,4 +31,5 @@ for table in suite core; do
   done > "$site/$table.jsonl"
   compatrix results "$site/$table.jsonl" --format markdown > tables/$table.md
 done
-gzip -dc "$site/rows.jsonl.gz" | xz -9 > tables/rows.jsonl.xz
+# Tracebacks name the clone's folder, which is no part of the result.
+gzip -dc "$site/rows.jsonl.gz" | sed "s|${PWD/#$HOME/\~}/|~/compatrix/|g" | xz -9 > tables/rows.jsonl.xz

@@ -61,6 +61,13 @@ def test_every_page_and_file_says_what_was_not_measured(visit, site):
     assert "Nothing ran on a GPU" in (site / "heatmap.svg").read_text()
 
 
+def test_the_rows_do_not_say_where_the_clone_was(published):
+    clones = set()
+    for row in published:
+        clones.update(re.findall(r'File "([^"]*)/(?:src/compatrix|smoke)/', row.log))
+    assert clones == {"~/compatrix"}
+
+
 def test_the_first_page_is_small(site):
     page = (site / "index.html").read_text()
     files = ["index.html", *re.findall(r"data/[\w.-]+", page)]
@@ -113,8 +120,10 @@ def test_lines_of_a_log_are_found_and_strangers_are_not(visit):
     banner = "A module that was compiled using NumPy 1.x"
     for line in ("_ARRAY_API not found", banner, "Segmentation fault (core dumped)"):
         turn_to(page, f"search?q={quote(line)}")
+        for button in page.get_by_role("button", name="Show more").all():
+            button.click()
         crash = page.locator("#exact .finding", has_text="onnxruntime 1.16.3")
-        expect(crash.locator(".cause")).to_have_text("killed by SIGSEGV")
+        expect(crash.locator(".cause")).to_contain_text(f"killed by SIGSEGV: {banner}")
         moves = {text[1:] for text in page.locator(".moves a").all_text_contents()}
         assert moves - {"torch 2.5.1"} == {"numpy 1.26.4", "onnxruntime 1.19.2"}
     for line in ("ModuleNotFoundError: No module named 'cv2'", "CUDA is not available"):
@@ -141,11 +150,12 @@ def test_a_runtimes_bug_is_not_laid_on_torch(visit):
     expect(page.locator(".versions")).not_to_contain_text("torch")
 
 
-def test_two_torches_differ_in_five_cases_and_the_silent_one_comes_first(visit):
-    page = visit("compare?package=torch&from=2.8.0&to=2.11.0")
+def test_two_torches_are_compared_and_a_silent_change_comes_first(visit):
+    page = visit("compare?package=torch&from=2.2.2&to=2.8.0")
     expect(page.locator("main section").first.locator(".cases")).to_have_text(
         ["max_indices_transposed"]
     )
+    turn_to(page, "compare?package=torch&from=2.8.0&to=2.11.0")
     expect(page.locator("#breaks .cases")).to_have_text(["attention, mlp", "export_default_flip"])
     expect(page.locator("#fixed .cases")).to_have_text(["yolo_head"])
 

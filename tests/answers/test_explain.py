@@ -93,6 +93,7 @@ def test_explain_blames_only_passes_without_which_the_whole_graph_agrees(real_pr
 
 
 @pytest.mark.real
+@pytest.mark.soak
 def test_explain_finds_the_kernel_that_parts_from_the_reference(real_project):
     real_project.write("least.py", MIN)
     found = finding(real_project, "least.py", "--axis", "onnxruntime=1.18.1", *OLD_RUNTIME[2:])

@@ -142,9 +142,8 @@ def test_a_lock_installs_after_its_build_has_gone(toast, one_cell, tmp_path):
     assert (tmp_path / "two/share/toast").read_text() == f"rye {word}\n"
 
 
-@pytest.mark.parametrize(
-    "builder", ["recipe.yaml", pytest.param("meta.yaml", marks=pytest.mark.soak)]
-)
+@pytest.mark.soak
+@pytest.mark.parametrize("builder", ["recipe.yaml", "meta.yaml"])
 def test_every_source_that_can_move_is_in_the_locks_key(toast, one_cell, index, builder):
     repository = toast.path / "repository"
 

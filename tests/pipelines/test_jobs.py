@@ -131,7 +131,7 @@ def generate(project, service):
     project.cli("ci", service, "--install=./tool", "--shards=3", *runners)
 
 
-@pytest.mark.parametrize("service", FILES)
+@pytest.mark.parametrize("service", ["github", pytest.param("azure", marks=pytest.mark.soak)])
 def test_plan_three_shards_and_merge_give_the_verdicts_of_one_run(
     service, project, index, tmp_path
 ):

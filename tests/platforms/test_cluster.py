@@ -134,6 +134,7 @@ def test_two_workers_give_a_single_runs_verdicts_though_one_is_killed(project, c
     assert "0 checks ran" in again.stderr
 
 
+@pytest.mark.soak
 def test_gpu_cells_go_to_the_gpu_and_are_errors_once_it_is_lost(project, cluster, tmp_path):
     gate, program = tmp_path / "gate", project.write("bin/nvidia-smi", "#!/bin/sh\necho Card, 1.0")
     program.chmod(0o755)

@@ -60,6 +60,7 @@ def test_the_portable_paths_reuse_limit_and_clean_up_as_the_usual_ones_do(projec
 
 
 @pytest.mark.real
+@pytest.mark.soak
 def test_emulated_cells_run_as_aarch64_and_what_qemu_may_cause_is_no_finding(real_project):
     project = real_project
     project.write(

@@ -9,6 +9,7 @@ from compatrix.system import machine
 
 pytestmark = [
     pytest.mark.real,
+    pytest.mark.soak,
     pytest.mark.xdist_group("torch"),
     pytest.mark.skipif(
         machine.subdir() != "linux-64", reason="PyPI's torch is for CUDA only there"

@@ -172,6 +172,7 @@ def test_an_export_is_run_on_each_runtime_and_made_once(real_project, write):
     assert "ort_run passed" not in reuse
 
 
+@pytest.mark.soak
 def test_baseline_sees_a_change_that_every_route_shares(real_project, write):
     drift = "x + int(__import__('numpy').__version__[0])"
     write("drifts", drift)

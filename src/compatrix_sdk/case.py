@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import inspect
 import linecache
 import os
 import random
 import sys
 from types import ModuleType
-from typing import Any, Callable
+from typing import Any, Callable, Iterator
 
 from .job import Job, Verdict
 from .outcome import Outcome
@@ -37,7 +38,22 @@ def seed(number: int = 0) -> None:
     if "numpy" in sys.modules:
         sys.modules["numpy"].random.seed(number)
     if "torch" in sys.modules:
-        sys.modules["torch"].manual_seed(number)
+        # torch formats the whole stack once for each kind of GPU, which can cost more than an item.
+        with _empty_tracebacks():
+            sys.modules["torch"].manual_seed(number)
+
+
+@contextlib.contextmanager
+def _empty_tracebacks() -> Iterator[None]:
+    limit = getattr(sys, "tracebacklimit", None)
+    sys.tracebacklimit = 0
+    try:
+        yield
+    finally:
+        if limit is None:
+            del sys.tracebacklimit
+        else:
+            sys.tracebacklimit = limit
 
 
 def call(function: Callable[..., Any], options: dict[str, Any], *arguments: Any) -> Any:

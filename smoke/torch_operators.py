@@ -2,6 +2,7 @@
 # dependencies = ["expecttest", "numpy", "packaging", "pyyaml", "setuptools", "torch"]
 # [tool.compatrix]
 # self-contained = true
+# pickle-items = true
 # tags = ["operators"]
 # routes = ["torch-export", "onnx-torchscript", "onnx-dynamo", "inductor", "inductor-backward"]
 # # An exporter may spell an operator with others that round differently.
@@ -18,13 +19,17 @@ rounding or chance could change its result by more than the tolerance.
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import itertools
+import random
 import re
 import unittest
 import warnings
 from collections.abc import Mapping
+from unittest import mock
 
+import numpy as np
 import torch
 from _calls import recorded
 
@@ -56,7 +61,7 @@ class Samples(Mapping):
 
     def _of(self, name):
         if name not in self._made:
-            with warnings.catch_warnings():
+            with warnings.catch_warnings(), no_call_stack():
                 warnings.simplefilter("ignore")
                 self._made[name] = chosen_samples(name, self._operators[name])
         return self._made[name]
@@ -70,6 +75,17 @@ class Samples(Mapping):
 
     def __len__(self):
         return sum(1 for _ in self)
+
+
+@contextlib.contextmanager
+def no_call_stack():
+    """For each sample torch looks up the running test and notes who seeded it, at great cost."""
+    with mock.patch("inspect.stack", no_frames), mock.patch("traceback.format_stack", no_frames):
+        yield
+
+
+def no_frames(*_, **__):
+    return []
 
 
 def chosen_samples(name, operator):
@@ -108,6 +124,9 @@ def has(result, dtype):
 
 def candidates(operator, dtype):
     """Each sample that eager mode can run, with its result."""
+    # A sample must not depend on which operators were asked for before it.
+    random.seed(0)
+    np.random.seed(0)
     torch.manual_seed(0)
     found = []
     for sample in itertools.islice(operator.sample_inputs("cpu", dtype), MAX_CANDIDATES):

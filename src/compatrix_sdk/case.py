@@ -38,7 +38,7 @@ def seed(number: int = 0) -> None:
     if "numpy" in sys.modules:
         sys.modules["numpy"].random.seed(number)
     if "torch" in sys.modules:
-        # torch formats the whole stack once for each kind of GPU, which can cost more than an item.
+        # torch formats the whole stack once for each kind of GPU, which is most of the cost.
         with _empty_tracebacks():
             sys.modules["torch"].manual_seed(number)
 

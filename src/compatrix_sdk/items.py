@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import pickle
+from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
-from . import case
+from . import case, causes
 from .job import Job, Verdict
 from .outcome import Outcome
 
 MAX_ITEMS = 1_000_000
+_PICKLES = "items.pickle"
 
 
 def names_of(job: Job) -> list[str]:
@@ -22,10 +25,54 @@ def names_of(job: Job) -> list[str]:
 
 def values_of(job: Job) -> Mapping[str, Any]:
     """For looking items up. A Mapping of the case's own is asked only for those that run."""
+    if "pickled_items" in job.data:
+        # A value may be of a class that the case defines.
+        case.load(job)
+        return _Pickled(Path(job.data["pickled_items"], _PICKLES))
     given = _given(job)
     if isinstance(given, Mapping) and not isinstance(given, dict):
         return given
     return _by_name(given)
+
+
+def leave_pickles(job: Job) -> list[str]:
+    """As `names_of`, and hand every value on, so that no later step has to make it."""
+    pickles = {}
+    for name, value in _by_name(_given(job)).items():
+        try:
+            pickles[name] = pickle.dumps(value)
+        except Exception as error:
+            cause = f"pickle-items is set, but {name!r} cannot be pickled: {causes.describe(error)}"
+            raise Verdict(Outcome.BLOCKED, cause) from error
+    (job.handover / _PICKLES).write_bytes(pickle.dumps(pickles))
+    return list(pickles)
+
+
+class _Pickled(Mapping):  # type: ignore[type-arg]
+    """What `leave_pickles` handed on. Only the values that are asked for are built."""
+
+    def __init__(self, file: Path) -> None:
+        try:
+            self._pickles: dict[str, bytes] = pickle.loads(file.read_bytes())
+        except (OSError, EOFError, pickle.UnpicklingError) as error:
+            raise Verdict(Outcome.ERROR, f"the cache has lost the items: {error}") from error
+
+    def __getitem__(self, name: str) -> Any:
+        data = self._pickles[name]
+        try:
+            return pickle.loads(data)
+        except Exception as error:
+            cause = f"pickle-items is set, but it cannot be unpickled: {causes.describe(error)}"
+            raise Verdict(Outcome.BLOCKED, cause) from error
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._pickles
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._pickles)
+
+    def __len__(self) -> int:
+        return len(self._pickles)
 
 
 def _given(job: Job) -> Any:

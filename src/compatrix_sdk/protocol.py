@@ -37,6 +37,7 @@ class JobFile(TypedDict, total=False):
     judged_by_exit: bool
     loads_case: bool
     self_contained: bool
+    pickle_items: bool
     path: str
     source: str
     kind: str
@@ -48,6 +49,8 @@ class JobFile(TypedDict, total=False):
     handover: str
     #: Run only these items. None for a case that has none, and for all of a command's tests.
     items: list[str] | None
+    #: The folder in which the listing left the items' values. Without it, the case is asked.
+    pickled_items: str
     #: Seconds for each item.
     timeout: float
     #: The file that holds what the current item has printed.

@@ -150,3 +150,50 @@ def test_a_name_that_no_item_has_is_no_pass(project):
     project.write("plain.py", "assert True")
     assert "signs has no item named 'c'" in project.cli("run", "signs.py::c", status=2).stderr
     assert "has no items()" in project.cli("run", "plain.py::c", status=2).stderr
+
+
+PICKLED = """\
+# /// script
+# [tool.compatrix]
+# self-contained = true
+# pickle-items = true
+# ///
+import os
+
+class Made:
+    def __init__(self):
+        self.by = os.getpid()
+
+def items():
+    return {"good": Made(), "bad": Made()}
+
+def check(item):
+    assert item.by == os.getpid(), "another process made it"
+"""
+
+
+def test_pickled_items_are_not_made_again_for_the_run_or_its_confirmation(project):
+    project.write("case.py", PICKLED)
+    # Had the second run made its own, it would have passed, and the row would be flaky.
+    rows = project.run("case.py", status=1)
+    assert outcomes(rows) == {"good": "fail", "bad": "fail"}
+    assert "another process made it" in rows.one(case="case::bad")["cause"]
+    project.write("case.py", PICKLED.replace("pickle-items = true", "pickle-items = false"))
+    assert outcomes(project.run("case.py")) == {"good": "pass", "bad": "pass"}
+
+
+def test_an_item_that_pickle_cannot_carry_is_no_incompatibility(project):
+    project.write("case.py", PICKLED.replace('"bad": Made()', '"bad": lambda: 0'))
+    row = project.run("case.py").one(case="case")
+    assert row["outcome"] == "blocked"
+    assert "'bad' cannot be pickled" in row["cause"]
+    unreadable = "class Made:\n    def __setstate__(self, state):\n        1 / 0\n"
+    project.write("case.py", PICKLED.replace("class Made:\n", unreadable))
+    assert outcomes(project.run("case.py")) == {"good": "blocked", "bad": "blocked"}
+
+
+def test_only_a_self_contained_case_may_pickle_its_items(project):
+    project.write("case.py", PICKLED.replace("# self-contained = true\n", ""))
+    error = project.cli("run", "case.py", status=2).stderr
+    assert "case.py:3" in error
+    assert "needs self-contained = true" in error

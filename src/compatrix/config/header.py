@@ -22,7 +22,7 @@ from compatrix.system.files import normalise_spaces, read_text
 DTYPES = ("float16", "bfloat16", "float32", "float64")
 _SCRIPT_KEYS = ("bug-exit-code", "ok-exit-code", "bug-output")
 _KEYS: tuple[str, ...] = ("options", "timeout", "routes", "rtol", "atol", "link", "files", "tags")
-_KEYS += ("self-contained", *_SCRIPT_KEYS)
+_KEYS += ("self-contained", "pickle-items", *_SCRIPT_KEYS)
 
 
 def read_header(text: str, name: str, kind: str) -> Header:
@@ -80,6 +80,9 @@ def _header(data: dict[str, Any], block: list[str], name: str, kind: str) -> Hea
         header = replace(header, options=_options(keys["options"], table["options"]))
     if set(header.bug_exit_codes) & set(header.ok_exit_codes) and not header.bug_output:
         raise keys["ok-exit-code"].error("is also the bug-exit-code, so it cannot tell them apart")
+    if header.pickle_items and not header.self_contained:
+        # No check would be seen to read the files that items() reads, so none would go stale.
+        raise keys["pickle-items"].error("needs self-contained = true")
     return header
 
 
@@ -113,6 +116,8 @@ def _own_fields(keys: Mapping[str, Node], folder: Path, kind: str) -> dict[str, 
             fields["tags"] = node.texts()
         elif key == "self-contained":
             fields["self_contained"] = node.boolean()
+        elif key == "pickle-items":
+            fields["pickle_items"] = node.boolean()
         elif key == "bug-exit-code":
             fields["bug_exit_codes"] = _exit_codes(node)
         elif key == "ok-exit-code":

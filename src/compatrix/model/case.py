@@ -35,6 +35,8 @@ class Header:
     bug_output: str | None = None
     #: The case says that it reads nothing but its packages and its declared files.
     self_contained: bool = False
+    #: Its items' values are made once in a cell, and reach the steps as pickles.
+    pickle_items: bool = False
     #: A command says that several cells may run it in its folder at once.
     parallel: bool = False
 

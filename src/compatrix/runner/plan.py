@@ -41,6 +41,8 @@ class StepCall:
 
     # The plan leaves the rest empty, as it comes from what has run before.
     items: tuple[str, ...] | None = None
+    #: The hash of the folder in which the listing left the items' values, if it did.
+    pickled_items: str | None = None
     #: The hash of the folder that the step before left.
     received: str | None = None
     #: The reference step's hash of what the case computes.

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from compatrix_sdk import Job
-from compatrix_sdk.items import names_of
+from compatrix_sdk.items import leave_pickles, names_of
 
 
 def run(job: Job) -> None:
     job.stage("run")
-    job.tell({"listed": names_of(job)})
+    names = leave_pickles(job) if job.data["pickle_items"] else names_of(job)
+    job.tell({"listed": names})

@@ -46,7 +46,7 @@ class JobRunner:
         self._steps = steps
         self._policy = policy
         self._threads = threads
-        #: What steps in other environments gave, since many cells wait for the same one.
+        #: What the steps gave that many jobs wait for: listings, and those in other environments.
         self._made: dict[str, Results] = {}
         self._making: dict[str, threading.Lock] = {}
 
@@ -55,7 +55,7 @@ class JobRunner:
         assert job.check is not None
         if not job.check.case.has_items:
             return self._run_chunk(job, [], reference)
-        if reference and not job.other_role:
+        if reference and not job.other_role and not job.check.case.header.pickle_items:
             items = [name for name in reference if name != WHOLE]
         else:
             # Another environment gets the same chunks from every cell, and so runs them once.
@@ -63,6 +63,8 @@ class JobRunner:
             if not listing.passed:
                 return {WHOLE: listing}
             items = [name for name in listing.listed if job.check.wants_item(name)]
+            if job.check.case.header.pickle_items:
+                job = _with_pickled_items(job, listing.handover)
         if not items:
             return {WHOLE: Result(Outcome.BLOCKED, "run", "no item has the name that was given")}
         results: Results = {WHOLE: NOTHING_YET}
@@ -80,10 +82,15 @@ class JobRunner:
 
     def _list_items(self, job: Job) -> Result:
         call = replace((*job.elsewhere, *job.calls)[0], step=_LIST_ITEMS)
-        if not job.other_role:
+        assert call.case is not None
+        if not job.other_role and not call.case.header.pickle_items:
             return self.run_call(call)
-        listing = self._run_once(call, {WHOLE: NOTHING_YET})[WHOLE]
-        return listing if listing.passed else blocking.by_other_environment(job.other_role, listing)
+        # What a route adds to the cell is no part of the case's items.
+        key = digest(_LIST_ITEMS.file, call.cell.id, call.case.name, call.options)
+        listing = self._remembered(key, call, {WHOLE: NOTHING_YET})[WHOLE]
+        if job.other_role and not listing.passed:
+            return blocking.by_other_environment(job.other_role, listing)
+        return listing
 
     def _chunks(self, items: list[str]) -> list[list[str]]:
         """Of equal size, and as many for each thread."""
@@ -124,6 +131,9 @@ class JobRunner:
         given = [(name, r.outcome, r.handover, r.fingerprint) for name, r in before.items()]
         case = (call.case.name, call.options, call.rtol, call.atol)
         key = digest(call.step.file, call.cell.id, call.needs, case, given)
+        return self._remembered(key, call, before)
+
+    def _remembered(self, key: str, call: StepCall, before: Results) -> Results:
         with self._making.setdefault(key, threading.Lock()):
             if key not in self._made:
                 self._made[key] = self._run_steps([call], before)
@@ -170,6 +180,14 @@ class JobRunner:
                 results[name] = before.get(name, NOTHING_YET).then(result)
             results[WHOLE] = whole
         return results
+
+
+def _with_pickled_items(job: Job, folder: str | None) -> Job:
+    """A pickle is read only in the environment that listed the items, and so wrote it."""
+    if job.elsewhere:
+        calls = tuple(replace(call, pickled_items=folder) for call in job.elsewhere)
+        return replace(job, elsewhere=calls)
+    return replace(job, calls=tuple(replace(call, pickled_items=folder) for call in job.calls))
 
 
 def fingerprint_of(results: Results | None) -> str | None:

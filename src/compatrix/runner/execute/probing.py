@@ -141,12 +141,15 @@ def _job(call: StepCall, launch: Launch) -> JobFile:
     }
     if call.received:
         job["received"] = str(launch.handovers / call.received)
+    if call.pickled_items:
+        job["pickled_items"] = str(launch.handovers / call.pickled_items)
     if case:
         job["path"] = str(case.path)
         job["source"] = case.source
         job["kind"] = case.kind
         job["argv"] = list(case.argv)
         job["self_contained"] = case.header.self_contained
+        job["pickle_items"] = case.header.pickle_items
         _link_files(case, scratch / "work")
     return job
 

@@ -1,40 +1,71 @@
 """One row as JSON, and back. msgspec checks each value against the types of `Row`."""
 
+import dataclasses
+import functools
 import json
 import math
+import operator
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
 from compatrix.model.row import SCHEMA, Row
+from compatrix.results.row_values import Values, row_of, values_of
 
-T = TypeVar("T")
+#: Most of a row's text and memory, and the same in many rows. So each is decoded once, and shared.
+_SHARED = ("axes", "packages", "builds", "made_with", "other_packages")
+#: Only a `Row` that is made in Python has a default for these.
+_ALWAYS_WRITTEN = ("schema", "time")
 
 
 class BadRow(ValueError):
     """The text is no row. The caller adds the place."""
 
 
-class Head(msgspec.Struct, gc=False):
-    """What files a row without decoding the rest. Only a `Row` made in Python has defaults."""
+def _struct_like_row(raw: tuple[str, ...] = ()) -> Any:
+    """msgspec handles a struct twice as fast as a dataclass. The `raw` fields stay JSON."""
+    fields: list[Any] = []
+    for field in dataclasses.fields(Row):
+        kind: Any = msgspec.Raw if field.name in raw else field.type
+        default = _default_of(field)
+        if default is dataclasses.MISSING:
+            fields.append((field.name, kind))
+        elif field.name in raw:
+            fields.append((field.name, kind, msgspec.Raw(json.dumps(default))))
+        else:
+            fields.append((field.name, kind, default))
+    return msgspec.defstruct("Row", fields, kw_only=True, gc=False)
 
-    schema: int
-    time: str
-    cell: str
-    case: str | None = None
-    case_hash: str | None = None
-    #: Still JSON; empty where it is not known.
-    packages: msgspec.Raw = msgspec.Raw()
+
+def _default_of(field: dataclasses.Field[Any]) -> Any:
+    if field.name in _ALWAYS_WRITTEN:
+        return dataclasses.MISSING
+    if field.default_factory is not dataclasses.MISSING:
+        return field.default_factory()
+    # JSON has no tuples, and a field that is left out must equal one that is written empty.
+    return [] if field.default == () else field.default
 
 
+def _struct_without_defaults() -> Any:
+    """It takes a row's values in their order, and is written without the ones that go unsaid."""
+    fields = []
+    for field in dataclasses.fields(Row):
+        default = _default_of(field)
+        fields.append((field.name, Any, None if default is dataclasses.MISSING else default))
+    return msgspec.defstruct("Row", fields, omit_defaults=True, gc=False)
+
+
+_Whole = _struct_like_row()
+_Brief = _struct_without_defaults()
 _encode = msgspec.json.Encoder().encode
-_decode_row = msgspec.json.Decoder(Row).decode
-_decode_head = msgspec.json.Decoder(Head).decode
+_decode_but_shared = msgspec.json.Decoder(_struct_like_row(raw=_SHARED)).decode
+_shared_fields = operator.attrgetter(*_SHARED)
+_SharedTypes: Any = tuple[*(Row.__annotations__[name] for name in _SHARED)]  # type: ignore[misc]
 
 
 def encode(row: Any) -> bytes:
-    """A `Row`, or a struct with some of its fields, as ASCII."""
+    """A `Row`, or a struct with its fields, as ASCII."""
     if _finite(row.options) and _finite(row.metrics):
         try:
             data = _encode(row)
@@ -49,6 +80,13 @@ def encode(row: Any) -> bytes:
     return json.dumps(values).encode()
 
 
+def encode_body(row: Row) -> bytes:
+    """For the store: without its packages and log, which are kept apart, and its empty fields."""
+    body = _Brief(*values_of(row))
+    body.packages, body.builds, body.other_packages, body.log = {}, {}, {}, ""
+    return encode(body)
+
+
 def _finite(values: Mapping[str, Any]) -> bool:
     for value in values.values():
         if isinstance(value, float) and not math.isfinite(value):
@@ -57,21 +95,23 @@ def _finite(values: Mapping[str, Any]) -> bool:
 
 
 def decode(data: bytes) -> Row:
-    try:
-        return _decode_row(data)
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
-        return _convert(_loosely(data), Row)
+    return row_of(decode_values(data))
 
 
-def decode_head(data: bytes) -> Head:
+def decode_values(data: bytes) -> Values:
     try:
-        head = _decode_head(data)
+        row = _decode_but_shared(data)
+        shared = _decode_shared(b",".join(_shared_fields(row)))
+        row.axes, row.packages, row.builds, row.made_with, row.other_packages = shared
     except (msgspec.DecodeError, UnicodeError, RecursionError):
-        values = _loosely(data)
-        values.pop("packages", None)
-        head = _convert(values, Head)
-    _refuse_newer(head.schema)
-    return head
+        row = _convert(_loosely(data))
+    _refuse_newer(row.schema)
+    return msgspec.structs.astuple(row)
+
+
+@functools.lru_cache(maxsize=256)
+def _decode_shared(texts: bytes) -> Any:
+    return msgspec.json.decode(b"[%b]" % texts, type=_SharedTypes)
 
 
 def _loosely(data: bytes) -> dict[str, Any]:
@@ -94,9 +134,9 @@ def _loosely(data: bytes) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
 
 
-def _convert(values: dict[str, Any], kind: type[T]) -> T:
+def _convert(values: dict[str, Any]) -> Any:
     try:
-        return msgspec.convert(values, kind)
+        return msgspec.convert(values, _Whole)
     except msgspec.ValidationError as error:
         raise BadRow(f"not a row: {error}") from None
 

@@ -1,7 +1,7 @@
 """What changed between two sets of rows."""
 
 import functools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -139,26 +139,24 @@ def changes_between(
     dropped, added = sorted(old_cells - new_cells), sorted(new_cells - old_cells)
     retired: dict[str, Axes] = {}
     for cell in sorted(old_cells & new_cells):
-        rows = after.rows_in(cell, logs=False)
-        if staleness and (added or any(row.made_with for row in rows)):
-            rows = [staleness.mark(row) for row in rows]
-        yield from _in_cell(before.rows_in(cell, logs=False), rows)
-        if all(row.out_of_date == Outdated.CELL_REMOVED for row in rows):
-            retired[cell] = rows[0].axes
+        rows = after.rows_by_check(cell)
+        if staleness and (added or any(key.made_with for key in rows)):
+            rows = {key: staleness.mark(row) for key, row in rows.items()}
+        yield from _in_cell(before.rows_by_check(cell), rows)
+        if all(row.out_of_date == Outdated.CELL_REMOVED for row in rows.values()):
+            retired[cell] = after.axes_of(cell)
     replaces: dict[str, str] = {}
     if added and (retired or dropped):
         retired.update({cell: before.axes_of(cell) for cell in dropped})
         replaces = predecessors(retired, {cell: after.axes_of(cell) for cell in added})
     for cell in added:
-        earlier = before.rows_in(replaces[cell], logs=False) if cell in replaces else []
-        yield from _in_cell(earlier, after.rows_in(cell, logs=False))
+        earlier = before.rows_by_check(replaces[cell]) if cell in replaces else {}
+        yield from _in_cell(earlier, after.rows_by_check(cell))
     for cell in sorted(set(dropped) - set(replaces.values())):
-        yield from _in_cell(before.rows_in(cell, logs=False), [])
+        yield from _in_cell(before.rows_by_check(cell), {})
 
 
-def _in_cell(before: Sequence[Row], after: Sequence[Row]) -> Iterator[Change]:
-    old = {row.check: row for row in before}
-    new = {row.check: row for row in after}
+def _in_cell(old: Mapping[CheckKey, Row], new: Mapping[CheckKey, Row]) -> Iterator[Change]:
     makers = _replaced_makers(old, new)
     # A check that dies as a whole has a row of another key than its items had.
     passed: dict[CheckKey, Row] = {}

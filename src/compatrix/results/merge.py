@@ -46,10 +46,8 @@ def merge_cell(rows: Sequence[Row]) -> dict[CheckKey, Row]:
     """`merge` for the rows of one cell, in the order of their keys."""
     keys = [row.check for row in rows]
     wholes = [key.whole for key in keys]
-    if keys == wholes and len(set(keys)) == len(keys):
-        # No items, and one run of each check.
-        best = dict(zip(keys, rows, strict=True))
-    else:
+    best = dict(zip(keys, rows, strict=True))
+    if len(best) < len(rows) or not (keys == wholes or _is_one_run_each(keys, wholes, rows)):
         runs: dict[CheckKey, list[tuple[CheckKey, Row]]] = defaultdict(list)
         for whole, key, row in zip(wholes, keys, rows, strict=True):
             runs[whole].append((key, row))
@@ -57,6 +55,14 @@ def merge_cell(rows: Sequence[Row]) -> dict[CheckKey, Row]:
         for whole, group in runs.items():
             best.update(_merge_check(whole, group))
     return {key: best[key] for key in sorted(best)}
+
+
+def _is_one_run_each(keys: list[CheckKey], wholes: list[CheckKey], rows: Sequence[Row]) -> bool:
+    """Whether each check has one row, or else items alone, of one case in one environment."""
+    runs = set()
+    for key, whole, row in zip(keys, wholes, rows, strict=True):
+        runs.add((whole, key.case == whole.case, row.lock, row.case_hash))
+    return len(runs) == len({run[0] for run in runs})
 
 
 def _merge_check(whole: CheckKey, runs: list[tuple[CheckKey, Row]]) -> dict[CheckKey, Row]:

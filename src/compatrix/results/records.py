@@ -3,16 +3,13 @@
 import functools
 import hashlib
 import json
-import operator
 import sqlite3
 import zlib
 from collections.abc import Mapping
 from typing import Any
 
-import msgspec
-
 from compatrix.model.keys import CheckKey
-from compatrix.model.row import FIELDS, Row
+from compatrix.model.row import Row
 from compatrix.results import codec
 
 #: The files outside its environment that a check read, each with its hash. None says that the
@@ -20,7 +17,8 @@ from compatrix.results import codec
 Reads = Mapping[str, str] | None
 
 #: `key` and `whole` are the keys of the row and of its whole check. `stack` is a number in
-#: `shared`, and so is `log` unless it is short. `body` is the other fields, as JSON.
+#: `shared`, and so is `log` unless it is short. `body` is the other fields, as JSON, from which
+#: those that have their default may be missing.
 ROW_TABLES = (
     "CREATE TABLE rows (id INTEGER PRIMARY KEY, latest INTEGER, cell TEXT, key TEXT, whole TEXT, "
     "time TEXT, case_hash TEXT, reads TEXT, stack INTEGER, body BLOB, log)",
@@ -36,12 +34,6 @@ INSERT = "INSERT INTO rows VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 _SHORT_LOG = 1024
 _STACKS_KEPT = 256
 _COMPRESS_ABOVE = 4096
-# Large, and the same in most rows of a cell, so they are stored and decoded once.
-_STACK = ("packages", "builds", "other_packages")
-_BODY = tuple(name for name in FIELDS if name not in (*_STACK, "log"))
-_Body: Any = msgspec.defstruct("_Body", _BODY, gc=False)
-_body_values = operator.attrgetter(*_BODY)
-_stack_values = operator.attrgetter(*_STACK)
 
 
 def key_text(key: CheckKey) -> str:
@@ -51,10 +43,6 @@ def key_text(key: CheckKey) -> str:
 def case_in(text: str) -> str:
     """The case of a `key_text`."""
     return text.rsplit("\n", len(CheckKey._fields) - 1)[0]
-
-
-def body_of(row: Row) -> bytes:
-    return codec.encode(_Body(*_body_values(row)))
 
 
 class Records:
@@ -82,7 +70,7 @@ class Records:
             row.case_hash,
             "null" if reads is None else json.dumps(reads),
             self._save_stack(row),
-            body_of(row),
+            codec.encode_body(row),
             row.log if len(row.log) <= _SHORT_LOG else self._share(row.log),
         )
 
@@ -99,9 +87,10 @@ class Records:
         return found[0] if isinstance(found[0], str) else zlib.decompress(found[0]).decode()
 
     def _save_stack(self, row: Row) -> int:
-        stack = _stack_values(row)
+        """These are large, and the same in most rows of a cell, so they are stored once."""
+        stack = packages, builds, others = row.packages, row.builds, row.other_packages
         # Empty mappings are all alike, though rows do not share them.
-        ids = tuple([id(mapping) if mapping else 0 for mapping in stack])
+        ids = (id(packages or None), id(builds or None), id(others or None))
         if ids not in self._saved_stacks:
             if len(self._saved_stacks) == _STACKS_KEPT:
                 self._saved_stacks.clear()

@@ -1,19 +1,23 @@
 """The rows of files and stores, one cell at a time, so that a million need little memory."""
 
 import contextlib
-import tempfile
-from array import array
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+import operator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import IO, Protocol
+from typing import Protocol
 
-from compatrix.model.keys import case_of
-from compatrix.model.row import Row
+from compatrix.model.keys import CheckKey, case_of
+from compatrix.model.row import FIELDS, Row
 from compatrix.results import jsonl
 from compatrix.results.merge import merge_cell
+from compatrix.results.row_values import Values
+from compatrix.results.shelf import Shelf
 from compatrix.results.staleness import Staleness
 from compatrix.results.store import CaseTimes, Store
+
+_BLOCK_BYTES = 2**20
+_CELL = FIELDS.index("cell")
+_case_and_time = operator.itemgetter(*map(FIELDS.index, ("case", "case_hash", "time")))
 
 
 class RowSet(Protocol):
@@ -28,64 +32,32 @@ class RowSet(Protocol):
     def case_times(self) -> CaseTimes: ...
 
 
-class Spool:
-    """JSONL files, whose lines come in any order, copied to a temporary file and indexed."""
+class Spool(Shelf):
+    """JSONL files, whose lines come in any order, sorted by cell onto a shelf."""
 
-    def __init__(self, copy: IO[bytes]) -> None:
-        self._copy = copy
-        self._paths: list[Path] = []
-        # A block is lines that follow one another and have one cell and the same packages. Each
-        # has four numbers: its file, its first line there, its offset in the copy, and its length.
-        self._blocks: dict[str, array[int]] = defaultdict(lambda: array("Q"))
+    def __init__(self) -> None:
+        super().__init__()
         self._times: CaseTimes = {}
 
-    def add(self, path: Path) -> None:
-        file = len(self._paths)
-        self._paths.append(path)
-        cell, packages, next_number = "", b"", 0
-        blocks = array("Q")
-        for number, line, head in jsonl.scan(path):
-            its_packages = bytes(head.packages)
-            if packages and (head.cell, its_packages, number) == (cell, packages, next_number):
-                blocks[-1] += 1
-                # The packages are most of a line, so the copy has them once for each block.
-                before, name, rest = line.partition(b'"packages": ')
-                if rest.startswith(packages):
-                    line = b"".join((before, name, b"{}", rest[len(packages) :]))
-            else:
-                cell, packages = head.cell, its_packages
-                blocks = self._blocks[cell]
-                blocks.extend((file, number, self._copy.tell(), 1))
-            next_number = number + 1
-            self._copy.write(line if line.endswith(b"\n") else line + b"\n")
-            if head.case_hash:
-                key = (case_of(head.case), head.case_hash)
-                if head.time >= self._times.get(key, ""):
-                    self._times[key] = head.time
+    def add_file(self, path: Path) -> None:
+        block: list[Values] = []
+        size = 0
+        for values, length in jsonl.scan(path):
+            if block and (values[_CELL] != block[0][_CELL] or size > _BLOCK_BYTES):
+                self._add_block(block)
+                block, size = [], 0
+            block.append(values)
+            size += length
+        if block:
+            self._add_block(block)
 
-    def cell_ids(self) -> list[str]:
-        return list(self._blocks)
-
-    def rows_in(self, cell: str, *, logs: bool = True) -> list[Row]:
-        return list(self._read(cell, logs))
-
-    def first_in(self, cell: str) -> Row | None:
-        return next(self._read(cell, logs=False), None)
-
-    def _read(self, cell: str, logs: bool) -> Iterator[Row]:
-        row = None
-        numbers = iter(self._blocks.get(cell, ()))
-        for file, first, offset, length in zip(numbers, numbers, numbers, numbers, strict=True):
-            path = self._paths[file]
-            self._copy.seek(offset)
-            for number in range(first, first + length):
-                row = jsonl.parse(self._copy.readline(), path, number, row)
-                if number == first:
-                    packages = row.packages
-                row.packages = packages
-                if not logs:
-                    row.log = ""
-                yield row
+    def _add_block(self, block: Sequence[Values]) -> None:
+        self.add_packed(block[0][_CELL], block)
+        for case, case_hash, time in map(_case_and_time, block):
+            if case_hash:
+                key = (case_of(case), case_hash)
+                if time >= self._times.get(key, ""):
+                    self._times[key] = time
 
     def case_times(self) -> CaseTimes:
         return self._times
@@ -96,6 +68,7 @@ class Union:
 
     def __init__(self, parts: Iterable[RowSet]) -> None:
         self._parts = list(parts)
+        self._is_merged = len(self._parts) == 1 and isinstance(self._parts[0], Store)
 
     def cell_ids(self) -> list[str]:
         return sorted({cell for part in self._parts for cell in part.cell_ids()})
@@ -109,9 +82,12 @@ class Union:
 
     def rows_in(self, cell: str, *, logs: bool = True) -> list[Row]:
         rows = self.every_run_in(cell, logs=logs)
-        if len(self._parts) == 1 and isinstance(self._parts[0], Store):
-            return rows
-        return list(merge_cell(rows).values())
+        return rows if self._is_merged else list(merge_cell(rows).values())
+
+    def rows_by_check(self, cell: str) -> dict[CheckKey, Row]:
+        """As `rows_in`, without their logs."""
+        rows = self.every_run_in(cell, logs=False)
+        return {row.check: row for row in rows} if self._is_merged else merge_cell(rows)
 
     def first_in(self, cell: str) -> Row | None:
         for part in self._parts:
@@ -143,9 +119,9 @@ def opened(paths: Iterable[Path]) -> Iterator[Union]:
                 parts.append(stack.enter_context(Store(path, create=False)))
                 continue
             if spool is None:
-                spool = Spool(stack.enter_context(tempfile.TemporaryFile(buffering=2**16)))
+                spool = stack.enter_context(Spool())
                 parts.append(spool)
-            spool.add(path)
+            spool.add_file(path)
         yield Union(parts)
 
 

@@ -15,7 +15,7 @@ from typing import Any
 from compatrix.errors import InputError, MachineError
 from compatrix.model.keys import CheckKey
 from compatrix.model.row import Row
-from compatrix.results import records
+from compatrix.results import codec, records
 from compatrix.results.codec import BadRow
 from compatrix.results.migration import from_store_1
 from compatrix.results.records import Reads as Reads
@@ -113,7 +113,7 @@ class Store:
                 stored = self._records.unpack(stack, body, "")
                 stored.known, stored.link = row.known, row.link
                 update = "UPDATE rows SET body = ? WHERE id = ?"
-                self._db.execute(update, (records.body_of(stored), number))
+                self._db.execute(update, (codec.encode_body(stored), number))
 
     def rows(
         self, cells: Collection[str] | None = None, *, logs: bool = True, history: bool = False
@@ -241,6 +241,8 @@ class Store:
         return int(self._db.execute("PRAGMA user_version").fetchone()[0])
 
     def _create_tables(self) -> None:
+        # With SQLite's own size, writing pages takes a quarter of a large merge.
+        self._db.execute("PRAGMA page_size = 32768")
         # Switching the journal does not wait for another run that is doing the same.
         for _ in range(100):
             with contextlib.suppress(sqlite3.OperationalError):

@@ -93,8 +93,9 @@ class Grid:
     def _tally(self, column: _Column, rows: Sequence[Row]) -> None:
         alike: dict[tuple[object, ...], list[Row]] = defaultdict(list)
         for row in rows:
-            maker = row.check.made_with
-            key = (row.route, row.outcome, row.known, row.out_of_date, row.blocked_by, maker)
+            # Rows share their mappings, so the id of one is a quick stand-in for it.
+            made = id(row.made_with)
+            key = (row.route, row.outcome, row.known, row.out_of_date, row.blocked_by, made)
             alike[key].append(row)
         for group in alike.values():
             row, count = group[0], len(group)

@@ -3,8 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+import msgspec
+
 from compatrix.model.row import Row
 from compatrix.publish.site.commands import cell_flags, install_commands
+from compatrix.publish.site.long_json import Array
 from compatrix.publish.site.numbering import JsonNumbering, Numbering
 
 ROWS_PER_FILE = 500
@@ -38,8 +41,8 @@ def _file(rows: Sequence[Row], values: Mapping[str, str]) -> dict[str, Any]:
         own["log"] = texts.number(_shortened(row.log))
         own["command"] = texts.number(row.command)
         own["setting"] = setting_numbers[key]
-        packed.append(own)
-    return {"rows": packed, "settings": settings.array, "texts": list(texts)}
+        packed.append(msgspec.json.encode(own).decode())
+    return {"rows": Array(packed), "settings": settings.array, "texts": list(texts)}
 
 
 def _setting(row: Row, values: Mapping[str, str]) -> dict[str, Any]:

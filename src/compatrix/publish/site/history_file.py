@@ -16,6 +16,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import IO, Any
 
+import msgspec
+
 from compatrix.model.outcome import Outcome
 from compatrix.model.row import Row
 from compatrix.publish.site import long_json
@@ -83,7 +85,7 @@ class Writer:
                     numbers[key] = self._shared.number(mapping)
                 values.append(numbers[key])
             packed.append(values)
-        return json.dumps(packed)[1:-1]
+        return msgspec.json.encode(packed).decode()[1:-1]
 
 
 class _StoredRows(Shelf):

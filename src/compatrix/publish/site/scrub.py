@@ -1,7 +1,6 @@
 """Taking what is private out of rows before they are published."""
 
 import functools
-import operator
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from compatrix.model.row import FIELDS, Row
+from compatrix.results.row_values import values_of
 from compatrix.system.redact import printable, without_credentials
 
 # A web address comes first, so that a /home/ in it is matched as the address and kept.
@@ -19,7 +19,6 @@ _HOMES = (
     r"|[A-Za-z]:\\+Users\\+[^\\\n'\"]+"
     r"|(?:(?<![\w.~-])|(?<=-[IL]))(?:{own})(?![\w.-])"
 )
-_field_values = operator.attrgetter(*FIELDS)
 
 
 def text_scrubber() -> Callable[[str], str]:
@@ -47,7 +46,7 @@ def scrubbed(rows: Sequence[Row]) -> list[Row]:
     clean = _Cleaner().clean
     changes: dict[int, dict[str, Any]] = defaultdict(dict)
     # Field by field, since the rows of a cell have few distinct values in most.
-    columns = zip(*map(_field_values, rows), strict=True)
+    columns = zip(*map(values_of, rows), strict=True)
     for name, column in zip(FIELDS, columns, strict=False):
         if all(clean(value) == value for value in _distinct(column)):
             continue

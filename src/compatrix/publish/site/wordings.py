@@ -31,7 +31,7 @@ class Wordings:
 
     def add(self, rows: Sequence[Row]) -> None:
         of_log: dict[str, list[int]] = {}
-        passing_logs = set()
+        passing_lines = set()
         for position, row in enumerate(rows, self._position):
             if row.outcome in _SEARCHED:
                 if row.log not in of_log:
@@ -42,10 +42,9 @@ class Wordings:
                 numbers = [position, cause, *of_log[row.log]]
                 self._rows.append(json.dumps(numbers, separators=COMPACT))
             elif row.log and row.outcome == Outcome.PASS and row.route != ENV:
-                passing_logs.add(row.log)
+                passing_lines.update(row.log.split("\n"))
         self._position += len(rows)
-        for log in passing_logs:
-            self._printed_by_passes.update(_messages(log))
+        self._printed_by_passes.update(_messages("\n".join(passing_lines)))
 
     def members(self) -> dict[str, Any]:
         """`rows` holds a row's position in the full table, then its cause's line and its log's."""

@@ -125,6 +125,11 @@ def test_checks_that_ran_nowhere_fold_into_a_line():
     assert any(line.startswith("In every cell not-run: gpu0 (script), ") for line in shown)
 
 
+def test_some_items_that_ran_nowhere_are_not_taken_for_their_whole_case():
+    rows = [row("1", f"unit::test_{n}", "not-run" if n < 3 else "pass") for n in range(50)]
+    assert "In every cell not-run: 3 checks of unit." in lines(rows)
+
+
 @pytest.mark.parametrize("cells", [2, 30])
 def test_failures_only(cells):
     rows = [row(f"1.{n}", case) for n in range(cells) for case in ("fine", "idle")]

@@ -61,8 +61,12 @@ def _urgency(line: Line) -> int:
 def _idle_remark(lines: Sequence[Line]) -> str:
     words = sorted({word for line in lines for word in line.words if word})
     names: dict[str, None] = {}
+    items = Counter(line.case for line in lines if _is_item(line))
     for line in lines:
-        names[line.case if _is_item(line) else f"{line.label} ({line.route})"] = None
+        if _is_item(line):
+            names[f"{plural(items[line.case], 'check')} of {line.case}"] = None
+        else:
+            names[f"{line.label} ({line.route})"] = None
     return f"In every cell {' or '.join(words)}: {some(names)}."
 
 

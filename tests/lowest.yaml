@@ -23,4 +23,4 @@ packages: ["..[dask]"]
 cases:
   - name: tests
     run: [pytest, ., -m, not real and not soak, --numprocesses=2]
-    dependencies: [check-jsonschema, hypothesis, jsonschema, nox, playwright, pytest-xdist]
+    dependencies: [check-jsonschema, hypothesis, jsonschema, nox, playwright, pytest-xdist, trustme]

@@ -139,11 +139,12 @@ def changes_between(
     dropped, added = sorted(old_cells - new_cells), sorted(new_cells - old_cells)
     retired: dict[str, Axes] = {}
     for cell in sorted(old_cells & new_cells):
-        rows = after.rows_by_check(cell)
-        if staleness and (added or any(key.made_with for key in rows)):
-            rows = {key: staleness.mark(row) for key, row in rows.items()}
-        yield from _in_cell(before.rows_by_check(cell), rows)
-        if all(row.out_of_date == Outdated.CELL_REMOVED for row in rows.values()):
+        old, new = before.rows_by_check(cell), after.rows_by_check(cell)
+        # What has left the matrix matters only where something has come to take its place.
+        if staleness and (added or _has_new_maker(old, new)):
+            new = {key: staleness.mark(row) for key, row in new.items()}
+        yield from _in_cell(old, new)
+        if all(row.out_of_date == Outdated.CELL_REMOVED for row in new.values()):
             retired[cell] = after.axes_of(cell)
     replaces: dict[str, str] = {}
     if added and (retired or dropped):
@@ -157,7 +158,7 @@ def changes_between(
 
 
 def _in_cell(old: Mapping[CheckKey, Row], new: Mapping[CheckKey, Row]) -> Iterator[Change]:
-    makers = _replaced_makers(old, new)
+    makers = _replaced_makers(old, new) if _has_new_maker(old, new) else {}
     # A check that dies as a whole has a row of another key than its items had.
     passed: dict[CheckKey, Row] = {}
     if old.keys() != new.keys():
@@ -178,6 +179,10 @@ def _in_cell(old: Mapping[CheckKey, Row], new: Mapping[CheckKey, Row]) -> Iterat
             yield Change("lost", row, None)
 
 
+def _has_new_maker(old: Iterable[CheckKey], new: Iterable[CheckKey]) -> bool:
+    return not {key.made_with for key in new} <= {key.made_with for key in old}
+
+
 def _replaced_makers(old: Mapping[CheckKey, Row], new: Mapping[CheckKey, Row]) -> dict[str, str]:
     before = {key.made_with: row.made_with for key, row in old.items() if row.made_with}
     after = {}
@@ -196,12 +201,14 @@ def _has_verdict(row: Row) -> bool:
 def _kind(old: Row | None, new: Row) -> str | None:
     if old is None:
         return None if new.outcome in NO_VERDICT else "new"
+    if old.outcome == new.outcome and old.cause == new.cause:
+        return None
     if not _has_verdict(new):
         return "lost" if _has_verdict(old) else None
     if not _has_verdict(old):
         return "new"
     if old.outcome == new.outcome:
-        if old.cause == new.cause or not new.failed or new.outcome == Outcome.FLAKY:
+        if not new.failed or new.outcome == Outcome.FLAKY:
             return None
         return None if _signature(old.cause) == _signature(new.cause) else "changed"
     # One run of a flaky check proves neither a fix nor a regression.

@@ -40,6 +40,12 @@ def key_text(key: CheckKey) -> str:
     return "\n".join(key)
 
 
+@functools.lru_cache(maxsize=2**15)
+def _key_texts(key: CheckKey) -> tuple[str, str]:
+    """Its own and its whole check's. Every cell has much the same checks."""
+    return key_text(key), key_text(key.whole)
+
+
 def case_in(text: str) -> str:
     """The case of a `key_text`."""
     return text.rsplit("\n", len(CheckKey._fields) - 1)[0]
@@ -64,8 +70,7 @@ class Records:
         return (
             int(latest),
             row.cell,
-            key_text(key),
-            key_text(key.whole),
+            *_key_texts(key),
             row.time,
             row.case_hash,
             "null" if reads is None else json.dumps(reads),

@@ -132,3 +132,43 @@ def test_openvino_serves_a_model_without_torch(real_project):
     assert rows.one(case="good")["outcome"] == "pass"
     assert rows.one(case="bad")["outcome"] == "mismatch"
     assert "torch" not in rows.one(case="good")["packages"]
+
+
+ODD_GRADIENTS = """
+import torch
+
+CALLS = {
+    "zero": (torch.sgn, torch.randn(3)),
+    "empty": (lambda x: torch.nn.functional.pad(x, (1, 1), value=1.0), torch.ones(0)),
+    "lost": (lambda x: torch.linalg.vector_norm(x, ord=0), torch.tensor(2.0)),
+}
+
+class Call(torch.nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.function = function
+
+    def forward(self, x):
+        return self.function(x)
+
+def items():
+    return CALLS
+
+def model(item):
+    return Call(item[0])
+
+def inputs(item):
+    yield (item[1],)
+"""
+
+
+def test_only_what_the_compiler_does_to_a_gradient_is_its_failure(real_project):
+    real_project.write("odd.py", ODD_GRADIENTS)
+    route = ("--route", "inductor-backward")
+    rows = real_project.run("odd.py", "--axis", "torch=2.11.0", *NUMPY, *route, "-j1", status=1)
+    found = {row["case"]: row for row in rows.where(route="inductor-backward")}
+    assert found["odd::zero"]["outcome"] == "pass"
+    assert found["odd::empty"]["outcome"] == "blocked"
+    assert "in eager mode every gradient is empty" in found["odd::empty"]["cause"]
+    assert found["odd::lost"]["outcome"] == "fail"
+    assert "backward() raises" in found["odd::lost"]["cause"]

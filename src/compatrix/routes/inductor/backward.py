@@ -32,7 +32,17 @@ def check(job: Job, backend: str) -> None:
         return [_gradients(model, compiled, given) for given in subject.inputs]
 
     job.compared_with("eager mode's gradients")
-    compare.agree(job, expected, compiling.compiled(job, model, use, backend))
+    actual = compiling.compiled(job, model, use, backend)
+    job.stage("match")
+    if any(want.leaves and not got.leaves for want, got in zip(expected, actual)):
+        raise Verdict(Outcome.FAIL, "no compiled output requires a gradient, so backward() raises")
+    compare.conclude(job, compare.compared(job, expected, actual))
+    try:
+        compare.require_evidence(expected)
+    except Verdict as verdict:
+        # The reference route has not seen them, and they are no fault of the compiler.
+        cause = str(verdict).replace("every output", "in eager mode every gradient")
+        raise Verdict(Outcome.BLOCKED, cause) from None
 
 
 def _gradients(model: Any, function: Any, given: Any) -> values.Value:
@@ -61,6 +71,7 @@ def _gradients(model: Any, function: Any, given: Any) -> values.Value:
     found = torch.autograd.grad(sum(terms), list(sources.values()), allow_unused=True)
     leaves = []
     for (name, source), gradient in zip(sources.items(), found):
-        dense = torch.zeros_like(source) if gradient is None else gradient
+        # A gradient that is always zero may have no storage until it is cloned.
+        dense = torch.zeros_like(source) if gradient is None else gradient.clone()
         leaves.append(values.leaf(dense, f"the gradient of {name}"))
     return values.Value(None, leaves)

@@ -151,3 +151,9 @@ def test_the_example_installs_and_runs(real_project):
     row = rows.one(route="onnxslim", outcome="pass", witness="the original graph")
     assert "onnxslim" in row["packages"]
     assert "nodes_removed" in row["metrics"]
+
+
+def test_the_files_of_many_items_do_not_outlive_their_run(plugged, tmp_path):
+    plugged.write("case.py", "def items():\n    return {'a': lambda: None, 'b': lambda: None}")
+    assert len(plugged.run("--route", "counted", "-j1").where(route="counted")) == 2
+    assert not list(tmp_path.glob("cache/*/exports/*"))

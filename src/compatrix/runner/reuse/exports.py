@@ -16,6 +16,9 @@ _KEPT_BYTES = 4 * 2**30
 
 def note_latest(call: StepCall, lock: Lock, handover: str) -> None:
     """This folder replaces what the same step made of the same case before its last edit."""
+    if call.items and len(call.items) > 1:
+        # No item is reused, and every later run would have to measure their thousands of files.
+        return
     case = call.case.path if call.case else None
     name = digest(call.step.name, case, call.options, call.items, lock.id)
     write_atomic(cache.folder("latest-exports") / name, handover)

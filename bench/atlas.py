@@ -37,7 +37,8 @@ def interpreter(work: Path, axes: Sequence[str], *packages: str) -> str:
 
 def ours(work: Path, case: str, axes: Sequence[str], route: str) -> tuple[float, dict[str, str]]:
     """The CPU time of the route and its reference, and the route's verdicts."""
-    command = [*COMPATRIX, "run", case, *axes, "--route", route, "--fresh"]
+    # One process at a time, as in the loop.
+    command = [*COMPATRIX, "run", case, *axes, "--route", route, "--fresh", "-j1"]
     cost = measure(command, VARIABLES, work / "compatrix.log", statuses=(0, 1, 3))
     rows = [row for row in compatrix.read_rows(work / ".compatrix") if row.route == route]
     return cost.cpu, {item_of(row.case): row.outcome for row in rows}
@@ -54,8 +55,11 @@ def report(
     name: str, cpu: float, plain_cpu: float, found: dict[str, str], plain: dict[str, str]
 ) -> int:
     """Print one line of the table, and return how many verdicts differ."""
+    judged = {}
+    for item, outcome in found.items():
+        if outcome not in ("not-run", "error") and plain[item] != "not-run":
+            judged[item] = outcome
     # A blocked item did not pass its reference route, so the loop must not have passed it either.
-    judged = {item: one for item, one in found.items() if one not in ("not-run", "error")}
     differing = []
     for item, outcome in judged.items():
         if outcome != plain[item] and not (outcome == "blocked" and plain[item] != "pass"):
@@ -67,31 +71,46 @@ def report(
     return len(differing)
 
 
+def first_failure(found: dict[str, str]) -> str | None:
+    """A run of this item alone costs what no run with a failure in it can do without."""
+    return min((item for item, outcome in found.items() if outcome == "fail"), default=None)
+
+
 def onnx_suite(work: Path) -> int:
-    python = interpreter(work, ONNX)
-    loop = (python, PLAIN / "node_tests.py")
+    loop = (interpreter(work, ONNX), PLAIN / "node_tests.py")
+    case = "builtin:onnx_operators"
     # Once for each side, to fill its cache of bytecode.
-    ours(work, "builtin:onnx_operators", ONNX, "ort-unoptimized")
-    theirs(work, *loop, "ort-unoptimized", "plain.json")
+    ours(work, case, ONNX, "ort-unoptimized")
+    theirs(work, *loop, "ort-unoptimized", "plain.json", "test_*")
     differing, plain_cpu = 0, 0.0
     for name, route in (("one route", "ort-unoptimized"), ("both routes", "ort-optimized")):
-        cpu, found = ours(work, "builtin:onnx_operators", ONNX, route)
-        more, plain = theirs(work, *loop, route, "plain.json")
+        cpu, found = ours(work, case, ONNX, route)
+        more, plain = theirs(work, *loop, route, "plain.json", "test_*")
         plain_cpu += more
         differing += report(f"`onnx_operators`, {name}", cpu, plain_cpu, found, plain)
+        item = first_failure(found)
+        if item and route == "ort-unoptimized":
+            cpu, found = ours(work, f"{case}::{item}", ONNX, route)
+            alone, plain = theirs(work, *loop, route, "plain.json", item)
+            differing += report("one failing test", cpu, alone, {item: found[item]}, plain)
     return differing
 
 
 def torch_suite(work: Path, routes: Sequence[str], prefix: str) -> int:
     needs = ("expecttest", "onnx", "onnxruntime", "onnxscript", "packaging", "pyyaml", "setuptools")
     loop = (interpreter(work, TORCH, *needs), PLAIN / "torch_samples.py")
-    case = f"builtin:torch_operators::{prefix}*"
+    case = "builtin:torch_operators"
     theirs(work, *loop, "onnx-dynamo", "plain.json", "abs/float32")
     differing = 0
     for route in routes:
-        cpu, found = ours(work, case, TORCH, route)
+        cpu, found = ours(work, f"{case}::{prefix}*", TORCH, route)
         plain_cpu, plain = theirs(work, *loop, route, "plain.json", prefix)
         differing += report(f"`torch_operators::{prefix}*`, {route}", cpu, plain_cpu, found, plain)
+        item = first_failure(found)
+        if item:
+            cpu, found = ours(work, f"{case}::{item}", TORCH, route)
+            alone, plain = theirs(work, *loop, route, "plain.json", item)
+            differing += report("one failing sample", cpu, alone, {item: found[item]}, plain)
     return differing
 
 

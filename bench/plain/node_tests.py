@@ -1,4 +1,4 @@
-"""`python node_tests.py ROUTE OUT.json`: ONNX's node tests in a plain loop, with no compatrix."""
+"""`python node_tests.py ROUTE OUT.json PATTERN`: ONNX's node tests in a plain loop."""
 
 import json
 import sys
@@ -44,7 +44,7 @@ options = onnxruntime.SessionOptions()
 options.intra_op_num_threads = 1
 options.graph_optimization_level = getattr(onnxruntime.GraphOptimizationLevel, LEVELS[sys.argv[1]])
 verdicts = {}
-for folder in sorted(TESTS.glob("test_*")):
+for folder in sorted(TESTS.glob(sys.argv[3])):
     try:
         verdicts[folder.name] = verdict(folder, options)
     except Exception as error:

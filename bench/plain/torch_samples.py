@@ -45,6 +45,9 @@ def converted(model: Any, tensors: tuple[Any, ...], outputs: int) -> Any:
 def verdict(sample: Any) -> str:
     model = sample.module().eval()
     expected = outputs_of(model(*(tensor.clone() for tensor in sample.tensors)))
+    if route.startswith("onnx") and any(one.dtype == torch.bfloat16 for one in expected):
+        # ONNX Runtime gives its outputs as numpy arrays, which have no such type.
+        return "not-run"
     tensors = tuple(tensor.clone() for tensor in sample.tensors)
     try:
         actual = outputs_of(converted(model, tensors, len(expected)))

@@ -2,7 +2,7 @@
 
 `Row(**fields)` and `getattr` look up each of some forty names for every row, which takes longer
 than parsing its JSON. So these two functions are written out from the fields, as `dataclasses`
-writes an `__init__`, and take a sixth of the time.
+writes an `__init__`, and take a fraction of the time.
 """
 
 from collections.abc import Callable, Sequence

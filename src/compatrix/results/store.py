@@ -241,8 +241,6 @@ class Store:
         return int(self._db.execute("PRAGMA user_version").fetchone()[0])
 
     def _create_tables(self) -> None:
-        # With SQLite's own size, writing pages takes a quarter of a large merge.
-        self._db.execute("PRAGMA page_size = 32768")
         # Switching the journal does not wait for another run that is doing the same.
         for _ in range(100):
             with contextlib.suppress(sqlite3.OperationalError):

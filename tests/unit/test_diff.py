@@ -33,6 +33,7 @@ def row(outcome, **more):
         ("flaky", "pass", "flaky"),
         ("flaky", "fail", "flaky"),
         ("fail", "crash", "changed"),
+        ("fail", "mismatch", "regression"),
         *(("pass", gap, "lost") for gap in ("error", "not-run", "blocked", "unsupported", None)),
         ("fail", "error", "lost"),
         *((gap, "fail", "new") for gap in ("error", "not-run", "blocked", None)),

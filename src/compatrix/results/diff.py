@@ -1,31 +1,26 @@
 """What changed between two sets of rows."""
 
-import functools
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from compatrix.model.causes import cause_signature
 from compatrix.model.keys import CheckKey
-from compatrix.model.outcome import FAILURES, Outcome
+from compatrix.model.pairs import Meaning, pair_up
 from compatrix.model.row import Outdated, Row, case_version
-from compatrix.results.merge import NO_VERDICT
 from compatrix.results.rowsets import Union
 from compatrix.results.staleness import Staleness
 from compatrix.results.successors import Axes, predecessors
-from compatrix.results.summary import cause_signature
 
 #: Each kind of change with its heading, the most urgent first.
-KINDS = {
-    "regression": "Regressions",
-    "fix": "Fixes",
-    "flaky": "Flaky",
-    "changed": "Failing in another way",
-    "new": "New",
-    "lost": "No longer run",
+KINDS: dict[str, str] = {
+    Meaning.REGRESSION: "Regressions",
+    Meaning.FIX: "Fixes",
+    Meaning.FLAKY: "Flaky",
+    Meaning.CHANGED: "Failing in another way",
+    Meaning.NEW: "New",
+    Meaning.LOST: "No longer run",
 }
-#: What is `blocked` has its verdict in the row that blocks it.
-_VERDICTS = frozenset((Outcome.PASS, *FAILURES, Outcome.CONFLICT, Outcome.UNAVAILABLE))
-_signature = functools.lru_cache(maxsize=4096)(cause_signature)
 
 #: A version before and after; None where the package was absent.
 Move = tuple[str | None, str | None]
@@ -35,7 +30,7 @@ Move = tuple[str | None, str | None]
 class Change:
     """One check whose verdict differs. After an upgrade the two rows have different cells."""
 
-    kind: str
+    kind: Meaning
     before: Row | None
     after: Row | None
 
@@ -53,7 +48,7 @@ class Change:
     @property
     def cause(self) -> str | None:
         """Why it fails now; for a fix, why it failed."""
-        row = self.before if self.kind == "fix" else self.after
+        row = self.before if self.kind is Meaning.FIX else self.after
         return row.cause if row else None
 
     @property
@@ -103,7 +98,7 @@ class Change:
     @property
     def group(self) -> tuple[object, ...]:
         """Changes that have this in common are one finding."""
-        return self.kind, self.outcomes, self.row.known, _signature(self.cause)
+        return self.kind, self.outcomes, self.row.known, cause_signature(self.cause)
 
     def as_dict(self) -> dict[str, Any]:
         row = self.row
@@ -159,24 +154,22 @@ def changes_between(
 
 def _in_cell(old: Mapping[CheckKey, Row], new: Mapping[CheckKey, Row]) -> Iterator[Change]:
     makers = _replaced_makers(old, new) if _has_new_maker(old, new) else {}
-    # A check that dies as a whole has a row of another key than its items had.
-    passed: dict[CheckKey, Row] = {}
-    if old.keys() != new.keys():
-        for key, row in old.items():
-            if row.outcome == Outcome.PASS:
-                passed[key.whole] = row
-    unmatched = dict(old)
+    # Several new makers may have taken one's place, so each is paired by itself.
+    runs: dict[str, dict[CheckKey, Row]] = {"": {}}
     for key, row in new.items():
         if key.made_with in makers:
-            key = key._replace(made_with=makers[key.made_with])
-        unmatched.pop(key, None)
-        earlier = old.get(key) or passed.get(key)
-        kind = _kind(earlier, row)
-        if kind:
-            yield Change(kind, earlier, row)
-    for row in unmatched.values():
-        if _has_verdict(row):
-            yield Change("lost", row, None)
+            own = runs.setdefault(key.made_with, {})
+            own[key._replace(made_with=makers[key.made_with])] = row
+        elif key.made_with not in makers.values():
+            runs[""][key] = row
+    for maker, later in runs.items():
+        if maker:
+            earlier = {key: row for key, row in old.items() if key.made_with == makers[maker]}
+        else:
+            earlier = {key: row for key, row in old.items() if key.made_with not in makers.values()}
+        for pair in pair_up(earlier, later):
+            if pair.meaning is not Meaning.SAME:
+                yield Change(pair.meaning, pair.before, pair.after)
 
 
 def _has_new_maker(old: Iterable[CheckKey], new: Iterable[CheckKey]) -> bool:
@@ -194,31 +187,6 @@ def _replaced_makers(old: Mapping[CheckKey, Row], new: Mapping[CheckKey, Row]) -
     return predecessors(retired, added)
 
 
-def _has_verdict(row: Row) -> bool:
-    return row.outcome in _VERDICTS
-
-
-def _kind(old: Row | None, new: Row) -> str | None:
-    if old is None:
-        return None if new.outcome in NO_VERDICT else "new"
-    if old.outcome == new.outcome and old.cause == new.cause:
-        return None
-    if not _has_verdict(new):
-        return "lost" if _has_verdict(old) else None
-    if not _has_verdict(old):
-        return "new"
-    if old.outcome == new.outcome:
-        if not new.failed or new.outcome == Outcome.FLAKY:
-            return None
-        return None if _signature(old.cause) == _signature(new.cause) else "changed"
-    # One run of a flaky check proves neither a fix nor a regression.
-    if Outcome.FLAKY in (old.outcome, new.outcome):
-        return "flaky"
-    if old.outcome == Outcome.PASS:
-        return "regression"
-    return "fix" if new.outcome == Outcome.PASS else "changed"
-
-
 def has_regression(changes: Iterable[Change]) -> bool:
     """A regression that a `known` entry covers is listed, and fails nothing."""
-    return any(change.kind == "regression" and not change.row.known for change in changes)
+    return any(change.kind is Meaning.REGRESSION and not change.row.known for change in changes)

@@ -4,6 +4,7 @@ import functools
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
+from compatrix.model.causes import cause_signature as cause_signature
 from compatrix.model.keys import ENV, CheckKey
 from compatrix.model.outcome import FAILURES, OUTCOMES, Outcome
 from compatrix.model.route import Role
@@ -62,11 +63,6 @@ def answers(route_name: str, outcome: str) -> list[tuple[str, str]]:
 def worst(outcomes: Iterable[str]) -> str:
     """`pass` only if there is a pass and nothing else."""
     return min(outcomes, key=OUTCOMES.index, default=Outcome.NOT_RUN)
-
-
-def cause_signature(cause: str | None) -> str:
-    """A cause without the numbers that vary between runs of one fault."""
-    return re.sub(r"0x[0-9a-f]+|(?<![A-Za-z])\d+(\.\d+)*(e[-+]?\d+)?", "#", cause or "")
 
 
 def telling_case(row: Row) -> str:

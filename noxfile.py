@@ -1,5 +1,5 @@
 # /// script
-# dependencies = ["nox>=2025.2.9", "charset-normalizer", "packaging", "pyyaml"]
+# dependencies = ["nox>=2025.2.9", "packaging", "pyyaml"]
 # ///
 """`nox -l` lists the sessions. Each sets up what it needs."""
 

@@ -2,7 +2,6 @@
 axes:
   python: ["3.11"]
   argcomplete: lowest
-  charset-normalizer: lowest
   dependency-groups: lowest
   distributed: lowest
   jinja2: lowest

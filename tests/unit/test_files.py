@@ -42,17 +42,25 @@ def test_valid_utf_8_comes_back_unchanged(tmp_path_factory, text):
     assert read_text(file) == text
 
 
-@pytest.mark.parametrize(
-    "encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
-)
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
 @pytest.mark.parametrize("text", ["a: 1\n", "# “Müller” – 5 €\n", "x\n" * 3000 + "é\n"], ids=len)
 def test_what_editors_and_shells_write_reads_the_same(tmp_path, encoding, text):
     (tmp_path / "file").write_bytes(text.replace("\n", "\r\n").encode(encoding))
     assert read_text(tmp_path / "file") == text
 
 
-@pytest.mark.parametrize("data", ["a: 1\n".encode("utf-16")[:-1], b"\x81\x8d\xff"])
-def test_what_is_not_text_is_refused(tmp_path, data):
+@pytest.mark.parametrize(
+    ("data", "line"),
+    [
+        ("a: 1\r\n# Müller\r\n".encode("cp1252"), 2),
+        ("a: 1\n\n# Müller\n".encode("cp850"), 3),
+        (b"\xef\xbb\xbfa\n\xff", 2),
+        ("a: 1\nb: 2\n".encode("utf-16")[:-1], 2),
+        ("a: 1\nb: 2\n".encode("utf-32")[:-1], 2),
+        (b"\x81\x8d\xff", 1),
+    ],
+)
+def test_other_bytes_are_refused_with_their_line(tmp_path, data, line):
     (tmp_path / "file").write_bytes(data)
-    with pytest.raises(InputError, match="file: not text"):
+    with pytest.raises(InputError, match=f"file:{line}: not UTF-.*save the file as UTF-8"):
         read_text(tmp_path / "file")

@@ -108,7 +108,6 @@ def test_selectors(wanted, value, expected):
         CLEAN.replace("\n", "\r\n"),
         CLEAN.encode("utf-16"),
         CLEAN.encode("utf-16-be"),
-        ("# caf\xe9\n" + CLEAN).encode("cp1252"),
         CLEAN.replace("2.5.1", "v2.5.1"),
         CLEAN.replace("2.5.1", "==2.5.1"),
         CLEAN.replace("2.5.1", "2.5.1+cu121"),

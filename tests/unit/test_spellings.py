@@ -88,7 +88,7 @@ TYPED = [
 ]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
 @pytest.mark.parametrize("name", FILES)
 def test_an_encoding_or_an_odd_path_changes_nothing(tmp_path, name, encoding):
     text, read, expected = FILES[name]

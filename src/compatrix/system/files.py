@@ -6,8 +6,6 @@ import secrets
 from collections.abc import Collection
 from pathlib import Path
 
-import charset_normalizer
-
 from compatrix.errors import InputError
 from compatrix.system.hashing import file_digest
 
@@ -25,15 +23,13 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
         raise InputError(f"{path}: {error.strerror}") from None
     if len(data) > limit:
         raise InputError(f"{path}: larger than the limit of {limit // 2**20} MiB")
-    # JSON's rule tells UTF-8 from UTF-16 and UTF-32. With no chunk to sample, charset_normalizer
-    # ranks nothing by how it reads, so valid UTF-8 is never taken for Windows-1252.
-    encodings = [json.detect_encoding(data).removesuffix("-sig"), "cp1252"]
-    match = charset_normalizer.from_bytes(
-        data, cp_isolation=encodings, chunk_size=0, steps=1, preemptive_behaviour=False
-    ).best()
-    if match is None or (match.encoding == "cp1252" and b"\0" in data):
-        raise InputError(f"{path}: not text, or damaged; save the file as UTF-8")
-    return str(match).replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff").rstrip("\x1a")
+    try:
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].decode(error.encoding).count("\n") + 1
+        problem = f"not {error.encoding.upper()} text ({error.reason})"
+        raise InputError(f"{path}:{line}: {problem}; save the file as UTF-8") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff").rstrip("\x1a")
 
 
 def normalise_spaces(text: str) -> str:

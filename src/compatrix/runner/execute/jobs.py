@@ -85,8 +85,8 @@ class JobRunner:
         assert call.case is not None
         if not job.other_role and not call.case.header.pickle_items:
             return self.run_call(call)
-        # What a route adds to the cell is no part of the case's items.
-        key = digest(_LIST_ITEMS.file, call.cell.id, call.case.name, call.options)
+        # What a route adds to the cell can change the items, and who can read their pickles.
+        key = digest(_LIST_ITEMS.file, call.cell.id, call.needs, call.case.name, call.options)
         listing = self._remembered(key, call, {WHOLE: NOTHING_YET})[WHOLE]
         if job.other_role and not listing.passed:
             return blocking.by_other_environment(job.other_role, listing)

@@ -6,11 +6,10 @@ from dataclasses import replace
 from compatrix.errors import MachineError
 from compatrix.model.cell import Cell
 from compatrix.model.check import Check
-from compatrix.model.experiments import Finding
 from compatrix.model.keys import item_of
 from compatrix.model.outcome import Outcome
 from compatrix.model.result import WHOLE, Result
-from compatrix.model.route import Step
+from compatrix.model.route import Finding, Step
 from compatrix.model.row import Row
 from compatrix.routes.made_graph import WRITE_GRAPH
 from compatrix.runner.context import RunContext

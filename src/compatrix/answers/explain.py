@@ -13,9 +13,8 @@ from compatrix.config.cases import read_case
 from compatrix.config.checks import checks_of
 from compatrix.errors import InputError
 from compatrix.model.cell import Cell
-from compatrix.model.experiments import Finding
 from compatrix.model.keys import item_of
-from compatrix.model.route import Step
+from compatrix.model.route import Finding, Step
 from compatrix.runner.execute.probing import PROBE
 from compatrix.system.hashing import digest
 

@@ -5,10 +5,15 @@ from __future__ import annotations
 import enum
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Sequence
+from typing import TYPE_CHECKING, Any, Callable, Dict, Protocol, Sequence
 
 if TYPE_CHECKING:
-    from compatrix.model.experiments import Explainer
+    from compatrix.model.result import Result
+    from compatrix.model.row import Row
+
+#: What an explainer found: `where` and `text` always; the other keys are listed in
+#: docs/answers.md. `folder` is where a reduced case was left.
+Finding = Dict[str, Any]
 
 
 class Role(str, enum.Enum):
@@ -82,7 +87,7 @@ class Route:
     rtol: float | None = None
     atol: float | None = None
     #: What `compatrix explain` does with its failures.
-    explainer: Explainer | None = field(default=None, compare=False)
+    explainer: Callable[[Experiments], Finding] | None = field(default=None, compare=False)
     #: Whether a case's `expected()` is witness enough, so that an item runs even where it failed
     #: the reference route.
     trusts_expected: bool = False
@@ -101,3 +106,16 @@ class Route:
     @property
     def uses_maker(self) -> bool:
         return any(step.role is Role.MAKER for step in self.steps)
+
+
+class Experiments(Protocol):
+    """What a route's explainer is given: it runs steps on one failing check, each in its role."""
+
+    row: Row
+    route: Route
+
+    def run(self, step: Step, received: str | None = None, **settings: object) -> Result:
+        """`received` is the `handover` of an earlier result."""
+
+    def find(self, step: Step, received: str | None = None, **settings: object) -> Finding:
+        """Run a step that leaves a finding."""

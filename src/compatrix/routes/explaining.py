@@ -2,8 +2,7 @@
 
 from dataclasses import replace
 
-from compatrix.model.experiments import Experiments, Finding
-from compatrix.model.route import Role, Step
+from compatrix.model.route import Experiments, Finding, Role, Step
 
 #: Each backend adds one layer to the one before.
 _LAYERS = {"eager": "dynamo", "aot_eager": "AOT autograd", "inductor": "Inductor"}

@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from compatrix.model.experiments import Experiments, Finding
-from compatrix.model.route import Role, Route, Step
+from compatrix.model.route import Experiments, Finding, Role, Route, Step
 from compatrix.routes.explaining import explain_saved
 from compatrix.routes.needs import COMPILER
 

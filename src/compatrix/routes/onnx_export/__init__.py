@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from compatrix.model.experiments import Experiments, Finding
-from compatrix.model.route import Process, Role, Route, Step
+from compatrix.model.route import Experiments, Finding, Process, Role, Route, Step
 from compatrix.routes.needs import COMPILER, ONNX, TORCH
 
 HERE = Path(__file__).parent

@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from compatrix.model.experiments import Experiments, Finding
-from compatrix.model.route import Route, Step
+from compatrix.model.route import Experiments, Finding, Route, Step
 from compatrix.routes.needs import ONNX
 from compatrix.routes.onnx_export import EXPORT_TRACE, ORT_RUN
 

@@ -32,8 +32,8 @@ def folder(tmp_path, monkeypatch):
 def ran(profile=None, **given):
     """A passing row for each case in each cell, as `compatrix run` would store them."""
     matrix = load(Path("matrix.yaml"), profile, Overrides(**given))
-    start = " ".join(["compatrix run", *matrix.arguments])
-    end = " ".join(["", "--", *matrix.command]) if matrix.command else ""
+    start = " ".join(["compatrix run", *matrix.origin.arguments])
+    end = " ".join(["", "--", *matrix.origin.command]) if matrix.origin.command else ""
     return [
         Row(
             cell=cell.id,

@@ -160,10 +160,8 @@ def _whole(trials: Trials, stack: Stack) -> Values:
 def _unbound(trials: Trials, names: Collection[str]) -> Trials:
     """A mix of two environments need not obey declared pins, and only the case judges it."""
     matrix, relax = trials.matrix, tuple(sorted(filter(axes.is_package, names)))
-    arguments = (*matrix.arguments, "--relax", ",".join(relax))
-    return trials.of(
-        replace(matrix, relax=relax, arguments=arguments, as_of=None, check_imports=False)
-    )
+    origin = replace(matrix.origin, relax=relax)
+    return trials.of(replace(matrix, relax=relax, origin=origin, as_of=None, check_imports=False))
 
 
 def _cell(values: Values) -> Cell:

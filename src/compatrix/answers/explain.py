@@ -2,7 +2,6 @@
 
 import re
 import shutil
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -96,9 +95,6 @@ def _keep(files: Path, folder: Path, stem: str) -> Path:
 def _still_fails(trials: Trials, cell: Cell, path: Path) -> bool:
     case = read_case(path.resolve())
     matrix = replace(trials.matrix, cases=(case,), routes=())
-    words: Sequence[str] = matrix.arguments
-    while words and not words[0].startswith("-"):
-        words = words[1:]
-    matrix = replace(matrix, arguments=(str(path), *words))
+    matrix = replace(matrix, origin=replace(matrix.origin, cases=(str(path),), command=()))
     trial = trials.of(matrix, checks_of(matrix)).run_all([cell], anew=True)[0]
     return any(row.case and row.outcome != "flaky" for row in trial.failures)

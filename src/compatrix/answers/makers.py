@@ -58,17 +58,16 @@ class MakerTrials(Trials):
         return replace(check, maker=Cell.of({**check.maker.axes, self._name: version}))
 
     def _matrix_with(self, checks: Sequence[Check], version: str) -> Matrix:
-        """Its arguments are what each row's command repeats."""
+        """Its origin is what each row's command repeats."""
         makers = dict.fromkeys(check.maker for check in checks if check.maker)
-        words = list(self.matrix.arguments)
-        for flag in ("--axis", "--made-with"):
-            for position in range(len(words) - 1):
-                if words[position] == flag and words[position + 1].startswith(f"{self._name}="):
-                    del words[position : position + 2]
-                    break
-        arguments = (*words, "--made-with", f"{self._name}={version}")
+        origin = self.matrix.origin
+        origin = replace(
+            origin,
+            axes={name: values for name, values in origin.axes.items() if name != self._name},
+            made_with={**origin.made_with, self._name: (version,)},
+        )
         axes = {name: axis for name, axis in self.matrix.axes.items() if name != self._name}
-        return replace(self.matrix, axes=axes, makers=tuple(makers), arguments=arguments)
+        return replace(self.matrix, axes=axes, makers=tuple(makers), origin=origin)
 
     def _generalised(self, row: Row) -> Row:
         if not row.made_with:

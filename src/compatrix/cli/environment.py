@@ -39,5 +39,5 @@ def matrix_for_environment(arguments: argparse.Namespace) -> Matrix:
         exclude=(),
         # A whole environment holds packages that nobody imports, or that need a screen.
         check_imports=not stack.versions,
-        arguments=(*before.arguments, "--env", arguments.env),
+        origin=replace(before.origin, env=arguments.env),
     )

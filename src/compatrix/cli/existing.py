@@ -16,6 +16,4 @@ def matrix_for_existing(arguments: argparse.Namespace) -> Matrix:
         return for_existing_python(flags.matrix(arguments, given))
     # Unless a matrix names torch, the cases and routes that need it are left out.
     matrix = flags.matrix(arguments, replace(given, axes={"torch": ["auto"]}))
-    words = list(matrix.arguments)
-    del words[words.index("--axis") : words.index("--axis") + 2]
-    return for_existing_python(replace(matrix, arguments=tuple(words)))
+    return for_existing_python(replace(matrix, origin=replace(matrix.origin, axes={})))

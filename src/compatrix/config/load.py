@@ -21,7 +21,7 @@ from compatrix.config.locations import (
 )
 from compatrix.config.matrix_file import read_keys
 from compatrix.config.nodes import ABSENT, Node, wrap
-from compatrix.config.overrides import Overrides, as_arguments
+from compatrix.config.overrides import Overrides, origin_of
 from compatrix.config.patches import read_patches
 from compatrix.config.selectors import read_selector
 from compatrix.config.suite import with_cases
@@ -53,8 +53,7 @@ def load(file: Path | None, profile: str | None = None, given: Overrides | None 
         axes={**_default_axes(), **axes},
         file=file,
         profile=profile,
-        command=tuple(given.command),
-        arguments=as_arguments(file, profile, given),
+        origin=origin_of(file, profile, given),
         exclude=tuple(read_selector(node) for node in items("exclude")),
         packages=tuple(read_requirement(node) for node, _ in packages if not is_path(node)),
         projects=tuple(read_project(node, base) for node, base in packages if is_path(node)),

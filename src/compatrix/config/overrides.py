@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from compatrix.model.origin import Axes, Origin
+
 DEFAULT_FILE = Path("matrix.yaml")
 
 
@@ -25,18 +27,20 @@ class Overrides:
     names: Sequence[str] = ()
 
 
-def as_arguments(file: Path | None, profile: str | None, given: Overrides) -> tuple[str, ...]:
-    words = list(given.cases)
-    words += ["-m", str(file)] if file and file != DEFAULT_FILE else []
-    words += ["--profile", profile] if profile else []
-    by_flag = {"--axis": given.axes, "--made-with": given.made_with, "--baseline": given.baseline}
-    for flag, axes in by_flag.items():
-        for name, values in axes.items():
-            words += [flag, f"{name}={','.join(values)}"]
-    for flag, values in (
-        ("--tag", given.tags),
-        ("--relax", given.relax),
-        ("--with", given.packages),
-    ):
-        words += [word for value in values for word in (flag, value)]
-    return tuple(words)
+def origin_of(file: Path | None, profile: str | None, given: Overrides) -> Origin:
+    return Origin(
+        file=str(file) if file and file != DEFAULT_FILE else None,
+        profile=profile,
+        cases=tuple(given.cases),
+        command=tuple(given.command),
+        axes=_frozen(given.axes),
+        made_with=_frozen(given.made_with),
+        baseline=_frozen(given.baseline),
+        tags=tuple(given.tags),
+        relax=tuple(given.relax),
+        packages=tuple(given.packages),
+    )
+
+
+def _frozen(axes: Mapping[str, Sequence[str]]) -> Axes:
+    return {name: tuple(values) for name, values in axes.items()}

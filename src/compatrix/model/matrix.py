@@ -8,6 +8,7 @@ from compatrix.model.axes import Axis
 from compatrix.model.case import Case
 from compatrix.model.cell import Cell
 from compatrix.model.known import Known
+from compatrix.model.origin import Origin
 from compatrix.model.patch import Patch
 from compatrix.model.selector import Selector
 
@@ -60,9 +61,7 @@ class Matrix:
     build_recipes: bool = True
     #: False leaves imports to the cases, for a cell that pins a whole environment.
     check_imports: bool = True
-    #: What followed `--` on the command line.
-    command: tuple[str, ...] = ()
-    #: The other command-line arguments that give this matrix again.
-    arguments: tuple[str, ...] = ()
+    #: The command line that gives this matrix again. Whoever changes a matrix changes this too.
+    origin: Origin = field(default_factory=Origin)
     #: Things that the user should be told, and that are not errors.
     notes: tuple[str, ...] = ()

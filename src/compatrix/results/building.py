@@ -82,7 +82,7 @@ def _repeat_command(matrix: Matrix, cell: Cell, check: Check | None, flags: Sequ
     if check and check.route.name not in registry.by_name():
         # Such as the `outputs` of `compare`, which no `compatrix run` can name.
         return ""
-    words = ["compatrix", "run", *matrix.arguments]
+    words = ["compatrix", "run", *matrix.origin.arguments]
     # An interpreter that is tested as it is has only the one cell.
     if cell.axes["source"] != "existing":
         words += _missing_axes(matrix, cell)
@@ -96,8 +96,8 @@ def _repeat_command(matrix: Matrix, cell: Cell, check: Check | None, flags: Sequ
     else:
         words += ["--route", ENV]
     words += [*flags, "--fresh", "--no-reuse"]
-    if matrix.command:
-        words += ["--", *matrix.command]
+    if matrix.origin.command:
+        words += ["--", *matrix.origin.command]
     return shlex.join(words)
 
 

@@ -210,15 +210,13 @@ class Tester:
             value = values.get(name, "auto")
             if value not in axes.SYMBOLS and not specifier.contains(value, prereleases=True):
                 lifted.append(name)
-        arguments = list(matrix.arguments)
-        for flag, texts in (("--with", caps), ("--relax", lifted)):
-            for text in texts:
-                arguments += [flag, text]
+        origin = matrix.origin
+        origin = replace(origin, packages=(*origin.packages, *caps), relax=(*origin.relax, *lifted))
         changed = replace(
             matrix,
             packages=(*matrix.packages, *caps),
             relax=tuple(sorted({*matrix.relax, *lifted})),
-            arguments=tuple(arguments),
+            origin=origin,
         )
         return self.trials if changed == matrix else self.trials.of(changed)
 

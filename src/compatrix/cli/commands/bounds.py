@@ -91,6 +91,6 @@ def _matrix(arguments: argparse.Namespace, project: Description) -> Matrix:
             matrix = replace(matrix, recipes=(project.recipe,))
     if project.is_package and all(one.path != project.root for one in matrix.projects):
         own = read_project(wrap(str(project.root), "PROJECT"), project.root)
-        words = (*matrix.arguments, "--with", str(project.root))
-        matrix = replace(matrix, projects=(*matrix.projects, own), arguments=words)
+        origin = replace(matrix.origin, packages=(*matrix.origin.packages, str(project.root)))
+        matrix = replace(matrix, projects=(*matrix.projects, own), origin=origin)
     return matrix

@@ -28,7 +28,7 @@ class ItemsAreTheNeeds:
 
 def test_only_routes_with_the_same_needs_share_a_listing():
     case = Case("case", "items", Path("case.py"), Header(pickle_items=True), functions=("items",))
-    cell = Cell.of({"python": "3.11", "platform": "linux-64", "source": "pypi"})
+    cell = Cell.of({"python": "3.11", "platform": "linux-64", "source": "pypi", "cuda": "cpu"})
     checks = []
     for name, need in (("first", "a"), ("second", "b"), ("third", "a")):
         checks.append(Check(case, {}, Route(name, "items", [Step("step.py", [need])])))

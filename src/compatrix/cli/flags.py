@@ -4,7 +4,7 @@ import argparse
 import datetime
 import functools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,12 +15,9 @@ from compatrix.config.overrides import DEFAULT_FILE, Overrides
 from compatrix.config.selectors import read_selector
 from compatrix.errors import InputError
 from compatrix.model.axes import is_specifier
-from compatrix.model.case import as_text
-from compatrix.model.cell import Cell
 from compatrix.model.keys import case_of
 from compatrix.model.matrix import Matrix
-from compatrix.model.row import Row
-from compatrix.model.selector import Selector
+from compatrix.model.selection import Selection
 from compatrix.runner.options import DEFAULT_OUT, RunOptions
 from compatrix.runner.reuse import resuming
 
@@ -161,8 +158,16 @@ def matrix(arguments: Arguments, given: Overrides | None = None) -> Matrix:
     return loaded
 
 
-def only(arguments: Arguments) -> Selector:
-    return read_selector(wrap(pairs("--only", arguments.only), "--only"))
+def selection(arguments: Arguments) -> Selection:
+    options = pairs("--option", arguments.option)
+    return Selection(
+        only=read_selector(wrap(pairs("--only", arguments.only), "--only")),
+        cells=tuple(arguments.cell),
+        cases=tuple(arguments.case),
+        routes=tuple(arguments.route),
+        options={name: tuple(values) for name, values in options.items()},
+        makers=tuple(getattr(arguments, "maker", ())),
+    )
 
 
 def run_options(arguments: Arguments) -> RunOptions:
@@ -193,21 +198,3 @@ def resumable_options(arguments: Arguments, loaded: Matrix, out: Path | None = N
         say("note: taking up an interrupted run; --fresh starts again")
     arguments.finish = functools.partial(resuming.finish, options.out)
     return replace(options, trusted_since=since or datetime.datetime.now(datetime.UTC))
-
-
-def selected_rows(arguments: Arguments, rows: Iterable[Row]) -> Iterator[Row]:
-    """The stored rows that the selection flags leave."""
-    selector = only(arguments) if arguments.only else Selector()
-    options = pairs("--option", arguments.option)
-    cells, cases, routes = arguments.cell, arguments.case, arguments.route
-    makers = getattr(arguments, "maker", [])
-    for row in rows:
-        if (
-            (not cells or row.cell in cells)
-            and (not cases or row.case in cases or (row.case or "").partition("::")[0] in cases)
-            and (not makers or (row.made_with and Cell.of(row.made_with).id in makers))
-            and (not routes or row.route in routes)
-            and (not selector.wanted or selector.matches(row.axes, row.packages))
-            and (not options or all(as_text(row.options.get(k)) in v for k, v in options.items()))
-        ):
-            yield row

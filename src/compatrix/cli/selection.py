@@ -7,7 +7,7 @@ from pathlib import Path
 
 from compatrix.cli import flags
 from compatrix.config.checks import checks_of
-from compatrix.errors import InputError, suggest
+from compatrix.errors import InputError
 from compatrix.model.axes import Range
 from compatrix.model.cell import Cell
 from compatrix.model.check import Check
@@ -31,7 +31,7 @@ def select_cells(
         resolver = open_resolver(matrix, flags.run_options(arguments))
         return resolver.versions.of_range(source, name, wanted, keep=False)
 
-    cells = select(every or expand(matrix, versions), flags.only(arguments), arguments.cell)
+    cells = select(every or expand(matrix, versions), flags.selection(arguments))
     if not getattr(arguments, "sample", None):
         return cells, []
     sample = set(pairwise(cells))
@@ -39,15 +39,8 @@ def select_cells(
 
 
 def select_checks(arguments: argparse.Namespace, matrix: Matrix) -> list[Check]:
-    options = flags.pairs("--option", arguments.option)
-    makers = {maker.id: maker for maker in matrix.makers}
-    chosen = getattr(arguments, "maker", [])
-    for name in chosen:
-        if name not in makers:
-            raise InputError(f"--maker: no maker is named {name!r}; {suggest(name, makers)}")
-    if chosen:
-        matrix = replace(matrix, makers=tuple(makers[name] for name in dict.fromkeys(chosen)))
-    return checks_of(matrix, _case_names(arguments, matrix), arguments.route, options)
+    cases = tuple(_case_names(arguments, matrix))
+    return checks_of(matrix, replace(flags.selection(arguments), cases=cases))
 
 
 def require_items(checks: Sequence[Check], rows: Sequence[Row]) -> None:

@@ -25,6 +25,7 @@ def stored_rows(
     that the files hold of a check comes. A selection that matches nothing is an error, and so are
     files with no row.
     """
+    selection = flags.selection(arguments)
     cells = _profile_cells(arguments)
     seen = False
     if not files and not arguments.out.is_dir():
@@ -34,12 +35,11 @@ def stored_rows(
             raise InputError("the files hold no rows")
         staleness = rowsets.staleness_of(stored, arguments.matrix)
         rows = _every_run(files, arguments.out, logs) if history else _by_cell(stored, logs, merged)
-        for row in flags.selected_rows(arguments, rows):
+        for row in selection.rows(rows):
             if cells is None or row.cell in cells:
                 seen = True
                 yield staleness.mark(row)
-    narrowed = (arguments.only, arguments.cell, arguments.case, arguments.route, arguments.option)
-    if not seen and (any(narrowed) or arguments.maker):
+    if not seen and (selection.narrows or cells is not None):
         raise InputError("the selection matches no stored row; `compatrix results` shows them all")
 
 

@@ -5,60 +5,51 @@ from dataclasses import replace
 
 from compatrix.config.suite import names_torch
 from compatrix.errors import InputError, suggest
-from compatrix.model.case import Case, Option, as_text
+from compatrix.model.case import Case, Option
 from compatrix.model.check import Check
-from compatrix.model.keys import ENV, case_of, item_of
+from compatrix.model.keys import ENV, case_of, is_named, item_of
 from compatrix.model.matrix import Matrix
 from compatrix.model.route import Route
+from compatrix.model.selection import Selection
 from compatrix.routes import registry
 from compatrix.routes.made_graph import on_made_graph
 
 
-def checks_of(
-    matrix: Matrix,
-    names: Sequence[str] = (),
-    only_routes: Sequence[str] = (),
-    options: Mapping[str, Sequence[str]] | None = None,
-) -> list[Check]:
-    """What runs in each cell, narrowed by `--case`, `--route` and `--option`."""
-    _require_known(matrix, names, only_routes)
+def checks_of(matrix: Matrix, selection: Selection | None = None) -> list[Check]:
+    """What runs in each cell: the selected checks, and the references beneath them."""
+    selection = selection or Selection()
+    _require_known(matrix, selection)
+    matrix = replace(matrix, makers=tuple(filter(selection.has_maker, matrix.makers)))
     checks = []
     for case in matrix.cases:
-        items = tuple(item_of(name) for name in names if case_of(name) == case.name)
-        if names and not items:
+        only_items = selection.items_of(case.name)
+        if only_items is None or (only_items and not case.has_items):
             continue
-        # The case's own name asks for all of it.
-        only_items = items if all(items) else ()
-        routes = _routes(matrix, case, only_routes)
-        for chosen in case.option_sets():
-            if _has_options(chosen, options or {}):
-                for check in _checks(matrix, case, chosen, routes):
-                    checks.append(replace(check, only_items=only_items))
-    if not checks and (only_routes or options) and ENV not in only_routes:
+        routes = _routes(matrix, case, selection.routes)
+        for options in filter(selection.has_options, case.option_sets()):
+            for check in _checks(matrix, case, options, routes):
+                checks.append(replace(check, only_items=only_items))
+    if not checks and (selection.routes or selection.options) and ENV not in selection.routes:
         raise InputError("the selection matches no check; see `compatrix list --cases`")
     return checks
 
 
-def _require_known(matrix: Matrix, names: Sequence[str], routes: Sequence[str]) -> None:
-    known = {case.name: case for case in matrix.cases}
-    for text in names:
+def _require_known(matrix: Matrix, selection: Selection) -> None:
+    makers = [maker.id for maker in matrix.makers]
+    for name in selection.makers:
+        if name not in makers:
+            raise InputError(f"--maker: no maker is named {name!r}; {suggest(name, makers)}")
+    for text in selection.cases:
         name = case_of(text)
-        if name not in known:
-            raise InputError(f"--case: no case is named {name!r}; {suggest(name, known)}")
-        if item_of(text) and not known[name].has_items:
+        named = [case for case in matrix.cases if is_named(case.name, (name,))]
+        if not named:
+            hint = suggest(name, [case.name for case in matrix.cases])
+            raise InputError(f"--case: no case is named {name!r}; {hint}")
+        if item_of(text) and not any(case.has_items for case in named):
             raise InputError(f"--case {text}: {name} has no items() to choose from")
-    for name in routes:
+    for name in selection.routes:
         if name != ENV and name not in registry.by_name():
             raise InputError(f"--route: {registry.unknown(name)}")
-
-
-def _has_options(chosen: Mapping[str, Option], wanted: Mapping[str, Sequence[str]]) -> bool:
-    for key, values in wanted.items():
-        # The flag's value was split at commas, and an option's own value may hold one.
-        text = as_text(chosen.get(key))
-        if text not in values and [part.strip() for part in text.split(",")] != list(values):
-            return False
-    return True
 
 
 def _checks(

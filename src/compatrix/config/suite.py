@@ -11,6 +11,7 @@ from compatrix.config.overrides import Overrides
 from compatrix.config.paths import shipped
 from compatrix.errors import InputError, suggest
 from compatrix.model.case import Case
+from compatrix.model.keys import is_named
 from compatrix.model.matrix import Matrix
 from compatrix.model.names import WELL_KNOWN, brings_torch, package_name, requirement_name
 
@@ -36,7 +37,9 @@ def with_cases(matrix: Matrix, keys: Mapping[str, Node], given: Overrides) -> Ma
     cases = _tagged(cases, tags, given.names)
     notes = list(matrix.notes)
     if is_default_suite and not names_torch(matrix):
-        cases = tuple(case for case in cases if not case.needs_torch or case.name in given.names)
+        cases = tuple(
+            case for case in cases if not case.needs_torch or _is_asked_for(case, given.names)
+        )
         notes.append("the matrix does not name torch, so built-in cases that need it are left out")
     return replace(matrix, cases=cases, notes=(*notes, *_undeclared(matrix, cases)))
 
@@ -63,7 +66,13 @@ def _tagged(cases: tuple[Case, ...], tags: Node, names: Sequence[str]) -> tuple[
     wanted = set(tags.texts())
     if not wanted:
         return cases
-    return tuple(case for case in cases if wanted & set(case.header.tags) or case.name in names)
+    return tuple(
+        case for case in cases if wanted & set(case.header.tags) or _is_asked_for(case, names)
+    )
+
+
+def _is_asked_for(case: Case, names: Sequence[str]) -> bool:
+    return is_named(case.name, tuple(names))
 
 
 def split_between_environments(case: Case) -> Case:

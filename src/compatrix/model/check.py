@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import functools
 import re
 from dataclasses import dataclass, field
 from typing import Collection, Iterable, Mapping, Sequence
 
 from compatrix.model.case import Case, Option
 from compatrix.model.cell import Cell
-from compatrix.model.keys import CheckKey
+from compatrix.model.keys import CheckKey, is_named
 from compatrix.model.names import requirement_name
 from compatrix.model.route import Role, Route, Step
 
@@ -45,7 +44,7 @@ class Check:
         return not (self.route.trusts_expected and "expected" in self.case.functions)
 
     def wants_item(self, name: str) -> bool:
-        return not self.only_items or bool(_item_pattern(self.only_items).fullmatch(name))
+        return not self.only_items or is_named(name, self.only_items)
 
     def applies_to(self, cell: Cell) -> bool:
         """The baseline is not compared with itself."""
@@ -81,12 +80,6 @@ class Check:
                     wanted.add("torch")
         on_gpu = self.options.get("device") == "cuda"
         return tuple(sorted({_in_cell(text, pins, on_gpu) for text in wanted}))
-
-
-@functools.lru_cache(maxsize=None)
-def _item_pattern(names: tuple[str, ...]) -> re.Pattern[str]:
-    # Not fnmatch, as brackets are common in an item's name.
-    return re.compile("|".join(re.escape(name).replace(r"\*", ".*") for name in names))
 
 
 def _in_cell(requirement: str, pins: Mapping[str, str], on_gpu: bool) -> str:

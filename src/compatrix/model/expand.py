@@ -8,6 +8,7 @@ from compatrix.errors import InputError, suggest
 from compatrix.model.axes import VARIANT, Range
 from compatrix.model.cell import Cell
 from compatrix.model.matrix import Matrix
+from compatrix.model.selection import Selection
 from compatrix.model.selector import Selector
 
 MAX_CELLS = 200_000
@@ -82,16 +83,16 @@ def _choices(
     return choices
 
 
-def select(cells: Sequence[Cell], only: Selector, ids: Sequence[str] = ()) -> list[Cell]:
+def select(cells: Sequence[Cell], selection: Selection) -> list[Cell]:
     """The cells that `--only` and `--cell` leave; none is an error."""
     known = [cell.id for cell in cells]
-    for name in ids:
+    for name in selection.cells:
         if name not in known:
             raise InputError(f"no cell is named {name!r}; {suggest(name, known[:2000])}")
-    chosen = [c for c in cells if only.matches(c.axes) and (not ids or c.id in ids)]
+    chosen = [cell for cell in cells if selection.has_cell(cell)]
     if chosen:
         return chosen
-    for axis, wanted in only.wanted.items():
+    for axis, wanted in selection.only.wanted.items():
         values = list(dict.fromkeys(cell.axes[axis] for cell in cells if axis in cell.axes))
         if not values:
             names = dict.fromkeys(name for cell in cells for name in cell.axes)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import json
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -86,3 +87,14 @@ def case_of(name: str | None) -> str:
 def item_of(name: str | None) -> str:
     """`ITEM` of `NAME::ITEM`; empty for a plain name."""
     return (name or "").partition(_ITEM_MARK)[2]
+
+
+def is_named(name: str, patterns: tuple[str, ...]) -> bool:
+    """Whether one of the patterns is this name. In a pattern, `*` is any text."""
+    return bool(_pattern(patterns).fullmatch(name))
+
+
+@functools.lru_cache(maxsize=None)
+def _pattern(patterns: tuple[str, ...]) -> re.Pattern[str]:
+    # Not fnmatch, as brackets are common in an item's name.
+    return re.compile("|".join(re.escape(text).replace(r"\*", ".*") for text in patterns))

@@ -1,6 +1,7 @@
 """What changed between two sets of rows."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,6 +34,13 @@ class Change:
     kind: Meaning
     before: Row | None
     after: Row | None
+    #: The earlier passes that this failure now keeps from running.
+    stops: Sequence[Row] = ()
+
+    @property
+    def rows_concerned(self) -> list[Row]:
+        """A selection that has any of these has the change. One by version fits one side only."""
+        return [row for row in (self.before, self.after, *self.stops) if row]
 
     @property
     def row(self) -> Row:
@@ -167,9 +175,18 @@ def _in_cell(old: Mapping[CheckKey, Row], new: Mapping[CheckKey, Row]) -> Iterat
             earlier = {key: row for key, row in old.items() if key.made_with == makers[maker]}
         else:
             earlier = {key: row for key, row in old.items() if key.made_with not in makers.values()}
-        for pair in pair_up(earlier, later):
-            if pair.meaning is not Meaning.SAME:
-                yield Change(pair.meaning, pair.before, pair.after)
+        yield from _changes(earlier, later)
+
+
+def _changes(old: Mapping[CheckKey, Row], new: Mapping[CheckKey, Row]) -> Iterator[Change]:
+    pairs = [pair for pair in pair_up(old, new) if pair.meaning is not Meaning.SAME]
+    stops: dict[CheckKey, list[Row]] = defaultdict(list)
+    for pair in pairs:
+        if pair.stopped_by and pair.before:
+            stops[pair.stopped_by.check].append(pair.before)
+    for pair in pairs:
+        own = stops.get(pair.after.check, ()) if pair.after else ()
+        yield Change(pair.meaning, pair.before, pair.after, own)
 
 
 def _has_new_maker(old: Iterable[CheckKey], new: Iterable[CheckKey]) -> bool:

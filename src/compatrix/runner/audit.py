@@ -8,6 +8,7 @@ from compatrix.config.checks import checks_of
 from compatrix.model.cell import Cell
 from compatrix.model.check import with_references
 from compatrix.model.row import Row
+from compatrix.model.selection import Selection
 from compatrix.runner.run import Runner
 
 
@@ -18,7 +19,9 @@ def audit(runner: Runner, rows: Sequence[Row], count: int) -> list[tuple[Row, Ro
     isolated = Runner(runner.matrix, options, runner.listener, runner.resolver)
     pairs = []
     for row in random.sample(reused, min(count, len(reused))):
-        checks = with_references([row.check], checks_of(runner.matrix, only_routes=[row.route]))
+        checks = with_references(
+            [row.check], checks_of(runner.matrix, Selection(routes=(row.route,)))
+        )
         for again in isolated.run([Cell.of(row.axes)], checks):
             if again.key == row.key:
                 pairs.append((row, again))

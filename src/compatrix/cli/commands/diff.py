@@ -10,6 +10,7 @@ from pathlib import Path
 
 from compatrix.cli import flags, many_rows
 from compatrix.errors import InputError
+from compatrix.model.selection import Selection
 from compatrix.publish.changes import render
 from compatrix.publish.site import history_file
 from compatrix.publish.site.folder import Folder
@@ -28,19 +29,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     many_rows.collect_rarely()
+    selection = flags.selection(arguments)
     regressed = False
 
     def selected(changes: Iterable[Change]) -> Iterator[Change]:
         nonlocal regressed
         for change in changes:
-            # A selection by version may fit one side only.
-            if any(flags.selected_rows(arguments, filter(None, (change.before, change.after)))):
+            if any(map(selection.has_row, change.rows_concerned)):
                 regressed = regressed or has_regression([change])
                 yield change
 
     with _opened(arguments.before) as before, _opened(arguments.after) as after:
-        if not _has_rows(arguments, after) and not _has_rows(arguments, before):
-            raise InputError("there is no row to compare")
+        if not _has_rows(selection, after) and not _has_rows(selection, before):
+            why = ": the selection matches none on either side" if selection.narrows else ""
+            raise InputError(f"there is no row to compare{why}")
         changes = selected(changes_between(before, after, rowsets.staleness_of(after)))
         if arguments.json:
             _print_json(changes)
@@ -60,8 +62,8 @@ def _opened(path: Path) -> Iterator[rowsets.Union]:
             yield rows
 
 
-def _has_rows(arguments: argparse.Namespace, rows: rowsets.RowSet) -> bool:
-    return any(any(flags.selected_rows(arguments, rows.rows_in(c))) for c in rows.cell_ids())
+def _has_rows(selection: Selection, rows: rowsets.RowSet) -> bool:
+    return any(any(selection.rows(rows.rows_in(c))) for c in rows.cell_ids())
 
 
 def _print_json(changes: Iterable[Change]) -> None:

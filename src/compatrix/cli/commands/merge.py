@@ -14,6 +14,7 @@ from compatrix.errors import InputError
 from compatrix.model.cell import Cell
 from compatrix.model.outcome import Outcome
 from compatrix.model.row import GONE, Row, now
+from compatrix.model.selection import Selection
 from compatrix.publish.grid import Grid
 from compatrix.results import merge, rowsets, summary
 from compatrix.results.store import Store
@@ -33,8 +34,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     many_rows.collect_rarely()
+    selection = flags.selection(arguments)
     with rowsets.opened(arguments.files) as given:
-        _require_rows(arguments, given)
+        _require_rows(selection, given)
         cells, wanted = _planned(arguments)
         with Store(flags.run_options(arguments).out) as store:
             both = rowsets.Union([store, given])
@@ -43,11 +45,9 @@ def run(arguments: argparse.Namespace) -> int:
             # One transaction, so that a damaged file leaves the store as it was.
             with store.transaction():
                 for cell in both.cell_ids():
-                    arrived = list(flags.selected_rows(arguments, given.rows_in(cell)))
+                    arrived = list(selection.rows(given.rows_in(cell)))
                     rows = merge.merge_into(store, cell, arrived)
-                    report.add(
-                        [staleness.mark(row) for row in flags.selected_rows(arguments, rows)]
-                    )
+                    report.add([staleness.mark(row) for row in selection.rows(rows)])
             report.add_gaps()
             if arguments.json:
                 print_rows(map(staleness.mark, report.every_row(store)))
@@ -57,10 +57,10 @@ def run(arguments: argparse.Namespace) -> int:
     return report.status()
 
 
-def _require_rows(arguments: argparse.Namespace, given: rowsets.RowSet) -> None:
+def _require_rows(selection: Selection, given: rowsets.RowSet) -> None:
     cells = given.cell_ids()
     for cell in cells:
-        if any(flags.selected_rows(arguments, given.rows_in(cell))):
+        if any(selection.rows(given.rows_in(cell))):
             return
     raise InputError("the selection matches no row" if cells else "the files hold no rows")
 
@@ -92,6 +92,7 @@ class _Report:
 
     def __init__(self, arguments: argparse.Namespace, gaps: merge.Gaps) -> None:
         self._arguments, self._gaps = arguments, gaps
+        self._selection = flags.selection(arguments)
         self.grid = Grid()
         self._outcomes: Counter[Outcome] = Counter()
         self._missing: Counter[str] = Counter()
@@ -117,7 +118,7 @@ class _Report:
             self._kinds[kind] = replace(row, outcome=Outcome.NOT_RUN, known=False)
 
     def _gaps_in(self, cell: str) -> list[Row]:
-        return list(flags.selected_rows(self._arguments, self._gaps.rows_in(cell)))
+        return list(self._selection.rows(self._gaps.rows_in(cell)))
 
     def add_gaps(self) -> None:
         for cell in self._gaps.cell_ids():
@@ -130,7 +131,7 @@ class _Report:
     def every_row(self, store: Store) -> Iterator[Row]:
         time = now()
         for cell in sorted({*store.cell_ids(), *self._missing}):
-            rows = list(flags.selected_rows(self._arguments, store.rows_in(cell)))
+            rows = list(self._selection.rows(store.rows_in(cell)))
             if cell in self._missing:
                 rows += [replace(gap, time=time) for gap in self._gaps_in(cell)]
                 rows.sort(key=lambda row: row.check)

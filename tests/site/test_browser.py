@@ -444,3 +444,20 @@ def test_it_works_from_a_folder_of_a_web_server(visit, site):
             expect(page.locator("dialog .log")).to_contain_text("Traceback")
         finally:
             server.shutdown()
+
+
+def test_compare_reads_a_pair_of_outcomes_as_diff_does(visit, row, tmp_path):
+    maker = {"outcome": "blocked", "blocked_by": "maker", "stage": "export"}
+    pairs = {
+        "silent": ({"outcome": "fail"}, {"outcome": "mismatch"}),
+        "breaks": ({}, maker),
+        "flaky": ({}, {"outcome": "flaky"}),
+        "lost": ({}, {"outcome": "unsupported"}),
+    }
+    rows = []
+    for name, (old, new) in pairs.items():
+        rows += [row({"torch": "1"}, name, **old), row({"torch": "2"}, name, **new)]
+    publish(rows, tmp_path)
+    page = visit("compare?package=torch", base=tmp_path)
+    for name in pairs:
+        expect(page.locator(f"#{name} .cases")).to_have_text([name])

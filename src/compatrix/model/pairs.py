@@ -94,9 +94,13 @@ def outcome_of(row: Row | None) -> Outcome | None:
     return row.outcome
 
 
+def is_verdict(outcome: Outcome | None) -> bool:
+    """Whether it says something of its versions, and not of a machine or another row."""
+    return _CLASSES[outcome] is not _Class.UNKNOWN
+
+
 def has_verdict(row: Row | None) -> bool:
-    """Whether the row itself says something of its versions."""
-    return _CLASSES[outcome_of(row)] is not _Class.UNKNOWN
+    return is_verdict(outcome_of(row))
 
 
 def meaning_of_rows(before: Row | None, after: Row | None) -> Meaning:

@@ -7,11 +7,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from compatrix.model.keys import CheckKey, case_of
+from compatrix.model.pairs import outcome_of
 from compatrix.model.row import EXPECTED_OUTVOTED, Row
 from compatrix.publish.site.cases import CaseText
 from compatrix.publish.site.cells import check_name, device_of, without_label
 from compatrix.publish.site.commands import check_command
 from compatrix.publish.site.data import OUTCOME_NUMBERS, Json, check_kind, lock
+from compatrix.publish.site.differences import differences
 from compatrix.publish.site.long_json import COMPACT, Array
 from compatrix.publish.site.numbering import JsonNumbering, Numbering
 from compatrix.results.operators import dtype_of, operator_of
@@ -85,12 +87,12 @@ class FullTable:
         # The samples of one operator that give wrong numbers are one finding.
         subject = telling_case(row) and (operator_of(row.case) or row.case)
         outvoted = EXPECTED_OUTVOTED in row.metrics
-        message = (row.outcome, row.cause, row.known, outvoted, subject)
+        message = (row.outcome, row.cause, row.known, outvoted, subject, outcome_of(row))
         if message not in self._message_numbers:
             # Messages that differ only in their numbers have one cause.
             cause = self._causes.number([row.outcome, cause_signature(row.cause), subject])
             text = (row.cause or "")[:MAX_CAUSE]
-            fields = [cause, row.outcome, text, row.known, outvoted]
+            fields = [cause, row.outcome, text, row.known, outvoted, outcome_of(row)]
             self._message_numbers[message] = self._messages.number(fields)
         return self._message_numbers[message]
 
@@ -107,6 +109,7 @@ class FullTable:
         return {
             "checkKinds": Array(kinds),
             "checks": checks,
+            "differences": differences(),
             "locks": self._locks.array,
             "messages": self._messages.array,
             "rows": Array(self._rows(numbers)),

@@ -1,16 +1,24 @@
 // What breaks, what is fixed and what changes silently between two versions of one package.
 
-/** Each kind of change, the most urgent first: its id, heading, explanation, and its test. */
+/** Each kind of change, the most urgent first: its id, heading and explanation. */
 const DIFFERENCES = [
-  ["silent", "New wrong numbers", "No error warns of these.", (old, now) => now.outcome === "mismatch" && old.outcome !== "mismatch"],
-  ["corrected", "Wrong numbers that are put right", "Results change here too, with no error.", (old, now) => old.outcome === "mismatch" && passed(now)],
-  ["breaks", "What breaks", "It passed, and now it does not.", (old, now) => passed(old) && !passed(now)],
-  ["fixed", "What is fixed", "It did not pass, and now it does.", (old, now) => !passed(old) && passed(now)],
-  ["otherwise", "What fails in another way", null, (old, now) => old.message.cause !== now.message.cause],
+  ["silent", "New wrong numbers", "No error warns of these."],
+  ["corrected", "Wrong numbers that are put right", "Results change here too, with no error."],
+  ["breaks", "What breaks", "It passed, and now it does not."],
+  ["lost", "What is no longer supported", "The new version lacks what these checks need."],
+  ["fixed", "What is fixed", "It did not pass, and now it does."],
+  ["flaky", "What is flaky with one of them", "One run of these proves neither a fix nor a break."],
+  ["otherwise", "What fails in another way", null],
+  ["new", "What is newly supported, and does not pass", null],
 ];
 
-/** Whether the row says something about its versions, and not about a machine or another row. */
-const isComparable = (row) => hasVerdict(row) || ["conflict", "unavailable", "unsupported"].includes(row.outcome);
+// publish/site/differences.py says which rows can be compared, and what each pair means.
+const isComparable = (row) => row.message.countsAs in table.differences;
+
+function differenceOf({ old, now }) {
+  const [sameCause, otherCause] = table.differences[old.message.countsAs][now.message.countsAs];
+  return old.message.cause === now.message.cause ? sameCause : otherCause;
+}
 
 /**
  * Pairs of rows of one check, with the package at each version.
@@ -76,8 +84,8 @@ function differenceCard(pairs, name) {
 function differences(name, from, to) {
   const { pairs, unpaired, named } = pairsOf(name, from, to);
   if (!pairs.length) return empty(`No check ran with both ${name} ${from} and ${to}, so nothing is known of what changes.`);
-  const byKind = groupBy(pairs, ({ old, now }) => DIFFERENCES.find(([, , , applies]) => applies(old, now)));
-  const same = byKind.get(undefined) ?? [];
+  const byKind = groupBy(pairs, differenceOf);
+  const same = byKind.get(null) ?? [];
   const stillFailing = same.filter(({ now }) => failed(now)).length;
   return [
     h("p", { id: "compared" },
@@ -85,9 +93,8 @@ function differences(name, from, to) {
       stillFailing > 0 && `${number(stillFailing)} fail in both. `,
       unpaired > 0 && `${number(unpaired)} more could not be compared.`),
     !named && h("p.caveat", sign("refused"), `These cells did not ask for a version of ${name}, so other packages moved too, and may be the cause.`),
-    DIFFERENCES.filter((kind) => byKind.has(kind)).map((kind) => {
-      const [id, title, intro] = kind;
-      const groups = groupBy(byKind.get(kind), ({ old, now }) => `${old.message.cause} ${now.message.cause}`);
+    DIFFERENCES.filter(([id]) => byKind.has(id)).map(([id, title, intro]) => {
+      const groups = groupBy(byKind.get(id), ({ old, now }) => `${old.message.cause} ${now.message.cause}`);
       return Object.assign(section(title, intro, paged([...groups.values()], (own) => differenceCard(own, name), 10)), { id });
     }),
   ];

@@ -63,7 +63,7 @@ function causeKey(cause, outcome, text) {
 
 function unpackTable(data) {
   const locks = data.locks.map(unpackLock);
-  const messages = data.messages.map(([cause, outcome, text, known, outvoted]) => ({ cause: causeKey(cause, outcome, text), text, known, outvoted }));
+  const messages = data.messages.map(([cause, outcome, text, known, outvoted, countsAs]) => ({ cause: causeKey(cause, outcome, text), text, known, outvoted, countsAs }));
   const checks = data.checks.map(([kind, name, operator, dtype]) => ({ ...data.checkKinds[kind], name, operator, dtype }));
   const rows = [];
   cells.forEach((cell, cellNumber) => {
@@ -87,7 +87,7 @@ function unpackTable(data) {
   addDimension("case", valuesOf((check) => check.cases[0] ?? ENV), caseOf);
   addDimension("operator", valuesOf((check) => check.operator), (row) => row.check.operator);
   addDimension("type", valuesOf((check) => check.dtype), (row) => row.check.dtype);
-  return { rows, rowsPerFile: data.rowsPerFile, versions: new Map(data.versions), cases: new Map(data.cases) };
+  return { rows, rowsPerFile: data.rowsPerFile, differences: data.differences, versions: new Map(data.versions), cases: new Map(data.cases) };
 }
 
 /** The version of a package that a row had, whether its cell names it or the solver chose it. */

@@ -45,7 +45,7 @@ class MakerTrials(Trials):
         for cell in cells:
             version = cell.axes[self._name]
             checks = [self._made_with(check, version) for check in self.checks]
-            inner = self.of(self._matrix_with(checks, version), checks)
+            inner = Trials(self._matrix_with(checks, version), self.options, self.listener, checks)
             (trial,) = inner.run_all([self._without(cell)], anew=anew)
             trials.append(Trial(cell, [self._generalised(row) for row in trial.rows]))
         return trials

@@ -1,5 +1,6 @@
-"""One cell's rows, read as good, bad or untested."""
+"""A cell's rows, and the runner that a search gets them from."""
 
+import copy
 import enum
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -20,6 +21,7 @@ from compatrix.runner.listener import Listener
 from compatrix.runner.options import RunOptions
 from compatrix.runner.run import Runner
 from compatrix.sources.lock import Lock
+from compatrix.sources.protocol import Release
 
 BEFORE_RUNNING = ("solve", "build", "install")
 
@@ -73,6 +75,23 @@ class Trial:
             if any(key.same_case(other) for other in passed):
                 passed.add(key)
         return passed
+
+    @cached_property
+    def by_check(self) -> dict[CheckKey, Row]:
+        """With the environment's row, and a pass where the baseline is compared with itself."""
+        rows = {row.check: row for row in self.rows}
+        for key in self.passed - rows.keys():
+            rows[key] = replace(self.rows[0], case=key.case, route=key.route, outcome=Outcome.PASS)
+        return rows
+
+    @cached_property
+    def refusal(self) -> str:
+        """Why the cell's own packages could not be installed; empty if they could."""
+        for row in self.rows:
+            is_refused = row.failed or row.outcome in (Outcome.CONFLICT, Outcome.UNAVAILABLE)
+            if is_refused and row.route == ENV and row.stage in BEFORE_RUNNING:
+                return why_not(row)
+        return ""
 
     @cached_property
     def packages(self) -> dict[str, str]:
@@ -225,18 +244,36 @@ def spanning_text(trials: Sequence[Trial], without: Collection[str] = ()) -> str
 
 
 class Trials:
-    """The runner, and the checks that a question is about."""
+    """The runner, and the checks that a question is about.
+
+    A session reaches packages only through `releases`, `lock` and `run_all`, so a subclass that
+    replaces those three can stand in for the index and the machine.
+    """
 
     def __init__(
         self, matrix: Matrix, options: RunOptions, listener: Listener, checks: Sequence[Check]
     ) -> None:
         self.matrix, self.options, self.listener, self.checks = matrix, options, listener, checks
-        self.runner = Runner(matrix, options, listener)
-        isolated = replace(options, fresh=True, reuse=False, refresh=False)
-        self._isolated = Runner(matrix, isolated, listener)
+        #: Made when first needed, and shared by all that `of` makes for the same matrix.
+        self._runners: list[Runner] = []
+
+    @property
+    def runner(self) -> Runner:
+        if not self._runners:
+            self._runners.append(Runner(self.matrix, self.options, self.listener))
+        return self._runners[0]
 
     def of(self, matrix: Matrix, checks: Sequence[Check] | None = None) -> "Trials":
-        return Trials(matrix, self.options, self.listener, checks or self.checks)
+        other = copy.copy(self)
+        if matrix is not self.matrix:
+            other.matrix, other._runners = matrix, []
+        if checks is not None:
+            other.checks = checks
+        return other
+
+    def releases(self, source: str, name: str) -> Sequence[Release]:
+        """Every release, oldest first."""
+        return self.runner.resolver.source(source).releases(name)
 
     def title(self, package: str) -> str:
         """The package that a search varies, for a sentence."""
@@ -261,7 +298,10 @@ class Trials:
 
     def run_all(self, cells: Sequence[Cell], *, anew: bool = False) -> list[Trial]:
         """`anew` ignores stored rows, and gives each check a new process in its own cell."""
-        runner = self._isolated if anew else self.runner
+        runner = self.runner
+        if anew:
+            isolated = replace(self.options, fresh=True, reuse=False, refresh=False)
+            runner = Runner(self.matrix, isolated, self.listener, runner.resolver)
         rows: dict[str, list[Row]] = {cell.id: [] for cell in cells}
         for row in runner.run(cells, self.checks):
             rows[row.cell].append(row)

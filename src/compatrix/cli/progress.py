@@ -1,5 +1,6 @@
 """Progress on stderr: a live display on a terminal, and a line for each check elsewhere."""
 
+import logging
 import sys
 import threading
 from collections.abc import Sequence
@@ -14,6 +15,8 @@ from compatrix.runner.listener import Listener
 if TYPE_CHECKING:
     from rich.console import Group
 
+_log = logging.getLogger(__name__)
+
 
 class Progress(Listener):
     """Use it as a context manager around a run."""
@@ -23,6 +26,8 @@ class Progress(Listener):
         self._titles: Sequence[str] = ()
         self._mutex = threading.Lock()
         self._live = None
+        #: A search says what it tries, in place of a line for each check.
+        self._is_search = False
         if sys.stderr.isatty():
             from rich.console import Console
             from rich.live import Live
@@ -46,6 +51,10 @@ class Progress(Listener):
     def working(self, titles: Sequence[str]) -> None:
         self._titles = titles
 
+    def step(self, text: str) -> None:
+        self._is_search = True
+        say(text)
+
     def note(self, text: str) -> None:
         say(f"note: {text}")
 
@@ -60,6 +69,8 @@ class Progress(Listener):
             # What did not run is left to the table, unless it is a whole cell or a fault.
             quiet = row.case and not row.execution and outcome != "error"
             if not new or quiet or (self._live and outcome == "pass"):
+                return
+            if self._is_search and not _log.isEnabledFor(logging.DEBUG):
                 return
             cost = "reused" if row.reused_from else f"{sum(one.seconds for one in rows):.1f} s"
             others = f" and {len(rows) - 1:,} more items" if len(rows) > 1 else ""

@@ -17,5 +17,8 @@ class Listener:
     def ended(self, rows: Sequence[Row], new: bool) -> None:
         """A check has its rows, from this run or from the store."""
 
+    def step(self, text: str) -> None:
+        """What a search is trying, or has found."""
+
     def note(self, text: str) -> None:
         """Something that the user should know, and that is in no row."""

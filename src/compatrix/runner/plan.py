@@ -38,6 +38,8 @@ class StepCall:
     options: Mapping[str, Any] = field(default_factory=dict)
     rtol: float | None = None
     atol: float | None = None
+    #: Of the tests that a program finds, only these run, if any are named.
+    only_tests: tuple[str, ...] = ()
 
     # The plan leaves the rest empty, as it comes from what has run before.
     items: tuple[str, ...] | None = None
@@ -103,7 +105,8 @@ def _job(cell: Cell, check: Check, after: CheckKey | None, host: Host) -> Job:
         rtol = check.route.rtol if header.rtol is None else header.rtol
         atol = check.route.atol if header.atol is None else header.atol
         loads_case = check.loads_case(step)
-        return StepCall(step, where, its_needs, check.case, loads_case, options, rtol, atol)
+        tests = check.only_items if check.case.argv else ()
+        return StepCall(step, where, its_needs, check.case, loads_case, options, rtol, atol, tests)
 
     elsewhere = []
     if check.reference:

@@ -66,7 +66,9 @@ class CellRecord:
 
     def save(self, job: Job, inputs: Inputs, results: Results) -> Results:
         rows = self.rows(job, inputs, results)
-        if job.check and job.check.only_items:
+        # Some of a program's tests must not be stored as passes without the crash that followed.
+        has_crashed = bool(job.check and job.check.case.argv) and results[WHOLE].failed
+        if job.check and job.check.only_items and not has_crashed:
             self._context.store.add_items(rows, results[WHOLE].reads)
             self._context.report(rows, new=True)
             return results
@@ -111,7 +113,12 @@ class CellRecord:
     def _stored(self, job: Job) -> list[Row]:
         rows = self._rows.get(job.key, [])
         if job.check and job.check.only_items:
-            return [row for row in rows if job.check.wants_item(item_of(row.case))]
+            wanted = [row for row in rows if job.check.wants_item(item_of(row.case))]
+            if not job.check.case.argv:
+                return wanted
+            # With what else that run reported, such as a file that failed to load.
+            times = {row.time for row in wanted}
+            return [row for row in rows if row.time in times]
         return rows
 
     def _probe_hash(self, job: Job, inputs: Inputs) -> str:

@@ -139,6 +139,8 @@ def _job(call: StepCall, launch: Launch) -> JobFile:
         "item_log": str(scratch / "item.log"),
         "timeout": (case.header.timeout if case else DEFAULT_TIMEOUT) * launch.slowdown,
     }
+    if call.only_tests:
+        job["items"] = list(call.only_tests)
     if call.received:
         job["received"] = str(launch.handovers / call.received)
     if call.pickled_items:

@@ -1,0 +1,203 @@
+"""Is a candidate as good as the reference? No search decides that for itself."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from compatrix.answers.faults import Fault, grouped
+from compatrix.answers.trials import BEFORE_RUNNING, Trial, Verdict
+from compatrix.model.keys import ENV, CheckKey, case_of, item_name, item_of
+from compatrix.model.names import package_name
+from compatrix.model.outcome import FAILURES, Outcome
+from compatrix.model.pairs import Meaning, Pair, outcome_of, pair_up
+from compatrix.model.row import Row
+from compatrix.results.summary import lacks_second_opinion
+
+#: A complaint of `pip check`, as uv and as pip word it.
+_COMPLAINT = re.compile(
+    r"(?:The package (?P<by>\S+) requires|(?P<by_pip>\S+) \d\S* (?:has requirement|requires)) "
+    r"(?P<of>[A-Za-z0-9][\w.-]*).*?, (?:but|which) "
+)
+_CANNOT_RUN = (Outcome.UNSUPPORTED, Outcome.CONFLICT, Outcome.UNAVAILABLE)
+
+
+@dataclass(frozen=True)
+class Standard:
+    """What a candidate is held to."""
+
+    reference: Trial
+    #: Only these checks and tests count. None for all.
+    only: frozenset[CheckKey] | None = None
+    #: Every failure counts, even one that the reference has too.
+    faultless: bool = False
+    #: A complaint of `pip check` is a failure only if it involves all of these packages.
+    about: frozenset[str] = frozenset()
+
+    def narrowed(self, checks: Iterable[CheckKey]) -> "Standard":
+        return replace(self, only=frozenset(checks))
+
+
+@dataclass(frozen=True)
+class Grade:
+    trial: Trial
+    standard: Standard
+    #: What ran and failed, one for each error.
+    faults: Sequence[Fault] = ()
+    #: What gave less evidence than the reference: it skips, is flaky, or was never reached.
+    gaps: Sequence[Fault] = ()
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.faults:
+            return Verdict.BAD
+        return Verdict.UNTESTED if self.gaps else Verdict.GOOD
+
+    @property
+    def is_good(self) -> bool:
+        return self.verdict is Verdict.GOOD
+
+    @property
+    def why(self) -> str:
+        """Why it is not good; empty if it is."""
+        if self.faults:
+            return self.faults[0].text
+        return self.trial.refusal or (self.gaps[0].text if self.gaps else "")
+
+    @property
+    def failures(self) -> list[Row]:
+        return _rows(self.faults)
+
+    @property
+    def flaky(self) -> list[Row]:
+        return [row for row in _rows(self.gaps) if row.outcome == Outcome.FLAKY]
+
+    @property
+    def failing(self) -> set[CheckKey]:
+        """The checks and tests that its faults cost."""
+        return {check for fault in self.faults for check in fault.checks}
+
+
+def grade(trial: Trial, standard: Standard) -> Grade:
+    """Good if nothing is worse than in the reference, and bad if something worse ran and failed."""
+    before = standard.reference.by_check
+    failures: list[tuple[Row, CheckKey | None]] = []
+    gaps: list[tuple[Row, CheckKey | None]] = []
+    for pair in pair_up(before, trial.by_check):
+        if not _counts(pair.key, trial, standard.only):
+            continue
+        row = _deciding_row(pair, trial)
+        check = pair.key if pair.key in before else None
+        complaints = _complaints(row)
+        if complaints:
+            new = complaints - _complaints(pair.before)
+            counted = complaints if standard.faultless else new
+            if any(standard.about <= names for names in counted):
+                failures.append((row, check))
+            elif new:
+                gaps.append((row, check))
+        elif pair.is_worse or (standard.faultless and _is_flaw(pair, row)):
+            # A maker that fails for the reference too says nothing of the candidate.
+            has_failed = _has_failed(row) and (pair.is_worse or row.failed)
+            (failures if has_failed else gaps).append((row, check))
+    if not failures and not gaps:
+        gaps = [(row, None) for row in _lack_of_witness(trial, standard)]
+    return Grade(trial, standard, grouped(failures), grouped(gaps))
+
+
+def flaws(trial: Trial) -> Grade:
+    """All that is wrong in a run, whatever any other did."""
+    return grade(trial, Standard(trial, faultless=True))
+
+
+def best(trials: Iterable[Trial]) -> Trial:
+    """The one that passes most; of equals, the one in which most ran, and then the first."""
+    return max(trials, key=lambda one: (len(one.passed), not one.refusal, len(one.failures)))
+
+
+def all_passing(trials: Sequence[Trial]) -> Trial:
+    """A reference that passes what any of these did, and each route that could not run in one."""
+    rows: dict[CheckKey, Row] = {}
+    for trial in trials:
+        for key, row in trial.by_check.items():
+            if row.outcome in _CANNOT_RUN and not lacks_second_opinion(row):
+                row = replace(row, outcome=Outcome.PASS)
+            if key not in rows or _demand(row) > _demand(rows[key]):
+                rows[key] = row
+    return Trial(trials[0].cell, list(rows.values()))
+
+
+def _demand(row: Row) -> tuple[bool, bool]:
+    return row.outcome == Outcome.PASS, row.failed
+
+
+def _counts(key: CheckKey, trial: Trial, only: Collection[CheckKey] | None) -> bool:
+    if key.whole in trial.is_baseline_of and key.whole in trial.passed:
+        return False
+    return only is None or key in only or key.whole in only
+
+
+def _deciding_row(pair: Pair, trial: Trial) -> Row:
+    """The candidate's row that says what became of a check."""
+    own = pair.stopped_by or pair.after
+    if own:
+        return own
+    for key in (_file_of(pair.key), pair.key.whole):
+        row = trial.by_check.get(key)
+        if row and row.outcome != Outcome.PASS:
+            return row
+    assert pair.before is not None
+    cause = "it was not collected, or never reached"
+    return replace(pair.before, cell=trial.cell.id, outcome=Outcome.NOT_RUN, cause=cause, log="")
+
+
+def _file_of(key: CheckKey) -> CheckKey:
+    """pytest has one row for a file that skips itself or fails to load."""
+    return key._replace(case=item_name(case_of(key.case), item_of(key.case).partition("::")[0]))
+
+
+def _has_failed(row: Row) -> bool:
+    """What could not be installed has not failed, and a flaky check is evidence of nothing."""
+    outcome = outcome_of(row)
+    return outcome in FAILURES and outcome != Outcome.FLAKY and row.stage not in BEFORE_RUNNING
+
+
+def _is_flaw(pair: Pair, row: Row) -> bool:
+    if row.failed or row.outcome in (Outcome.BLOCKED, Outcome.ERROR):
+        return True
+    if row.route == ENV:
+        return row.outcome != Outcome.PASS
+    # To skip a failing test is no cure. But a file that failed to load has no row once it loads.
+    is_skipped = pair.after is not None or row.check != pair.key
+    had_failed = pair.before is not None and pair.before.failed
+    return pair.meaning is Meaning.LOST and had_failed and is_skipped
+
+
+def _lack_of_witness(trial: Trial, standard: Standard) -> list[Row]:
+    """The rows of a run in which nothing passed. With no case, the environment is the witness."""
+    rows = [row for row in trial.by_check.values() if _counts(row.check, trial, standard.only)]
+    cases = [row for row in rows if row.case]
+    if trial.is_baseline_of and trial.passed:
+        return []
+    for row in cases or rows:
+        if row.outcome == Outcome.PASS or _complaints(row):
+            return []
+    if rows:
+        return cases or rows
+    cause = trial.refusal or "the checks in question do not exist here"
+    return [replace(trial.rows[0], outcome=Outcome.NOT_RUN, cause=cause)]
+
+
+def _complaints(row: Row | None) -> set[frozenset[str]]:
+    """For each complaint of `pip check` that a row fails with, the two packages."""
+    found: set[frozenset[str]] = set()
+    if not (row and row.failed and row.cause):
+        return found
+    if row.stage == "pip-check" or row.cause.startswith("exit status"):
+        for match in _COMPLAINT.finditer(row.cause):
+            names = (match["by"] or match["by_pip"], match["of"])
+            found.add(frozenset(map(package_name, names)))
+    return found
+
+
+def _rows(faults: Iterable[Fault]) -> list[Row]:
+    return [row for fault in faults for row in fault.rows]

@@ -1,0 +1,221 @@
+"""One search: it runs candidate cells side by side, grades them, and never runs one twice."""
+
+import time
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+
+from compatrix.answers.answer import Undecided, counted, listed
+from compatrix.answers.grading import Grade, Standard, grade
+from compatrix.answers.trials import Trial, Trials, require_same
+from compatrix.model import axes
+from compatrix.model.cell import Cell
+from compatrix.model.check import Check, with_references
+from compatrix.model.keys import CheckKey, item_of
+from compatrix.model.matrix import Matrix
+from compatrix.sources.lock import Lock
+from compatrix.sources.protocol import Refused, Release
+
+#: With more of a case's tests than this to run, all of it runs.
+_MAX_NARROWED = 1000
+_MAX_LINE = 160
+
+
+class OutOfTime(Undecided):
+    """The budget is spent. What has run can still be asked for."""
+
+
+@dataclass
+class _Ledger:
+    """What a session shares with those that it makes for other matrices."""
+
+    deadline: float | None
+    sessions: list["Session"] = field(default_factory=list)
+    environments: set[object] = field(default_factory=set)
+    whole_runs: int = 0
+    first_cell: Cell | None = None
+
+
+class Session:
+    """Each check's rows are stored as it ends, so an interrupted search loses nothing."""
+
+    def __init__(self, trials: Trials, budget: float | None = None) -> None:
+        """No run begins once `budget` seconds have passed."""
+        self.trials = trials
+        self._ledger = _Ledger(None if budget is None else time.monotonic() + budget, [self])
+        #: Each cell's runs, by the checks that they were narrowed to. None is a whole run.
+        self._ran: dict[Cell, dict[frozenset[CheckKey] | None, Trial]] = defaultdict(dict)
+        self._grades: dict[tuple[int, int, object], Grade] = {}
+
+    @property
+    def matrix(self) -> Matrix:
+        return self.trials.matrix
+
+    @property
+    def environments(self) -> int:
+        """How many different ones were installed and had checks run in them."""
+        return len(self._ledger.environments)
+
+    @property
+    def whole_runs(self) -> int:
+        """How often every check ran, and not just some."""
+        return self._ledger.whole_runs
+
+    def of(self, matrix: Matrix, checks: Sequence[Check] | None = None) -> "Session":
+        """The session for another matrix or other checks, with the same counts and budget."""
+        checks = self.trials.checks if checks is None else checks
+        for other in self._ledger.sessions:
+            if other.matrix == matrix and list(other.trials.checks) == list(checks):
+                return other
+        other = Session(self.trials.of(matrix, checks))
+        other._ledger = self._ledger
+        self._ledger.sessions.append(other)
+        return other
+
+    def say(self, text: str) -> None:
+        """Tell the user what is being tried, or what is known."""
+        if len(text) > _MAX_LINE:
+            text = text[: _MAX_LINE - 1] + "…"
+        self.trials.listener.step(text)
+
+    def releases(self, cell: Cell, name: str) -> Sequence[Release]:
+        return self.trials.releases(cell.axes["source"], name)
+
+    def solve(self, cell: Cell) -> Lock:
+        """The cell, with what the checks need. Raises Refused if that does not solve."""
+        return self.trials.lock(cell)
+
+    def refusal(self, cell: Cell) -> str:
+        """Why the cell does not solve; empty if it does. Asking first leaves no hopeless row."""
+        try:
+            self.solve(cell)
+        except Refused as refused:
+            return refused.cause
+        return ""
+
+    def run(
+        self,
+        cells: Sequence[Cell],
+        only: Collection[CheckKey] | None = None,
+        *,
+        keep_going: bool = False,
+    ) -> list[Trial]:
+        """Run at least the checks and tests in `only`, or all for None.
+
+        A fault of the machine raises MachineError, unless `keep_going` leaves it in the rows.
+        """
+        wanted = None if only is None else frozenset(only)
+        missing = [cell for cell in dict.fromkeys(cells) if not self._earlier(cell, wanted)]
+        self._run(missing, wanted, anew=False)
+        trials = []
+        for cell in cells:
+            trial = self._earlier(cell, wanted)
+            assert trial is not None
+            if not keep_going:
+                trial.require_no_fault()
+            trials.append(trial)
+        return trials
+
+    def grade(
+        self, cells: Sequence[Cell], standard: Standard, *, keep_going: bool = False
+    ) -> list[Grade]:
+        """Run what the standard is about in each cell, and hold the cell to it."""
+        grades = []
+        for trial in self.run(cells, standard.only, keep_going=keep_going):
+            # A grade holds on to both trials, so neither id can be given to another.
+            rest = (standard.only, standard.faultless, standard.about)
+            key = (id(trial), id(standard.reference), rest)
+            if key not in self._grades:
+                self._grades[key] = grade(trial, standard)
+                self._report(self._grades[key])
+            grades.append(self._grades[key])
+        return grades
+
+    def confirm(self, grades: Sequence[Grade]) -> list[Grade]:
+        """Run these again in new processes, ignoring stored rows. Raises if a verdict changes."""
+        cells: dict[frozenset[CheckKey] | None, list[Cell]] = defaultdict(list)
+        for first in grades:
+            cells[first.standard.only].append(first.trial.cell)
+        again = {}
+        for only, group in cells.items():
+            for trial in self._run(list(dict.fromkeys(group)), only, anew=True):
+                trial.require_no_fault()
+                again[trial.cell, only] = trial
+        confirmed = []
+        for first in grades:
+            second = grade(again[first.trial.cell, first.standard.only], first.standard)
+            require_same(first.verdict, second.verdict, first.trial, second.trial)
+            confirmed.append(second)
+        return confirmed
+
+    def _earlier(self, cell: Cell, only: frozenset[CheckKey] | None) -> Trial | None:
+        runs = self._ran[cell]
+        if None in runs or only is None:
+            return runs.get(None)
+        for covered, trial in runs.items():
+            if covered is not None and only <= covered:
+                return trial
+        return None
+
+    def _run(
+        self, cells: Sequence[Cell], only: frozenset[CheckKey] | None, *, anew: bool
+    ) -> list[Trial]:
+        if not cells:
+            return []
+        checks = list(self.trials.checks)
+        if only is not None:
+            checks = _narrowed(checks, only)
+        is_whole = checks == list(self.trials.checks)
+        what = "" if only is None or is_whole else f", on {counted(len(only), 'check')}"
+        # Under a budget, no more begin together than can run together.
+        width = self.trials.options.threads if self._ledger.deadline else len(cells)
+        trials = []
+        for start in range(0, len(cells), width):
+            if self._ledger.deadline and time.monotonic() >= self._ledger.deadline:
+                raise OutOfTime("the time ran out")
+            batch = cells[start : start + width]
+            titles = listed([self._title(cell) for cell in batch], 4)
+            self.say(f"{'Confirming' if anew else 'Trying'} {titles}{what}")
+            for trial in self.trials.of(self.matrix, checks).run_all(batch, anew=anew):
+                self._ran[trial.cell].setdefault(None if is_whole else only, trial)
+                self._count(trial, is_whole)
+                trials.append(trial)
+        return trials
+
+    def _count(self, trial: Trial, is_whole: bool) -> None:
+        if trial.refusal or not trial.packages:
+            return
+        # A run of fewer checks installs fewer packages, so the cell says which environment it is.
+        self._ledger.environments.add((trial.cell, self.matrix.packages))
+        self._ledger.whole_runs += is_whole
+
+    def _title(self, cell: Cell) -> str:
+        """The cell in words: how it differs from the first that was tried."""
+        first = self._ledger.first_cell = self._ledger.first_cell or cell
+        words = []
+        for axis, value in cell.axes.items():
+            if axis in axes.FIXED and value == first.axes[axis]:
+                continue
+            if value != "auto" and (cell == first or value != first.axes.get(axis)):
+                words.append(f"{axis} {value}")
+        if len(words) > 3:
+            words[2:] = [f"{len(words) - 2} more"]
+        return " + ".join(words) or "the solver's choice"
+
+    def _report(self, found: Grade) -> None:
+        why = f": {found.why}" if found.why else ""
+        self.say(f"  {self._title(found.trial.cell)} is {found.verdict}{why}")
+
+
+def _narrowed(checks: Sequence[Check], only: Collection[CheckKey]) -> list[Check]:
+    """The checks that `only` names and their references, each with just the items it names."""
+    items: dict[CheckKey, set[str]] = defaultdict(set)
+    for key in only:
+        items[key.whole._replace(route="")].add(item_of(key.case))
+    narrowed = []
+    for check in with_references({key.whole for key in only}, checks):
+        names = items[check.key._replace(route="")]
+        if all(names) and len(names) <= _MAX_NARROWED:
+            check = replace(check, only_items=tuple(sorted(names)))
+        narrowed.append(check)
+    return narrowed

@@ -1,0 +1,259 @@
+"""Made-up packages with planted faults, standing behind a search session in one process."""
+
+import datetime
+import itertools
+import random
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.version import Version
+
+from compatrix.answers.session import Session
+from compatrix.answers.trials import Trial, Trials
+from compatrix.model import axes
+from compatrix.model.case import Case
+from compatrix.model.cell import Cell
+from compatrix.model.check import Check
+from compatrix.model.matrix import Matrix
+from compatrix.model.outcome import Outcome
+from compatrix.model.row import Row
+from compatrix.routes import registry
+from compatrix.runner.listener import Listener
+from compatrix.runner.options import RunOptions
+from compatrix.sources.lock import Artifact, Lock
+from compatrix.sources.protocol import Refused, Release
+
+FIXED = {"source": "pypi", "platform": "linux-64", "python": "3.11", "cuda": "default"}
+SUITE = Check(Case("suite", "command", Path(), argv=("pytest",)), {}, registry.by_name()["command"])
+#: Worst first. `unloadable` is a test file that fails to import, which stops the whole run.
+EFFECTS = ("unloadable", "skip-file", "skip", "uncollected", "fail", "flaky")
+
+
+def cell(**versions):
+    """A release is a whole number here. Any other value is an axis value as it stands."""
+    return Cell.of({**FIXED, **{name: axes.exact(str(v)) for name, v in versions.items()}})
+
+
+def day_of(version):
+    return datetime.date(2000 + version, 1, 1)
+
+
+@dataclass
+class Planted:
+    """What happens to some tests where each of these packages is at one of these releases."""
+
+    where: dict
+    tests: list
+    effect: str = "fail"
+    cause: str = "ValueError: planted"
+    log: str = ""
+
+    def shows(self, versions):
+        return all(versions.get(name) in releases for name, releases in self.where.items())
+
+
+@dataclass
+class World:
+    #: How many releases each package has. They are 1, 2 and so on, a year apart.
+    releases: dict
+    tests: list
+    planted: list = field(default_factory=list)
+    #: Releases, as (name, number), that no solver finds, and those that fail to install.
+    unavailable: set = field(default_factory=set)
+    unbuildable: set = field(default_factory=set)
+    #: For a release, the releases of other packages that it can be installed beside.
+    requires: dict = field(default_factory=dict)
+    #: What the project declares, which `relax` lifts.
+    declared: list = field(default_factory=list)
+    #: Packages that are installed only where the matrix or an axis names them.
+    tools: tuple = ()
+    #: Each run as (cell id, packages, tests or None, anew), and all that the search said.
+    runs: Counter = field(default_factory=Counter)
+    said: list = field(default_factory=list)
+
+    def session(self, packages=(), budget=None):
+        matrix = Matrix(Path(), {}, packages=tuple(packages))
+        return Session(WorldTrials(self, matrix), budget)
+
+    def fits(self, versions):
+        """Whether a solver could choose these together."""
+        for release in versions.items():
+            if release in self.unavailable:
+                return False
+            for other, allowed in self.requires.get(release, {}).items():
+                if other in versions and versions[other] not in allowed:
+                    return False
+        return True
+
+    def installs(self, versions):
+        return self.fits(versions) and self.unbuildable.isdisjoint(versions.items())
+
+    def stacks(self):
+        """Every combination of releases, newest first."""
+        ladders = [range(count, 0, -1) for count in self.releases.values()]
+        for numbers in itertools.product(*ladders):
+            yield dict(zip(self.releases, numbers, strict=True))
+
+    def effects(self, versions):
+        """The truth: the fault that decides each test which does not simply pass."""
+        found = {}
+        for fault in sorted(self.planted, key=lambda one: EFFECTS.index(one.effect)):
+            if fault.shows(versions):
+                for test in self._reach(fault):
+                    found.setdefault(test, fault)
+        return found
+
+    def passing(self, versions):
+        return set(self.tests) - set(self.effects(versions))
+
+    def failing(self, versions):
+        effects = self.effects(versions).items()
+        return {test for test, fault in effects if fault.effect in ("fail", "unloadable")}
+
+    def solve(self, wanted, matrix=None):
+        """The newest releases that fit a cell, the first package counting most; or None."""
+        stated = [one for one in self.declared if not matrix or one.name not in matrix.relax]
+        stated += map(Requirement, matrix.packages if matrix else ())
+        named = {*wanted.axes, *(one.name for one in stated)}
+        ladders = {}
+        for name, count in self.releases.items():
+            if name in named or name not in self.tools:
+                ladders[name] = self._ladder(name, count, wanted, stated)
+        for numbers in itertools.product(*ladders.values()):
+            versions = dict(zip(ladders, numbers, strict=True))
+            if self.fits(versions):
+                return versions
+        return None
+
+    def _ladder(self, name, count, wanted, stated):
+        numbers = list(range(count, 0, -1))
+        value = wanted.axes.get(name, "auto")
+        if value not in axes.SYMBOLS:
+            numbers = [n for n in numbers if n == Version(value).major]
+        if "as-of" in wanted.axes:
+            numbers = [n for n in numbers if str(day_of(n)) <= wanted.axes["as-of"]]
+        for requirement in stated:
+            if requirement.name == name:
+                numbers = [n for n in numbers if str(n) in requirement.specifier]
+        return numbers[::-1] if value == "lowest" else numbers
+
+    def _reach(self, fault):
+        if fault.effect == "unloadable":
+            return self.tests
+        if fault.effect == "skip-file":
+            return [test for test in self.tests if file_of(test) == file_of(fault.tests[0])]
+        return fault.tests
+
+
+def file_of(test):
+    return test.partition("::")[0]
+
+
+class _Said(Listener):
+    def __init__(self, world):
+        self.step = world.said.append
+
+
+class WorldTrials(Trials):
+    """Gives the rows that the runner would, for a pytest suite."""
+
+    def __init__(self, world, matrix):
+        super().__init__(matrix, RunOptions(), _Said(world), [SUITE])
+        self.world = world
+
+    def releases(self, source, name):
+        found = []
+        for number in range(1, self.world.releases.get(name, 0) + 1):
+            moment = datetime.datetime.combine(day_of(number), datetime.time(), datetime.UTC)
+            found.append(Release(Version(str(number)), moment))
+        return found
+
+    def lock(self, cell):
+        versions = self.world.solve(cell, self.matrix)
+        if versions is None:
+            raise Refused(Outcome.CONFLICT, "no releases fit")
+        artifacts = []
+        for name, number in versions.items():
+            artifacts.append(Artifact(name, str(number), (f"sha256:{number:064}",)))
+        return Lock("pypi", "linux-64", cell.axes["python"], "default", tuple(artifacts))
+
+    def run_all(self, cells, *, anew=False):
+        only = self.checks[0].only_items if self.checks else ("",)
+        for one in cells:
+            self.world.runs[one.id, (self.matrix.packages, self.matrix.relax), only, anew] += 1
+        return [Trial(one, self._rows(one, set(only))) for one in cells]
+
+    def _rows(self, cell, only):
+        versions = self.world.solve(cell, self.matrix)
+        env = Row(cell=cell.id, axes=cell.axes, route="env", outcome=Outcome.PASS, stage="import")
+        if versions is None:
+            env = replace(env, outcome=Outcome.CONFLICT, stage="solve", cause="no releases fit")
+        else:
+            env.packages = {name: str(number) for name, number in versions.items()}
+            if not self.world.installs(versions):
+                env = replace(env, outcome=Outcome.FAIL, stage="install", cause="no compiler")
+        if not self.checks:
+            return [env]
+        whole = replace(env, case="suite", route="command")
+        if env.outcome != Outcome.PASS:
+            return [env, replace(whole, outcome=Outcome.BLOCKED, blocked_by="env")]
+        return [env, *self._tests(replace(whole, stage="run"), versions, only)]
+
+    def _tests(self, whole, versions, only):
+        effects, rows = self.world.effects(versions), {}
+        for test in self.world.tests:
+            fault, item, outcome = effects.get(test), test, Outcome.PASS
+            if fault and fault.effect in ("unloadable", "skip-file"):
+                item = file_of(fault.tests[0])
+            elif (only and test not in only) or (fault and fault.effect == "uncollected"):
+                continue
+            if fault:
+                outcome = _OUTCOMES[fault.effect]
+            cause, log = (fault.cause, fault.log) if fault else (None, "")
+            rows[item] = replace(
+                whole, case=f"suite::{item}", outcome=outcome, cause=cause, log=log
+            )
+        if all(row.outcome == Outcome.NOT_RUN for row in rows.values()):
+            cause = "no test was found, or every test was skipped"
+            rows[""] = replace(whole, outcome=Outcome.BLOCKED, cause=cause)
+        return rows.values()
+
+
+_OUTCOMES = {
+    "unloadable": Outcome.FAIL,
+    "skip-file": Outcome.NOT_RUN,
+    "skip": Outcome.NOT_RUN,
+    "fail": Outcome.FAIL,
+    "flaky": Outcome.FLAKY,
+}
+
+
+def random_world(seed, packages=(1, 3), effects=(*EFFECTS, "fail", "fail", "fail")):
+    """Thresholds, holes, pairs and constant failures, any number at once."""
+    chance = random.Random(seed)
+    names = [f"zq{number}" for number in range(chance.randint(*packages))]
+    releases = {name: chance.randint(2, 7) for name in names}
+    tests = [f"test_{n % 2}.py::test_{n}" for n in range(chance.randint(2, 5))]
+    world = World(releases, tests)
+
+    def some(name):
+        every = range(1, releases[name] + 1)
+        at = chance.randrange(1, len(every))
+        return set(chance.choice([every[at:], every[at:], every[:at], every[at : at + 1]]))
+
+    for number in range(chance.choice([0, 1, 1, 1, 2, 2, 3])):
+        involved = chance.sample(names, min(len(names), chance.choice([0, 1, 1, 1, 1, 2, 2])))
+        hit = chance.sample(tests, chance.randint(1, 2))
+        where = {name: some(name) for name in involved}
+        cause = f"ValueError: 'fault{'abc'[number]}' was planted"
+        world.planted.append(Planted(where, hit, chance.choice(effects), cause))
+    for name in names:
+        for number in range(1, releases[name]):
+            if chance.random() < 0.1:
+                chance.choice([world.unavailable, world.unbuildable]).add((name, number))
+            elif len(names) > 1 and chance.random() < 0.1:
+                other = chance.choice([one for one in names if one != name])
+                world.requires[name, number] = {other: some(other)}
+    return world

@@ -97,8 +97,12 @@ class Event(TypedDict, total=False):
     fingerprint: str
     #: The names of the items that there are.
     listed: list[str]
-    #: The exception that ended a script.
+    #: The exception that ended a script, or why a test runner's status is not its tests' doing.
     raised: Raised
+    #: Whether a test runner has reported each of its tests, so that its output need not be read.
+    tests_reported: bool
+    #: The signal that killed the process in which a test runner ran this item.
+    signal: int
     log: str
     seconds: float
     peak_memory: int

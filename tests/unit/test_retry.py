@@ -41,3 +41,10 @@ def test_a_failure_is_believed_only_when_an_isolated_run_agrees(policy, attempts
 
     assert run_with_retries(attempt, policy)[WHOLE].outcome == recorded
     assert seen == modes.split()
+
+
+def test_runs_that_stop_at_different_failures_keep_both():
+    failed, unreached = Result(Outcome.FAIL), Result(Outcome.BLOCKED, unreached=True)
+    runs = iter([{"a": failed, "b": unreached}, {"a": unreached, "b": failed}])
+    results = run_with_retries(lambda *_: {WHOLE: Result(Outcome.PASS), **next(runs)}, ISOLATED)
+    assert (results["a"].outcome, results["b"].outcome) == ("fail", "fail")

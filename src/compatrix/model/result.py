@@ -31,6 +31,8 @@ class Result:
     forked: bool = False
     #: Stopped by the memory limit, or by a signal from outside.
     out_of_memory: bool = False
+    #: Whether the process stopped before this item, as pytest does under -x.
+    unreached: bool = False
     #: The hash of the folder that it left for the next step.
     handover: str | None = None
     #: A hash of the weights, inputs and outputs, from a reference step.

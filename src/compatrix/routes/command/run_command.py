@@ -63,7 +63,8 @@ def _variables(job: Job, is_pytest: bool) -> dict[str, str]:
         with open(settings, "w", encoding="utf-8") as stream:
             json.dump({"report": job.data["report"], "only": job.data["items"]}, stream)
         variables["COMPATRIX_PYTEST"] = settings
-        variables["PYTEST_PLUGINS"] = "_compatrix_pytest"
+        plugins = (variables.get("PYTEST_PLUGINS"), "_compatrix_pytest")
+        variables["PYTEST_PLUGINS"] = ",".join(filter(None, plugins))
     return variables
 
 

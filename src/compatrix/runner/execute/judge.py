@@ -29,7 +29,7 @@ def judge(call: StepCall, job: JobFile, finished: Finished, limits: Limits) -> t
     died = False
     for name, event in report.items():
         if event.get("outcome"):
-            result = _result(Verdict(Outcome(event["outcome"]), event.get("cause")), event)
+            result = _of_item(event)
             if result.failed:
                 result = excuse(result, call, scratch, cause_is_exact=True)
         else:
@@ -38,7 +38,8 @@ def judge(call: StepCall, job: JobFile, finished: Finished, limits: Limits) -> t
         results[name] = replace(result, peak_memory=whole.peak_memory)
     # A process that ends badly because an item did is no second finding.
     found = any(result.failed or result.outcome is Outcome.ERROR for result in results.values())
-    by_status = call.step.judged_by_exit and finished.code > 0 and not said.get("outcome")
+    has_own_cause = said.get("outcome") or said.get("raised")
+    by_status = call.step.judged_by_exit and finished.code > 0 and not has_own_cause
     if died or (found and by_status):
         whole = replace(whole, outcome=Outcome.PASS, cause=None)
     results[WHOLE] = whole
@@ -88,6 +89,13 @@ def _result(verdict: Verdict, said: Event) -> Result:
         witness=said.get("witness"),
         fingerprint=said.get("fingerprint"),
     )
+
+
+def _of_item(said: Event) -> Result:
+    if "signal" in said:
+        result = _result(verdicts.killed_by(said["signal"]), said)
+        return replace(result, out_of_memory=said["signal"] == signal.SIGKILL)
+    return _result(Verdict(Outcome(said["outcome"]), said.get("cause")), said)
 
 
 def _of_last_item(said: Event, whole: Result, job: JobFile, finished: Finished) -> Result:

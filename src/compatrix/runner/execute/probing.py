@@ -86,7 +86,8 @@ def run_probe(call: StepCall, launch: Launch) -> Results:
         results = {**more, **results, WHOLE: whole}
     for name in expected:
         if name not in results:
-            results[name] = Result(Outcome.BLOCKED, "run", "the process stopped before this item")
+            cause = "the process stopped before this item"
+            results[name] = Result(Outcome.BLOCKED, "run", cause, unreached=True)
     if results[WHOLE].passed:
         kept = handover.keep(Path(job["handover"]), launch.handovers, launch.prefix)
         if kept:

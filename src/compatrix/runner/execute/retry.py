@@ -93,6 +93,10 @@ def _combine_runs(runs: Sequence[Results]) -> Results:
 
 
 def _combine(results: list[Result]) -> Result:
+    reached = [result for result in results if not result.unreached]
+    # Two runs can each stop at another failure, and neither takes the other's back.
+    if not all(result.sped_up for result in reached):
+        results = reached
     failures = [result for result in results if result.failed]
     undecided = [result for result in results if not result.failed and not result.passed]
     if undecided:

@@ -49,7 +49,10 @@ def cut_short(finished: Finished, limits: Limits) -> Verdict | None:
         return Verdict(Outcome.CRASH, f"used more than the memory limit of {limit:.3g} GiB")
     if finished.code >= 0:
         return None
-    number = -finished.code
+    return killed_by(-finished.code)
+
+
+def killed_by(number: int) -> Verdict:
     if number == signal.SIGKILL:
         return Verdict(Outcome.ERROR, "killed by SIGKILL, as when the machine runs out of memory")
     if number in (signal.SIGXCPU, signal.SIGXFSZ):
@@ -86,7 +89,7 @@ def _of_exit(finished: Finished, said: Event, header: Header) -> Verdict:
     # An uncaught exception also exits 1, and is never the script's way of saying "healthy".
     is_healthy = code in (header.ok_exit_codes or (0,)) and found is None and not raised
     # 5 is the status with which both test runners say that they found nothing.
-    if not marks_bug and code in (0, 5):
+    if not marks_bug and code in (0, 5) and not said.get("tests_reported"):
         by_tests = _of_test_summary(finished.output)
         if by_tests:
             return by_tests

@@ -19,7 +19,7 @@ def test_a_patch_that_names_no_package_reaches_one_that_the_cell_does_not_name(
         index.add("algebra", version)
         index.add("middle", version, ["algebra"])
     index.add("frame", "1.0.0", ["middle"])
-    cap = "then: {tighten_depends: {name: algebra, upper_bound: 2}}"
+    cap = "then: {tighten_depends: {name: algebra, upper_bound: '2'}}"
     project.write("cap.yaml", f"if: {{has_depends: 'algebra?( *)'}}\n{cap}")
     source, cell = open_cell({"frame": "1.0.0"}, patches="cap.yaml")
     lock = source.solve(cell)
@@ -47,6 +47,7 @@ def test_a_cell_is_patched_only_where_it_conflicts_and_pip_check_agrees(pinned):
         ("pass", ["relax"]),
     ]
     assert "algebra==1.2.0" in rows[1]["cause"]
+    assert rows[1]["cause"].startswith("with the patch relax: ")
     assert rows[2]["tightened"] == []
     assert "patched" in pinned.cli("results").stdout
     python = pinned.cli("env", "-m", "patched.yaml", "--only", "algebra=1.3.0").stdout.strip()
@@ -74,7 +75,7 @@ def test_a_patch_that_tightens_always_applies(project, index):
     index.add("algebra", "2.0.0")
     index.add("frame", "1.0.0", ["algebra"])
     project.write(
-        "cap.yaml", "if: {name: frame}\nthen: {tighten_depends: {name: algebra, upper_bound: 2}}"
+        "cap.yaml", "if: {name: frame}\nthen: {tighten_depends: {name: algebra, upper_bound: '2'}}"
     )
     project.write(
         "matrix.yaml", "axes: {frame: auto, algebra: [auto, 2.0.0]}\ncases: []\npatches: cap.yaml"
@@ -83,6 +84,9 @@ def test_a_patch_that_tightens_always_applies(project, index):
     assert (free["packages"]["algebra"], free["patches"]) == ("1.0.0", ["cap"])
     assert free["tightened"] == ["cap"]
     assert forced["outcome"] == "conflict"
+    assert forced["cause"].startswith("caused by the patch cap: ")
+    project.write("matrix.yaml", "axes: {frame: auto, algebra: 2.0.0}\npatches: cap.yaml")
+    assert "matched nothing" not in project.cli("run", "--solve-only").stderr
 
 
 def test_a_patch_that_matched_nothing_is_reported(pinned):

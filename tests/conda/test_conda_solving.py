@@ -88,6 +88,38 @@ def test_a_clash_over_a_third_package_names_both_sides(forge, refusal):
     )
 
 
+def test_a_constraint_that_no_build_meets_is_the_cause_and_not_another_python(forge, refusal):
+    forge.add("libprotobuf", "6", files={})
+    forge.add("onnx", "1.21.0", ["libprotobuf 6.*"])
+    forge.add("protobuf", "7", ["python 3.2.*"], build="py32_0")
+    forge.add("protobuf", "7", constrains=["libprotobuf 7"])
+    assert refusal({"onnx": "1.21.0", "protobuf": "7"}) == (
+        "conflict",
+        "onnx 1.21.0 depends on libprotobuf 6.*; protobuf 7 allows only libprotobuf 7",
+    )
+
+
+def test_a_build_for_another_python_does_not_hide_a_missing_dependency(forge, refusal):
+    forge.add("onnx", "1.21.0", ["python 3.2.*"], build="py32_1")
+    forge.add("onnx", "1.21.0", ["libprotobuf 6.*"])
+    outcome, cause = refusal({"onnx": "1.21.0"})
+    assert outcome == "unavailable" and "libprotobuf 6.*" in cause and "python" not in cause
+
+
+@pytest.mark.parametrize("axes", [{"onnx": "1.18.0"}, {}])
+def test_a_conflict_is_put_down_to_the_patch_that_causes_it(forge, refusal, tmp_path, axes):
+    forge.add("onnx", "1.18.0")
+    forge.add("numpy", "1.0")
+    forge.add("skl2onnx", "1.18.0", ["onnx >=1.2", "numpy"])
+    for name in ("onnx", "numpy"):
+        action = f"tighten_depends: {{name: {name}, upper_bound: '1.18'}}"
+        (tmp_path / f"cap-{name}.yaml").write_text(f"if: {{name: skl2onnx}}\nthen: [{action}]")
+    patches = ["cap-onnx.yaml", "cap-numpy.yaml"]
+    outcome, cause = refusal({"skl2onnx": "1.18.0", **axes}, patches=patches)
+    assert outcome == "conflict"
+    assert cause.startswith("caused by the patch cap-onnx: skl2onnx 1.18.0 ")
+
+
 def test_a_missing_release_or_dependency_is_unavailable_and_no_conflict(torches, refusal):
     outcome, cause = refusal({"torch": "2.6.0"})
     assert outcome == "unavailable" and "pytorch ==2.6.0" in cause

@@ -40,12 +40,12 @@ known: [{case: unit, when: {a: 1.0.0}, options: {x: 1}, outcome: fail, cause: "a
 profiles: {p: {axes: {a: []}}}
 """
 PATCH = """
-if: {name: a, version_ge: 1.0, timestamp_lt: 5, has_depends: "b *", not_subdir_in: [osx-64]}
+if: {name: a, version_ge: "1.0", timestamp_lt: 5, has_depends: "b *", not_subdir_in: [osx-64]}
 then:
   - replace_depends: {old: "b ==1.0", new: "b >=${version}"}
   - add_depends: [c <2]
   - relax_exact: {name: d, max_pin: x.x}
-  - tighten_depends: {name: b, upper_bound: 3.0}
+  - tighten_depends: {name: b, upper_bound: '3.0'}
 """
 CASE = """
 # /// script

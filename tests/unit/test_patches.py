@@ -32,8 +32,9 @@ def patch(text):
         ("relax_exact: {name: b, max_pin: x.x}", "b==1.13.1", "b<1.14,>=1.13.1"),
         ("relax_exact: {name: b}", "b>=1", None),
         ("tighten_depends: {name: b, max_pin: x}", "b>=1.4", "b<2,>=1.4"),
-        ("tighten_depends: {name: b, upper_bound: 3}", "b<2", None),
-        ("loosen_depends: {name: b, upper_bound: 3}", "b>=1,<2", "b<3,>=1"),
+        ("tighten_depends: {name: b, upper_bound: '3'}", "b<2", None),
+        ("tighten_depends: {name: b, upper_bound: '3'}", "b<=3", "b<3"),
+        ("loosen_depends: {name: b, upper_bound: '3'}", "b>=1,<2", "b<3,>=1"),
         ("relax_exact_depends: {name: b}", "b==1.13.1", None),
         ("add_depends: ['python >=3.9', '__glibc >=2.17']", "b", None),
         ("add_constrains: 'c >=2'", "b", None),
@@ -70,16 +71,17 @@ CONDA = Record(
         ("relax_exact_depends: {name: b, max_pin: x.x}", "b 1.2.3 h0_1", "b >=1.2.3,<1.3.0a0"),
         ("relax_exact_depends: {name: b}", "b 1.2.3 h0_1", "b >=1.2.3"),
         ("relax_exact_depends: {name: b}", "b 1.2.3", None),
+        ("relax_exact_depends: {name: 'b*'}", "b 1.2.3 h0_1", None),
         ("relax_exact: {name: b}", "b 1.2.3", "b >=1.2.3"),
-        ("tighten_depends: {name: b, upper_bound: 2}", "b", "b <2.0a0"),
+        ("tighten_depends: {name: b, upper_bound: '2'}", "b", "b <2.0a0"),
         ("tighten_depends: {name: b, max_pin: x}", "b >=1.4,!=1.5 x*", "b >=1.4,!=1.5,<2.0a0 x*"),
         ("tighten_depends: {name: b, max_pin: x.x}", "b >=1.4.2,<2.0a0", "b >=1.4.2,<1.5.0a0"),
-        ("tighten_depends: {name: b, upper_bound: 2}", "b <=2", "b <2.0a0"),
-        ("tighten_depends: {name: b, upper_bound: 2}", "b >=1,<3", None),
-        ("tighten_depends: {name: b, upper_bound: 2}", "b >=2.1", None),
+        ("tighten_depends: {name: b, upper_bound: '2'}", "b <=2", "b <2.0a0"),
+        ("tighten_depends: {name: b, upper_bound: '2'}", "b >=1,<3", None),
+        ("tighten_depends: {name: b, upper_bound: '2'}", "b >=2.1", None),
         ("loosen_depends: {name: b, max_pin: x}", "b >=1.4,<1.5.0a0", "b >=1.4,<2.0.0a0"),
         ("loosen_depends: {name: b, upper_bound: None}", "b >=1.4,<1.5.0a0", "b >=1.4"),
-        ("loosen_depends: {name: b, upper_bound: 3}", "b >=1,<2", None),
+        ("loosen_depends: {name: b, upper_bound: '3'}", "b >=1,<2", None),
         ("replace_depends: {old: 'b*', new: '$name $version $build'}", "b", "lib_a 2.5 py_1"),
         ("replace_depends: {old: b, new: 'b <${next_version}|>3'}", "b", "b <2.6|>3"),
         ("replace_depends: {old: 'x-y', new: z}", "x_y", None),
@@ -87,7 +89,7 @@ CONDA = Record(
 )
 def test_actions_on_a_conda_package_are_conda_forges(action, before, after):
     change = edit(
-        [patch(f"if: {{version: 2.5}}\nthen:\n  - {action}")], CONDA, [Dependency(before)]
+        [patch(f"if: {{version: '2.5'}}\nthen:\n  - {action}")], CONDA, [Dependency(before)]
     )
     assert (change and change.after[0].text) == after
 
@@ -97,7 +99,7 @@ def test_actions_on_a_conda_package_are_conda_forges(action, before, after):
     [
         ("version: 2.5.0", True),
         ("version_in: [2.5.0]", False),
-        ("version_eq: 2.5.0, version_ne: 2.6", True),
+        ("version_eq: 2.5.0, version_ne: '2.6'", True),
         ("build_number_in: [0, 1], timestamp: 1000", True),
         ("not_build_number_eq: 1", False),
         ("artifact_in: 'lib_a-2.5-*.conda'", True),
@@ -116,8 +118,8 @@ def test_conditions_on_a_conda_package_are_conda_forges(condition, holds):
     [
         ("version: 2.5.1", True),
         ("version: 2.5.*", True),
-        ("version: 2.5", False),
-        ("version_lt: 2.10", True),
+        ("version: '2.5'", False),
+        ("version_lt: '2.10'", True),
         ("not_version_in: [2.5.0, 2.5.1]", False),
         ("subdir_in: [osx-64]", False),
         ("timestamp_lt: 1000", False),
@@ -136,6 +138,9 @@ def test_conditions(condition, holds):
     ("text", "message"),
     [
         ("if: {name: a}", "needs `then:`"),
+        ("if: {name: a}\nthen: [tighten_depends: {name: b, upper_bound: 1.20}]", 'write "1.20"'),
+        ("if: {version_in: [1.2.0, 1.3]}\nthen: [add_depends: b]", 'p.yaml:1: .*write "1.3"'),
+        ("if: {name: [a, b]}\nthen: [add_depends: b]", "for a list use name_in"),
         ("if: {name: a}\nthen: {tighten_depends: {name: b}}", "needs `max_pin:`"),
         ("if: {name: a, verison: 1}\nthen: {add_depends: b}", "p.yaml:1: .*did you mean 'version'"),
         ("if: {name: a, version: '>=1'}\nthen: {add_depends: b}", "use version_ge"),

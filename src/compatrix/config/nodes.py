@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from compatrix.errors import InputError, suggest
 from compatrix.model.case import as_text
@@ -17,6 +17,8 @@ class Node:
     place: str
     #: The keys that lead to it, as in `axes.torch`.
     path: str = ""
+    #: Whether it stood in YAML without quotes, where other readers may take it for a number.
+    unquoted: bool = field(default=False, compare=False)
 
     @property
     def where(self) -> str:

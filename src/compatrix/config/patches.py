@@ -5,6 +5,8 @@ import string
 from collections.abc import Sequence
 from pathlib import Path
 
+import yaml
+
 from compatrix.config.nodes import Node
 from compatrix.config.paths import locate
 from compatrix.config.yamlfile import read_documents
@@ -99,12 +101,17 @@ def read_patch(node: Node, name: str) -> Patch:
     for item in keys["then"].items():
         for kind, child in item.mapping(ACTIONS).items():
             actions.append(_action(kind, child))
-    return Patch(name, conditions, tuple(actions))
+    return Patch(name, conditions, tuple(actions), node.place)
 
 
 def _condition(key: str, node: Node) -> tuple[str, ...]:
     compares = key.rpartition("_")[2] in COMPARISONS
-    values = (node.text(),) if compares else node.texts()
+    takes_list = key.startswith("has_") or key.endswith("_in")
+    if isinstance(node.value, list) and not takes_list and not compares:
+        raise node.error(f"expected a single value; for a list use {key}_in")
+    values = node.texts() if takes_list else (node.text(),)
+    if not key.startswith(NUMBER_FIELDS):
+        _require_text(node)
     if not values:
         raise node.error("a value is missing")
     if key.startswith("subdir"):
@@ -138,6 +145,7 @@ def _action(kind: str, node: Node) -> Action:
     for key, child in children.items():
         if key in ("max_pin", "upper_bound") and child.value in (None, "None", "null"):
             continue
+        _require_text(child)
         keys[key] = _dependency(child) if key == "new" else child.text()
         if key == "max_pin" and not re.fullmatch(r"x(\.x)*", keys[key]):
             raise child.error("expected x, x.x or x.x.x")
@@ -146,6 +154,15 @@ def _action(kind: str, node: Node) -> Action:
     if kind == "tighten_depends" and not keys.keys() & {"max_pin", "upper_bound"}:
         raise node.error("needs `max_pin:` or `upper_bound:`")
     return Action(kind, (), keys)
+
+
+def _require_text(node: Node) -> None:
+    """conda-forge reads an unquoted 1.20 as the number 1.2, and its schema refuses that."""
+    for item in node.items():
+        text = item.text()
+        tag = yaml.resolver.Resolver().resolve(yaml.ScalarNode, text, (item.unquoted, False))
+        if tag != yaml.resolver.Resolver.DEFAULT_SCALAR_TAG:
+            raise item.error(f'conda-forge does not read {text} as text; write "{text}"')
 
 
 def _dependency(node: Node) -> str:

@@ -83,13 +83,13 @@ class _Builder:
                 raise here.error(f"no anchor &{event.anchor} stands before this alias")
             node, size = self._anchors[event.anchor]
             self._spend(size, here)
-            return Node(node.value, place, path)
+            return Node(node.value, place, path, node.unquoted)
         self._spend(1, here)
         tag = getattr(event, "tag", None)
         if tag and not tag.startswith("tag:yaml.org,2002:"):
             raise here.error(f"{tag!r} reads as a YAML tag; put quotes around it")
         if isinstance(event, yaml.ScalarEvent):
-            node = Node(_scalar(event), place, path)
+            node = Node(_scalar(event), place, path, unquoted=not event.style and not tag)
         elif isinstance(event, yaml.SequenceStartEvent):
             node = Node([self._node(e, path, depth + 1) for e in self._children()], place, path)
         else:

@@ -70,6 +70,8 @@ class Patch:
     name: str
     conditions: Mapping[str, tuple[str, ...]]
     actions: tuple[Action, ...]
+    #: `file:line`, for errors.
+    place: str = field(default="", compare=False)
 
     def concerns(self, name: str, version: str | None = None) -> bool:
         """Whether it could match the package of this PyPI name, judged without its metadata."""
@@ -103,6 +105,15 @@ class Patch:
                 action = Action(action.kind, values, {**action.keys, **named})
             actions.append(action)
         return replace(self, conditions=conditions, actions=tuple(actions))
+
+
+def mention(name: str) -> str:
+    """How the cause of a conflict names a patch."""
+    return f"the patch {name}"
+
+
+def is_mentioned(name: str, cause: str) -> bool:
+    return re.search(rf"{re.escape(mention(name))}(: | and )", cause) is not None
 
 
 def conda_form(dependency: str) -> str:

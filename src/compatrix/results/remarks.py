@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from compatrix.model.known import Known
 from compatrix.model.matrix import Matrix
 from compatrix.model.outcome import Outcome
+from compatrix.model.patch import is_mentioned
 from compatrix.model.row import Row
 
 # Beside a pass, these leave nothing that a `known` entry could still be about.
@@ -35,12 +36,17 @@ def _passing_cells(entry: Known, rows: Sequence[Row]) -> list[str]:
 def _unused_patches(matrix: Matrix, rows: Sequence[Row]) -> Iterator[str]:
     used: set[str] = set()
     locked: set[tuple[str, str]] = set()
+    conflicts: set[str] = set()
     for row in rows:
         used.update(row.patches)
+        if row.outcome in (Outcome.CONFLICT, Outcome.UNAVAILABLE):
+            conflicts.add(row.cause or "")
         if not row.case:
             locked.update(row.packages.items())
     matched: dict[str, bool] = {}
     for patch in matrix.patches:
+        if any(is_mentioned(patch.name, cause) for cause in conflicts):
+            continue
         if patch.name not in used and not matched.get(patch.name):
             matched[patch.name] = any(patch.concerns(*package) for package in locked)
     for name, concerns_a_package in matched.items():

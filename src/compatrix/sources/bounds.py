@@ -62,7 +62,7 @@ def tighten(dependency: str, limit: Limit) -> str:
     """`tighten_depends` on a conda package."""
     name, *rest = dependency.split(" ")
     if not rest:
-        return f"{name} {_below(limit.above(''))}" if limit.upper_bound else dependency
+        return f"{name} {below(limit.above(''))}" if limit.upper_bound else dependency
     versions, *build = rest
     if len(build) > 1:
         return dependency
@@ -71,17 +71,17 @@ def tighten(dependency: str, limit: Limit) -> str:
         floor = is_open["floor"]
         ceiling = _padded(limit.above(floor), floor.count(".") + 1)
         if _is_less(floor, ".".join(ceiling)):
-            versions += f",{_below(ceiling)}"
+            versions += f",{below(ceiling)}"
     elif is_range:
         floor, old = is_range["floor"], is_range["ceiling"]
         ceiling = _padded(limit.above(floor), old.count(".") + 1)
         if _is_less(".".join(ceiling), old):
-            versions = f">={floor},{_below(ceiling)}"
+            versions = f">={floor},{below(ceiling)}"
     elif versions.startswith("<") and limit.upper_bound and not build:
         old = versions.lstrip("<=")
         reaches_it = versions.startswith("<=") and parse_version(old) == Version(limit.upper_bound)
         if reaches_it or _is_less(limit.upper_bound, old):
-            versions = _below(limit.above(""))
+            versions = below(limit.above(""))
     return " ".join([name, versions, *build])
 
 
@@ -99,7 +99,7 @@ def loosen(dependency: str, limit: Limit) -> str:
     # conda-forge compares the parts as text, so it does not raise 9 to 10.
     if _padded(old, len(ceiling)) >= ceiling:
         return dependency
-    return " ".join([name, f">={floor},{_below(ceiling)}", *rest[1:]])
+    return " ".join([name, f">={floor},{below(ceiling)}", *rest[1:]])
 
 
 def relax_exact(dependency: str, specifier: SpecifierSet, limit: Limit) -> str:
@@ -118,7 +118,9 @@ def move_wheel_ceiling(
     ceilings = [Version(c.version) for c in specifier if c.operator in ("<", "<=")]
     new = _wheel_ceiling(specifier, limit)
     if lower:
-        moves = new is not None and all(Version(new) < old for old in ceilings)
+        # `<=2` reaches 2, so a bound of 2 moves it.
+        upper = SpecifierSet(",".join(str(c) for c in specifier if c.operator in ("<", "<=")))
+        moves = new is not None and upper.contains(new, prereleases=True)
     else:
         moves = bool(ceilings) and (new is None or Version(new) > min(ceilings))
     if not moves:
@@ -143,7 +145,7 @@ def _wheel_ceiling(specifier: SpecifierSet, limit: Limit) -> str | None:
     return bump(Version(floor).base_version, limit.max_pin.count("x"))
 
 
-def _below(parts: list[str]) -> str:
+def below(parts: list[str]) -> str:
     """An upper bound that also shuts out pre-releases: 2 gives `<2.0a0`."""
     if parts[-1] != "0":
         parts = [*parts, "0"]

@@ -1,8 +1,8 @@
 """What a pin patch does to a package's dependencies, on either source."""
 
 import string
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from packaging.requirements import Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
@@ -62,6 +62,8 @@ class Edit:
     #: As the patches leave them. Only a conda package has these.
     constrains: tuple[str, ...] = ()
     track_features: tuple[str, ...] = ()
+    #: For each patch, the packages whose lines it changed.
+    touched: Mapping[str, set[str]] = field(default_factory=dict, compare=False)
 
     @property
     def tightens(self) -> bool:
@@ -74,6 +76,11 @@ class Edit:
                 if all(_admits(old, version) for old in olds) and not _admits(new, version):
                     return True
         return False
+
+    def patches_on(self, packages: Collection[str]) -> list[str]:
+        """The patches that changed what it declares about any of these."""
+        names = set(map(package_name, packages))
+        return [patch for patch in self.patches if self.touched[patch] & names]
 
     def was_needed(self, versions: Mapping[str, str]) -> bool:
         """Whether a solution with these versions owes anything to it."""
@@ -102,7 +109,7 @@ def edit(patches: Sequence[Patch], record: Record, depends: Sequence[Dependency]
     }
     published = lists
     record = replace(record, depends=_texts(depends))
-    used = []
+    touched: dict[str, set[str]] = {}
     for patch in patches:
         if not patch.matches(record):
             continue
@@ -114,7 +121,9 @@ def edit(patches: Sequence[Patch], record: Record, depends: Sequence[Dependency]
         if record.is_wheel:
             lists["depends"] = _for_a_wheel(patch, before["depends"], lists["depends"])
         if lists != before:
-            used.append(patch.name)
+            names = touched.setdefault(patch.name, set())
+            for target in lists:
+                names.update(line.name for line in set(lists[target]) ^ set(before[target]))
             record = replace(
                 record,
                 depends=_texts(lists["depends"]),
@@ -123,9 +132,10 @@ def edit(patches: Sequence[Patch], record: Record, depends: Sequence[Dependency]
             )
     if lists == published:
         return None
-    names = tuple(dict.fromkeys(used))
     after = tuple(lists["depends"])
-    return Edit(tuple(depends), after, names, record.constrains, record.track_features)
+    return Edit(
+        tuple(depends), after, tuple(touched), record.constrains, record.track_features, touched
+    )
 
 
 def _apply(action: Action, record: Record, current: list[Dependency]) -> list[Dependency]:
@@ -139,6 +149,8 @@ def _apply(action: Action, record: Record, current: list[Dependency]) -> list[De
             if added not in result:
                 result.append(added)
         return result
+    if verb == "replace":
+        return _replaced(action, record, current)
     result = []
     # conda-forge renames or relaxes only the first of a package's lines. A wheel has one for each
     # platform, and all are meant.
@@ -146,13 +158,26 @@ def _apply(action: Action, record: Record, current: list[Dependency]) -> list[De
     seen = set()
     for dependency in current:
         name = dependency.text.split(" ")[0]
-        changed = dependency
         if not (first_only and name in seen):
-            changed = replace(dependency, text=_rewritten(action, record, dependency))
+            dependency = replace(dependency, text=_rewritten(action, record, dependency))
         seen.add(name)
-        is_repeat = changed != dependency and (changed in current or changed in result)
-        if not (verb == "replace" and is_repeat):
-            result.append(changed)
+        result.append(dependency)
+    return result
+
+
+def _replaced(action: Action, record: Record, current: list[Dependency]) -> list[Dependency]:
+    """A line that would become a repeat of another is dropped."""
+    result, at = list(current), 0
+    while at < len(result):
+        changed = replace(result[at], text=_rewritten(action, record, result[at]))
+        if changed == result[at] or changed not in result:
+            result[at] = changed
+            at += 1
+            continue
+        del result[at]
+        # conda-forge then passes over the next line.
+        if not record.is_wheel:
+            at += 1
     return result
 
 
@@ -164,11 +189,12 @@ def _rewritten(action: Action, record: Record, dependency: Dependency) -> str:
         return keys["new"] if matches_glob(text, keys["old"]) else text
     if action.kind.startswith("rename"):
         return keys["new"] + gap + rest if name == keys["old"] else text
-    if not matches_glob(name, keys["name"]):
-        return text
     limit = bounds.Limit(keys.get("max_pin"), keys.get("upper_bound"))
     if action.kind == "relax_exact_depends":
-        return bounds.relax_exact_build(text, limit)
+        # Unlike its neighbours, this one takes no pattern.
+        return bounds.relax_exact_build(text, limit) if name == keys["name"] else text
+    if not matches_glob(name, keys["name"]):
+        return text
     if action.kind == "relax_exact":
         return bounds.relax_exact(text, dependency.specifier, limit)
     if record.is_wheel:
@@ -192,7 +218,7 @@ def _for_a_wheel(
                 SpecifierSet(pep440_specifier(dependency.text))
             except InvalidSpecifier:
                 raise InputError(
-                    f"the patch {patch.name} gives a wheel the dependency {dependency.text!r}, "
+                    f"{patch.place}: the patch gives a wheel the dependency {dependency.text!r}, "
                     "which only conda can read"
                 ) from None
         kept.append(dependency)

@@ -2,12 +2,19 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
+from compatrix.model.patch import mention
 from compatrix.sources.lock import Lock
 
+
+class PatchedPackage(Protocol):
+    def patches_among(self, packages: Collection[str]) -> Sequence[str]:
+        """Its patches, if they bear on a conflict between these packages."""
+
+
 _Solution = TypeVar("_Solution")
-_Edit = TypeVar("_Edit")
+_Edit = TypeVar("_Edit", bound=PatchedPackage)
 
 
 class Unsolvable(Exception):
@@ -18,6 +25,17 @@ class Unsolvable(Exception):
         self.log = log
         #: The packages that the solver's explanation names.
         self.packages = packages
+        #: The patches that changed what those declare.
+        self.patches: list[str] = []
+        #: Whether there was a solution until those patches were applied.
+        self.is_due_to_patches = False
+
+    def naming_patches(self, cause: str) -> str:
+        """The cause, so that a patch's pin is never read as the package's own."""
+        patches = " and ".join(mention(name) for name in self.patches)
+        if self.is_due_to_patches:
+            return f"caused by {patches}: {cause}"
+        return f"with {patches}: {cause}" if patches else cause
 
 
 def solve_patched(
@@ -42,13 +60,20 @@ def solve_patched(
             edits.extend(edits_to(name))
         return len(edits) > count
 
+    was_solved, harmless = False, 0
     while True:
         try:
             solution = solve(edits)
         except Unsolvable as error:
             if not patch(error.packages):
+                names: set[str] = set()
+                for edit in edits[harmless:]:
+                    names.update(edit.patches_among(error.packages))
+                error.patches = sorted(names)
+                error.is_due_to_patches = was_solved and bool(names)
                 raise
         else:
+            was_solved, harmless = True, len(edits)
             if not patch(tightened_in(solution)):
                 return solution, edits
 

@@ -28,6 +28,12 @@ def clash(problem: Problem, python: str, log: str) -> str:
         choices = {_pins(package, name) for package in builds(spec)}
         return {p for p in problem.builds(name) if any(all(map(p.matches, c)) for c in choices)}
 
+    def needs(spec: str, name: str) -> bool:
+        """`constrains` alone does not bring a package in."""
+        if name == spec_name(spec):
+            return True
+        return all(name in map(spec_name, package.depends) for package in builds(spec))
+
     def claim(spec: str, name: str) -> str:
         if name == spec_name(spec):
             return f"the cell has {spec}"
@@ -44,25 +50,38 @@ def clash(problem: Problem, python: str, log: str) -> str:
     # A clash over a package that the cell names is the easiest to act on.
     for one, other, name in sorted(shared, key=lambda s: s[2] not in map(spec_name, s[:2])):
         first, second = allowed(one, name), allowed(other, name)
-        if first and second and not first & second:
+        is_needed = (first and needs(one, name)) or (second and needs(other, name))
+        if is_needed and not first & second:
             one, other = (other, one) if name == spec_name(one) else (one, other)
             return f"{claim(one, name)}; {claim(other, name)}"
     return flattened(log)
 
 
 def flattened(log: str) -> str:
-    """The first branch of the solver's tree of reasons, without its lists of builds."""
-    lines: list[str] = []
-    for line in log.partition("because of: ")[2].splitlines():
-        text = re.sub(r" \S+( \| \S+)+ ", " ", line.strip("│├└─ "))
-        if "can be installed" in text or text.startswith("The following"):
-            lines = []
-            continue
-        lines.append(text.removesuffix("cannot be installed because there are no viable options:"))
-        if re.search("no candidates|conflicts with", text, re.IGNORECASE):
-            break
+    """One branch of the solver's tree of reasons, without its lists of builds."""
+    branches = _branches(log)
+    # Builds for other Pythons are always ruled out, and are the cause only if there are no others.
+    telling = [lines for lines in branches if spec_name(lines[-1]) not in ("python", "python_abi")]
+    lines = (telling or branches or [[]])[0]
     words = [a for a, b in itertools.pairwise([*lines, ""]) if spec_name(a) != spec_name(b)]
     return " ".join(" ".join(words).split())[:500] or " ".join(log.split())[:500]
+
+
+def _branches(log: str) -> list[list[str]]:
+    """The lines from the root of the tree to each dead end."""
+    branches = []
+    path: dict[int, str] = {}
+    for line in log.partition("because of: ")[2].splitlines():
+        depth = len(line) - len(line.lstrip("│├└─ "))
+        path = {above: text for above, text in path.items() if above < depth}
+        text = re.sub(r" \S+( \| \S+)+ ", " ", line.strip("│├└─ "))
+        if "can be installed" in text or text.startswith("The "):
+            path = {}
+            continue
+        path[depth] = text.removesuffix("cannot be installed because there are no viable options:")
+        if re.search("no candidates|conflicts with", text, re.IGNORECASE):
+            branches.append(list(path.values()))
+    return branches or ([list(path.values())] if path else [])
 
 
 def _pins(package: Package, name: str) -> tuple[str, ...]:

@@ -23,8 +23,7 @@ class Edited:
 
     published: Package
     patched: Package
-    #: The stems of their files.
-    patches: tuple[str, ...]
+    edit: Edit
 
     @property
     def changed(self) -> list[str]:
@@ -39,6 +38,9 @@ class Edited:
         if old.track_features != new.track_features:
             return True
         return _tightens(old.depends, new.depends) or _tightens(old.constrains, new.constrains)
+
+    def patches_among(self, packages: Collection[str]) -> Sequence[str]:
+        return self.edit.patches_on(packages) if self.published.name in packages else ()
 
     def was_needed(self, solution: Mapping[str, Package]) -> bool:
         return self.tightens or self.lifts(solution)
@@ -114,7 +116,7 @@ def edited(patches: Sequence[Patch], package: Package) -> Edited | None:
         constrains=change.constrains,
         track_features=change.track_features,
     )
-    return Edited(package, patched, change.patches)
+    return Edited(package, patched, change)
 
 
 def with_edits(problem: Problem, edits: Iterable[Edited]) -> Problem:

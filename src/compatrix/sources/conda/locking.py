@@ -85,7 +85,11 @@ class Locker:
                 return []
             if name not in problem.offered and name not in problem.channels.names(problem.platform):
                 return []
-            return self._edited(patches, problem.builds(name))
+            builds = problem.builds(name)
+            for spec in problem.specs:
+                if spec_name(spec) == name:
+                    builds = [package for package in builds if package.matches(spec)]
+            return self._edited(patches, builds)
 
         packages, changes = solve_patched(solve_with, tightened_in, edits_to)
         solution = {package.name: package for package in packages}
@@ -124,8 +128,8 @@ class Locker:
                 },
             )
         axes, solution = self.cell.axes, {package.name: package for package in packages}
-        used = {name for one in needed for name in one.patches}
-        lifting = {name for one in needed if one.lifts(solution) for name in one.patches}
+        used = {name for one in needed for name in one.edit.patches}
+        lifting = {name for one in needed if one.lifts(solution) for name in one.edit.patches}
         return Lock(
             axes["source"],
             axes["platform"],
@@ -146,16 +150,25 @@ class Locker:
             if not candidates(problem, spec, python):
                 absence = self.absence(spec)
                 return Refused(Outcome.UNAVAILABLE, absence.cause, error.log)
-        free = {
-            name: builds for name, builds in problem.offered.items() if name not in self.settled
-        }
-        for spec in open_specs:
-            try:
-                alone = (f"python {python}.*", spec)
-                self.attempt(replace(problem, specs=alone, offered=free, generic=True))
-            except Unsolvable as reason:
-                return Refused(Outcome.UNAVAILABLE, flattened(reason.log), reason.log)
         patches = edits.in_conda_names(problem, self.matrix.patches)
         named = [package for spec in open_specs for package in problem.builds(spec_name(spec))]
         patched = edits.with_edits(problem, self._edited(patches, named))
-        return Refused(Outcome.CONFLICT, clash(patched, python, error.log), error.log)
+        if not error.is_due_to_patches:
+            reason = self._unsolvable_alone(problem, open_specs)
+            if reason:
+                cause = reason.naming_patches(flattened(reason.log))
+                return Refused(Outcome.UNAVAILABLE, cause, reason.log)
+        cause = error.naming_patches(clash(patched, python, error.log))
+        return Refused(Outcome.CONFLICT, cause, error.log)
+
+    def _unsolvable_alone(self, problem: Problem, specs: Sequence[str]) -> Unsolvable | None:
+        free = {
+            name: builds for name, builds in problem.offered.items() if name not in self.settled
+        }
+        for spec in specs:
+            try:
+                alone = (f"python {self.cell.axes['python']}.*", spec)
+                self.attempt(replace(problem, specs=alone, offered=free, generic=True))
+            except Unsolvable as reason:
+                return reason
+        return None

@@ -1,7 +1,7 @@
 """Pin patches as metadata for uv's solver."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from packaging.markers import Marker
@@ -25,6 +25,9 @@ class Edited(NamedTuple):
     edit: Edit
     #: A `dependency-metadata` table. Unlike an override, it changes this one release alone.
     table: Mapping[str, Any]
+
+    def patches_among(self, packages: Collection[str]) -> Sequence[str]:
+        return self.edit.patches_on(packages) if self.name in packages else ()
 
 
 def edits_for(

@@ -136,7 +136,7 @@ class Locker:
         """A requirement that does not solve even alone is unavailable. Otherwise pins clash."""
         for requirement in problem.requirements:
             name = requirement_name(requirement)
-            if name not in error.log or name in problem.by_url:
+            if error.is_due_to_patches or name not in error.log or name in problem.by_url:
                 continue
             alone = self.alone.solve(problem, requirement)
             if isinstance(alone, Unsolvable):
@@ -151,4 +151,4 @@ class Locker:
             name = requirement_name(requirement)
             if requirement not in cause and re.search(rf"(?<![\w-]){name}[<>=!]", cause):
                 cause += f"; the cell has {requirement}"
-        return Refused(Outcome.CONFLICT, cause, error.log)
+        return Refused(Outcome.CONFLICT, error.naming_patches(cause), error.log)

@@ -1,0 +1,338 @@
+"""Repodata patches that keep out the releases that failed, proved by the solver."""
+
+import json
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from packaging.version import Version
+
+from compatrix.answers.advice.actions import Change
+from compatrix.answers.advice.evidence import Run, at_fault, dependents
+from compatrix.answers.advice.published import Declaration, Published, is_published
+from compatrix.answers.answer import listed
+from compatrix.answers.releases import with_values
+from compatrix.answers.session import Session
+from compatrix.config.patches import read_patch
+from compatrix.config.yamlfile import parse_documents
+from compatrix.envs.resolver import Resolver
+from compatrix.model.axes import exact
+from compatrix.model.cell import Cell
+from compatrix.model.names import requirement_name
+from compatrix.model.patch import Action, Patch
+from compatrix.sources.lock import Lock
+from compatrix.sources.protocol import Refused, Source
+from compatrix.sources.registry import open_source
+from compatrix.system import cache
+from compatrix.system.files import refuse_to_overwrite, write_atomic
+
+_MARK = "# Written by `compatrix pin`."
+
+
+@dataclass(frozen=True)
+class Proposal:
+    #: The text of each patch, by the stem of its file.
+    patches: Mapping[str, str] = field(default_factory=dict)
+    #: What was found on the way, in sentences.
+    notes: Sequence[str] = ()
+    #: Why there is no patch.
+    obstacle: str = ""
+
+
+def propose(
+    session: Session,
+    name: str,
+    releases: Sequence[str],
+    runs: Sequence[Run],
+    culprit: str | None = None,
+) -> Proposal:
+    """Patches for the packages that need `name`, from runs on some of its `releases`.
+
+    Given a `culprit`, every failure is its fault, and no other package is patched.
+    """
+    with cache.in_use():
+        return _Proposer(session.trials.runner.resolver, name, releases, culprit).propose(runs)
+
+
+def write_patches(folder: Path, patches: Mapping[str, str]) -> list[Path]:
+    paths = {folder / f"{stem}.yaml": text for stem, text in patches.items()}
+    for path in paths:
+        refuse_to_overwrite(path, "move it away", mark=_MARK)
+    for path, text in paths.items():
+        write_atomic(path, f"{_MARK}\n{text}")
+    return list(paths)
+
+
+def read_back(patches: Mapping[str, str]) -> tuple[Patch, ...]:
+    """From the text, so that what is proved is what is written."""
+    found = []
+    for stem, text in patches.items():
+        for document in parse_documents(text, f"{stem}.yaml"):
+            found.append(read_patch(document, stem))
+    return tuple(found)
+
+
+@dataclass
+class _Dependent:
+    """One release of a package that needs the dependency, and how it fared on each of those."""
+
+    package: str
+    declaration: Declaration
+    #: By the release of the dependency.
+    good: dict[str, Run] = field(default_factory=dict)
+    bad: dict[str, Run] = field(default_factory=dict)
+    #: Releases that it must not be loosened for: they fail with it, or others forbid them too.
+    doubtful: set[str] = field(default_factory=set)
+
+
+class _Proposer:
+    def __init__(
+        self, resolver: Resolver, name: str, releases: Sequence[str], culprit: str | None
+    ) -> None:
+        self._resolver, self._name, self._culprit = resolver, name, culprit
+        self._releases = {Version(release): release for release in releases}
+        self._published = Published(resolver, name)
+        self._dependents: dict[tuple[str, str], _Dependent] = {}
+        self._good: set[str] = set()
+        self._notes: list[str] = []
+        self._now = int(time.time()) * 1000
+
+    def propose(self, runs: Sequence[Run]) -> Proposal:
+        self._gather(runs)
+        if not self._good:
+            return Proposal(obstacle="no release is good")
+        for dependent in list(self._dependents.values()):
+            self._cover_older_releases(dependent)
+        self._drop_useless_loosening()
+        patches = self._patches()
+        in_force = sorted({patch.name for patch in self._resolver.matrix.patches} & patches.keys())
+        if in_force:
+            obstacle = f"{listed(in_force)} was in force; move it away to measure without it"
+        elif patches:
+            obstacle = self._disproof()
+        elif any(run.grade.faults for run in runs):
+            obstacle = f"no published package was shown to admit a {self._name} that breaks it"
+        else:
+            obstacle = "nothing failed, and no pin has to be lifted"
+        notes = list(dict.fromkeys(self._notes))
+        return Proposal({} if obstacle else patches, notes, obstacle)
+
+    def _gather(self, runs: Sequence[Run]) -> None:
+        unproved: set[str] = set()
+        for run in runs:
+            if run.lock is None or self._name not in run.lock.by_name:
+                continue
+            release = self._release_in(run.lock)
+            (self._good if run.grade.is_good else unproved).add(release)
+            if not run.grade.is_good and not run.grade.faults:
+                continue
+            culprits = self._culprits(run, release)
+            for package in sorted({*culprits, *dependents(self._resolver, run.lock, self._name)}):
+                if self._culprit not in (None, package):
+                    continue
+                if not is_published(run.lock.by_name[package]):
+                    if package in culprits:
+                        self._notes.append(f"{package} is not published; edit its own pin.")
+                    continue
+                dependent = self._dependent(run.lock, package)
+                if run.grade.is_good:
+                    dependent.good[release] = run
+                else:
+                    dependent.doubtful.add(release)
+                if package in culprits:
+                    dependent.bad[release] = run
+        self._good -= unproved
+
+    def _culprits(self, run: Run, release: str) -> set[str]:
+        if not run.grade.faults:
+            return set()
+        if self._culprit:
+            return {self._culprit}
+        culprits, suspects = at_fault(self._resolver, self._name, run)
+        if suspects:
+            names = listed(sorted(suspects))
+            self._notes.append(f"No traceback tells which of {names} breaks on {release}.")
+        return culprits
+
+    def _dependent(self, lock: Lock, package: str) -> _Dependent:
+        key = (package, lock.versions[package])
+        if key not in self._dependents:
+            self._dependents[key] = _Dependent(package, self._published.declaration(lock, package))
+        return self._dependents[key]
+
+    def _release_in(self, lock: Lock) -> str:
+        version = Version(Version(lock.versions[self._name]).public)
+        return self._releases.setdefault(version, str(version))
+
+    def _cell(self, dependent: _Dependent, release: str, run: Run) -> Cell:
+        """The run's cell, with both packages held, so that the solver cannot avoid the pair."""
+        version = dependent.declaration.version
+        return with_values(
+            run.cell, {dependent.package: exact(version), self._name: exact(release)}
+        )
+
+    def _change(self, dependent: _Dependent) -> Change:
+        releases = [self._releases[version] for version in sorted(self._releases)]
+        let_in = dependent.good.keys() - dependent.doubtful
+        good = {*self._good, *dependent.good} - dependent.bad.keys()
+        return Change(releases, good, dependent.bad, let_in, dependent.declaration.is_wheel)
+
+    def _actions(self, dependent: _Dependent) -> list[Action]:
+        declaration = dependent.declaration
+        return self._change(dependent).actions(declaration.lines, declaration.in_force)
+
+    def _cover_older_releases(self, dependent: _Dependent) -> None:
+        """Kept from one release, a solver takes an older one. Follow it until one works."""
+        change, newest_good = self._change(dependent), max(map(Version, self._good))
+        # Outwards from the good ones, as a cap or a floor also keeps out what lies beyond it.
+        bad = sorted(dependent.bad, key=Version)
+        order = [one for one in bad if Version(one) > newest_good]
+        order += [one for one in reversed(bad) if Version(one) < newest_good]
+        covered = set()
+        for release in order:
+            if any(change.admits(line, release) for line in dependent.declaration.lines):
+                covered.update(self._follow_solver(dependent, release))
+        if covered:
+            versions = listed(sorted(covered, key=Version))
+            self._notes.append(
+                f"Covered too, as they fail as well: {dependent.package} {versions}."
+            )
+
+    def _follow_solver(self, dependent: _Dependent, release: str) -> list[str]:
+        """Run each older release that the solver takes beside a bad one. Returns the failing."""
+        failed: list[str] = []
+        first = dependent.bad[release]
+        while True:
+            lock = self._fallback(dependent, release)
+            if lock is None:
+                return failed
+            older = self._dependent(lock, dependent.package)
+            label = f"{older.package} {older.declaration.version}"
+            run = first.in_cell(self._cell(older, release, first))
+            if run.grade.is_good:
+                older.good[release] = run
+                self._notes.append(f"The solver falls back to {label}, which passes on {release}.")
+                return failed
+            if not run.grade.faults or not older.declaration.lines or release in older.bad:
+                self._notes.append(
+                    f"The solver falls back to {label}, which is not covered: {run.grade.why}"
+                )
+                return failed
+            older.bad[release] = run
+            failed.append(older.declaration.version)
+
+    def _fallback(self, dependent: _Dependent, release: str) -> Lock | None:
+        """A bad release under the patches so far, beside an older release of the package."""
+        packages = [f"{dependent.package}<{dependent.declaration.version}"]
+        for text in self._resolver.matrix.packages:
+            if requirement_name(text) != dependent.package:
+                packages.append(text)
+        cell = self._cell(dependent, release, dependent.bad[release])
+        cell = with_values(cell, {dependent.package: "auto"})
+        return _solved(self._source(cell, self._patches(), packages), cell)
+
+    def _drop_useless_loosening(self) -> None:
+        """A pin stays where lifting it would let nothing in, as another pin forbids the release."""
+        patches = self._patches()
+        for dependent in self._dependents.values():
+            change = self._change(dependent)
+            for release in sorted(change.let_in, key=Version):
+                if all(change.admits(line, release) for line in dependent.declaration.in_force):
+                    continue
+                cell = self._cell(dependent, release, dependent.good[release])
+                if not _solved(self._source(cell, patches), cell):
+                    dependent.doubtful.add(release)
+                    self._notes.append(f"{release} is good, but a patch alone does not let it in.")
+
+    def _disproof(self) -> str:
+        """How a solve shows the patches to be wrong. Empty if they are right."""
+        patches, kept_in, kept_out = self._patches(), set(), set()
+        for dependent in self._dependents.values():
+            if not self._actions(dependent):
+                continue
+            label = f"{dependent.package} {dependent.declaration.version} with {self._name}"
+            for release, run in dependent.bad.items():
+                cell = self._cell(dependent, release, run)
+                if _solved(self._source(cell, patches), cell):
+                    return f"the patch would still admit {label} {release}, which fails"
+                kept_out.add(release)
+            for release in dependent.good.keys() - dependent.doubtful:
+                cell = self._cell(dependent, release, dependent.good[release])
+                if _solved(self._source(cell, patches), cell):
+                    kept_in.add(release)
+                elif _solved(self._source(cell, {}), cell):
+                    return f"the patch would keep out {label} {release}, which passes"
+        if not kept_in:
+            return f"no good release of {self._name} solves under the patch"
+        note = f"Solved with the patch: it keeps in {listed(sorted(kept_in, key=Version))}"
+        if kept_out:
+            note += f", and keeps out {listed(sorted(kept_out, key=Version))}"
+        self._notes.append(f"{note}.")
+        return ""
+
+    def _source(
+        self, cell: Cell, patches: Mapping[str, str], packages: Sequence[str] | None = None
+    ) -> Source:
+        """With no pin lifted, as the package's users will solve."""
+        matrix = self._resolver.matrix
+        matrix = replace(matrix, patches=(*matrix.patches, *read_back(patches)), relax=())
+        if packages is not None:
+            matrix = replace(matrix, packages=tuple(packages))
+        return open_source(cell.axes["source"], matrix)
+
+    def _patches(self) -> dict[str, str]:
+        """A file for each package, with a document for the releases that need the same actions."""
+        groups: dict[str, dict[str, list[_Dependent]]] = {}
+        for dependent in sorted(self._dependents.values(), key=_version_of):
+            then = _then_block(self._actions(dependent))
+            if then:
+                groups.setdefault(dependent.package, {}).setdefault(then, []).append(dependent)
+        patches = {}
+        for package, documents in groups.items():
+            texts = [self._if_block(group) + then for then, group in documents.items()]
+            newest = max(_version_of(group[-1]) for group in documents.values())
+            patches[f"{package}-{newest}-{self._name}"] = "---\n".join(texts)
+        return patches
+
+    def _if_block(self, group: Sequence[_Dependent]) -> str:
+        lines = []
+        for dependent in group:
+            facts = []
+            passed = dependent.good.keys() - dependent.bad.keys()
+            for verb, releases in (("passes", passed), ("fails", dependent.bad.keys())):
+                if releases:
+                    facts.append(f"{verb} on {listed(sorted(releases, key=Version), 4)}")
+            version = dependent.declaration.version
+            lines.append(f"# {version} with {self._name}: {'; '.join(facts)}.")
+        versions = list(dict.fromkeys(one.declaration.version for one in group))
+        lines += ["if:", f"  name: {json.dumps(group[0].declaration.name)}"]
+        if len(versions) == 1:
+            lines.append(f"  version: {json.dumps(versions[0])}")
+        else:
+            lines += ["  version_in:", *(f"    - {json.dumps(one)}" for one in versions)]
+        # conda-forge asks for this, so that a patch leaves later builds alone.
+        lines.append(f"  timestamp_lt: {self._now}")
+        return "\n".join(lines) + "\n"
+
+
+def _version_of(dependent: _Dependent) -> Version:
+    return Version(dependent.declaration.version)
+
+
+def _then_block(actions: Sequence[Action]) -> str:
+    if not actions:
+        return ""
+    lines = ["then:"]
+    for action in actions:
+        lines.append(f"  - {action.kind}:")
+        for key, value in action.keys.items():
+            lines.append(f"      {key}: {json.dumps(value)}")
+    return "\n".join(lines) + "\n"
+
+
+def _solved(source: Source, cell: Cell) -> Lock | None:
+    try:
+        return source.solve(cell)
+    except Refused:
+        return None

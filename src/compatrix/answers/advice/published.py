@@ -1,0 +1,101 @@
+"""What a published release declares about one dependency, before any patch."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from packaging.markers import Marker
+from packaging.version import Version
+
+from compatrix.answers.declared import conda_name
+from compatrix.envs.resolver import Resolver
+from compatrix.model.axes import PLATFORMS
+from compatrix.model.conda_names import pypi_name
+from compatrix.model.names import package_name
+from compatrix.sources import distinfo
+from compatrix.sources.conda.channels import Channels
+from compatrix.sources.conda.packages import spec_name
+from compatrix.sources.lock import Artifact, Lock
+from compatrix.sources.markers import holds
+from compatrix.sources.patching import Dependency
+from compatrix.sources.pypi.index import by_version
+from compatrix.sources.pypi.source import PyPI
+from compatrix.sources.pypi.tags import wheel_for
+
+
+@dataclass(frozen=True)
+class Declaration:
+    #: The package's name and version, as a patch has to spell them.
+    name: str
+    version: str
+    is_wheel: bool
+    #: In conda's form, from all of its builds or for all platforms.
+    lines: list[str]
+    #: Those of them that bind in the lock.
+    in_force: list[str]
+
+
+def is_published(artifact: Artifact) -> bool:
+    """Not a folder, a URL or a recipe's build, whose pin its owner edits."""
+    return not artifact.url and "variant" not in artifact.record
+
+
+class Published:
+    """Reads the channels and the indexes of a matrix."""
+
+    def __init__(self, resolver: Resolver, dependency: str) -> None:
+        self._resolver, self._dependency = resolver, dependency
+
+    def declaration(self, lock: Lock, package: str) -> Declaration:
+        artifact = lock.by_name[package]
+        if artifact.origin == "conda":
+            return self._of_conda_package(artifact)
+        return self._of_wheel(artifact, lock)
+
+    @cached_property
+    def _channels(self) -> Channels:
+        return Channels(self._resolver.matrix.channels)
+
+    @cached_property
+    def _pypi(self) -> PyPI:
+        return PyPI(self._resolver.matrix)
+
+    def _of_conda_package(self, artifact: Artifact) -> Declaration:
+        own = artifact.record["package"]
+        lines, in_force = set(), set()
+        for platform in PLATFORMS:
+            for build in self._channels.builds(own["name"], platform):
+                for line in build.depends if build.version == artifact.version else ():
+                    if pypi_name(spec_name(line)) == self._dependency:
+                        lines.add(line)
+                        if (build.subdir, build.file) == (own["subdir"], own["file"]):
+                            in_force.add(line)
+        return Declaration(own["name"], artifact.version, False, sorted(lines), sorted(in_force))
+
+    def _of_wheel(self, artifact: Artifact, lock: Lock) -> Declaration:
+        version, index = Version(artifact.version), self._pypi.index
+        releases = by_version(index.files(artifact.name))
+        files = releases.get(version) or releases.get(Version(version.public), [])
+        wheel = wheel_for(files, lock.platform, lock.python)
+        if wheel:
+            declared = distinfo.dependencies(index.metadata(wheel))
+        else:
+            # It was built from its source, so only the installed package can tell.
+            manifests = self._resolver.manifests(lock)
+            assert manifests is not None
+            declared = [Dependency.from_pep508(one) for one in manifests[artifact.name].requires]
+        lines, in_force = set(), set()
+        for one in declared:
+            if one.name == self._dependency:
+                line = _upstream_name(one.name) + one.text.removeprefix(one.name)
+                lines.add(line)
+                marker = one.marker.removeprefix("; ")
+                if not marker or holds(Marker(marker), lock.platform, lock.python):
+                    in_force.add(line)
+        name = _upstream_name(artifact.name)
+        return Declaration(name, version.public, True, sorted(lines), sorted(in_force))
+
+
+def _upstream_name(name: str) -> str:
+    """conda's name, where a patch that has it still matches the wheel."""
+    spelling = conda_name(name)
+    return spelling if package_name(spelling) == name else name

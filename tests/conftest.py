@@ -7,6 +7,7 @@ from support import ROOT, Index, Project
 from compatrix.config.load import load
 from compatrix.model.expand import expand
 from compatrix.sources.registry import open_source
+from compatrix.system import known_secrets, urls
 
 
 @pytest.fixture
@@ -68,3 +69,12 @@ def open_cell(project, monkeypatch):
         return open_source(cell.axes["source"], matrix), cell
 
     return make
+
+
+@pytest.fixture(autouse=True)
+def forget_secrets(monkeypatch):
+    """A process remembers the secrets and logins that it meets, and each test has its own."""
+    for name in ("_spellings", "_words", "_signs"):
+        monkeypatch.setattr(known_secrets, name, getattr(known_secrets, name))
+    for name in ("_logins", "_written_logins", "_written_addresses", "_masked_addresses"):
+        monkeypatch.setattr(urls, name, {})

@@ -9,6 +9,7 @@ import sys
 import time
 
 import pytest
+from leaks import basic, leaks_under, secret
 from support import ROOT, Rows, wheel
 
 pytest.importorskip("distributed")
@@ -161,3 +162,15 @@ def test_a_scheduler_that_does_not_answer_is_a_fault_of_the_machine(project):
             "run", project.write("case.py", "pass"), "--scheduler", address, status=3, env=env
         )
     assert "no Dask scheduler answers" in done.stderr
+
+
+def test_a_workers_secret_and_the_clients_login_are_in_no_row(project, cluster, index, tmp_path):
+    index.fault = lambda r: r.headers["Authorization"] != basic("ci", secret("a")) and r.answer(401)
+    url = index.url.replace("//", f"//ci:{secret('a')}@")
+    keys = f"indexes: ['{url}']\nenv: {{HF_TOKEN: '${{HUB}}'}}\ncases: [tell.py]"
+    matrix = project.write("matrix.yaml", f"axes: {{beta: [1.0.0]}}\n{keys}")
+    project.write("tell.py", "import os, beta\nraise OSError(os.environ['HF_TOKEN'])")
+    cluster.add_workers({"HUB": secret("worker")})
+    rows = project.run("--scheduler", cluster.address, status=1, env={"HUB": secret("client")})
+    assert rows.one(case="tell")["cause"] == "OSError: ${HUB}"
+    assert leaks_under(tmp_path, but=[matrix]) == {}

@@ -12,7 +12,7 @@ from compatrix.sources.lock import Artifact, Lock
 from compatrix.sources.pypi.settings import read_settings
 from compatrix.sources.pypi.uv import TARGETS, fault, run_uv
 from compatrix.system import cache, machine
-from compatrix.system.redact import without_credentials
+from compatrix.system.redact import each_text, stored_url, usable_url
 
 FORMATS = ("requirements.txt", "pylock.toml", "environment.yml")
 
@@ -39,7 +39,7 @@ def render(form: str, lock: Lock, matrix: Matrix) -> str:
 
 def _indexes(matrix: Matrix) -> list[str]:
     return [
-        f"--extra-index-url {without_credentials(place)}" if "://" in place else f"-f {place}"
+        f"--extra-index-url {stored_url(place)}" if "://" in place else f"-f {place}"
         for place in matrix.indexes
     ]
 
@@ -65,7 +65,7 @@ def _environment(lock: Lock, artifacts: list[Artifact], matrix: Matrix) -> str:
         if not (conda and "pip" in lock.by_name):
             dependencies.append("pip")
         dependencies.append({"pip": [*_indexes(matrix), *wheels]})
-    channels = [*map(without_credentials, matrix.channels), "conda-forge"]
+    channels = [*map(stored_url, matrix.channels), "conda-forge"]
     return yaml.safe_dump({"channels": list(dict.fromkeys(channels)), "dependencies": dependencies})
 
 
@@ -77,7 +77,9 @@ def _pylock(lock: Lock, artifacts: list[Artifact], matrix: Matrix) -> str:
     if lock.platform != machine.subdir():
         arguments += ["--python-platform", TARGETS[lock.platform]]
     with cache.in_use(), cache.scratch() as folder:
-        (folder / "requirements.in").write_text("\n".join(map(_pinned, artifacts)))
+        (folder / "requirements.in").write_text(
+            "\n".join(usable_url(_pinned(artifact)) for artifact in artifacts)
+        )
         finished = run_uv(settings, arguments, folder)
         if finished.code:
             raise fault(finished)
@@ -100,4 +102,4 @@ def _pylock(lock: Lock, artifacts: list[Artifact], matrix: Matrix) -> str:
         if not package["wheels"]:
             raise MachineError(f"the index no longer has the tested files of {package['name']}")
     data |= {"created-by": "compatrix", "requires-python": f"=={lock.python}.*"}
-    return without_credentials(tomli_w.dumps(data))
+    return tomli_w.dumps(each_text(stored_url, data))

@@ -2,16 +2,19 @@
 """The entry point. It imports only the command that is asked for, so that help is instant."""
 
 import argparse
+import contextlib
 import importlib
 import os
 import signal
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from types import ModuleType
 
 from compatrix import __version__
 from compatrix.cli import catalog, streams
 from compatrix.errors import CompatrixError, MachineError, suggest
+from compatrix.system.urls import notice_urls
 
 _STOPS = (signal.SIGINT, signal.SIGTERM)
 _VERBOSE = ("-v", "--verbose")
@@ -31,6 +34,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     for number in _STOPS:
         signal.signal(number, signal.default_int_handler)
     streams.protect()
+    for word in words:
+        notice_urls(word)
     try:
         status = _dispatch(words)
         sys.stdout.flush()
@@ -79,7 +84,20 @@ def _dispatch(words: list[str]) -> int:
         from compatrix.cli.output import say_debug_records
 
         say_debug_records()
+    _remember_secrets(getattr(arguments, "matrix", None))
     return _run(module, arguments)
+
+
+def _remember_secrets(named: Path | None) -> None:
+    """A command that only reads stored rows must know the matrix's secrets before the first."""
+    from compatrix.config.matrix_file import read_keys
+    from compatrix.config.overrides import DEFAULT_FILE
+
+    file = named or DEFAULT_FILE
+    if os.path.isfile(file):
+        # A command that needs the matrix says what is wrong with it.
+        with contextlib.suppress(CompatrixError):
+            read_keys(file, None)
 
 
 def _run(module: ModuleType, arguments: argparse.Namespace) -> int:

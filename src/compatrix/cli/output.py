@@ -8,11 +8,12 @@ import shutil
 import sys
 from collections.abc import Iterable
 
+from compatrix.cli import streams
 from compatrix.model.row import Row
 from compatrix.publish import terminal
 from compatrix.publish.grid import Grid
 from compatrix.results import jsonl
-from compatrix.system.redact import storable
+from compatrix.system.redact import masked_data, storable
 
 _PIPE_WIDTH = 120
 
@@ -39,11 +40,13 @@ def say_debug_records() -> None:
 
 
 def print_json(value: object) -> None:
-    print(json.dumps(value, indent=2))
+    streams.already_masked()
+    print(json.dumps(masked_data(value), indent=2))
 
 
 def print_rows(rows: Iterable[Row]) -> None:
     """A JSON array, written as the rows come."""
+    streams.already_masked()
     sys.stdout.write("[")
     for number, line in enumerate(jsonl.lines(rows)):
         sys.stdout.write(("," if number else "") + "\n" + line.rstrip())

@@ -1,9 +1,21 @@
-"""Standard streams whose reader may go away without changing a verdict or an exit status."""
+"""Standard streams that mask secrets, and whose reader may go away without changing a status."""
 
 import io
 import os
 import sys
 from typing import Any, TextIO
+
+from compatrix.system.redact import without_credentials
+
+
+class _Text(io.TextIOWrapper):
+    """All that is printed comes through here, tracebacks and other libraries' warnings too."""
+
+    masks = True
+
+    def write(self, text: str, /) -> int:
+        super().write(without_credentials(text) if self.masks else text)
+        return len(text)
 
 
 class _Descriptor(io.FileIO):
@@ -37,7 +49,7 @@ def _reopened(number: int, original: TextIO | None, ignored: type[OSError]) -> T
     descriptor = _Descriptor(number, "w", closefd=False)
     descriptor.ignored = (ignored,)
     unbuffered = getattr(original, "write_through", False)
-    return io.TextIOWrapper(
+    return _Text(
         io.BufferedWriter(descriptor),
         encoding=original.encoding if original else "utf-8",
         # An arrow in a table must not end the command where the locale lacks it.
@@ -60,6 +72,12 @@ def _ignore_on_stdout(*errors: type[OSError]) -> None:
     descriptor = getattr(getattr(sys.stdout, "buffer", None), "raw", None)
     if isinstance(descriptor, _Descriptor):
         descriptor.ignored = errors
+
+
+def already_masked() -> None:
+    """For data that was masked value by value. A mask across its syntax would break it."""
+    if isinstance(sys.stdout, _Text):
+        sys.stdout.masks = False
 
 
 def use_utf8() -> None:

@@ -18,6 +18,7 @@ from compatrix.errors import InputError, suggest
 from compatrix.model.case import Case, Header
 from compatrix.model.names import WELL_KNOWN
 from compatrix.system.hashing import digest
+from compatrix.system.redact import masked_data
 from compatrix.system.trees import source_digest, tree_digest
 
 SUFFIXES = (".py", *model_files.SUFFIXES)
@@ -185,6 +186,8 @@ def _command_entry(node: Node, root: Path) -> Case:
         needs.append("pytest")
     if words[0] == "coverage":
         needs.append("coverage")
+    # What `case_version` reads. It has to come out the same from a row's masked command.
+    version = digest(masked_data(words), source_digest(root))
     return Case(
         name,
         "command",
@@ -195,8 +198,7 @@ def _command_entry(node: Node, root: Path) -> Case:
             parallel="parallel" in keys and keys["parallel"].boolean(),
         ),
         tuple(needs),
-        # The second half is what `case_version` reads.
-        hash=f"{digest(words, tree_digest(root))}-{digest(words, source_digest(root))}",
+        hash=f"{digest(words, tree_digest(root))}-{version}",
         argv=words,
     )
 

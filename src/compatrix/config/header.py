@@ -18,6 +18,7 @@ from compatrix.model.case import Header, Option
 from compatrix.model.names import package_name
 from compatrix.routes import registry
 from compatrix.system.files import normalise_spaces, read_text
+from compatrix.system.redact import masked_data
 
 DTYPES = ("float16", "bfloat16", "float32", "float64")
 _SCRIPT_KEYS = ("bug-exit-code", "ok-exit-code", "bug-output")
@@ -167,6 +168,8 @@ def _options(node: Node, typed: dict[str, Any]) -> dict[str, tuple[Option, ...]]
         values = typed[key] if isinstance(typed[key], list) else [typed[key]]
         if not values or not all(isinstance(value, str | int | float) for value in values):
             raise child.error("an option needs a list of strings, numbers or booleans")
+        if masked_data(values) is not values:
+            raise child.error("an option names its rows, so it cannot hold a secret; use `env`")
         if key == "device":
             values = [item.choice("device", ("cpu", "cuda")) for item in child.items()]
         elif key == "dtype":

@@ -8,6 +8,8 @@ from urllib.parse import unquote, urlsplit
 from compatrix.config.nodes import Node
 from compatrix.config.paths import locate, shipped
 from compatrix.model.matrix import Project
+from compatrix.system.credentials import VARIABLE
+from compatrix.system.redact import expand, stored_url
 from compatrix.system.trees import tree_digest
 
 
@@ -29,6 +31,13 @@ def read_project(node: Node, root: Path) -> Project:
 
 def read_location(node: Node, root: Path) -> str:
     text = node.text()
+    if VARIABLE.match(text):
+        # The variable holds the URL itself.
+        text = expand(text)
+        if VARIABLE.match(text):
+            raise node.error(f"{node.text()} names a variable that is not set")
+        text = stored_url(text)
+        node = replace(node, value=text)
     if text.startswith("file://"):
         node = replace(node, value=unquote(urlsplit(text).path))
     elif "://" in text:

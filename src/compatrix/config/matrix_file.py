@@ -7,6 +7,8 @@ from compatrix.config.nodes import ABSENT, Node
 from compatrix.config.yamlfile import read_documents
 from compatrix.errors import InputError, suggest
 from compatrix.model.axes import Axis
+from compatrix.system.credentials import remember_declared
+from compatrix.system.urls import notice_urls
 
 KEYS = (
     *("axes", "zip", "exclude", "include", "packages", "indexes", "channels", "as-of", "env"),
@@ -25,6 +27,8 @@ def read_keys(file: Path | None, profile: str | None) -> tuple[dict[str, Node], 
     profiles = {}
     for name, node in keys.get("profiles", ABSENT).mapping().items():
         profiles[name] = node.mapping(KEYS)
+    for section in (keys, *profiles.values()):
+        _remember_secrets(section)
     if profile is None:
         return keys, axes
     if profile not in profiles:
@@ -38,6 +42,20 @@ def read_keys(file: Path | None, profile: str | None) -> tuple[dict[str, Node], 
             # `torch: []` takes the axis away.
             axes.pop(axis_name(key, child), None)
     return keys | profiles[profile], axes | read_axes(Node(replaced, changed.place))
+
+
+def _remember_secrets(keys: dict[str, Node]) -> None:
+    """Of every profile, since the stored rows of any may be printed."""
+    for key in ("packages", "indexes", "channels"):
+        for node in keys.get(key, ABSENT).items():
+            if isinstance(node.value, str):
+                notice_urls(node.value)
+    env = keys.get("env", ABSENT)
+    if isinstance(env.value, dict):
+        for name, node in env.value.items():
+            if isinstance(node.value, str):
+                remember_declared({name: node.value})
+                notice_urls(node.value)
 
 
 def _top_keys(file: Path) -> dict[str, Node]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from compatrix.errors import InputError, suggest
 from compatrix.model.case import as_text
+from compatrix.system.urls import notice_urls
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ class Node:
         if isinstance(self.value, list | dict):
             kind = "list" if isinstance(self.value, list) else "mapping"
             raise self.error(f"expected a single value, not a {kind}")
+        # Every setting is read here, from whatever file or flag.
+        notice_urls(self.value or "")
         if empty:
             return self.value or ""
         if self.value is None or not self.value.strip():

@@ -11,7 +11,7 @@ from compatrix.sources.conda.recipes import publish
 from compatrix.sources.conda.source import CondaForge
 from compatrix.sources.protocol import Refused, as_result
 from compatrix.system.files import write_atomic
-from compatrix.system.redact import printable
+from compatrix.system.redact import storable
 
 
 @dataclass
@@ -45,7 +45,7 @@ def build_cells(
             log = "".join(built.log.read_text(encoding="utf-8") for built in builds)
         if log:
             report.log = str(out / "builds" / f"{cell.id}.log")
-            write_atomic(Path(report.log), printable(log))
+            write_atomic(Path(report.log), storable(log))
         yield report
 
 

@@ -15,6 +15,7 @@ from compatrix.sources.protocol import Environment, InstalledFile, Source
 from compatrix.system import cache
 from compatrix.system.files import write_atomic
 from compatrix.system.hashing import file_digest
+from compatrix.system.redact import without_secrets
 
 _Contents = Mapping[str, Sequence[InstalledFile]]
 
@@ -96,7 +97,7 @@ class Environments:
                 self.manifests.put(
                     artifact, describe(artifact, files, env.site_packages, mismatches)
                 )
-        marker = {"time": time.time(), "listing": _listing(env), "log": log}
+        marker = {"time": time.time(), "listing": _listing(env), "log": without_secrets(log)}
         write_atomic(prefix / cache.READY, json.dumps(marker))
 
     def _changed_files(

@@ -18,7 +18,7 @@ from compatrix.sources.lock import Lock
 from compatrix.sources.protocol import Refused, Source
 from compatrix.system.files import write_atomic
 from compatrix.system.hashing import digest
-from compatrix.system.redact import without_credentials
+from compatrix.system.redact import usable_url, without_logins, without_secrets
 
 #: Format 2 added `removed`, so a file of format 1 reads as it is.
 FORMAT = 2
@@ -163,7 +163,7 @@ def _key(cell: Cell, matrix: Matrix, source: Source) -> str:
     return digest(
         matrix.packages,
         [(project.hash, project.extras, project.path) for project in matrix.projects],
-        [without_credentials(place) for place in matrix.indexes],
+        [without_logins(usable_url(place)) for place in matrix.indexes],
         matrix.as_of,
         [(patch.name, patch.conditions, patch.actions) for patch in patches],
         matrix.relax,
@@ -178,8 +178,8 @@ def _solution(solve: Callable[[], Solution]) -> Solution:
         if refused.outcome == Outcome.NOT_RUN:
             # That holds for this machine only, and locks travel.
             raise
-        cause = without_credentials(refused.cause)
-        log = without_credentials(refused.log[-_MAX_LOG:])
+        cause = without_secrets(refused.cause)
+        log = without_secrets(refused.log)[-_MAX_LOG:]
         return Solution(refused=(refused.outcome, cause, log, refused.stage))
 
 

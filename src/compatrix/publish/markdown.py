@@ -7,7 +7,7 @@ from compatrix.model.outcome import FAILURES
 from compatrix.publish.folding import fold
 from compatrix.publish.grid import Grid
 from compatrix.publish.words import LEGEND
-from compatrix.system.redact import printable
+from compatrix.system.redact import printable, without_credentials
 
 _MAX_COLUMNS = 12
 _MAX_LINES = 500
@@ -68,7 +68,8 @@ def _findings(grid: Grid) -> list[str]:
 
 def escape(text: str) -> str:
     """Text that stays text in a table cell."""
-    text = " ".join(printable(text).split())
+    # Once it is escaped, a secret is no longer found.
+    text = " ".join(without_credentials(printable(text)).split())
     text = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     return re.sub(r"[\\`*\[\]|~$!@#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
 

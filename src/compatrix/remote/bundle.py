@@ -4,8 +4,9 @@ import importlib.metadata
 import io
 import json
 import os
+import re
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +14,7 @@ import msgspec
 import packaging
 
 from compatrix import __version__
+from compatrix.errors import InputError
 from compatrix.model.axes import is_package
 from compatrix.model.check import Check
 from compatrix.model.matrix import Matrix
@@ -22,12 +24,15 @@ from compatrix.model.row import SCHEMA
 from compatrix.remote import payload
 from compatrix.remote.bundled import FORMAT, CheckEntry, Contents
 from compatrix.runner.execute.probing import PROBE, SDK, code_files
+from compatrix.system import known_secrets
 from compatrix.system.hashing import digest
+from compatrix.system.redact import each_text, stored_url, without_credentials, without_secrets
 
 #: What a bundle carries of compatrix. It needs only the standard library of Python 3.8.
 PORTABLE = (
     *("errors.py", "remote/bundled/*.py", "sources/faults.py", "sources/existing/survey.py"),
     *(f"system/{name}.py" for name in ("hashing", "limits", "output", "redact")),
+    *(f"system/{name}.py" for name in ("credentials", "known_secrets", "urls")),
     *(f"model/{name}.py" for name in ("axes", "case", "cell", "check", "keys", "names")),
     *(f"model/{name}.py" for name in ("outcome", "result", "route")),
     "runner/plan.py",
@@ -57,10 +62,13 @@ def bundle(matrix: Matrix, checks: Sequence[Check]) -> bytes:
     top = Path(os.path.commonpath([file.parent for file in files] or [Path("/")]))
     entries = dict(_program())
     for file in files:
-        entries[f"cases/{file.relative_to(top)}"] = file.read_bytes()
+        entries[f"cases/{file.relative_to(top)}"] = _public_content(file)
     described: list[CheckEntry] = []
     for check in checks:
         case = replace(check.case, path="cases" / check.case.path.relative_to(top), files=())
+        header = replace(case.header, dependencies=each_text(stored_url, case.header.dependencies))
+        case = replace(case, source=_masked_comments(case.source), header=header)
+        case = replace(case, needs=each_text(stored_url, case.needs))
         route = _carry(check.route, entries)
         entry = {"case": case, "options": check.options, "route": route, "items": check.only_items}
         described.append(msgspec.to_builtins(entry, enc_hook=str))
@@ -70,7 +78,7 @@ def bundle(matrix: Matrix, checks: Sequence[Check]) -> bytes:
         "schema": SCHEMA,
         "axes": [axis for axis in matrix.axes if is_package(axis)],
         "packages": [requirement_name(text) for text in matrix.packages],
-        "env": dict(matrix.env),
+        "env": _public_variables(matrix.env),
         "checks": described,
     }
     entries["bundle.json"] = json.dumps(contents, indent=1).encode()
@@ -79,6 +87,34 @@ def bundle(matrix: Matrix, checks: Sequence[Check]) -> bytes:
         for name, data in entries.items():
             archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
     return stream.getvalue()
+
+
+def _public_content(file: Path) -> bytes:
+    """A header's login is of no use where nothing is installed. Code is never changed."""
+    data = file.read_bytes()
+    if file.suffix not in (".py", ".toml"):
+        text = data.decode("latin-1")
+    else:
+        text = data.decode(errors="surrogateescape")
+        text = _masked_comments(text) if file.suffix == ".py" else without_credentials(text)
+        data = text.encode(errors="surrogateescape")
+    if known_secrets.is_in(text):
+        raise InputError(f"{file}: holds a secret, which a bundle must not; pass it under `env`")
+    return data
+
+
+def _masked_comments(source: str) -> str:
+    return re.sub(r"(?m)^#.*", lambda line: without_credentials(line[0]), source)
+
+
+def _public_variables(declared: Mapping[str, str]) -> dict[str, str]:
+    """One whose secret is written out has to be set where the bundle runs."""
+    public = {}
+    for name, text in declared.items():
+        public[name] = text
+        if without_secrets(text) != text:
+            public[name] = f"${{{name}}}"
+    return public
 
 
 def _carry(route: Route, entries: dict[str, bytes]) -> Route:

@@ -23,6 +23,7 @@ from compatrix.model.result import WHOLE, Result
 from compatrix.model.row import Row, in_order
 from compatrix.remote import payload, worker
 from compatrix.remote.workers import Workers
+from compatrix.results.masking import masked
 from compatrix.runner.context import RunContext
 from compatrix.runner.plan import plan
 from compatrix.runner.record import CellRecord, Inputs
@@ -178,7 +179,9 @@ class _Tasks:
 
     def _store(self, ended: Sequence[worker.CheckRows]) -> None:
         partial = {check.key for check in self._checks if check.only_items}
-        for check in ended:
+        for arrived in ended:
+            # A worker knows its own secrets, and not all of this machine's.
+            check = replace(arrived, rows=[masked(row) for row in arrived.rows])
             if check.new and check.rows[0].check.whole in partial:
                 self._context.store.add_items(check.rows, check.reads)
             elif check.new:

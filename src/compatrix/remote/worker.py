@@ -4,7 +4,7 @@ import os
 import pickle
 import shutil
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +28,7 @@ from compatrix.runner.options import RunOptions
 from compatrix.runner.run import Runner
 from compatrix.system import cache, machine
 from compatrix.system.hashing import digest
+from compatrix.system.urls import known_logins, learn_logins
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,8 @@ class CellRequest:
     locks: Mapping[str, LockFile]
     #: The worker judges whether these still count.
     stored: Sequence[tuple[Row, Reads]]
+    #: What the matrix's URLs go without. It stays in the worker's memory.
+    logins: tuple[dict[str, str], dict[str, str]] = field(default_factory=known_logins, repr=False)
 
 
 @dataclass(frozen=True)
@@ -93,6 +96,7 @@ def work(pickled: bytes, files: bytes) -> bytes:
     import distributed
 
     request: CellRequest = pickle.loads(pickled)
+    learn_logins(*request.logins)
     worker = distributed.get_worker()
     worker.log_event(request.run, (request.cell.id, worker.address))
     options = replace(request.options, jobs=request.options.jobs or worker.state.nthreads)

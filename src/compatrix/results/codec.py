@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 
 from compatrix.model.row import SCHEMA, Row
+from compatrix.results.masking import masked_values
 from compatrix.results.row_values import Values, row_of, values_of
 
 #: Most of a row's text and memory, and the same in many rows. So each is decoded once, and shared.
@@ -106,7 +107,7 @@ def decode_values(data: bytes) -> Values:
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         row = _convert(_loosely(data))
     _refuse_newer(row.schema)
-    return msgspec.structs.astuple(row)
+    return masked_values(msgspec.structs.astuple(row))
 
 
 @functools.lru_cache(maxsize=256)

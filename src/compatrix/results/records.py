@@ -11,6 +11,7 @@ from typing import Any
 from compatrix.model.keys import CheckKey
 from compatrix.model.row import Row
 from compatrix.results import codec
+from compatrix.system.redact import without_credentials, without_secrets
 
 #: The files outside its environment that a check read, each with its hash. None says that the
 #: record is not known to be whole, so that the check has to run again.
@@ -51,6 +52,12 @@ def case_in(text: str) -> str:
     return text.rsplit("\n", len(CheckKey._fields) - 1)[0]
 
 
+def _reads_text(reads: Reads) -> str:
+    """A file with a secret in its name cannot be recorded, so the record is not whole."""
+    text = json.dumps(reads)
+    return text if without_credentials(text) == text else "null"
+
+
 class Records:
     """Turns rows into the values of one database's columns, and back."""
 
@@ -73,7 +80,7 @@ class Records:
             *_key_texts(key),
             row.time,
             row.case_hash,
-            "null" if reads is None else json.dumps(reads),
+            _reads_text(reads),
             self._save_stack(row),
             codec.encode_body(row),
             row.log if len(row.log) <= _SHORT_LOG else self._share(row.log),
@@ -82,7 +89,8 @@ class Records:
     def unpack(self, stack: int, body: bytes, log: int | str) -> Row:
         row = codec.decode(body)
         row.packages, row.builds, row.other_packages = self._stack(stack)
-        row.log = log if isinstance(log, str) else self.shared_text(log)
+        # An earlier version may have stored a secret.
+        row.log = without_secrets(log if isinstance(log, str) else self.shared_text(log))
         return row
 
     def shared_text(self, number: int) -> str:

@@ -11,6 +11,7 @@ from compatrix.model.outcome import Outcome
 from compatrix.model.result import NOTHING_YET, WHOLE, Result, Results
 from compatrix.model.row import Row
 from compatrix.results import building
+from compatrix.results.masking import masked
 from compatrix.results.store import Reads
 from compatrix.runner.context import RunContext
 from compatrix.runner.execute.probing import code_digest
@@ -108,7 +109,7 @@ class CellRecord:
         rows = building.rows_of(
             template, results, has_items=bool(job.check and job.check.case.has_items)
         )
-        return [building.with_known(row, job.check, context.matrix) for row in rows]
+        return [masked(building.with_known(row, job.check, context.matrix)) for row in rows]
 
     def _stored(self, job: Job) -> list[Row]:
         rows = self._rows.get(job.key, [])

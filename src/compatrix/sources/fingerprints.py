@@ -12,7 +12,7 @@ from compatrix.system import cache, processes
 from compatrix.system.files import write_atomic
 from compatrix.system.hashing import digest, file_digest
 from compatrix.system.output import last_line
-from compatrix.system.redact import without_credentials
+from compatrix.system.redact import usable_url, without_credentials
 from compatrix.system.trees import tree_digest
 
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
@@ -87,6 +87,7 @@ def of_git(url: str, ref: str, git: str | Path = "git") -> str:
 
 def of_requirement_url(url: str, client: Client) -> str:
     """What `name @ URL` stands at. Empty where the URL itself fixes that."""
+    url = usable_url(url)
     if url.startswith("git+"):
         parts = urlsplit(url.removeprefix("git+"))
         path, _, ref = parts.path.partition("@")

@@ -1,29 +1,74 @@
-"""Keeping credentials and terminal codes out of stored text."""
+"""Keeping secrets and terminal codes out of what is stored or printed."""
 
 from __future__ import annotations
 
-import os
 import re
+from typing import Any, Callable
 
-# `git@` is the user that every git host has over SSH, and no secret.
-_USERINFO = re.compile(r"(?<=://)(?!git@)[^/\s@]{1,2000}@")
-_QUERY = re.compile(
-    r"(?i)([?&][\w-]{0,40}(?:token|key|secret|signature|password|sig|auth)=)[^&\s'\"#]+"
-)
-_CONDA_TOKEN = re.compile(r"(?<=[^/\s])/t/[\w-]{12,}/")
-_VARIABLE = re.compile(r"\$\{(\w+)\}")
-_LOGIN = re.compile(r"[\w+]+://(?P<login>[^/]*)@(?P<host>[^/]*)")
-#: What each `${NAME}` stood for, and the login of each host.
-_variables: dict[str, str] = {}
-_logins: dict[str, str] = {}
+from compatrix.system import known_secrets
+from compatrix.system.credentials import LOGIN, is_harmless
+from compatrix.system.hashing import digest
+from compatrix.system.known_secrets import MASK
+from compatrix.system.urls import expand as expand
+from compatrix.system.urls import stored_url as stored_url
+from compatrix.system.urls import usable_url as usable_url
+from compatrix.system.urls import without_tokens
+
 _ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)")
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
+def may_hold_secret(text: str) -> bool:
+    return "://" in text or known_secrets.may_be_in(text)
+
+
 def without_credentials(text: str) -> str:
+    """Without the secrets that this process knows, and without those that any URL shows."""
+    return without_logins(known_secrets.masked(text))
+
+
+def without_logins(text: str) -> str:
+    """Only what the form of a URL shows to be secret, so the same in every process."""
     if "://" not in text:
         return text
-    return _CONDA_TOKEN.sub("/t/****/", _QUERY.sub(r"\1****", _USERINFO.sub("****@", text)))
+    return without_tokens(LOGIN.sub(_masked_login, text))
+
+
+def _masked_login(match: re.Match[str]) -> str:
+    return match[0] if is_harmless(match["login"]) else f"://{MASK}@"
+
+
+def without_secrets(text: str) -> str:
+    """For a log or a cause, where a password that is an ordinary word is masked too."""
+    return known_secrets.masked_words(without_credentials(text))
+
+
+def masked_data(value: Any) -> Any:
+    return each_text(without_credentials, value)
+
+
+def each_text(change: Callable[[str], str], value: Any) -> Any:
+    """JSON-like data with each text changed. The same object, if that changes nothing."""
+    changed: Any
+    # Not isinstance: an outcome is a str too, and must stay an Outcome.
+    if type(value) is str:
+        changed = change(value)
+    elif isinstance(value, dict):
+        changed = {each_text(change, key): each_text(change, item) for key, item in value.items()}
+    elif type(value) in (list, tuple):
+        changed = type(value)(each_text(change, item) for item in value)
+    else:
+        return value
+    return value if changed == value else changed
+
+
+def masked_item(name: str) -> str:
+    """A row's `CASE::ITEM`. Items that differ only in what is masked keep different names."""
+    case, separator, item = name.partition("::")
+    masked = without_credentials(item)
+    if masked.count(MASK) > item.count(MASK):
+        masked += f"~{digest(item)[:6]}"
+    return case + separator + masked
 
 
 def printable(text: str) -> str:
@@ -33,40 +78,9 @@ def printable(text: str) -> str:
 
 
 def storable(text: str) -> str:
-    return without_credentials(printable(text))
+    return without_secrets(printable(text))
 
 
 def one_line(text: str) -> str:
     """A cause, as a row holds it."""
     return " ".join(storable(text).split())[:1000]
-
-
-def expand(text: str) -> str:
-    """Fill in each `${NAME}` that is set, as pip does, and remember what it stood for."""
-
-    def value_of(match: re.Match[str]) -> str:
-        value = os.environ.get(match[1])
-        if not value:
-            return match[0]
-        _variables[value] = match[0]
-        return value
-
-    return _VARIABLE.sub(value_of, text)
-
-
-def stored_url(url: str) -> str:
-    """A URL as a file may hold it: with `${NAME}` put back, and without any other login."""
-    for value, name in _variables.items():
-        url = url.replace(value, name)
-    login = _LOGIN.match(url)
-    if not login or login["login"] == "git" or _VARIABLE.search(login["login"]):
-        return url
-    _logins[login["host"]] = login["login"]
-    return url.replace(f"{login['login']}@", "", 1)
-
-
-def usable_url(url: str) -> str:
-    """The reverse of `stored_url`, with the logins that this process has seen."""
-    scheme, _, rest = expand(url).partition("://")
-    login = _logins.get(rest.partition("/")[0])
-    return f"{scheme}://{login}@{rest}" if login else expand(url)

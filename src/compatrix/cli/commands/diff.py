@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from compatrix.cli import flags, many_rows
+from compatrix.cli import flags, many_rows, streams
 from compatrix.errors import InputError
 from compatrix.model.selection import Selection
 from compatrix.publish.changes import render
@@ -72,6 +72,7 @@ def _print_json(changes: Iterable[Change]) -> None:
         files = {kind: stack.enter_context(tempfile.TemporaryFile("w+")) for kind in KINDS}
         for change in changes:
             files[change.kind].write(json.dumps(change.as_dict()) + "\n")
+        streams.already_masked()
         sys.stdout.write("[")
         separator = "\n"
         for file in files.values():

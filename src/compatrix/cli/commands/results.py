@@ -41,6 +41,7 @@ def run(arguments: argparse.Namespace) -> int:
         print_table(rows, failures_only=arguments.failures)
         return 0
     streams.use_utf8()
+    streams.already_masked()
     if form == "markdown":
         sys.stdout.write(markdown.render(Grid.of(rows, failures_only=arguments.failures)))
         return 0

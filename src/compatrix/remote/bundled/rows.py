@@ -13,7 +13,7 @@ from compatrix.remote.bundled.host import Interpreter
 from compatrix.runner.execute.probing import code_digest
 from compatrix.runner.plan import Job
 from compatrix.system.hashing import digest
-from compatrix.system.redact import one_line, storable
+from compatrix.system.redact import masked_data, masked_item, one_line, storable
 
 
 def print_rows(schema: int, here: Interpreter, job: Job, results: Results) -> None:
@@ -43,7 +43,7 @@ def print_rows(schema: int, here: Interpreter, job: Job, results: Results) -> No
         on_gpu = result.executed and options.get("device") == "cuda"
         row = {
             **shared,
-            "case": item_name(case.name, item) if case else None,
+            "case": masked_item(item_name(case.name, item)) if case else None,
             "stage": result.stage,
             "outcome": result.outcome,
             "cause": result.cause and one_line(result.cause),
@@ -52,9 +52,9 @@ def print_rows(schema: int, here: Interpreter, job: Job, results: Results) -> No
             "peak_memory": result.peak_memory or None,
             "log": storable(result.log),
             "gpu": here.gpu if on_gpu else None,
-            "metrics": result.metrics,
+            "metrics": masked_data(result.metrics),
             "inputs": result.inputs,
-            "witness": result.witness,
+            "witness": masked_data(result.witness),
             "blocked_by": result.blocked_by,
         }
         print(json.dumps(row), flush=True)

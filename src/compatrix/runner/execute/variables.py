@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING
 
 from compatrix.errors import InputError
 from compatrix.runner.plan import StepCall
+from compatrix.system.credentials import VARIABLE, remember_declared, remember_environment
 from compatrix.system.redact import without_credentials
+from compatrix.system.urls import notice_urls
 
 if TYPE_CHECKING:
     from compatrix.sources.protocol import Environment
@@ -47,12 +49,15 @@ def result_affecting(declared: Mapping[str, str]) -> dict[str, str]:
             raise InputError(f"env: {match[0]} is used, but {match[1]} is not set")
         return os.environ[match[1]]
 
+    remember_environment(os.environ)
+    remember_declared(declared)
     env_vars = dict(FIXED)
     for name, value in os.environ.items():
         if _RESULT_AFFECTING.fullmatch(name):
             env_vars[name] = value
     for name, value in declared.items():
-        env_vars[name] = re.sub(r"\$\{(\w+)\}", fill, value)
+        env_vars[name] = VARIABLE.sub(fill, value)
+        notice_urls(value)
     return env_vars
 
 

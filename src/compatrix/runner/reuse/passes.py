@@ -16,6 +16,7 @@ from compatrix.results.store import Store
 from compatrix.runner.execute.launcher import handovers
 from compatrix.runner.reuse.owners import PackageOwners
 from compatrix.runner.reuse.reads import first_change
+from compatrix.system.redact import masked_data, storable
 
 _log = logging.getLogger(__name__)
 
@@ -54,9 +55,13 @@ class PassCache:
     def add(self, key: str, step: str, cell: str, owners: PackageOwners, result: Result) -> None:
         if not result.passed or result.trace is None or result.reads is None:
             return
-        kept = Pass(step, cell, owners.signature(result.trace), replace(result, forked=False))
+        signature = owners.signature(result.trace)
+        kept = Pass(step, cell, signature, replace(result, forked=False, log=storable(result.log)))
         self._of(key).insert(0, kept)
-        self._store.add_pass(key, msgspec.to_builtins(kept))
+        data = msgspec.to_builtins(kept)
+        # With a secret masked in the name of a file or an item, it would vouch for another.
+        if masked_data(data) is data:
+            self._store.add_pass(key, data)
 
     def forget(self, key: str) -> None:
         """A step that has been seen to disagree with itself proves nothing for other cells."""

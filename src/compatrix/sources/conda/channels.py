@@ -1,13 +1,23 @@
 """Where channels are, and what they hold."""
 
+import base64
 import os
 from collections.abc import Coroutine, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
+from urllib.parse import unquote_to_bytes, urlsplit
 
 import yaml
 from rattler import Channel, Client, Gateway, RepoDataRecord, SourceConfig, Subdir
 from rattler.exceptions import GatewayError
+from rattler.networking import (
+    AddHeadersMiddleware,
+    AuthenticationMiddleware,
+    GCSMiddleware,
+    OciMiddleware,
+    RetryMiddleware,
+    S3Middleware,
+)
 
 from compatrix.errors import InputError, MachineError
 from compatrix.model.conda_names import pypi_name, spellings
@@ -16,10 +26,12 @@ from compatrix.sources.conda.waiting import wait
 from compatrix.sources.pypi.client import local_path
 from compatrix.system import cache
 from compatrix.system.files import read_text
-from compatrix.system.redact import without_credentials
+from compatrix.system.redact import stored_url, usable_url, without_credentials
+from compatrix.system.urls import split_login
 
 CONDA_FORGE = "conda-forge"
 _ALIAS = "https://conda.anaconda.org"
+_TIMEOUT = 3600
 _T = TypeVar("_T")
 
 
@@ -29,8 +41,8 @@ class Channels:
     def __init__(self, further: Sequence[str] = (), *, refresh: bool = False) -> None:
         condarc = _condarc()
         #: Each one's URL, by the name that locks know it by. A mirror changes only the URL.
-        self.urls = {without_credentials(c): _url(c, condarc) for c in (*further, CONDA_FORGE)}
-        self.client = Client.default_client(timeout=3600)
+        self.urls = {stored_url(c): _url(c, condarc) for c in (*further, CONDA_FORGE)}
+        self.client = _client(self.urls.values())
         self.gateway = Gateway(
             cache.folder("conda-repodata"),
             SourceConfig(cache_action="no-cache" if refresh else "cache-or-fetch"),
@@ -41,19 +53,20 @@ class Channels:
         self._mixed: dict[str, dict[str, str]] = {}
 
     def sources(self) -> list[Channel]:
-        return [Channel(url) for url in self.urls.values()]
+        return [Channel(split_login(url)[0]) for url in self.urls.values()]
 
     def url(self, package: Package) -> str:
-        """The channel that a package is in."""
-        return self.urls.get(package.channel) or _url(package.channel, _condarc())
+        """The channel that a package is in, without a login: rattler writes this URL down."""
+        url = self.urls.get(package.channel) or _url(package.channel, _condarc())
+        return split_login(url)[0]
 
     def package(self, record: RepoDataRecord) -> Package:
-        base = without_credentials(record.url).replace("****@", "").rsplit("/", 2)[0]
+        base = split_login(record.url)[0].rsplit("/", 2)[0]
         for name, source in zip(self.urls, self.sources(), strict=True):
-            if base == without_credentials(source.base_url).replace("****@", "").rstrip("/"):
+            if base == source.base_url.rstrip("/"):
                 return Package.of(record, name)
         # A channel may keep its files elsewhere than its index.
-        return Package.of(record, base)
+        return Package.of(record, stored_url(base))
 
     def builds(self, name: str, platform: str) -> tuple[Package, ...]:
         """Every build of a conda package for a platform."""
@@ -126,13 +139,41 @@ def fault(what: str, error: Exception) -> MachineError:
 
 def _url(channel: str, condarc: Mapping[str, Any]) -> str:
     if "://" in channel:
-        return channel.rstrip("/")
+        return usable_url(channel).rstrip("/")
     if channel.startswith("/"):
         return Path(channel).as_uri()
     custom = condarc.get("custom_channels") or {}
     alias = os.environ.get("CONDA_CHANNEL_ALIAS") or condarc.get("channel_alias") or _ALIAS
     base = os.path.expandvars(str(custom.get(channel.partition("/")[0], alias)))
-    return f"{base.rstrip('/')}/{channel}"
+    return usable_url(f"{base.rstrip('/')}/{channel}")
+
+
+def _client(urls: Iterable[str]) -> Client:
+    """Logins go in a header, as rattler keeps a URL in its cache and in each environment."""
+    headers = {}
+    for url in urls:
+        bare, login = split_login(url)
+        if login:
+            user, _, password = login.partition(":")
+            basic = base64.b64encode(unquote_to_bytes(f"{user}:{password}")).decode()
+            address = urlsplit(bare)
+            headers[address.hostname, f"{address.path}/"] = {"Authorization": f"Basic {basic}"}
+    if not headers:
+        return Client.default_client(timeout=_TIMEOUT)
+
+    def headers_for(host: str, path: str) -> dict[str, str] | None:
+        for its_host, folder in sorted(headers, key=lambda key: -len(key[1])):
+            if host.strip("[]") == its_host and path.startswith(folder):
+                return headers[its_host, folder]
+        return None
+
+    usual: list[Any] = [
+        AuthenticationMiddleware(),
+        OciMiddleware(),
+        GCSMiddleware(),
+        S3Middleware(),
+    ]
+    return Client([RetryMiddleware(3), AddHeadersMiddleware(headers_for), *usual], timeout=_TIMEOUT)
 
 
 def _condarc() -> dict[str, Any]:

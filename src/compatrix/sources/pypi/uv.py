@@ -15,7 +15,8 @@ from compatrix.sources.faults import machine_fault
 from compatrix.sources.protocol import Refused
 from compatrix.sources.pypi.settings import Settings
 from compatrix.system import cache, processes
-from compatrix.system.redact import without_credentials
+from compatrix.system.credentials import remember_environment
+from compatrix.system.redact import each_text, usable_url, without_credentials
 
 #: uv's names for the newest system of each platform that wheels are built for.
 TARGETS = {
@@ -48,11 +49,13 @@ def run_uv(
     `trace` is a RUST_LOG filter, which chooses what uv logs of its own work.
     """
     variables = dict(settings.variables)
+    remember_environment(variables)
     if "--python-platform" in arguments:
         variables["MACOSX_DEPLOYMENT_TARGET"] = ".".join(map(str, MACOS))
     with cache.scratch() as scratch:
         file = scratch / "uv.toml"
-        file.write_text(tomli_w.dumps({**settings.config(), **(config or {})}), encoding="utf-8")
+        usable = each_text(usable_url, {**settings.config(), **(config or {})})
+        file.write_text(tomli_w.dumps(usable), encoding="utf-8")
         flags = ["--config-file", str(file), "--color", "never", "--no-progress"]
         return processes.run(
             [find_uv_bin(), *flags, *arguments],

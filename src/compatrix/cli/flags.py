@@ -161,8 +161,8 @@ def matrix(arguments: Arguments, given: Overrides | None = None) -> Matrix:
 def selection(arguments: Arguments) -> Selection:
     options = pairs("--option", arguments.option)
     return Selection(
-        only=read_selector(wrap(pairs("--only", arguments.only), "--only")),
-        cells=tuple(arguments.cell),
+        only=read_selector(wrap(pairs("--only", getattr(arguments, "only", ())), "--only")),
+        cells=tuple(getattr(arguments, "cell", ())),
         cases=tuple(arguments.case),
         routes=tuple(arguments.route),
         options={name: tuple(values) for name, values in options.items()},

@@ -2,6 +2,7 @@
 
 import datetime
 import itertools
+import json
 import random
 from collections import Counter
 from dataclasses import dataclass, field, replace
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 from packaging.version import Version
+from support import wheel
 
 from compatrix.answers.session import Session
 from compatrix.answers.trials import Trial, Trials
@@ -70,8 +72,10 @@ class World:
     #: Packages that are installed only where the matrix or an axis names them.
     tools: tuple = ()
     #: Each run as (cell id, packages, tests or None, anew), and all that the search said.
-    runs: Counter = field(default_factory=Counter)
-    said: list = field(default_factory=list)
+    runs: Counter = field(default_factory=Counter, repr=False)
+    said: list = field(default_factory=list, repr=False)
+    #: The cells that have run, by id.
+    cells: dict = field(default_factory=dict, repr=False)
 
     def session(self, packages=(), budget=None):
         matrix = Matrix(Path(), {}, packages=tuple(packages))
@@ -112,9 +116,10 @@ class World:
         effects = self.effects(versions).items()
         return {test for test, fault in effects if fault.effect in ("fail", "unloadable")}
 
-    def solve(self, wanted, matrix=None):
+    def solve(self, wanted, matrix=None, relax=()):
         """The newest releases that fit a cell, the first package counting most; or None."""
-        stated = [one for one in self.declared if not matrix or one.name not in matrix.relax]
+        relax = matrix.relax if matrix else relax
+        stated = [one for one in self.declared if one.name not in relax]
         stated += map(Requirement, matrix.packages if matrix else ())
         named = {*wanted.axes, *(one.name for one in stated)}
         ladders = {}
@@ -182,6 +187,7 @@ class WorldTrials(Trials):
     def run_all(self, cells, *, anew=False):
         only = self.checks[0].only_items if self.checks else ("",)
         for one in cells:
+            self.world.cells[one.id] = one
             self.world.runs[one.id, (self.matrix.packages, self.matrix.relax), only, anew] += 1
         return [Trial(one, self._rows(one, set(only))) for one in cells]
 
@@ -257,3 +263,59 @@ def random_world(seed, packages=(1, 3), effects=(*EFFECTS, "fail", "fail", "fail
                 other = chance.choice([one for one in names if one != name])
                 world.requires[name, number] = {other: some(other)}
     return world
+
+
+_CONFTEST = """
+import importlib.metadata, pytest
+
+def planted(effects):
+    for where, tests, effect, cause in {planted!r}:
+        shows = all(int(importlib.metadata.version(name)) in where[name] for name in where)
+        if shows and effect in effects:
+            yield tests, effect, cause
+
+def pytest_collect_file(file_path):
+    for _, _, cause in planted(["unloadable"]):
+        raise ValueError(cause)
+
+def pytest_runtest_call(item):
+    for effect in ("skip", "fail"):
+        for tests, _, cause in planted([effect]):
+            if item.nodeid in tests:
+                raise pytest.skip.Exception(cause) if effect == "skip" else ValueError(cause)
+"""
+
+
+def on_disk(world, project, folder):
+    """Write the world as wheels and a pytest suite. Returns a function that asks a command.
+
+    Its faults may be `fail`, `skip` and `unloadable`.
+    """
+    folder.mkdir()
+    for name, count in world.releases.items():
+        for number in range(1, count + 1):
+            requires = []
+            for other, allowed in world.requires.get((name, number), {}).items():
+                requires.append(f"{other}>={min(allowed)},<={max(allowed)}")
+            tag = "py3-none-win32" if (name, number) in world.unavailable else "py3-none-any"
+            filename, data = wheel(name, str(number), requires, tag=tag)
+            (folder / filename).write_bytes(data)
+    planted = [(one.where, one.tests, one.effect, one.cause) for one in world.planted]
+    project.write("conftest.py", _CONFTEST.format(planted=planted))
+    for file, tests in itertools.groupby(sorted(world.tests), file_of):
+        project.write(file, "".join(f"def {t.partition('::')[2]}(): pass\n" for t in tests))
+    project.write("requirements.txt", "\n".join(world.releases))
+    keys = {"axes": {"python": "3.11"}, "packages": [*world.releases], "indexes": [str(folder)]}
+    project.write(
+        "matrix.yaml", json.dumps({**keys, "cases": [{"name": "suite", "run": "pytest"}]})
+    )
+
+    def ask(*words):
+        done = project.cli(*words, "--json", status=None)
+        assert done.returncode in (0, 1), done.stderr
+        found = json.loads(done.stdout)
+        if found.get("packages"):
+            found["packages"] = {name: found["packages"][name] for name in world.releases}
+        return found
+
+    return ask

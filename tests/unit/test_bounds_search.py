@@ -22,9 +22,9 @@ def measured(declared, picture, asked=None):
     start = [v for v in requirement.specifier.filter(marks) if marks[v] == "+"][-1]
 
     def test(version):
-        if asked is not None:
+        if asked is not None and marks[version] != ".":
             asked.append(version)
-        return tester.Tested(tester.Grade(GRADES[marks[version]]))
+        return tester.Tested(tester.Rating(GRADES[marks[version]]))
 
     return measure(requirement, list(marks), start, test)
 
@@ -41,6 +41,9 @@ def measured(declared, picture, asked=None):
         ("lib", "+++xx", ">=1,<4", False, "<4"),
         ("lib", "++..+++.", ">=1,<=7", True, None),
         ("lib>=1,<3", "++++x", ">=1,<5", True, ">=1,<5"),
+        ("lib", ".+?++", ">=2,!=3", None, None),
+        ("lib", ".x....+", ">=7", False, ">=7"),
+        ("lib", "...x.....+", ">=10", False, ">=10"),
         ("lib==3", "x++++", ">=2", True, ">=2"),
     ],
 )

@@ -1,6 +1,7 @@
 """In which release, or on which day, did it break or get fixed?"""
 
 import datetime
+import functools
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -8,83 +9,90 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from compatrix.answers.answer import Answer, Undecided, counted, listed
+from compatrix.answers.ends import BothPass, FailApart, broken_checks, standard_between
+from compatrix.answers.faults import recurring
+from compatrix.answers.grading import Grade, flaws
+from compatrix.answers.neighbours import in_its_time, second_chance
 from compatrix.answers.releases import every_release, releases_in, spellings, with_values
 from compatrix.answers.search import boundary
+from compatrix.answers.session import Session
 from compatrix.answers.trials import (
-    BothPass,
-    Trial,
-    Trials,
     Verdict,
     change_text,
     changes,
-    differing,
     name_of,
+    require_steady,
     stack_text,
 )
 from compatrix.errors import InputError
 from compatrix.model import axes
 from compatrix.model.cell import Cell
-from compatrix.model.keys import CheckKey
-from compatrix.results.summary import cause_signature
 
 #: Nearly every real environment has it, and libraries such as sympy act differently if it is there.
 _USUALLY_INSTALLED = "numpy"
 
 
-def bisect_releases(trials: Trials, base: Cell, name: str, good: str, bad: str) -> Answer:
-    good_end, bad_end = _release(trials, base, name, good), _release(trials, base, name, bad)
+def bisect_releases(session: Session, base: Cell, name: str, good: str, bad: str) -> Answer:
+    good_end, bad_end = _release(session, base, name, good), _release(session, base, name, bad)
     if good_end == bad_end:
         raise InputError(f"the ends do not differ: --good and --bad are both {name} {good_end}")
     low, high = sorted((good_end, bad_end))
-    between = [v for v in releases_in(trials.runner, base, name) if low < Version(v) < high]
-    spelt = spellings(trials.runner, base, name)
+    between = [v for v in releases_in(session, base, name) if low < Version(v) < high]
+    spelt = spellings(session, base, name)
 
-    def search_in(cell: Cell) -> _Bisection:
+    def search(cell: Cell, *, timely: bool = False) -> Answer:
         cells = {}
         for value in (axes.exact(low), *between, axes.exact(high)):
             cells[spelt.get(value, value)] = with_values(cell, {name: value})
-        return _Bisection(trials, cells, name)
+        return _Bisection(session, cells, name, broke=good_end < bad_end, timely=timely).answer()
 
-    search = search_in(base)
+    extra = _USUALLY_INSTALLED
     try:
-        return search.answer(broke=good_end < bad_end)
-    except BothPass as both_pass:
-        extra = _USUALLY_INSTALLED
-        if any(extra in trial.packages for trial in search.tried.values()):
+        return search(base)
+    except BothPass as error:
+        if any(extra in trial.packages for trial in session.ran()):
             raise
-        try:
-            answer = search_in(with_values(base, {extra: "auto"})).answer(broke=good_end < bad_end)
-        except InputError:
-            raise both_pass from None
-    sentence = f"{answer.sentence} It shows only where {extra} is installed too."
-    return replace(answer, sentence=sentence)
+        first_error: Undecided = error
+        again = functools.partial(search, with_values(base, {extra: "auto"}))
+        remark = f"It shows only where {extra} is installed too."
+    except FailApart as error:
+        first_error, again = error, functools.partial(search, base, timely=True)
+        remark = (
+            f"Each release ran among the packages of its time, as --good {good_end} fails today."
+        )
+    try:
+        answer = again()
+    except InputError:
+        raise first_error from None
+    return replace(answer, sentence=f"{answer.sentence} {remark}")
 
 
-def bisect_dates(trials: Trials, base: Cell, one: str, other: str) -> Answer:
+def bisect_dates(session: Session, base: Cell, one: str, other: str) -> Answer:
     first, last = sorted(datetime.date.fromisoformat(text[:10]) for text in (one, other))
     if first == last:
         raise InputError(f"the ends do not differ: both dates are {first}")
     days = [str(first + datetime.timedelta(n)) for n in range((last - first).days + 1)]
-    search = _Bisection(trials, {day: with_values(base, {"as-of": day}) for day in days}, None)
-    early, late = search.run(days[0]), search.run(days[-1])
-    was_fixed = bool(early.breaks(late.passed)) and not late.breaks(early.passed)
-    return search.answer(broke=not was_fixed)
+    cells = {day: with_values(base, {"as-of": day}) for day in days}
+    early, late = session.run([cells[days[0]], cells[days[-1]]])
+    was_fixed = broken_checks(late, early) and not broken_checks(early, late)
+    return _Bisection(session, cells, None, broke=not was_fixed).answer()
 
 
-def _release(trials: Trials, base: Cell, name: str, value: str) -> Version:
+def _release(session: Session, base: Cell, name: str, value: str) -> Version:
     """1.2 is the release of that name if there is one, and else the newest 1.2.x."""
-    known = [Version(r.version.public) for r in every_release(trials.runner, base, name)]
+    known = [Version(r.version.public) for r in every_release(session, base, name)]
     if value not in axes.SYMBOLS:
         value = value.partition("+")[0]
         if value in map(str, known):
             return Version(value)
     specifier = axes.as_specifier(value)
-    found = [Version(text) for text in releases_in(trials.runner, base, name, specifier)]
+    found = [Version(text) for text in releases_in(session, base, name, specifier)]
     if not found:
         # A yanked release or a pre-release may be an end, though never a step between.
         found = [version for version in known if SpecifierSet(specifier).contains(version, True)]
     if not found:
-        trials.runner.resolver.versions.require_released([with_values(base, {name: value})])
+        resolver = session.trials.runner.resolver
+        resolver.versions.require_released([with_values(base, {name: value})])
         raise InputError(f"{base.axes['source']} has no {name} {value}")
     return found[0] if value == "lowest" else found[-1]
 
@@ -92,71 +100,73 @@ def _release(trials: Trials, base: Cell, name: str, value: str) -> Version:
 class _Bisection:
     """Cells in order of time, each under its label: a version of `package`, or else a day."""
 
-    def __init__(self, trials: Trials, cells: Mapping[str, Cell], package: str | None) -> None:
-        self._trials, self._cells, self._package = trials, cells, package
-        self._labels = list(cells)
-        self._subjects: list[CheckKey] = []
-        self.tried: dict[str, Trial] = {}
+    def __init__(
+        self,
+        session: Session,
+        cells: Mapping[str, Cell],
+        package: str | None,
+        *,
+        broke: bool,
+        timely: bool = False,
+    ) -> None:
+        """`broke` says that the first is the good one. `timely` runs each in its own time."""
+        self._session, self._cells, self._package = session, cells, package
+        self._broke, self._timely = broke, timely
+        self._labels = labels = list(cells)
+        good, bad = (labels[0], labels[-1]) if broke else (labels[-1], labels[0])
+        ends = [self._cell(good), self._cell(bad)]
+        good_end, bad_end = session.run(ends)
+        self._standard = standard_between(good_end, bad_end, (self._title(good), self._title(bad)))
+        self._grades = dict(zip((good, bad), session.grade(ends, self._standard), strict=True))
+        self._bad_end, self._faults = bad, self._grades[bad].faults
+        if timely and not recurring(self._faults, flaws(session.run([cells[bad]])[0]).faults):
+            raise Undecided("in its own time, the bad end has another fault")
 
-    def run(self, label: str) -> Trial:
-        if label not in self.tried:
-            self.tried[label] = self._trials.run(self._cells[label])
-        return self.tried[label]
+    def answer(self) -> Answer:
+        low, high = boundary(len(self._labels), self._is_like_first)
+        self._session.confirm([self._grades[self._labels[low]], self._grades[self._labels[high]]])
+        return self._report(low, high)
 
-    def answer(self, *, broke: bool) -> Answer:
-        """`broke` says that the first cell is the good one."""
-        labels = self._labels
-        good_end, bad_end = (labels[0], labels[-1]) if broke else (labels[-1], labels[0])
-        titles = (self._title(good_end), self._title(bad_end))
-        self._subjects = sorted(differing(self.run(good_end), self.run(bad_end), titles))
-        self._trials.narrow(self._subjects)
+    def _is_like_first(self, position: int) -> bool | None:
+        label = self._labels[position]
+        (found,) = self._session.grade([self._cell(label)], self._standard)
+        require_steady(found.flaky)
+        if found.faults and not recurring(found.faults, self._faults):
+            found = self._second_chance(found) or found
+        self._grades[label] = found
+        return None if found.verdict is Verdict.UNTESTED else found.is_good == self._broke
 
-        def is_like_first(position: int) -> bool | None:
-            verdict = self.run(labels[position]).verdict(self._subjects)
-            if verdict == Verdict.UNTESTED:
-                return None
-            return (verdict == Verdict.GOOD) == broke
+    def _cell(self, label: str) -> Cell:
+        cell = self._cells[label]
+        if self._timely and self._package:
+            return in_its_time(self._session, cell, self._package) or cell
+        return cell
 
-        low, high = boundary(len(labels), is_like_first)
-        self._trials.confirm([self.run(labels[low]), self.run(labels[high])], self._subjects)
-        return self._report(low, high, broke=broke)
+    def _second_chance(self, first: Grade) -> Grade | None:
+        if self._timely or not self._package:
+            return None
+        return second_chance(self._session, first, self._package)
 
     def _title(self, label: str) -> str:
         if self._package is None:
             return f"the stack of {label}"
-        return f"{self._trials.title(self._package)} {label}"
+        return f"{self._session.trials.title(self._package)} {label}"
 
-    def _report(self, low: int, high: int, *, broke: bool) -> Answer:
-        package, labels, tried = self._package, self._labels, self.tried
+    def _report(self, low: int, high: int) -> Answer:
+        package, labels, broke = self._package, self._labels, self._broke
+        grades = {label: self._grades[label] for label in labels if label in self._grades}
         before, after = labels[low], labels[high]
         good, bad = (before, after) if broke else (after, before)
-        failure = tried[bad].breaks(self._subjects)[0]
-        moved = changes(tried[before].packages, tried[after].packages)
+        failure = (recurring(grades[bad].faults, self._faults) or grades[bad].faults)[0].rows[0]
+        moved = changes(grades[before].trial.packages, grades[after].trial.packages)
         moved.pop(package or "", None)
         if not package and not moved:
             raise Undecided(f"{before} and {after} have the same packages, yet differ; try --fresh")
-        verdicts = {
-            label: tried[label].verdict(self._subjects) for label in labels if label in tried
-        }
-        inferred = [label for label in labels if label not in tried]
-
-        lines = self._table(verdicts)
-        ran = counted(len(verdicts), "environment")
-        lines.append(f"Ran {ran}; confirmed {before} and {after} anew.")
-        if inferred:
-            rest = counted(len(inferred), "other release" if package else "other day")
-            lines.append(f"Not run: {rest}, taken to be like their neighbours.")
-        bad_end = labels[-1] if broke else labels[0]
-        original = tried[bad_end].breaks(self._subjects)[0]
-        if cause_signature(original.cause) != cause_signature(failure.cause):
-            lines.append(
-                f"{bad} fails in another way than {bad_end} does, so there may be two faults."
-            )
 
         what = name_of(failure) if failure.case else "The import"
         at_first, later = ("passes", "fails") if broke else ("fails", "passes")
         # The brackets speak for both sides, so they leave out whatever moved.
-        shared = stack_text(tried[bad], [package or "", *moved])
+        shared = stack_text(grades[bad].trial, [package or "", *moved])
         sentence = (
             f"{what} {at_first} with {self._title(before)} and {later} with "
             f"{after if package else self._title(after)} ({shared}): {failure.cause}."
@@ -165,27 +175,60 @@ class _Bisection:
             gap, event = listed(labels[low + 1 : high]), "break" if broke else "fix"
             sentence += f" {gap} could not be tested, so the {event} may be there."
         if moved:
-            texts = listed(change_text(name, pair) for name, pair in moved.items())
-            sentence += f" {'Also changed' if package else 'What changed'}: {texts}."
+            sentence += f" {'Also changed' if package else 'What changed'}: {_texts(moved)}."
+        excuse = self._second_chance(grades[bad])
+        if excuse:
+            older = _texts(changes(grades[bad].trial.packages, excuse.trial.packages))
+            sentence += f" {bad} is not at fault alone, as it passes with {older}."
+
+        inferred = [label for label in labels if label not in grades]
+        lines = _table(grades)
+        ran = counted(self._session.environments, "environment")
+        lines.append(f"Ran {ran}; confirmed {before} and {after} anew.")
+        if inferred:
+            rest = counted(len(inferred), "other release" if package else "other day")
+            lines.append(f"Not run: {rest}, taken to be like their neighbours.")
+        lines += self._other_faults(bad)
         fields = {
             "package": package,
             "last_good" if broke else "last_bad": before,
             "first_bad" if broke else "first_good": after,
-            "skipped": [label for label in verdicts if verdicts[label] == Verdict.UNTESTED],
-            "good": [label for label in verdicts if verdicts[label] == Verdict.GOOD],
-            "bad": [label for label in verdicts if verdicts[label] == Verdict.BAD],
+            "skipped": _having(grades, Verdict.UNTESTED),
+            "good": _having(grades, Verdict.GOOD),
+            "bad": _having(grades, Verdict.BAD),
             "inferred": inferred,
             "confirmed": [before, after],
             "cause": failure.cause,
             "changed": moved,
-            "cells": {"good": self._cells[good].id, "bad": self._cells[bad].id},
+            "cells": {"good": grades[good].trial.cell.id, "bad": grades[bad].trial.cell.id},
         }
         return Answer(fields, lines, sentence)
 
-    def _table(self, verdicts: Mapping[str, Verdict]) -> list[str]:
-        width, lines = max(map(len, verdicts)), []
-        for label, verdict in verdicts.items():
-            word = "skipped" if verdict == Verdict.UNTESTED else verdict
-            reason = "" if verdict == Verdict.GOOD else self.tried[label].why(self._subjects)
-            lines.append(f"{label:{width}}  {word:7}  {reason}")
-        return lines
+    def _other_faults(self, label: str) -> list[str]:
+        """The bad end's errors that this boundary does not explain."""
+        explained = set(map(id, recurring(self._faults, self._grades[label].faults)))
+        others = [fault for fault in self._faults if id(fault) not in explained]
+        if not others:
+            return []
+        texts = listed([fault.text for fault in others], 3)
+        return [
+            f"{self._bad_end} fails in a way that {label} does not, so bisect that too: {texts}"
+        ]
+
+
+def _having(grades: Mapping[str, Grade], verdict: Verdict) -> list[str]:
+    return [label for label, found in grades.items() if found.verdict is verdict]
+
+
+def _texts(moved: Mapping[str, list[str | None]]) -> str:
+    return listed(change_text(name, pair) for name, pair in moved.items())
+
+
+def _table(grades: Mapping[str, Grade]) -> list[str]:
+    width, lines = max(map(len, grades)), []
+    for label, found in grades.items():
+        word = "skipped" if found.verdict is Verdict.UNTESTED else found.verdict
+        day = found.trial.cell.axes.get("as-of", label)
+        when = "" if day == label or not found.is_good else f"as of {day}"
+        lines.append(f"{label:{width}}  {word:7}  {found.why or when}")
+    return lines

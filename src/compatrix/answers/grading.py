@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from compatrix.answers.faults import Fault, grouped
 from compatrix.answers.trials import BEFORE_RUNNING, Trial, Verdict
@@ -16,9 +17,17 @@ from compatrix.results.summary import lacks_second_opinion
 #: A complaint of `pip check`, as uv and as pip word it.
 _COMPLAINT = re.compile(
     r"(?:The package (?P<by>\S+) requires|(?P<by_pip>\S+) \d\S* (?:has requirement|requires)) "
-    r"(?P<of>[A-Za-z0-9][\w.-]*).*?, (?:but|which) "
+    r"(?P<requirement>(?P<of>\w[\w.-]*).*?), (?:but|which) "
 )
 _CANNOT_RUN = (Outcome.UNSUPPORTED, Outcome.CONFLICT, Outcome.UNAVAILABLE)
+
+
+class Complaint(NamedTuple):
+    """An unmet requirement that `pip check` found."""
+
+    #: The package that requires, and the one that is required.
+    packages: frozenset[str]
+    requirement: str
 
 
 @dataclass(frozen=True)
@@ -87,11 +96,11 @@ def grade(trial: Trial, standard: Standard) -> Grade:
             continue
         row = _deciding_row(pair, trial)
         check = pair.key if pair.key in before else None
-        complaints = _complaints(row)
-        if complaints:
-            new = complaints - _complaints(pair.before)
-            counted = complaints if standard.faultless else new
-            if any(standard.about <= names for names in counted):
+        unmet = {one.packages for one in complaints(row)}
+        if unmet:
+            new = unmet - {one.packages for one in complaints(pair.before)}
+            counted = unmet if standard.faultless else new
+            if any(standard.about <= packages for packages in counted):
                 failures.append((row, check))
             elif new:
                 gaps.append((row, check))
@@ -124,6 +133,18 @@ def all_passing(trials: Sequence[Trial]) -> Trial:
             if key not in rows or _demand(row) > _demand(rows[key]):
                 rows[key] = row
     return Trial(trials[0].cell, list(rows.values()))
+
+
+def complaints(row: Row | None) -> list[Complaint]:
+    """Those of the cell's own check, or of a command that ends with one."""
+    found: list[Complaint] = []
+    if not (row and row.failed and row.cause):
+        return found
+    if row.stage == "pip-check" or row.cause.startswith("exit status"):
+        for match in _COMPLAINT.finditer(row.cause):
+            names = (match["by"] or match["by_pip"], match["of"])
+            found.append(Complaint(frozenset(map(package_name, names)), match["requirement"]))
+    return found
 
 
 def _demand(row: Row) -> tuple[bool, bool]:
@@ -179,24 +200,12 @@ def _lack_of_witness(trial: Trial, standard: Standard) -> list[Row]:
     if trial.is_baseline_of and trial.passed:
         return []
     for row in cases or rows:
-        if row.outcome == Outcome.PASS or _complaints(row):
+        if row.outcome == Outcome.PASS or complaints(row):
             return []
     if rows:
         return cases or rows
     cause = trial.refusal or "the checks in question do not exist here"
     return [replace(trial.rows[0], outcome=Outcome.NOT_RUN, cause=cause)]
-
-
-def _complaints(row: Row | None) -> set[frozenset[str]]:
-    """For each complaint of `pip check` that a row fails with, the two packages."""
-    found: set[frozenset[str]] = set()
-    if not (row and row.failed and row.cause):
-        return found
-    if row.stage == "pip-check" or row.cause.startswith("exit status"):
-        for match in _COMPLAINT.finditer(row.cause):
-            names = (match["by"] or match["by_pip"], match["of"])
-            found.add(frozenset(map(package_name, names)))
-    return found
 
 
 def _rows(faults: Iterable[Fault]) -> list[Row]:

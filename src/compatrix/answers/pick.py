@@ -1,29 +1,36 @@
 """The newest stack on which everything passes."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
+from packaging.version import Version
 
 from compatrix.answers.answer import Answer, Undecided, counted, listed
+from compatrix.answers.grading import Standard, all_passing
 from compatrix.answers.lockfiles import render
 from compatrix.answers.releases import releases_in, with_values
 from compatrix.answers.serving import serving_lock
-from compatrix.answers.trials import Trial, Trials, Verdict, name_of, require_same, require_steady
+from compatrix.answers.session import Session
+from compatrix.answers.trials import Trial, name_of, require_steady
 from compatrix.errors import InputError
 from compatrix.model.cell import Cell
 from compatrix.model.check import Check
-from compatrix.model.names import requirement_name
+from compatrix.model.names import package_name
 from compatrix.model.outcome import Outcome
 from compatrix.model.route import Role
-from compatrix.results.summary import lacks_second_opinion, version_order
+from compatrix.results.summary import version_order
 from compatrix.sources.lock import Lock
 from compatrix.sources.protocol import Refused
 from compatrix.system import machine
 
 _SOLVES_FOR_EACH_RUN = 10
+#: They run the checks and are not what is checked, so an older one mends nothing.
+_TEST_TOOL = re.compile(r"pytest(-.*)?|coverage|hypothesis|mock|nose2?|parameterized|tox")
 
 
 @dataclass(frozen=True)
@@ -37,31 +44,49 @@ class Candidates:
     """The stacks that solve and meet `--require`, newest first."""
 
     def __init__(
-        self, trials: Trials, cells: Sequence[Cell], required: Sequence[Requirement]
+        self,
+        session: Session,
+        cells: Sequence[Cell],
+        required: Sequence[Requirement],
+        dependencies: Sequence[Requirement],
     ) -> None:
-        self._trials, self._cells, self._required = trials, cells, required
-        stated = (*trials.matrix.packages, *trials.needs(cells[0]))
-        names = [*cells[0].pins, *(one.name for one in required), *map(requirement_name, stated)]
+        self._session, self._cells, self._required = session, cells, required
+        self._stated = [*required, *map(Requirement, session.matrix.packages), *dependencies]
+        self._stated += map(Requirement, session.trials.needs(cells[0]))
+        names = [*cells[0].pins, *(one.name for one in required)]
+        names += [one.name for one in self._stated if not _TEST_TOOL.fullmatch(one.name)]
         #: The packages that say how new a stack is. The one that is written first counts most.
-        self.names = [name for name in dict.fromkeys(names) if name != "python"]
+        self.names = [name for name in dict.fromkeys(map(package_name, names)) if name != "python"]
         self.refusals: list[str] = []
 
     def newest_first(self, limit: int) -> Iterator[tuple[Cell, Lock]]:
         """Among the cells; or, if there is one, by stepping back from the solver's choice."""
         if len(self._cells) > 1:
-            yield from sorted(self._solved(iter(self._cells)), key=self._age, reverse=True)
+            yield from sorted(self._solved(self._cells), key=self._age, reverse=True)
             return
-        every = itertools.chain(self._cells, self._stepping_back(self._cells[0]))
-        yield from self._solved(itertools.islice(every, limit * _SOLVES_FOR_EACH_RUN))
+        newest = self._cells[0]
+        yield from self._solved([newest])
+        releases = self._older_releases(newest)
+        # To hold one package back may take another back too, and such a stack waits for its turn.
+        waiting: dict[int, list[tuple[Cell, Lock]]] = defaultdict(list)
+        steps = itertools.islice(_stepping_back(newest, releases), limit * _SOLVES_FOR_EACH_RUN)
+        for behind, cell in steps:
+            for candidate in self._solved([cell]):
+                waiting[_releases_behind(candidate[1], releases)].append(candidate)
+            for turn in sorted(waiting):
+                if turn <= behind:
+                    yield from waiting.pop(turn)
+        for turn in sorted(waiting):
+            yield from waiting[turn]
 
     def text(self, lock: Lock) -> str:
         named = [f"{name} {lock.versions[name]}" for name in self.names if name in lock.versions]
         return ", ".join([*named, f"Python {lock.python}"])
 
-    def _solved(self, cells: Iterator[Cell]) -> Iterator[tuple[Cell, Lock]]:
+    def _solved(self, cells: Sequence[Cell]) -> Iterator[tuple[Cell, Lock]]:
         for cell in cells:
             try:
-                lock = self._trials.lock(cell)
+                lock = self._session.solve(cell)
             except Refused as refused:
                 self.refusals.append(refused.cause)
                 continue
@@ -76,60 +101,76 @@ class Candidates:
             version_order(text) for text in (*versions, lock.python, cell.axes.get("opset", ""))
         ]
 
-    def _stepping_back(self, cell: Cell) -> Iterator[Cell]:
-        """Cells in order of how many releases they are behind, over all free packages together."""
-        releases = self._older_releases(cell)
-        furthest = sum(len(versions) - 1 for versions in releases.values())
-        for behind in range(1, furthest + 1):
-            for steps in itertools.combinations_with_replacement(reversed(releases), behind):
-                if all(steps.count(name) < len(releases[name]) for name in steps):
-                    # A package that is not held back stays free, so that the solver can fit it.
-                    values = {name: releases[name][steps.count(name)] for name in steps}
-                    yield with_values(cell, values)
-
     def _older_releases(self, cell: Cell) -> dict[str, list[str]]:
         """For each package that the cell leaves free, the solver's choice and then older ones."""
-        trials = self._trials
-        stated = [
-            *self._required,
-            *map(Requirement, (*trials.matrix.packages, *trials.needs(cell))),
-        ]
         releases = {}
-        for _, newest in self._solved(iter([cell])):
+        for _, newest in self._solved([cell]):
             for name in self.names:
                 artifact = newest.by_name.get(name)
                 if artifact is None or artifact.url or cell.axes.get(name, "auto") != "auto":
                     continue
                 specifier = SpecifierSet(f"<={artifact.version.partition('+')[0]}")
-                for requirement in stated:
-                    if requirement.name == name:
+                for requirement in self._stated:
+                    if package_name(requirement.name) == name:
                         specifier &= requirement.specifier
-                found = releases_in(trials.runner, cell, name, str(specifier))
+                found = releases_in(self._session, cell, name, str(specifier))
                 if found:
                     releases[name] = found[::-1]
         return releases
 
 
+def _stepping_back(cell: Cell, releases: Mapping[str, Sequence[str]]) -> Iterator[tuple[int, Cell]]:
+    """Cells with how many releases they are behind, over all free packages, fewest first."""
+    furthest = sum(len(versions) - 1 for versions in releases.values())
+    for behind in range(1, furthest + 1):
+        for steps in itertools.combinations_with_replacement(reversed([*releases]), behind):
+            if all(steps.count(name) < len(releases[name]) for name in steps):
+                # A package that is not held back stays free, so that the solver can fit it.
+                values = {name: releases[name][steps.count(name)] for name in steps}
+                yield behind, with_values(cell, values)
+
+
+def _releases_behind(lock: Lock, releases: Mapping[str, Sequence[str]]) -> int:
+    behind = 0
+    for name in releases.keys() & lock.versions.keys():
+        solved = Version(lock.versions[name])
+        behind += sum(Version(version) > solved for version in releases[name])
+    return behind
+
+
 def pick(
-    trials: Trials, cells: Sequence[Cell], required: Sequence[Requirement], form: str, limit: int
+    session: Session,
+    cells: Sequence[Cell],
+    required: Sequence[Requirement],
+    form: str,
+    limit: int,
+    dependencies: Sequence[Requirement] = (),
 ) -> Answer:
-    shared = trials.of(trials.matrix, _sharing_needs(trials.checks, cells[0]))
-    candidates = Candidates(shared, cells, required)
+    """`dependencies` are those of the local projects, which may be held back too."""
+    shared = session.of(session.matrix, _sharing_needs(session.trials.checks, cells[0]))
+    candidates = Candidates(shared, cells, required, dependencies)
     rejected: dict[tuple[str, str], Rejected] = {}
+    earlier: list[Trial] = []
     for cell, lock in candidates.newest_first(limit):
         key = (lock.id, cell.axes.get("opset", ""))
         if key in rejected:
             continue
-        trial = shared.run(cell)
-        if _verdict(trial) == Verdict.GOOD:
-            (again,) = shared.run_all([cell], anew=True)
-            require_same(Verdict.GOOD, _verdict(again), trial, again)
-            written = serving_lock(trials, cell, lock) if trials.matrix.makers else lock
-            answer = _picked(again, written, candidates.text(written), list(rejected.values()))
-            fields = {**answer.fields, "format": form, "text": render(form, written, trials.matrix)}
+        # A stack is no better than a newer one for skipping what ran there.
+        earlier = [all_passing([*earlier, *shared.run([cell])])]
+        (found,) = shared.grade([cell], Standard(earlier[0], faultless=True))
+        require_steady(found.flaky)
+        if found.is_good:
+            (again,) = shared.confirm([found])
+            written = serving_lock(session.trials, cell, lock) if session.matrix.makers else lock
+            answer = _picked(again.trial, written, candidates.text(written), [*rejected.values()])
+            fields = {
+                **answer.fields,
+                "format": form,
+                "text": render(form, written, session.matrix),
+            }
             return replace(answer, fields=fields)
-        _require_makers(trial)
-        rejected[key] = Rejected(cell.id, candidates.text(lock), trial.why())
+        _require_makers(found.trial)
+        rejected[key] = Rejected(cell.id, candidates.text(lock), found.why)
         if len(rejected) == limit and len(cells) == 1:
             break
     if not rejected and candidates.refusals:
@@ -137,7 +178,8 @@ def pick(
     if not rejected:
         raise InputError("--require: no cell has these versions")
     sentence = f"None of the {counted(len(rejected), 'stack')} tried passes everything"
-    sentence += "; raise --limit to go further back." if len(rejected) == limit else "."
+    is_cut_short = len(cells) == 1 and len(rejected) == limit
+    sentence += "; raise --limit to go further back." if is_cut_short else "."
     fields = {"cell": None, "packages": None, "rejected": list(map(asdict, rejected.values()))}
     return Answer(fields, _rejections(list(rejected.values())), sentence, 1)
 
@@ -164,18 +206,6 @@ def _sharing_needs(checks: Sequence[Check], cell: Cell) -> list[Check]:
             steps.append(replace(step, needs=sorted(needs)) if is_own else step)
         shared.append(replace(check, route=replace(check.route, steps=steps)))
     return shared
-
-
-def _verdict(trial: Trial) -> Verdict:
-    trial.require_no_fault()
-    require_steady(trial.failures)
-    for row in trial.rows:
-        if lacks_second_opinion(row):
-            continue
-        # A missing GPU or a skipped test is no reason to prefer an older stack.
-        if row.outcome != Outcome.PASS and not (row.outcome == Outcome.NOT_RUN and row.case):
-            return Verdict.BAD
-    return Verdict.GOOD if trial.passed or not trial.by_subject else Verdict.BAD
 
 
 def _rejections(rejected: Sequence[Rejected]) -> list[str]:

@@ -8,9 +8,10 @@ from compatrix.answers.answer import Answer, counted, listed
 from compatrix.answers.declared import Declared, conda_name, declared_pins, write_patches
 from compatrix.answers.makers import MakerTrials
 from compatrix.answers.releases import every_release
+from compatrix.answers.session import Session
 from compatrix.answers.specifiers import admitting
 from compatrix.answers.sweep import Sweep
-from compatrix.answers.trials import Trials, Verdict, name_of, spanning_text
+from compatrix.answers.trials import Verdict, name_of, spanning_text
 from compatrix.errors import InputError
 from compatrix.model.cell import Cell
 from compatrix.model.outcome import Outcome
@@ -18,19 +19,21 @@ from compatrix.model.row import Row
 
 
 def pin(
-    trials: Trials, bases: Sequence[Cell], name: str, wanted: str, patches: Path | None
+    session: Session, bases: Sequence[Cell], name: str, wanted: str, patches: Path | None
 ) -> Answer:
-    in_maker = isinstance(trials, MakerTrials)
+    in_maker = isinstance(session.trials, MakerTrials)
     if patches and in_maker:
         raise InputError(f"--write-patch: only the maker has {name}; run `pin` without made-with")
-    sweep = Sweep(trials, bases, name, wanted)
+    sweep = Sweep(session, bases, name, wanted)
     confirmed = sweep.confirm()
     good, bad = sweep.having(Verdict.GOOD), sweep.having(Verdict.BAD)
     untested = sweep.having(Verdict.UNTESTED)
-    specifier = admitting(good, [*_final_releases(trials, sweep), *sweep.versions])
+    specifier = admitting(good, [*_final_releases(session, sweep), *sweep.versions])
     # Reading what is declared would meet the same fault, and lose the rest of the answer.
-    declared, is_unknown = ([], False) if sweep.has_errors or in_maker else _declared(trials, sweep)
-    causes = _causes(sweep)
+    declared, is_unknown = (
+        ([], False) if sweep.has_errors or in_maker else _declared(session, sweep)
+    )
+    causes = {version: sweep.why(version) for version in (*bad, *untested)}
     inferred = []
     for version in good:
         if version not in confirmed and any(r.reused_from and r.case for r in sweep.rows(version)):
@@ -48,7 +51,7 @@ def pin(
         lines.append(f"Inferred in part, from checks that never read {name}: {listed(inferred)}.")
     if specifier and "<" not in specifier and "==" not in specifier:
         lines.append(f"The specifier is open above {good[-1]}, the newest release so far.")
-    sentence = _sentence(sweep, trials.title(name), specifier, wanted)
+    sentence = _sentence(sweep, session.trials.title(name), specifier, wanted)
 
     written: list[Path] = []
     if patches:
@@ -80,34 +83,24 @@ def pin(
     return Answer(fields, lines, sentence, 0 if specifier else 1)
 
 
-def _final_releases(trials: Trials, sweep: Sweep) -> list[str]:
+def _final_releases(session: Session, sweep: Sweep) -> list[str]:
     found = []
     for column in sweep.columns:
-        for release in every_release(trials.runner, column.base, sweep.name):
+        for release in every_release(session, column.base, sweep.name):
             if not (release.yanked or release.version.is_prerelease):
                 found.append(release.version.public)
     return found
 
 
-def _declared(trials: Trials, sweep: Sweep) -> tuple[list[Declared], bool]:
+def _declared(session: Session, sweep: Sweep) -> tuple[list[Declared], bool]:
     """What the cells' packages declare, and whether that is unknown for some cell."""
     found: list[Declared] = []
     is_unknown = False
     for column in sweep.columns:
-        pins = declared_pins(trials, column.base, sweep.name)
+        pins = declared_pins(session.trials, column.base, sweep.name)
         is_unknown = is_unknown or pins is None
         found += pins or []
     return list(dict.fromkeys(found)), is_unknown
-
-
-def _causes(sweep: Sweep) -> dict[str, str]:
-    causes = {}
-    for version in sweep.having(Verdict.BAD):
-        first = sweep.failures(version)[0]
-        causes[version] = f"{name_of(first)}: {first.cause}"
-    for version in sweep.having(Verdict.UNTESTED):
-        causes[version] = sweep.why_untested(version)
-    return causes
 
 
 def _cases(failures: Sequence[Row]) -> list[str]:

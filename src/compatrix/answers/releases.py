@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 
+from compatrix.answers.session import Session
 from compatrix.envs.versions import in_range
 from compatrix.errors import InputError, suggest
 from compatrix.model.axes import Range, exact
 from compatrix.model.cell import Cell
 from compatrix.model.names import WELL_KNOWN
-from compatrix.runner.run import Runner
 from compatrix.sources.protocol import Release
 
 
-def every_release(runner: Runner, cell: Cell, name: str) -> Sequence[Release]:
-    releases = runner.resolver.source(cell.axes["source"]).releases(name)
+def every_release(session: Session, cell: Cell, name: str) -> Sequence[Release]:
+    releases = session.releases(cell, name)
     if not releases:
         hint = suggest(name, WELL_KNOWN.values())
         hint = hint if hint.startswith("did") else "check its name, or add its index"
@@ -20,15 +20,15 @@ def every_release(runner: Runner, cell: Cell, name: str) -> Sequence[Release]:
     return releases
 
 
-def releases_in(runner: Runner, cell: Cell, name: str, specifier: str = "") -> list[str]:
+def releases_in(session: Session, cell: Cell, name: str, specifier: str = "") -> list[str]:
     """Final releases that were not yanked, oldest first, as exact axis values."""
-    as_of = cell.axes.get("as-of", runner.matrix.as_of)
-    return in_range(every_release(runner, cell, name), Range(specifier, "release"), as_of)
+    as_of = cell.axes.get("as-of", session.matrix.as_of)
+    return in_range(every_release(session, cell, name), Range(specifier, "release"), as_of)
 
 
-def spellings(runner: Runner, cell: Cell, name: str) -> dict[str, str]:
+def spellings(session: Session, cell: Cell, name: str) -> dict[str, str]:
     """Each exact axis value as the index spells it: 1.12.0 may be published as 1.12."""
-    return {exact(r.version.public): r.version.public for r in every_release(runner, cell, name)}
+    return {exact(r.version.public): r.version.public for r in every_release(session, cell, name)}
 
 
 def with_values(cell: Cell, values: dict[str, str]) -> Cell:

@@ -72,6 +72,14 @@ class Session:
         self._ledger.sessions.append(other)
         return other
 
+    def ran(self) -> list[Trial]:
+        """Every run so far, in this session and in those that share its counts."""
+        trials: list[Trial] = []
+        for session in self._ledger.sessions:
+            for runs in session._ran.values():
+                trials += runs.values()
+        return trials
+
     def say(self, text: str) -> None:
         """Tell the user what is being tried, or what is known."""
         if len(text) > _MAX_LINE:
@@ -198,6 +206,9 @@ class Session:
                 continue
             if value != "auto" and (cell == first or value != first.axes.get(axis)):
                 words.append(f"{axis} {value}")
+        asked = self._ledger.sessions[0].matrix.packages
+        # As a search adds them, to hold a package back.
+        words += [text for text in self.matrix.packages if "<" in text and text not in asked]
         if len(words) > 3:
             words[2:] = [f"{len(words) - 2} more"]
         return " + ".join(words) or "the solver's choice"
@@ -215,7 +226,9 @@ def _narrowed(checks: Sequence[Check], only: Collection[CheckKey]) -> list[Check
     narrowed = []
     for check in with_references({key.whole for key in only}, checks):
         names = items[check.key._replace(route="")]
-        if all(names) and len(names) <= _MAX_NARROWED:
+        # pytest names a file that fails to load, and can select only tests.
+        are_items = all("::" in name for name in names) if check.case.argv else all(names)
+        if are_items and len(names) <= _MAX_NARROWED:
             check = replace(check, only_items=tuple(sorted(names)))
         narrowed.append(check)
     return narrowed

@@ -1,82 +1,64 @@
-"""Every release in a range, run in each of some cells."""
+"""Every release in a range, graded in each of some cells."""
 
 import itertools
 from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 from packaging.version import Version
 
+from compatrix.answers.answer import listed
+from compatrix.answers.grading import Grade, Standard, best
+from compatrix.answers.neighbours import second_chance
 from compatrix.answers.releases import every_release, releases_in, spellings, with_values
-from compatrix.answers.trials import (
-    Trial,
-    Trials,
-    Verdict,
-    require_same,
-    require_steady,
-    why_not,
-)
+from compatrix.answers.session import Session
+from compatrix.answers.trials import Trial, Verdict, change_text, changes, require_steady
 from compatrix.errors import InputError
+from compatrix.model import axes
 from compatrix.model.cell import Cell
-from compatrix.model.keys import CheckKey, item_of
+from compatrix.model.names import requirement_name
 from compatrix.model.outcome import Outcome
 from compatrix.model.row import Row
-from compatrix.sources.protocol import Refused
 
 
+@dataclass
 class Column:
-    """The trials of one cell, by the version of the package that varies."""
+    """One cell, by the version of the package that varies."""
 
-    def __init__(self, base: Cell, trials: dict[str, Trial]) -> None:
-        self.base, self.trials = base, trials
-        #: What ran on some release has to run on any release that is to be called good.
-        self._expected: set[CheckKey] = set()
-        for trial in trials.values():
-            for key in (*trial.passed, *(row.check for row in trial.failures)):
-                # Not so pytest's tests, which skip themselves on releases that they are not for.
-                if not item_of(key.case):
-                    self._expected.add(key)
+    base: Cell
+    trials: dict[str, Trial]
+    grades: dict[str, Grade] = field(default_factory=dict)
+    #: For a release that fails only beside newer packages, what it passes with.
+    excuses: dict[str, str] = field(default_factory=dict)
 
-    def verdict(self, trial: Trial) -> Verdict:
-        require_steady(trial.failures)
-        if trial.failures:
-            return Verdict.BAD
-        return Verdict.UNTESTED if self.gaps(trial) else Verdict.GOOD
-
-    def gaps(self, trial: Trial) -> list[Row]:
-        """The rows that keep a release with no failure from being good."""
-        gaps = []
-        for row in trial.rows:
-            if row.outcome == Outcome.PASS:
-                continue
-            went_wrong = row.failed or row.outcome in (Outcome.ERROR, Outcome.BLOCKED)
-            if went_wrong or row.case is None or row.check in self._expected or not trial.passed:
-                gaps.append(row)
-        return gaps
+    def verdict(self, version: str) -> Verdict:
+        return Verdict.UNTESTED if version in self.excuses else self.grades[version].verdict
 
 
 class Sweep:
     """A release is good only if it is good in every one of the cells that can be installed."""
 
-    def __init__(self, trials: Trials, bases: Sequence[Cell], name: str, wanted: str) -> None:
-        self._trials, self.name = trials, name
-        values = _values(trials, bases, name, wanted)
+    def __init__(self, session: Session, bases: Sequence[Cell], name: str, wanted: str) -> None:
+        self._session, self.name = session, name
+        values = _values(session, bases, name, wanted)
         #: Oldest first, as the index spells them.
         self.versions = list(values)
         cells = [with_values(base, {name: value}) for base in bases for value in values.values()]
-        ran = {trial.cell: trial for trial in trials.run_all(cells)}
-        self.has_errors = any(row.outcome == Outcome.ERROR for t in ran.values() for row in t.rows)
+        ran = session.run(cells, keep_going=True)
+        self.has_errors = any(row.outcome == Outcome.ERROR for t in ran for row in t.rows)
         self.columns: list[Column] = []
+        for start, base in zip(range(0, len(ran), len(values)), bases, strict=True):
+            self.columns.append(Column(base, dict(zip(values, ran[start:], strict=False))))
         #: The cells in which no release installs, whether in the range or not.
         self.left_out: list[Cell] = []
-        for base in bases:
-            own = {text: ran[with_values(base, {name: value})] for text, value in values.items()}
-            self.columns.append(Column(base, own))
-        hopeless = [column for column in self.columns if self._never_installs(column)]
+        hopeless = [column.base for column in self.columns if self._never_installs(column)]
         if len(hopeless) < len(self.columns):
-            self.left_out = [column.base for column in hopeless]
-            self.columns = [column for column in self.columns if column not in hopeless]
+            self.left_out = hopeless
+            self.columns = [column for column in self.columns if column.base not in hopeless]
+        for column in self.columns:
+            self._grade(column)
         self.verdicts: dict[str, Verdict] = {}
         for version in self.versions:
-            each = [column.verdict(column.trials[version]) for column in self.columns]
+            each = [column.verdict(version) for column in self.columns]
             self.verdicts[version] = min(each, key=list(Verdict).index)
 
     def having(self, *verdicts: Verdict) -> list[str]:
@@ -86,11 +68,16 @@ class Sweep:
         return [row for column in self.columns for row in column.trials[version].rows]
 
     def failures(self, version: str) -> list[Row]:
-        return [row for column in self.columns for row in column.trials[version].failures]
+        failures = []
+        for column in self.columns:
+            if column.verdict(version) is Verdict.BAD:
+                failures += column.grades[version].failures
+        return failures
 
-    def why_untested(self, version: str) -> str:
-        gaps = [row for column in self.columns for row in column.gaps(column.trials[version])]
-        return why_not(gaps[0])
+    def why(self, version: str) -> str:
+        """Why a release is not good; empty if it is."""
+        column = next(c for c in self.columns if c.verdict(version) is self.verdicts[version])
+        return column.excuses.get(version) or column.grades[version].why
 
     def confirm(self) -> list[str]:
         """Run both sides of each boundary again, and the two outermost good releases."""
@@ -100,35 +87,53 @@ class Sweep:
             if self.verdicts[older] != self.verdicts[newer]:
                 wanted |= {older, newer}
         chosen = [version for version in tested if version in wanted]
-        for column in self.columns:
-            earlier = [column.trials[version] for version in chosen]
-            again = self._trials.run_all([trial.cell for trial in earlier], anew=True)
-            for first, second in zip(earlier, again, strict=True):
-                second.require_no_fault()
-                require_same(column.verdict(first), column.verdict(second), first, second)
+        self._session.confirm([column.grades[v] for column in self.columns for v in chosen])
         return chosen
 
+    def _grade(self, column: Column) -> None:
+        """Nothing may fail, and all has to pass that passes on the release that does best."""
+        reference = best(reversed(column.trials.values()))
+        standard = Standard(reference, faultless=True, about=frozenset({self.name}))
+        cells = [trial.cell for trial in column.trials.values()]
+        grades = self._session.grade(cells, standard, keep_going=True)
+        column.grades = dict(zip(self.versions, grades, strict=True))
+        has_newer_good = False
+        for version, found in reversed(column.grades.items()):
+            require_steady(found.flaky)
+            has_newer_good = has_newer_good or found.is_good
+            if found.faults and has_newer_good:
+                self._excuse(column, version)
+
+    def _excuse(self, column: Column, version: str) -> None:
+        """The packages that the user named are the question, so only the others may be older."""
+        first = column.grades[version]
+        today, held = first.trial.packages, {}
+        for name in (*column.base.pins, *map(requirement_name, self._session.matrix.packages)):
+            if name in today and name != self.name:
+                held[name] = axes.exact(today[name])
+        trial = replace(first.trial, cell=with_values(first.trial.cell, held))
+        second = second_chance(self._session, replace(first, trial=trial), self.name)
+        if second:
+            moved = changes(today, second.trial.packages)
+            texts = listed([change_text(name, pair) for name, pair in moved.items()], 4)
+            day = second.trial.cell.axes["as-of"]
+            column.excuses[version] = f"it passes only as of {day} ({texts}); today, {first.why}"
+
     def _never_installs(self, column: Column) -> bool:
-        for trial in column.trials.values():
-            outcomes = {row.outcome for row in trial.rows if row.case is None}
-            if not outcomes & {Outcome.CONFLICT, Outcome.UNAVAILABLE}:
-                return False
+        if not all(trial.refusal for trial in column.trials.values()):
+            return False
         # If it installs with a release outside the range, the range is the reason.
-        try:
-            self._trials.lock(with_values(column.base, {self.name: "auto"}))
-        except Refused:
-            return True
-        return False
+        return bool(self._session.refusal(with_values(column.base, {self.name: "auto"})))
 
 
-def _values(trials: Trials, bases: Sequence[Cell], name: str, wanted: str) -> dict[str, str]:
+def _values(session: Session, bases: Sequence[Cell], name: str, wanted: str) -> dict[str, str]:
     """The axis value of each release in range."""
     spelt: dict[str, str] = {}
     values: set[str] = set()
     for base in bases:
-        spelt |= spellings(trials.runner, base, name)
-        values.update(releases_in(trials.runner, base, name, wanted))
+        spelt |= spellings(session, base, name)
+        values.update(releases_in(session, base, name, wanted))
     if not values:
-        newest = every_release(trials.runner, bases[0], name)[-1].version
+        newest = every_release(session, bases[0], name)[-1].version
         raise InputError(f"--range: no release of {name} is in {wanted!r}; the newest is {newest}")
     return {spelt[value]: value for value in sorted(values, key=Version)}

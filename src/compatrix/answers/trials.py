@@ -81,7 +81,8 @@ class Trial:
         """With the environment's row, and a pass where the baseline is compared with itself."""
         rows = {row.check: row for row in self.rows}
         for key in self.passed - rows.keys():
-            rows[key] = replace(self.rows[0], case=key.case, route=key.route, outcome=Outcome.PASS)
+            own = next(other for other in self.passed if other in rows and key.same_case(other))
+            rows[key] = replace(rows[own], route=key.route)
         return rows
 
     @cached_property

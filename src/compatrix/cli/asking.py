@@ -1,12 +1,13 @@
 """What the commands that answer a question share: their flags, their cells and their output."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from compatrix.answers.answer import Answer, counted
 from compatrix.answers.compare.slowdowns import TimedTrials
 from compatrix.answers.makers import MakerTrials, is_makers_alone
+from compatrix.answers.session import Session
 from compatrix.answers.trials import Trials
 from compatrix.cli import flags
 from compatrix.cli.output import print_json, say
@@ -44,18 +45,29 @@ def package(text: str) -> str:
     return name
 
 
-def searching(arguments: argparse.Namespace, progress: Progress, name: str) -> Trials:
+def searching(arguments: argparse.Namespace, progress: Progress, name: str) -> Session:
     """For the command line's matrix, in which the search chooses this package's version."""
     given = flags.overrides(arguments)
     if name in map(package_name, given.axes):
         raise InputError(f"--axis {name}: the search chooses the versions of {name}; leave it out")
+    refuse_only(arguments, [name])
     lifted = [*given.relax, name] if arguments.relax else given.relax
     free = replace(given, axes={**given.axes, name: ["auto"]}, relax=lifted)
     asked = trials(arguments, progress, free)
-    if getattr(arguments, "slower_than", None):
+    is_in_maker = is_makers_alone(asked, name)
+    if is_in_maker and arguments.slower_than:
+        raise InputError(f"--slower-than times the cell, and only the maker has {name}")
+    if arguments.slower_than:
         fast = axis_value(name, wrap(arguments.slower_than, "--slower-than"))
-        return TimedTrials(asked, {name: fast})
-    return MakerTrials(asked, name) if is_makers_alone(asked, name) else asked
+        return Session(TimedTrials(asked, {name: fast}))
+    return Session(MakerTrials(asked, name) if is_in_maker else asked)
+
+
+def refuse_only(arguments: argparse.Namespace, searched: Collection[str]) -> None:
+    """`--only` selects among the matrix's cells, so it cannot hold what a search varies."""
+    for name in flags.selection(arguments).only.wanted:
+        if name in searched:
+            raise InputError(f"--only {name}: the search chooses its values; leave it out")
 
 
 def trials(

@@ -1,7 +1,7 @@
 """`compatrix bounds`: measure each direct dependency, and say what to correct."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from packaging.requirements import Requirement
@@ -11,22 +11,25 @@ from packaging.version import Version
 from compatrix.answers.answer import Answer, Undecided, counted, listed
 from compatrix.answers.bounds.corrections import as_diff, as_patch
 from compatrix.answers.bounds.measuring import Fit, Measured, measure
-from compatrix.answers.bounds.reference import improve_reference
-from compatrix.answers.bounds.tester import Grade, Tester
+from compatrix.answers.bounds.reference import adopt_better, cure_failures
+from compatrix.answers.bounds.tester import Rating, Tester
 from compatrix.answers.declared import wheel_bounds
+from compatrix.answers.grading import flaws
 from compatrix.answers.releases import releases_in, spellings
-from compatrix.answers.trials import Trials, name_of
+from compatrix.answers.session import Session
+from compatrix.answers.trials import name_of
 from compatrix.config.projects.description import Description
 from compatrix.model.cell import Cell
 from compatrix.model.conda_names import pypi_name
 from compatrix.model.keys import case_of, item_of
+from compatrix.model.names import package_name
 from compatrix.model.row import Row
 
 _PYTHONS = [f"3.{minor}" for minor in range(8, 15)]
 
 
 def bounds(
-    trials: Trials,
+    session: Session,
     base: Cell,
     project: Description,
     dependencies: Sequence[Requirement],
@@ -35,32 +38,48 @@ def bounds(
     other_pythons: bool = True,
 ) -> Answer:
     """`base` has no axis for any of `dependencies`, and `searched` is a part of those."""
-    # Solved together, a release can bring along the test tools that fit it.
-    packages = (*trials.matrix.packages, *trials.needs(base))
-    trials = trials.of(replace(trials.matrix, packages=packages, check_imports=False))
+    session = session.of(replace(session.matrix, check_imports=False))
     pythons = _pythons(project, base) if other_pythons else [base.axes["python"]]
-    tester = Tester(trials, base, dependencies, pythons)
-    releases = {one.name: _releases(trials, base, one) for one in searched}
-    admitted = {one.name: list(one.specifier.filter(releases[one.name])) for one in searched}
-    improve_reference(tester, admitted)
-    reference = tester.reference
-    if not reference.passed:
-        reason = reference.why() or "there is none"
+    own_name = pypi_name(project.name) if project.recipe else package_name(project.name)
+    tester = Tester(session, base, own_name, dependencies, pythons)
+    # One that is not asked about may have to be held back too, if the index has it.
+    known = [one for one in dependencies if one in searched or session.releases(base, one.name)]
+    releases = {one.name: _releases(session, base, one) for one in known}
+    admitted = {one.name: list(one.specifier.filter(releases[one.name])) for one in known}
+    cure_failures(tester, admitted)
+    if not tester.reference.passed:
+        reason = flaws(tester.reference).why or "there is none"
         raise Undecided(f"no test passes on any version that was tried, so no answer: {reason}")
     if project.recipe:
-        tester.wheel_bounds = wheel_bounds(trials, base, pypi_name(project.name))
+        tester.wheel_bounds = wheel_bounds(tester.session.trials, base, own_name)
+    while True:
+        results = _measure_each(tester, searched, releases)
+        if not adopt_better(tester, admitted):
+            return _report(project, results, tester)
+
+
+def _measure_each(
+    tester: Tester, searched: Sequence[Requirement], releases: Mapping[str, Sequence[str]]
+) -> list[Measured]:
+    reference, floors = tester.reference, {}
+    for one in searched:
+        if one.name not in reference.packages:
+            where = reference.cell.id
+            raise Undecided(f"{one.name} is not in {where}; does it install the project?")
+        floor = next(iter(one.specifier.filter(releases[one.name])), None)
+        if floor and Version(floor) < Version(Version(reference.packages[one.name]).public):
+            floors[one.name] = floor
+    tester.run_together(floors)
     results = []
-    for requirement in searched:
-        name = requirement.name
-        if name not in reference.packages:
-            raise Undecided(f"{name} is not in {reference.cell.id}; does it install the project?")
-        start = Version(Version(reference.packages[name]).public)
+    for one in searched:
+        start = Version(Version(reference.packages[one.name]).public)
         # The solver may have taken a pre-release, which no search would try.
-        versions = {start: str(start)} | {Version(text): text for text in releases[name]}
+        versions = {start: str(start)} | {Version(text): text for text in releases[one.name]}
         ladder = [versions[version] for version in sorted(versions)]
-        test = functools.partial(tester.test, name)
-        results.append(measure(requirement, ladder, versions[start], test))
-    return _report(project, results, tester)
+        test = functools.partial(tester.test, one.name)
+        results.append(measure(one, ladder, versions[start], test))
+        tester.session.say(f"{one}: {_state(results[-1])}")
+    return results
 
 
 def _pythons(project: Description, base: Cell) -> list[str]:
@@ -71,11 +90,11 @@ def _pythons(project: Description, base: Cell) -> list[str]:
     return [own, *reversed(older), *(one for one in others if Version(one) > Version(own))]
 
 
-def _releases(trials: Trials, base: Cell, requirement: Requirement) -> list[str]:
+def _releases(session: Session, base: Cell, requirement: Requirement) -> list[str]:
     """As the index spells them, without those that the project rules out by name."""
     excluded = ",".join(str(one) for one in requirement.specifier if one.operator == "!=")
-    spelt = spellings(trials.runner, base, requirement.name)
-    values = releases_in(trials.runner, base, requirement.name, excluded)
+    spelt = spellings(session, base, requirement.name)
+    values = releases_in(session, base, requirement.name, excluded)
     return [spelt[value] for value in values]
 
 
@@ -90,7 +109,7 @@ def _report(project: Description, results: Sequence[Measured], tester: Tester) -
         if len(rows) > 10:
             lines.append(f"{title}: {len(rows) - 10} more, which --json lists.")
     lines += [f"Note: {note}." for note in project.notes]
-    ran = counted(len(tester.every_trial), "environment")
+    ran = counted(tester.session.environments, "environment")
     lines.append(
         f"Ran {ran}. A release between two good ones is taken to be good; `pin` tries all."
     )
@@ -101,7 +120,7 @@ def _report(project: Description, results: Sequence[Measured], tester: Tester) -
         lines += ["", *diff.splitlines()]
     for one in missing:
         lines.append(f"Declare {one.requirement.name}{one.corrected}; its line was not found.")
-    is_published = project.recipe is not None and not tester.trials.matrix.recipes
+    is_published = project.recipe is not None and not tester.session.matrix.recipes
     patch = as_patch(project, wrong) if wrong and is_published else None
     if patch:
         lines += ["", "# The repodata patch for the published package:", *patch.splitlines()]
@@ -118,7 +137,7 @@ def _report(project: Description, results: Sequence[Measured], tester: Tester) -
 
 def _set_aside(tester: Tester) -> tuple[list[Row], list[Row]]:
     """The reference's failures: those that never passed, and those that did somewhere."""
-    passed = {key.case for trial in tester.every_trial for key in trial.passed}
+    passed = {key.case for trial in tester.session.ran() for key in trial.passed}
     # A file that fails to load has one row, where it has one for each test once it loads.
     passed |= {f"{case_of(name)}::{item_of(name).partition('::')[0]}" for name in passed}
     failures = [row for row in tester.reference.failures if row.case]
@@ -135,14 +154,19 @@ def _result_lines(one: Measured) -> list[str]:
     lines = [f"{one.requirement}: {_state(one)}; measured {one.specifier}"]
     shown = {one.lower.beyond, one.lower.version, one.upper.version, one.upper.beyond}
     # A gap can lie between the last good release and the bad one that makes a bound too loose.
-    bad = [Version(v) for v, tested in one.tested.items() if tested.grade == Grade.BAD]
+    bad = [Version(v) for v, tested in one.tested.items() if tested.rating == Rating.BAD]
     nearest = [v for v in bad if v < Version(one.lower.version)][-1:]
     nearest += [v for v in bad if v > Version(one.upper.version)][:1]
+    # What keeps a bound from holding is shown too, wherever it lies.
+    for version, tested in one.tested.items():
+        is_inside = Version(one.lower.version) < Version(version) < Version(one.upper.version)
+        if tested.rating == Rating.UNTESTED or (is_inside and tested.rating == Rating.BAD):
+            shown.add(version)
     versions = [v for v in one.tested if v in shown or Version(v) in nearest]
     width = max(map(len, versions))
     for version in versions:
         tested = one.tested[version]
-        lines.append(f"  {version:{width}}  {tested.grade:13}  {tested.remark}")
+        lines.append(f"  {version:{width}}  {tested.rating:13}  {tested.remark}")
     return lines
 
 
@@ -156,8 +180,10 @@ def _fields(one: Measured) -> dict[str, object]:
         "upper": one.upper.fit,
         "corrected": one.corrected,
     }
-    for grade in Grade:
-        fields[grade] = [version for version, tested in one.tested.items() if tested.grade == grade]
+    for rating in Rating:
+        fields[rating] = [
+            version for version, tested in one.tested.items() if tested.rating == rating
+        ]
     fields["remarks"] = {version: t.remark for version, t in one.tested.items() if t.remark}
     return fields
 

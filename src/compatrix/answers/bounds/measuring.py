@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from packaging.requirements import Requirement
 from packaging.version import Version
 
-from compatrix.answers.bounds.tester import Grade, Tested
+from compatrix.answers.bounds.tester import Rating, Tested
 from compatrix.answers.search import doubling
 
 
@@ -29,6 +29,8 @@ class End:
     #: The release after it, if there is one.
     beyond: str | None
     fit: Fit
+    #: Whether the declared end has to come here. A hole alone makes it loose, and moves nothing.
+    moves: bool
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,8 @@ class Measured:
 
     @property
     def specifier(self) -> str:
-        return ",".join([f">={self.lower.version}", *self._excluded, *self._cap])
+        holes = self._holes(Rating.BAD, Rating.UNTESTED)
+        return ",".join([f">={self.lower.version}", *self._excluding(holes), *self._cap])
 
     @property
     def corrected(self) -> str | None:
@@ -59,22 +62,30 @@ class Measured:
         lower, upper = self._clauses(">", ">="), self._clauses("<", "<=")
         # One of these is both ends at once, so it cannot be kept for one of them.
         is_pinned = bool(self._clauses("==", "===", "~="))
-        if is_pinned or self.lower.fit in wrong:
+        if is_pinned or self.lower.moves:
             lower = [f">={self.lower.version}"]
-        if is_pinned or self.upper.fit in wrong:
+        if is_pinned or self.upper.moves:
             upper = self._cap
-        return ",".join([*lower, *self._excluded, *upper])
+        holes = self._holes(Rating.BAD)
+        for version in self._holes(Rating.UNTESTED):
+            if not self.requirement.specifier.contains(version, prereleases=True):
+                holes.append(version)
+        return ",".join([*lower, *self._excluding(holes), *upper])
 
-    @property
-    def _excluded(self) -> list[str]:
+    def _holes(self, *ratings: Rating) -> list[str]:
+        low, high = Version(self.lower.version), Version(self.upper.version)
+        rated = [version for version, tested in self.tested.items() if tested.rating in ratings]
+        return [version for version in rated if low < Version(version) < high]
+
+    def _excluding(self, versions: Sequence[str]) -> list[str]:
         """A release that the project rules out by name is never tried, so it stays ruled out."""
-        return self._clauses("!=")
+        return [*self._clauses("!="), *(f"!={version}" for version in versions)]
 
     @property
     def _cap(self) -> list[str]:
         if self.upper.beyond is None:
             return []
-        if self.tested[self.upper.beyond].grade == Grade.BAD:
+        if self.tested[self.upper.beyond].rating == Rating.BAD:
             return [f"<{self.upper.beyond}"]
         return [f"<={self.upper.version}"]
 
@@ -86,12 +97,12 @@ def measure(
     requirement: Requirement, versions: Sequence[str], start: str, test: Callable[[str], Tested]
 ) -> Measured:
     """Search outwards from `start`, which is one of `versions` and is known to be good."""
-    tested = {start: Tested(Grade.GOOD)}
+    tested = {start: Tested(Rating.GOOD)}
 
-    def grade(version: str) -> Grade:
+    def rate(version: str) -> Rating:
         if version not in tested:
             tested[version] = test(version)
-        return tested[version].grade
+        return tested[version].rating
 
     def admits(version: str) -> bool:
         return requirement.specifier.contains(version, prereleases=True)
@@ -99,14 +110,14 @@ def measure(
     at = versions.index(start)
     ends = []
     for outwards in (versions[at::-1], versions[at:]):
-        last = _last_good(outwards, grade, admits)
+        last = _last_good(outwards, rate, admits)
         ends.append(_end(outwards, last, tested, admits))
     in_order = {version: tested[version] for version in sorted(tested, key=Version)}
     return Measured(requirement, ends[0], ends[1], in_order)
 
 
 def _last_good(
-    versions: Sequence[str], grade: Callable[[str], Grade], admits: Callable[[str], bool]
+    versions: Sequence[str], rate: Callable[[str], Rating], admits: Callable[[str], bool]
 ) -> int:
     """`versions` lead away from a good release. Returns the position of the last good one."""
     good, end = 0, len(versions)
@@ -114,43 +125,58 @@ def _last_good(
     # A bound is most often right, which two runs can show.
     for position in (declared, declared + 1):
         if good < position < end:
-            if grade(versions[position]) == Grade.GOOD:
+            if rate(versions[position]) == Rating.GOOD:
                 good = position
-            elif grade(versions[position]) == Grade.BAD:
+            elif rate(versions[position]) == Rating.BAD:
                 end = position
     while True:
         # Releases that do not install come in long runs, so they count as bad at first.
         beyond = end
         while beyond - good > 1:
             middle = (good + beyond) // 2
-            if grade(versions[middle]) == Grade.GOOD:
+            if rate(versions[middle]) == Rating.GOOD:
                 good = middle
             else:
                 beyond = middle
-        further = _good_beyond_a_gap(versions[beyond:end], grade)
+        further = _good_beyond_a_gap(versions[beyond:end], rate, admits)
         if further is None:
             return good
         good = beyond + further
 
 
-def _good_beyond_a_gap(versions: Sequence[str], grade: Callable[[str], Grade]) -> int | None:
+def _good_beyond_a_gap(
+    versions: Sequence[str], rate: Callable[[str], Rating], admits: Callable[[str], bool]
+) -> int | None:
+    is_settled = False
     for position in doubling(len(versions)):
-        if grade(versions[position]) == Grade.GOOD:
+        version = versions[position]
+        if rate(version) == Rating.GOOD:
             return position
-        if grade(versions[position]) == Grade.BAD:
-            return None
+        if rate(version) != Rating.UNINSTALLABLE:
+            is_settled = is_settled or admits(version)
+            if rate(version) == Rating.BAD or not admits(version):
+                break
+    if is_settled:
+        return None
+    # To say that the bound holds is to say that none of those which it admits here installs.
+    for position, version in enumerate(versions):
+        if admits(version) and rate(version) != Rating.UNINSTALLABLE:
+            return position if rate(version) == Rating.GOOD else None
     return None
 
 
 def _end(
     versions: Sequence[str], last: int, tested: Mapping[str, Tested], admits: Callable[[str], bool]
 ) -> End:
+    def admitted(some: Sequence[str]) -> set[Rating]:
+        return {tested[version].rating for version in some if version in tested and admits(version)}
+
     rest = versions[last + 1 :]
-    grades = {tested[version].grade for version in rest if version in tested and admits(version)}
-    if Grade.BAD in grades:
+    if Rating.BAD in admitted(versions):
         fit = Fit.TOO_LOOSE
-    elif Grade.UNTESTED in grades:
+    elif Rating.UNTESTED in admitted(versions):
         fit = Fit.UNKNOWN
     else:
         fit = Fit.RIGHT if admits(versions[last]) else Fit.TOO_TIGHT
-    return End(versions[last], rest[0] if rest else None, fit)
+    moves = fit is Fit.TOO_TIGHT or Rating.BAD in admitted(rest)
+    return End(versions[last], rest[0] if rest else None, fit, moves)

@@ -1,73 +1,117 @@
-"""Finding the versions on which the most tests pass, when some fail on the newest."""
+"""Finding the versions on which the most tests pass, when the newest are not those."""
 
 from collections.abc import Collection, Mapping, Sequence
 
 from packaging.version import Version
 
 from compatrix.answers.bounds.tester import Tester
+from compatrix.answers.faults import recurring
+from compatrix.answers.grading import flaws
 from compatrix.answers.search import boundary, doubling
-from compatrix.answers.trials import Trial
 from compatrix.model.keys import CheckKey
 
-
-def improve_reference(tester: Tester, admitted: Mapping[str, Sequence[str]]) -> None:
-    """Cap each dependency whose newest releases fail tests that older ones pass.
-
-    `admitted` has the releases that each declared bound admits, oldest first.
-    """
-    for name, versions in admitted.items():
-        _step_back(tester, name, versions)
-    if tester.reference.passed:
-        return
-    # Several dependencies may each be enough to break everything.
-    lowest = tester.run(dict.fromkeys(admitted, "lowest"))
-    if lowest.passed:
-        tester.reference = lowest
-        tester.caps = {name: lowest.packages[name] for name in admitted}
+#: For each dependency, the releases that its declared bound admits, oldest first.
+Admitted = Mapping[str, Sequence[str]]
 
 
-def _step_back(tester: Tester, name: str, versions: Sequence[str]) -> None:
-    newest = tester.reference.packages.get(name)
-    if newest is None:
-        return
-    older = [version for version in versions if Version(version) < Version(newest)]
-    # The last release of each minor series, newest first. A break seldom comes in a patch release.
-    series = {Version(version).release[:2]: version for version in older}
-    if len(series) > 1:
-        series.pop(Version(newest).release[:2], None)
-    steps = list(series.values())[::-1]
-    for position in doubling(len(steps)):
-        if not tester.reference.failures:
-            return
-        # What passes on another Python need not be the dependency's doing.
-        trial = tester.installed(name, steps[position], any_python=False)
-        if isinstance(trial, str):
-            continue
-        cured = _cured(tester.reference, trial)
-        if not cured:
-            continue
-        top = Version(tester.reference.packages[name])
-        between = [v for v in older if Version(steps[position]) <= Version(v) < top]
-        best = _newest_passing(tester, name, between, cured) if between else trial
-        if len(best.passed) > len(tester.reference.passed):
-            tester.reference = best
-            tester.caps[name] = best.packages[name]
+def cure_failures(tester: Tester, admitted: Admitted) -> None:
+    """Cap the dependencies whose newest releases fail tests that older ones pass."""
+    while _cure_some(tester, admitted):
+        pass
 
 
-def _cured(reference: Trial, trial: Trial) -> set[CheckKey]:
-    return {key for key in trial.passed - reference.passed if reference.breaks([key])}
+def adopt_better(tester: Tester, admitted: Admitted) -> bool:
+    """Whether a release that was tested did better than the reference, and now stands for it."""
+    for (name, version), trial in list(tester.candidates.items()):
+        if len(trial.passed) > len(tester.reference.passed):
+            cured = trial.passed - tester.reference.passed
+            if _adopt(tester, admitted, {**tester.caps, name: version}, cured):
+                return True
+    return False
 
 
-def _newest_passing(
-    tester: Tester, name: str, versions: Sequence[str], checks: Collection[CheckKey]
-) -> Trial:
-    """The first of `versions` is known to pass them, and the release after the last not to."""
+def _cure_some(tester: Tester, admitted: Admitted) -> bool:
+    """Steps all dependencies back together, as several may each be enough to break one test."""
+    reference = tester.reference
+    failing = flaws(reference)
+    if reference.passed and not failing.faults:
+        return False
+    only = failing.failing if reference.passed else None
+    steps = {name: _steps_back(tester, name, versions) for name, versions in admitted.items()}
+    steps = {name: versions for name, versions in steps.items() if versions}
+    deepest = max(map(len, steps.values()), default=0)
+    unexplained = []
+    for depth in range(deepest):
+        caps = {name: versions[min(depth, len(versions) - 1)] for name, versions in steps.items()}
+        trial = tester.capped({**tester.caps, **caps}, only)
+        cured = trial.passed - reference.passed if trial else None
+        if cured and _adopt(tester, admitted, {**tester.caps, **caps}, cured):
+            return True
+        # What fails in the same way when all have moved does not depend on any one of them.
+        same = recurring(failing.faults, flaws(trial).faults) if trial else []
+        if not same or len(same) < len(failing.faults):
+            unexplained.append(depth)
+    for depth in unexplained:
+        for name, versions in steps.items():
+            if depth < len(versions):
+                caps = {**tester.caps, name: versions[depth]}
+                trial = tester.capped(caps, only)
+                cured = trial.passed - reference.passed if trial else None
+                if cured and _adopt(tester, admitted, caps, cured):
+                    return True
+    return False
 
-    def passes(position: int) -> bool | None:
-        trial = tester.installed(name, versions[position], any_python=False)
-        return None if isinstance(trial, str) else trial.passed.issuperset(checks)
 
-    last_good, _ = boundary(len(versions) + 1, passes)
-    trial = tester.installed(name, versions[last_good], any_python=False)
-    assert isinstance(trial, Trial)
-    return trial
+def _steps_back(tester: Tester, name: str, versions: Sequence[str]) -> list[str]:
+    """Ever older releases, down to the oldest that solves."""
+    newest, oldest = tester.reference.packages.get(name), tester.oldest(name)
+    if not newest or not oldest or Version(oldest) >= Version(newest):
+        return []
+    # The last release of each older minor series. A break seldom comes in a patch release.
+    series = {}
+    for version in versions:
+        number = Version(version).release[:2]
+        if Version(oldest) < Version(version) and number < Version(newest).release[:2]:
+            series[number] = version
+    steps = [*reversed(series.values()), oldest]
+    return [steps[position] for position in doubling(len(steps))]
+
+
+def _adopt(
+    tester: Tester, admitted: Admitted, caps: Mapping[str, str], cured: Collection[CheckKey]
+) -> bool:
+    """Raise each new cap as far as the cure allows. Whether more tests pass then than before."""
+    caps = dict(caps)
+    for name in [name for name in caps if caps[name] != tester.caps.get(name)]:
+        caps = _raised(tester, caps, name, admitted[name], cured)
+    trial = tester.capped(caps)
+    if trial is None or len(trial.passed) <= len(tester.reference.passed):
+        return False
+    tester.reference, tester.caps = trial, caps
+    held = ", ".join(f"{name}<={version}" for name, version in caps.items())
+    tester.session.say(f"More tests pass with {held}, so that is the reference")
+    return True
+
+
+def _raised(
+    tester: Tester,
+    caps: Mapping[str, str],
+    name: str,
+    versions: Sequence[str],
+    cured: Collection[CheckKey],
+) -> dict[str, str]:
+    """The caps with that of `name` as high as can be, up to where it was before."""
+    top = tester.caps.get(name)
+    newest = Version(top or tester.reference.packages.get(name, caps[name]))
+    between = [v for v in versions if Version(caps[name]) < Version(v) < newest]
+    choices = [{**caps, name: version} for version in (caps[name], *between)]
+    others = {other: version for other, version in caps.items() if other != name}
+    choices.append({**others, name: top} if top else others)
+
+    def cures(position: int) -> bool | None:
+        trial = tester.capped(choices[position], cured)
+        return trial.passed.issuperset(cured) if trial else None
+
+    if cures(len(choices) - 1):
+        return choices[-1]
+    return choices[boundary(len(choices), cures)[0]]

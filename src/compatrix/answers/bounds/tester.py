@@ -1,176 +1,173 @@
 """The project's tests on one release of one dependency, given every fair chance to pass."""
 
-import datetime
 import enum
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from compatrix.answers.releases import every_release, with_values
-from compatrix.answers.trials import BEFORE_RUNNING, Trial, Trials, name_of
+from compatrix.answers.faults import recurring
+from compatrix.answers.grading import Grade, Standard, complaints
+from compatrix.answers.neighbours import second_chance
+from compatrix.answers.releases import with_values
+from compatrix.answers.session import Session
+from compatrix.answers.trials import Trial
 from compatrix.errors import MachineError
 from compatrix.model import axes
 from compatrix.model.cell import Cell
-from compatrix.model.keys import ENV, CheckKey, item_of
+from compatrix.model.keys import CheckKey
 from compatrix.model.names import requirement_name
-from compatrix.model.outcome import Outcome
-from compatrix.model.row import Row
-from compatrix.sources.protocol import Refused
-
-#: How long after a release its neighbours are taken. The project may need some that came later.
-_DAYS_LATER = (180, 730, 1460)
 
 
-class Grade(enum.StrEnum):
+class Rating(enum.StrEnum):
     GOOD = "good"
     BAD = "bad"
     #: Nobody can end up with it, so no bound has to keep it out.
     UNINSTALLABLE = "uninstallable"
-    #: It installs, and the tests say nothing about it.
+    #: It installs, and the tests do not show that it works or that it is at fault.
     UNTESTED = "untested"
 
 
 @dataclass(frozen=True)
 class Tested:
-    grade: Grade
+    rating: Rating
     #: Why it is not good; or, if it is, what it took.
     remark: str = ""
 
 
 class Tester:
-    """Runs the tests in the base cell with one dependency moved, and remembers every run."""
+    """Runs the tests in the base cell with one dependency moved."""
 
     def __init__(
         self,
-        trials: Trials,
+        session: Session,
         base: Cell,
+        project: str,
         dependencies: Sequence[Requirement],
         pythons: Sequence[str],
     ) -> None:
-        self.trials, self.base = trials, base
+        own = {project, *(one.name for one in dependencies)}
+        packages = tuple(text for text in session.matrix.packages if requirement_name(text) in own)
+        projects = tuple(replace(one, extras="") for one in session.matrix.projects)
+        #: The project as its users install it, with no test tool.
+        self._plain = session.of(replace(session.matrix, packages=packages, projects=projects), [])
+        # Solved together, a release can bring along the test tools that fit it.
+        packages = (*session.matrix.packages, *session.trials.needs(base))
+        self.session = session.of(replace(session.matrix, packages=packages))
+        self.base, self._project, self._pythons = base, project, pythons
         self._declared = {one.name: one.specifier for one in dependencies}
-        self._pythons = pythons
-        #: Upper bounds that were found, which hold while other dependencies are searched.
-        self.caps: dict[str, str] = {}
+        #: The newest release of each dependency that has to be held back for the tests to pass.
+        self.caps: Mapping[str, str] = {}
         #: For a recipe, the bounds in the package's own metadata. Lifting a pin hides a breach.
         self.wheel_bounds: Mapping[str, SpecifierSet] = {}
-        self._ran: dict[tuple[Cell, tuple[str, ...]], Trial] = {}
-        #: The run that the others are compared with. What passes in it has to pass in them.
-        self.reference = self.run({})
+        #: The run that the others are graded against.
+        self.reference = self.session.run([base])[0]
+        #: The runs of releases that the project admits, with today's neighbours and Python.
+        self.candidates: dict[tuple[str, str], Trial] = {}
 
-    @property
-    def every_trial(self) -> list[Trial]:
-        return list(self._ran.values())
+    def capped(
+        self, caps: Mapping[str, str], only: Collection[CheckKey] | None = None
+    ) -> Trial | None:
+        """The tests with these dependencies held back. None if that does not install."""
+        session = self._session_for(self.base, caps)
+        if session.refusal(self.base):
+            return None
+        (trial,) = session.run([self.base], only)
+        return None if trial.refusal else trial
 
-    def run(self, values: Mapping[str, str]) -> Trial:
-        trials, cell = self._trials_for(values), with_values(self.base, dict(values))
-        key = (cell, trials.matrix.packages)
-        if key not in self._ran:
-            self._ran[key] = trials.run(cell)
-            # Another Python may be impossible to get here, which must not end the search.
-            if cell.axes["python"] == self.base.axes["python"] and "as-of" not in values:
-                self._ran[key].require_no_fault()
-        return self._ran[key]
+    def oldest(self, name: str) -> str | None:
+        """The oldest release that the solver can fit in."""
+        cell = with_values(self.base, {name: "lowest"})
+        session = self._session_for(cell, self.caps)
+        return None if session.refusal(cell) else session.solve(cell).versions.get(name)
 
-    def installed(self, name: str, version: str, *, any_python: bool = True) -> Trial | str:
-        """Its run on the nearest Python that can install it, or else why none can."""
-        pythons = self._pythons_for(name, version) if any_python else [self.base.axes["python"]]
-        reasons = []
-        for python in pythons:
-            values = {name: axes.exact(version), "python": python}
-            reason = self._refusal(values)
-            if not reason:
-                trial = self.run(values)
-                broken = [r for r in trial.rows if r.failed and r.stage in BEFORE_RUNNING]
-                if not broken:
-                    return trial
-                reason = broken[0].cause or "it does not install"
-            reasons.append(reason)
-        return reasons[0]
+    def run_together(self, releases: Mapping[str, str]) -> None:
+        """Run these side by side, so that `test` finds them done."""
+        cells: dict[Session, list[Cell]] = {}
+        for name, version in releases.items():
+            cell = with_values(self.base, {name: axes.exact(version)})
+            session = self._session_for(cell, self.caps)
+            if not session.refusal(cell):
+                cells.setdefault(session, []).append(cell)
+        for session, group in cells.items():
+            session.run(group)
 
     def test(self, name: str, version: str) -> Tested:
         is_admitted = self._declared[name].contains(version, prereleases=True)
         required = self.wheel_bounds.get(name, SpecifierSet())
         if not is_admitted and not required.contains(version, prereleases=True):
-            return Tested(
-                Grade.BAD, f"not run: `pip check` would find that it needs {name}{required}"
-            )
-        trial = self.installed(name, version)
-        if isinstance(trial, str):
-            return Tested(Grade.UNINSTALLABLE)
-        python = trial.cell.axes["python"]
+            reason = f"not run: `pip check` would find that it needs {name}{required}"
+            return Tested(Rating.BAD, reason)
+        is_older = Version(version) < Version(self.reference.packages[name])
+        cells = []
+        for python in self._pythons_for(is_older):
+            cells.append(with_values(self.base, {name: axes.exact(version), "python": python}))
+        # On the nearest Python that can install it.
+        found = next(filter(None, (self._grade(cell, name) for cell in cells)), None)
+        if found is None:
+            return self._not_installed(cells)
+        python = found.trial.cell.axes["python"]
         where = "" if python == self.base.axes["python"] else f"on Python {python}"
-        failures = self.failures(trial)
-        if not failures:
-            if self._is_complete(trial):
-                return Tested(Grade.GOOD, where)
-            return Tested(Grade.UNTESTED, trial.why(self.reference.passed))
-        # It takes more runs to call a bound false than to agree with one.
-        if is_admitted:
-            is_older = Version(version) < Version(self.reference.packages[name])
-            in_its_time = self._in_its_time(name, version) if is_older else None
-            if in_its_time:
-                return in_its_time
-            excuse = self._excuse(name, trial)
-            if excuse:
-                return Tested(Grade.UNTESTED, excuse)
-        more = f" (and {len(failures) - 1} more)" if len(failures) > 1 else ""
-        cause = f"{name_of(failures[0])}{more}: {failures[0].cause}"
-        return Tested(Grade.BAD, f"{where}: {cause}" if where else cause)
+        if is_admitted and not where:
+            self.candidates[name, version] = found.trial
+        if found.is_good:
+            return Tested(Rating.GOOD, where)
+        needs = self._other_neighbours(found, name, is_older)
+        if needs:
+            # No bound is widened to a release that works only with care.
+            return Tested(Rating.GOOD if is_admitted else Rating.UNTESTED, needs)
+        why = f"{where}: {found.why}" if where else found.why
+        if not found.faults:
+            return Tested(Rating.UNTESTED, why)
+        excuse = self._excuse(found, name)
+        return Tested(Rating.UNTESTED, excuse) if excuse else Tested(Rating.BAD, why)
 
-    def failures(self, trial: Trial) -> list[Row]:
-        """Of what passes in the reference. A flaky test is evidence of nothing."""
-        rows = trial.breaks(sorted(self.reference.passed))
-        if not _broken_pins(self.reference):
-            rows += _broken_pins(trial)
-        return [row for row in rows if row.outcome != Outcome.FLAKY]
+    def _grade(self, cell: Cell, name: str, also: Sequence[str] = ()) -> Grade | None:
+        """None if it does not install."""
+        session = self._session_for(cell, self.caps, also)
+        # Another Python may be impossible to get here, which must not end the search.
+        keep_going = cell.axes["python"] != self.base.axes["python"]
+        if _refusal(session, cell):
+            return None
+        standard = Standard(self.reference, about=frozenset({self._project, name}))
+        (found,) = session.grade([cell], standard, keep_going=keep_going)
+        return None if found.trial.refusal else found
 
-    def _pythons_for(self, name: str, version: str) -> list[str]:
-        """An old release lacks wheels for new Pythons, and a new one drops the old Pythons."""
-        own = Version(self.base.axes["python"])
-        if Version(version) < Version(self.reference.packages[name]):
-            return [python for python in self._pythons if Version(python) <= own]
-        return [python for python in self._pythons if Version(python) >= own]
-
-    def _is_complete(self, trial: Trial) -> bool:
-        """pytest's tests may skip themselves on a release that they are not for, but not all."""
-        wanted: set[CheckKey] = self.reference.passed
-        has_fault = any(row.outcome == Outcome.ERROR for row in trial.rows)
-        is_partial = any(not item_of(key.case) for key in wanted - trial.passed)
-        return bool(wanted & trial.passed) and not is_partial and not has_fault
-
-    def _in_its_time(self, name: str, version: str) -> Tested | None:
-        """An old release is not at fault if it only clashes with today's Python or packages."""
-        for values in self._older_settings(name, version):
-            if self._refusal(values):
+    def _not_installed(self, cells: Sequence[Cell]) -> Tested:
+        """It is uninstallable only if the project's users cannot have it either."""
+        for cell in cells:
+            session = _lifted(self._plain, self._forbidden(cell))
+            tested = self._session_for(cell, self.caps)
+            if session.matrix == tested.matrix or _refusal(session, cell):
                 continue
-            trial = self.run(values)
-            if self.failures(trial) or not self._is_complete(trial):
-                return None
-            remark = f"only as of {values['as-of']}, on Python {values['python']}"
-            return Tested(Grade.GOOD, remark)
-        return None
+            reason = _refusal(tested, cell) or tested.run([cell], keep_going=True)[0].refusal
+            if not session.run([cell], keep_going=True)[0].refusal:
+                others = "the test tools and the caps" if self.caps else "the test tools"
+                return Tested(Rating.UNTESTED, f"it installs, but not beside {others}: {reason}")
+        return Tested(Rating.UNINSTALLABLE)
 
-    def _older_settings(self, name: str, version: str) -> Iterator[dict[str, str]]:
-        releases = every_release(self.trials.runner, self.base, name)
-        dates = [r.published for r in releases if r.published and r.version == Version(version)]
-        if not dates:
-            return
-        for days in _DAYS_LATER:
-            day = min(dates).date() + datetime.timedelta(days)
-            if day < datetime.date.today():
-                python = min([self.base.axes["python"], *self._pythons], key=Version)
-                for one in dict.fromkeys([python, self.base.axes["python"]]):
-                    yield {name: axes.exact(version), "python": one, "as-of": str(day)}
+    def _other_neighbours(self, found: Grade, name: str, is_older: bool) -> str:
+        """If other neighbours make it good, which they are."""
+        cell = found.trial.cell
+        unmet = [one.requirement for gap in found.gaps for one in complaints(gap.rows[0])]
+        if unmet:
+            fitted = self._grade(cell, name, unmet)
+            if fitted and fitted.is_good:
+                return f"only with {', '.join(unmet)}"
+        if not is_older:
+            return ""
+        oldest_python = min(self._pythons, key=Version)
+        second = second_chance(self._session_for(cell, self.caps), found, name, [oldest_python])
+        if second is None:
+            return ""
+        return "only as of {as-of}, on Python {python}".format_map(second.trial.cell.axes)
 
-    def _excuse(self, name: str, trial: Trial) -> str:
-        """If the release brought other changes along, do those fail the tests without it?"""
-        watched = [*self._declared, *map(requirement_name, self.trials.matrix.packages)]
-        moved = {}
-        for other in watched:
+    def _excuse(self, found: Grade, name: str) -> str:
+        """If the release brought other changes along, do those fail in the same way without it?"""
+        trial, moved = found.trial, {}
+        for other in (*self._declared, *map(requirement_name, self.session.matrix.packages)):
             version = trial.packages.get(other)
             if other != name and version and version != self.reference.packages.get(other):
                 moved[other] = version
@@ -179,47 +176,54 @@ class Tester:
         if python != self.base.axes["python"]:
             values["python"] = python
             moved = {"Python": python, **moved}
-        if not values or self._refusal(values):
+        control = self._grade(with_values(self.base, values), name) if values else None
+        if control is None or control.trial.packages.get(name) in (None, trial.packages[name]):
             return ""
-        control = self.run(values)
-        if Version(control.packages.get(name, "0")) == Version(trial.packages[name]):
-            return ""
-        explained = {row.check for row in self.failures(control)}
-        if any(row.check not in explained for row in self.failures(trial)):
+        if len(recurring(found.faults, control.faults)) < len(found.faults):
             return ""
         others = ", ".join(f"{other} {version}" for other, version in moved.items())
-        return f"it takes {others}, where the same tests fail with {name} {control.packages[name]}"
+        instead = control.trial.packages[name]
+        return f"it takes {others}, where the same tests fail with {name} {instead}"
 
-    def _refusal(self, values: Mapping[str, str]) -> str:
-        """Why the cell does not solve. Asking first keeps hopeless cells out of the results."""
-        try:
-            self._trials_for(values).lock(with_values(self.base, dict(values)))
-        except Refused as refused:
-            return refused.cause
-        except MachineError:
-            # The run will meet the same fault, and record it.
-            return ""
-        return ""
+    def _pythons_for(self, is_older: bool) -> list[str]:
+        """An old release lacks wheels for new Pythons, and a new one drops the old Pythons."""
+        own = Version(self.base.axes["python"])
+        if is_older:
+            return [python for python in self._pythons if Version(python) <= own]
+        return [python for python in self._pythons if Version(python) >= own]
 
-    def _trials_for(self, values: Mapping[str, str]) -> Trials:
-        """Pins are lifted only for a release that the project's own bound keeps out."""
-        matrix = self.trials.matrix
-        caps = [f"{name}<={version}" for name, version in self.caps.items() if name not in values]
-        lifted = []
+    def _forbidden(self, cell: Cell) -> list[str]:
+        """The dependencies whose release in this cell the project's own bound keeps out."""
+        names = []
         for name, specifier in self._declared.items():
-            value = values.get(name, "auto")
+            value = cell.axes.get(name, "auto")
             if value not in axes.SYMBOLS and not specifier.contains(value, prereleases=True):
-                lifted.append(name)
-        origin = matrix.origin
-        origin = replace(origin, packages=(*origin.packages, *caps), relax=(*origin.relax, *lifted))
-        changed = replace(
-            matrix,
-            packages=(*matrix.packages, *caps),
-            relax=tuple(sorted({*matrix.relax, *lifted})),
-            origin=origin,
-        )
-        return self.trials if changed == matrix else self.trials.of(changed)
+                names.append(name)
+        return names
+
+    def _session_for(
+        self, cell: Cell, caps: Mapping[str, str], also: Sequence[str] = ()
+    ) -> Session:
+        """A cap holds for each dependency that the cell does not set."""
+        added = [f"{name}<={caps[name]}" for name in sorted(caps) if name not in cell.axes]
+        added += also
+        matrix = self.session.matrix
+        origin = replace(matrix.origin, packages=(*matrix.origin.packages, *added))
+        capped = replace(matrix, packages=(*matrix.packages, *added), origin=origin)
+        return _lifted(self.session.of(capped), self._forbidden(cell))
 
 
-def _broken_pins(trial: Trial) -> list[Row]:
-    return [row for row in trial.failures if row.route == ENV and row.stage == "pip-check"]
+def _lifted(session: Session, names: Sequence[str]) -> Session:
+    if not names:
+        return session
+    matrix = session.matrix
+    origin = replace(matrix.origin, relax=(*matrix.origin.relax, *names))
+    return session.of(replace(matrix, relax=tuple(sorted({*matrix.relax, *names})), origin=origin))
+
+
+def _refusal(session: Session, cell: Cell) -> str:
+    try:
+        return session.refusal(cell)
+    except MachineError:
+        # The run will meet the same fault, and record it.
+        return ""

@@ -4,7 +4,8 @@ import argparse
 
 from compatrix.answers.answer import Answer
 from compatrix.answers.bisect import bisect_dates, bisect_releases
-from compatrix.cli import asking
+from compatrix.answers.session import Session
+from compatrix.cli import asking, flags
 from compatrix.cli.progress import Progress
 from compatrix.config.axes import axis_value, read_date
 from compatrix.config.cases import SUFFIXES
@@ -40,10 +41,10 @@ def _by_release(arguments: argparse.Namespace, progress: Progress) -> Answer:
     name = asking.package(arguments.cases.pop(0))
     good = axis_value(name, wrap(arguments.good, "--good"))
     bad = axis_value(name, wrap(arguments.bad, "--bad"))
-    trials = asking.searching(arguments, progress, name)
-    asking.require_checks(trials)
-    base = asking.one_cell(asking.cells(arguments, trials, [name]))
-    return bisect_releases(trials, base, name, good, bad)
+    session = asking.searching(arguments, progress, name)
+    asking.require_checks(session.trials)
+    base = asking.one_cell(asking.cells(arguments, session.trials, [name]))
+    return bisect_releases(session, base, name, good, bad)
 
 
 def _by_date(arguments: argparse.Namespace, progress: Progress) -> Answer:
@@ -51,7 +52,11 @@ def _by_date(arguments: argparse.Namespace, progress: Progress) -> Answer:
         raise InputError("--dates moves every package, so it takes no --good, --bad or --relax")
     if arguments.slower_than:
         raise InputError("--slower-than names a release of PKG, so it does not go with --dates")
+    if "as-of" in flags.overrides(arguments).axes:
+        raise InputError("--axis as-of: --dates chooses the days; leave it out")
+    asking.refuse_only(arguments, ["as-of"])
     one, other = (read_date(wrap(text, "--dates")) for text in arguments.dates)
     trials = asking.trials(arguments, progress)
     asking.require_checks(trials)
-    return bisect_dates(trials, asking.one_cell(asking.cells(arguments, trials)), one, other)
+    base = asking.one_cell(asking.cells(arguments, trials))
+    return bisect_dates(Session(trials), base, one, other)

@@ -9,6 +9,7 @@ from packaging.requirements import Requirement
 
 from compatrix.answers.bounds.answer import bounds
 from compatrix.answers.project import describe, direct_dependencies, first_matrix
+from compatrix.answers.session import Session
 from compatrix.answers.trials import Trials
 from compatrix.cli import asking, flags
 from compatrix.cli.progress import Progress
@@ -43,6 +44,8 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(f"{arguments.project}: no project or recipe there declares a dependency")
     matrix = _matrix(arguments, project)
     given = {package_name(name) for name in flags.overrides(arguments).axes}
+    for name in given.intersection(map(package_name, arguments.package)):
+        raise InputError(f"--axis {name}: --package searches its versions; leave one of them out")
     with Progress() as progress:
         checks = select_checks(arguments, matrix)
         if not checks:
@@ -52,11 +55,12 @@ def run(arguments: argparse.Namespace) -> int:
         newest = asking.cells(arguments, trials)[-1]
         every = direct_dependencies(project, newest.axes["platform"], newest.axes["python"])
         free = {one.name for one in every} - given
+        asking.refuse_only(arguments, free)
         base = Cell.of({axis: value for axis, value in newest.axes.items() if axis not in free})
         varied = [one for one in every if one.name in free]
         searched = _chosen(varied, arguments.package)
         answer = bounds(
-            trials, base, project, varied, searched, other_pythons="python" not in given
+            Session(trials), base, project, varied, searched, other_pythons="python" not in given
         )
     return asking.tell(arguments, answer)
 

@@ -8,13 +8,19 @@ from packaging.requirements import Requirement
 
 from compatrix.answers.lockfiles import FORMATS
 from compatrix.answers.pick import pick
+from compatrix.answers.project import describe, direct_dependencies
+from compatrix.answers.session import Session
 from compatrix.cli import asking, flags
 from compatrix.cli.progress import Progress
 from compatrix.config.header import read_requirement
 from compatrix.config.nodes import wrap
+from compatrix.errors import InputError
+from compatrix.model.cell import Cell
+from compatrix.model.matrix import Matrix
 from compatrix.system.files import write_atomic
 from compatrix.system.redact import printable
 
+_LIMIT = 20
 _SHORT = {"requirements": FORMATS[0], "pylock": FORMATS[1], "environment": FORMATS[2]}
 _BY_SUFFIX = {".txt": FORMATS[0], ".toml": FORMATS[1], ".yml": FORMATS[2], ".yaml": FORMATS[2]}
 
@@ -25,8 +31,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--require", action="append", default=[], metavar="SPEC", help='such as "numpy<2"')
     add("--format", type=lambda text: _SHORT.get(text, text), choices=FORMATS, help="of the file")
     add("-o", "--output", type=Path, metavar="FILE", help="write it here, and not to stdout")
-    text = "stacks to try when the matrix lists only one (default: 20)"
-    add("--limit", type=flags.count, default=20, metavar="N", help=text)
+    text = f"stacks to try when the matrix lists only one (default: {_LIMIT})"
+    add("--limit", type=flags.count, metavar="N", help=text)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -36,10 +42,14 @@ def run(arguments: argparse.Namespace) -> int:
     with Progress() as progress:
         trials = asking.trials(arguments, progress, replace(given, packages=packages))
         cells = asking.cells(arguments, trials)
+        if arguments.limit and len(cells) > 1:
+            raise InputError(f"--limit is for one cell, and each of these {len(cells)} is tried")
         conda = any(cell.axes["source"] != "pypi" for cell in cells)
         form = arguments.format or _BY_SUFFIX.get(arguments.output and arguments.output.suffix)
         form = form or FORMATS[2 if conda else 0]
-        answer = pick(trials, cells, required, form, arguments.limit)
+        dependencies = _dependencies(trials.matrix, cells[0])
+        limit = arguments.limit or _LIMIT
+        answer = pick(Session(trials), cells, required, form, limit, dependencies)
     text = answer.fields.get("text")
     if text and arguments.output:
         write_atomic(arguments.output, text)
@@ -50,3 +60,13 @@ def run(arguments: argparse.Namespace) -> int:
         print(text, *comments, sep="\n")
         return answer.status
     return asking.tell(arguments, answer)
+
+
+def _dependencies(matrix: Matrix, cell: Cell) -> list[Requirement]:
+    """What the projects in folders declare."""
+    found = []
+    for project in matrix.projects:
+        if project.path.is_dir():
+            described = describe(project.path)
+            found += direct_dependencies(described, cell.axes["platform"], cell.axes["python"])
+    return found

@@ -24,8 +24,9 @@ def run(arguments: argparse.Namespace) -> int:
     name = asking.package(arguments.package)
     wanted = read_specifier(wrap(arguments.range, "--range"))
     with Progress() as progress:
-        trials = asking.searching(arguments, progress, name)
-        beside = trials.matrix.file.parent if trials.matrix.file else Path()
+        session = asking.searching(arguments, progress, name)
+        beside = session.matrix.file.parent if session.matrix.file else Path()
         patches = beside / "patches" if arguments.write_patch else None
-        answer = pin(trials, asking.cells(arguments, trials, [name]), name, wanted, patches)
+        cells = asking.cells(arguments, session.trials, [name])
+        answer = pin(session, cells, name, wanted, patches)
     return asking.tell(arguments, answer)

@@ -13,6 +13,7 @@ from leaks import basic, leak_in, leaks_under, secret
 from support import Index
 
 from compatrix.cli import catalog
+from compatrix.system.redact import usable_url
 
 ODD = "@/:# '\""
 #: What the private index accepts, by the place in which the user gives it.
@@ -141,10 +142,10 @@ def test_no_command_writes_or_prints_a_secret(private):
     run("diff", "rows.jsonl", "merged", "--json")
     run("publish", "site", "--sources")
     run("ci", "github", "--install", "./compatrix")
-    run("doctor", "--python", sys.executable, status=None)
+    run("doctor", "--python", sys.executable)
     run("bisect", "lib", "many.py", "--good", "1.0", "--bad", "2.0")
-    run("pin", "lib", "many.py", status=None)
-    run("explain", "tell.py", "--only", "lib=2.0", status=None)
+    run("pin", "lib", "many.py")
+    run("explain", "tell.py", "--only", "lib=2.0", status=2)
     for name in ("picked.txt", "pylock.toml", "picked.yml"):
         run("pick", "many.py", "-o", name)
         assert "ci:${PACKAGES}@" in (folder / name).read_text()
@@ -163,11 +164,11 @@ def test_no_command_writes_or_prints_a_secret(private):
     run.project.write_local_project("app", "")
     with (folder / "app/pyproject.toml").open("a") as stream:
         stream.write("\n[project]\nname = 'app'\nversion = '1.0'\ndependencies = ['lib>=1.0']\n")
-    run("bounds", "app", "-m", "matrix.yaml", "--case", "many", status=None)
+    run("bounds", "app", "-m", "matrix.yaml", "--case", "many", status=1)
     run("init", "-m", "app/matrix.yaml")
     run.write("report.md", "lib==2.0 fails:\n```python\nimport lib\nassert 0\n```\n")
-    run("repro", "report.md", status=None)
-    # These need conda's tools, so only their refusals are seen here.
+    run("repro", "report.md")
+    # These need conda's tools, and `explain` a model, so only their refusals are seen here.
     for command in ("build", "feedstock"):
         run(command, f"http://ci:{secret('recipe', ODD)}@{run.host}/recipe", status=2)
     assert run.leaks() == {}
@@ -279,3 +280,14 @@ def test_rows_stored_earlier_are_masked_on_the_way_out(private):
     private("merge", "old.jsonl", ".compatrix", "--out", "merged", status=None)
     private("publish", "site")
     assert private.leaks() == {}
+
+
+def test_a_variable_that_an_index_names_is_not_filled_in(open_cell, index, monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", secret("hub"))
+    index.add("lib", "1.0")
+    for _, entry, _ in index.files.values():
+        entry["url"] = "/${HF_TOKEN}" + entry["url"]
+    listed = open_cell({})[0].index
+    (file,) = listed.files("lib")
+    listed.client.get(usable_url(file.url), missing_ok=True)
+    assert not leak_in(" ".join(index.requests).encode())

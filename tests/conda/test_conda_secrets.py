@@ -22,11 +22,13 @@ def test_a_channel_with_a_login_installs(forge, new_channel, project, index, tmp
     index.fault = serve
     url = f"http://ci:{written}@{index.url.split('/')[2]}/private"
     matrix = project.write(
-        "matrix.yaml", f"axes: {{source: conda-forge, lib: 1.0}}\nchannels: ['{url}']\ncases: []"
+        "matrix.yaml",
+        f"axes: {{source: conda-forge, lib: 1.0}}\nchannels: ['{url}']\ncases: [use.py]",
     )
+    project.write("use.py", "import lib\nprint(lib)")
     project.variables["WORD"] = PASSWORD
-    assert project.run().one()["outcome"] == "pass"
-    project.cli("pick", "-o", "environment.yml", status=None)
+    assert project.run().one(case="use")["outcome"] == "pass"
+    project.cli("pick", "-o", "environment.yml")
     index.fault = lambda request: request.answer(403)
     done = project.cli("run", "--refresh", "-v", status=3)
     assert not leak_in((done.stdout + done.stderr).encode())

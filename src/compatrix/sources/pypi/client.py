@@ -20,7 +20,7 @@ from uv import find_uv_bin
 from compatrix.errors import MachineError
 from compatrix.sources.pypi.settings import Settings
 from compatrix.system import processes
-from compatrix.system.redact import usable_url, without_credentials
+from compatrix.system.redact import without_credentials
 
 _HELPER_LIMITS = processes.Limits(seconds=60)
 
@@ -64,7 +64,6 @@ class Client:
         """With `missing_ok`, the caller judges the status. Any other fault is a MachineError."""
         if self._settings.is_on("offline"):
             raise MachineError(f"uv is set to work offline: cannot read {without_credentials(url)}")
-        url = usable_url(url)
         host = urlsplit(url)[:2]
         keywords = {"headers": headers, "stream": stream, **self._connection(url)}
         try:
@@ -94,8 +93,7 @@ class Client:
     def _from_variables(self, url: str) -> AuthBase | None:
         for index in self._settings.indexes:
             stem = "UV_INDEX_" + re.sub(r"\W", "_", index.get("name", "")).upper()
-            is_its_host = urlsplit(usable_url(index["url"]))[:2] == urlsplit(url)[:2]
-            if is_its_host and f"{stem}_PASSWORD" in os.environ:
+            if urlsplit(index["url"])[:2] == urlsplit(url)[:2] and f"{stem}_PASSWORD" in os.environ:
                 user = os.environ.get(f"{stem}_USERNAME", "")
                 return HTTPBasicAuth(user, os.environ[f"{stem}_PASSWORD"])
         return None

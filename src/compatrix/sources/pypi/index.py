@@ -21,7 +21,7 @@ from compatrix.sources.pypi.settings import Settings
 from compatrix.system import cache
 from compatrix.system.files import write_atomic
 from compatrix.system.hashing import digest
-from compatrix.system.redact import without_credentials
+from compatrix.system.redact import usable_url, without_credentials
 
 _JSON = "application/vnd.pypi.simple.v1+json"
 _PACKAGE_FILE = re.compile(r"\.(whl|tar\.gz|tar\.bz2|zip|egg)(#|\?|$)")
@@ -116,6 +116,7 @@ class Index:
             if listing.exists():
                 return _Links(listing.as_uri(), listing.read_text(encoding="utf-8")).entries
             return [{"url": file.as_uri()} for file in sorted(path.glob("*"))]
+        page = usable_url(page)
         if absent is None:
             # uv knows this of PyTorch's index without being told.
             absent = (403,) if "pytorch.org" in page else ()
@@ -151,7 +152,9 @@ def _files_of(name: str, entries: Iterable[dict[str, Any]], index: str = "") -> 
             published = datetime.datetime.fromisoformat(entry["upload-time"])
         sha256 = entry.get("hashes", {}).get("sha256") or entry["url"].partition("#sha256=")[2]
         yanked = bool(entry.get("yanked"))
-        yield File(filename, entry["url"], version, published, yanked, sha256, index)
+        # Only the user's own URLs may name a variable.
+        url = entry["url"].replace("${", "$%7B")
+        yield File(filename, url, version, published, yanked, sha256, index)
 
 
 def _metadata(stream: IO[bytes], wheel: File) -> str:

@@ -54,8 +54,8 @@ def run_uv(
         variables["MACOSX_DEPLOYMENT_TARGET"] = ".".join(map(str, MACOS))
     with cache.scratch() as scratch:
         file = scratch / "uv.toml"
-        usable = each_text(usable_url, {**settings.config(), **(config or {})})
-        file.write_text(tomli_w.dumps(usable), encoding="utf-8")
+        usable = each_text(usable_url, settings.config())
+        file.write_text(tomli_w.dumps({**usable, **(config or {})}), encoding="utf-8")
         flags = ["--config-file", str(file), "--color", "never", "--no-progress"]
         return processes.run(
             [find_uv_bin(), *flags, *arguments],

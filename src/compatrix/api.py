@@ -71,9 +71,12 @@ def run(
 
 def read_rows(path: str | PathLike[str] = ".compatrix") -> list[Row]:
     """The latest rows of an `--out` folder, or every row of a JSONL file."""
-    from compatrix.results import jsonl
+    from compatrix.results import jsonl, staleness
 
-    return [copy.copy(row) for row in jsonl.read_rows(Path(path))]
+    rows = list(jsonl.read_rows(Path(path)))
+    if Path(path).is_dir():
+        rows = staleness.marked(rows, matrices=True)
+    return [copy.copy(row.exported()) for row in rows]
 
 
 def nox_sessions(file: str | PathLike[str] = "matrix.yaml", *, install: Sequence[str] = ()) -> None:

@@ -8,6 +8,7 @@ from compatrix.config.checks import checks_of
 from compatrix.config.load import load
 from compatrix.config.overrides import Overrides
 from compatrix.model.cell import Cell
+from compatrix.model.origin import Origin
 from compatrix.model.outcome import OUTCOMES
 from compatrix.model.row import Row
 from compatrix.results.merge import Gaps, by_cell, merge, merge_into, wanted_checks
@@ -22,6 +23,10 @@ def row(outcome="pass", day=1, lib="1", case="mlp", route="eager", **more):
     cell = Cell.of({**FIXED, "lib": lib})
     values = {"time": f"2025-06-{day:02}T00:00:00Z", "cell": cell.id, "axes": cell.axes} | more
     return Row(case=case, route=route, outcome=outcome, **values)
+
+
+def verdicts(rows):
+    return [one for one in rows if one.outcome in VERDICTS]
 
 
 def some_rows(chance):
@@ -50,20 +55,52 @@ def test_order_repetition_and_grouping_make_no_difference(seed):
     cut = chance.randrange(len(mixed))
     assert merge(mixed) == merged
     assert merge(merged) == merged
-    assert merge(merge(mixed[:cut]) + merge(mixed[cut:])) == merged
+    assert verdicts(merge(merge(mixed[:cut]) + merge(mixed[cut:]))) == verdicts(merged)
+
+
+#: The ways in which one run of a suite can end: the rows that it leaves.
+ENDINGS = [
+    {"unit": "crash"},
+    {"unit": "error"},
+    {"unit": "not-run"},
+    {"unit::f.py": "fail", "unit::g.py::c": "pass"},
+    {"unit::f.py::a": "pass", "unit::f.py::b": "pass", "unit::g.py::c": "pass"},
+    {"unit::f.py::a": "fail", "unit::f.py::b": "pass", "unit::g.py::c": "timeout"},
+    {"unit::f.py::a": "pass", "unit::f.py::b": "pass", "unit::g.py::c": "pass", "unit": "crash"},
+]
+ORIGINS = [
+    Origin(),
+    Origin(command=("pytest", "a")),
+    Origin(command=("pytest", "b")),
+    Origin(packages=("dep<2",)),
+    Origin(env="prod.txt"),
+    Origin(env="prod.txt", extras=("gpu",)),
+]
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_each_check_keeps_its_latest_verdict(seed):
-    rows = some_rows(random.Random(seed))
-    merged = {one.key: one for one in merge(rows)}
-    assert all(one in rows for one in merged.values())
-    for one in (one for one in rows if one.case != "unit"):
-        if one.outcome in VERDICTS:
-            assert merged[one.key].outcome in VERDICTS
-            assert merged[one.key].time >= one.time
-        else:
-            assert one.key in merged
+def test_of_each_check_the_last_run_that_gave_a_verdict_counts(seed, tmp_path):
+    """The oracle knows the runs, which are a second apart. `merge` sees only shuffled rows."""
+    chance, rows, last = random.Random(seed), [], {}
+    for second in range(50):
+        lib, origin = chance.choice("12"), chance.randrange(len(ORIGINS))
+        shared = {"lib": lib, "route": "command", "origin": ORIGINS[origin]}
+        shared |= {"time": f"2025-06-01T00:00:{second:02}Z", "lock": chance.choice("xy")}
+        run = [row(end, case=name, **shared) for name, end in chance.choice(ENDINGS).items()]
+        rows += run
+        standing = {"not-run": 0, "error": 1}.get(run[0].outcome, 2)
+        if standing >= last.get((lib, origin), (0, []))[0]:
+            last[lib, origin] = standing, run
+    expected = sorted((one for _, run in last.values() for one in run), key=lambda one: one.key)
+    chance.shuffle(rows)
+    assert merge(rows) == expected
+
+    with Store(tmp_path) as store:
+        for part in (rows[::2], rows[1::2], rows):
+            for cell, arrived in by_cell(merge(part)).items():
+                merge_into(store, cell, arrived)
+        stored = {one.key: (one.outcome, one.time) for one in store.rows()}
+    assert stored == {one.key: (one.outcome, one.time) for one in expected}
 
 
 @pytest.mark.parametrize("later", ["not-run", "error"])
@@ -100,11 +137,26 @@ def test_tests_of_an_earlier_state_do_not_outlive_their_command():
 
 
 def test_a_command_that_died_after_its_tests_stays_dead_until_it_is_run_again():
-    test = row("pass", case="unit::a", route="command", time="2025-06-01T00:00:01Z")
+    test = row("pass", case="unit::a", route="command")
     dead = row("crash", case="unit", route="command")
-    again = replace(test, time="2025-06-02T00:00:00Z")
+    again = replace(test, time="2025-06-01T00:00:01Z")
     assert merge([test, dead]) == [dead, test]
     assert merge([test, dead, again]) == [again]
+
+
+def test_the_rows_of_one_run_in_schema_1_are_seconds_apart():
+    test = row("pass", case="unit::a", route="command", time="2025-06-01T00:00:01Z", schema=1)
+    dead = row("crash", case="unit", route="command", schema=1)
+    assert merge([test, dead]) == [dead, test]
+
+
+def test_a_test_that_skips_with_other_packages_does_not_keep_its_pass():
+    old = [row(case=f"unit::{name}", route="command", lock="old") for name in "ab"]
+    new = [
+        row(outcome, 2, case=f"unit::{name}", route="command", lock="new")
+        for name, outcome in (("a", "pass"), ("b", "not-run"))
+    ]
+    assert merge([*old, *new]) == new
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -32,17 +32,15 @@ def folder(tmp_path, monkeypatch):
 def ran(profile=None, **given):
     """A passing row for each case in each cell, as `compatrix run` would store them."""
     matrix = load(Path("matrix.yaml"), profile, Overrides(**given))
-    start = " ".join(["compatrix run", *matrix.origin.arguments])
-    end = " ".join(["", "--", *matrix.origin.command]) if matrix.origin.command else ""
     return [
         Row(
             cell=cell.id,
             axes=cell.axes,
             case=case.name,
             case_hash=case.hash,
-            route="script",
+            route="command" if case.argv else "script",
             outcome="pass",
-            command=f"{start} --cell {cell.id} --case {case.name} --route script{end}",
+            origin=matrix.origin,
         )
         for cell in expand(matrix, lambda *_: ["1.0.0", "2.0.0"])
         for case in matrix.cases

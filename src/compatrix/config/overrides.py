@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from compatrix.model.origin import Axes, Origin
+from compatrix.model.origin import DEFAULT_FILE_NAME, Axes, Origin
 
-DEFAULT_FILE = Path("matrix.yaml")
+DEFAULT_FILE = Path(DEFAULT_FILE_NAME)
 
 
 @dataclass(frozen=True)

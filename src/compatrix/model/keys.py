@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 #: The route of the one check that each cell has for its own environment.
 ENV = "env"
+#: The route of a case that is a command line.
+COMMAND = "command"
 _ITEM_MARK = "::"
 _KEYS_KEPT = 2**15
 _sorted_json = json.JSONEncoder(sort_keys=True).encode
@@ -60,15 +62,38 @@ def _whole(key: CheckKey) -> CheckKey:
     return key._replace(case=case_of(key.case))
 
 
+class Variant(NamedTuple):
+    """What a command line changed of a check, where its cell and its key do not show that.
+
+    Rows of two variants never replace one another. All is empty for what the matrix itself runs.
+    """
+
+    #: The flags that give the cell another environment, such as `--with`.
+    setup: str = ""
+    #: The words after `--`, for the case that they make.
+    command: str = ""
+    #: The `--baseline` flags, for the route that they bear on.
+    baseline: str = ""
+
+    @property
+    def call(self) -> str:
+        """What differs in the check itself, and not in its environment."""
+        return self.command or self.baseline
+
+
+PLAIN = Variant()
+
+
 class RowKey(NamedTuple):
     """Names a check, or one item of it, in one cell."""
 
     cell: str
     check: CheckKey
+    variant: Variant = PLAIN
 
     @property
     def whole(self) -> RowKey:
-        return RowKey(self.cell, self.check.whole)
+        return RowKey(self.cell, self.check.whole, self.variant)
 
 
 ENV_KEY = CheckKey("", "{}", ENV)
@@ -87,6 +112,12 @@ def case_of(name: str | None) -> str:
 def item_of(name: str | None) -> str:
     """`ITEM` of `NAME::ITEM`; empty for a plain name."""
     return (name or "").partition(_ITEM_MARK)[2]
+
+
+def containers_of(item: str) -> list[str]:
+    """The folders, the file and the classes that a test is in, the outermost first."""
+    path = item.partition("[")[0]
+    return [path[: mark.start()] for mark in re.finditer("/|::", path) if mark.start()]
 
 
 def is_named(name: str, patterns: tuple[str, ...]) -> bool:

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from compatrix.model.causes import cause_signature
-from compatrix.model.keys import ENV, ENV_KEY, CheckKey, item_of
+from compatrix.model.keys import ENV, ENV_KEY, CheckKey, containers_of, item_of
 from compatrix.model.outcome import Outcome
 from compatrix.model.route import Role
 from compatrix.model.row import Row, case_version
@@ -195,9 +195,9 @@ def _find_what_stopped_items(whole: Pair | None, items: list[Pair]) -> None:
 
 def _container_of(item: str, failing: Mapping[str, Pair]) -> Pair | None:
     """The folder, file or class that an item is in, among those that fail."""
-    for end, character in enumerate(item):
-        if character in "/:." and item[:end] in failing:
-            return failing[item[:end]]
+    for name in containers_of(item):
+        if name in failing:
+            return failing[name]
     return None
 
 

@@ -9,10 +9,11 @@ from typing import Annotated, Any
 
 from compatrix.model.axes import FIXED
 from compatrix.model.cell import Cell
-from compatrix.model.keys import CheckKey, RowKey
+from compatrix.model.keys import PLAIN, CheckKey, RowKey, Variant
+from compatrix.model.origin import Origin
 from compatrix.model.outcome import FAILURES, Outcome
 
-SCHEMA = 2
+SCHEMA = 3
 #: The metric of a mismatch in which a third opinion sides against the expected outputs.
 EXPECTED_OUTVOTED = "expected_outvoted"
 
@@ -93,15 +94,21 @@ class Row:
     witness: Annotated[str | None, "What the outputs were compared with."] = None
     blocked_by: Annotated[str | None, "The route or other environment that did not pass."] = None
     out_of_date: Annotated[Outdated | None, "Why it no longer counts; null if it does."] = None
+    origin: Annotated[Origin | None, "The command line that made it; null for a bundle."] = None
+    outcome_was: Annotated[Outcome | None, "`pass`, for a pass that is out of date."] = None
 
     @property
     def check(self) -> CheckKey:
         return CheckKey.of(self.case, self.options, self.route, self.made_with)
 
     @property
+    def variant(self) -> Variant:
+        return self.origin.variant_of(self.route) if self.origin else PLAIN
+
+    @property
     def key(self) -> RowKey:
         """Rows with the same key are runs of the same check in the same cell."""
-        return RowKey(self.cell, self.check)
+        return RowKey(self.cell, self.check, self.variant)
 
     @property
     def failed(self) -> bool:
@@ -138,12 +145,19 @@ class Row:
         title = f"{self.label} {self.route}".strip()
         return f"{title} made with {self.maker}" if self.maker else title
 
+    def exported(self) -> "Row":
+        """As it leaves compatrix: a pass that is out of date must not be taken for a pass."""
+        if self.out_of_date and self.outcome == Outcome.PASS:
+            return replace(self, outcome=Outcome.NOT_RUN, outcome_was=Outcome.PASS)
+        return self
+
     def as_dict(self) -> dict[str, Any]:
-        values = {name: getattr(self, name) for name in FIELDS}
-        # Plain text, which any serialiser takes.
-        values["outcome"] = str(self.outcome)
-        if self.out_of_date:
-            values["out_of_date"] = str(self.out_of_date)
+        row = self.exported()
+        values = {name: getattr(row, name) for name in FIELDS}
+        # Plain values, which any serialiser takes.
+        for name in ("outcome", "out_of_date", "outcome_was"):
+            values[name] = values[name] and str(values[name])
+        values["origin"] = row.origin and row.origin.as_dict()
         return values
 
     def __copy__(self) -> "Row":

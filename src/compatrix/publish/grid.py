@@ -14,6 +14,7 @@ from compatrix.publish.findings import Finding, Findings
 from compatrix.publish.notes import Notes
 from compatrix.publish.words import ORDER, OUT_OF_DATE, is_failure, plural, some, word
 from compatrix.results import summary
+from compatrix.results.variants import RUN_WITH, as_cells
 
 #: With more cells than this, a table has a line for each cell and not for each check.
 MAX_COLUMNS = 24
@@ -42,6 +43,9 @@ class _Column:
     totals: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     failed: bool = False
 
+    def value_of(self, axis: str) -> str:
+        return self.shown.get(axis, "no flags" if axis == RUN_WITH else "-")
+
 
 class Grid:
     """Takes rows one cell at a time, and keeps only what its tables can show."""
@@ -67,8 +71,12 @@ class Grid:
         return grid
 
     def add(self, rows: Sequence[Row]) -> None:
-        """Rows of one cell."""
+        """Rows of one cell. Each of its setups has a column."""
         self._notes.add(rows)
+        for shown in as_cells(rows, always=True):
+            self._add_column(shown)
+
+    def _add_column(self, rows: Sequence[Row]) -> None:
         rows = [row for row in rows if row.out_of_date not in GONE]
         if not rows:
             return
@@ -133,7 +141,7 @@ class Grid:
         varying = self._varying()
         words = []
         for axis, value in next(iter(self._columns.values())).shown.items():
-            if axis not in varying and value != "default":
+            if axis not in (*varying, RUN_WITH) and value != "default":
                 words.append(value if axis in ("source", "platform") else f"{axis} {value}")
         return ", ".join(words)
 
@@ -218,7 +226,7 @@ class Grid:
         """For each finding, which of the cells it is in, by their values."""
         values = {}
         for axis in self._varying():
-            values[axis] = {column.shown.get(axis, "-") for column in self._columns.values()}
+            values[axis] = {column.value_of(axis) for column in self._columns.values()}
         return [self._describe(finding.cells, values) for finding in findings]
 
     def _describe(self, cells: set[str], values: Mapping[str, set[str]]) -> str:
@@ -226,7 +234,7 @@ class Grid:
             return "every cell"
         parts = []
         for axis, every in values.items():
-            here = {self._columns[cell].shown.get(axis, "-") for cell in cells}
+            here = {self._columns[cell].value_of(axis) for cell in cells}
             if here != every:
                 parts.append(f"{axis} {some(sorted(here, key=summary.version_order), '|')}")
         count = f"{len(cells)} of {len(self._columns)} cells"

@@ -11,6 +11,7 @@ from compatrix.model.outcome import Outcome
 from compatrix.model.row import Row
 from compatrix.publish.words import word
 from compatrix.results.staleness import REASONS
+from compatrix.results.variants import as_cells
 from compatrix.system.redact import printable
 
 _LOG_TAIL = 20_000
@@ -19,24 +20,29 @@ _LOG_TAIL = 20_000
 def write(rows: Iterable[Row], stream: TextIO) -> None:
     """Rows come cell by cell. What did not run, is known or is out of date is skipped."""
     stream.write('<?xml version="1.0" encoding="utf-8"?>\n<testsuites name="compatrix">\n')
-    for cell, group in itertools.groupby(rows, key=lambda row: row.cell):
-        cases = [(row, _element(row)) for row in group]
-        counts, name = Counter(element for _, element in cases), _quoted(cell)
-        stream.write(
-            f'<testsuite name={name} tests="{len(cases)}" failures="{counts["failure"]}" '
-            f'errors="{counts["error"]}" skipped="{counts["skipped"]}">\n'
-        )
-        for row, element in cases:
-            inner = ""
-            if element:
-                text = escape(printable(f"{row.command}\n\n{row.log[-_LOG_TAIL:]}"))
-                inner = f"<{element} message={_quoted(_message(row))}>{text}</{element}>"
-            stream.write(
-                f'<testcase classname={name} name={_quoted(row.title)} time="{row.seconds}">'
-                f"{inner}</testcase>\n"
-            )
-        stream.write("</testsuite>\n")
+    for _, group in itertools.groupby(rows, key=lambda row: row.cell):
+        for shown in as_cells(list(group)):
+            _write_suite(shown, stream)
     stream.write("</testsuites>\n")
+
+
+def _write_suite(rows: list[Row], stream: TextIO) -> None:
+    cases = [(row, _element(row)) for row in rows]
+    counts, name = Counter(element for _, element in cases), _quoted(rows[0].cell)
+    stream.write(
+        f'<testsuite name={name} tests="{len(cases)}" failures="{counts["failure"]}" '
+        f'errors="{counts["error"]}" skipped="{counts["skipped"]}">\n'
+    )
+    for row, element in cases:
+        inner = ""
+        if element:
+            text = escape(printable(f"{row.command}\n\n{row.log[-_LOG_TAIL:]}"))
+            inner = f"<{element} message={_quoted(_message(row))}>{text}</{element}>"
+        stream.write(
+            f'<testcase classname={name} name={_quoted(row.title)} time="{row.seconds}">'
+            f"{inner}</testcase>\n"
+        )
+    stream.write("</testsuite>\n")
 
 
 def _element(row: Row) -> str | None:

@@ -19,7 +19,16 @@ _FIELDS = (
     *("seconds", "peak_memory", "time", "command", "inputs", "witness", "blocked_by"),
     "out_of_date",
 )
-_AFTER_AXES = ("patches", "case", "options", *_FIELDS, "made_with", "metrics", "resolved")
+_AFTER_AXES = (
+    "patches",
+    "case",
+    "options",
+    *_FIELDS,
+    "made_with",
+    "metrics",
+    "resolved",
+    "outcome_was",
+)
 _field_values = operator.attrgetter(*_FIELDS)
 
 
@@ -30,7 +39,7 @@ def write(rows: Iterable[Row], stream: TextIO) -> None:
     with tempfile.TemporaryFile() as waiting:
         for (cell, its_axes), group in itertools.groupby(rows, lambda row: (row.cell, row.axes)):
             axes.update(its_axes)
-            pickle.dump((cell, its_axes, [_values(row) for row in group]), waiting)
+            pickle.dump((cell, its_axes, [_values(row.exported()) for row in group]), waiting)
             batches += 1
         writer = csv.writer(stream, lineterminator="\n")
         writer.writerow(map(_inert, ["cell", *axes, *_AFTER_AXES]))
@@ -48,7 +57,7 @@ def _values(row: Row) -> list[object]:
         if value in SYMBOLS and axis in row.packages:
             resolved.append(f"{axis} {row.packages[axis]}")
     values = [" ".join(row.patches), row.case, _json(row.options), *_field_values(row)]
-    values += [_json(row.made_with), _json(row.metrics), ", ".join(resolved)]
+    values += [_json(row.made_with), _json(row.metrics), ", ".join(resolved), row.outcome_was]
     return [_inert(value) if isinstance(value, str) else value for value in values]
 
 

@@ -1,35 +1,46 @@
 """From a check's results to its rows."""
 
 import shlex
-from collections.abc import Sequence
 from dataclasses import replace
 
 from compatrix.model.case import as_text
 from compatrix.model.cell import Cell
 from compatrix.model.check import Check
-from compatrix.model.keys import ENV, item_name
+from compatrix.model.keys import ENV, case_of, item_name
 from compatrix.model.matrix import Matrix
+from compatrix.model.origin import Origin
 from compatrix.model.outcome import Outcome
 from compatrix.model.result import Results, reported
 from compatrix.model.row import Row
+from compatrix.results.masking import masked_origin
 from compatrix.routes import registry
 from compatrix.system import machine
 from compatrix.system.redact import one_line, storable
 
 
-def template(
-    matrix: Matrix, cell: Cell, check: Check | None, flags: Sequence[str], ran_on: str
-) -> Row:
+def origin_in(cell: Cell, matrix: Matrix, origin: Origin) -> Origin:
+    """The origin of a cell's rows. A search makes cells that its matrix does not list."""
+    axes = dict(origin.axes)
+    # An interpreter that is tested as it is has only the one cell.
+    if cell.axes["source"] != "existing" and cell.axes not in matrix.include:
+        for name, value in cell.axes.items():
+            if name not in matrix.axes or value not in matrix.axes[name].values:
+                axes[name] = (*axes.get(name, ()), value)
+    return masked_origin(replace(origin, axes=axes))
+
+
+def template(origin: Origin, cell: Cell, check: Check | None, ran_on: str) -> Row:
     """The fields that all the rows of one run of a check share, its time among them."""
     row = Row(cell=cell.id, axes=cell.axes, route=ENV, outcome=Outcome.NOT_RUN, machine=ran_on)
     row.patches, row.relaxed, row.tightened, row.from_pypi = [], [], [], []
-    row.command = _repeat_command(matrix, cell, check, flags)
+    row.origin = origin
     if check:
         row.case = check.case.name
         row.case_hash = check.case.hash
         row.options = check.options
         row.route = check.route.name
         row.made_with = check.maker.axes if check.maker else None
+    row.command = repeat_command(row)
     return row
 
 
@@ -37,6 +48,7 @@ def rows_of(shared: Row, results: Results, *, has_items: bool = False) -> list[R
     """`has_items` says that the items are those of `items()`, which can run one at a time."""
     execution = "native" if shared.axes["platform"] == machine.subdir() else "emulated"
     gpu = machine.gpu() if shared.options.get("device") == "cuda" else None
+    alone = shared.origin and replace(shared.origin, item_alone=True)
     rows = []
     for item, result in reported(results).items():
         row = replace(
@@ -54,8 +66,8 @@ def rows_of(shared: Row, results: Results, *, has_items: bool = False) -> list[R
             blocked_by=result.blocked_by,
         )
         if has_items and item and result.failed:
-            whole, own = (f" --case {shlex.quote(one.case or '')} " for one in (shared, row))
-            row.command = row.command.replace(whole, own, 1)
+            row.origin = alone
+            row.command = repeat_command(row)
         if result.executed:
             row.execution, row.gpu = execution, gpu
         if result.passed:
@@ -78,35 +90,22 @@ def with_known(row: Row, check: Check | None, matrix: Matrix) -> Row:
     return replace(row, known=known, link=link)
 
 
-def _repeat_command(matrix: Matrix, cell: Cell, check: Check | None, flags: Sequence[str]) -> str:
-    if check and check.route.name not in registry.by_name():
-        # Such as the `outputs` of `compare`, which no `compatrix run` can name.
+def repeat_command(row: Row) -> str:
+    """Empty for a route that no `compatrix run` can name, such as the `outputs` of `compare`."""
+    origin = row.origin
+    if origin is None or (row.route != ENV and row.route not in registry.by_name()):
         return ""
-    words = ["compatrix", "run", *matrix.origin.arguments]
-    # An interpreter that is tested as it is has only the one cell.
-    if cell.axes["source"] != "existing":
-        words += _missing_axes(matrix, cell)
-        words += ["--cell", cell.id]
-    if check:
-        words += ["--case", check.case.name, "--route", check.route.name]
-        for name, option in check.options.items():
-            words += ["--option", f"{name}={as_text(option)}"]
-        if check.maker:
-            words += ["--maker", check.maker.id]
-    else:
-        words += ["--route", ENV]
-    words += [*flags, "--fresh", "--no-reuse"]
-    if matrix.origin.command:
-        words += ["--", *matrix.origin.command]
+    words = ["compatrix", "run", *origin.arguments]
+    if row.axes["source"] != "existing":
+        words += ["--cell", row.cell]
+    if row.case:
+        words += ["--case", row.case if origin.item_alone else case_of(row.case)]
+    words += ["--route", row.route]
+    for name, option in row.options.items():
+        words += ["--option", f"{name}={as_text(option)}"]
+    if row.made_with:
+        words += ["--maker", Cell.of(row.made_with).id]
+    words += [*origin.run_flags, "--fresh", "--no-reuse"]
+    if origin.command:
+        words += ["--", *origin.command]
     return shlex.join(words)
-
-
-def _missing_axes(matrix: Matrix, cell: Cell) -> list[str]:
-    """A search makes cells that its matrix does not list."""
-    words: list[str] = []
-    if cell.axes in matrix.include:
-        return words
-    for name, value in cell.axes.items():
-        if name not in matrix.axes or value not in matrix.axes[name].values:
-            words += ["--axis", f"{name}={value}"]
-    return words

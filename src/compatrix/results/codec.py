@@ -10,12 +10,13 @@ from typing import Any
 
 import msgspec
 
+from compatrix.model.origin import Origin
 from compatrix.model.row import SCHEMA, Row
 from compatrix.results.masking import masked_values
 from compatrix.results.row_values import Values, row_of, values_of
 
 #: Most of a row's text and memory, and the same in many rows. So each is decoded once, and shared.
-_SHARED = ("axes", "packages", "builds", "made_with", "other_packages")
+_SHARED = ("axes", "packages", "builds", "made_with", "other_packages", "origin")
 #: Only a `Row` that is made in Python has a default for these.
 _ALWAYS_WRITTEN = ("schema", "time")
 
@@ -82,9 +83,10 @@ def encode(row: Any) -> bytes:
 
 
 def encode_body(row: Row) -> bytes:
-    """For the store: without its packages and log, which are kept apart, and its empty fields."""
+    """For the store, which keeps packages, origin and log apart. Empty fields are left out."""
     body = _Brief(*values_of(row))
     body.packages, body.builds, body.other_packages, body.log = {}, {}, {}, ""
+    body.origin = None
     return encode(body)
 
 
@@ -103,16 +105,28 @@ def decode_values(data: bytes) -> Values:
     try:
         row = _decode_but_shared(data)
         shared = _decode_shared(b",".join(_shared_fields(row)))
-        row.axes, row.packages, row.builds, row.made_with, row.other_packages = shared
+        row.axes, row.packages, row.builds, row.made_with, row.other_packages, row.origin = shared
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         row = _convert(_loosely(data))
     _refuse_newer(row.schema)
+    if row.outcome_was and row.out_of_date:
+        # The reverse of `Row.exported`: here its case may still be as it was.
+        row.outcome = row.outcome_was
+    row.outcome_was = None
     return masked_values(msgspec.structs.astuple(row))
 
 
 @functools.lru_cache(maxsize=256)
 def _decode_shared(texts: bytes) -> Any:
     return msgspec.json.decode(b"[%b]" % texts, type=_SharedTypes)
+
+
+def origin_from(values: Mapping[str, Any] | None) -> Origin | None:
+    """The reverse of `Origin.as_dict`."""
+    try:
+        return None if values is None else msgspec.convert(values, Origin)
+    except msgspec.ValidationError as error:
+        raise BadRow(f"not an origin: {error}") from None
 
 
 def _loosely(data: bytes) -> dict[str, Any]:

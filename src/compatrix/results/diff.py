@@ -1,7 +1,7 @@
 """What changed between two sets of rows."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -86,11 +86,14 @@ class Change:
         old, new = self.before, self.after
         if not (old and new and old.execution and new.execution):
             return []
-        pairs = {
+        pairs: dict[str, tuple[object, object]] = {
             "case": (case_version(old.case_hash), case_version(new.case_hash)),
             "machine": ((old.machine, old.execution), (new.machine, new.execution)),
             "patches": ([*old.patches, *old.relaxed], [*new.patches, *new.relaxed]),
         }
+        # A site of an earlier format does not say how its rows were run.
+        if old.origin and new.origin:
+            pairs["command line"] = (old.variant, new.variant)
         return [name for name, (before, after) in pairs.items() if before != after]
 
     @property
@@ -142,26 +145,77 @@ def changes_between(
     dropped, added = sorted(old_cells - new_cells), sorted(new_cells - old_cells)
     retired: dict[str, Axes] = {}
     for cell in sorted(old_cells & new_cells):
-        old, new = before.rows_by_check(cell), after.rows_by_check(cell)
+        old, new = before.rows_in(cell, logs=False), after.rows_in(cell, logs=False)
         # What has left the matrix matters only where something has come to take its place.
-        if staleness and (added or _has_new_maker(old, new)):
-            new = {key: staleness.mark(row) for key, row in new.items()}
+        if staleness and (added or not _makers_of(new) <= _makers_of(old)):
+            new = [staleness.mark(row) for row in new]
         yield from _in_cell(old, new)
-        if all(row.out_of_date == Outdated.CELL_REMOVED for row in new.values()):
+        if all(row.out_of_date == Outdated.CELL_REMOVED for row in new):
             retired[cell] = after.axes_of(cell)
     replaces: dict[str, str] = {}
     if added and (retired or dropped):
         retired.update({cell: before.axes_of(cell) for cell in dropped})
         replaces = predecessors(retired, {cell: after.axes_of(cell) for cell in added})
     for cell in added:
-        earlier = before.rows_by_check(replaces[cell]) if cell in replaces else {}
-        yield from _in_cell(earlier, after.rows_by_check(cell))
+        earlier = before.rows_in(replaces[cell], logs=False) if cell in replaces else []
+        yield from _in_cell(earlier, after.rows_in(cell, logs=False))
     for cell in sorted(set(dropped) - set(replaces.values())):
-        yield from _in_cell(before.rows_by_check(cell), {})
+        yield from _in_cell(before.rows_in(cell, logs=False), [])
 
 
-def _in_cell(old: Mapping[CheckKey, Row], new: Mapping[CheckKey, Row]) -> Iterator[Change]:
-    makers = _replaced_makers(old, new) if _has_new_maker(old, new) else {}
+def _in_cell(old: Sequence[Row], new: Sequence[Row]) -> Iterator[Change]:
+    """A run with other flags is compared with the one whose place it took, as a new cell is."""
+    for earlier, later in _matched(old, new, lambda row: row.variant.setup):
+        if len({row.variant.call for row in (*earlier, *later)}) <= 1:
+            yield from _in_run(earlier, later)
+        else:
+            yield from _by_call(earlier, later)
+
+
+def _by_call(old: Sequence[Row], new: Sequence[Row]) -> Iterator[Change]:
+    """Where checks ran with several command lines. The first of each stands for its check."""
+    sides: dict[CheckKey, tuple[list[Row], list[Row]]] = defaultdict(lambda: ([], []))
+    for side, rows in enumerate((old, new)):
+        for row in rows:
+            sides[row.check.whole][side].append(row)
+    first_old, first_new = [], []
+    others = []
+    for earlier, later in sides.values():
+        first, *rest = _matched(earlier, later, lambda row: row.variant.call)
+        first_old += first[0]
+        first_new += first[1]
+        others += rest
+    yield from _in_run(first_old, first_new)
+    for earlier, later in others:
+        yield from _in_run(earlier, later)
+
+
+def _matched(
+    old: Sequence[Row], new: Sequence[Row], name_of: Callable[[Row], str]
+) -> list[tuple[list[Row], list[Row]]]:
+    """The rows of each name on both sides. A new name takes the place of one that has gone."""
+    before, after = _grouped(old, name_of), _grouped(new, name_of)
+    gone = sorted(before.keys() - after.keys())
+    matched = []
+    for name in sorted(after):
+        earlier = before.get(name) or (before[gone.pop(0)] if gone else [])
+        matched.append((earlier, after[name]))
+    return matched + [(before[name], []) for name in gone]
+
+
+def _grouped(rows: Sequence[Row], name_of: Callable[[Row], str]) -> dict[str, list[Row]]:
+    groups: dict[str, list[Row]] = defaultdict(list)
+    for row in rows:
+        groups[name_of(row)].append(row)
+    return groups
+
+
+def _in_run(old_rows: Sequence[Row], new_rows: Sequence[Row]) -> Iterator[Change]:
+    old, new = ({row.check: row for row in rows} for rows in (old_rows, new_rows))
+    makers = _replaced_makers(old, new)
+    if not makers:
+        yield from _changes(old, new)
+        return
     # Several new makers may have taken one's place, so each is paired by itself.
     runs: dict[str, dict[CheckKey, Row]] = {"": {}}
     for key, row in new.items():
@@ -189,8 +243,8 @@ def _changes(old: Mapping[CheckKey, Row], new: Mapping[CheckKey, Row]) -> Iterat
         yield Change(pair.meaning, pair.before, pair.after, own)
 
 
-def _has_new_maker(old: Iterable[CheckKey], new: Iterable[CheckKey]) -> bool:
-    return not {key.made_with for key in new} <= {key.made_with for key in old}
+def _makers_of(rows: Iterable[Row]) -> set[str]:
+    return {row.check.made_with for row in rows if row.made_with}
 
 
 def _replaced_makers(old: Mapping[CheckKey, Row], new: Mapping[CheckKey, Row]) -> dict[str, str]:

@@ -15,7 +15,7 @@ import msgspec
 from compatrix.errors import InputError
 from compatrix.model.row import FIELDS, Row
 from compatrix.results import codec
-from compatrix.results.migration import from_schema_1
+from compatrix.results.migration import upgraded
 from compatrix.results.row_values import Values, row_of, values_of
 from compatrix.results.store import Store
 
@@ -27,13 +27,13 @@ MAX_RATIO = 500
 ALWAYS_UNPACKED = 256 * 2**20
 
 _BLOCK = 2**16
-_SCHEMA = FIELDS.index("schema")
+_ORIGIN = FIELDS.index("origin")
 _UNPACKERS: dict[str, Any] = {".gz": gzip.open, ".xz": lzma.open}
 
 
 def lines(rows: Iterable[Row]) -> Iterator[str]:
     for row in rows:
-        data = codec.encode(row)
+        data = codec.encode(row.exported())
         # With a space after each colon and comma, as people's greps expect.
         if not data.startswith(b'{"schema": '):
             data = msgspec.json.format(data, indent=0)
@@ -68,8 +68,8 @@ def scan(path: Path) -> Iterator[tuple[Values, int]]:
                 if line.isspace():
                     continue
                 values = codec.decode_values(line)
-                if values[_SCHEMA] == 1:
-                    values = values_of(from_schema_1(row_of(values)))
+                if values[_ORIGIN] is None:
+                    values = values_of(upgraded(row_of(values)))
                 yield values, len(line)
     except codec.BadRow as error:
         raise InputError(f"{path}:{number}: {error}") from None

@@ -8,9 +8,11 @@ import zlib
 from collections.abc import Mapping
 from typing import Any
 
-from compatrix.model.keys import CheckKey
+from compatrix.model.keys import CheckKey, Variant
 from compatrix.model.row import Row
 from compatrix.results import codec
+from compatrix.results.masking import masked_origin
+from compatrix.results.migration import upgraded
 from compatrix.system.redact import without_credentials, without_secrets
 
 #: The files outside its environment that a check read, each with its hash. None says that the
@@ -19,10 +21,11 @@ Reads = Mapping[str, str] | None
 
 #: `key` and `whole` are the keys of the row and of its whole check. `stack` is a number in
 #: `shared`, and so is `log` unless it is short. `body` is the other fields, as JSON, from which
-#: those that have their default may be missing.
+#: those that have their default may be missing. `variant` is empty for the matrix's own checks.
 ROW_TABLES = (
     "CREATE TABLE rows (id INTEGER PRIMARY KEY, latest INTEGER, cell TEXT, key TEXT, whole TEXT, "
-    "time TEXT, case_hash TEXT, reads TEXT, stack INTEGER, body BLOB, log)",
+    "time TEXT, case_hash TEXT, reads TEXT, stack INTEGER, body BLOB, log, "
+    "variant TEXT DEFAULT '', command TEXT DEFAULT '')",
     "CREATE INDEX by_check ON rows (cell, key) WHERE latest",
 )
 OTHER_TABLES = (
@@ -30,7 +33,7 @@ OTHER_TABLES = (
     "CREATE TABLE passes (id INTEGER PRIMARY KEY, key TEXT, data TEXT)",
     "CREATE INDEX by_step ON passes (key)",
 )
-INSERT = "INSERT INTO rows VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+INSERT = "INSERT INTO rows VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 
 _SHORT_LOG = 1024
 _STACKS_KEPT = 256
@@ -45,6 +48,12 @@ def key_text(key: CheckKey) -> str:
 def _key_texts(key: CheckKey) -> tuple[str, str]:
     """Its own and its whole check's. Every cell has much the same checks."""
     return key_text(key), key_text(key.whole)
+
+
+@functools.lru_cache(maxsize=256)
+def variant_texts(variant: Variant) -> tuple[str, str]:
+    """For the columns `variant` and `command`."""
+    return json.dumps(variant) if any(variant) else "", variant.command
 
 
 def case_in(text: str) -> str:
@@ -84,14 +93,15 @@ class Records:
             self._save_stack(row),
             codec.encode_body(row),
             row.log if len(row.log) <= _SHORT_LOG else self._share(row.log),
+            *variant_texts(row.variant),
         )
 
     def unpack(self, stack: int, body: bytes, log: int | str) -> Row:
         row = codec.decode(body)
-        row.packages, row.builds, row.other_packages = self._stack(stack)
+        row.packages, row.builds, row.other_packages, row.origin = self._stack(stack)
         # An earlier version may have stored a secret.
         row.log = without_secrets(log if isinstance(log, str) else self.shared_text(log))
-        return row
+        return row if row.origin else upgraded(row)
 
     def shared_text(self, number: int) -> str:
         found = self._db.execute("SELECT data FROM shared WHERE id = ?", (number,)).fetchone()
@@ -101,17 +111,21 @@ class Records:
 
     def _save_stack(self, row: Row) -> int:
         """These are large, and the same in most rows of a cell, so they are stored once."""
-        stack = packages, builds, others = row.packages, row.builds, row.other_packages
+        mappings = packages, builds, others = row.packages, row.builds, row.other_packages
         # Empty mappings are all alike, though rows do not share them.
-        ids = (id(packages or None), id(builds or None), id(others or None))
+        ids = (id(packages or None), id(builds or None), id(others or None), id(row.origin))
         if ids not in self._saved_stacks:
             if len(self._saved_stacks) == _STACKS_KEPT:
                 self._saved_stacks.clear()
-            self._saved_stacks[ids] = (stack, self._share(json.dumps(stack)))
+            text = json.dumps([*mappings, row.origin and row.origin.as_dict()])
+            self._saved_stacks[ids] = ((mappings, row.origin), self._share(text))
         return self._saved_stacks[ids][1]
 
     def _read_stack(self, number: int) -> Any:
-        return json.loads(self.shared_text(number))
+        packages, builds, others, *rest = json.loads(self.shared_text(number))
+        # Format 2 has no origin.
+        origin = codec.origin_from(rest[0] if rest else None)
+        return packages, builds, others, origin and masked_origin(origin)
 
     def _share(self, text: str) -> int:
         data = text.encode()

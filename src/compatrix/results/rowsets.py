@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
 
-from compatrix.model.keys import CheckKey, case_of
+from compatrix.model.keys import case_of
 from compatrix.model.row import FIELDS, Row
 from compatrix.results import jsonl
-from compatrix.results.merge import merge_cell
+from compatrix.results.counting import rows_that_count
 from compatrix.results.row_values import Values
 from compatrix.results.shelf import Shelf
 from compatrix.results.staleness import Staleness
@@ -17,7 +17,9 @@ from compatrix.results.store import CaseTimes, Store
 
 _BLOCK_BYTES = 2**20
 _CELL = FIELDS.index("cell")
-_case_and_time = operator.itemgetter(*map(FIELDS.index, ("case", "case_hash", "time")))
+_case_and_time = operator.itemgetter(
+    *map(FIELDS.index, ("case", "route", "origin", "case_hash", "time"))
+)
 
 
 class RowSet(Protocol):
@@ -53,9 +55,9 @@ class Spool(Shelf):
 
     def _add_block(self, block: Sequence[Values]) -> None:
         self.add_packed(block[0][_CELL], block)
-        for case, case_hash, time in map(_case_and_time, block):
+        for case, route, origin, case_hash, time in map(_case_and_time, block):
             if case_hash:
-                key = (case_of(case), case_hash)
+                key = (case_of(case), origin.variant_of(route).command if origin else "", case_hash)
                 if time >= self._times.get(key, ""):
                     self._times[key] = time
 
@@ -82,12 +84,7 @@ class Union:
 
     def rows_in(self, cell: str, *, logs: bool = True) -> list[Row]:
         rows = self.every_run_in(cell, logs=logs)
-        return rows if self._is_merged else list(merge_cell(rows).values())
-
-    def rows_by_check(self, cell: str) -> dict[CheckKey, Row]:
-        """As `rows_in`, without their logs."""
-        rows = self.every_run_in(cell, logs=False)
-        return {row.check: row for row in rows} if self._is_merged else merge_cell(rows)
+        return rows if self._is_merged else rows_that_count(rows)
 
     def first_in(self, cell: str) -> Row | None:
         for part in self._parts:

@@ -11,17 +11,17 @@ from dataclasses import replace
 from pathlib import Path
 
 from compatrix.config.load import load
-from compatrix.config.overrides import Overrides
+from compatrix.config.overrides import DEFAULT_FILE, Overrides
 from compatrix.errors import CompatrixError
 from compatrix.model.axes import Axis, Range
 from compatrix.model.case import Case
 from compatrix.model.expand import expand
 from compatrix.model.keys import case_of
 from compatrix.model.matrix import Matrix
+from compatrix.model.origin import Origin
 from compatrix.model.row import Outdated, Row, case_version
 from compatrix.model.selector import Selector
-from compatrix.results.merge import moment
-from compatrix.results.origin import Origin, origin_of
+from compatrix.results.counting import moment
 from compatrix.results.store import CaseTimes
 
 REASONS = {
@@ -49,7 +49,7 @@ def case_times(rows: Iterable[Row]) -> CaseTimes:
     times: CaseTimes = {}
     for row in rows:
         if row.case_hash:
-            key = (case_of(row.case), row.case_hash)
+            key = (case_of(row.case), row.variant.command, row.case_hash)
             times[key] = max(row.time, times.get(key, ""))
     return times
 
@@ -69,10 +69,11 @@ class Staleness:
         file: Path | None = None,
     ) -> None:
         self._cells, self._use_matrices, self._file = cells, matrices, file
-        self._present: dict[Origin, _Present | None] = {}
-        self._newest: dict[str, str] = {}
-        for case, case_hash in sorted(times, key=lambda key: (moment(times[key]), key)):
-            self._newest[case] = case_version(case_hash)
+        self._present: dict[tuple[object, ...], _Present | None] = {}
+        self._newest: dict[tuple[str, str], str] = {}
+        for case, command, case_hash in sorted(times, key=lambda key: (moment(times[key]), key)):
+            self._newest[case, command] = case_version(case_hash)
+        self._names = {case for case, _ in self._newest}
 
     def mark(self, row: Row) -> Row:
         reason = self.reason(row)
@@ -95,18 +96,27 @@ class Staleness:
                 return Outdated.CASE_REMOVED
             if case is not None and row.case_hash:
                 return Outdated.CASE_EDITED if _was_edited(case, row.case_hash) else None
-        if row.case_hash and self._newest.get(name) not in (None, case_version(row.case_hash)):
+        newest = self._newest.get((name, row.variant.command))
+        if row.case_hash and newest not in (None, case_version(row.case_hash)):
             return Outdated.SUPERSEDED
         # What another machine found stays, where nothing here says otherwise.
         return row.out_of_date
 
     def _present_for(self, row: Row) -> "_Present | None":
-        origin = origin_of(row.command) if self._use_matrices else None
-        if origin is None:
+        origin = row.origin
+        if origin is None or not self._use_matrices:
             return None
-        if origin not in self._present:
-            self._present[origin] = self._read(origin)
-        return self._present[origin]
+        key = (
+            origin.file,
+            origin.profile,
+            origin.tags,
+            origin.cases,
+            origin.command,
+            origin.chose_cells,
+        )
+        if key not in self._present:
+            self._present[key] = self._read(origin)
+        return self._present[key]
 
     def _read(self, origin: Origin) -> "_Present | None":
         """None where the row's matrix is not in this folder."""
@@ -114,12 +124,12 @@ class Staleness:
         for text in origin.cases:
             if not text.startswith("builtin:") and not os.path.exists(text):
                 return None
-        named = self._file or Path(origin.file)
+        named = self._file or Path(origin.file or DEFAULT_FILE)
         file = named if os.path.isfile(named) else None
         if file is None and (from_file or origin.profile):
             return None
         given = Overrides(
-            cases=origin.cases, command=origin.command, tags=origin.tags, names=list(self._newest)
+            cases=origin.cases, command=origin.command, tags=origin.tags, names=list(self._names)
         )
         try:
             matrix = load(file, origin.profile, given)
@@ -135,7 +145,7 @@ class Staleness:
 
     def _is_related(self, matrix: Matrix) -> bool:
         """A matrix.yaml that merely lies in this folder may have nothing to do with the rows."""
-        if any(case.name in self._newest for case in matrix.cases):
+        if any(case.name in self._names for case in matrix.cases):
             return True
         try:
             cells = expand(matrix, lambda source, name, wanted: [])

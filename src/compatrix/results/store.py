@@ -13,28 +13,30 @@ from pathlib import Path
 from typing import Any
 
 from compatrix.errors import InputError, MachineError
-from compatrix.model.keys import CheckKey
+from compatrix.model.keys import RowKey
 from compatrix.model.row import Row
 from compatrix.results import codec, records
 from compatrix.results.codec import BadRow
 from compatrix.results.migration import from_store_1
 from compatrix.results.records import Reads as Reads
-from compatrix.results.records import key_text
+from compatrix.results.records import key_text, variant_texts
 from compatrix.system.files import write_atomic
 
-FORMAT = 2
+FORMAT = 3
 FILE = "results.sqlite"
 #: What SQLite adds to that name for the files that it keeps beside it.
 SUFFIXES = ("", "-wal", "-shm", "-journal")
 
-#: For each case and hash of it, the time of the newest row.
-CaseTimes = dict[tuple[str, str], str]
+#: For each case, the words after `--` that made it, and a hash of it: the time of the newest row.
+CaseTimes = dict[tuple[str, str, str], str]
 
 # The range finds NAME and NAME::ITEM in the index, since ";" is the character after ":".
 _RETIRE = (
     "UPDATE rows SET latest = 0 "
-    "WHERE latest AND cell = ?1 AND key >= ?2 AND key < ?2 || ';' AND whole = ?3"
+    "WHERE latest AND cell = ?1 AND key >= ?2 AND key < ?2 || ';' "
+    "AND whole = ?3 AND variant = ?4"
 )
+_OF_ROW = "latest AND cell = ? AND variant = ?"
 _checked: set[Path] = set()
 
 
@@ -75,40 +77,43 @@ class Store:
 
     def add_items(self, rows: Sequence[Row], reads: Reads = None) -> None:
         """Save the rows of some items, and keep the others'. A row of no item is left out."""
-        retire = "UPDATE rows SET latest = 0 WHERE latest AND cell = ? AND key IN (?, ?)"
+        retire = f"UPDATE rows SET latest = 0 WHERE {_OF_ROW} AND key IN (?, ?)"
         with self.transaction():
             for row in rows:
                 if row.check == row.check.whole:
                     continue
-                self._db.execute(retire, (row.cell, key_text(row.check), key_text(row.check.whole)))
+                keys = key_text(row.check), key_text(row.check.whole)
+                self._db.execute(retire, (*_place_of(row), *keys))
                 self._db.execute(records.INSERT, self._records.pack(row, row.check, reads, True))
 
     def restore(self, rows: Sequence[tuple[Row, Reads]]) -> None:
         """As `add`, for rows that each come with their own reads."""
-        keys = [row.check for row, _ in rows]
+        keys = [row.key for row, _ in rows]
         # Of several rows with one key, the last is the latest.
-        last: dict[str, dict[CheckKey, int]] = defaultdict(dict)
-        for position, (row, _) in enumerate(rows):
-            last[row.cell][keys[position]] = position
+        last: dict[str, dict[RowKey, int]] = defaultdict(dict)
+        for position, key in enumerate(keys):
+            last[key.cell][key] = position
         with self.transaction():
-            for cell, checks in last.items():
-                self._retire(cell, checks)
+            for cell, its_keys in last.items():
+                self._retire(cell, its_keys)
             values = []
             for position, (row, reads) in enumerate(rows):
                 key = keys[position]
-                values.append(self._records.pack(row, key, reads, last[row.cell][key] == position))
+                latest = last[key.cell][key] == position
+                values.append(self._records.pack(row, key.check, reads, latest))
             self._db.executemany(records.INSERT, values)
 
-    def _retire(self, cell: str, checks: Collection[CheckKey]) -> None:
+    def _retire(self, cell: str, keys: Collection[RowKey]) -> None:
         if self._db.execute("SELECT 1 FROM rows WHERE latest AND cell = ?", (cell,)).fetchone():
-            wholes = {check.whole for check in checks}
-            self._db.executemany(_RETIRE, [(cell, key.case, key_text(key)) for key in wholes])
+            for _, check, variant in {key.whole for key in keys}:
+                values = (cell, check.case, key_text(check), variant_texts(variant)[0])
+                self._db.execute(_RETIRE, values)
 
     def set_known(self, row: Row) -> None:
         """Follow an edit of `known` without running the check again."""
-        query = "SELECT id, stack, body FROM rows WHERE latest AND cell = ? AND key = ?"
+        query = f"SELECT id, stack, body FROM rows WHERE {_OF_ROW} AND key = ?"
         with self.transaction():
-            found = self._db.execute(query, (row.cell, key_text(row.check))).fetchall()
+            found = self._db.execute(query, (*_place_of(row), key_text(row.check))).fetchall()
             for number, stack, body in found:
                 stored = self._records.unpack(stack, body, "")
                 stored.known, stored.link = row.known, row.link
@@ -119,7 +124,7 @@ class Store:
         self, cells: Collection[str] | None = None, *, logs: bool = True, history: bool = False
     ) -> Iterator[Row]:
         """The latest row of each check, cell by cell; with `history`, every row, oldest first."""
-        order = "ORDER BY id" if history else "WHERE latest ORDER BY cell, key"
+        order = "ORDER BY id" if history else "WHERE latest ORDER BY cell, key, variant"
         with self._guarded():
             for cell, *record in self._db.execute(
                 f"SELECT cell, {_columns(logs)} FROM rows {order}"
@@ -134,7 +139,7 @@ class Store:
 
     def rows_in(self, cell: str, *, logs: bool = True) -> list[Row]:
         """A cell's latest rows, in the order of their keys."""
-        query = f"SELECT {_columns(logs)} FROM rows WHERE latest AND cell = ? ORDER BY key"
+        query = f"SELECT {_columns(logs)} FROM rows WHERE latest AND cell = ? ORDER BY key, variant"
         with self._guarded():
             return [self._records.unpack(*record) for record in self._db.execute(query, (cell,))]
 
@@ -158,13 +163,13 @@ class Store:
 
     def case_times(self) -> CaseTimes:
         query = (
-            "SELECT whole, case_hash, max(time) FROM rows NOT INDEXED "
-            "WHERE latest AND case_hash IS NOT NULL GROUP BY case_hash, whole"
+            "SELECT whole, command, case_hash, max(time) FROM rows NOT INDEXED "
+            "WHERE latest AND case_hash IS NOT NULL GROUP BY case_hash, whole, command"
         )
         times: CaseTimes = {}
         with self._guarded():
-            for whole, case_hash, newest in self._db.execute(query):
-                key = (records.case_in(whole), case_hash)
+            for whole, command, case_hash, newest in self._db.execute(query):
+                key = (records.case_in(whole), command, case_hash)
                 times[key] = max(newest, times.get(key, ""))
         return times
 
@@ -227,10 +232,12 @@ class Store:
                 _checked.add(self.path)
             if version == 0:
                 self._create_tables()
+            if 0 < version < FORMAT and not writing:
+                self._switch_to_copy()
             if version == 1:
-                if not writing:
-                    self._switch_to_copy()
                 self._upgrade_from_1()
+            if version == 2:
+                self._upgrade_from_2()
             self._db.execute("PRAGMA synchronous = NORMAL")
 
     def _use(self, path: Path | str) -> None:
@@ -276,7 +283,22 @@ class Store:
                 self._db.execute(records.INSERT, values)
             self._db.execute("DROP TABLE rows_1")
             self._db.execute("DELETE FROM passes")
-            self._db.execute("PRAGMA user_version = 2")
+            self._db.execute(f"PRAGMA user_version = {FORMAT}")
+
+    def _upgrade_from_2(self) -> None:
+        """Format 2 had one place for all the variants of a check."""
+        with self.transaction():
+            if self._version() != 2:
+                return
+            for column in ("variant", "command"):
+                self._db.execute(f"ALTER TABLE rows ADD COLUMN {column} TEXT DEFAULT ''")
+            update = "UPDATE rows SET variant = ?, command = ? WHERE id = ?"
+            query = "SELECT id, stack, body FROM rows WHERE latest ORDER BY id"
+            for number, stack, body in self._db.execute(query):
+                variant = self._records.unpack(stack, body, "").variant
+                if any(variant):
+                    self._db.execute(update, (*variant_texts(variant), number))
+            self._db.execute(f"PRAGMA user_version = {FORMAT}")
 
     def _named(self, query: str, *values: object) -> Iterator[dict[str, Any]]:
         cursor = self._db.execute(query, values)
@@ -310,6 +332,11 @@ class Store:
             return from_store_1(record, self._records.shared_text), None
         row = self._records.unpack(record["stack"], record["body"], record["log"])
         return row, json.loads(record["reads"])
+
+
+def _place_of(row: Row) -> tuple[str, str]:
+    """The values for `_OF_ROW`."""
+    return row.cell, variant_texts(row.variant)[0]
 
 
 def _columns(logs: bool) -> str:

@@ -1,9 +1,10 @@
 """How a run is carried out. None of it is part of the matrix."""
 
 import datetime
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from compatrix.model.origin import Origin
 from compatrix.system import machine
 
 DEFAULT_OUT = Path(".compatrix")
@@ -43,14 +44,8 @@ class RunOptions:
     def threads(self) -> int:
         return min(self.jobs or machine.cores(), machine.cores())
 
-    @property
-    def flags(self) -> list[str]:
-        """Those that it takes to repeat a check."""
-        words = []
-        if self.python:
-            words += ["--python", str(self.python)]
-        if self.out != DEFAULT_OUT:
-            words += ["--out", str(self.out)]
-        if self.emulate:
-            words.append("--emulate")
-        return words
+    def added_to(self, origin: Origin) -> Origin:
+        """With those that it takes to repeat a check."""
+        python = str(self.python) if self.python else None
+        out = None if self.out == DEFAULT_OUT else str(self.out)
+        return replace(origin, python=python, out=out, emulate=self.emulate)

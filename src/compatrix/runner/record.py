@@ -39,11 +39,15 @@ class CellRecord:
     def __init__(self, context: RunContext, cell: Cell) -> None:
         self._context = context
         self._cell = cell
+        origin = context.options.added_to(context.matrix.origin)
+        self._origin = building.origin_in(cell, context.matrix, origin)
         self._rows: dict[CheckKey, list[Row]] = {}
         self._reads: dict[CheckKey, Reads] = {}
         for row, reads in context.store.of_cell(cell.id):
-            self._rows.setdefault(row.check.whole, []).append(row)
-            self._reads[row.check.whole] = reads
+            # The rows of other variants are other checks.
+            if row.variant == self._origin.variant_of(row.route):
+                self._rows.setdefault(row.check.whole, []).append(row)
+                self._reads[row.check.whole] = reads
 
     def current(self, job: Job, inputs: Inputs) -> list[Row]:
         """The job's stored rows, if they ran and nothing that they depend on can have changed."""
@@ -98,9 +102,7 @@ class CellRecord:
 
     def rows(self, job: Job, inputs: Inputs, results: Results) -> list[Row]:
         context = self._context
-        template = building.template(
-            context.matrix, self._cell, job.check, context.options.flags, context.machine
-        )
+        template = building.template(self._origin, self._cell, job.check, context.machine)
         template.probe = self._probe_hash(job, inputs)
         if inputs.lock:
             _describe_lock(template, inputs.lock)

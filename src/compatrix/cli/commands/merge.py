@@ -17,6 +17,7 @@ from compatrix.model.row import GONE, Row, now
 from compatrix.model.selection import Selection
 from compatrix.publish.grid import Grid
 from compatrix.results import merge, rowsets, summary
+from compatrix.results.counting import NO_VERDICT
 from compatrix.results.store import Store
 from compatrix.system.redact import printable
 
@@ -134,7 +135,7 @@ class _Report:
             rows = list(self._selection.rows(store.rows_in(cell)))
             if cell in self._missing:
                 rows += [replace(gap, time=time) for gap in self._gaps_in(cell)]
-                rows.sort(key=lambda row: row.check)
+                rows.sort(key=lambda row: row.key)
             yield from rows
 
     def say_what_lacks(self) -> None:
@@ -142,7 +143,7 @@ class _Report:
             say(f"missing: {count:,} of the checks of {printable(cell)}")
         if len(self._missing) > _MAX_LISTED:
             say(f"missing: checks of {len(self._missing) - _MAX_LISTED:,} more cells")
-        for outcome in merge.NO_VERDICT:
+        for outcome in NO_VERDICT:
             if self._outcomes[outcome]:
                 say(f"without a verdict: {self._outcomes[outcome]:,} {outcome}")
         if self._outdated:

@@ -33,7 +33,7 @@ def run(arguments: argparse.Namespace) -> int:
     if count > 1:
         say(f"{count} checks match; this is the worst. Narrow with --only, --case or --route.")
     with Store(arguments.out, create=False) as store:
-        logs = [row.log for row in store.rows_in(chosen.cell) if row.check == chosen.check]
+        logs = [row.log for row in store.rows_in(chosen.cell) if row.key == chosen.key]
     row = replace(chosen, log="".join(logs))
     if arguments.json:
         print_json(row.as_dict())

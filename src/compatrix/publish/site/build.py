@@ -34,8 +34,8 @@ from compatrix.publish.site.sums import Tallies, Tally
 from compatrix.publish.site.survey import Survey
 from compatrix.publish.site.tables import markdown
 from compatrix.publish.site.wordings import Wordings
+from compatrix.results.counting import rows_that_count
 from compatrix.results.diff import KINDS
-from compatrix.results.merge import merge_cell
 from compatrix.results.shelf import Shelf
 from compatrix.system.redact import printable, without_credentials
 
@@ -100,7 +100,7 @@ def _read(rows: Iterable[Row], files: Files, survey: Survey, writer: history_fil
     with tempfile.TemporaryFile() as waiting, row_files.RowFiles(waiting) as offered:
         for runs in _by_cell(rows):
             # Merged first: two checks may differ only in what is then removed.
-            merged = scrubbed(list(merge_cell(runs).values()))
+            merged = scrubbed(rows_that_count(runs))
             offered.add(merged)
             latest = as_of_today(merged)
             if latest:
@@ -124,7 +124,7 @@ def _add_history(
     with history_file.opened(earlier) as (history, verdicts):
         if history.publications[0].digest == digest:
             return history, files.add_data("history", "json.gz", [earlier])
-        counts, findings = verdicts.news(survey.shelf)
+        counts, findings = verdicts.news(survey.shelf, survey.address_of)
         history = history.after(Publication(now(), digest, counts, findings, survey.counts))
         held = verdicts.to_hold(survey.shelf, survey.waiting)
         return history, files.add_data("history", "json.gz", writer.chunks(history, held))

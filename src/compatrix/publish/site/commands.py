@@ -89,8 +89,7 @@ def check_command(row: Row, case: CaseText | None) -> str | None:
         against_baseline = row.route == "baseline"
         if case is None or not case.argument or against_baseline:
             return None
-        # Only the items of `items()` can run alone, and its own command names such an item.
-        is_alone = f" --case {shlex.quote(row.case or '')} " in row.command
+        is_alone = row.origin and row.origin.item_alone
         words.append(item_name(case.argument, item_of(row.case) if is_alone else ""))
     if not all(map(_NAME.fullmatch, [row.route, *row.options, *(row.made_with or ())])):
         return None

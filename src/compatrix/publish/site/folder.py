@@ -17,7 +17,7 @@ from compatrix.publish.site.files import Files
 from compatrix.system.files import is_ours, refuse_to_overwrite
 from compatrix.system.hashing import file_digest
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST = "compatrix-site.json"
 #: Replaced last, when all that it refers to is in place.
 PAGE = "index.html"

@@ -1,4 +1,4 @@
-"""A site's history as it is stored, in today's format and in the first.
+"""A site's history as it is stored, in today's format and in the earlier ones.
 
 Beside the publications it holds the rows of the last one, and `held`: the last verdict of each
 check that had none among those.
@@ -18,6 +18,7 @@ from typing import IO, Any
 
 import msgspec
 
+from compatrix.model.origin import Origin
 from compatrix.model.outcome import Outcome
 from compatrix.model.row import Row
 from compatrix.publish.site import long_json
@@ -25,6 +26,7 @@ from compatrix.publish.site.history import Finding, History, Publication
 from compatrix.publish.site.long_json import SPACED, Array
 from compatrix.publish.site.numbering import JsonNumbering
 from compatrix.publish.site.verdicts import Verdicts
+from compatrix.results.codec import origin_from
 from compatrix.results.shelf import Shelf
 
 # Format 1 stored these fields of a row, and did not name them.
@@ -36,7 +38,7 @@ _SHARED_1 = ("axes", "packages", "builds", "options")
 
 #: All that `diff` reads of a row. The mappings that rows share are each stored once.
 _PLAIN = (*_PLAIN_1, "blocked_by")
-_SHARED = (*_SHARED_1, "made_with", "other_packages")
+_SHARED = (*_SHARED_1, "made_with", "other_packages", "origin")
 _plain_values = operator.attrgetter(*_PLAIN)
 _shared_values = operator.attrgetter(*_SHARED)
 #: Where both formats have a row's cell.
@@ -82,7 +84,8 @@ class Writer:
                 # Rows share their mappings, but for the empty ones.
                 key = id(mapping) if mapping else mapping is None
                 if key not in numbers:
-                    numbers[key] = self._shared.number(mapping)
+                    plain = mapping.as_dict() if isinstance(mapping, Origin) else mapping
+                    numbers[key] = self._shared.number(plain)
                 values.append(numbers[key])
             packed.append(values)
         return msgspec.json.encode(packed).decode()[1:-1]
@@ -95,13 +98,14 @@ class _StoredRows(Shelf):
         self._plain, self._shared, self._texts = plain, shared, texts
         self._mapping = functools.lru_cache(maxsize=256)(self._read_mapping)
 
-    def _read_mapping(self, number: int) -> Any:
-        return json.loads(self._texts[number])
+    def _read_mapping(self, name: str, number: int) -> Any:
+        mapping = json.loads(self._texts[number])
+        return origin_from(mapping) if name == "origin" else mapping
 
     def unpack(self, values: Sequence[Any]) -> Row:
         fields = dict(zip(self._plain, values, strict=False))
         for name, number in zip(self._shared, values[len(self._plain) :], strict=True):
-            fields[name] = self._mapping(number)
+            fields[name] = self._mapping(name, number)
         fields["outcome"] = Outcome(fields["outcome"])
         return Row(**fields)
 

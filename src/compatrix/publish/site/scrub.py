@@ -4,10 +4,11 @@ import functools
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+from compatrix.model.origin import Origin
 from compatrix.model.row import FIELDS, Row
 from compatrix.results.row_values import values_of
 from compatrix.system.redact import printable, without_credentials
@@ -80,12 +81,14 @@ class _Cleaner:
         # Not isinstance: an outcome is a str too, and must stay an Outcome.
         if type(value) is str:
             return self._scrub(value)
-        if not isinstance(value, (dict, list, tuple)):
+        if not isinstance(value, (dict, list, tuple, Origin)):
             return value
         if id(value) not in self._shared:
             cleaned: Any
             if isinstance(value, dict):
                 cleaned = {self._scrub(key): self.clean(item) for key, item in value.items()}
+            elif isinstance(value, Origin):
+                cleaned = Origin(**self.clean(asdict(value)))
             else:
                 cleaned = type(value)(map(self.clean, value))
             self._shared[id(value)] = value, cleaned

@@ -1,18 +1,21 @@
 """What must be known of all the rows before the first cell's pages can be made."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from compatrix.model.keys import case_of
+from compatrix.model.keys import RowKey, case_of
 from compatrix.model.outcome import Outcome
 from compatrix.model.row import Row
-from compatrix.publish.site.cells import Cells
+from compatrix.publish.site.cells import Cells, address
 from compatrix.publish.site.coverage import Places
 from compatrix.publish.site.facts import FACT_CASES
 from compatrix.publish.site.history import case_name
-from compatrix.results.merge import NO_VERDICT, Gaps
+from compatrix.results.counting import NO_VERDICT
+from compatrix.results.merge import Gaps
 from compatrix.results.shelf import Shelf
+from compatrix.results.variants import as_cells, told_apart
 
 
 class Survey:
@@ -30,16 +33,22 @@ class Survey:
         #: The cells that have a check with no verdict.
         self.waiting: set[str] = set()
         self._gaps = Gaps()
+        #: For each cell that is shown, the one under which its rows are on the shelf.
+        self._stored_as: dict[str, str] = {}
+        self._renamed = functools.lru_cache(maxsize=2)(self._renamed_in)
 
     def add(self, rows: Sequence[Row]) -> None:
         cell = rows[0].cell
         # Two ids become one if they differ only in what is private.
         whole_cell = [*self.shelf.rows_in(cell), *rows]
         self.shelf.add(rows)
-        self.cells.add(whole_cell)
-        self._gaps.add(whole_cell)
-        self.places.add(rows)
-        for row in rows:
+        for shown in as_cells(whole_cell):
+            self._stored_as[shown[0].cell] = cell
+            self.cells.add(shown)
+            self._gaps.add(shown)
+        for shown in as_cells(rows):
+            self.places.add(shown)
+        for row in told_apart(rows):
             self._count(row)
             if row.case in FACT_CASES:
                 self.fact_rows.append(replace(row, log=""))
@@ -59,4 +68,13 @@ class Survey:
 
     def shown_in(self, cell: str) -> list[Row]:
         """A cell's rows, and then a `not-run` one for each check that it lacks."""
-        return self.shelf.rows_in(cell) + self._gaps.rows_in(cell)
+        rows = told_apart(self.shelf.rows_in(self._stored_as[cell]))
+        return [row for row in rows if row.cell == cell] + self._gaps.rows_in(cell)
+
+    def address_of(self, row: Row) -> list[str]:
+        """What a link holds to the place where this row's check is shown."""
+        return address(self._renamed(row.cell).get(row.key, row) if any(row.variant) else row)
+
+    def _renamed_in(self, cell: str) -> dict[RowKey, Row]:
+        rows = self.shelf.rows_in(cell)
+        return {row.key: shown for row, shown in zip(rows, told_apart(rows), strict=True)}

@@ -3,14 +3,14 @@
 import functools
 import itertools
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 
-from compatrix.model.keys import CheckKey
+from compatrix.model.keys import RowKey
+from compatrix.model.pairs import Meaning
 from compatrix.model.row import Row
-from compatrix.publish.site.cells import address
 from compatrix.publish.site.history import Finding, case_name
+from compatrix.results.counting import NO_VERDICT
 from compatrix.results.diff import KINDS, Change, changes_between
-from compatrix.results.merge import NO_VERDICT
 from compatrix.results.rowsets import RowSet, Union
 from compatrix.results.staleness import case_times
 from compatrix.results.store import CaseTimes
@@ -41,7 +41,9 @@ class Verdicts:
     def case_times(self) -> CaseTimes:
         return case_times(itertools.chain.from_iterable(map(self.rows_in, self.cell_ids())))
 
-    def news(self, latest: RowSet) -> tuple[dict[str, int], list[Finding]]:
+    def news(
+        self, latest: RowSet, address_of: Callable[[Row], list[str]]
+    ) -> tuple[dict[str, int], list[Finding]]:
         """The number of changed checks of each kind, and the most urgent findings."""
         counts: Counter[str] = Counter()
         groups: dict[str, dict[object, _Group]] = {kind: {} for kind in KINDS}
@@ -51,7 +53,7 @@ class Verdicts:
             if key not in of_kind and len(of_kind) < MAX_FINDINGS:
                 of_kind[key] = _Group(change)
             if key in of_kind:
-                of_kind[key].add(change)
+                of_kind[key].add(change, address_of)
         findings = []
         for of_kind in groups.values():
             findings += [group.finding() for group in of_kind.values()]
@@ -61,11 +63,11 @@ class Verdicts:
         """A check that is held was reported as lost when it was."""
 
         @functools.lru_cache(maxsize=2)
-        def held_in(cell: str) -> set[CheckKey]:
-            return {row.check for row in self._held.rows_in(cell)}
+        def held_in(cell: str) -> set[RowKey]:
+            return {row.key for row in self._held.rows_in(cell)}
 
         for change in changes_between(Union([self]), Union([latest])):
-            if change.kind != "lost" or change.row.check not in held_in(change.row.cell):
+            if change.kind is not Meaning.LOST or change.row.key not in held_in(change.row.cell):
                 yield change
 
     def to_hold(self, latest: RowSet, waiting: Collection[str]) -> Iterator[list[Row]]:
@@ -83,8 +85,8 @@ class Verdicts:
             yield held
 
 
-def _by_key(rows: Sequence[Row]) -> dict[CheckKey, Row]:
-    return {row.check: row for row in rows}
+def _by_key(rows: Sequence[Row]) -> dict[RowKey, Row]:
+    return {row.key: row for row in rows}
 
 
 class _Group:
@@ -98,13 +100,13 @@ class _Group:
         self._suspects: Counter[str] = Counter()
         self._examples: list[list[str]] = []
 
-    def add(self, change: Change) -> None:
+    def add(self, change: Change, address_of: Callable[[Row], list[str]]) -> None:
         self._checks += 1
         self._cells.add(change.row.cell)
         self._cases.add(case_name(change.row))
         self._suspects.update(change.suspects)
         if len(self._examples) < MAX_EXAMPLES:
-            self._examples.append(address(change.row))
+            self._examples.append(address_of(change.row))
 
     def finding(self) -> Finding:
         before, after = self._first.outcomes

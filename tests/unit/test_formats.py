@@ -1,0 +1,65 @@
+"""Every store, JSONL file and site that any version wrote opens whole."""
+
+import json
+import shutil
+from dataclasses import replace
+
+import jsonschema
+import pytest
+from support import ROOT
+
+from compatrix.model.origin import Origin
+from compatrix.publish.site import folder, history_file
+from compatrix.publish.site.build import publish
+from compatrix.publish.site.schema import row_schema
+from compatrix.results import jsonl, store
+from compatrix.results.building import repeat_command
+
+FORMATS = ROOT / "tests/data/formats"
+
+
+def in_order(rows):
+    return sorted(rows, key=lambda row: row.key)
+
+
+@pytest.mark.parametrize("version", range(1, store.FORMAT + 1))
+def test_a_store_and_its_jsonl_keep_every_field(version, tmp_path):
+    out = shutil.copytree(FORMATS / f"store-{version}", tmp_path / "out")
+    written = [json.loads(line) for line in (out / "rows.jsonl").read_text().splitlines()]
+    rows = list(jsonl.read_rows(out / "rows.jsonl"))
+    for line, values, row in zip(jsonl.lines(rows), written, rows, strict=True):
+        assert json.loads(line).items() >= values.items()
+        jsonschema.validate(json.loads(line), row_schema())
+        assert repeat_command(row) == row.command
+
+    before = (out / store.FILE).read_bytes()
+    assert in_order(jsonl.read_rows(out)) == in_order(rows)
+    assert (out / store.FILE).read_bytes() == before
+
+    experiment = replace(rows[0], origin=Origin(packages=("another",)))
+    with store.Store(out) as upgraded:
+        upgraded.add([*rows, experiment])
+        assert in_order(upgraded.rows()) == in_order([*rows, experiment])
+
+
+def test_a_rerun_replaces_the_variants_of_a_second_format_store(tmp_path):
+    out = shutil.copytree(FORMATS / "store-2-variants", tmp_path / "out")
+    with store.Store(out) as upgraded:
+        rows = list(upgraded.rows())
+        assert {row.variant.setup for row in rows} == {"--with 'dep<2'"}
+        assert {row.variant.command for row in rows} == {"", "python -c pass"}
+        upgraded.add(rows)
+        assert list(upgraded.rows()) == rows
+
+
+@pytest.mark.parametrize("version", range(1, folder.FORMAT + 1))
+def test_a_site_keeps_its_history(version, tmp_path):
+    site = shutil.copytree(FORMATS / f"site-{version}", tmp_path / "site")
+    with history_file.opened(folder.Folder(site).history()) as (earlier, verdicts):
+        rows = [row for cell in verdicts.cell_ids() for row in verdicts.rows_in(cell)]
+    passed = next(row for row in rows if row.outcome == "pass" and row.case)
+    history = publish(
+        [replace(row, outcome="fail") if row is passed else row for row in rows], site
+    )
+    assert history.publications[1:] == earlier.publications
+    assert history.publications[0].counts == {"regression": 1}

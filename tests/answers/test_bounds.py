@@ -1,17 +1,22 @@
-from support import wheel
+import subprocess
 
 BACKEND = """
-import shutil
+import zipfile
 def build_wheel(folder, *_, **__):
-    return shutil.copy({wheel!r}, folder).rpartition("/")[2]
+    with open("requirements.txt") as lines:
+        requires = "".join(f"Requires-Dist: {line}" for line in lines)
+    with zipfile.ZipFile(f"{folder}/app-1.0-py3-none-any.whl", "w") as wheel:
+        metadata = f"Metadata-Version: 2.1\\nName: app\\nVersion: 1.0\\n{requires}"
+        wheel.writestr("app-1.0.dist-info/METADATA", metadata)
+        wheel.writestr("app-1.0.dist-info/WHEEL", "Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\n")
+        wheel.writestr("app-1.0.dist-info/RECORD", "")
+    return "app-1.0-py3-none-any.whl"
 """
 
 
 def write_package(project, requires):
     """Its metadata is dynamic, so only its back end can tell."""
-    filename, data = wheel("app", "1.0", requires)
-    project.write(filename, "").write_bytes(data)
-    project.write("backend.py", BACKEND.format(wheel=filename))
+    project.write("backend.py", BACKEND)
     project.write("requirements.txt", "".join(f"{line}\n" for line in requires))
     system = "requires = []\nbuild-backend = 'backend'\nbackend-path = ['.']"
     project.write("pyproject.toml", f"[build-system]\n{system}")
@@ -43,3 +48,27 @@ def test_a_release_is_not_blamed_for_what_it_brings_along(index, project, ask):
     answer = ask("bounds", "--", "python", "-c", "import low; assert low.VERSION == '2'", status=1)
     lib, low = answer["requirements"]
     assert (lib["holds"], lib["untested"], low["holds"]) == (None, ["1"], False)
+
+
+def test_what_bounds_prints_applies_to_a_file_with_windows_line_ends(index, project):
+    for version in ("1", "2"):
+        index.add("lib", version)
+    file = project.write("requirements.txt", "")
+    file.write_bytes(b"# needs \r\nlib>=1\r\n")
+    test = ("--", "python", "-c", "import lib; assert lib.VERSION == '2'")
+    with project.start("bounds", *test, text=False) as process:
+        printed, _ = process.communicate()
+    subprocess.run(["git", "apply"], input=printed, cwd=project.path, check=True)
+    assert file.read_bytes() == b"# needs \r\nlib>=2\r\n"
+
+
+def test_bounds_that_hold_one_by_one_and_fail_together_give_no_diff(index, project, ask):
+    for version in ("1", "2"):
+        index.add("lib", version)
+        index.add("low", version)
+    project.write("requirements.txt", "lib<2\nlow<2\n")
+    code = "import lib, low; assert '1' in (lib.VERSION, low.VERSION), 'both new'"
+    answer = ask("bounds", "--", "python", "-c", code)
+    assert [one["upper"] for one in answer["requirements"]] == ["too tight", "too tight"]
+    assert answer["diff"] is None
+    assert any("no diff" in note and "both new" in note for note in answer["notes"])

@@ -56,11 +56,14 @@ class Channel:
         subdir: str = machine.subdir(),
         requires: Sequence[str] = (),
         files: Mapping[str, str | Path] | None = None,
+        source: str = "",
         **fields: object,
     ) -> Path:
         """A Python package, unless `files` is given. A Path there makes a link."""
         if files is None:
             inside = distribution(name.removeprefix("py"), version, requires)
+            if source:
+                inside[f"{name}.py"] = source
             site = f"lib/python{PYTHON}/site-packages"
             files = {f"{site}/{path}": text for path, text in inside.items()}
             depends = [*depends, "python"]

@@ -1,16 +1,13 @@
 """The search for a dependency's good releases, and the corrections that follow from it."""
 
 import random
-import textwrap
 
 import pytest
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
 from compatrix.answers.bounds import tester
-from compatrix.answers.bounds.corrections import as_diff
 from compatrix.answers.bounds.measuring import measure
-from compatrix.config.projects.description import Description
 
 GRADES = {"+": "good", "x": "bad", ".": "uninstallable", "?": "untested"}
 
@@ -65,39 +62,3 @@ def test_the_good_range_is_found_in_few_runs():
         admitted = list(SpecifierSet(found.specifier).filter(every))
         assert admitted == every[gone + old : gone + old + good + 1], seed
         assert len(asked) <= 24, seed
-
-
-@pytest.mark.parametrize(
-    ("name", "text", "line"),
-    [
-        (
-            "pyproject.toml",
-            """
-            [build-system]
-            requires = ["my_lib>=1"]
-            [project]
-            dependencies = ["my-lib-extra>=1", "My_Lib[fast] >= 1; os_name == 'posix'"]
-            """,
-            """dependencies = ["my-lib-extra>=1", "My_Lib[fast] >=3; os_name == 'posix'"]""",
-        ),
-        ("pyproject.toml", '[tool.poetry.dependencies]\nmy-lib = ">=1"\n', 'my-lib = ">=3"'),
-        (
-            "setup.py",
-            "NEEDS = ['my-lib>=1']\nsetup(install_requires=NEEDS)\n",
-            "NEEDS = ['my-lib>=3']",
-        ),
-        ("setup.cfg", "install_requires =\n    my-lib>=1\n", "    my-lib>=3"),
-        ("requirements.txt", "my-lib>=1  # why\n", "my-lib>=3  # why"),
-        (
-            "meta.yaml",
-            "requirements:\n  host:\n    - my_lib\n  run:\n    - my_lib >=1  # [unix]\n",
-            "    - my_lib >=3  # [unix]",
-        ),
-    ],
-)
-def test_the_declaration_is_corrected_where_it_stands(tmp_path, name, text, line):
-    (tmp_path / name).write_text(textwrap.dedent(text))
-    project = Description(tmp_path, [tmp_path / name])
-    diff, missing = as_diff(project, [measured("my-lib>=1", "xx++")])
-    assert [one[1:] for one in diff.splitlines()[2:] if one.startswith("+")] == [line]
-    assert not missing

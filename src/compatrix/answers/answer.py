@@ -20,6 +20,8 @@ class Answer:
     #: Stands alone, so that it can be pasted into an issue.
     sentence: str
     status: int = 0
+    #: Printed after the lines, with its own spaces and line ends, so that it applies.
+    diff: str = ""
 
 
 def listed(words: Iterable[str], limit: int = 8) -> str:

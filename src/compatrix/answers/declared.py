@@ -1,7 +1,5 @@
-"""What the packages of a cell declare about one package, and the patch that would change it."""
+"""What the packages of a cell declare about one package."""
 
-import json
-import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -20,9 +18,6 @@ from compatrix.sources.markers import holds
 from compatrix.sources.patching import Dependency
 from compatrix.sources.protocol import Refused
 from compatrix.system import cache
-from compatrix.system.files import refuse_to_overwrite, write_atomic
-
-_MARK = "# Written by `compatrix pin`."
 
 
 @dataclass(frozen=True)
@@ -30,8 +25,6 @@ class Declared:
     package: str
     version: str
     specifier: str
-    #: A project in a folder, whose pin is edited and not patched.
-    local: bool = False
 
     def admitted(self, versions: Sequence[str]) -> list[str]:
         return list(SpecifierSet(self.specifier).filter(versions, prereleases=True))
@@ -67,9 +60,8 @@ def declared_pins(trials: Trials, cell: Cell, name: str) -> list[Declared] | Non
             if dependency.name == name and holds(marker, lock.platform, lock.python):
                 clauses.append(str(dependency.specifier))
         if clauses:
-            local = artifact.url.startswith("file:")
             specifier = ",".join(filter(None, clauses))
-            found.append(Declared(artifact.name, artifact.version, specifier, local))
+            found.append(Declared(artifact.name, artifact.version, specifier))
     return found
 
 
@@ -96,35 +88,3 @@ def _dependencies(artifact: Artifact, folders: Mapping[str, Path]) -> list[Depen
         name, _, constraint = text.partition(" ")
         dependencies.append(Dependency(f"{pypi_name(name)} {constraint}"))
     return dependencies
-
-
-def write_patches(
-    folder: Path, name: str, specifier: str, declared: Sequence[Declared], why: str
-) -> list[Path]:
-    """One file for each package that pins `name`; if none does, for each that needs it."""
-    published = [one for one in declared if not one.local]
-    chosen = [one for one in published if one.specifier] or published
-    paths = {folder / f"{one.package}-{one.version}-{name}.yaml": one for one in chosen}
-    for path in paths:
-        refuse_to_overwrite(path, "move it away", mark=_MARK)
-    for path, one in paths.items():
-        patch = repodata_patch(conda_name(one.package), one.version, {conda_name(name): specifier})
-        write_atomic(path, f"{_MARK}\n# {' '.join(why.split())}\n{patch}")
-    return list(paths)
-
-
-def repodata_patch(package: str, version: str, specifiers: Mapping[str, str]) -> str:
-    """In conda-forge's grammar, and so with conda's names."""
-    lines = [
-        "if:",
-        f"  name: {package}",
-        f"  version: {json.dumps(version.partition('+')[0])}",
-        # conda-forge asks for this, so that a patch leaves later builds alone.
-        f"  timestamp_lt: {int(time.time()) * 1000}",
-        "then:",
-    ]
-    for name, specifier in specifiers.items():
-        lines.append("  - replace_depends:")
-        lines.append(f'      old: "{name}?( *)"')
-        lines.append(f'      new: "{name} {specifier}"')
-    return "\n".join(lines) + "\n"

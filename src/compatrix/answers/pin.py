@@ -4,8 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
+from compatrix.answers.advice.evidence import Run
+from compatrix.answers.advice.patches import Proposal, propose, write_patches
 from compatrix.answers.answer import Answer, counted, listed
-from compatrix.answers.declared import Declared, conda_name, declared_pins, write_patches
+from compatrix.answers.declared import Declared, conda_name, declared_pins
 from compatrix.answers.makers import MakerTrials
 from compatrix.answers.releases import every_release
 from compatrix.answers.session import Session
@@ -55,15 +57,11 @@ def pin(
 
     written: list[Path] = []
     if patches:
-        if sweep.has_errors:
-            obstacle = "a fault of the machine left releases untested"
-        elif not specifier:
-            obstacle = "no release is good"
-        else:
-            written = write_patches(patches, name, specifier, declared, sentence)
-            nobody = f"no published package here needs {name}"
-            obstacle = "what is declared is unknown" if is_unknown else nobody
-        lines += [f"Wrote {path}." for path in written] or [f"No patch was written: {obstacle}."]
+        proposal = _proposal(session, sweep)
+        written = write_patches(patches, proposal.patches)
+        lines += [*proposal.notes, *(f"Wrote {path}." for path in written)]
+        if proposal.obstacle:
+            lines.append(f"No patch was written: {proposal.obstacle}.")
     fields = {
         "package": name,
         "specifier": specifier,
@@ -81,6 +79,18 @@ def pin(
     if sweep.has_errors:
         return Answer(fields, lines, sentence, 3)
     return Answer(fields, lines, sentence, 0 if specifier else 1)
+
+
+def _proposal(session: Session, sweep: Sweep) -> Proposal:
+    if sweep.has_errors:
+        return Proposal(obstacle="a fault of the machine left releases untested")
+    runs = []
+    for column in sweep.columns:
+        for version, found in column.grades.items():
+            if version not in column.excuses:
+                runs.append(Run(session, found))
+    releases = [*_final_releases(session, sweep), *sweep.versions]
+    return propose(session, sweep.name, releases, runs)
 
 
 def _final_releases(session: Session, sweep: Sweep) -> list[str]:

@@ -122,5 +122,8 @@ def print_answer(arguments: argparse.Namespace, answer: Answer) -> int:
         print_json({**answer.fields, "notes": list(answer.lines), "sentence": answer.sentence})
     else:
         lines = [line.rstrip() for line in answer.lines]
-        print(printable("\n".join([*lines, "", answer.sentence])))
+        print(printable("\n".join([*lines, ""])))
+        if answer.diff:
+            print("\r\n".join(map(printable, answer.diff.split("\r\n"))))
+        print(printable(answer.sentence))
     return answer.status

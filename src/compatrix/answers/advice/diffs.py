@@ -4,7 +4,7 @@ import difflib
 import io
 import re
 import shutil
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from compatrix.errors import InputError
 from compatrix.model.cell import Cell
 from compatrix.model.conda_names import pypi_name
 from compatrix.system import cache
+from compatrix.system.redact import without_credentials
 from compatrix.system.trees import tree_files
 
 # These only find what may be a declaration. The project's own reader then says which ones are.
@@ -39,8 +40,8 @@ _CONDA_FORM = re.compile(
 #: A bound that no project has, to see where an edit shows up.
 _PROBE = "!=0.0.0.0.1"
 
-#: Runs the checks on the project in a folder. It returns why they fail, or nothing.
-Test = Callable[[Description], str]
+#: Runs the checks on a copy in which these names were corrected. Returns why they fail, if so.
+Test = Callable[[Description, Collection[str]], str]
 
 
 @dataclass(frozen=True)
@@ -66,22 +67,30 @@ class _Place:
 
 def correct(project: Description, cell: Cell, bounds: Mapping[str, str], test: Test) -> Correction:
     """Give each of these dependencies its new specifier, as it is declared for the cell."""
-    if not bounds:
-        return Correction("", [])
+    if not bounds or not project.files:
+        return Correction("", _in_words(bounds))
     with cache.in_use(), cache.scratch() as scratch:
         copy = _Copy(project, cell, scratch / project.root.name)
-        notes = []
+        unplaced = {}
         for name, specifier in bounds.items():
             if not copy.declare(name, specifier):
-                notes.append(f"Declare {name}{specifier} by hand: no edit of a line gave that.")
+                unplaced[name] = specifier
         diff = copy.diff()
-        if not diff:
-            return Correction("", notes)
-        failure = test(copy.describe())
+        # A diff quotes the lines beside an edit, and would not apply with a password masked.
+        if not diff or without_credentials(diff) != diff:
+            return Correction("", _in_words(bounds))
+        failure = test(copy.describe(), bounds.keys() - unplaced.keys())
     if failure:
-        notes.append(f"No diff is given, as the project fails with those bounds: {failure}")
-        return Correction("", notes, is_refuted=True)
-    return Correction(diff, notes)
+        note = f"There is no diff, as a copy with the measured bounds does not pass: {failure}"
+        return Correction("", [note], is_refuted=True)
+    return Correction(diff, _in_words(unplaced))
+
+
+def _in_words(bounds: Mapping[str, str]) -> list[str]:
+    notes = []
+    for name, specifier in bounds.items():
+        notes.append(f"Declare {name}{specifier} by hand; there is no diff for it.")
+    return notes
 
 
 class _Copy:
@@ -120,11 +129,10 @@ class _Copy:
     def declare(self, name: str, specifier: str) -> bool:
         """Edit the lines that bind in the cell. False, and no edit, unless just that changes."""
         before = self._declared(self._texts)
-        binding = []
-        for place in self._places(name):
-            probed = self._declared(self._edited({place: _PROBE})).get(name, SpecifierSet())
-            if _PROBE in map(str, probed):
-                binding.append(place)
+        binding = self._places(name)
+        # Reading may take a build, and the check below tells whether a lone place binds.
+        if len(binding) > 1:
+            binding = [place for place in binding if self._binds(place, name)]
         if not binding:
             return False
         # Where a name stands twice, the first line gets the bound and the others give theirs up.
@@ -160,6 +168,10 @@ class _Copy:
                         gap = " " if form is _CONDA_FORM and start == end else ""
                         places.append(_Place(file, start, end, gap))
         return places
+
+    def _binds(self, place: _Place, name: str) -> bool:
+        declared = self._declared(self._edited({place: _PROBE}))
+        return _PROBE in map(str, declared.get(name, ()))
 
     def _edited(self, edits: Mapping[_Place, str]) -> dict[Path, str]:
         texts = dict(self._texts)

@@ -8,11 +8,12 @@ from functools import cached_property
 from packaging.markers import Marker
 
 from compatrix.answers.faults import Fault, recurring
-from compatrix.answers.grading import Grade
+from compatrix.answers.grading import Grade, complaints
 from compatrix.answers.session import Session
 from compatrix.envs.resolver import Resolver
 from compatrix.model.cell import Cell
 from compatrix.model.conda_names import pypi_name
+from compatrix.model.keys import case_of
 from compatrix.model.names import requirement_name
 from compatrix.model.row import Row
 from compatrix.sources.conda.packages import spec_name
@@ -89,18 +90,32 @@ def at_fault(resolver: Resolver, name: str, run: Run) -> tuple[set[str], set[str
     for package in dependents(resolver, run.lock, name):
         if package in culprits or not _fails_without(package, run, unexplained):
             suspects.add(package)
-    if len(suspects) == 1:
+    imported = _imported_by_cases(run, unexplained, owners)
+    # A test tool or a dependency's dependency may just happen to need `name`.
+    named = {*run.cell.pins, *map(requirement_name, resolver.matrix.packages), *imported}
+    if len(suspects) == 1 and suspects <= named and name not in imported:
         return culprits | suspects, set()
     return culprits, suspects - culprits
 
 
+def _imported_by_cases(
+    run: Run, faults: Sequence[Fault], owners: Mapping[str, Sequence[str]]
+) -> set[str]:
+    failing = {case_of(fault.rows[0].case) for fault in faults}
+    packages: set[str] = set()
+    for check in run.session.trials.checks:
+        if check.case.name in failing:
+            for module in check.case.imports:
+                packages.update(owners.get(module.partition(".")[0], ()))
+    return packages
+
+
 def _packages_in(row: Row, owners: Mapping[str, Sequence[str]]) -> list[str]:
-    """Those that its traceback goes through, the innermost last."""
-    if row.stage == "pip-check":
-        # Its cause starts with the package whose pin is broken.
-        first = requirement_name((row.cause or "").removeprefix("The package "))
-        return [first] if any(first in packages for packages in owners.values()) else []
+    """Those that `pip check` names, or that its traceback goes through, the innermost last."""
     packages = []
+    for complaint in complaints(row):
+        for owner in owners.values():
+            packages += sorted(complaint.packages.intersection(owner))
     for root in _FRAME.findall(row.log):
         # A namespace such as `google` does not tell its packages apart.
         if len(owners.get(root, ())) == 1:

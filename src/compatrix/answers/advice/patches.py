@@ -152,7 +152,7 @@ class _Proposer:
         culprits, suspects = at_fault(self._resolver, self._name, run)
         if suspects:
             names = listed(sorted(suspects))
-            self._notes.append(f"No traceback tells which of {names} breaks on {release}.")
+            self._notes.append(f"Nothing shows that {names} can be blamed for {release}.")
         return culprits
 
     def _dependent(self, lock: Lock, package: str) -> _Dependent:

@@ -9,7 +9,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from compatrix.answers.answer import Answer, Undecided, counted, listed
-from compatrix.answers.bounds.corrections import as_diff, as_patch
+from compatrix.answers.bounds.corrections import corrections
 from compatrix.answers.bounds.measuring import Fit, Measured, measure
 from compatrix.answers.bounds.reference import adopt_better, cure_failures
 from compatrix.answers.bounds.tester import Rating, Tester
@@ -114,25 +114,20 @@ def _report(project: Description, results: Sequence[Measured], tester: Tester) -
         f"Ran {ran}. A release between two good ones is taken to be good; `pin` tries all."
     )
 
-    wrong = [one for one in results if one.corrected]
-    diff, missing = as_diff(project, wrong)
-    if diff:
-        lines += ["", *diff.splitlines()]
-    for one in missing:
-        lines.append(f"Declare {one.requirement.name}{one.corrected}; its line was not found.")
-    is_published = project.recipe is not None and not tester.session.matrix.recipes
-    patch = as_patch(project, wrong) if wrong and is_published else None
-    if patch:
-        lines += ["", "# The repodata patch for the published package:", *patch.splitlines()]
+    advice = corrections(project, results, tester)
+    lines += advice.notes
+    if advice.patch:
+        lines += ["", "# The repodata patch for the published package:", *advice.patch.splitlines()]
     fields = {
         "requirements": [_fields(one) for one in results],
         "checks": len(tester.reference.passed),
         "set_aside": [row.case for row in (*always, *elsewhere)],
-        "diff": diff or None,
-        "patch": patch,
+        "diff": advice.diff or None,
+        "patch": advice.patch or None,
     }
     sentence = _sentence(results, len(tester.reference.passed))
-    return Answer(fields, lines, sentence, 0 if all(one.holds for one in results) else 1)
+    status = 0 if all(one.holds for one in results) else 1
+    return Answer(fields, lines, sentence, status, advice.diff)
 
 
 def _set_aside(tester: Tester) -> tuple[list[Row], list[Row]]:

@@ -1,79 +1,108 @@
-"""Corrected bounds, as a diff of the file that declares them, or as a repodata patch."""
+"""What `bounds` advises: a diff of the project, and a patch for its published package."""
 
-import difflib
-import os
-import re
-from collections.abc import Sequence
-from pathlib import Path
+import functools
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 
-from packaging.requirements import InvalidRequirement, Requirement
-
+from compatrix.answers.advice.diffs import correct
+from compatrix.answers.advice.evidence import Run
+from compatrix.answers.advice.patches import propose, read_back
 from compatrix.answers.bounds.measuring import Measured
-from compatrix.answers.declared import conda_name, repodata_patch
+from compatrix.answers.bounds.tester import Rating, Tester
+from compatrix.answers.grading import Standard
+from compatrix.answers.project import direct_dependencies
+from compatrix.answers.session import Session
+from compatrix.answers.trials import Trials
 from compatrix.config.projects.description import Description
+from compatrix.errors import MachineError
 from compatrix.model.conda_names import pypi_name
-from compatrix.system.files import read_text
-
-#: Where the list of dependencies begins, so that a build requirement is not taken for one.
-_LIST_START = re.compile(
-    r"(?m)^\s*dependencies\s*=\s*\[|install_requires|^\[tool\.poetry\.dependencies\]|^\s+run:"
-)
-_NAME = r"(?P<name>\w[\w.-]*)(?P<extras>\[[^\]\n]*\])?"
-_CLAUSE = r"[<>=!~]=?=?[ ]*[\w.*+!]+"
-_SPECIFIER = rf"(?P<specifier>\(?{_CLAUSE}(?:[ ]*,[ ]*{_CLAUSE})*\)?)?"
-_PYTHON_FORM = re.compile(rf"""(?m)(?:^[ \t]*|["']){_NAME}[ ]*{_SPECIFIER}(?=[ ]*(?:["';#\\]|$))""")
-_CONDA_FORM = re.compile(
-    rf"(?m)^[ \t]*-[ ]+(?:\S+::)?{_NAME}[ ]*(?P<specifier>[^\s#][^#\n]*?)?(?=[ ]*(?:#|$))"
-)
-_POETRY_FORM = re.compile(rf'(?m)^{_NAME}\s*=\s*(?:\{{.*?version\s*=\s*)?"(?P<specifier>[^"\n]*)"')
+from compatrix.model.matrix import Matrix
+from compatrix.model.names import requirement_name
+from compatrix.system import cache
+from compatrix.system.trees import tree_digest
 
 
-def as_diff(project: Description, wrong: Sequence[Measured]) -> tuple[str, list[Measured]]:
-    """A unified diff, and those whose declaration could not be found in the project's files."""
-    lines, missing = list[str](), list(wrong)
-    for path in project.files:
-        before = after = read_text(path)
-        for one in list(missing):
-            edited = _edited(after, one, path)
-            if edited is not None:
-                after = edited
-                missing.remove(one)
-        name = os.path.relpath(path, project.root)
-        for line in difflib.unified_diff(
-            before.splitlines(True), after.splitlines(True), f"a/{name}", f"b/{name}", n=1
-        ):
-            lines.append(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n")
-    return "".join(lines), missing
+@dataclass(frozen=True)
+class Corrections:
+    diff: str
+    patch: str
+    notes: Sequence[str]
 
 
-def as_patch(project: Description, wrong: Sequence[Measured]) -> str:
-    changes = {conda_name(one.requirement.name): one.corrected or "" for one in wrong}
-    return repodata_patch(project.name, project.version, changes)
-
-
-def _edited(text: str, one: Measured, path: Path) -> str | None:
-    is_conda = path.suffix in (".yaml", ".yml")
-    start = _LIST_START.search(text)
-    is_poetry = bool(start and "poetry" in start[0])
-    form = _CONDA_FORM if is_conda else _PYTHON_FORM
-    found = list((_POETRY_FORM if is_poetry else form).finditer(text))
-    after_start = [match for match in found if start and match.end() > start.end()]
-    # A setup.py may build its list in a variable, above the call that takes it.
-    for match in after_start + (found if path.name == "setup.py" or not start else []):
-        if pypi_name(match["name"].lower()) != one.requirement.name:
+def corrections(project: Description, results: Sequence[Measured], tester: Tester) -> Corrections:
+    bounds, notes = {}, list[str]()
+    patches: dict[str, str] = {}
+    for one in results:
+        if one.corrected is None:
             continue
-        if form is _PYTHON_FORM and not is_poetry and not _states(match["specifier"], one):
-            continue
-        if match["specifier"] is not None:
-            begin, end = match.span("specifier")
-            return f"{text[:begin]}{one.corrected}{text[end:]}"
-        end = match.end("extras") if match["extras"] else match.end("name")
-        return f"{text[:end]}{' ' if is_conda else ''}{one.corrected}{text[end:]}"
-    return None
+        name = one.requirement.name
+        bounds[name] = one.corrected
+        if project.recipe and not tester.session.matrix.recipes:
+            releases, runs = _evidence(one, tester)
+            proposal = propose(tester.session, name, releases, runs, pypi_name(project.name))
+            patches |= proposal.patches
+            notes += proposal.notes
+            if proposal.obstacle:
+                notes.append(f"There is no repodata patch for {name}: {proposal.obstacle}.")
+    test = functools.partial(_why_copy_fails, tester, project, patches)
+    correction = correct(project, tester.base, bounds, test)
+    patch = "" if correction.is_refuted else "---\n".join(patches.values())
+    return Corrections(correction.diff, patch, [*notes, *correction.notes])
 
 
-def _states(specifier: str | None, one: Measured) -> bool:
-    try:
-        return Requirement(f"name{specifier or ''}").specifier == one.requirement.specifier
-    except InvalidRequirement:
-        return False
+def _evidence(measured: Measured, tester: Tester) -> tuple[list[str], list[Run]]:
+    """The releases that were tried, and their runs. Those in between are taken to be good."""
+    releases = []
+    runs = [tester.reference_run()]
+    for version, tested in measured.tested.items():
+        if tested.rating != Rating.UNINSTALLABLE or version == measured.upper.beyond:
+            releases.append(version)
+        if tested.run:
+            runs.append(tested.run)
+    return releases, runs
+
+
+def _why_copy_fails(
+    tester: Tester,
+    project: Description,
+    patches: Mapping[str, str],
+    copy: Description,
+    corrected: Collection[str],
+) -> str:
+    """Run the checks on the newest versions that the corrected project allows."""
+    tester.session.say("Trying a copy of the project with the corrected bounds")
+    matrix = _matrix_of_copy(tester, project, corrected, copy)
+    matrix = replace(matrix, patches=(*matrix.patches, *read_back(patches)))
+    trials = tester.session.trials
+    with cache.scratch() as out:
+        # The copy is soon gone, so its rows are not for the user's results.
+        options = replace(trials.options, out=out)
+        session = Session(Trials(matrix, options, trials.listener, trials.checks))
+        try:
+            return session.grade([tester.base], Standard(tester.reference))[0].why
+        except MachineError as error:
+            return str(error)
+
+
+def _matrix_of_copy(
+    tester: Tester, project: Description, corrected: Collection[str], copy: Description
+) -> Matrix:
+    matrix, axes = tester.session.matrix, tester.base.axes
+    packages = list(matrix.packages)
+    # A dependency that was not asked about stays where it has to be for the tests to pass.
+    packages += [f"{name}<={cap}" for name, cap in tester.caps.items() if name not in corrected]
+    projects = []
+    for one in matrix.projects:
+        if one.path == project.root:
+            one = replace(one, path=copy.root, hash=tree_digest(copy.root))
+        projects.append(one)
+    if copy.recipe and project.recipe in matrix.recipes:
+        recipes = [copy.recipe if one == project.recipe else one for one in matrix.recipes]
+        matrix = replace(matrix, recipes=tuple(recipes))
+    elif not project.is_package:
+        # Nothing is built from the copy, so its requirements are given to the solver.
+        packages = [text for text in packages if requirement_name(text) not in corrected]
+        for requirement in direct_dependencies(copy, axes["platform"], axes["python"]):
+            if requirement.name in corrected:
+                packages.append(str(requirement))
+    return replace(matrix, packages=tuple(packages), projects=tuple(projects))

@@ -8,6 +8,7 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
+from compatrix.answers.advice.evidence import Run
 from compatrix.answers.faults import recurring
 from compatrix.answers.grading import Grade, Standard, complaints
 from compatrix.answers.neighbours import second_chance
@@ -35,6 +36,8 @@ class Tested:
     rating: Rating
     #: Why it is not good; or, if it is, what it took.
     remark: str = ""
+    #: The run that shows it to be good or bad, where one alone does.
+    run: Run | None = None
 
 
 class Tester:
@@ -77,6 +80,10 @@ class Tester:
         (trial,) = session.run([self.base], only)
         return None if trial.refusal else trial
 
+    def reference_run(self) -> Run:
+        session = self._session_for(self.base, self.caps)
+        return Run(session, session.grade([self.base], Standard(self.reference))[0])
+
     def oldest(self, name: str) -> str | None:
         """The oldest release that the solver can fit in."""
         cell = with_values(self.base, {name: "lowest"})
@@ -112,8 +119,9 @@ class Tester:
         where = "" if python == self.base.axes["python"] else f"on Python {python}"
         if is_admitted and not where:
             self.candidates[name, version] = found.trial
+        run = Run(self._session_for(found.trial.cell, self.caps), found)
         if found.is_good:
-            return Tested(Rating.GOOD, where)
+            return Tested(Rating.GOOD, where, run)
         needs = self._other_neighbours(found, name, is_older)
         if needs:
             # No bound is widened to a release that works only with care.
@@ -122,7 +130,7 @@ class Tester:
         if not found.faults:
             return Tested(Rating.UNTESTED, why)
         excuse = self._excuse(found, name)
-        return Tested(Rating.UNTESTED, excuse) if excuse else Tested(Rating.BAD, why)
+        return Tested(Rating.UNTESTED, excuse) if excuse else Tested(Rating.BAD, why, run)
 
     def _grade(self, cell: Cell, name: str, also: Sequence[str] = ()) -> Grade | None:
         """None if it does not install."""

@@ -9,9 +9,13 @@ from compatrix.config.load import load
 from compatrix.config.overrides import Overrides
 from compatrix.model.cell import Cell
 from compatrix.model.expand import expand
+from compatrix.model.origin import Origin
 from compatrix.model.row import Row
+from compatrix.results.diff import changes_between
 from compatrix.results.merge import merge
+from compatrix.results.rowsets import Union, staleness_of
 from compatrix.results.staleness import marked
+from compatrix.results.store import Store
 
 MATRIX = """\
 axes: {lib: [1.0.0, 2.0.0]}
@@ -151,3 +155,27 @@ def test_a_report_beside_a_command_is_no_edit_of_it():
     assert reasons(rows) == {}
     Path("cases/a.py").write_text("assert False")
     assert set(reasons(rows).values()) == {"case-edited"}
+
+
+def of_file(file, digest, day, outcome="pass", python="3.11"):
+    fixed = {"source": "pypi", "platform": "linux-64", "python": python, "cuda": "default"}
+    cell = Cell.of({**fixed, "env": digest})
+    shared = {"cell": cell.id, "axes": cell.axes, "origin": Origin(env=file)}
+    shared["time"] = f"2025-06-0{day}T00:00:00Z"
+    return [
+        Row(route="env", outcome="pass", **shared),
+        Row(case="a", route="script", outcome=outcome, **shared),
+    ]
+
+
+def test_an_environment_file_replaces_its_own_earlier_state_and_no_other(tmp_path):
+    earlier = of_file("uv.lock", "aaa", 1)
+    others = [*of_file("dev.txt", "bbb", 1), *of_file("uv.lock", "ccc", 1, python="3.12")]
+    rows = [*earlier, *others, *of_file("./uv.lock", "ddd", 2, "fail")]
+    assert [row.out_of_date for row in marked(rows)] == ["cell-removed"] * 2 + [None] * 6
+
+    with Store(tmp_path / "before") as before, Store(tmp_path / "after") as after:
+        before.add([*earlier, *others])
+        after.add(rows)
+        (change,) = changes_between(Union([before]), Union([after]), staleness_of(after))
+    assert (change.kind, change.before.cell) == ("regression", earlier[0].cell)

@@ -73,7 +73,9 @@ class Grid:
     def add(self, rows: Sequence[Row]) -> None:
         """Rows of one cell. Each of its setups has a column."""
         self._notes.add(rows)
-        for shown in as_cells(rows, always=True):
+        # Nothing else in a table would tell a cell that ran only with `--with` from its neighbours.
+        has_more = any(row.origin and row.origin.packages for row in rows)
+        for shown in as_cells(rows, always=has_more):
             self._add_column(shown)
 
     def _add_column(self, rows: Sequence[Row]) -> None:

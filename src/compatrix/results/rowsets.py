@@ -8,7 +8,7 @@ from typing import Protocol
 
 from compatrix.model.keys import case_of
 from compatrix.model.row import FIELDS, Row
-from compatrix.results import jsonl
+from compatrix.results import environments, jsonl
 from compatrix.results.counting import rows_that_count
 from compatrix.results.row_values import Values
 from compatrix.results.shelf import Shelf
@@ -123,4 +123,7 @@ def opened(paths: Iterable[Path]) -> Iterator[Union]:
 
 
 def staleness_of(rows: RowSet, file: Path | None = None) -> Staleness:
-    return Staleness(rows.case_times(), set(rows.cell_ids()), file=file)
+    def find_replaced() -> set[tuple[str, str]]:
+        return environments.replaced(environments.rows_of_files(rows))
+
+    return Staleness(rows.case_times(), set(rows.cell_ids()), find_replaced, file=file)

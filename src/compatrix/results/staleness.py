@@ -4,9 +4,10 @@ A row is held against the matrix that made it, where that is in the working fold
 otherwise against the newer rows of its case. Nothing is solved, and the index is never asked.
 """
 
+import functools
 import logging
 import os
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from compatrix.model.matrix import Matrix
 from compatrix.model.origin import Origin
 from compatrix.model.row import Outdated, Row, case_version
 from compatrix.model.selector import Selector
+from compatrix.results import environments
 from compatrix.results.counting import moment
 from compatrix.results.store import CaseTimes
 
@@ -41,7 +43,8 @@ def marked(rows: Sequence[Row], *, matrices: bool = False) -> list[Row]:
 
     `matrices` also holds them against the working folder; leave it off for other people's rows.
     """
-    staleness = Staleness(case_times(rows), {row.cell for row in rows}, matrices=matrices)
+    cells, replaced = {row.cell for row in rows}, environments.replaced(rows)
+    staleness = Staleness(case_times(rows), cells, lambda: replaced, matrices=matrices)
     return [staleness.mark(row) for row in rows]
 
 
@@ -57,6 +60,7 @@ def case_times(rows: Iterable[Row]) -> CaseTimes:
 class Staleness:
     """Judges rows one at a time, given the case hashes and the cells of them all.
 
+    `find_replaced` gives `environments.replaced`, and is called only where rows need it.
     `file` stands in for the matrix file that a row names, as `-m` does.
     """
 
@@ -64,11 +68,13 @@ class Staleness:
         self,
         times: CaseTimes,
         cells: Collection[str],
+        find_replaced: Callable[[], set[tuple[str, str]]],
         *,
         matrices: bool = True,
         file: Path | None = None,
     ) -> None:
         self._cells, self._use_matrices, self._file = cells, matrices, file
+        self._replaced = functools.cache(find_replaced)
         self._present: dict[tuple[object, ...], _Present | None] = {}
         self._newest: dict[tuple[str, str], str] = {}
         for case, command, case_hash in sorted(times, key=lambda key: (moment(times[key]), key)):
@@ -80,6 +86,8 @@ class Staleness:
         return row if reason == row.out_of_date else replace(row, out_of_date=reason)
 
     def reason(self, row: Row) -> Outdated | None:
+        if environments.is_of_a_file(row) and (row.cell, row.variant.setup) in self._replaced():
+            return Outdated.CELL_REMOVED
         present = self._present_for(row)
         name = case_of(row.case)
         if present is not None:

@@ -10,7 +10,7 @@ from compatrix.model.keys import CheckKey, item_of
 from compatrix.model.outcome import Outcome
 from compatrix.model.result import NOTHING_YET, WHOLE, Result, Results
 from compatrix.model.row import Row
-from compatrix.results import building
+from compatrix.results import building, environments
 from compatrix.results.masking import masked
 from compatrix.results.store import Reads
 from compatrix.runner.context import RunContext
@@ -164,7 +164,15 @@ class CellRecord:
                 return "its row was reused"
             if row.machine != self._context.machine:
                 return "its row is from another machine"
+        if job.check is None and self._was_replaced(rows[0]):
+            return "its environment file has been run with other packages since"
         return self._why_unvouched(job)
+
+    def _was_replaced(self, row: Row) -> bool:
+        if not environments.is_of_a_file(row):
+            return False
+        replaced = environments.replaced(environments.rows_of_files(self._context.store))
+        return (row.cell, row.variant.setup) in replaced
 
     def _why_unvouched(self, job: Job) -> str | None:
         reads = self._reads[job.key]

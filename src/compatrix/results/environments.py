@@ -1,0 +1,51 @@
+"""Which cells stand for an earlier state of their environment file.
+
+The axis `env` is a digest of the file's packages, so an edit of the file makes other cells.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Protocol
+
+from compatrix.model.axes import FIXED
+from compatrix.model.keys import ENV
+from compatrix.model.row import Row
+from compatrix.results.counting import moment
+
+_AXIS = "env"
+
+
+class Cells(Protocol):
+    def cell_ids(self) -> list[str]: ...
+
+    def rows_in(self, cell: str, *, logs: bool = True) -> list[Row]: ...
+
+    def first_in(self, cell: str) -> Row | None: ...
+
+
+def is_of_a_file(row: Row) -> bool:
+    return bool(row.origin and row.origin.env and _AXIS in row.axes)
+
+
+def rows_of_files(cells: Cells) -> Iterable[Row]:
+    """The rows of the cells that environment files made."""
+    for cell in cells.cell_ids():
+        first = cells.first_in(cell)
+        if first and _AXIS in first.axes:
+            yield from cells.rows_in(cell, logs=False)
+
+
+def replaced(rows: Iterable[Row]) -> set[tuple[str, str]]:
+    """Each cell, with its setup, whose file has since been run with other packages."""
+    runs: dict[tuple[object, ...], list[Row]] = defaultdict(list)
+    for row in rows:
+        if row.route == ENV and row.origin and is_of_a_file(row):
+            target = [row.axes.get(axis) for axis in FIXED]
+            runs[(row.variant.setup, *target, *sorted(row.origin.axes))].append(row)
+    found = set()
+    for own in runs.values():
+        newest = max(own, key=lambda row: (moment(row.time), row.axes[_AXIS]))
+        for row in own:
+            if row.axes[_AXIS] != newest.axes[_AXIS]:
+                found.add((row.cell, row.variant.setup))
+    return found

@@ -253,6 +253,13 @@ def test_bisect_gives_an_old_good_end_the_neighbours_of_its_time():
     assert (answer.fields["last_good"], answer.fields["first_bad"]) == ("3", "4")
 
 
+def test_bisect_does_not_blame_a_release_for_the_neighbours_of_its_time():
+    world = needs_old_neighbour()
+    world.planted[1].where = {"numpy": {3, 4, 5}}
+    with pytest.raises(Undecided, match=r"lib is not the cause: 2 passes.*numpy 2 → 3"):
+        bisect_releases(world.session(), cell(), "lib", "1", "5")
+
+
 def test_each_end_is_quoted_with_its_own_error():
     world = needs_old_neighbour()
     world.planted[0].where.pop("numpy")

@@ -70,6 +70,11 @@ def test_an_edit_that_drops_one_test_and_adds_a_failing_one_is_no_regression():
     assert set(meanings(before, after).values()) == {"lost", "same", "new"}
 
 
+def test_a_test_that_is_not_collected_is_not_put_down_to_another_that_fails():
+    before, after = [row("u::f.py::a", "pass")], [row("u::g.py::b", "fail")]
+    assert meanings(before, after) == {"u::f.py::a": "lost", "u::g.py::b": "new"}
+
+
 def test_a_skip_is_not_put_down_to_a_new_failure():
     before, after = [row("u::a", "pass")], [row("u::a", "not-run"), row("u::b", "fail")]
     assert meanings(before, after) == {"u::a": "lost", "u::b": "new"}

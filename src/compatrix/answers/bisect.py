@@ -32,6 +32,10 @@ from compatrix.model.cell import Cell
 _USUALLY_INSTALLED = "numpy"
 
 
+class OtherCulprit(Undecided):
+    """The failure comes with another package than the one that is searched."""
+
+
 def bisect_releases(session: Session, base: Cell, name: str, good: str, bad: str) -> Answer:
     good_end, bad_end = _release(session, base, name, good), _release(session, base, name, bad)
     if good_end == bad_end:
@@ -62,6 +66,8 @@ def bisect_releases(session: Session, base: Cell, name: str, good: str, bad: str
         )
     try:
         answer = again()
+    except OtherCulprit:
+        raise
     except InputError:
         raise first_error from None
     return replace(answer, sentence=f"{answer.sentence} {remark}")
@@ -124,8 +130,26 @@ class _Bisection:
 
     def answer(self) -> Answer:
         low, high = boundary(len(self._labels), self._is_like_first)
-        self._session.confirm([self._grades[self._labels[low]], self._grades[self._labels[high]]])
+        sides = [self._grades[self._labels[low]], self._grades[self._labels[high]]]
+        self._session.confirm(sides)
+        self._require_package_at_fault(*(sides if self._broke else reversed(sides)))
         return self._report(low, high)
+
+    def _require_package_at_fault(self, good: Grade, bad: Grade) -> None:
+        """Where the two ran as of different days, a neighbour may be what tells them apart."""
+        name, cells = self._package, (good.trial.cell, bad.trial.cell)
+        if not name or cells[0].axes.get("as-of") == cells[1].axes.get("as-of"):
+            return
+        cell = with_values(cells[1], {name: cells[0].axes[name]})
+        if self._session.refusal(cell):
+            return
+        (control,) = self._session.grade([cell], self._standard)
+        if recurring(bad.faults, control.faults):
+            moved = _texts(changes(good.trial.packages, control.trial.packages))
+            raise OtherCulprit(
+                f"{name} is not the cause: {good.trial.packages[name]} passes, and fails in the "
+                f"same way with {moved}: {control.why}"
+            )
 
     def _is_like_first(self, position: int) -> bool | None:
         label = self._labels[position]

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from compatrix.answers.answer import Answer, Undecided, counted, listed
+from compatrix.answers.ends import standard_between
 from compatrix.answers.stacks import Stack, pinnable, solved
 from compatrix.answers.trials import (
     Trial,
@@ -11,7 +12,6 @@ from compatrix.answers.trials import (
     Verdict,
     change_text,
     changes,
-    differing,
     name_of,
 )
 from compatrix.model import axes
@@ -75,7 +75,7 @@ def blame(trials: Trials, good: Stack, bad: Stack) -> Answer:
     if not changed:
         raise Undecided("the ends do not differ: both have the same version of every package")
     start = mixes.run([])
-    subjects = differing(start, mixes.run(changed), ("--good", "--bad"))
+    subjects = standard_between(start, mixes.run(changed), ("--good", "--bad")).only or frozenset()
     mixes.trials.narrow(subjects)
     culprits, *others = _sufficient_sets(mixes, subjects)
     guilty = mixes.run(culprits)

@@ -25,7 +25,9 @@ def broken_checks(good: Trial, bad: Trial) -> set[CheckKey]:
 
 def standard_between(good: Trial, bad: Trial, names: tuple[str, str]) -> Standard:
     """The good end, on the checks that the bad one breaks. Raises if there is none."""
-    require_steady([*good.failures, *bad.failures])
+    for end in (good, bad):
+        end.require_no_fault()
+        require_steady(end.failures)
     broken = broken_checks(good, bad)
     if broken:
         return Standard(good).narrowed(broken)

@@ -2,13 +2,12 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from compatrix.answers.answer import Undecided, counted, listed
 from compatrix.answers.grading import Grade, Standard, grade
 from compatrix.answers.trials import Trial, Trials, require_same
-from compatrix.model import axes
 from compatrix.model.cell import Cell
 from compatrix.model.check import Check, with_references
 from compatrix.model.keys import CheckKey, item_of
@@ -19,6 +18,7 @@ from compatrix.sources.protocol import Refused, Release
 #: With more of a case's tests than this to run, all of it runs.
 _MAX_NARROWED = 1000
 _MAX_LINE = 160
+_MAX_TITLE_WORDS = 3
 
 
 class OutOfTime(Undecided):
@@ -33,7 +33,9 @@ class _Ledger:
     sessions: list["Session"] = field(default_factory=list)
     environments: set[object] = field(default_factory=set)
     whole_runs: int = 0
-    first_cell: Cell | None = None
+    #: The first cell that was tried, and the axes in which others have differed from it.
+    first: Mapping[str, str] = field(default_factory=dict)
+    varied: set[str] = field(default_factory=set)
 
 
 class Session:
@@ -182,6 +184,7 @@ class Session:
             if self._ledger.deadline and time.monotonic() >= self._ledger.deadline:
                 raise OutOfTime("the time ran out")
             batch = cells[start : start + width]
+            self._note_axes(batch)
             titles = listed([self._title(cell) for cell in batch], 4)
             self.say(f"{'Confirming' if anew else 'Trying'} {titles}{what}")
             for trial in self.trials.of(self.matrix, checks).run_all(batch, anew=anew):
@@ -197,21 +200,28 @@ class Session:
         self._ledger.environments.add((trial.cell, self.matrix.packages))
         self._ledger.whole_runs += is_whole
 
+    def _note_axes(self, cells: Sequence[Cell]) -> None:
+        ledger = self._ledger
+        ledger.first = ledger.first or cells[0].axes
+        for cell in cells:
+            ledger.varied.update(axis for axis, _ in cell.axes.items() - ledger.first.items())
+
     def _title(self, cell: Cell) -> str:
-        """The cell in words: how it differs from the first that was tried."""
-        first = self._ledger.first_cell = self._ledger.first_cell or cell
+        """The cell in words: what the search varies, or if that is much, what moved in this one."""
+        first, varied = self._ledger.first, self._ledger.varied or cell.pins.keys()
         words = []
         for axis, value in cell.axes.items():
-            if axis in axes.FIXED and value == first.axes[axis]:
-                continue
-            if value != "auto" and (cell == first or value != first.axes.get(axis)):
+            is_telling = axis in varied and len(varied) <= _MAX_TITLE_WORDS
+            if value != "auto" and (is_telling or value != first.get(axis)):
                 words.append(f"{axis} {value}")
         asked = self._ledger.sessions[0].matrix.packages
         # As a search adds them, to hold a package back.
         words += [text for text in self.matrix.packages if "<" in text and text not in asked]
-        if len(words) > 3:
+        if len(words) > _MAX_TITLE_WORDS:
             words[2:] = [f"{len(words) - 2} more"]
-        return " + ".join(words) or "the solver's choice"
+        if words:
+            return " + ".join(words)
+        return "the first environment" if cell.pins else "the solver's choice"
 
     def _report(self, found: Grade) -> None:
         why = f": {found.why}" if found.why else ""

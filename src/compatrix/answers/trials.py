@@ -173,48 +173,6 @@ def require_steady(failures: Iterable[Row]) -> None:
             raise Undecided(f"{name_of(row)} is flaky in {row.cell}, so no answer: {row.cause}")
 
 
-class BothPass(Undecided):
-    """The failure that a search was to find shows at neither end."""
-
-
-def differing(good: Trial, bad: Trial, names: tuple[str, str]) -> set[CheckKey]:
-    """The checks that pass at one end and fail at the other, which are all that a search reads."""
-    for trial in (good, bad):
-        trial.require_no_fault()
-        require_steady(trial.failures)
-    subjects = {subject for subject in good.passed if bad.breaks([subject])}
-    if subjects:
-        return subjects
-    good_name, bad_name = names
-    if good.breaks(bad.passed):
-        raise Undecided(
-            f"the ends are the other way round: {bad_name} passes and {good_name} fails "
-            f"({good.why()}); swap --good and --bad"
-        )
-    # A broken pin blocks no check, so it is not what the user has seen fail.
-    good_failures = [row for row in good.failures if row.stage != "pip-check"]
-    bad_failures = [row for row in bad.failures if row.stage != "pip-check"]
-    if good_failures and bad_failures:
-        raise Undecided(
-            f"the ends do not differ: both {good_name} and {bad_name} fail: {bad.why()}"
-        )
-    if not good_failures and (not good.passed or bad.passed - good.passed or bad_failures):
-        raise _no_end(good_name, good)
-    if good_failures:
-        if bad.why():
-            raise _no_end(bad_name, bad)
-        failure = good_failures[0]
-        raise Undecided(f"{name_of(failure)} fails in {failure.cell}, and passes at neither end")
-    if good.passed - bad.passed:
-        raise _no_end(bad_name, bad)
-    raise BothPass(f"the ends do not differ: both {good_name} and {bad_name} pass")
-
-
-def _no_end(name: str, trial: Trial) -> Undecided:
-    reason = trial.why() or "it lacks the check that fails at the other end"
-    return Undecided(f"{name} cannot be tested, so it cannot be an end: {reason}")
-
-
 def changes(old: Mapping[str, str], new: Mapping[str, str]) -> dict[str, list[str | None]]:
     changed = {}
     for name in sorted({*old, *new}):

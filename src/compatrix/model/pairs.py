@@ -180,6 +180,8 @@ def _find_what_stopped_items(whole: Pair | None, items: list[Pair]) -> None:
         if _stops(pair) and not has_verdict(pair.before):
             newly_failing[item_of(pair.key.case)] = pair
     first = next(iter(newly_failing.values()), None)
+    # A test that fails can end the run, but cannot keep another from being collected.
+    first_file = next((pair for name, pair in newly_failing.items() if "::" not in name), None)
     nothing_passes = _first_pass(pair.after for pair in items) is None
     for pair in items:
         if not _is_lost_pass(pair) or (pair.after and pair.after.outcome != Outcome.BLOCKED):
@@ -188,8 +190,9 @@ def _find_what_stopped_items(whole: Pair | None, items: list[Pair]) -> None:
         if stopper is None and whole and _stops(whole):
             stopper = whole
         # Where the case was edited, one test may have been deleted and another one added.
-        if stopper is None and first and (nothing_passes or _is_same_case(pair, first)):
-            stopper = first
+        suspect = first if pair.after else first_file
+        if stopper is None and suspect and (nothing_passes or _is_same_case(pair, suspect)):
+            stopper = suspect
         _blame(stopper, pair)
 
 

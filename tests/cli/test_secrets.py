@@ -19,9 +19,9 @@ ODD = "@/:# '\""
 #: What the private index accepts, by the place in which the user gives it.
 PASSWORDS = {
     "indexes": secret("indexes", ODD),
-    "packages": secret("packages"),
-    "with": secret("with"),
-    "header": secret("header"),
+    "packages": secret("packages", ODD),
+    "with": secret("with", ODD),
+    "header": secret("header", ODD),
     "default": secret("default", ODD),
     "named": secret("named", ODD),
     "written": secret("written"),
@@ -150,7 +150,7 @@ def test_no_command_writes_or_prints_a_secret(private):
         run("pick", "many.py", "-o", name)
         assert "ci:${PACKAGES}@" in (folder / name).read_text()
     for version in ("1.0", "2.0"):
-        run.write(f"{version}.txt", f"lib=={version}")
+        run.write(f"{version}.txt", f"lib=={version}\n" + run.url("ci:${WITH}", "given"))
     run("compare", "many.py", "--old", "1.0.txt", "--new", "2.0.txt", "--format=markdown", status=1)
     run("blame", "many.py", "--good", "1.0.txt", "--bad", "2.0.txt", "--json")
     python = run("env", "--only", "lib=2.0").stdout.strip()
@@ -165,6 +165,15 @@ def test_no_command_writes_or_prints_a_secret(private):
     with (folder / "app/pyproject.toml").open("a") as stream:
         stream.write("\n[project]\nname = 'app'\nversion = '1.0'\ndependencies = ['lib>=1.0']\n")
     run("bounds", "app", "-m", "matrix.yaml", "--case", "many", status=1)
+    run(
+        "run",
+        "many.py",
+        "--only",
+        "lib=1.0",
+        "--with",
+        run.url(f"ci:{PASSWORDS['written']}", "given"),
+    )
+    run.write("app/requirements.txt", run.url("ci:${WITH}", "given"))
     run("init", "-m", "app/matrix.yaml")
     run.write("report.md", "lib==2.0 fails:\n```python\nimport lib\nassert 0\n```\n")
     run("repro", "report.md")

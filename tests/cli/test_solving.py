@@ -109,16 +109,18 @@ def test_a_package_that_no_index_has_stops_the_run(lib):
     assert "no index has a package named 'nowhere'" in said.stderr
 
 
-def test_further_indexes_and_folders_add_to_the_main_one(lib):
+def test_a_further_index_hides_the_main_one_and_a_folder_adds_to_it(lib):
     other = Index()
     other.add("lib", "4.0.0")
     name, data = wheel("lib", "5.0.0")
     lib.write("my wheels/" + name, "").write_bytes(data)
     try:
-        found = solved(lib, "lib: [1.1.0, 4.0.0, 5.0.0]", f"indexes: [{other.url}, my wheels]")
+        keys = f"indexes: [{other.url}, my wheels]"
+        assert solved(lib, "lib: [4.0.0, 5.0.0]", keys) == ["4.0.0", "5.0.0"]
+        assert "first index" in lib.cli("run", "--axis", "lib=1.1.0", status=2).stderr
+        lib.run("--axis", "lib=1.1.0", env={"UV_INDEX_STRATEGY": "unsafe-best-match"})
     finally:
         other.stop()
-    assert found == ["1.1.0", "4.0.0", "5.0.0"]
     assert {row["outcome"] for row in lib.stored()} == {"pass"}
 
 

@@ -1,6 +1,7 @@
 """Every form of an environment gives the versions that its own tool would install."""
 
 import json
+import re
 import textwrap
 
 import pytest
@@ -49,6 +50,13 @@ UV_LOCK = """
     source = INDEX
     dependencies = [{ name = "colorama", marker = "sys_platform == 'win32'" }]
 """  # noqa: E501
+UV_LOCK = re.sub(
+    r'name = "(.*)"\n +version = "(.*)"\n +source = INDEX',
+    r'\g<0>\n    sdist = { url = "https://example.org/\1-\2.tar.gz", hash = "sha256:'
+    + "a" * 64
+    + '" }',
+    UV_LOCK,
+)
 UV_LOCK = UV_LOCK.replace("INDEX", '{ registry = "https://pypi.org/simple" }')
 FORMS = {
     "pip-compile": """
@@ -88,18 +96,22 @@ FORMS = {
     "uv.lock": UV_LOCK,
     "pylock.toml": """
         lock-version = "1.0"
+        created-by = "a tool"
+        extras = ["docs"]
         default-groups = ["main"]
         [[packages]]
         name = "torch"
         version = "2.5.1"
         marker = "'main' in dependency_groups"
+        sdist = { url = "https://example.org/torch-2.5.1.tar.gz", hashes = { md5 = "ab" } }
         [[packages]]
         name = "ml-dtypes"
-        version = "0.5.1"
+        wheels = [{ url = "https://example.org/ml_dtypes-0.5.1-py3-none-any.whl", hashes = {} }]
         [[packages]]
         name = "sphinx"
         version = "8.0"
         marker = "'docs' in extras"
+        sdist = { url = "https://example.org/sphinx-8.0.tar.gz", hashes = { md5 = "ab" } }
         [[packages]]
         name = "app"
         directory = { path = ".", editable = true }
@@ -123,24 +135,18 @@ FORMS = {
         [[package]]
         name = "sphinx"
         version = "8.0"
-        optional = true
+        groups = ["main"]
+        markers = 'extra == "docs"'
+        [extras]
+        docs = ["sphinx"]
         [metadata]
+        lock-version = "2.1"
         python-versions = "^3.9"
-    """,
-    "poetry.lock of Poetry 1": """
-        [[package]]
-        name = "torch"
-        version = "2.5.1"
-        [package.dependencies]
-        pywin32 = { version = "*", markers = 'sys_platform == "win32"' }
-        ml-dtypes = "*"
-        [[package]]
-        name = "ml-dtypes"
-        version = "0.5.1"
-        [[package]]
-        name = "pywin32"
-        version = "306"
-    """,
+        content-hash = "0"
+    """.replace(
+        "groups =",
+        'optional = false\n        python-versions = "*"\n        files = []\n        groups =',
+    ),
 }
 CONDA_FORMS = {
     "conda list": """
@@ -221,7 +227,7 @@ def read(tmp_path, monkeypatch):
 @pytest.mark.parametrize("form", FORMS)
 def test_a_list_or_a_lock_gives_the_versions_for_this_python(read, form):
     stack = read(FORMS[form])
-    assert (stack.versions, stack.requirements, stack.axes) == (VERSIONS, [], HERE)
+    assert (stack.versions, stack.environment.requirements, stack.axes) == (VERSIONS, (), HERE)
 
 
 @pytest.mark.parametrize("form", ["pip-compile", "uv.lock", "poetry.lock"])
@@ -230,30 +236,30 @@ def test_another_python_gets_its_own_version(read, form):
 
 
 def test_a_lock_that_is_not_for_this_python_gets_the_nearest(read):
-    text = 'requires-python = ">=3.8,<3.10"\n[[packages]]\nname = "a"\nversion = "1"'
-    assert read(text).axes["python"] == "3.9"
+    assert read(UV_LOCK.replace(">=3.9", "==3.9.*")).axes["python"] == "3.9"
+    assert read(FORMS["poetry.lock"].replace("^3.9", "~3.9 || 3.8.*")).axes["python"] == "3.9"
 
 
 @pytest.mark.parametrize("form", CONDA_FORMS)
 def test_conda_s_native_packages_count_only_on_conda_forge(read, form):
     stack = read(CONDA_FORMS[form])
     assert (stack.versions, stack.axes["python"]) == (VERSIONS, "3.10")
-    assert "come from PyPI" in stack.notes[0]
     stack = read(CONDA_FORMS[form], source="conda-forge")
     assert stack.versions == {"torch": "2.5.1", "libzlib": "1.3.1"}
-    assert stack.requirements == ["ml-dtypes==0.5.1"]
+    assert stack.environment.requirements == ("ml-dtypes==0.5.1",)
 
 
 def test_ranges_includes_and_projects_are_kept_for_the_solver(read, tmp_path):
     (tmp_path / "base.txt").write_text("numpy<2\nonnx[reference]==1.17.0\n")
     (tmp_path / "app").mkdir()
     (tmp_path / "app/pyproject.toml").write_text("")
-    stack = read("-r base.txt\n-e ./app[test]\n-f app\n-c limits.txt")
-    assert stack.requirements == ["numpy<2", "onnx[reference]==1.17.0"]
-    assert [(one.path.name, one.extras) for one in stack.projects] == [("app", "[test]")]
-    assert (stack.indexes, stack.left_out) == ([str(tmp_path / "app")], ["-c limits.txt"])
+    (tmp_path / "limits.txt").write_text("scipy<1.14")
+    found = read("-r base.txt\n-e ./app[test]\n-f app\n-c limits.txt").environment
+    assert found.requirements == ("numpy<2", "onnx[reference]==1.17.0")
+    assert [(one.path.name, one.extras) for one in found.projects] == [("app", "[test]")]
+    assert (found.indexes.links, found.constraints) == ((str(tmp_path / "app"),), ("scipy<1.14",))
     stack = read("dependencies: [numpy=1.26, 'onnx >=1.16, <1.18', sympy 1.13.*, cudatoolkit=11.8]")
-    assert stack.requirements == ["numpy==1.26.*", "onnx<1.18,>=1.16", "sympy==1.13.*"]
+    assert stack.environment.requirements == ("numpy==1.26.*", "onnx<1.18,>=1.16", "sympy==1.13.*")
 
 
 @pytest.mark.parametrize(
@@ -263,7 +269,12 @@ def test_ranges_includes_and_projects_are_kept_for_the_solver(read, tmp_path):
         ("-r env", "env:1: .* includes itself"),
         ("-r other.txt", "env:1: no such file"),
         ("# nothing", "it names no package"),
-        ("[project]\nname = 'a'", "this describes a project"),
+        ("[project]\nname = 'a'", "a project's description.* uv lock"),
+        ('[{"name": "a"}]', "it lacks 'version'"),
+        ('x{"_meta": {"pipfile-spec": 6}}', "a Pipfile.lock.* pipenv requirements"),
+        ('[metadata]\nlock_version = "4.5.0"\n[[package]]', "a pdm.lock.* pdm export"),
+        (FORMS["poetry.lock"].replace('"2.1"', '"2.0"'), "needs the pyproject.toml"),
+        (FORMS["poetry.lock"].replace('"dev"', '"docs"'), "only its pyproject.toml says"),
         ("[[package]]\nname = 'a'", "not a lock"),
         (CONDA_FORMS["pixi.lock"].replace('"linux-64"', '"osx-64"'), "for osx-64, not linux-64"),
     ],

@@ -64,7 +64,14 @@ ROW = json.dumps(Row(cell="c", axes={"a": "1"}, route="env", outcome="pass", tim
 
 
 FREEZE = "torch==2.5.1 ; python_version > '3'\npython 3.11.7\n-e .\nml_dtypes=0.5.1=py311_0\n"
-PYLOCK = '[[packages]]\nname = "a"\nversion = "1.0"\nmarker = "os_name == \'posix\'"\n'
+PYLOCK = """lock-version = "1.0"
+created-by = "a"
+[[packages]]
+name = "a"
+version = "1.0"
+marker = "os_name == 'posix'"
+wheels = [{url = "https://example.org/a-1.0-py3-none-any.whl", hashes = {sha256 = "ab"}}]
+"""
 REPORT = """Opened on Jun 17, 2024. It works with onnx 1.16, but not with onnx==1.17.0.
 ```python
 >>> import onnx

@@ -113,17 +113,8 @@ def test_a_spelling_changes_nothing(tmp_path, name, clean, typed):
     assert read(tmp_path / name) == expected
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        '[{"name": "torch", "version": "2.5.1"}, {"name": "ml_dtypes", "version": "0.5.1"}]',
-        "".join(f'[[packages]]\nname = "{n}"\nversion = "{v}"\n' for n, v in VERSIONS.items()),
-        "".join(f'[[package]]\nname = "{n}"\nversion = "{v}"\n' for n, v in VERSIONS.items())
-        + '[[package]]\nname = "mine"\nversion = "0"\nsource = { editable = "." }\n',
-    ],
-    ids=["pip list --format json", "pylock.toml", "uv.lock"],
-)
-def test_other_tools_lists_read_as_a_freeze_file(tmp_path, text):
+def test_pip_s_json_reads_as_a_freeze_file(tmp_path):
+    text = '[{"name": "torch", "version": "2.5.1"}, {"name": "ml_dtypes", "version": "0.5.1"}]'
     (tmp_path / "list").write_text(text)
     assert of_freeze(tmp_path / "list") == VERSIONS
 

@@ -1,11 +1,11 @@
 """Which of the changes between two environments turn good into bad?"""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Sequence
 
 from compatrix.answers.answer import Answer, Undecided, counted, listed
 from compatrix.answers.ends import standard_between
-from compatrix.answers.stacks import Stack, pinnable, solved
+from compatrix.answers.mixes import Mixes
+from compatrix.answers.stacks import Stack
 from compatrix.answers.trials import (
     Trial,
     Trials,
@@ -14,15 +14,9 @@ from compatrix.answers.trials import (
     changes,
     name_of,
 )
-from compatrix.model import axes
-from compatrix.model.cell import Cell
 from compatrix.model.keys import CheckKey
 from compatrix.results.summary import cause_signature
-from compatrix.sources.protocol import Refused
 from compatrix_sdk._explain.shrinking import shrunk
-
-#: Each package's version, and the values of source, platform, python and cuda.
-Values = Mapping[str, str]
 
 _UNDONE = {
     Verdict.GOOD: " With only that undone, the bad environment passes.",
@@ -31,45 +25,7 @@ _UNDONE = {
 }
 
 
-class Mixes:
-    """The environments between two: the old one, with any part of the changes made."""
-
-    def __init__(self, trials: Trials, old: Stack, new: Stack) -> None:
-        for axis in ("source", "platform"):
-            if old.axes[axis] != new.axes[axis]:
-                raise Undecided(f"the two differ in {axis}, so their packages cannot be mixed")
-        # A project is in every mix or in none, and the user chooses which with --with.
-        indexes = tuple(dict.fromkeys([*trials.matrix.indexes, *old.indexes, *new.indexes]))
-        trials = trials.of(replace(trials.matrix, indexes=indexes))
-        self.old, self.new = _whole(trials, old), _whole(trials, new)
-        self.changed = changes(self.old, self.new)
-        self.trials = _unbound(trials, {*self.old, *self.new})
-        self.tried: dict[frozenset[str], Trial] = {}
-
-    def run(self, names: Collection[str]) -> Trial:
-        if frozenset(names) not in self.tried:
-            values = {name: value for name, value in self.old.items() if name not in names}
-            values |= {name: value for name, value in self.new.items() if name in names}
-            cell = _cell(self._with_dependencies(values))
-            self.tried[frozenset(names)] = self.trials.run(cell)
-        return self.tried[frozenset(names)]
-
-    def described(self, names: Sequence[str]) -> str:
-        return listed(change_text(name, self.changed[name]) for name in names)
-
-    def _with_dependencies(self, values: Values) -> Values:
-        """What a changed package newly needs comes at a version that one of the two has."""
-        known = {**self.old, **self.new}
-        while True:
-            needed = _solver_choices(self.trials, values)
-            added = {name: known[name] for name in needed if name in known and name not in values}
-            if not added:
-                return values
-            values = {**values, **added}
-
-
 def blame(trials: Trials, good: Stack, bad: Stack) -> Answer:
-    good, bad = solved(trials, good), solved(trials, bad)
     mixes = Mixes(trials, good, bad)
     changed = mixes.changed
     if not changed:
@@ -87,7 +43,7 @@ def blame(trials: Trials, good: Stack, bad: Stack) -> Answer:
     lines = []
     for name, pair in changed.items():
         lines.append(f"{'*' if name in culprits else ' '} {change_text(name, pair)}")
-    lines += _notes("--good", good, mixes.old) + _notes("--bad", bad, mixes.new)
+    lines += mixes.notes
     for names in others:
         lines.append(f"Also enough to make it fail: {mixes.described(names)}.")
     along = [name for name in changes(start.packages, guilty.packages) if name not in culprits]
@@ -135,43 +91,3 @@ def _sufficient_sets(mixes: Mixes, subjects: Collection[CheckKey]) -> list[list[
 
 def _symptoms(trial: Trial, subjects: Collection[CheckKey]) -> set[tuple[CheckKey, str]]:
     return {(row.check, cause_signature(row.cause)) for row in trial.breaks(subjects)}
-
-
-def _notes(flag: str, stack: Stack, values: Values) -> list[str]:
-    notes = stack.notes
-    if stack.projects:
-        folders = listed(str(project.path) for project in stack.projects)
-        notes.append(f"Left out of {stack.name}: {folders}; --with puts a project in every mix.")
-    added = []
-    for name, version in values.items():
-        if name not in stack.versions and name not in stack.axes:
-            added.append(f"{name} {version}")
-    if added:
-        notes.append(f"Not in {flag}, so chosen by the solver: {listed(added)}.")
-    return notes
-
-
-def _whole(trials: Trials, stack: Stack) -> Values:
-    """With what its packages and the cases need besides."""
-    values = {**stack.axes, **stack.versions}
-    return {**values, **_solver_choices(_unbound(trials, values), values)}
-
-
-def _unbound(trials: Trials, names: Collection[str]) -> Trials:
-    """A mix of two environments need not obey declared pins, and only the case judges it."""
-    matrix, relax = trials.matrix, tuple(sorted(filter(axes.is_package, names)))
-    origin = replace(matrix.origin, relax=relax)
-    return trials.of(replace(matrix, relax=relax, origin=origin, as_of=None, check_imports=False))
-
-
-def _cell(values: Values) -> Cell:
-    exact = {name: axes.exact(value) for name, value in values.items() if axes.is_package(name)}
-    return Cell.of({**values, **exact})
-
-
-def _solver_choices(trials: Trials, values: Values) -> Values:
-    try:
-        return pinnable(trials.lock(_cell(values)))
-    except Refused:
-        # Its row will say why.
-        return {}

@@ -11,10 +11,10 @@ from packaging.specifiers import SpecifierSet
 from compatrix.answers.trials import Trials
 from compatrix.model.cell import Cell
 from compatrix.model.conda_names import pypi_name, spellings
+from compatrix.model.markers import holds
 from compatrix.model.names import package_name
 from compatrix.sources import distinfo
 from compatrix.sources.lock import Artifact
-from compatrix.sources.markers import holds
 from compatrix.sources.patching import Dependency
 from compatrix.sources.protocol import Refused
 from compatrix.system import cache

@@ -49,6 +49,9 @@ class Match:
 def versions_of(stack: Stack, rows: Sequence[Row]) -> dict[str, str]:
     """A value such as 1.17 stands for the newest 1.17.x that the rows have."""
     own = {name: comparable(version) for name, version in stack.versions.items()}
+    for name, locked in stack.packages.items():
+        if locked.version:
+            own[name] = comparable(locked.version)
     for name, value in stack.axes.items():
         if not axes.is_package(name) or value in axes.SYMBOLS:
             continue

@@ -9,7 +9,7 @@ from compatrix.errors import InputError, MachineError
 from compatrix.model.matrix import Matrix
 from compatrix.model.names import package_name
 from compatrix.sources.lock import Artifact, Lock
-from compatrix.sources.pypi.settings import read_settings
+from compatrix.sources.pypi.settings import settings_of
 from compatrix.sources.pypi.uv import TARGETS, fault, run_uv
 from compatrix.system import cache, machine
 from compatrix.system.redact import each_text, stored_url, usable_url
@@ -71,7 +71,7 @@ def _environment(lock: Lock, artifacts: list[Artifact], matrix: Matrix) -> str:
 
 def _pylock(lock: Lock, artifacts: list[Artifact], matrix: Matrix) -> str:
     """uv knows where each file is. Only the files that the lock holds are kept."""
-    settings = read_settings(matrix.root, matrix.indexes, own_cache=matrix.own_downloads)
+    settings = settings_of(matrix)
     arguments = ["pip", "compile", "requirements.in", "--output-file", "pylock.toml", "--no-deps"]
     arguments += ["--python-version", f"{lock.python}.99"]
     if lock.platform != machine.subdir():

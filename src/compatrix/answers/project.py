@@ -11,7 +11,7 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
 from compatrix.answers.answer import counted, listed
-from compatrix.answers.stacks import nearest_python
+from compatrix.config.environments.spec import nearest_python
 from compatrix.config.locations import read_project
 from compatrix.config.nodes import wrap
 from compatrix.config.projects.description import Description, TestCommand
@@ -20,8 +20,8 @@ from compatrix.config.projects.recipe import describe_recipe, recipe_file
 from compatrix.errors import InputError
 from compatrix.model import axes
 from compatrix.model.conda_names import pypi_name
+from compatrix.model.markers import holds
 from compatrix.model.matrix import Matrix
-from compatrix.sources.markers import holds
 from compatrix.sources.protocol import Refused
 from compatrix.sources.pypi.projects import wheel_of
 from compatrix.sources.pypi.settings import read_settings

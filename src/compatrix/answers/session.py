@@ -14,6 +14,7 @@ from compatrix.model.keys import CheckKey, item_of
 from compatrix.model.matrix import Matrix
 from compatrix.sources.lock import Lock
 from compatrix.sources.protocol import Refused, Release
+from compatrix.system.known_secrets import MASK
 
 #: With more of a case's tests than this to run, all of it runs.
 _MAX_NARROWED = 1000
@@ -238,6 +239,8 @@ def _narrowed(checks: Sequence[Check], only: Collection[CheckKey]) -> list[Check
         names = items[check.key._replace(route="")]
         # pytest names a file that fails to load, and can select only tests.
         are_items = all("::" in name for name in names) if check.case.argv else all(names)
+        # A name in which a secret was masked selects nothing.
+        are_items = are_items and not any("${" in name or MASK in name for name in names)
         if are_items and len(names) <= _MAX_NARROWED:
             check = replace(check, only_items=tuple(sorted(names)))
         narrowed.append(check)

@@ -1,110 +1,83 @@
 """An environment that was given as an argument, as it is for one source, platform and Python."""
 
+import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from compatrix.answers.answer import Undecided, listed
-from compatrix.answers.trials import Trials
-from compatrix.config.environments.read import FORMS, MAX_BYTES, is_present, read_environment
-from compatrix.config.environments.spec import EnvironmentSpec, Origin, Package
-from compatrix.config.locations import read_location, read_project
+from compatrix.config.environments.places import path_of
+from compatrix.config.environments.read import MAX_BYTES, is_present, read_environment
+from compatrix.config.environments.spec import EnvironmentSpec, Origin, Package, Target
+from compatrix.config.locations import read_project
 from compatrix.envs.locks import lock_path, read_lock_file
-from compatrix.errors import InputError, suggest
+from compatrix.errors import InputError
 from compatrix.model import axes
 from compatrix.model.cell import Cell
-from compatrix.model.matrix import Matrix, Project
+from compatrix.model.environment import Choice, Environment, Locked, LockedFile
+from compatrix.model.markers import holds
+from compatrix.model.matrix import Matrix
 from compatrix.model.names import requirement_name
-from compatrix.sources.lock import Lock
-from compatrix.sources.markers import holds
-from compatrix.sources.protocol import Refused
-from compatrix.system import cache
+from compatrix.sources.lock import Artifact
 from compatrix.system.files import read_text
-
-_PYTHON_MINORS = range(8, 20)
+from compatrix.system.hashing import digest
 
 
 @dataclass(frozen=True)
 class Stack:
-    """To run checks in one, use `stack.cell` with the matrix `stack.added_to(matrix)`."""
+    """To run checks in one, use `stack.cell_in(matrix)`."""
 
     #: The argument that named it.
     name: str
     #: Source, platform, python and cuda, and any package given as an axis value such as 1.17.
     axes: Mapping[str, str]
-    #: The packages that it holds at one release.
+    #: The packages that it holds at one release of an index or a channel.
     versions: Mapping[str, str] = field(default_factory=dict)
-    #: The others, as PEP 508 requirements: ranges, extras and URLs.
-    requirements: Sequence[str] = ()
-    projects: Sequence[Project] = ()
-    indexes: Sequence[str] = ()
-    #: Those of `versions` that conda had installed, and that are now to come from PyPI.
-    from_conda: Collection[str] = ()
-    #: What cannot be installed here, such as an editable project.
-    left_out: Sequence[str] = ()
+    environment: Environment = field(default_factory=Environment)
+    #: How it differs from the environment that was written down.
+    notes: Sequence[str] = ()
+    #: What its file says, if it has one.
+    spec: EnvironmentSpec | None = None
 
-    @property
+    @cached_property
     def cell(self) -> Cell:
-        exact = {name: axes.exact(version) for name, version in self.versions.items()}
-        return Cell.of({**self.axes, **exact})
-
-    def added_to(self, matrix: Matrix) -> Matrix:
-        """With what a cell's axes cannot say."""
-        return replace(
-            matrix,
-            packages=(*matrix.packages, *self.requirements),
-            projects=(*matrix.projects, *self.projects),
-            indexes=tuple(dict.fromkeys([*matrix.indexes, *self.indexes])),
-        )
+        values = dict(self.axes)
+        for name, version in self.versions.items():
+            values[name] = axes.exact(version)
+        if self.environment != Environment():
+            values[axes.ENV_AXIS] = _id(self.environment)
+        return Cell.of(values)
 
     @property
-    def notes(self) -> list[str]:
-        """How it differs from the environment that was written down."""
-        notes = []
-        if self.left_out:
-            notes.append(f"Left out of {self.name}: {listed(self.left_out, 4)}.")
-        if self.from_conda:
-            notes.append(
-                f"The Python packages of {self.name} come from PyPI; "
-                "--axis source=conda-forge takes conda's builds."
-            )
-        return notes
+    def packages(self) -> dict[str, Locked]:
+        return {locked.name: locked for locked in self.environment.packages}
 
+    def cell_in(self, matrix: Matrix) -> Cell:
+        """Its cell, whose environment the matrix knows from now on."""
+        if axes.ENV_AXIS in self.cell.axes:
+            matrix.environments[self.cell.axes[axes.ENV_AXIS]] = self.environment
+        return self.cell
 
-def read_stack(trials: Trials, text: str, cells: Sequence[Cell]) -> Stack:
-    """Any environment. What it does not state is as in `cells`, which are the matrix's."""
-    for cell in cells:
-        if cell.id == text:
-            return Stack(text, cell.axes)
-    first = cells[0]
-    stack = stated_stack(text, first.axes, trials.options.out, trials.needs(first))
-    if stack is None:
-        hint = suggest(text, [cell.id for cell in cells[:2000]])
-        hint = hint if hint.startswith("did") else f"expected {FORMS}"
-        raise InputError(f"{text}: no such file, and no cell of that name; {hint}")
-    if not (stack.versions or stack.requirements or stack.projects):
-        # Values change the matrix's cell, where a file replaces it.
-        shared = {}
-        for axis, value in first.axes.items():
-            if all(cell.axes.get(axis) == value for cell in cells):
-                shared[axis] = value
-        stack = replace(stack, axes={**shared, **stack.axes})
-    runner = trials.of(stack.added_to(trials.matrix)).runner
-    if not runner.matrix.indexes:
-        # PyPI has no 2.5.1+cu121, which is how torch prints its version.
-        stack = replace(stack, versions={n: _public(v) for n, v in stack.versions.items()})
-    for name in stack.from_conda:
-        releases = runner.resolver.source("pypi").releases(name)
-        if Version(stack.versions[name]) not in [release.version for release in releases]:
-            others = {n: v for n, v in stack.versions.items() if n != name}
-            left_out = [*stack.left_out, f"{name} {stack.versions[name]} (not on PyPI)"]
-            stack = replace(stack, versions=others, left_out=left_out)
-    runner.resolver.require_released([stack.cell])
-    return stack
+    def holding(self, packages: Sequence[Locked], *, is_whole: bool = True) -> "Stack":
+        """With these packages, and nothing left of ranges or of values such as 1.17."""
+        names = {locked.name for locked in packages}
+        environment = replace(
+            self.environment,
+            packages=tuple(sorted(packages, key=lambda locked: locked.name)),
+            spare=tuple(one for one in self.environment.spare if one.name not in names),
+            is_whole=is_whole,
+            requirements=(),
+            projects=(),
+        )
+        versions = {}
+        for locked in environment.packages:
+            if not locked.url and can_be_axis(locked.name, locked.version):
+                versions[locked.name] = locked.version
+        return replace(self, axes=settings(self.axes), versions=versions, environment=environment)
 
 
 def stated_stack(
@@ -113,112 +86,143 @@ def stated_stack(
     out: Path,
     needs: Sequence[str] | None = None,
     *,
-    keep_local: bool = False,
+    given: Collection[str] = (),
+    choice: Choice | None = None,
 ) -> Stack | None:
     """Without asking any index. None if `text` is in none of the forms.
 
-    Of a cell that is stored under `out`, it takes what `needs` brought in, or else everything.
+    `given` names those of `defaults` that the user has chosen, which a file does not change. Of
+    a cell that is stored under `out`, it takes what `needs` brought in, or else everything.
     """
     stored = lock_path(out, text)
     if not is_present(text) and "/" not in text and is_present(str(stored)):
         return _of_own_lock(text, stored, needs)
-    is_json = text.endswith(".json") and is_present(text)
-    if is_json and read_text(Path(text), MAX_BYTES).lstrip().startswith("{"):
-        return _of_own_lock(text, Path(text), needs)
-    spec = read_environment(text, defaults["platform"])
-    return applied(spec, defaults, keep_local=keep_local) if spec else None
+    if text.endswith(".json") and is_present(text):
+        content = read_text(Path(text), MAX_BYTES)
+        if content.lstrip().startswith("{") and '"checksum"' in content:
+            return _of_own_lock(text, Path(text), needs)
+    python, may_move = defaults["python"], "python" not in given
+    spec = read_environment(
+        text, Target(defaults["platform"], python, may_move, choice or Choice())
+    )
+    return applied(spec, defaults, given) if spec else None
 
 
 def applied(
-    spec: EnvironmentSpec, defaults: Mapping[str, str], *, keep_local: bool = False
+    spec: EnvironmentSpec, defaults: Mapping[str, str], given: Collection[str] = ()
 ) -> Stack:
-    """Apply its markers. `keep_local` counts an editable project as the version that it states."""
-    values = _settings(defaults)
-    values["python"] = nearest_python(spec.requires_python, values["python"], spec.name)
+    """A file's packages, with its markers applied."""
+    values = settings(defaults)
+    if spec.locked or spec.requirements:
+        # A file of wheels says which builds it has, whatever the matrix's cells do.
+        values |= {"source": "pypi", "cuda": "default"}
+    values["python"] = spec.python_for(Target(values["platform"], values["python"]))
     values |= spec.axes
-    on_pypi = values["source"] == "pypi"
-    versions: dict[str, str] = {}
-    requirements, from_conda, left_out = [], [], list(spec.left_out)
-    for package in spec.packages:
-        name, version = package.requirement.name, package.version
-        if not _applies(package, values) or not axes.is_package(name):
-            continue
-        if package.origin is Origin.NATIVE and on_pypi:
-            continue
-        if package.origin is Origin.LOCAL and not keep_local:
-            left_out.append(name)
-            continue
-        # On conda-forge an axis is a conda package, so what pip installed cannot be one.
-        if version and _is_version(version) and (on_pypi or package.origin is not Origin.INDEX):
-            if Version(versions.setdefault(name, str(Version(version)))) != Version(version):
-                raise InputError(f"{package.place}: {name} is also at {versions[name]}")
-            if package.origin is Origin.CONDA and on_pypi:
-                from_conda.append(name)
-            if not package.requirement.extras:
-                continue
-        unmarked = Requirement(str(package.requirement))
-        unmarked.marker = None
-        requirements.append(str(unmarked))
-    return Stack(
-        spec.name,
-        values,
-        versions,
-        requirements,
-        [read_project(node, Path.cwd()) for node in spec.projects],
-        list(dict.fromkeys(read_location(node, Path.cwd()) for node in spec.indexes)),
-        list(dict.fromkeys(from_conda)),
-        left_out,
+    if spec.root or spec.locked or spec.packages:
+        values |= {axis: defaults[axis] for axis in given if axis in values}
+    _require_python(spec, values["python"])
+
+    environment = Environment(
+        spare=(*spec.spare, *spec.hashed()),
+        constraints=tuple(spec.constraints),
+        projects=tuple(read_project(node, Path.cwd()) for node in spec.projects),
+        indexes=spec.indexes,
+        root=spec.root,
+        overridden=tuple(spec.overridden),
+        absent=tuple(spec.absent),
+    )
+    stack = Stack(spec.name, values, {}, environment, spec.notes, spec)
+    if (spec.locked or spec.takes_choice) and not spec.packages and values["source"] == "pypi":
+        return stack.holding(spec.locked)
+    versions, requirements = _declared(spec, values)
+    return replace(
+        stack, versions=versions, environment=replace(environment, requirements=requirements)
     )
 
 
-def nearest_python(requires_python: str, wanted: str, place: str) -> str:
-    specifier = SpecifierSet(requires_python)
-    minor = int(wanted.partition(".")[2])
-    for other in sorted(_PYTHON_MINORS, key=lambda number: abs(number - minor)):
-        if any(specifier.contains(f"3.{other}.{patch}") for patch in (0, 99)):
-            return f"3.{other}"
-    for clause in specifier:
-        # One patch release, such as ==3.11.7.
-        if clause.operator == "==" and clause.version.startswith("3."):
-            return ".".join(clause.version.split(".")[:2])
-    raise InputError(f"{place}: it needs Python {requires_python}; compatrix tests 3.8 and later")
-
-
-def solved(trials: Trials, stack: Stack) -> Stack:
-    """With one release for each package that it names by a range, or by a value such as 1.17."""
-    if stack.versions and not stack.requirements:
-        return stack
-    cell, own = stack.cell, trials.of(stack.added_to(trials.matrix))
-    try:
-        if stack.requirements:
-            # Not stored: other requirements can have a cell of the same name.
-            with cache.in_use():
-                lock = own.runner.resolver.source(cell.axes["source"]).solve(cell)
-        else:
-            lock = own.lock(cell)
-    except Refused as refused:
-        cause = f"{refused.outcome}: {refused.cause}"
-        raise Undecided(f"{stack.name} cannot be tested: {cause}") from None
-    versions = pinnable(lock)
-    by_url = [r for r in stack.requirements if requirement_name(r) not in versions]
-    left_out, settings = [*stack.left_out, *by_url], _settings(cell.axes)
-    return replace(stack, axes=settings, versions=versions, requirements=(), left_out=left_out)
-
-
-def _settings(values: Mapping[str, str]) -> dict[str, str]:
-    """The axes that still say something once every package has its version."""
-    return {k: v for k, v in values.items() if not axes.is_package(k) and k != "as-of"}
-
-
-def pinnable(lock: Lock) -> dict[str, str]:
-    """The packages that an axis can hold: not a local project, nor conda's `_openmp_mutex`."""
-    versions = {}
-    for artifact in lock.artifacts:
-        if artifact.url or artifact.name.startswith(("_", "conda-")):
+def _declared(
+    spec: EnvironmentSpec, values: Mapping[str, str]
+) -> tuple[dict[str, str], tuple[str, ...]]:
+    """The packages that a list pins to one release, and its other requirements."""
+    on_pypi = values["source"] == "pypi"
+    versions: dict[str, str] = {}
+    requirements = []
+    for locked in spec.locked:
+        requirements.append(
+            f"{locked.name} @ {locked.url}" if locked.url else f"{locked.name}=={locked.version}"
+        )
+    for package in spec.packages:
+        name, version = package.requirement.name, package.version
+        if not _applies(package, values) or (package.origin is Origin.NATIVE and on_pypi):
             continue
-        if axes.is_package(artifact.name) and _is_version(artifact.version):
-            versions[artifact.name] = artifact.version
-    return versions
+        # On conda-forge an axis is a conda package, so what pip installed cannot be one.
+        is_axis = version and can_be_axis(name, version) and name not in versions
+        if version and is_axis and (on_pypi or package.origin is not Origin.INDEX):
+            versions[name] = str(Version(version))
+            if not package.requirement.extras:
+                continue
+        elif version and name in versions and Version(version) != Version(versions[name]):
+            raise InputError(f"{package.place}: {name} is also at {versions[name]}")
+        unmarked = Requirement(str(package.requirement))
+        unmarked.marker = None
+        requirements.append(str(unmarked))
+    return versions, tuple(requirements)
+
+
+def settings(values: Mapping[str, str]) -> dict[str, str]:
+    """The axes that still say something once every package has its version."""
+    kept = {}
+    for axis, value in values.items():
+        if not axes.is_package(axis) and axis not in ("as-of", axes.ENV_AXIS):
+            kept[axis] = value
+    return kept
+
+
+def can_be_axis(name: str, version: str) -> bool:
+    """Not conda's `_openmp_mutex`, nor its jpeg 9e."""
+    if name.startswith(("_", "conda-")) or not axes.is_package(name):
+        return False
+    try:
+        Version(version)
+    except ValueError:
+        return False
+    return True
+
+
+def as_locked(artifact: Artifact) -> Locked:
+    """A solver's choice, to be held from now on."""
+    name, version = artifact.name, artifact.version
+    if artifact.origin == "conda":
+        return Locked(name, version, conda=artifact.record["package"])
+    if "files" in artifact.record:
+        files = tuple(LockedFile(**file) for file in artifact.record["files"])
+        return Locked(name, version, artifact.record["index"], files)
+    files = tuple(LockedFile(hash=one) for one in artifact.hashes if one.startswith("sha"))
+    is_folder = artifact.url.startswith("file:") and path_of(artifact.url).is_dir()
+    return Locked(name, version, artifact.record.get("index", ""), files, artifact.url, is_folder)
+
+
+def _id(environment: Environment) -> str:
+    """The same on every machine, and whatever is edited in a folder that it installs."""
+
+    def place(url: str) -> str:
+        return os.path.relpath(path_of(url)) if url.startswith("file:") else url
+
+    parts: list[object] = [environment.requirements, environment.constraints, environment.is_whole]
+    parts += [(os.path.relpath(one.path), one.extras) for one in environment.projects]
+    parts.append(repr(environment.indexes).replace(str(Path.cwd()), "."))
+    for group in (environment.packages, environment.spare):
+        for locked in group:
+            files = sorted(locked.hashes) or locked.index
+            parts.append((locked.name, locked.version, place(locked.url), files, locked.conda))
+        parts.append(None)
+    return digest(parts)[:10]
+
+
+def _require_python(spec: EnvironmentSpec, python: str) -> None:
+    allowed = SpecifierSet(spec.requires_python)
+    if not any(allowed.contains(f"{python}.{patch}") for patch in range(100)):
+        raise InputError(f"{spec.name}: its requires-python rules out Python {python}")
 
 
 def _applies(package: Package, values: Mapping[str, str]) -> bool:
@@ -234,24 +238,15 @@ def _of_own_lock(name: str, path: Path, needs: Sequence[str] | None) -> Stack:
     if not data or not data.base or not data.base.lock:
         raise InputError(f"{path}: not a solved lock of compatrix, or changed since it was written")
     base = data.base.lock
-    versions = pinnable(base)
+    artifacts = dict(base.by_name)
     needed = {requirement_name(need) for need in needs or ()}
     # Each case has its own extension. Only those that the cases in question could have used count.
     for added in sorted(data.extensions, key=len):
-        extension = data.extensions[added].lock
+        extension = data.extensions[added]
         is_used = needs is None or needed.issuperset(map(requirement_name, added.split("\n")))
-        if extension and is_used:
-            versions |= pinnable(extension)
-    return Stack(name, {axis: getattr(base, axis) for axis in axes.FIXED}, versions)
-
-
-def _public(version: str) -> str:
-    return version.partition("+")[0]
-
-
-def _is_version(text: str) -> bool:
-    try:
-        Version(text)
-    except ValueError:
-        return False
-    return True
+        if extension.lock and is_used:
+            artifacts |= extension.lock.by_name
+            for removed in extension.removed:
+                artifacts.pop(removed, None)
+    stack = Stack(name, {axis: getattr(base, axis) for axis in axes.FIXED})
+    return stack.holding(list(map(as_locked, artifacts.values())))

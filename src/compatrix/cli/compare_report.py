@@ -74,6 +74,8 @@ def sentence(comparison: Comparison) -> str:
     found = [entry for entry in comparison.entries if entry.status is verdict]
     if verdict is Status.SAME:
         return f"same: {_what_held(comparison)}"
+    if not found:
+        return f"{verdict}: {comparison.clash}."
     first = found[0]
     text = f"{verdict}: {_what_happened(first)}"
     if len(found) > 1:

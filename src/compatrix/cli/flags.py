@@ -15,6 +15,7 @@ from compatrix.config.overrides import DEFAULT_FILE, Overrides
 from compatrix.config.selectors import read_selector
 from compatrix.errors import InputError
 from compatrix.model.axes import is_specifier
+from compatrix.model.environment import Choice
 from compatrix.model.keys import case_of
 from compatrix.model.matrix import Matrix
 from compatrix.model.selection import Selection
@@ -31,6 +32,8 @@ _REPEATABLE = {
     "--baseline": ("NAME=V", "compare outputs with the cell that has this value"),
     "--maker": ("ID", "only this maker"),
     "--with": ("REQUIREMENT", "install this, a local project or a file's list in every cell"),
+    "--extra": ("NAME", "also install this extra of a lock file's project"),
+    "--group": ("NAME", "also install this dependency group of a lock file's project"),
     "--tag": ("TAG", "only cases with this tag"),
     "--relax": ("PKG", "lift every declared pin on this package"),
     "--only": ("AXIS=VALUE", "only cells with these values, or this specifier"),
@@ -75,7 +78,28 @@ def add_matrix(parser: Parser, *, relax: bool = True) -> None:
         "--tag",
         *(["--relax"] if relax else []),
     )
+    add_choice(parser)
     parser.set_defaults(command=[])
+
+
+def add_choice(parser: Parser) -> None:
+    """Which parts of a lock file are installed. They mean what they do to uv."""
+    add_repeatable(parser, "--extra", "--group")
+    parser.add_argument("--all-extras", action="store_true", help="also install every extra")
+    parser.add_argument(
+        "--no-default-groups", action="store_true", help="leave out dev and the like"
+    )
+
+
+def choice(arguments: Arguments) -> Choice:
+    given = vars(arguments)
+    extras = [name for text in given.get("extra", []) for name in text.split(",")]
+    return Choice(
+        tuple(extras),
+        given.get("all_extras", False),
+        tuple(given.get("group", [])),
+        given.get("no_default_groups", False),
+    )
 
 
 def add_selection(parser: Parser) -> None:
@@ -139,6 +163,8 @@ def overrides(arguments: Arguments) -> Overrides:
         else [],
         packages=given.get("with", []),
         names=[case_of(name) for name in given.get("case", [])],
+        choice=choice(arguments),
+        has_environment=bool(given.get("env") or given.get("has_environment")),
     )
 
 

@@ -5,14 +5,15 @@ from dataclasses import replace
 
 from compatrix.model.axes import is_package
 from compatrix.model.cell import Cell
+from compatrix.model.environment import Environment
 from compatrix.model.matrix import Matrix
 
-_LABELLED = re.compile(r"^([^@;]*\d)\+[\w.]+")
+_LABELLED = re.compile(r"^([^@;]*\d)\+(?:cpu|cu\d+)(?![\w.])")
 
 
 def without_labels(matrix: Matrix) -> Matrix:
-    """Labels stay only where the matrix names an index that could have them."""
-    if matrix.indexes:
+    """PyTorch's labels stay where an index is named that could have them, or a file pins them."""
+    if matrix.indexes or matrix.environment != Environment():
         return matrix
     dropped: dict[str, None] = {}
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from compatrix.config.axes import axis_name, axis_value, read_axes, read_date
-from compatrix.config.environments.expanding import expand_files
+from compatrix.config.environments.expanding import file_named, with_file
 from compatrix.config.header import read_requirement
 from compatrix.config.known import read_known
 from compatrix.config.labels import without_labels
@@ -28,6 +28,7 @@ from compatrix.config.suite import with_cases
 from compatrix.config.zipping import read_zip
 from compatrix.errors import InputError, suggest
 from compatrix.model.axes import FIXED, Axis, Range, is_package
+from compatrix.model.environment import Choice
 from compatrix.model.expand import expand_makers
 from compatrix.model.matrix import Matrix
 from compatrix.model.names import package_name
@@ -44,10 +45,18 @@ def load(file: Path | None, profile: str | None = None, given: Overrides | None 
     def items(key: str) -> list[Node]:
         return keys.get(key, ABSENT).items()
 
-    entries = [(node, root) for node in items("packages")]
+    entries = []
+    for node in items("packages"):
+        if not (given.has_environment and file_named(node, root)):
+            entries.append((node, root))
     entries += [(wrap(text, "--with"), Path.cwd()) for text in given.packages]
-    listed = expand_files(entries)
-    packages = listed.packages
+    packages, files = [], []
+    for node, base in entries:
+        path = file_named(node, base)
+        if path:
+            files.append(path)
+        else:
+            packages.append((node, base))
     matrix = Matrix(
         root=root,
         axes={**_default_axes(), **axes},
@@ -57,7 +66,7 @@ def load(file: Path | None, profile: str | None = None, given: Overrides | None 
         exclude=tuple(read_selector(node) for node in items("exclude")),
         packages=tuple(read_requirement(node) for node, _ in packages if not is_path(node)),
         projects=tuple(read_project(node, base) for node, base in packages if is_path(node)),
-        indexes=tuple(read_location(node, root) for node in (*items("indexes"), *listed.indexes)),
+        indexes=tuple(read_location(node, root) for node in items("indexes")),
         channels=tuple(read_channel(node, root) for node in items("channels")),
         as_of=read_date(keys["as-of"]) if items("as-of") else None,
         env=_variables(keys.get("env", ABSENT)),
@@ -66,7 +75,6 @@ def load(file: Path | None, profile: str | None = None, given: Overrides | None 
         relax=tuple(sorted({package_name(name) for name in given.relax})),
         routes=tuple(map(_route_name, items("routes"))),
         known=tuple(read_known(node) for node in items("known")),
-        notes=tuple(listed.notes),
     )
     matrix = replace(
         matrix,
@@ -76,7 +84,12 @@ def load(file: Path | None, profile: str | None = None, given: Overrides | None 
     )
     matrix = _with_makers(matrix, keys.get("made-with", ABSENT), given)
     _check_names(matrix, keys)
-    return without_labels(with_cases(matrix, keys, given))
+    for path in files:
+        matrix = with_file(matrix, path, given.choice)
+    if given.choice != Choice() and not (given.has_environment or matrix.environment.spare):
+        raise InputError(f"{given.choice.flags()[0]} chooses from a lock file, and none is given")
+    matrix = with_cases(matrix, keys, given)
+    return matrix if given.has_environment else without_labels(matrix)
 
 
 def _default_axes() -> dict[str, Axis]:

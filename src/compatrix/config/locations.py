@@ -7,7 +7,7 @@ from urllib.parse import unquote, urlsplit
 
 from compatrix.config.nodes import Node
 from compatrix.config.paths import locate, shipped
-from compatrix.model.matrix import Project
+from compatrix.model.environment import Project
 from compatrix.system.credentials import VARIABLE
 from compatrix.system.redact import expand, stored_url
 from compatrix.system.trees import tree_digest
@@ -43,7 +43,7 @@ def read_location(node: Node, root: Path) -> str:
     elif "://" in text:
         if not re.match(r"https?://[^\s/]", text):
             raise node.error("expected an http(s) URL or a folder")
-        return text
+        return stored_url(text)
     return str(locate(node, root))
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from compatrix.model.environment import Choice
 from compatrix.model.origin import DEFAULT_FILE_NAME, Axes, Origin
 
 DEFAULT_FILE = Path(DEFAULT_FILE_NAME)
@@ -25,6 +26,10 @@ class Overrides:
     packages: Sequence[str] = ()
     #: Cases that are asked for by name, and so need no tag.
     names: Sequence[str] = ()
+    #: Which of a lock's extras and groups to install.
+    choice: Choice = field(default_factory=Choice)
+    #: Whether an argument gives the environment, in the place of the files under `packages`.
+    has_environment: bool = False
 
 
 def origin_of(file: Path | None, profile: str | None, given: Overrides) -> Origin:
@@ -39,6 +44,10 @@ def origin_of(file: Path | None, profile: str | None, given: Overrides) -> Origi
         tags=tuple(given.tags),
         relax=tuple(given.relax),
         packages=tuple(given.packages),
+        extras=given.choice.extras,
+        all_extras=given.choice.all_extras,
+        groups=given.choice.groups,
+        no_default_groups=given.choice.no_default_groups,
     )
 
 

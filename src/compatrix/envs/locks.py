@@ -8,20 +8,23 @@ from dataclasses import replace
 from pathlib import Path
 
 import msgspec
-from packaging.requirements import Requirement
 
+from compatrix.config.environments.places import path_of
 from compatrix.errors import InputError
+from compatrix.model.axes import ENV_AXIS
 from compatrix.model.cell import Cell
+from compatrix.model.environment import Environment
 from compatrix.model.matrix import Matrix
 from compatrix.model.outcome import Outcome
-from compatrix.sources.lock import Lock
+from compatrix.sources.lock import Lock, is_satisfied
 from compatrix.sources.protocol import Refused, Source
 from compatrix.system.files import write_atomic
 from compatrix.system.hashing import digest
 from compatrix.system.redact import usable_url, without_logins, without_secrets
+from compatrix.system.trees import tree_digest
 
-#: Format 2 added `removed`, so a file of format 1 reads as it is.
-FORMAT = 2
+#: Format 2 added `removed`, and 3 `env` and the URLs of files, so an older file reads as it is.
+FORMAT = 3
 _MAX_LOG = 200_000
 _log = logging.getLogger(__name__)
 
@@ -108,7 +111,7 @@ class CellLocks:
                 _log.debug("solving %s", self._cell.id)
                 self.file.base = _solution(lambda: Solution(self._source.solve(self._cell)))
                 write_lock_file(self._path, self.file)
-            return self.file.base.require_lock()
+            return replace(self.file.base.require_lock(), env=self._cell.axes.get(ENV_AXIS, ""))
 
     def extended(self, needs: Sequence[str]) -> Lock:
         """The base lock, with what it lacks of these requirements."""
@@ -130,7 +133,8 @@ class CellLocks:
                 solution = self.file.extensions[name]
                 added = solution.require_lock()
                 kept = [one for one in base.artifacts if one.name not in solution.removed]
-                self._by_missing[name] = replace(added, artifacts=(*kept, *added.artifacts))
+                artifacts = (*kept, *added.artifacts)
+                self._by_missing[name] = replace(added, artifacts=artifacts, env=base.env)
             return self._by_missing[name]
 
     def _extend(self, base: Lock, needs: Sequence[str]) -> Solution:
@@ -160,7 +164,7 @@ def _drop_doubtful_solves(file: LockFile) -> None:
 def _key(cell: Cell, matrix: Matrix, source: Source) -> str:
     """A change to how this is worked out would have every user's locks solved again."""
     patches = [patch.for_wheels for patch in matrix.patches]
-    return digest(
+    key = digest(
         matrix.packages,
         [(project.hash, project.extras, project.path) for project in matrix.projects],
         [without_logins(usable_url(place)) for place in matrix.indexes],
@@ -169,6 +173,11 @@ def _key(cell: Cell, matrix: Matrix, source: Source) -> str:
         matrix.relax,
         source.settings(cell),
     )
+    if matrix.environment == Environment():
+        return key
+    folders = [path_of(one.url) for one in matrix.environment.packages if one.is_folder]
+    folders += [path_of(one.url) for one in matrix.environment.spare if one.is_folder]
+    return digest(key, repr(matrix.environment), list(map(tree_digest, folders)))
 
 
 def _solution(solve: Callable[[], Solution]) -> Solution:
@@ -187,10 +196,4 @@ def _satisfied(need: str, lock: Lock) -> bool:
     if need.startswith("onnxruntime-gpu"):
         # Only a solve can say whether it fits the cell's CUDA, and which libraries it lacks.
         return False
-    if need in lock.by_name:
-        return True
-    requirement = Requirement(need)
-    version = lock.versions.get(requirement.name)
-    if version is None or requirement.extras or requirement.url:
-        return False
-    return requirement.specifier.contains(version, prereleases=True)
+    return is_satisfied(need, lock)

@@ -13,6 +13,7 @@ from compatrix.envs.environments import Environments
 from compatrix.envs.locks import CellLocks, LockFile
 from compatrix.envs.manifests import Manifest
 from compatrix.envs.versions import Versions
+from compatrix.model.axes import ENV_AXIS
 from compatrix.model.cell import Cell
 from compatrix.model.expand import expand, expand_makers
 from compatrix.model.matrix import Matrix
@@ -44,24 +45,32 @@ class Resolver:
         self._refresh = refresh
         self._existing = existing
         self._presolved = presolved or {}
-        self._sources: dict[str, Source] = {}
+        self._sources: dict[tuple[str, str], Source] = {}
         self._mutex = threading.Lock()
         # A cell's locks are dropped when its work is done, as there may be very many cells.
         self._locks = weakref.WeakValueDictionary[Cell, CellLocks]()
         # But not those that other cells use too, or that would be solved anew a second time.
         self._held: dict[Cell, CellLocks] = {}
         if existing:
-            self._sources[EXISTING] = existing
+            self._sources[EXISTING, ""] = existing
             self.environments.adopt(existing.lock, existing.env)
         elif matrix.made_with and not matrix.makers:
             makers = expand_makers(matrix, functools.partial(self.versions.of_range, keep=True))
             self.matrix = replace(matrix, makers=tuple(makers))
 
-    def source(self, name: str) -> Source:
+    def source(self, name: str, env: str = "") -> Source:
+        """`env` is a cell's value of that axis, as each environment has its own indexes."""
         with self._mutex:
-            if name not in self._sources:
-                self._sources[name] = open_source(name, self.matrix, refresh=self._refresh)
-            return self._sources[name]
+            if (name, env) not in self._sources:
+                source = open_source(name, self._within(env), refresh=self._refresh)
+                self._sources[name, env] = source
+            return self._sources[name, env]
+
+    def source_of(self, cell: Cell) -> Source:
+        return self.source(cell.axes["source"], cell.axes.get(ENV_AXIS, ""))
+
+    def _within(self, env: str) -> Matrix:
+        return self.matrix.within(env) if env else self.matrix
 
     def cells(self, *, keep: bool = True) -> list[Cell]:
         """The matrix's cells. `keep` stores what its ranges expand to."""
@@ -84,12 +93,12 @@ class Resolver:
 
     def locks(self, cell: Cell) -> CellLocks:
         """Threads that work on one cell at the same time get the same object."""
-        source = self.source(cell.axes["source"])
+        source, matrix = self.source_of(cell), self._within(cell.axes.get(ENV_AXIS, ""))
         with self._mutex:
             locks = self._locks.get(cell)
             if locks is None:
                 given = self._presolved.get(cell.id)
-                locks = CellLocks(cell, self.matrix, source, self.out, self._refresh, given)
+                locks = CellLocks(cell, matrix, source, self.out, self._refresh, given)
                 self._locks[cell] = locks
                 if self._refresh or cell in self.matrix.makers:
                     self._held[cell] = locks
@@ -99,7 +108,7 @@ class Resolver:
         return self.locks(cell).extended(needs)
 
     def install(self, lock: Lock) -> Environment:
-        return self.environments.get(self.source(lock.source), lock)
+        return self.environments.get(self.source(lock.source, lock.env), lock)
 
     def manifests(self, lock: Lock, *, install: bool = True) -> dict[str, Manifest] | None:
         """What each artifact holds, which is known only once it has been installed somewhere."""
@@ -128,7 +137,7 @@ class Resolver:
         env = self.install(lock)
         if self._existing:
             return self._existing.clashes(), f"testing {env.python} as it is\n"
-        return pip_check(env)
+        return pip_check(env, self._within(lock.env).environment.overridden)
 
     def make_room(self, budget: int, coming: Sequence[Cell]) -> None:
         disk.trim(budget, coming)

@@ -10,6 +10,7 @@ from packaging.version import Version
 from compatrix.errors import InputError, MachineError, suggest
 from compatrix.model import axes
 from compatrix.model.cell import Cell
+from compatrix.model.environment import Indexes
 from compatrix.model.matrix import Matrix
 from compatrix.model.names import WELL_KNOWN
 from compatrix.sources.protocol import Release, Source
@@ -32,7 +33,7 @@ def in_range(releases: Sequence[Release], wanted: axes.Range, as_of: str | None)
 
 class Versions:
     def __init__(
-        self, matrix: Matrix, source: Callable[[str], Source], out: Path, *, refresh: bool
+        self, matrix: Matrix, source: Callable[[str, str], Source], out: Path, *, refresh: bool
     ) -> None:
         self._matrix, self._source, self._refresh = matrix, source, refresh
         self._folder = out / "locks" / "ranges"
@@ -40,13 +41,18 @@ class Versions:
     def of_range(self, source: str, name: str, wanted: axes.Range, *, keep: bool) -> list[str]:
         """Kept beside the locks, so that a new release joins only at `--refresh`."""
         matrix = self._matrix
-        path = self._folder / f"{digest(source, name, wanted, matrix.as_of, matrix.indexes)}.json"
+        # A range stands beside an environment only under `run --env`, which has one file.
+        env = next(iter(matrix.environments), "")
+        key = digest(source, name, wanted, matrix.as_of, matrix.indexes)
+        if env or matrix.environment.indexes != Indexes():
+            key = digest(key, env, repr(matrix.environment.indexes))
+        path = self._folder / f"{key}.json"
         try:
             if not self._refresh:
                 return [str(Version(text)) for text in json.loads(path.read_bytes())["versions"]]
         except (OSError, ValueError, KeyError, TypeError):
             pass
-        releases = self._source(source).releases(name)
+        releases = self._source(source, env).releases(name)
         found = in_range(releases, wanted, matrix.as_of)
         if not found and len(matrix.axes["source"].values) == 1:
             raise self._never_released(name, wanted.specifier or "*", releases)
@@ -57,13 +63,13 @@ class Versions:
     def require_released(self, cells: Sequence[Cell]) -> None:
         """A version that no source ever had is a slip, not a finding."""
         sources = sorted({cell.axes["source"] for cell in cells}, reverse=True)
-        for name, value in dict.fromkeys(pin for cell in cells for pin in cell.pins.items()):
+        for env, name, value in self._unlocked_pins(cells):
             specifier = SpecifierSet(axes.as_specifier(value))
             seen: list[Release] = []
             # A channel can lack what was released, so PyPI has a say too.
             for source in dict.fromkeys([*sources, "pypi"]):
                 try:
-                    seen += self._source(source).releases(name)
+                    seen += self._source(source, env).releases(name)
                 except MachineError:
                     # The solve will meet the same fault, and record it for each cell.
                     return
@@ -72,6 +78,20 @@ class Versions:
             else:
                 if not self._may_come_from_elsewhere(name, cells):
                     raise self._never_released(name, value, seen)
+
+    def _unlocked_pins(self, cells: Sequence[Cell]) -> list[tuple[str, str, str]]:
+        """Each cell's environment, package and value, unless a lock has the files of that."""
+        pins: dict[tuple[str, str, str], None] = {}
+        for cell in cells:
+            env = cell.axes.get(axes.ENV_AXIS, "")
+            locked = set()
+            for one in self._matrix.environments[env].packages if env else ():
+                if one.files or one.conda:
+                    locked.add((one.name, axes.exact(one.version)))
+            for name, value in cell.pins.items():
+                if (name, value) not in locked:
+                    pins[env, name, value] = None
+        return list(pins)
 
     def _may_come_from_elsewhere(self, name: str, cells: Sequence[Cell]) -> bool:
         cuda = any(cell.axes["cuda"] != "default" for cell in cells)
@@ -90,4 +110,9 @@ class Versions:
         except ValueError:
             position = len(known)
         nearest = ", ".join(map(str, known[max(0, position - 2) : position + 2]))
-        return InputError(f"{where}: {name} {value} was never released; the nearest are {nearest}")
+        text = f"{where}: {name} {value} was never released; the nearest are {nearest}"
+        if "+" in value:
+            text += ". A build with a label may be on an index of its own"
+        elif self._matrix.indexes:
+            text += ". A name comes from the first index that has it (see UV_INDEX_STRATEGY)"
+        return InputError(text)

@@ -17,7 +17,7 @@ def workspace(resolver: Resolver, cell: Cell, checks: Sequence[Check]) -> Enviro
     """The cell's lock, with whatever these checks need. One that exists is left as it is."""
     if cell.axes["platform"] != machine.subdir():
         raise InputError(f"{cell.id} is for {cell.axes['platform']}; this is {machine.subdir()}")
-    source = resolver.source(cell.axes["source"])
+    source = resolver.source_of(cell)
     try:
         with cache.in_use():
             needs = sorted({need for check in checks for need in check.needs(cell.pins)})

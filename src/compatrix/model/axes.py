@@ -16,6 +16,9 @@ SOURCES = ("pypi", "conda-forge")
 PLATFORMS = ("linux-64", "linux-aarch64", "osx-64", "osx-arm64")
 SYMBOLS = ("auto", "latest", "lowest")
 VARIANT = "variant."
+#: Its value names one of `Matrix.environments`. compatrix sets it, and nobody writes it.
+ENV_AXIS = "env"
+_SETTINGS = (*FIXED, "as-of", "opset", ENV_AXIS)
 _SYSTEMS = {"linux": "linux", "osx": "osx", "macos": "osx", "mac": "osx", "darwin": "osx"}
 _ARM = ("aarch64", "arm64")
 _INTEL = ("64", "x86-64", "amd64", "x64")
@@ -36,7 +39,7 @@ class Axis:
 
 
 def is_package(axis: str) -> bool:
-    return axis not in FIXED and axis not in ("as-of", "opset") and not axis.startswith(VARIANT)
+    return axis not in _SETTINGS and not axis.startswith(VARIANT)
 
 
 def is_specifier(text: str) -> bool:

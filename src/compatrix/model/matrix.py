@@ -1,26 +1,17 @@
 """A matrix, once it has been read."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from compatrix.model.axes import Axis
 from compatrix.model.case import Case
 from compatrix.model.cell import Cell
+from compatrix.model.environment import Environment, Project
 from compatrix.model.known import Known
 from compatrix.model.origin import Origin
 from compatrix.model.patch import Patch
 from compatrix.model.selector import Selector
-
-
-@dataclass(frozen=True)
-class Project:
-    """A local folder, wheel or sdist under `packages`."""
-
-    path: Path
-    extras: str
-    #: Changes when its content does.
-    hash: str
 
 
 @dataclass(frozen=True)
@@ -40,6 +31,10 @@ class Matrix:
     #: URLs, or absolute paths of folders.
     indexes: tuple[str, ...] = ()
     channels: tuple[str, ...] = ()
+    #: What the files and projects under `packages` say beyond their requirements.
+    environment: Environment = field(default_factory=Environment)
+    #: By the value of a cell's `env` axis.
+    environments: dict[str, Environment] = field(default_factory=dict)
     as_of: str | None = None
     #: Values may hold `${NAME}`, which is filled in when a check starts.
     env: Mapping[str, str] = field(default_factory=dict)
@@ -65,3 +60,13 @@ class Matrix:
     origin: Origin = field(default_factory=Origin)
     #: Things that the user should be told, and that are not errors.
     notes: tuple[str, ...] = ()
+
+    def within(self, env: str) -> "Matrix":
+        """The matrix as a source sees it for the cells that have this value of the `env` axis."""
+        own = self.environments[env]
+        return replace(
+            self,
+            packages=(*self.packages, *own.requirements),
+            projects=tuple(dict.fromkeys([*self.projects, *own.projects])),
+            environment=self.environment.joined(own),
+        )

@@ -3,6 +3,7 @@
 import shlex
 from dataclasses import replace
 
+from compatrix.model.axes import ENV_AXIS
 from compatrix.model.case import as_text
 from compatrix.model.cell import Cell
 from compatrix.model.check import Check
@@ -20,6 +21,11 @@ from compatrix.system.redact import one_line, storable
 
 def origin_in(cell: Cell, matrix: Matrix, origin: Origin) -> Origin:
     """The origin of a cell's rows. A search makes cells that its matrix does not list."""
+    if ENV_AXIS in cell.axes and not origin.env:
+        # No argument names a mix of two environments, but its lock does.
+        lock = f"{origin.out or '.compatrix'}/locks/{cell.id}.json"
+        whole = Origin(origin.file, origin.profile, origin.cases, origin.command, out=origin.out)
+        return masked_origin(replace(whole, tags=origin.tags, env=lock))
     axes = dict(origin.axes)
     # An interpreter that is tested as it is has only the one cell.
     if cell.axes["source"] != "existing" and cell.axes not in matrix.include:
@@ -96,7 +102,8 @@ def repeat_command(row: Row) -> str:
     if origin is None or (row.route != ENV and row.route not in registry.by_name()):
         return ""
     words = ["compatrix", "run", *origin.arguments]
-    if row.axes["source"] != "existing":
+    is_own_lock = (origin.env or "").endswith(f"{row.cell}.json")
+    if row.axes["source"] != "existing" and not is_own_lock:
         words += ["--cell", row.cell]
     if row.case:
         words += ["--case", row.case if origin.item_alone else case_of(row.case)]

@@ -7,12 +7,10 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Protocol
 
-from compatrix.model.axes import FIXED
+from compatrix.model.axes import ENV_AXIS, FIXED
 from compatrix.model.keys import ENV
 from compatrix.model.row import Row
 from compatrix.results.counting import moment
-
-_AXIS = "env"
 
 
 class Cells(Protocol):
@@ -24,14 +22,14 @@ class Cells(Protocol):
 
 
 def is_of_a_file(row: Row) -> bool:
-    return bool(row.origin and row.origin.env and _AXIS in row.axes)
+    return bool(row.origin and row.origin.env and ENV_AXIS in row.axes)
 
 
 def rows_of_files(cells: Cells) -> Iterable[Row]:
     """The rows of the cells that environment files made."""
     for cell in cells.cell_ids():
         first = cells.first_in(cell)
-        if first and _AXIS in first.axes:
+        if first and ENV_AXIS in first.axes:
             yield from cells.rows_in(cell, logs=False)
 
 
@@ -44,8 +42,8 @@ def replaced(rows: Iterable[Row]) -> set[tuple[str, str]]:
             runs[(row.variant.setup, *target, *sorted(row.origin.axes))].append(row)
     found = set()
     for own in runs.values():
-        newest = max(own, key=lambda row: (moment(row.time), row.axes[_AXIS]))
+        newest = max(own, key=lambda row: (moment(row.time), row.axes[ENV_AXIS]))
         for row in own:
-            if row.axes[_AXIS] != newest.axes[_AXIS]:
+            if row.axes[ENV_AXIS] != newest.axes[ENV_AXIS]:
                 found.add((row.cell, row.variant.setup))
     return found

@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from packaging.requirements import Requirement
+
 from compatrix.system.hashing import digest
 
 
@@ -50,6 +52,8 @@ class Lock:
     relaxed: tuple[str, ...] = ()
     #: Those of `patches` that lifted no declared pin.
     tightened: tuple[str, ...] = ()
+    #: Its cell's value of the `env` axis, whose settings are needed to install it.
+    env: str = ""
 
     @functools.cached_property
     def id(self) -> str:
@@ -75,3 +79,14 @@ class Lock:
             relaxed=tuple(sorted({*self.relaxed, *more.relaxed})),
             tightened=tuple(sorted(patches - lifting)),
         )
+
+
+def is_satisfied(need: str, lock: Lock) -> bool:
+    """False where only a solve can tell."""
+    if need in lock.by_name:
+        return True
+    requirement = Requirement(need)
+    version = lock.versions.get(requirement.name)
+    if version is None or requirement.extras or requirement.url:
+        return False
+    return requirement.specifier.contains(version, prereleases=True)

@@ -93,6 +93,11 @@ def stored_url(url: str) -> str:
     return str(_Parts(scheme, login, _stored_address(address)))
 
 
+def found_url(url: str) -> str:
+    """The stored form of a URL that a tool or an index wrote, in which `${` is no variable."""
+    return stored_url(url.replace("${", "$%7B"))
+
+
 def usable_url(url: str) -> str:
     """The reverse of `stored_url`, with the secrets that this process has seen."""
     for stored in sorted(_masked_addresses, key=len, reverse=True):

@@ -14,11 +14,11 @@ from compatrix.envs.resolver import Resolver
 from compatrix.model.cell import Cell
 from compatrix.model.conda_names import pypi_name
 from compatrix.model.keys import case_of
+from compatrix.model.markers import holds
 from compatrix.model.names import requirement_name
 from compatrix.model.row import Row
 from compatrix.sources.conda.packages import spec_name
 from compatrix.sources.lock import Lock
-from compatrix.sources.markers import holds
 from compatrix.sources.protocol import Refused
 
 #: The top-level module of a frame, in Python's tracebacks and in pytest's.

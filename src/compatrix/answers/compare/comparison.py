@@ -4,19 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from compatrix.answers.answer import Undecided
-from compatrix.answers.blame import Mixes
 from compatrix.answers.compare.culprits import find_culprits
 from compatrix.answers.compare.entries import REGRESSIONS, Entry, Side, Status, crossed, paired
 from compatrix.answers.compare.timing import Effort, measure
-from compatrix.answers.stacks import Stack, pinnable, solved
-from compatrix.answers.trials import Trial, Trials
+from compatrix.answers.mixes import Mixes
+from compatrix.answers.solving import Uninstallable
+from compatrix.answers.stacks import Stack
+from compatrix.answers.trials import Trial, Trials, changes
 from compatrix.config.checks import checks_of
 from compatrix.model.cell import Cell
 from compatrix.model.check import Check
-from compatrix.model.keys import CheckKey
+from compatrix.model.keys import ENV, CheckKey
 from compatrix.model.outcome import Outcome
 from compatrix.routes import registry, upgrade
-from compatrix.sources.protocol import Refused
 
 #: Off by default in a run, but whether saved files still load is half of an upgrade.
 _SAVED_FORMATS = ("state-dict", "torchscript", "pt2")
@@ -28,9 +28,13 @@ class Comparison:
     #: Each package that moved, with its old and its new version.
     changes: dict[str, list[str | None]]
     notes: Sequence[str]
+    #: Why the new environment's own pins do not hold together, if they do not.
+    clash: str = ""
 
     @property
     def verdict(self) -> Status:
+        if self.clash:
+            return Status.BROKEN
         found = {entry.status for entry in self.entries}
         for status in (*REGRESSIONS, Status.UNDECIDED):
             if status in found:
@@ -56,16 +60,13 @@ def with_saved_formats(trials: Trials) -> list[Check]:
 def compare(
     trials: Trials, old: Stack, new: Stack, effort: Effort, *, time_compiled: bool = False
 ) -> Comparison:
-    old, new = solved(trials, old), solved(trials, new)
-    notes = [*old.notes, *new.notes]
-    for stack in (old, new):
-        notes += [
-            f"Left out of {stack.name}: {one.path}; --with adds it." for one in stack.projects
-        ]
-    if old.cell == new.cell:
-        raise _same(old, new)
-    old, new = _with_needs(trials, old), _with_needs(trials, new)
-    mixes = Mixes(trials, old, new)
+    try:
+        mixes = Mixes(trials, old, new)
+    except Uninstallable as error:
+        if error.stack.name == old.name:
+            raise
+        return Comparison([], changes(old.versions, new.versions), [], str(error))
+    notes = mixes.notes
     if not mixes.changed:
         raise _same(old, new)
     before, after = mixes.run([]), mixes.run(mixes.changed)
@@ -80,14 +81,14 @@ def compare(
                 notes.append(f"{entry.title} could not be timed: {error}")
                 if entry.status is Status.SAME:
                     entry.status, entry.cause = Status.UNDECIDED, f"it could not be timed: {error}"
-    notes += find_culprits(mixes, old, new, entries, effort)
+    notes += find_culprits(mixes, entries, effort)
     for name in sorted({e.check.case.name for e in entries if e.row.inputs == "generated"}):
         notes.append(
             f"The inputs of {name} were made up, and may hide a change; "
             f"save real ones as {name}.inputs.npz."
         )
     entries.sort(key=lambda entry: (entry.row.label, entry.saved_by is not None))
-    return Comparison(entries, mixes.changed, notes)
+    return Comparison(entries, mixes.changed, notes, _new_clash(new.name, before, after))
 
 
 def _same(old: Stack, new: Stack) -> Undecided:
@@ -97,14 +98,12 @@ def _same(old: Stack, new: Stack) -> Undecided:
     )
 
 
-def _with_needs(trials: Trials, stack: Stack) -> Stack:
-    """With what the checks need besides, such as onnx, at versions that fit its own pins."""
-    try:
-        lock = trials.of(stack.added_to(trials.matrix)).lock(stack.cell)
-    except Refused:
-        # Its pins clash as they stand. The mixes lift them, and their rows say the rest.
-        return stack
-    return replace(stack, versions={**pinnable(lock), **stack.versions})
+def _new_clash(name: str, before: Trial, after: Trial) -> str:
+    """Why the new environment cannot be installed, or breaks a declared pin that the old kept."""
+    old, new = (trial.by_check[CheckKey.of(None, {}, ENV)] for trial in (before, after))
+    if new.failed and not old.failed:
+        return f"{name} cannot be installed as it is: {new.cause}"
+    return ""
 
 
 def _across(trials: Trials, entries: Sequence[Entry], old: Trial, new: Trial) -> list[Entry]:

@@ -1,21 +1,19 @@
 """For each regression, the packages to blame among those that moved."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 
 from compatrix.answers.answer import Undecided
-from compatrix.answers.blame import Mixes, blame
+from compatrix.answers.blame import blame
 from compatrix.answers.compare.entries import REGRESSIONS, Entry, Side, Status
 from compatrix.answers.compare.intervals import Shift
 from compatrix.answers.compare.timing import Effort, measure
+from compatrix.answers.mixes import Mixes
 from compatrix.answers.stacks import Stack
 from compatrix.model.check import with_references
 from compatrix_sdk._explain.shrinking import shrunk
 
 
-def find_culprits(
-    mixes: Mixes, old: Stack, new: Stack, entries: Sequence[Entry], effort: Effort
-) -> list[str]:
+def find_culprits(mixes: Mixes, entries: Sequence[Entry], effort: Effort) -> list[str]:
     """Fills in each entry's `culprits`, and returns a note for each search that had no answer."""
     regressions = [entry for entry in entries if entry.status in REGRESSIONS]
     if len(mixes.changed) == 1:
@@ -23,7 +21,7 @@ def find_culprits(
             entry.culprits = list(mixes.changed)
         return []
     # With every version that the two were run on, so that each search has the same ends.
-    old, new = _as_run(old, mixes.old), _as_run(new, mixes.new)
+    old, new = mixes.old, mixes.new
     notes = []
     for group in _by_cause(regressions):
         first = group[0]
@@ -41,11 +39,6 @@ def find_culprits(
         for entry in group:
             entry.culprits = names
     return notes
-
-
-def _as_run(stack: Stack, values: Mapping[str, str]) -> Stack:
-    versions = {name: value for name, value in values.items() if name not in stack.axes}
-    return replace(stack, versions=versions)
 
 
 def _by_cause(entries: Sequence[Entry]) -> list[list[Entry]]:

@@ -3,7 +3,7 @@
 import argparse
 
 from compatrix.answers.blame import blame
-from compatrix.answers.stacks import read_stack
+from compatrix.answers.solving import read_stack
 from compatrix.cli import asking
 from compatrix.cli.progress import Progress
 from compatrix.config.environments.read import FORMS
@@ -11,6 +11,7 @@ from compatrix.config.environments.read import FORMS
 
 def configure(parser: argparse.ArgumentParser) -> None:
     asking.configure(parser)
+    parser.set_defaults(has_environment=True)
     parser.add_argument("--good", required=True, metavar="ENV", help=f"where it passes: {FORMS}")
     parser.add_argument("--bad", required=True, metavar="ENV", help="where it fails")
 

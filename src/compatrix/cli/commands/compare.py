@@ -7,7 +7,7 @@ from compatrix.answers.compare.comparison import compare, with_saved_formats
 from compatrix.answers.compare.entries import Status
 from compatrix.answers.compare.intervals import FEWEST_ROUNDS
 from compatrix.answers.compare.timing import Effort
-from compatrix.answers.stacks import read_stack
+from compatrix.answers.solving import read_stack
 from compatrix.answers.trials import Trials
 from compatrix.cli import asking, compare_report, flags
 from compatrix.cli.output import print_json
@@ -21,6 +21,7 @@ from compatrix.system.redact import printable
 
 def configure(parser: argparse.ArgumentParser) -> None:
     asking.configure(parser)
+    parser.set_defaults(has_environment=True)
     add = parser.add_argument
     add("--old", required=True, metavar="ENV", help=f"before the upgrade: {FORMS}")
     add("--new", required=True, metavar="ENV", help="after it")

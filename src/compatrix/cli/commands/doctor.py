@@ -29,6 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--python", metavar="PATH", help="an interpreter, or its environment's folder")
     text = "rows, or an --out folder (default: the rows that come with compatrix)"
     add("--results", type=Path, action="append", metavar="FILE", help=text)
+    flags.add_choice(parser)
     flags.add_output(parser)
 
 
@@ -41,13 +42,13 @@ def run(arguments: argparse.Namespace) -> int:
     # Only the user's own store can be held against the cases in this folder.
     rows = staleness.marked(rows, matrices=all(file.is_dir() for file in files))
     own = versions_of(stack, rows)
-    unpinned = [text for text in stack.requirements if requirement_name(text) not in own]
+    others = [*stack.environment.requirements, *stack.packages]
+    unpinned = [text for text in others if requirement_name(text) not in own]
     if not own.keys() - stack.axes.keys() and unpinned:
         raise InputError(f"{stack.name}: it pins no package to one release, as numpy==2.1.0 does")
     notes = []
-    if unpinned or stack.left_out:
-        names = listed([*unpinned, *stack.left_out], 4)
-        notes.append(f"Not compared, for want of one version: {names}.")
+    if unpinned:
+        notes.append(f"Not compared, for want of one version: {listed(unpinned, 4)}.")
     return asking.print_answer(arguments, doctor(own, rows, notes))
 
 
@@ -64,10 +65,10 @@ def _stack(arguments: argparse.Namespace) -> Stack:
     python = f"3.{sys.version_info.minor}"
     here = {"source": "pypi", "platform": machine.subdir(), "python": python, "cuda": "default"}
     if arguments.environment is None:
-        return applied(read_interpreter(_interpreter(arguments.python)), here, keep_local=True)
+        return applied(read_interpreter(_interpreter(arguments.python)), here)
     if arguments.python:
         raise InputError("give ENV or --python, and not both")
-    stack = stated_stack(arguments.environment, here, arguments.out, keep_local=True)
+    stack = stated_stack(arguments.environment, here, arguments.out, choice=flags.choice(arguments))
     if stack is None:
         raise InputError(f"{arguments.environment}: no such file; expected {FORMS}")
     return stack

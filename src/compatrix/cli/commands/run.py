@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from compatrix.cli import flags
-from compatrix.cli.environment import matrix_for_environment
+from compatrix.cli.environment import added_note, matrix_for_environment
 from compatrix.cli.existing import matrix_for_existing
 from compatrix.cli.output import print_rows, print_table, say
 from compatrix.cli.progress import Progress
@@ -82,6 +82,8 @@ def run(arguments: argparse.Namespace) -> int:
         print_rows(only_failures(rows) if arguments.failures else rows)
     else:
         print_table(rows, failures_only=arguments.failures)
+    if added_note(matrix, rows):
+        say(f"note: {added_note(matrix, rows)}")
     for remark in remarks.about(matrix, rows, whole=len(cells) == len(every)):
         say(f"note: {remark}")
     if checks and not arguments.solve_only and not any(row.case and row.execution for row in rows):

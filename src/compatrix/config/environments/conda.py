@@ -41,7 +41,7 @@ def read_pixi_lock(spec: EnvironmentSpec, text: str, platform: str) -> None:
         raise InputError(f"{spec.name}: it is for {', '.join(sorted(platforms))}, not {platform}")
     for package in environment.packages(platforms[platform]) or []:
         if "://" not in package.location:
-            spec.left_out.append(package.name)
+            spec.obstacles.append(f"{spec.name}: {package.name} comes from a folder")
         elif isinstance(package, CondaLockedPackage):
             build = package.location.removesuffix(".tar.bz2").rpartition("-")[2]
             add_installed(spec, package.name, str(package.version), build, spec.name)

@@ -24,7 +24,9 @@ def add_installed(spec: EnvironmentSpec, name: str, version: str, build: str, pl
     if build == "pypi_0":
         spec.add(f"{name}=={version}", place)
     elif build == "dev_0":
-        spec.add(f"{name}=={version}", place, Origin.LOCAL)
+        spec.obstacles.append(
+            f"{place}: {name} was installed from a folder, which it does not name"
+        )
     else:
         _add(spec, name, f"=={version}", build, place)
 
@@ -78,6 +80,6 @@ def _add(spec: EnvironmentSpec, conda_name: str, specifier: str, build: str, pla
     except InvalidSpecifier:
         # jpeg 9e is no Python version, and `1.2|1.4` no Python range.
         if not native:
-            spec.left_out.append(f"{conda_name} {specifier.lstrip('=')}")
+            spec.obstacles.append(f"{place}: PyPI has no version such as {specifier}")
         return
     spec.add(name + specifier, place, Origin.NATIVE if native else Origin.CONDA)

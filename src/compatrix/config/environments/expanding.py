@@ -1,61 +1,103 @@
 """A file among `packages`, or given to `--with`, stands for the packages that it lists."""
 
+import itertools
 import os
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
-from compatrix.config.environments.spec import Origin
+from compatrix.config.environments.places import path_of
+from compatrix.config.environments.spec import EnvironmentSpec, Origin, Target
+from compatrix.config.locations import read_project
 from compatrix.config.nodes import Node, wrap
 from compatrix.config.paths import locate
-from compatrix.system import machine
+from compatrix.errors import InputError
+from compatrix.model.axes import Axis
+from compatrix.model.environment import Choice, Environment, Locked, Project
+from compatrix.model.markers import marker_for
+from compatrix.model.matrix import Matrix
 
 _INCLUDE = re.compile(r"(?:-r|--requirement)[=\s]*(.+)")
 _LIST_SUFFIXES = (".txt", ".in", ".lock", ".toml", ".yml", ".yaml", ".json")
 
 
-@dataclass
-class Expanded:
-    #: Requirements and projects, each with the folder that its path is relative to.
-    packages: list[tuple[Node, Path]] = field(default_factory=list)
-    indexes: list[Node] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-
-
-def expand_files(entries: Sequence[tuple[Node, Path]]) -> Expanded:
-    """Markers are kept, as each cell applies them for itself."""
-    expanded = Expanded()
-    for node, folder in entries:
-        name = _file_name(node.text(), folder)
-        if name is None:
-            expanded.packages.append((node, folder))
-            continue
-        # Most matrices name no file, and the readers take a while to import.
-        from compatrix.config.environments.read import read_environment_file
-
-        path = Path(os.path.relpath(locate(wrap(name, node.where), folder)))
-        spec = read_environment_file(path, machine.subdir())
-        left_out = list(spec.left_out)
-        for package in spec.packages:
-            if package.origin is Origin.LOCAL:
-                left_out.append(package.requirement.name)
-            elif package.origin is not Origin.NATIVE:
-                expanded.packages.append((wrap(str(package.requirement), package.place), folder))
-        expanded.packages += [(project, folder) for project in spec.projects]
-        expanded.indexes += spec.indexes
-        if left_out:
-            expanded.notes.append(f"left out of {name}: {', '.join(left_out)}")
-    return expanded
-
-
-def _file_name(text: str, folder: Path) -> str | None:
+def file_named(node: Node, folder: Path) -> Path | None:
+    """None for an entry that is a requirement or a project."""
+    text = node.text()
     include = _INCLUDE.fullmatch(text)
-    if include:
-        return include[1]
-    if "://" in text or text.endswith((".whl", ".tar.gz", ".zip")):
-        return None
-    if text.endswith(_LIST_SUFFIXES) and not text.startswith("ruamel."):
-        return text
+    is_list = text.endswith(_LIST_SUFFIXES) and not text.startswith("ruamel.")
     # A bare word is a package, even beside a script of that name.
-    return text if "/" in text and os.path.isfile(folder / text) else None
+    is_file = "/" in text and os.path.isfile(folder / text)
+    if include:
+        text = include[1]
+    elif "://" in text or text.endswith((".whl", ".tar.gz", ".zip")) or not (is_list or is_file):
+        return None
+    return Path(os.path.relpath(locate(wrap(text, node.where), folder)))
+
+
+def with_file(matrix: Matrix, path: Path, choice: Choice) -> Matrix:
+    """Markers are kept, as each cell applies them for itself."""
+    # Most matrices name no file, and the readers take a while to import.
+    from compatrix.config.environments.read import read_environment_file
+
+    specs = {}
+    for platform, python in _targets(matrix):
+        spec = read_environment_file(path, Target(platform, python, False, choice))
+        spec.require_installable()
+        specs[marker_for(platform, python)] = spec
+    if any(one.projects != spec.projects for one in specs.values()):
+        raise InputError(
+            f"{path}: a marker gives the cells different folders; test each with --env"
+        )
+    if spec.unnamed:
+        url = spec.unnamed[0]
+        raise InputError(f"{path}: say which package this is, as in `name @ {url[:80]}`")
+    packages = [str(p.requirement) for p in spec.packages if p.origin is not Origin.NATIVE]
+    projects = [read_project(node, path.parent) for node in spec.projects]
+    held = spec.hashed()
+    for marker, one in specs.items():
+        if len(specs) == 1:
+            marker = ""
+        held += [replace(locked, marker=marker) for locked in (*one.locked, *one.spare)]
+        for locked in one.locked:
+            if locked.is_folder:
+                projects.append(_project_of(locked, one))
+            else:
+                packages.append(f"{_pin(locked)} ; {marker}" if marker else _pin(locked))
+    own = Environment(
+        spare=tuple(held),
+        constraints=tuple(spec.constraints),
+        indexes=spec.indexes,
+        root=spec.root,
+        overridden=tuple(spec.overridden),
+        absent=tuple(spec.absent),
+    )
+    return replace(
+        matrix,
+        packages=(*matrix.packages, *packages),
+        projects=tuple(dict.fromkeys([*matrix.projects, *projects])),
+        environment=matrix.environment.joined(own),
+        notes=(*matrix.notes, *spec.notes),
+    )
+
+
+def _pin(locked: Locked) -> str:
+    return locked.name if locked.url else f"{locked.name}=={locked.version}"
+
+
+def _project_of(locked: Locked, spec: EnvironmentSpec) -> Project:
+    return read_project(wrap(str(path_of(locked.url)), spec.name), Path.cwd())
+
+
+def _targets(matrix: Matrix) -> Iterable[tuple[str, str]]:
+    """Each platform and Python that a cell or a maker may have."""
+    found = [*_pairs(matrix.axes), *_pairs(matrix.made_with)]
+    found += [(cell["platform"], cell["python"]) for cell in matrix.include]
+    return dict.fromkeys(found)
+
+
+def _pairs(axes: Mapping[str, Axis]) -> Iterable[tuple[str, str]]:
+    if not axes:
+        return ()
+    return itertools.product(map(str, axes["platform"].values), map(str, axes["python"].values))

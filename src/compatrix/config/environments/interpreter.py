@@ -4,13 +4,18 @@ import json
 import re
 import shutil
 from pathlib import Path
+from urllib.parse import unquote
 
+from compatrix.config.environments.places import add_local
+from compatrix.config.environments.pylock import git_url
 from compatrix.config.environments.spec import EnvironmentSpec, Origin
 from compatrix.errors import InputError
 from compatrix.model.axes import platform_name
+from compatrix.model.environment import Locked, LockedFile
 from compatrix.model.names import package_name
 from compatrix.system import processes
 from compatrix.system.output import last_line
+from compatrix.system.urls import found_url
 
 _LIST = """\
 import sys
@@ -47,24 +52,34 @@ def read_interpreter(python: Path) -> EnvironmentSpec:
         raise InputError(f"{python}: not a working Python from 3.8 on: {reason}") from None
     platform = platform_name(f"{system}-{machine}") or f"{system}-{machine}"
     spec = EnvironmentSpec(
-        str(python), {"python": f"{version[0]}.{version[1]}", "platform": platform}
+        str(python), axes={"python": f"{version[0]}.{version[1]}", "platform": platform}
     )
-    seen = set()
+    seen, installed = set(), []
     for name, release, direct_url, installer in found:
         # Of two copies, the one that comes first on the path is the one that is imported.
         if not name or not release or package_name(name) in seen:
             continue
         seen.add(package_name(name))
-        try:
-            spec.add(f"{name}=={release}", spec.name, _origin(direct_url or "", installer or ""))
-        except InputError:
-            spec.left_out.append(f"{name} {release}")
+        if installer and installer.strip() == "conda":
+            spec.add(f"{name}=={release}", spec.name, Origin.CONDA)
+        else:
+            installed.append(_installed(package_name(name), release, direct_url))
+    add_local(spec, installed, (), python)
     return spec
 
 
-def _origin(direct_url: str, installer: str) -> Origin:
-    if installer.strip() == "conda":
-        return Origin.CONDA
-    if '"dir_info"' in direct_url or '"vcs_info"' in direct_url:
-        return Origin.LOCAL
-    return Origin.INDEX
+def _installed(name: str, release: str, direct_url: str | None) -> Locked:
+    """`direct_url` is what the installer recorded of a package that came from no index."""
+    if not direct_url:
+        return Locked(name, release)
+    origin = json.loads(direct_url)
+    url, inside = found_url(origin["url"]), origin.get("subdirectory")
+    if "vcs_info" in origin:
+        return Locked(name, release, url=git_url(url, origin["vcs_info"]["commit_id"], inside))
+    if "dir_info" in origin:
+        return Locked(name, release, url=f"{url}/{inside}" if inside else url, is_folder=True)
+    sha256 = origin.get("archive_info", {}).get("hashes", {}).get("sha256")
+    file = LockedFile(unquote(url.rpartition("/")[2]), url, f"sha256:{sha256}" if sha256 else "")
+    return Locked(
+        name, release, files=(file,), url=f"{url}#subdirectory={inside}" if inside else url
+    )

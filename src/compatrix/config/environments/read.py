@@ -2,13 +2,16 @@
 
 import json
 import re
+import tomllib
 from pathlib import Path
 
 from compatrix.config.axes import axis_name, axis_value
-from compatrix.config.environments import conda, interpreter, locks
+from compatrix.config.environments import conda, interpreter
 from compatrix.config.environments.conda_packages import add_installed
-from compatrix.config.environments.requirements import read_lines
-from compatrix.config.environments.spec import EnvironmentSpec, Origin
+from compatrix.config.environments.pylock import read_pylock
+from compatrix.config.environments.requirements import read_requirements
+from compatrix.config.environments.spec import EnvironmentSpec, Target
+from compatrix.config.environments.uv_lock import read_uv_lock
 from compatrix.config.nodes import wrap
 from compatrix.errors import InputError
 from compatrix.system.files import read_text
@@ -16,14 +19,28 @@ from compatrix.system.files import read_text
 MAX_BYTES = 64 * 2**20
 FORMS = "NAME=V,NAME=V, a cell's id, an interpreter, or a requirements, lock or environment file"
 
+#: What marks a file that no tool here installs, its name, and how to get one that can be read.
+_OTHER_FORMATS = (
+    (r'"pipfile-spec"\s*:', "a Pipfile.lock", "pipenv requirements --hash > requirements.txt"),
+    (r"(?m)^\[(dev-)?packages\]", "a Pipfile", "pipenv requirements --hash > requirements.txt"),
+    (r"(?m)^lock_version\s*=", "a pdm.lock", "pdm export --format pylock --output pylock.toml"),
+    (r'"pex_version"\s*:', "a lock of Pex", "pex3 lock export LOCK --output requirements.txt"),
+    (r"(?m)^\[(workspace|dependencies)\]", "a pixi.toml", "pixi lock, and give pixi.lock"),
+    (
+        r"(?m)^\[(project|build-system|options|tool\.(?!poetry-plugin)[\w.-]+)\]|^setup\(",
+        "a project's description",
+        "uv lock, and give uv.lock",
+    ),
+)
 
-def read_environment(text: str, platform: str) -> EnvironmentSpec | None:
+
+def read_environment(text: str, target: Target) -> EnvironmentSpec | None:
     """An interpreter, a file, or values such as `torch=2.5.1,onnx=1.17`. None for anything else."""
     python = interpreter.find(text)
     if python:
         return interpreter.read_interpreter(python)
     if is_present(text):
-        return read_environment_file(Path(text).expanduser(), platform)
+        return read_environment_file(Path(text).expanduser(), target)
     if "=" in text:
         return _read_values(text)
     return None
@@ -37,45 +54,75 @@ def is_present(text: str) -> bool:
         return False
 
 
-def read_environment_file(path: Path, platform: str) -> EnvironmentSpec:
+def read_environment_file(path: Path, target: Target) -> EnvironmentSpec:
     """The format is told by the content, as people save these files under any name."""
     if path.is_dir():
         raise InputError(f"{path}: a folder with no bin/python; name a file in it")
     text = read_text(path, MAX_BYTES)
-    spec = EnvironmentSpec(str(path))
+    spec = EnvironmentSpec(str(path), target)
     try:
-        if re.match(r"\s*\[\s*\{", text):
-            _read_json(spec, text)
-        elif re.search(r"(?m)^\s*\[\[packages?\]\]", text):
-            locks.read_lock(spec, text)
-        elif re.search(r"(?m)^\[(project|build-system|tool\.[\w.-]+)\]", text):
-            raise InputError(f"{path}: this describes a project; give its lock file, or its folder")
-        elif re.search(r"(?m)^environments:", text):
-            conda.read_pixi_lock(spec, text, platform)
-        elif re.search(r"(?m)^dependencies\s*:", text):
-            conda.read_environment_yml(spec, text, path.parent)
-        else:
-            read_lines(spec, text, path)
+        _read(spec, text, path, target)
     except KeyError as error:
         raise InputError(f"{path}: not a lock or a list of packages: it lacks {error}") from None
     except (ValueError, TypeError, AttributeError, RecursionError) as error:
         # These files are written by tools, so a wrong shape anywhere means that one is damaged.
         raise InputError(f"{path}: not a lock or a list of packages: {error}") from None
-    if not (spec.packages or spec.projects):
+    has_any = spec.packages or spec.projects or spec.unnamed or spec.locked or spec.spare
+    if not (has_any or spec.takes_choice):
+        spec.require_installable()
         raise InputError(f"{path}: it names no package")
     return spec
 
 
-def _read_json(spec: EnvironmentSpec, text: str) -> None:
+def _read(spec: EnvironmentSpec, text: str, path: Path, target: Target) -> None:
+    if re.search(r"(?m)^\s*lock-version\s*=\s*.1\.", text) and "content-hash" not in text:
+        spec.root = path.parent.resolve()
+        read_pylock(spec, text, spec.root, target)
+        return
+    for mark, title, command in _OTHER_FORMATS:
+        if re.search(mark, text):
+            raise InputError(
+                f"{path}: this is {title}, which compatrix does not read; run {command}"
+            )
+    if re.match(r"\s*\[\s*\{", text):
+        _read_json(spec, text, path)
+    elif re.search(r"(?m)^\s*(\[\[packages?\]\]|\[metadata\]|requires-python\s*=\s*\")", text):
+        _read_lock(spec, text, path, target)
+    elif re.search(r"(?m)^environments:", text):
+        conda.read_pixi_lock(spec, text, target.platform)
+    elif re.search(r"(?m)^dependencies\s*:", text):
+        conda.read_environment_yml(spec, text, path.parent)
+    else:
+        read_requirements(spec, text, path)
+
+
+def _read_lock(spec: EnvironmentSpec, text: str, path: Path, target: Target) -> None:
+    lock = tomllib.loads(text)
+    if "content-hash" in lock.get("metadata", {}):
+        # Poetry takes half a second to import.
+        from compatrix.config.environments.poetry_lock import read_poetry_lock
+
+        read_poetry_lock(spec, lock, path, target)
+    elif "version" in lock and "requires-python" in lock:
+        read_uv_lock(spec, text, lock, path, target)
+    else:
+        raise ValueError("it is no uv.lock, pylock.toml or poetry.lock; export one of those")
+
+
+def _read_json(spec: EnvironmentSpec, text: str, path: Path) -> None:
     """`pip list --format json` and `conda list --json`."""
+    lines = []
     for entry in json.loads(text):
         name, version = entry["name"], entry["version"]
         if "build_string" in entry:
             add_installed(spec, name, version, entry["build_string"], spec.name)
         elif "editable_project_location" in entry:
-            spec.add(f"{name}=={version}", spec.name, Origin.LOCAL)
+            lines.append(f"-e {entry['editable_project_location']}")
         else:
-            spec.add(f"{name}=={version}", spec.name)
+            lines.append(f"{name}=={version}")
+    if lines:
+        read_requirements(spec, "\n".join(lines), path)
+        spec.requirements = "\n".join(lines)
 
 
 def _read_values(text: str) -> EnvironmentSpec:

@@ -1,17 +1,29 @@
-"""Files with a package on each line: requirements, `pip freeze`, `pip list` and `conda list`."""
+"""Files with a package on each line: requirements, `pip freeze`, `pip list` and `conda list`.
+
+uv reads a requirements file to install it. This reads what the file declares: for errors that
+name a line, for `init` and `doctor`, and for cells in which an axis takes the place of a line.
+"""
 
 import os
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
 
+from packaging.markers import Marker
+
 from compatrix.config.environments.conda_packages import add_installed, add_match_spec
 from compatrix.config.environments.listings import read_entry
-from compatrix.config.environments.spec import EnvironmentSpec, Origin
+from compatrix.config.environments.places import is_project, place_of
+from compatrix.config.environments.pylock import index_of
+from compatrix.config.environments.spec import EnvironmentSpec
 from compatrix.config.nodes import wrap
 from compatrix.errors import InputError
+from compatrix.model.environment import PYPI, Indexes
+from compatrix.model.markers import holds
 from compatrix.system.files import read_text
+from compatrix.system.redact import expand, stored_url
 
 MAX_LINE = 100_000
 MAX_PACKAGES = 20_000
@@ -28,24 +40,56 @@ _CONDA_FILE = re.compile(r"\w+://\S+/([^/]+)-([^-/]+)-([^-/]+?)\.(?:conda|tar\.b
 _CONDA_COLUMNS = re.compile(r"(\w[\w.-]*)\s+(\d\S*)\s+(?!\d+$)(\w[\w.]*)(?:\s+\S+)?")
 _CONDA_EXPORT = re.compile(r"\w[\w.-]*=\d[^=\s]*=\S+")
 _PATH_COLUMN = re.compile(r"\s(?:[/~.]|[A-Za-z]:[\\/])")
-_INDEX_OPTIONS = ("-i", "--index-url", "--extra-index-url", "-f", "--find-links")
-#: It is there anyway, by way of whatever mirror the user has set.
-_PYPI = re.compile(r"https://pypi\.(python\.)?org/simple")
 _URL = re.compile(r"[\w+]+://")
+_HASH = re.compile(r"--hash[=\s]+(\w+:\w+)")
+_LOCAL_URL = re.compile(r"(?:[\w.-]+(?P<extras>\[.*?\])?\s*@\s*)?file:(?://)?(?P<path>[^#\s]+).*")
+#: Debian's pip lists it, and no index has it.
+_NO_PACKAGE = "pkg-resources==0.0.0"
 
 
-def read_lines(spec: EnvironmentSpec, text: str, path: Path, parents: Sequence[Path] = ()) -> None:
-    """`parents` are the files that include this one with -r."""
+def read_requirements(spec: EnvironmentSpec, text: str, path: Path) -> None:
+    spec.root = _root(spec, text, path)
+    lines = read_lines(spec, text, path)
+    if spec.has_conda:
+        return
+    is_plain = lines == [line for _, line in _logical_lines(text)]
+    if is_plain and text.isascii() and "\x1b" not in text and path.is_file():
+        spec.requirements = path.absolute()
+    else:
+        spec.requirements = "\n".join(lines)
+
+
+def _root(spec: EnvironmentSpec, text: str, path: Path) -> Path:
+    """The folder in which pip would be run, to which the paths of packages are relative."""
+    for folder in dict.fromkeys([path.parent.resolve(), Path.cwd(), path.resolve().parent.parent]):
+        trial = EnvironmentSpec(spec.name, spec.target, root=folder)
+        read_lines(trial, text, path)
+        if not trial.obstacles:
+            return folder
+    return path.parent.resolve()
+
+
+def read_lines(
+    spec: EnvironmentSpec, text: str, path: Path, parents: Sequence[Path] = ()
+) -> list[str]:
+    """Returns its lines as requirements. `parents` are the files that include this one."""
     # `pip list -v` gives every package a location, and not only the editable ones.
     is_verbose = bool(re.search(r"(?m)^Package\s.*\sInstaller", text))
+    lines = []
     for number, line in _logical_lines(text):
         place = f"{path}:{number}"
         if len(line) > MAX_LINE:
             raise InputError(f"{place}: longer than the limit of {MAX_LINE:,} characters")
         if len(spec.packages) > MAX_PACKAGES:
             raise InputError(f"{place}: more than the limit of {MAX_PACKAGES:,} packages")
-        if not _NOISE.match(line) and not _read_listing(spec, line, place, is_verbose):
-            read_line(spec, line, place, path.parent, (*parents, path.resolve()))
+        if _NOISE.match(line) or line.replace("_", "-") == _NO_PACKAGE:
+            continue
+        if _read_conda_listing(spec, line, place):
+            continue
+        line = _as_requirement(line, is_verbose)
+        read_line(spec, line, place, path.parent, (*parents, path.resolve()))
+        lines.append(line)
+    return lines
 
 
 def _logical_lines(text: str) -> Iterator[tuple[int, str]]:
@@ -62,8 +106,8 @@ def _logical_lines(text: str) -> Iterator[tuple[int, str]]:
                 yield first, joined
 
 
-def _read_listing(spec: EnvironmentSpec, line: str, place: str, is_verbose: bool) -> bool:
-    """Read a line that a tool printed about an installed package. False if it is not one."""
+def _read_conda_listing(spec: EnvironmentSpec, line: str, place: str) -> bool:
+    """Read a line that conda printed about an installed package. False if it is not one."""
     match = _CONDA_FILE.fullmatch(line) or _CONDA_COLUMNS.fullmatch(line)
     if match:
         add_installed(spec, match[1], match[2], match[3], place)
@@ -71,36 +115,49 @@ def _read_listing(spec: EnvironmentSpec, line: str, place: str, is_verbose: bool
     if _CONDA_EXPORT.fullmatch(line):
         add_match_spec(spec, line, place)
         return True
-    locations = len(_PATH_COLUMN.findall(line))
-    entry = read_entry(_PATH_COLUMN.split(line)[0])
+    return False
+
+
+def _as_requirement(line: str, is_verbose: bool) -> str:
+    """A line of `pip list` as `pip freeze` would have it. Any other line stays as it is."""
+    locations = [match.start() + 1 for match in _PATH_COLUMN.finditer(line)]
+    entry = read_entry(line[: locations[0]] if locations else line)
     if entry is None or (re.match(r"[\w.\[\],-]+\s*==", line) and not re.search("==v", line)):
-        return False
-    is_editable = entry.tabular and locations > (1 if is_verbose else 0)
+        return line
+    if entry.tabular and len(locations) > (1 if is_verbose else 0):
+        folder = line[locations[0] : locations[1] if is_verbose else None].strip()
+        return f"-e {folder}"
     marker = f"; {entry.marker}" if entry.marker else ""
-    origin = Origin.LOCAL if is_editable else Origin.INDEX
-    spec.add(f"{entry.name}=={entry.version}{marker}", place, origin)
-    return True
+    return f"{entry.name}=={entry.version}{marker}"
 
 
 def read_line(
     spec: EnvironmentSpec, line: str, place: str, folder: Path, parents: Sequence[Path] = ()
 ) -> None:
     """One line of a requirements file, whose paths are relative to `folder`."""
-    line = re.sub(r"\$\{(\w+)\}", lambda match: os.environ.get(match[1], match[0]), line)
     option = _OPTION.fullmatch(line)
     if option is None:
-        _read_requirement(spec, re.split(r"\s--[a-z]", line)[0].strip(), place, folder)
+        text = re.split(r"\s--[a-z]", line)[0].strip()
+        _read_requirement(spec, text, place, folder, tuple(_HASH.findall(line)))
         return
     flag, value = option[1], option[2].strip("\"'")
     if flag in ("-r", "--requirement"):
-        _include(spec, folder / value, place, parents)
+        _include(spec, folder / expand(value), place, parents)
+    elif flag in ("-c", "--constraint"):
+        limits = EnvironmentSpec(spec.name, spec.target, root=spec.root)
+        _include(limits, folder / expand(value), place, parents)
+        spec.constraints += [*limits.constraints, *(str(p.requirement) for p in limits.packages)]
+        spec.indexes = spec.indexes.joined(limits.indexes)
     elif flag in ("-e", "--editable"):
         _read_requirement(spec, value, place, folder)
-    elif flag in ("-c", "--constraint"):
-        spec.left_out.append(line)
-    elif flag in _INDEX_OPTIONS and not _PYPI.match(value):
-        location = value if _URL.match(value) else str((folder / value).absolute())
-        spec.indexes.append(wrap(location, place))
+    elif flag == "--no-index":
+        spec.indexes = replace(spec.indexes, no_index=True)
+    elif flag in ("-f", "--find-links"):
+        spec.indexes = Indexes(links=(place_of(expand(value), folder),)).joined(spec.indexes)
+    elif flag == "--extra-index-url":
+        spec.indexes = Indexes(extra=(index_of(expand(value), folder),)).joined(spec.indexes)
+    elif flag in ("-i", "--index-url") and index_of(expand(value), folder) != PYPI:
+        spec.indexes = replace(spec.indexes, default=index_of(expand(value), folder))
 
 
 def _include(spec: EnvironmentSpec, path: Path, place: str, parents: Sequence[Path]) -> None:
@@ -111,26 +168,42 @@ def _include(spec: EnvironmentSpec, path: Path, place: str, parents: Sequence[Pa
     read_lines(spec, read_text(path), path, parents)
 
 
-def _read_requirement(spec: EnvironmentSpec, text: str, place: str, folder: Path) -> None:
-    local = re.fullmatch(r"(?:[\w.-]+\s*@\s*)?file:(?://)?([^#\s]+).*", text)
-    if local or _is_path(text):
-        path, bracket, extras = (unquote(local[1]) if local else text).partition("[")
-        location = (folder / os.path.expanduser(path)).absolute()
-        parts = (location, location / "pyproject.toml", location / "setup.py")
-        if any(map(os.path.isfile, parts)):
-            spec.projects.append(wrap(f"{location}{bracket}{extras}", place))
-        else:
-            # `pip freeze` names the folders of the machine on which it ran.
-            spec.left_out.append(text)
-    elif _URL.match(text):
-        named = re.search(r"[#&]egg=([\w.-]+)|/(\w+)-\d[^/]*\.whl", text)
+def _read_requirement(
+    spec: EnvironmentSpec, text: str, place: str, folder: Path, hashes: tuple[str, ...] = ()
+) -> None:
+    text = expand(text)
+    # A URL may hold a semicolon, so a space sets its marker off.
+    location, *marker = re.split(r"\s+;\s*|;\s+", text, maxsplit=1)
+    local = _LOCAL_URL.fullmatch(location)
+    if local or _is_path(location):
+        target = spec.target
+        if marker and target and not holds(Marker(marker[0]), target.platform, target.python):
+            return
+        path = unquote(local["path"]) + (local["extras"] or "") if local else location
+        _add_project(spec, re.sub(r"^[\w.-]+\s*@\s*", "", path), place, folder)
+    elif _URL.match(location):
+        named = re.search(r"[#&]egg=([\w.-]+(?:\[.*?\])?)|/(\w+)-\d[^/]*\.whl", location)
         if named:
-            spec.add(f"{named[1] or named[2]} @ {text}", place)
+            requirement = f"{named[1] or named[2]} @ {stored_url(location)}"
+            spec.add(" ; ".join([requirement, *marker]), place, hashes=hashes)
         else:
-            raise InputError(f"{place}: say which package this is, as in `name @ {text[:80]}`")
-    elif text.replace("_", "-") != "pkg-resources==0.0.0":
-        # Debian's pip lists that one, which no index has.
-        spec.add(text, place)
+            spec.unnamed.append(stored_url(location))
+    else:
+        location = re.sub(r"[\w+]+://\S+", lambda url: stored_url(url[0]), location)
+        spec.add(" ; ".join([location, *marker]), place, hashes=hashes)
+
+
+def _add_project(spec: EnvironmentSpec, text: str, place: str, folder: Path) -> None:
+    path, bracket, extras = text.partition("[")
+    location = Path(os.path.abspath((spec.root or folder) / os.path.expanduser(path)))
+    if os.path.isfile(location) or is_project(location):
+        spec.projects.append(wrap(f"{location}{bracket}{extras}", place))
+    else:
+        # `pip freeze` names the folders of the machine on which it ran.
+        spec.obstacles.append(
+            f"{place}: {path} is not here; `pip list --format=freeze` gives versions in place "
+            "of folders"
+        )
 
 
 def _is_path(text: str) -> bool:

@@ -1,13 +1,19 @@
-"""An environment as somebody wrote it down, before markers are applied or anything is solved."""
+"""An environment as somebody wrote it down, before anything is solved."""
 
 import enum
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 
 from compatrix.config.axes import axis_value
 from compatrix.config.header import read_requirement
 from compatrix.config.nodes import Node, wrap
+from compatrix.errors import InputError
+from compatrix.model.environment import Choice, Indexes, Locked, LockedFile
+
+_PYTHON_MINORS = range(8, 20)
 
 
 class Origin(enum.Enum):
@@ -17,16 +23,29 @@ class Origin(enum.Enum):
     CONDA = enum.auto()
     #: A conda package that PyPI has no counterpart of, such as libzlib.
     NATIVE = enum.auto()
-    #: Installed from a folder on its owner's machine, such as an editable project.
-    LOCAL = enum.auto()
+
+
+@dataclass(frozen=True)
+class Target:
+    """What a file is read for."""
+
+    platform: str
+    python: str
+    #: Whether a lock that rules out this Python may choose the nearest that it allows.
+    may_move: bool = True
+    choice: Choice = field(default_factory=Choice)
 
 
 @dataclass(frozen=True)
 class Package:
+    """A line of a file that lists requirements."""
+
     requirement: Requirement
     origin: Origin
     #: The file and line, for errors.
     place: str
+    #: Those that `--hash` admits.
+    hashes: tuple[str, ...] = ()
 
     @property
     def version(self) -> str | None:
@@ -43,24 +62,83 @@ class EnvironmentSpec:
 
     #: The argument that named it.
     name: str
+    target: Target | None = None
     #: The axis values that it states, such as `python`.
     axes: dict[str, str] = field(default_factory=dict)
-    #: With their markers, so one name can stand here once for each Python.
-    packages: list[Package] = field(default_factory=list)
     requires_python: str = ""
+    #: The folder whose settings its own tool would use.
+    root: Path | None = None
+    indexes: Indexes = field(default_factory=Indexes)
+
+    #: From a list of requirements. One name can stand here once for each marker.
+    packages: list[Package] = field(default_factory=list)
+    constraints: list[str] = field(default_factory=list)
     #: Absolute paths of the folders and wheels to install, each with its extras.
     projects: list[Node] = field(default_factory=list)
-    #: URLs, or absolute paths of folders.
-    indexes: list[Node] = field(default_factory=list)
-    #: What it holds that cannot be installed here, in its own words.
-    left_out: list[str] = field(default_factory=list)
+    #: URLs that do not say which package they hold.
+    unnamed: list[str] = field(default_factory=list)
+    #: The requirements file that uv is to read, or else the text that stands for it.
+    requirements: Path | str | None = None
 
-    def add(self, text: str, place: str, origin: Origin = Origin.INDEX) -> None:
+    #: From a lock or an interpreter: all that it installs for the target, and what else it holds.
+    locked: list[Locked] = field(default_factory=list)
+    spare: list[Locked] = field(default_factory=list)
+    overridden: list[str] = field(default_factory=list)
+    #: Whether extras and groups mean anything to it.
+    takes_choice: bool = False
+
+    #: The packages of the lock that are not on this machine, and that it can do without.
+    absent: list[str] = field(default_factory=list)
+    #: Why it cannot be installed here. Its versions can still be read.
+    obstacles: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def add(
+        self, text: str, place: str, origin: Origin = Origin.INDEX, hashes: tuple[str, ...] = ()
+    ) -> None:
         """Add a PEP 508 requirement. An exact `python` sets that axis."""
-        package = Package(Requirement(read_requirement(wrap(text, place))), origin, place)
+        package = Package(Requirement(read_requirement(wrap(text, place))), origin, place, hashes)
         if package.requirement.name != "python":
             self.packages.append(package)
         elif package.version:
             self.axes["python"] = axis_value("python", wrap(package.version, place))
         else:
             self.requires_python = str(package.requirement.specifier)
+
+    def python_for(self, target: Target) -> str:
+        """The Python whose markers apply."""
+        if not target.may_move:
+            return target.python
+        return self.axes.get("python") or nearest_python(
+            self.requires_python, target.python, self.name
+        )
+
+    @property
+    def has_conda(self) -> bool:
+        return any(package.origin in (Origin.CONDA, Origin.NATIVE) for package in self.packages)
+
+    def hashed(self) -> list[Locked]:
+        """The requirements that admit only the files with certain hashes."""
+        found = []
+        for package in self.packages:
+            if package.hashes and package.version:
+                files = tuple(LockedFile(hash=one) for one in package.hashes)
+                marker = str(package.requirement.marker or "")
+                name = package.requirement.name
+                found.append(Locked(name, package.version, files=files, marker=marker))
+        return found
+
+    def require_installable(self) -> None:
+        if self.obstacles:
+            more = len(self.obstacles) - 3
+            ending = f"\n… and {more} more" if more > 0 else ""
+            raise InputError("\n".join(self.obstacles[:3]) + ending)
+
+
+def nearest_python(requires_python: str, wanted: str, place: str) -> str:
+    specifier = SpecifierSet(requires_python)
+    minor = int(wanted.partition(".")[2])
+    for other in sorted(_PYTHON_MINORS, key=lambda number: abs(number - minor)):
+        if any(specifier.contains(f"3.{other}.{patch}") for patch in range(100)):
+            return f"3.{other}"
+    raise InputError(f"{place}: it needs Python {requires_python}; compatrix tests 3.8 and later")

@@ -1,6 +1,7 @@
 """A Python project's folder: a package, or an application with a list of requirements."""
 
 import itertools
+import sys
 import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -11,7 +12,7 @@ from packaging.requirements import Requirement
 
 from compatrix.config.axes import read_specifier
 from compatrix.config.environments.read import read_environment_file
-from compatrix.config.environments.spec import Origin
+from compatrix.config.environments.spec import Origin, Target
 from compatrix.config.header import read_requirement
 from compatrix.config.nodes import wrap
 from compatrix.config.projects.description import Description
@@ -141,7 +142,7 @@ def _without_self(extras: Mapping[str, Sequence[str]], name: str) -> dict[str, l
 
 
 def _read_list(path: Path) -> tuple[list[Requirement], str]:
-    spec = read_environment_file(path, machine.subdir())
+    spec = read_environment_file(path, Target(machine.subdir(), f"3.{sys.version_info.minor}"))
     wanted = [one for one in spec.packages if one.origin in (Origin.INDEX, Origin.CONDA)]
     python = f"=={spec.axes['python']}.*" if "python" in spec.axes else spec.requires_python
     return [one.requirement for one in wanted], python

@@ -52,7 +52,7 @@ def _describe(root: Path, file: Path, recipe: Table) -> Description:
         recipe=file.parent,
         name=_package(output)["name"],
         version=_package(output).get("version") or top["version"],
-        notes=[*notes, *(f"the run requirement {text} is not read" for text in run.left_out)],
+        notes=[*notes, *(f"the run requirement {text} is not read" for text in run.absent)],
     )
 
 
@@ -78,7 +78,7 @@ def _spec(texts: Sequence[str], file: Path) -> EnvironmentSpec:
         if UNKNOWN not in text:
             add_match_spec(spec, text, str(file))
         elif text.split()[0] not in (UNKNOWN, "python"):
-            spec.left_out.append(text.split()[0])
+            spec.absent.append(text.split()[0])
     return spec
 
 

@@ -6,9 +6,9 @@ from collections.abc import Collection, Mapping
 from packaging.requirements import InvalidRequirement, Requirement
 
 from compatrix.envs.manifests import Manifest
+from compatrix.model.markers import holds
 from compatrix.model.names import package_name, requirement_name
 from compatrix.sources.lock import Lock
-from compatrix.sources.markers import holds
 from compatrix.system.hashing import digest
 from compatrix_sdk.protocol import Trace
 

@@ -9,6 +9,7 @@ from packaging.requirements import Requirement
 from compatrix.model.axes import PLATFORMS
 from compatrix.model.cell import Cell
 from compatrix.model.conda_names import TORCH_BOUND, spellings
+from compatrix.model.markers import holds
 from compatrix.model.matrix import Matrix
 from compatrix.model.names import package_name
 from compatrix.model.outcome import Outcome
@@ -17,7 +18,6 @@ from compatrix.sources.conda.locking import Locker, locked
 from compatrix.sources.conda.solver import Problem
 from compatrix.sources.conda.specs import as_spec, candidates
 from compatrix.sources.lock import Lock
-from compatrix.sources.markers import holds
 from compatrix.sources.policy import Unsolvable
 from compatrix.sources.protocol import Refused
 from compatrix.sources.pypi import gpu

@@ -12,6 +12,7 @@ from packaging.version import InvalidVersion, Version
 from compatrix.errors import InputError, MachineError
 from compatrix.model import axes
 from compatrix.model.cell import Cell
+from compatrix.model.markers import holds
 from compatrix.model.matrix import Matrix
 from compatrix.model.names import package_name
 from compatrix.model.outcome import Outcome
@@ -31,7 +32,6 @@ from compatrix.sources.conda.selection import select
 from compatrix.sources.conda.solver import Problem
 from compatrix.sources.conda.specs import as_spec, axis_spec, candidates
 from compatrix.sources.lock import Artifact, Lock
-from compatrix.sources.markers import holds
 from compatrix.sources.protocol import Environment, InstalledFile, Refused, Release
 from compatrix.sources.pypi import gpu
 from compatrix.sources.pypi.install import install_wheels

@@ -43,11 +43,14 @@ def _require_visible(index: Index, name: str, log: str) -> None:
     if not re.search(rf"`{re.escape(name)}` was found on .*subsequent index", log):
         return
     files = [file for file in index.files(name) if file.index]
-    seen = {file.version for file in files if file.index == files[0].index}
-    for file in files:
-        if file.version not in seen:
+    if not files or files[0].index in index.settings.stated:
+        # The user's own file sends it there, so that is what the cell has.
+        return
+    seen = {file.version for file in files}
+    for table in index.settings.indexes:
+        if any(file.version not in seen for file in index.files_on(table, name)):
             cause = (
-                f"{files[0].index} hides the releases of {name} on {file.index}; "
+                f"{files[0].index} hides the releases of {name} on {table['url']}; "
                 "set UV_INDEX_STRATEGY=unsafe-best-match if you trust both"
             )
             raise MachineError(without_credentials(cause), log)

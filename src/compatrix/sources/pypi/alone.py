@@ -22,12 +22,18 @@ class Alone:
             problem,
             requirements=(requirement,),
             projects=(),
-            overrides=(),
+            overrides=tuple(text for text in problem.overrides if "@" in text),
             lowest=False,
             no_deps=no_deps,
         )
         target = (alone.platform, alone.python, alone.as_of, alone.generic)
-        key = (*target, alone.index.settings.links, alone.builds, requirement, no_deps)
+        key: tuple[object, ...] = (
+            *target,
+            alone.index.settings.links,
+            alone.builds,
+            alone.constraints,
+        )
+        key += (requirement, no_deps)
         if key not in self._answers:
             try:
                 self._answers[key] = solve(alone)
@@ -38,7 +44,8 @@ class Alone:
 
     def fitting(self, problem: Problem, requirement: str) -> Artifact | None:
         """The artifact that a requirement names, if the problem's platform has one."""
-        found = self.solve(replace(problem, builds=()), requirement, no_deps=True)
+        free = replace(problem, builds=(), constraints=(), held={})
+        found = self.solve(free, requirement, no_deps=True)
         return None if isinstance(found, Unsolvable) else found[0]
 
 

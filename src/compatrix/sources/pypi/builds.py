@@ -12,10 +12,10 @@ from packaging.version import Version
 
 from compatrix.errors import MachineError
 from compatrix.model.axes import cutoff
+from compatrix.model.markers import holds
 from compatrix.model.outcome import Outcome
 from compatrix.sources import distinfo
 from compatrix.sources.lock import Artifact, Lock
-from compatrix.sources.markers import holds
 from compatrix.sources.patching import Dependency
 from compatrix.sources.protocol import Refused
 from compatrix.sources.pypi.alone import Alone
@@ -66,7 +66,7 @@ class Builds:
         if cuda not in self._pytorch:
             settings, label = self._index.settings, _label(cuda)
             table = settings.pytorch.get(label) or {"url": f"{self._base}/{label}"}
-            self._pytorch[cuda] = Index(replace(settings, indexes=(table,), links=()))
+            self._pytorch[cuda] = Index(replace(settings, indexes=(table,), links=(), homes={}))
         return self._pytorch[cuda]
 
     def can_reach_cpu_build(self, torch: str, platform: str, python: str) -> bool:
@@ -198,7 +198,8 @@ class Builds:
         for file in installable(files, problem.platform, problem.python):
             url = _public_url(file)
             checksum = f"sha256:{file.sha256}" if file.sha256 else f"file:{file.name}"
-            settings = replace(self._index.settings, indexes=(), links=(page_of({checksum: url}),))
+            page = page_of({checksum: url})
+            settings = replace(self._index.settings, indexes=(), links=(page,), homes={})
             only = replace(problem, index=Index(settings), as_of=None)
             # Where the index gives no hash, uv downloads the wheel and takes it.
             found = self._alone.fitting(only, f"{name}==={version}")

@@ -91,7 +91,7 @@ class Client:
         return {"verify": verify, "timeout": float(variables.get("UV_HTTP_TIMEOUT", "30"))}
 
     def _from_variables(self, url: str) -> AuthBase | None:
-        for index in self._settings.indexes:
+        for index in (*self._settings.indexes, *self._settings.explicit):
             stem = "UV_INDEX_" + re.sub(r"\W", "_", index.get("name", "")).upper()
             if urlsplit(index["url"])[:2] == urlsplit(url)[:2] and f"{stem}_PASSWORD" in os.environ:
                 user = os.environ.get(f"{stem}_USERNAME", "")

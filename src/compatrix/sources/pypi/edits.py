@@ -9,9 +9,9 @@ from packaging.metadata import parse_email
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
+from compatrix.model.markers import holds
 from compatrix.model.patch import Patch, Record
 from compatrix.sources import distinfo
-from compatrix.sources.markers import holds
 from compatrix.sources.patching import Dependency, Edit, edit
 from compatrix.sources.pypi.index import Index, by_version
 from compatrix.sources.pypi.tags import wheel_for

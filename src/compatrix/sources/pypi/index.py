@@ -5,7 +5,7 @@ import io
 import re
 import threading
 import zipfile
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from html.parser import HTMLParser
 from typing import IO, Any
@@ -54,13 +54,15 @@ class Index:
         self.settings = settings
         self.client = Client(settings)
         self._lock = threading.RLock()
+        self._locks: dict[str, threading.Lock] = {}
         self._files: dict[str, list[File] | MachineError] = {}
 
     def files(self, name: str) -> list[File]:
-        with self._lock:
+        """Those that uv would choose among."""
+        with self._locks.setdefault(name, threading.Lock()):
             if name not in self._files:
                 try:
-                    self._files[name] = list(self._list(name))
+                    self._files[name] = self._list(name)
                 except MachineError as error:
                     self._files[name] = error
             found = self._files[name]
@@ -98,15 +100,24 @@ class Index:
         size = int(response.headers["Content-Range"].rpartition("/")[2])
         return io.BufferedReader(_Ranges(self.client, url, size), 2**18)
 
-    def _list(self, name: str) -> Iterator[File]:
+    def files_on(self, index: Mapping[str, Any], name: str) -> list[File]:
+        """What one index lists."""
+        if index.get("format") == "flat":
+            return list(_files_of(name, self._entries(index["url"])))
+        entries = self._entries(f"{index['url']}/{name}/", index.get("ignore-error-codes"))
+        return list(_files_of(name, entries, index["url"]))
+
+    def _list(self, name: str) -> list[File]:
+        if name in self.settings.homes:
+            return self.files_on(self.settings.homes[name], name)
+        files: list[File] = []
         for index in self.settings.indexes:
-            if index.get("format") == "flat":
-                yield from _files_of(name, self._entries(index["url"]))
-            else:
-                entries = self._entries(f"{index['url']}/{name}/", index.get("ignore-error-codes"))
-                yield from _files_of(name, entries, index["url"])
+            files += self.files_on(index, name)
+            if files and not self.settings.asks_every_index:
+                break
         for page in self.settings.links:
-            yield from _files_of(name, self._entries(page))
+            files += _files_of(name, self._entries(page))
+        return files
 
     def _entries(self, page: str, absent: Collection[int] | None = None) -> list[dict[str, Any]]:
         """`absent` holds further statuses with which this index says that it lacks a package."""
@@ -126,11 +137,11 @@ class Index:
         if not response.ok:
             raise MachineError(f"{without_credentials(page)} answered {response.status_code}")
         if _JSON not in response.headers.get("Content-Type", ""):
-            entries = _Links(response.url, response.text).entries
+            links = _Links(response.url, response.text)
             # A proxy's login page would otherwise read as an index that has nothing.
-            if not any(_PACKAGE_FILE.search(entry["url"]) for entry in entries):
+            if not links.is_listing(page.rstrip("/").rpartition("/")[2]):
                 raise MachineError(f"{without_credentials(page)} answered with no package files")
-            return entries
+            return links.entries
         try:
             return [{**f, "url": urljoin(response.url, f["url"])} for f in response.json()["files"]]
         except (ValueError, KeyError, TypeError):
@@ -139,7 +150,7 @@ class Index:
 
 def _files_of(name: str, entries: Iterable[dict[str, Any]], index: str = "") -> Iterator[File]:
     for entry in entries:
-        filename = unquote(urlsplit(entry["url"]).path.rpartition("/")[2])
+        filename = _filename(entry)
         parse = parse_wheel_filename if filename.endswith(".whl") else parse_sdist_filename
         try:
             project, version = parse(filename)[:2]
@@ -157,6 +168,13 @@ def _files_of(name: str, entries: Iterable[dict[str, Any]], index: str = "") -> 
         yield File(filename, url, version, published, yanked, sha256, index)
 
 
+def _filename(entry: Mapping[str, Any]) -> str:
+    """A page's own name for a file, as its URL need not end in one."""
+    if _PACKAGE_FILE.search(entry.get("filename", "")):
+        return str(entry["filename"])
+    return unquote(urlsplit(entry["url"]).path.rpartition("/")[2])
+
+
 def _metadata(stream: IO[bytes], wheel: File) -> str:
     try:
         with zipfile.ZipFile(stream) as archive:
@@ -171,9 +189,24 @@ class _Links(HTMLParser):
         super().__init__()
         self._base = base
         self.entries: list[dict[str, Any]] = []
+        self._tags: set[str] = set()
+        self._text = ""
         self.feed(html)
 
+    def is_listing(self, name: str) -> bool:
+        """Whether it lists package files, or is the empty list of this package."""
+        if self.entries:
+            return any(_PACKAGE_FILE.search(_filename(entry)) for entry in self.entries)
+        if not self._tags or self._tags & {"form", "script"}:
+            return False
+        return not self._text.strip() or name in canonicalize_name(self._text)
+
+    def handle_data(self, data: str) -> None:
+        if not self.entries:
+            self._text += data
+
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        self._tags.add(tag)
         values = dict(attrs)
         if tag == "a" and values.get("href"):
             self.entries.append(

@@ -1,24 +1,21 @@
 """Installing a lock's wheels."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from compatrix.model.matrix import Project
+import tomli_w
+
+from compatrix.config.environments.places import path_of
+from compatrix.model.environment import Project
 from compatrix.sources import distinfo
 from compatrix.sources.lock import Artifact, Lock
 from compatrix.sources.pypi.projects import wheel_of
 from compatrix.sources.pypi.settings import Settings
 from compatrix.sources.pypi.uv import build_failure, fault, run_uv
 from compatrix.system import cache
-
-
-def pinned(artifact: Artifact) -> str:
-    """A line of requirements.txt that admits only this artifact."""
-    line = f"{artifact.name}=={artifact.version}"
-    if artifact.url:
-        line = f"{artifact.name} @ {artifact.url}"
-    return line + "".join(f" --hash={h}" for h in artifact.hashes if h.startswith("sha256:"))
+from compatrix.system.redact import usable_url
 
 
 def install_wheels(
@@ -30,28 +27,86 @@ def install_wheels(
     refetch: Sequence[str] = (),
 ) -> str:
     """Install a lock's wheels with their patched metadata. `where` holds uv's flags for it."""
-    built = {p.path.as_uri(): wheel_of(p, lock.python, settings).as_uri() for p in projects}
-    artifacts = [
-        replace(a, url=built.get(a.url, a.url)) for a in lock.artifacts if a.origin == "pypi"
-    ]
-    if not artifacts:
-        return ""
-    arguments = ["pip", "install", "--no-deps", "--requirements", "requirements.txt", *where]
-    if not settings.is_on("offline"):
-        # uv would reuse its build of a folder unless pyproject.toml or setup.py had changed.
-        arguments += [f"--refresh-package={a.name}" for a in artifacts if a.url.startswith("file:")]
+    by_url = {project.path.as_uri(): project for project in projects}
+    with_files, by_name = [], []
+    for artifact in lock.artifacts:
+        if artifact.origin != "pypi":
+            continue
+        project = by_url.get(artifact.url) or _folder(artifact)
+        if project:
+            artifact = replace(artifact, url=wheel_of(project, lock.python, settings).as_uri())
+        if "files" in artifact.record:
+            with_files.append(artifact)
+        else:
+            by_name.append(artifact)
+    if refetch:
+        run_uv(settings, ["cache", "clean", "--force", *refetch])
+    log = ""
+    if with_files:
+        log += _install(settings, "pylock.toml", _pylock(with_files), where)
+    if by_name:
+        flags = [*where, "--no-deps"]
+        if not settings.is_on("offline"):
+            # uv would reuse what it has cached of a file of the same name.
+            flags += [f"--refresh-package={a.name}" for a in by_name if a.url.startswith("file:")]
+        log += _install(settings, "requirements.txt", "\n".join(map(_pinned, by_name)), flags)
+    folders = distinfo.folders(site_packages)
+    for artifact in (*with_files, *by_name):
+        if artifact.requires is not None:
+            distinfo.declare(folders[artifact.name], artifact.requires)
+    return log
+
+
+def _install(settings: Settings, name: str, text: str, flags: Sequence[str | Path]) -> str:
+    arguments = ["pip", "install", "--preview-features=pylock", "--requirements", name, *flags]
     with cache.scratch() as folder:
-        (folder / "requirements.txt").write_text("\n".join(map(pinned, artifacts)))
-        if refetch:
-            run_uv(settings, ["cache", "clean", "--force", *refetch])
+        (folder / name).write_text(text, encoding="utf-8")
         finished = run_uv(settings, arguments, folder)
         if "Hash mismatch" in finished.output and not settings.is_on("offline"):
             # uv's cache may hold what was at the same URL before.
             finished = run_uv(settings, [*arguments, "--refresh"], folder)
     if finished.code != 0:
         raise build_failure(finished.output, "install") or fault(finished)
-    folders = distinfo.folders(site_packages)
-    for artifact in artifacts:
-        if artifact.requires is not None:
-            distinfo.declare(folders[artifact.name], artifact.requires)
     return finished.output
+
+
+def _folder(artifact: Artifact) -> Project | None:
+    if artifact.url.startswith("file:") and path_of(artifact.url).is_dir():
+        return Project(path_of(artifact.url), "", artifact.hashes[0].removeprefix("tree:"))
+    return None
+
+
+def _pinned(artifact: Artifact) -> str:
+    """A line of requirements.txt that admits only this artifact."""
+    line = f"{artifact.name}==={artifact.version}"
+    if artifact.url:
+        line = f"{artifact.name} @ {usable_url(artifact.url)}"
+    return line + "".join(f" --hash={h}" for h in artifact.hashes if h.startswith(("sha", "md5")))
+
+
+def _pylock(artifacts: Sequence[Artifact]) -> str:
+    packages = []
+    for artifact in artifacts:
+        package: dict[str, Any] = {"name": artifact.name, "version": artifact.version}
+        if artifact.record["index"].startswith("http"):
+            # uv keeps its downloads by index, so this finds what the user's own uv has fetched.
+            package["index"] = usable_url(artifact.record["index"])
+        for file in artifact.record["files"]:
+            if file["name"].endswith(".whl"):
+                package.setdefault("wheels", []).append(_file(file))
+            else:
+                package["sdist"] = _file(file)
+        packages.append(package)
+    return tomli_w.dumps({"lock-version": "1.0", "created-by": "compatrix", "packages": packages})
+
+
+def _file(file: Mapping[str, Any]) -> dict[str, Any]:
+    table: dict[str, Any] = {"name": file["name"], "hashes": {}}
+    if file["url"].startswith("file:"):
+        table["path"] = str(path_of(file["url"]))
+    else:
+        table["url"] = usable_url(file["url"])
+    if file["hash"].startswith(("sha", "md5")):
+        algorithm, _, checksum = file["hash"].partition(":")
+        table["hashes"][algorithm] = checksum
+    return table

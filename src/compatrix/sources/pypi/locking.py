@@ -61,8 +61,8 @@ class Locker:
 
     def _relaxed(self, problem: Problem) -> Lock:
         relax = self.matrix.relax
-        own = {requirement_name(text): text for text in reversed(problem.requirements)}
-        loose = replace(problem, overrides=tuple(own.get(name, name) for name in relax))
+        problem = lifted(problem, self.matrix.environment.overridden)
+        loose = lifted(problem, relax)
         pinned = [name for name, pin in self.pins.items() if pin]
         try:
             return solve_relaxed(
@@ -136,9 +136,10 @@ class Locker:
         """A requirement that does not solve even alone is unavailable. Otherwise pins clash."""
         for requirement in problem.requirements:
             name = requirement_name(requirement)
-            if error.is_due_to_patches or name not in error.log or name in problem.by_url:
+            if error.is_due_to_patches or name not in error.log or name in problem.off_index:
                 continue
-            alone = self.alone.solve(problem, requirement)
+            # Beside what an environment holds, a requirement is never alone with its dependencies.
+            alone = self.alone.solve(problem, requirement, no_deps=bool(problem.constraints))
             if isinstance(alone, Unsolvable):
                 where = asked_for(self.matrix, name)
                 # In a matrix with conda-forge, that source says whether anyone has the package.
@@ -152,3 +153,11 @@ class Locker:
             if requirement not in cause and re.search(rf"(?<![\w-]){name}[<>=!]", cause):
                 cause += f"; the cell has {requirement}"
         return Refused(Outcome.CONFLICT, error.naming_patches(cause), error.log)
+
+
+def lifted(problem: Problem, names: Sequence[str]) -> Problem:
+    """With every declared pin on these packages set aside, but for the cell's own."""
+    own = {requirement_name(text): text for text in reversed(problem.requirements)}
+    taken = set(map(requirement_name, problem.overrides))
+    overrides = [own.get(name, name) for name in names if name not in taken]
+    return replace(problem, overrides=(*problem.overrides, *overrides))

@@ -8,7 +8,8 @@ from collections.abc import Iterable, Iterator
 from packaging.requirements import InvalidRequirement, Requirement
 
 from compatrix.errors import MachineError
-from compatrix.model.matrix import Matrix, Project
+from compatrix.model.environment import Project
+from compatrix.model.matrix import Matrix
 from compatrix.sources import fingerprints
 from compatrix.sources.pypi.client import local_path
 from compatrix.sources.pypi.index import Index

@@ -3,7 +3,9 @@
 import shutil
 from pathlib import Path
 
-from compatrix.model.matrix import Project
+from compatrix.model.environment import Project
+from compatrix.model.outcome import Outcome
+from compatrix.sources.protocol import Refused
 from compatrix.sources.pypi.pythons import find_python
 from compatrix.sources.pypi.settings import Settings
 from compatrix.sources.pypi.uv import build_failure, fault, run_uv
@@ -11,7 +13,16 @@ from compatrix.system import cache, machine
 from compatrix.system.hashing import digest
 
 
-def wheel_of(project: Project, python: str, settings: Settings) -> Path:
+def wheel_of(project: Project, python: str, settings: Settings, platform: str = "") -> Path:
+    """Raises Refused if it is for another `platform` than the one given."""
+    wheel = _built(project, python, settings)
+    if platform not in ("", machine.subdir()) and not wheel.stem.endswith("-any"):
+        cause = f"a local project has compiled code for {machine.subdir()} only"
+        raise Refused(Outcome.NOT_RUN, cause)
+    return wheel
+
+
+def _built(project: Project, python: str, settings: Settings) -> Path:
     if project.path.suffix == ".whl":
         return project.path
     key = digest(project.hash, python, machine.subdir())

@@ -10,19 +10,25 @@ import re
 import sys
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from compatrix.errors import InputError
+from compatrix.model.environment import PYPI, Environment
+from compatrix.model.matrix import Matrix
 from compatrix.system import cache
-
-PYPI = "https://pypi.org/simple"
+from compatrix.system.redact import stored_url, usable_url
 
 _PASSED_KEYS = (
     *("native-tls", "system-certs", "allow-insecure-host", "keyring-provider", "offline"),
     *("http-proxy", "https-proxy", "no-proxy", "cache-dir", "index-strategy"),
     *("python-install-mirror", "python-downloads", "concurrent-downloads"),
+)
+#: How the packages of the user's own environment are built.
+_BUILD_KEYS = (
+    *("no-build-isolation-package", "extra-build-dependencies", "extra-build-variables"),
+    *("config-settings", "config-settings-package", "build-constraint-dependencies"),
 )
 _PASSED_VARIABLES = re.compile(
     r"UV_(CACHE_DIR|NATIVE_TLS|SYSTEM_CERTS|INSECURE_HOST|KEYRING_PROVIDER|OFFLINE|HTTP_\w+"
@@ -51,6 +57,18 @@ class Settings:
     variables: Mapping[str, str]
     #: The tables of PyTorch's indexes that the user has configured, by label, such as `cu126`.
     pytorch: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    #: The tables of the indexes that are asked only for the packages that `homes` sends there.
+    explicit: tuple[Mapping[str, Any], ...] = ()
+    homes: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    #: The index by which this user reaches PyPI's packages.
+    pypi: str = PYPI
+    #: The URLs of the indexes that a matrix or an environment's file names.
+    stated: tuple[str, ...] = ()
+
+    @property
+    def asks_every_index(self) -> bool:
+        """By default a name comes only from the first index that has it."""
+        return self.value("index-strategy") in ("unsafe-best-match", "unsafe-first-match")
 
     def config(self) -> dict[str, Any]:
         """A uv.toml that says all this."""
@@ -63,6 +81,8 @@ class Settings:
         if not tables:
             return {**self.options, "no-index": True, "find-links": list(self.links)}
         tables[-1]["default"] = True
+        # uv finds their logins by their names.
+        tables = [*map(dict, self.explicit), *tables]
         return {**self.options, "index": tables, "find-links": list(self.links)}
 
     def value(self, key: str) -> Any:
@@ -73,40 +93,116 @@ class Settings:
         return str(self.value(key)).lower() in _TRUE
 
 
-def read_settings(root: Path, further: Sequence[str] = (), *, own_cache: bool = False) -> Settings:
+def settings_of(matrix: Matrix) -> Settings:
+    environment = matrix.environment
+    root = environment.root or matrix.root
+    return read_settings(root, matrix.indexes, environment, own_cache=matrix.own_downloads)
+
+
+def read_settings(
+    root: Path,
+    further: Sequence[str] = (),
+    environment: Environment | None = None,
+    *,
+    own_cache: bool = False,
+) -> Settings:
     """`further` holds the matrix's own indexes and folders of wheels."""
+    environment = environment or Environment()
+    listed = environment.indexes
     uv, pip = _uv_files(root), _pip_files()
-    options = {key: uv[key] for key in _PASSED_KEYS if key in uv}
+    keys = (*_PASSED_KEYS, *_BUILD_KEYS) if environment.root else _PASSED_KEYS
+    options = {key: uv[key] for key in keys if key in uv}
     if "trusted-host" in pip:
         options.setdefault("allow-insecure-host", pip["trusted-host"].split())
 
-    before, main = _uv_indexes(uv)
-    after = []
-    if main is None and not before:
+    extra, main = _uv_indexes(uv)
+    pip_extra = []
+    if main is None and not extra:
         main = _index(pip.get("index-url", PYPI))
-        after = [_index(url) for url in pip.get("extra-index-url", "").split()]
-    if further or after:
-        # As with pip: a further index adds builds, and does not hide the main one's.
-        options.setdefault("index-strategy", "unsafe-best-match")
+        # As in pip, a file's --index-url takes the place of these too.
+        if not listed.default:
+            pip_extra = [_index(url) for url in pip.get("extra-index-url", "").split()]
+    main = main or _index(PYPI)
     pytorch = {}
-    for index in (*after, *before):
+    for index in (*pip_extra, *extra):
         label = _PYTORCH_LABEL.search(index["url"])
         if label:
             pytorch[label[1]] = index
-    # PyTorch's index holds old copies of numpy, sympy and more, which would hide PyPI's; and its
-    # torch would become the build of `cuda: default`. It is left to the cuda axis.
-    before = [index for index in before if not _PYTORCH_LABEL.search(index["url"])]
-    after = [index for index in after if not _PYTORCH_LABEL.search(index["url"])]
-    indexes = [*before, main or _index(PYPI), *after]
-    if uv.get("no-index") or os.environ.get("UV_NO_INDEX", "").lower() in _TRUE:
-        indexes = []
+    if not environment.root:
+        # PyTorch's index holds old copies of numpy, sympy and more, which would hide PyPI's; and
+        # its torch would become the build of `cuda: default`. It is left to the cuda axis.
+        extra = [index for index in extra if not _PYTORCH_LABEL.search(index["url"])]
+        pip_extra = [index for index in pip_extra if not _PYTORCH_LABEL.search(index["url"])]
 
-    own = [_index(place) for place in further if not _is_flat(place)]
-    links = [place for place in further if _is_flat(place)]
+    known = [*uv.get("index", []), *extra, main]
+
+    def table_of(place: str) -> _Table:
+        """The user's own table for an index, if there is one, as it has the name and the login."""
+        if place == PYPI:
+            return main
+        for table in known:
+            if stored_url(table["url"]) == _url(place).rstrip("/"):
+                return {key: value for key, value in table.items() if key != "explicit"}
+        return {"url": _url(usable_url(place)).rstrip("/")}
+
+    first = [table_of(place) for place in (*further, *listed.extra) if not _is_flat(place)]
+    default = table_of(listed.default) if listed.default else main
+    last = [table_of(place) for place in listed.supplemental]
+    if pip_extra and not first and not last:
+        # The user's settings are pip's, which takes the best release of any index.
+        options.setdefault("index-strategy", "unsafe-best-match")
+        indexes = [default, *pip_extra]
+    else:
+        indexes = _distinct([*first, *extra, *pip_extra, default, *last])
+    no_index = uv.get("no-index") or os.environ.get("UV_NO_INDEX", "").lower() in _TRUE
+    if no_index or listed.no_index:
+        indexes = first if no_index else []
+
+    links = [place for place in (*further, *listed.extra) if _is_flat(place)]
+    links += listed.links
     links += filter(None, os.environ.get("UV_FIND_LINKS", "").split(","))
     links += uv.get("find-links", [])
-    variables = _variables(uv, pip, own_cache)
-    return Settings((*own, *indexes), tuple(map(_url, links)), options, variables, pytorch)
+    settings = Settings(
+        tuple(indexes),
+        tuple(_url(usable_url(link)) for link in links),
+        options,
+        _variables(uv, pip, own_cache),
+        pytorch,
+        tuple(table for table in uv.get("index", []) if table.get("explicit")),
+        pypi=main["url"],
+        stated=tuple(table["url"] for table in first),
+    )
+    homes = {}
+    for name, place in _homes(environment).items():
+        table = table_of(place)
+        if _is_flat(place) or table["url"] in (link.rstrip("/") for link in settings.links):
+            table = {**table, "format": "flat"}
+        if not _is_asked_first(settings, table):
+            homes[name] = table
+    return replace(settings, homes=homes)
+
+
+def _homes(environment: Environment) -> dict[str, str]:
+    """Another release of a locked package comes from the index that the locked one did."""
+    homes = dict(environment.indexes.homes)
+    for locked in (*environment.spare, *environment.packages):
+        if locked.index:
+            homes[locked.name] = locked.index
+    return homes
+
+
+def _is_asked_first(settings: Settings, table: Mapping[str, Any]) -> bool:
+    """Whether a package would come from this index without being sent there."""
+    if not settings.indexes or settings.indexes[0]["url"] != table["url"]:
+        return False
+    return table["url"] == settings.pypi or not settings.asks_every_index
+
+
+def _distinct(tables: Sequence[_Table]) -> list[_Table]:
+    by_url: dict[str, _Table] = {}
+    for table in tables:
+        by_url.setdefault(table["url"], table)
+    return list(by_url.values())
 
 
 def _uv_indexes(uv: Mapping[str, Any]) -> tuple[list[_Table], _Table | None]:
@@ -151,7 +247,7 @@ def _variables(uv: Mapping[str, Any], pip: Mapping[str, str], own_cache: bool) -
 
 
 def _is_flat(place: str) -> bool:
-    if "://" in place:
+    if not place.startswith("/"):
         return place.endswith(".html")
     return not any(Path(place).glob("*/index.html"))
 

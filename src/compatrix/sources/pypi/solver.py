@@ -4,15 +4,18 @@ import html
 import re
 import sys
 import tomllib
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
-from compatrix.errors import MachineError
+import tomli_w
+
+from compatrix.errors import InputError, MachineError
 from compatrix.model.axes import cutoff
-from compatrix.model.matrix import Project
-from compatrix.model.names import package_name
+from compatrix.model.environment import LockedFile, Project
+from compatrix.model.names import package_name, requirement_name
 from compatrix.model.outcome import Outcome
 from compatrix.sources.lock import Artifact
 from compatrix.sources.policy import Unsolvable
@@ -24,8 +27,9 @@ from compatrix.sources.pypi.uv import TARGETS, build_failure, fault, reason, run
 from compatrix.system import cache, machine, processes
 from compatrix.system.files import write_atomic
 from compatrix.system.hashing import digest, file_digest
-from compatrix.system.redact import without_credentials
+from compatrix.system.redact import usable_url, without_credentials
 from compatrix.system.trees import tree_digest
+from compatrix.system.urls import found_url
 
 #: Building one of these would say more about this machine than about the release.
 _NEVER_BUILT = (
@@ -50,6 +54,8 @@ _PACKAGE = re.compile(
     r"(?<![\w./-])([A-Za-z0-9][\w.-]*)(?:\[[^\]]*\])?(?:\{[^}]*\})?(?:[<>=!~]=*\d| was not found)"
     r"|versions? of ([A-Za-z0-9][\w.-]*)"
 )
+#: The project that stands for a cell, where uv has to be given one.
+_CELL = "compatrix-cell"
 #: Words with which uv says that a release is missing, as opposed to clashing.
 _ABSENT = ("no version", "not found", "available", "no wheels", "no usable", "yanked")
 
@@ -77,16 +83,30 @@ class Problem:
     generic: bool = False
     #: Where one of these packages is needed, it is this very artifact.
     builds: tuple[Artifact, ...] = ()
+    constraints: tuple[str, ...] = ()
+    #: The artifacts of the user's environment, to which `constraints` and `overrides` hold uv.
+    held: Mapping[str, Artifact] = field(default_factory=dict)
+    #: The packages of that environment that are not on this machine.
+    absent: frozenset[str] = frozenset()
 
     @property
     def by_url(self) -> set[str]:
         """The packages that are required by URL, and so come from no index."""
-        names = set()
-        for requirement in self.requirements:
-            named = re.match(r"([\w.-]+)\s*(\[.*?\])?\s*@", requirement)
-            if named:
-                names.add(package_name(named[1]))
-        return names
+        return set(_urls(self.requirements))
+
+    @property
+    def off_index(self) -> set[str]:
+        """The packages about which no index is asked."""
+        return set(_urls((*self.requirements, *self.constraints, *self.overrides)))
+
+
+def _urls(requirements: Sequence[str]) -> dict[str, str]:
+    urls = {}
+    for requirement in requirements:
+        named = re.match(r"([\w.-]+)\s*(?:\[.*?\])?\s*@\s*(\S+)", requirement)
+        if named:
+            urls[package_name(named[1])] = named[2]
+    return urls
 
 
 def solve(problem: Problem) -> tuple[Artifact, ...]:
@@ -99,7 +119,7 @@ def solve(problem: Problem) -> tuple[Artifact, ...]:
         if not any(words in error.log for words in _ABSENT):
             raise
         if problem.refresh or problem.index.settings.is_on("offline"):
-            for name in sorted(set(error.packages) - problem.by_url):
+            for name in sorted(set(error.packages) - problem.off_index):
                 confirm_absence(problem.index, name, problem.as_of, error.log)
             raise
     # A release is never called missing on the word of a cached page.
@@ -110,7 +130,8 @@ def cause_of(log: str) -> str:
     """The facts in uv's explanation, without the steps of its reasoning."""
     text = reason(log).partition("dependencies: ")[2] or reason(log)
     text = re.sub(r",? we can conclude that .*?(\.(?= [A-Z]|$)( \(\d+\))?)", ";", text)
-    text = re.sub(r"(And b|B)ecause ", "", text).replace("you require", "the cell has")
+    text = re.sub(r"(And b|B)ecause ", "", text)
+    text = re.sub(rf"you require|{_CELL} depends on", "the cell has", text)
     text = re.sub(r"(?<!\S)(\S+==\S+)( .*?) and the cell has \1(?=;|$)", r"\1\2", text)
     return re.sub(r"(?<=[\d*]) (?=[\w-]+[<>=])", " or ", text).strip("; ")[:500]
 
@@ -127,28 +148,29 @@ def _wheels_first(problem: Problem) -> tuple[Artifact, ...]:
 
 def _compile(problem: Problem, wheels_only: Sequence[str]) -> tuple[Artifact, ...]:
     settings = problem.index.settings
-    wheels = {wheel_of(project, problem.python, settings): project for project in problem.projects}
-    lines = list(problem.requirements)
-    local = set()
-    for wheel, project in wheels.items():
-        if problem.platform != machine.subdir() and not wheel.stem.endswith("-any"):
-            cause = f"a local project has compiled code for {machine.subdir()} only"
-            raise Refused(Outcome.NOT_RUN, cause)
+    wheels = {}
+    lines = [usable_requirement(requirement) for requirement in problem.requirements]
+    local = {_CELL}
+    for project in problem.projects:
+        wheel = wheel_of(project, problem.python, settings, problem.platform)
+        wheels[wheel] = project
         name = package_name(wheel.name.partition("-")[0])
         local.add(name)
         lines.append(f"{name}{project.extras} @ {wheel.as_uri()}")
     config = {
         "dependency-metadata": list(problem.metadata),
-        "constraint-dependencies": [_constraint(build) for build in problem.builds],
-        "override-dependencies": list(problem.overrides),
+        "constraint-dependencies": [
+            *map(usable_requirement, problem.constraints),
+            *map(_constraint, problem.builds),
+        ],
+        "override-dependencies": list(map(usable_requirement, problem.overrides)),
     }
     # uv may download a wheel that is named by its URL, but not one that a page lists.
     listed = {b.hashes[0]: b.url for b in problem.builds if b.url and "+" in b.version}
     if listed:
         settings = replace(settings, links=(*settings.links, page_of(listed)))
     with cache.scratch() as folder:
-        (folder / "requirements.in").write_text("\n".join(lines))
-        arguments = _arguments(problem, wheels_only)
+        arguments = _arguments(problem, _write_input(problem, lines, folder), wheels_only)
         finished = run_uv(settings, arguments, folder, config, trace="uv_resolver=debug")
         trace = finished.output
         finished = replace(finished, output=_TRACE_LINE.sub("", trace))
@@ -157,23 +179,63 @@ def _compile(problem: Problem, wheels_only: Sequence[str]) -> tuple[Artifact, ..
             cause = without_credentials(passed_over[1].replace("`", ""))
             raise MachineError(f"a release could not be read: {cause}", finished.output)
         if finished.code != 0:
-            raise _failure(problem, finished, local)
+            raise failure(problem, finished, local)
         # uv may have stepped back to an older release that does without one of these.
-        for name in sorted(set(_NO_VERSION.findall(trace))):
+        for name in sorted(set(_NO_VERSION.findall(trace)) - problem.off_index - local):
             confirm_absence(problem.index, name, problem.as_of)
         packages = tomllib.loads((folder / "pylock.toml").read_text()).get("packages", [])
         elsewhere = {build.name: build for build in problem.builds if build.url}
-        return tuple(
-            elsewhere.get(package["name"]) or _artifact(package, wheels, folder)
-            for package in packages
-        )
+        elsewhere |= problem.held
+        artifacts = []
+        for package in packages:
+            artifact = elsewhere.get(package["name"]) or _artifact(package, wheels, folder)
+            if (
+                artifact.name in settings.homes
+                and not artifact.url
+                and "files" not in artifact.record
+            ):
+                artifact = _with_files(artifact, package, settings.homes[artifact.name], folder)
+            artifacts.append(artifact)
+        return tuple(artifacts)
 
 
-def _arguments(problem: Problem, wheels_only: Sequence[str]) -> list[str]:
-    arguments = ["pip", "compile", "requirements.in", "--output-file", "pylock.toml", "--quiet"]
+def usable_requirement(requirement: str) -> str:
+    """With the login and the variables of its URL filled in."""
+    return re.sub(
+        r"(?<=@)(\s*)(\S+)", lambda url: url[1] + usable_url(url[2]), requirement, count=1
+    )
+
+
+def _write_input(problem: Problem, lines: Sequence[str], folder: Path) -> str:
+    """Only a pyproject.toml can send a package to one index."""
+    homes, off_index = problem.index.settings.homes, problem.off_index
+    sources, tables = {}, dict[str, Mapping[str, Any]]()
+    for name in map(requirement_name, lines):
+        if name in homes and name not in off_index:
+            title = homes[name].get("name") or f"home-{digest(homes[name]['url'])[:8]}"
+            tables[title] = {**homes[name], "name": title, "explicit": True, "default": False}
+            sources[name] = {"index": title}
+    if not sources:
+        (folder / "requirements.in").write_text("\n".join(lines))
+        return "requirements.in"
+    pyproject = {
+        "project": {"name": _CELL, "version": "0", "dependencies": list(lines)},
+        "tool": {"uv": {"sources": sources, "index": list(tables.values()), "workspace": {}}},
+    }
+    (folder / "pyproject.toml").write_text(tomli_w.dumps(pyproject), encoding="utf-8")
+    return "pyproject.toml"
+
+
+def _arguments(problem: Problem, file: str, wheels_only: Sequence[str]) -> list[str]:
+    arguments = ["pip", "compile", file, "--output-file", "pylock.toml", "--quiet"]
     # The last possible patch release, as a cell names only the minor version.
     arguments += ["--python", sys.executable, "--python-version", f"{problem.python}.99"]
     arguments += [f"--only-binary={name}" for name in wheels_only]
+    for name, url in _urls(
+        (*problem.requirements, *problem.constraints, *problem.overrides)
+    ).items():
+        if ".whl" not in url:
+            arguments.append(f"--no-binary={name}")
     if problem.refresh:
         arguments.append("--refresh")
     elif not problem.index.settings.is_on("offline"):
@@ -190,9 +252,14 @@ def _arguments(problem: Problem, wheels_only: Sequence[str]) -> list[str]:
     return arguments
 
 
-def _failure(problem: Problem, finished: processes.Finished, local: set[str]) -> Exception:
+def failure(
+    problem: Problem, finished: processes.Finished, local: Collection[str] = ()
+) -> Exception:
     """Why uv stopped. `local` names the local projects."""
     output = finished.output
+    for name in problem.absent:
+        if f"/{name}-is-not-on-this-machine" in output:
+            return InputError(f"{name} is needed, and the lock has it in a folder that is not here")
     if _UNANSWERED.search(output):
         return MachineError("the index did not answer: " + output.strip().splitlines()[-1], output)
     if _DAMAGED.search(output):
@@ -201,18 +268,18 @@ def _failure(problem: Problem, finished: processes.Finished, local: set[str]) ->
     # no reasoning.
     if "No solution found" in output and "we can conclude" in output:
         names = {package_name(one or other) for one, other in _PACKAGE.findall(reason(output))}
-        return Unsolvable(output, names - local - {"python"})
-    failure = build_failure(output, "solve")
-    if failure and problem.platform != machine.subdir():
+        return Unsolvable(output, names - {*local, "python"})
+    refused = build_failure(output, "solve")
+    if refused and problem.platform != machine.subdir():
         # A source distribution was built here to learn what it needs, and may well build there.
-        cause = f"it takes a {problem.platform} machine to solve this: {failure.cause}"
+        cause = f"it takes a {problem.platform} machine to solve this: {refused.cause}"
         return Refused(Outcome.NOT_RUN, cause, output)
-    return failure or fault(finished)
+    return refused or fault(finished)
 
 
 def page_of(urls: Mapping[str, str]) -> str:
     """A page for uv's `find-links` that lists these files, given by their hashes."""
-    links = (html.escape(_with_hash(url, checksum)) for checksum, url in urls.items())
+    links = (html.escape(_with_hash(found_url(url), checksum)) for checksum, url in urls.items())
     path = cache.folder("pages") / f"{digest(urls)}.html"
     if not path.exists():
         write_atomic(path, "".join(f'<a href="{link}">wheel</a>\n' for link in links))
@@ -239,11 +306,12 @@ def _artifact(package: Mapping[str, Any], wheels: Mapping[Path, Project], folder
         size = max(file.get("size", 0) for file in files)
         return Artifact(name, version, hashes, record={"size": size} if size else {})
     if "commit-id" in direct:
-        url = f"git+{_storable(direct['url'])}@{direct['commit-id']}"
+        url = f"git+{found_url(direct['url'])}@{direct['commit-id']}"
         url += f"#subdirectory={direct['subdirectory']}" if "subdirectory" in direct else ""
         return Artifact(name, version or "0", (f"git:{direct['commit-id']}",), url=url)
     if "path" not in direct:
-        url = _storable(direct["url"])
+        url = found_url(direct["url"])
+        url += f"#subdirectory={direct['subdirectory']}" if "subdirectory" in direct else ""
         return Artifact(name, version, (_hash(direct, folder),), url=url)
     path = (folder / direct["path"]).resolve()
     project = wheels.get(path)
@@ -252,9 +320,19 @@ def _artifact(package: Mapping[str, Any], wheels: Mapping[Path, Project], folder
     return Artifact(name, version or "0", (f"tree:{tree_digest(path)}",), url=path.as_uri())
 
 
-def _storable(url: str) -> str:
-    """A lock holds no password, so installing finds one in .netrc or git's own settings."""
-    return without_credentials(url).replace("://****@", "://")
+def _with_files(
+    artifact: Artifact, package: Mapping[str, Any], home: Mapping[str, Any], folder: Path
+) -> Artifact:
+    """What has an index of its own is installed from its URLs, so that no other is asked for it."""
+    files = []
+    for file in package.get("wheels") or [package["sdist"]]:
+        url = (
+            found_url(file["url"]) if "url" in file else (folder / file["path"]).resolve().as_uri()
+        )
+        name = file.get("name") or unquote(url.rpartition("/")[2])
+        files.append(asdict(LockedFile(name, url, _hash(file, folder), file.get("size", 0))))
+    record = {**artifact.record, "files": files, "index": found_url(home["url"])}
+    return replace(artifact, record=record)
 
 
 def _hash(file: Mapping[str, Any], folder: Path) -> str:

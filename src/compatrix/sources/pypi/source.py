@@ -1,6 +1,7 @@
 """The `pypi` source."""
 
 import functools
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,24 +12,31 @@ from packaging.specifiers import SpecifierSet
 from compatrix.model import axes
 from compatrix.model.cell import Cell
 from compatrix.model.matrix import Matrix
-from compatrix.model.names import requirement_name
+from compatrix.model.names import package_name, requirement_name
 from compatrix.model.outcome import Outcome
 from compatrix.sources import distinfo, emulation
-from compatrix.sources.lock import Lock
+from compatrix.sources.lock import Lock, is_satisfied
 from compatrix.sources.policy import Unsolvable
 from compatrix.sources.protocol import Environment, InstalledFile, Refused, Release
 from compatrix.sources.pypi import gpu
 from compatrix.sources.pypi.absences import require_dates
 from compatrix.sources.pypi.alone import Alone
 from compatrix.sources.pypi.builds import FAMILY, Builds, builds_in, public
+from compatrix.sources.pypi.held import Held
 from compatrix.sources.pypi.index import Index
 from compatrix.sources.pypi.install import install_wheels
 from compatrix.sources.pypi.locking import Locker
 from compatrix.sources.pypi.moving import MovingSources
+from compatrix.sources.pypi.projects import wheel_of
 from compatrix.sources.pypi.pythons import find_python
-from compatrix.sources.pypi.settings import read_settings
+from compatrix.sources.pypi.settings import settings_of
 from compatrix.sources.pypi.solver import Problem, cause_of
 from compatrix.sources.pypi.uv import fault, run_uv
+
+#: Each of these installs the module `onnxruntime`, so one may not be added beside another.
+_RUNTIMES = re.compile(
+    r"(ort-nightly|onnxruntime)(-(gpu|openvino|directml|silicon|rocm|migraphx|training|qnn|cann))?"
+)
 
 
 class PyPI:
@@ -37,7 +45,7 @@ class PyPI:
     def __init__(self, matrix: Matrix, *, refresh: bool = False) -> None:
         self._matrix = matrix
         self._refresh = refresh
-        self._settings = read_settings(matrix.root, matrix.indexes, own_cache=matrix.own_downloads)
+        self._settings = settings_of(matrix)
         self.index = Index(self._settings)
         self._alone = Alone()
         self._builds = Builds(self.index, self._alone)
@@ -60,11 +68,37 @@ class PyPI:
 
     def solve(self, cell: Cell) -> Lock:
         self._moving.require_reachable(self._matrix.packages)
-        problem, pins = self._pins(cell)
+        held, environment = self._held(cell), self._matrix.environment
+        is_moved = bool(cell.pins.keys() - {*held.packages, *held.replaced})
+        if environment.is_whole and not is_moved:
+            return self._as_locked(cell, held)
+        lock = self._solved(cell, held)
+        return replace(lock, artifacts=held.narrowed(lock.artifacts))
+
+    def _as_locked(self, cell: Cell, held: Held) -> Lock:
+        """The environment as its own tool installs it, and then the matrix's own packages."""
+        artifacts = held.artifacts()
+        unlisted = held.packages.keys() - {artifact.name for artifact in artifacts}
+        pins = {name: f"==={held.packages[name].version}" for name in sorted(unlisted)}
+        problem = replace(self._problem(cell), projects=(), no_deps=True, as_of=None)
+        problem = replace(problem, requirements=tuple(name + pin for name, pin in pins.items()))
+        lock = self._locker(cell, pins).lock(problem)
+        artifacts += held.narrowed(lock.artifacts)
+        lock = replace(lock, artifacts=tuple(sorted(artifacts, key=lambda one: one.name)))
+        further = []
+        for text in self._matrix.packages:
+            need = _unpinned(text) if requirement_name(text) in held.packages else text
+            if not is_satisfied(need, lock):
+                further.append(need)
+        return self.add(cell, lock, further) if further or self._matrix.projects else lock
+
+    def _solved(self, cell: Cell, held: Held) -> Lock:
+        problem, pins = self._pins(cell, held)
         # An axis overrides a pin under `packages`, as it does a header's.
         further = []
         for text in self._matrix.packages:
             further.append(_unpinned(text) if pins.get(requirement_name(text)) else text)
+        further += [name for name in held.packages if name not in pins]
         lowest = [name for name, value in cell.pins.items() if value == "lowest"]
         if lowest:
             direct = [name + pin for name, pin in pins.items() if pin or name in lowest]
@@ -75,30 +109,45 @@ class PyPI:
         requirements = [name + pin for name, pin in pins.items()]
         problem = replace(problem, requirements=(*requirements, *further))
         lock = self._locker(cell, pins).lock(problem)
-        if gpu.GPU_RUNTIME in lock.by_name:
+        if gpu.GPU_RUNTIME in lock.by_name and gpu.GPU_RUNTIME not in held.packages:
             return self._with_gpu_runtime(cell, problem, pins, lock)
         return lock
 
     def extend(self, cell: Cell, lock: Lock, needs: Sequence[str]) -> Lock:
-        add = functools.partial(self.add, cell)
-        return gpu.extend(lock, needs, add, self.index, self._problem(cell).as_of)
+        held = self._held(cell)
+        own = [name for name in (*held.packages, *held.spare) if _RUNTIMES.fullmatch(name)]
+        if not own or own == [gpu.CPU_RUNTIME]:
+            add = functools.partial(self.add, cell)
+            return gpu.extend(lock, needs, add, self.index, self._problem(cell).as_of)
+        # The environment has its own build of ONNX Runtime, and that is the one to test.
+        wanted = []
+        for need in needs:
+            name = requirement_name(need)
+            is_installed = any(runtime in held.packages for runtime in own)
+            if _RUNTIMES.fullmatch(name) and (is_installed or name not in own):
+                need = own[0]
+            wanted.append(need)
+        return self.add(cell, lock, wanted)
 
     def add(self, cell: Cell, lock: Lock, needs: Sequence[str]) -> Lock:
         """The lock with these requirements too, exactly as they are written."""
         self._moving.require_reachable(needs)
-        builds = builds_in(lock)
+        held, builds = self._held(cell), builds_in(lock)
         local = {project.path.as_uri() for project in self._matrix.projects}
-        pins, held = {}, []
+        pins, kept = {}, []
         for artifact in lock.artifacts:
+            if artifact.name in held.packages:
+                # What the environment's packages ask of each other is not this solve's affair.
+                continue
             if not artifact.url or artifact in builds:
                 pins[artifact.name] = f"=={artifact.version}"
-                held.append(f"{artifact.name}=={artifact.version}")
+                kept.append(f"{artifact.name}=={artifact.version}")
             elif artifact.url not in local:
-                held.append(f"{artifact.name} @ {artifact.url}")
-        problem = replace(self._problem(cell), requirements=(*held, *needs), builds=builds)
-        more = self._locker(cell, pins).lock(problem)
+                kept.append(f"{artifact.name} @ {artifact.url}")
+        problem = replace(self._problem(cell), requirements=(*kept, *needs), builds=builds)
+        more = self._locker(cell, pins).lock(self._holding(problem, held))
         added = [artifact for artifact in more.artifacts if artifact.name not in lock.by_name]
-        return lock.joined(more, added)
+        return lock.joined(more, held.narrowed(added))
 
     def install(self, lock: Lock, prefix: Path, *, refetch: Sequence[str] = ()) -> str:
         log = ""
@@ -142,14 +191,33 @@ class PyPI:
             refresh=self._refresh,
         )
 
+    def _held(self, cell: Cell) -> Held:
+        environment, replaced = self._matrix.environment, set()
+        if environment.packages or environment.spare or environment.absent:
+            for project in self._matrix.projects:
+                wheel = wheel_of(project, cell.axes["python"], self._settings)
+                replaced.add(package_name(wheel.name.partition("-")[0]))
+        return Held.of(environment, cell, self.index, replaced)
+
+    def _holding(self, problem: Problem, held: Held) -> Problem:
+        """An axis overrides a constraint, as it does a pin."""
+        constraints = self._matrix.environment.constraints
+        kept = tuple(text for text in constraints if requirement_name(text) not in held.moved)
+        return held.holding(replace(problem, constraints=kept))
+
     def _locker(self, cell: Cell, pins: Mapping[str, str]) -> Locker:
         return Locker(self._matrix, self._builds, self._alone, cell.axes["cuda"], pins)
 
-    def _pins(self, cell: Cell) -> tuple[Problem, dict[str, str]]:
+    def _pins(self, cell: Cell, held: Held) -> tuple[Problem, dict[str, str]]:
         """A specifier for each package axis, and the cell's problem with its build of torch."""
-        problem, cuda = self._problem(cell), cell.axes["cuda"]
+        problem, cuda = self._holding(self._problem(cell), held), cell.axes["cuda"]
         pins = {}
         for name, value in cell.pins.items():
+            if name in held.replaced:
+                continue
+            if name in held.packages:
+                pins[name] = f"=={held.packages[name].version}"
+                continue
             if problem.as_of and (value in axes.SYMBOLS or axes.is_series(value)):
                 # uv would choose among the dated releases alone.
                 require_dates(self.index, name)

@@ -3,19 +3,23 @@
 import functools
 import sys
 from collections.abc import Iterable
+from typing import TypeVar
 
 from packaging import tags
 from packaging.utils import parse_wheel_filename
 
+from compatrix.model.environment import LockedFile
 from compatrix.sources.pypi.index import File
 from compatrix.sources.pypi.uv import MACOS, TARGETS
 
+_File = TypeVar("_File", File, LockedFile)
 
-def installable(files: Iterable[File], platform: str, python: str) -> list[File]:
+
+def installable(files: Iterable[_File], platform: str, python: str) -> list[_File]:
     """The wheels that the platform's newest system can install, the one that it prefers first."""
     ranks = _ranks(platform, python)
 
-    def rank(file: File) -> int:
+    def rank(file: _File) -> int:
         return min((ranks[tag] for tag in _tags_of(file) if tag in ranks), default=sys.maxsize)
 
     return sorted((file for file in files if rank(file) < sys.maxsize), key=rank)
@@ -37,7 +41,7 @@ def wheel_for(files: Iterable[File], platform: str, python: str) -> File | None:
     return None
 
 
-def _tags_of(file: File) -> frozenset[tags.Tag]:
+def _tags_of(file: File | LockedFile) -> frozenset[tags.Tag]:
     return parse_wheel_filename(file.name)[3] if file.name.endswith(".whl") else frozenset()
 
 

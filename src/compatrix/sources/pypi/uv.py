@@ -1,5 +1,6 @@
 """Running uv, and reading why it stopped."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -16,7 +17,7 @@ from compatrix.sources.protocol import Refused
 from compatrix.sources.pypi.settings import Settings
 from compatrix.system import cache, processes
 from compatrix.system.credentials import remember_environment
-from compatrix.system.redact import each_text, usable_url, without_credentials
+from compatrix.system.redact import without_credentials
 
 #: uv's names for the newest system of each platform that wheels are built for.
 TARGETS = {
@@ -48,21 +49,44 @@ def run_uv(
 
     `trace` is a RUST_LOG filter, which chooses what uv logs of its own work.
     """
-    variables = dict(settings.variables)
-    remember_environment(variables)
-    if "--python-platform" in arguments:
-        variables["MACOSX_DEPLOYMENT_TARGET"] = ".".join(map(str, MACOS))
     with cache.scratch() as scratch:
         file = scratch / "uv.toml"
-        usable = each_text(usable_url, settings.config())
-        file.write_text(tomli_w.dumps({**usable, **(config or {})}), encoding="utf-8")
-        flags = ["--config-file", str(file), "--color", "never", "--no-progress"]
-        return processes.run(
-            [find_uv_bin(), *flags, *arguments],
-            env={**variables, "UV_NO_WRAP": "1", "RUST_LOG": trace},
-            cwd=folder or scratch,
-            limits=_LIMITS,
-        )
+        file.write_text(tomli_w.dumps({**settings.config(), **(config or {})}), encoding="utf-8")
+        variables = {**settings.variables, "RUST_LOG": trace}
+        return _run(["--config-file", file, *arguments], variables, folder or scratch)
+
+
+def run_uv_as_user(
+    settings: Settings, arguments: Sequence[str | Path], folder: Path
+) -> processes.Finished:
+    """Run uv as the user would in `folder`, with all their settings, and these indexes."""
+    own = {name: value for name, value in os.environ.items() if name.startswith("UV_")}
+    variables = {**own, **settings.variables, "RUST_LOG": "off"}
+    for name in ("UV_INDEX_URL", "UV_EXTRA_INDEX_URL", "UV_PYTHON"):
+        variables.pop(name, None)
+    words = []
+    for table in settings.indexes:
+        words.append(f"{table['name']}={table['url']}" if "name" in table else table["url"])
+    if words:
+        variables |= {"UV_INDEX": " ".join(words[:-1]), "UV_DEFAULT_INDEX": words[-1]}
+    if settings.links:
+        variables["UV_FIND_LINKS"] = ",".join(settings.links)
+    if settings.asks_every_index:
+        variables["UV_INDEX_STRATEGY"] = settings.value("index-strategy")
+    if settings.options.get("allow-insecure-host"):
+        variables["UV_INSECURE_HOST"] = " ".join(settings.options["allow-insecure-host"])
+    return _run(arguments, variables, folder)
+
+
+def _run(
+    arguments: Sequence[str | Path], variables: Mapping[str, str], folder: Path
+) -> processes.Finished:
+    remember_environment(variables)
+    env = {**variables, "UV_NO_WRAP": "1"}
+    if "--python-platform" in arguments:
+        env["MACOSX_DEPLOYMENT_TARGET"] = ".".join(map(str, MACOS))
+    argv = [find_uv_bin(), "--color", "never", "--no-progress", *arguments]
+    return processes.run(argv, env=env, cwd=folder, limits=_LIMITS)
 
 
 def reason(output: str) -> str:

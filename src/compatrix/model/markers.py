@@ -14,11 +14,23 @@ _SYSTEMS = {
 
 
 def holds(marker: Marker | None, platform: str, python: str) -> bool:
+    known = {**facts(platform, python), "extra": ""}
+    return marker is None or marker.evaluate(known)
+
+
+def marker_for(platform: str, python: str) -> str:
+    """A marker that holds on this platform and Python alone."""
+    known = facts(platform, python)
+    names = ("sys_platform", "platform_machine", "python_version")
+    return " and ".join(f'{name} == "{known[name]}"' for name in names)
+
+
+def facts(platform: str, python: str) -> dict[str, str]:
+    """The values of the variables that markers test."""
     if platform not in _SYSTEMS:
         raise InputError(f"the platform {platform} is not supported; use {', '.join(_SYSTEMS)}")
     system, machine = _SYSTEMS[platform]
-    facts = {
-        "extra": "",
+    return {
         "os_name": "posix",
         "sys_platform": system.lower(),
         "platform_system": system,
@@ -26,5 +38,5 @@ def holds(marker: Marker | None, platform: str, python: str) -> bool:
         "python_version": python,
         # The last possible patch release, as in a solve.
         "python_full_version": f"{python}.99",
+        "implementation_version": f"{python}.99",
     }
-    return marker is None or marker.evaluate(facts)

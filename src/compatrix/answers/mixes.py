@@ -1,0 +1,182 @@
+"""Two environments, and those between them: the old one with any part of the changes made."""
+
+import os
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from compatrix.answers.answer import Undecided, listed
+from compatrix.answers.solving import as_in, solved
+from compatrix.answers.stacks import Stack
+from compatrix.answers.trials import Trial, Trials, change_text, changes
+from compatrix.config.environments.places import path_of
+from compatrix.errors import InputError
+from compatrix.model import axes
+from compatrix.model.cell import Cell
+from compatrix.model.environment import Locked
+from compatrix.model.names import package_name
+from compatrix.sources.protocol import Refused
+from compatrix.system.trees import tree_digest
+
+
+class Mixes:
+    """The two ends are installed as they are. Between them, declared pins do not bind."""
+
+    def __init__(self, trials: Trials, old: Stack, new: Stack) -> None:
+        for axis in ("source", "platform"):
+            if old.axes[axis] != new.axes[axis]:
+                raise Undecided(f"the two differ in {axis}, so their packages cannot be mixed")
+        _refuse_idle_axes(trials, old, new)
+        old, new = solved(trials, old), solved(trials, new)
+        self.old, self.new = _with_needs(trials, old, new)
+        #: What the checks need and an end does not have, not even in another extra or group.
+        self.added = {"old": _added(old, self.old), "new": _added(new, self.new)}
+        #: Each package or axis that differs, with its old and its new version.
+        self.changed = _changes(self.old, self.new)
+        names = tuple(sorted({*self.old.packages, *self.new.packages}))
+        self.trials = trials.of(
+            replace(trials.matrix, relax=names, as_of=None, check_imports=False)
+        )
+        self.tried: dict[frozenset[str], Trial] = {}
+
+    @property
+    def notes(self) -> list[str]:
+        """How the two ends differ from what the user gave."""
+        notes = list(dict.fromkeys([*self.old.notes, *self.new.notes]))
+        old, new = self.added["old"], self.added["new"]
+        both = [text for text in old if text in new]
+        if both:
+            notes.append(f"Added to both, as the checks need them: {listed(both, 20)}.")
+        for stack, added in ((self.old, old), (self.new, new)):
+            alone = [text for text in added if text not in both]
+            if alone:
+                notes.append(
+                    f"Added to {stack.name}, as the checks need them: {listed(alone, 20)}."
+                )
+        return notes
+
+    def cell(self, names: Collection[str]) -> Cell:
+        """The old environment with these of the changes."""
+        return self.stack(names).cell_in(self.trials.matrix)
+
+    def stack(self, names: Collection[str]) -> Stack:
+        if not names:
+            return self.old
+        if set(names) >= self.changed.keys():
+            return self.new
+        values = {
+            axis: (self.new if axis in names else self.old).axes[axis] for axis in self.old.axes
+        }
+        packages, spare = [], []
+        for name in sorted({*self.old.packages, *self.new.packages}):
+            side, other = (self.new, self.old) if name in names else (self.old, self.new)
+            if name in side.packages:
+                packages.append(_for_python(side, name, values["python"]))
+            else:
+                # What a changed package newly needs comes at the version that the other end has.
+                spare.append(_for_python(other, name, values["python"]))
+        environment = self.old.environment.joined(self.new.environment)
+        known = {*self.old.packages, *self.new.packages}
+        spare += [locked for locked in environment.spare if locked.name not in known]
+        environment = replace(environment, spare=tuple(spare), constraints=())
+        return Stack("a mix", values, environment=environment).holding(packages, is_whole=False)
+
+    def run(self, names: Collection[str]) -> Trial:
+        if frozenset(names) not in self.tried:
+            self.tried[frozenset(names)] = self.trials.run(self.cell(names))
+        return self.tried[frozenset(names)]
+
+    def described(self, names: Sequence[str]) -> str:
+        return listed(change_text(name, self.changed[name]) for name in names)
+
+
+def _refuse_idle_axes(trials: Trials, old: Stack, new: Stack) -> None:
+    for name in map(package_name, trials.matrix.origin.axes):
+        for stack in (old, new):
+            if axes.is_package(name) and name not in stack.axes:
+                raise InputError(
+                    f"--axis {name}: {stack.name} gives the packages; --with adds one to both sides"
+                )
+
+
+def _with_needs(trials: Trials, old: Stack, new: Stack) -> tuple[Stack, Stack]:
+    """With what the checks need besides, such as onnx: the same on both sides, if that solves."""
+    first = _extended(trials, old, new) or _extended(trials, old) or old
+    second = _extended(trials, new, first)
+    if second:
+        return first, second
+    second = _extended(trials, new) or new
+    return _extended(trials, old, second) or first, second
+
+
+def _extended(trials: Trials, stack: Stack, like: Stack | None = None) -> Stack | None:
+    """What it lacks comes as `like` has it. None if that does not solve."""
+    offered = stack
+    if like:
+        own = {locked.name for locked in (*stack.environment.packages, *stack.environment.spare)}
+        own.update(stack.environment.absent)
+        spare = list(stack.environment.spare)
+        for locked in (*like.environment.packages, *like.environment.spare):
+            if locked.name not in own and like.axes["python"] == stack.axes["python"]:
+                spare.append(locked)
+        offered = replace(stack, environment=replace(stack.environment, spare=tuple(spare)))
+    try:
+        return as_in(offered, trials.lock(offered.cell_in(trials.matrix)), trials.matrix)
+    except Refused:
+        return None
+
+
+def _added(before: Stack, after: Stack) -> list[str]:
+    own = {locked.name for locked in (*before.environment.packages, *before.environment.spare)}
+    return [f"{name} {one.version}" for name, one in after.packages.items() if name not in own]
+
+
+def _changes(old: Stack, new: Stack) -> dict[str, list[str | None]]:
+    changed = changes(old.axes, new.axes)
+    before, after = old.packages, new.packages
+    same_python = "python" not in changed
+    for name in {*before, *after}:
+        one, other = before.get(name), after.get(name)
+        if not one or not other or one.version != other.version:
+            changed[name] = [_version(one), _version(other)]
+        elif not _same_files(one, other, same_python):
+            changed[name] = [_build(one), _build(other)]
+    return dict(sorted(changed.items()))
+
+
+def _same_files(one: Locked, other: Locked, same_python: bool) -> bool:
+    if one.is_folder and other.is_folder:
+        folders = (path_of(one.url), path_of(other.url))
+        return one.url == other.url or tree_digest(folders[0]) == tree_digest(folders[1])
+    if one.conda and other.conda:
+        return bool(one.conda["build"] == other.conda["build"]) or not same_python
+    if one.hashes and other.hashes and same_python:
+        # A release may gain a wheel, and a mirror has the same files.
+        return bool(one.hashes & other.hashes)
+    return one.url == other.url
+
+
+def _version(locked: Locked | None) -> str | None:
+    if locked is None:
+        return None
+    return locked.version or _build(locked)
+
+
+def _build(locked: Locked) -> str:
+    """A release, with what tells it from another of the same version."""
+    if locked.conda:
+        mark = locked.conda["build"]
+    elif locked.is_folder:
+        mark = os.path.relpath(path_of(locked.url))
+    elif locked.url.startswith("git+"):
+        mark = "commit " + locked.url.partition("#")[0].rpartition("@")[2][:8]
+    else:
+        mark = min(locked.hashes, default="")[:15] or locked.url or locked.index
+    return f"{locked.version} ({mark})".lstrip()
+
+
+def _for_python(stack: Stack, name: str, python: str) -> Locked:
+    """An end's files may be for its own Python alone. For another, its index is asked."""
+    locked = stack.packages[name]
+    if stack.axes["python"] == python or locked.url:
+        return locked
+    return replace(locked, files=(), conda=None)

@@ -1,0 +1,142 @@
+"""From an argument to a stack in which every package has its files."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from packaging.requirements import Requirement
+
+from compatrix.answers.answer import Undecided
+from compatrix.answers.stacks import Stack, as_locked, stated_stack
+from compatrix.answers.trials import Trials
+from compatrix.config.environments.read import FORMS
+from compatrix.errors import InputError, suggest
+from compatrix.model import axes
+from compatrix.model.cell import Cell
+from compatrix.model.environment import Choice, Environment
+from compatrix.model.matrix import Matrix
+from compatrix.model.names import package_name
+from compatrix.sources.lock import Lock
+from compatrix.sources.policy import Unsolvable
+from compatrix.sources.protocol import Refused
+from compatrix.sources.pypi.index import Index
+from compatrix.sources.pypi.requirements import solve_file
+from compatrix.sources.pypi.settings import settings_of
+from compatrix.sources.pypi.solver import cause_of
+
+
+class Uninstallable(Undecided):
+    """An environment's own pins cannot be installed together."""
+
+    def __init__(self, stack: Stack, refused: Refused) -> None:
+        super().__init__(f"{stack.name} cannot be installed: {refused.outcome}: {refused.cause}")
+        self.stack = stack
+
+
+def read_stack(trials: Trials, text: str, cells: Sequence[Cell]) -> Stack:
+    """Any environment. What it does not state is as in `cells`, which are the matrix's."""
+    for cell in cells:
+        if cell.id == text:
+            return Stack(text, cell.axes)
+    first, origin = cells[0], trials.matrix.origin
+    given = set(map(package_name, origin.axes))
+    choice = Choice(origin.extras, origin.all_extras, origin.groups, origin.no_default_groups)
+    out = trials.options.out
+    stack = stated_stack(text, first.axes, out, trials.needs(first), given=given, choice=choice)
+    if stack is None:
+        hint = suggest(text, [cell.id for cell in cells[:2000]])
+        hint = hint if hint.startswith("did") else f"expected {FORMS}"
+        raise InputError(f"{text}: no such file, and no cell of that name; {hint}")
+    if choice != Choice() and not (stack.spec and stack.spec.takes_choice):
+        raise InputError(f"{choice.flags()[0]}: {text} has no extras or groups to choose from")
+    if stack.spec:
+        stack.spec.require_installable()
+        _require_room(stack, origin.packages)
+    if not stack.versions and stack.environment == Environment():
+        # Values change the matrix's cell, where a file replaces it.
+        shared = {}
+        for axis, value in first.axes.items():
+            if all(cell.axes.get(axis) == value for cell in cells):
+                shared[axis] = value
+        stack = replace(stack, axes={**shared, **stack.axes})
+    return stack
+
+
+def as_its_tool_solves(trials: Trials, stack: Stack) -> Stack:
+    """A requirements file, as uv would install it. Any other stack is returned as it is.
+
+    So is one that has no solution. Its cell then has the finding, or the matrix's patches and
+    `--relax` lift the clash and say so.
+    """
+    spec = stack.spec
+    if not spec or spec.requirements is None or stack.environment.is_whole:
+        return stack
+    if (stack.axes["source"], stack.axes["cuda"]) != ("pypi", "default") or spec.has_conda:
+        return stack
+    cell = stack.cell_in(trials.matrix)
+    index = Index(settings_of(_within(trials.matrix, cell)))
+    try:
+        return stack.holding(solve_file(spec, index, cell.axes["platform"], cell.axes["python"]))
+    except Unsolvable as error:
+        cause = cause_of(error.log)
+    except Refused as error:
+        cause = error.cause
+    trials.runner.resolver.require_released([cell])
+    try:
+        lock = trials.runner.resolver.locks(cell).base()
+    except Refused:
+        return stack
+    if lock.relaxed or lock.patches:
+        return stack
+    raise InputError(f"{stack.name}: uv cannot install it: {cause}")
+
+
+def solved(trials: Trials, stack: Stack) -> Stack:
+    """With one release for each package that it names by a range, or by a value such as 1.17."""
+    stack = as_its_tool_solves(trials, stack)
+    cell, resolver = stack.cell_in(trials.matrix), trials.runner.resolver
+    resolver.require_released([cell])
+    try:
+        lock = resolver.locks(cell).base()
+    except Refused as refused:
+        raise Uninstallable(stack, refused) from None
+    if stack.environment.is_whole:
+        return stack
+    notes = list(stack.notes)
+    if lock.relaxed or lock.patches != lock.tightened:
+        lifted = ", ".join([*lock.relaxed, *lock.patches])
+        notes.append(f"{stack.name} goes against declared pins, which were lifted: {lifted}.")
+    return replace(as_in(stack, lock, trials.matrix), notes=notes)
+
+
+def as_in(stack: Stack, lock: Lock, matrix: Matrix) -> Stack:
+    """With the packages of a lock that was solved for it. The matrix's projects stay its own."""
+    stated = {one.name: one for one in (*stack.environment.spare, *stack.environment.packages)}
+    projects = {project.path.as_uri() for project in matrix.projects}
+    packages = []
+    for artifact in lock.artifacts:
+        locked = stated.get(artifact.name)
+        if artifact.url in projects:
+            continue
+        if not locked or locked.version not in ("", artifact.version) or not locked.is_exact:
+            locked = as_locked(artifact)
+        packages.append(locked)
+    return stack.holding(packages)
+
+
+def _within(matrix: Matrix, cell: Cell) -> Matrix:
+    return matrix.within(cell.axes[axes.ENV_AXIS])
+
+
+def _require_room(stack: Stack, further: Sequence[str]) -> None:
+    """What an environment has is not moved by `--with`, which would then do nothing."""
+    for text in further:
+        try:
+            requirement = Requirement(text)
+        except ValueError:
+            continue
+        version = stack.versions.get(package_name(requirement.name))
+        if version and (requirement.url or not requirement.specifier.contains(version, True)):
+            raise InputError(
+                f"--with {text}: {stack.name} has {requirement.name} {version}; "
+                "`run --axis` varies a package"
+            )

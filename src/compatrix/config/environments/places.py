@@ -1,0 +1,91 @@
+"""The folders and files on this machine that an environment's file names."""
+
+import os
+import tomllib
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from compatrix.config.environments.spec import EnvironmentSpec
+from compatrix.errors import InputError
+from compatrix.model.environment import Locked
+from compatrix.system.files import read_text
+from compatrix.system.urls import found_url
+
+
+def place_of(text: str, folder: Path) -> str:
+    """An index or a page of links, as `Indexes` holds it."""
+    if text.startswith("file:"):
+        return str(path_of(text))
+    if "://" in text:
+        return found_url(text)
+    return os.path.abspath(folder / os.path.expanduser(text))
+
+
+def path_of(url: str) -> Path:
+    """The path in a `file:` URL."""
+    return Path(unquote(urlsplit(url).path))
+
+
+def is_project(folder: Path) -> bool:
+    return os.path.isfile(folder / "pyproject.toml") or os.path.isfile(folder / "setup.py")
+
+
+def read_pyproject(folder: Path) -> dict[str, Any]:
+    """Empty if the folder has none."""
+    path = folder / "pyproject.toml"
+    if not path.is_file():
+        return {}
+    try:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: not valid TOML: {error}") from None
+
+
+def folders_near(lock: Path) -> list[Path]:
+    """Where a lock's project may be: beside it, or else where the command was given."""
+    return list(dict.fromkeys([lock.parent.resolve(), Path.cwd(), *Path.cwd().parents]))
+
+
+def add_local(
+    spec: EnvironmentSpec, chosen: Sequence[Locked], spare: Iterable[Locked], root: Path
+) -> None:
+    """Add a lock's packages, and say which of its paths are not here.
+
+    A lock can do without the project that it belongs to, which is in `root`, but not without
+    any other package.
+    """
+    names = set()
+    for locked in chosen:
+        if locked.name in names:
+            raise InputError(f"{spec.name}: it has {locked.name} twice for one platform")
+        names.add(locked.name)
+        lost = _lost_path(locked)
+        if lost is None:
+            spec.locked.append(locked)
+        elif lost == root.resolve():
+            spec.absent.append(locked.name)
+            spec.notes.append(
+                f"{locked.name}, the project of {spec.name}, is not here, and is not installed."
+            )
+        else:
+            spec.locked.append(locked)
+            spec.obstacles.append(
+                f"{spec.name}: {locked.name} comes from {os.path.relpath(lost)}, which is not here"
+            )
+    for locked in spare:
+        if locked.name in names or locked in spec.spare:
+            continue
+        if _lost_path(locked) is None:
+            spec.spare.append(locked)
+        else:
+            spec.absent.append(locked.name)
+
+
+def _lost_path(locked: Locked) -> Path | None:
+    if not locked.url.startswith("file:"):
+        return None
+    path = path_of(locked.url)
+    is_here = is_project(path) if locked.is_folder else path.is_file()
+    return None if is_here else path.resolve()

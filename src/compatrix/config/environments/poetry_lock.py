@@ -1,0 +1,210 @@
+"""poetry.lock, from which Poetry's own installer says what it would install."""
+
+import logging
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from cleo.io.null_io import NullIO
+from packaging.utils import canonicalize_name
+from poetry.config.config import Config
+from poetry.core.constraints.version import Version, parse_constraint
+from poetry.core.packages.dependency_group import DependencyGroup
+from poetry.core.packages.package import Package
+from poetry.core.packages.project_package import ProjectPackage
+from poetry.factory import Factory
+from poetry.installation.installer import Installer
+from poetry.installation.operations.operation import Operation
+from poetry.packages.locker import Locker
+from poetry.puzzle.exceptions import SolverProblemError
+from poetry.repositories.installed_repository import InstalledRepository
+from poetry.repositories.repository_pool import RepositoryPool
+from poetry.utils.env import MockEnv
+from poetry.utils.password_manager import PasswordManager
+
+from compatrix.config.environments.places import add_local, folders_near, read_pyproject
+from compatrix.config.environments.pylock import git_url, index_of, require_named
+from compatrix.config.environments.spec import EnvironmentSpec, Target
+from compatrix.errors import InputError
+from compatrix.model.environment import PYPI, Indexes, Locked, LockedFile
+from compatrix.model.markers import facts
+from compatrix.model.names import package_name
+from compatrix.system.urls import found_url
+
+_Table = Mapping[str, Any]
+
+# Poetry warns of each path that is not here. That is for `add_local` to say.
+logging.getLogger("poetry").setLevel(logging.ERROR)
+
+
+class _Locker(Locker):
+    """A lock that has been read, whose paths are relative to its project."""
+
+    def __init__(self, lock: _Table, folder: Path, pyproject: _Table) -> None:
+        super().__init__(folder / "poetry.lock", dict(pyproject))
+        self._lock_data = dict(lock)
+
+    def is_locked(self) -> bool:
+        return True
+
+    def is_fresh(self) -> bool:
+        # Since format 2.1 a lock has its own groups and markers, whatever pyproject.toml says now.
+        if self.is_locked_groups_and_markers():
+            return True
+        stated = self.lock_data["metadata"].get("content-hash")
+        return bool(stated == self._get_content_hash(with_dependency_groups=False))
+
+
+class _Rehearsal(Installer):
+    """Installs nothing, and keeps the list."""
+
+    packages: list[Package]
+
+    def _execute(self, operations: list[Operation]) -> int:
+        self.packages = []
+        for operation in operations:
+            if operation.job_type == "install" and not operation.skipped:
+                self.packages.append(operation.package)
+        return 0
+
+
+def read_poetry_lock(spec: EnvironmentSpec, lock: _Table, path: Path, target: Target) -> None:
+    """What `poetry install` would install."""
+    spec.requires_python = _pythons(lock["metadata"].get("python-versions", "*"))
+    spec.takes_choice = True
+    spec.root = _folder(path)
+    folder = spec.root or path.parent.resolve()
+    pyproject = read_pyproject(folder) if spec.root else {}
+    locker = _Locker(lock, folder, pyproject)
+    if not locker.is_fresh():
+        raise InputError(
+            f"{spec.name}: a lock of Poetry 1 needs the pyproject.toml that it was made from; "
+            "put that file beside it"
+        )
+    config, project = _project(spec, lock, target)
+    spec.indexes = poetry_indexes(pyproject, config)
+
+    choice = target.choice
+    all_extras = list(lock.get("extras", ()))
+    all_groups = {*project.dependency_group_names(include_optional=True), *_groups_in(lock)}
+    require_named(spec.name, "extra", choice.extras, all_extras)
+    require_named(spec.name, "group", choice.groups, all_groups)
+    groups = {"main", *choice.groups}
+    if not choice.no_default_groups:
+        groups |= project.dependency_group_names()
+
+    def installed(extras: Collection[str], groups: Collection[str]) -> list[Locked]:
+        known = facts(target.platform, spec.python_for(target))
+        major, minor, patch = map(int, known["python_full_version"].split("."))
+        env = MockEnv((major, minor, patch), platform=known["sys_platform"], marker_env=known)
+        installer = _Rehearsal(
+            NullIO(), env, project, locker, RepositoryPool(), config, InstalledRepository()
+        )
+        installer.only_groups(map(canonicalize_name, groups)).extras(list(extras)).run()
+        return [_locked(package, folder) for package in installer.packages]
+
+    try:
+        chosen = installed(all_extras if choice.all_extras else choice.extras, groups)
+    except (SolverProblemError, ValueError) as error:
+        reason = " ".join(str(error).split())[:300]
+        raise InputError(f"{spec.name}: Poetry cannot install it: {reason}") from None
+    if spec.root and pyproject.get("tool", {}).get("poetry", {}).get("package-mode", True):
+        chosen.append(Locked(project.name, "", url=folder.as_uri(), is_folder=True))
+    spare = []
+    for extras in ([], *([extra] for extra in all_extras)):
+        try:
+            spare += installed(extras, all_groups)
+        except (SolverProblemError, ValueError):
+            continue
+    add_local(spec, chosen, spare, folder)
+
+
+def poetry_indexes(pyproject: _Table, config: Config) -> Indexes:
+    """A project's `[[tool.poetry.source]]`. A primary source takes the place of PyPI."""
+    primary, supplemental = [], []
+    for source in pyproject.get("tool", {}).get("poetry", {}).get("source", ()):
+        url = index_of(source.get("url", PYPI), Path())
+        login = PasswordManager(config).get_http_auth(source["name"])
+        if login and login.username and "://" in url:
+            # So that the login is known, and masked, wherever this host is asked.
+            words = f"{quote(login.username, safe='')}:{quote(login.password or '', safe='')}"
+            found_url(url.replace("://", f"://{words}@", 1))
+        priority = source.get("priority", "secondary" if source.get("secondary") else "primary")
+        if priority in ("primary", "default"):
+            primary.append(url)
+        elif priority != "explicit":
+            supplemental.append(url)
+    indexes = Indexes(extra=tuple(primary[:-1]), supplemental=tuple(supplemental))
+    return replace(indexes, default=primary[-1]) if primary else indexes
+
+
+def _folder(path: Path) -> Path | None:
+    """The project's folder, if it is here. The lock may be a copy, such as `git show` makes."""
+    beside, *others = folders_near(path)
+    if read_pyproject(beside):
+        return beside
+    for folder in others:
+        if (folder / "poetry.lock").is_file() and read_pyproject(folder):
+            return folder
+    return None
+
+
+def _project(spec: EnvironmentSpec, lock: _Table, target: Target) -> tuple[Config, ProjectPackage]:
+    if spec.root:
+        try:
+            poetry = Factory().create_poetry(spec.root, disable_plugins=True, disable_cache=True)
+        except Exception as error:
+            # Poetry has no one class for a file that it rejects.
+            reason = " ".join(str(error).split())[:300]
+            raise InputError(f"{spec.root / 'pyproject.toml'}: {reason}") from None
+        return poetry.config, poetry.package
+    groups = _groups_in(lock)
+    if not groups <= {"main", "dev"} and not target.choice.no_default_groups:
+        raise InputError(
+            f"{spec.name}: only its pyproject.toml says which of its groups are optional; put "
+            "that file beside it, or choose with --no-default-groups and --group"
+        )
+    project = ProjectPackage("project", "0")
+    for name in groups:
+        project.add_dependency_group(DependencyGroup(name))
+    return Config.create(), project
+
+
+def _groups_in(lock: _Table) -> set[str]:
+    groups = {"main"}
+    for package in lock.get("package", ()):
+        groups.update(map(package_name, package.get("groups", ())))
+    return groups
+
+
+def _pythons(text: str) -> str:
+    """Poetry's own spelling, such as `^3.9 || 3.8.*`, as a specifier of whole minor versions."""
+    allowed = parse_constraint(text)
+    clauses = []
+    for minor in range(8, 20):
+        if not any(allowed.allows(Version.parse(f"3.{minor}.{patch}")) for patch in range(30)):
+            clauses.append(f"!=3.{minor}.*")
+    return ",".join(clauses)
+
+
+def _locked(package: Package, folder: Path) -> Locked:
+    name, version, url = package.name, package.version.to_string(), package.source_url or ""
+    files = tuple(LockedFile(file["file"], hash=file["hash"]) for file in package.files)
+    inside = package.source_subdirectory
+    if package.source_type == "git":
+        commit = package.source_resolved_reference or package.source_reference or "HEAD"
+        if "://" not in url:
+            # As in git@host:team/repository.git.
+            url = "ssh://" + url.replace(":", "/", 1)
+        return Locked(name, version, url=git_url(url, commit, inside))
+    if package.source_type == "directory":
+        return Locked(name, "", url=(folder / url).resolve().as_uri(), is_folder=True)
+    if package.source_type in ("file", "url"):
+        url = found_url(url) if "://" in url else (folder / url).resolve().as_uri()
+        files = tuple(replace(file, url=url) for file in files)
+        return Locked(
+            name, version, files=files, url=f"{url}#subdirectory={inside}" if inside else url
+        )
+    return Locked(name, version, index_of(url or PYPI, folder), files)

@@ -1,0 +1,196 @@
+"""uv.lock, which uv itself turns into a pylock.toml."""
+
+import functools
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+from packaging.markers import Marker
+from packaging.pylock import Pylock
+from uv import find_uv_bin
+
+from compatrix.config.environments import pylock
+from compatrix.config.environments.places import add_local, folders_near, read_pyproject
+from compatrix.config.environments.spec import EnvironmentSpec, Target
+from compatrix.errors import InputError
+from compatrix.model.environment import Locked
+from compatrix.model.markers import holds
+from compatrix.model.names import package_name
+from compatrix.system import cache, processes
+from compatrix.system.redact import without_credentials
+
+_Table = Mapping[str, Any]
+
+#: From this revision on, a lock says which groups are the default.
+_HAS_DEFAULT_GROUPS = 5
+_SCRIPT = "# /// script\n# ///\n"
+
+
+class _ExportError(Exception):
+    """uv's own words."""
+
+
+def read_uv_lock(
+    spec: EnvironmentSpec, text: str, lock: _Table, path: Path, target: Target
+) -> None:
+    """What `uv sync --frozen` would install."""
+    spec.requires_python = lock.get("requires-python", "")
+    spec.takes_choice = True
+    python = spec.python_for(target)
+    supported = [Marker(marker) for marker in lock.get("supported-markers", ())]
+    if supported and not any(holds(marker, target.platform, python) for marker in supported):
+        raise InputError(f"{spec.name}: it is not for {target.platform} with Python {python}")
+
+    project = _project(lock)
+    spec.root = _folder(lock, project, path)
+    folder = spec.root or path.parent.resolve()
+    spec.overridden = _overridden(lock.get("manifest", {}))
+    stub = _stub(lock, project, _default_groups(spec, lock, project, path, target))
+
+    def export(*flags: str) -> list[Locked]:
+        return pylock.select(_export(text, stub, flags), folder, target.platform, python)
+
+    try:
+        chosen = export(*target.choice.flags())
+    except _ExportError as error:
+        raise InputError(f"{spec.name}: {error}") from None
+    spare: list[Locked] = []
+    if stub:
+        try:
+            spare = export("--all-packages", "--all-extras", "--all-groups")
+        except _ExportError:
+            # Some of them exclude each other, as `cpu` and `gpu` do.
+            for flags in _single_choices(lock):
+                try:
+                    spare += export("--no-default-groups", *flags)
+                except _ExportError:
+                    continue
+    add_local(spec, chosen, spare, folder)
+
+
+def _members(lock: _Table) -> list[_Table]:
+    names = lock.get("manifest", {}).get("members", ())
+    members = []
+    for package in lock.get("package", ()):
+        if package["name"] in names or _path(package) == ".":
+            members.append(package)
+    return members
+
+
+def _path(package: _Table) -> str:
+    source = package.get("source", {})
+    return str(source.get("editable") or source.get("virtual") or "")
+
+
+def _project(lock: _Table) -> _Table | None:
+    """None for a script, or a workspace whose root is no project."""
+    for member in _members(lock):
+        if _path(member) == ".":
+            return member
+    return None
+
+
+def _folder(lock: _Table, project: _Table | None, path: Path) -> Path | None:
+    """The project's folder, if it is here. The lock may be a copy, such as `git show` makes."""
+    members = [project] if project else _members(lock)
+    if not members:
+        return path.parent.resolve()
+    for folder in folders_near(path):
+        table = read_pyproject(folder / _path(members[0])).get("project", {})
+        if package_name(str(table.get("name", ""))) == members[0]["name"]:
+            return folder
+    return None
+
+
+def _groups(lock: _Table, project: _Table | None) -> list[str]:
+    if project is None:
+        return list(lock.get("manifest", {}).get("dependency-groups", ()))
+    declared = project.get("metadata", {}).get("requires-dev", ())
+    return list(dict.fromkeys([*project.get("dev-dependencies", ()), *declared]))
+
+
+def _default_groups(
+    spec: EnvironmentSpec, lock: _Table, project: _Table | None, path: Path, target: Target
+) -> str | list[str] | None:
+    """None for uv's own default, which is `dev`."""
+    groups = _groups(lock, project)
+    is_copy = spec.root is None or path.resolve() != spec.root / "uv.lock"
+    if project and is_copy and lock.get("revision", 0) >= _HAS_DEFAULT_GROUPS:
+        named = project.get("default-groups")
+    elif spec.root:
+        named = read_pyproject(spec.root).get("tool", {}).get("uv", {}).get("default-groups")
+    elif set(groups) <= {"dev"} or target.choice.no_default_groups:
+        named = None
+    else:
+        raise InputError(
+            f"{spec.name}: only its pyproject.toml says which of its groups are installed; put "
+            "that file beside it, or choose with --no-default-groups and --group"
+        )
+    if isinstance(named, list):
+        # The project may have gained a group since this lock.
+        return [name for name in map(package_name, named) if name in groups]
+    return str(named) if named else None
+
+
+def _stub(lock: _Table, project: _Table | None, default_groups: str | list[str] | None) -> str:
+    """The least pyproject.toml beside which uv exports this lock. Empty for a script's lock."""
+    groups = _groups(lock, project)
+    if not _members(lock) and not groups:
+        return ""
+    settings: dict[str, Any] = {}
+    if default_groups is not None:
+        settings["default-groups"] = default_groups
+    tables = {"dependency-groups": {name: [] for name in groups}, "tool": {"uv": settings}}
+    if project:
+        return tomli_w.dumps({"project": {"name": project["name"], "version": "0"}, **tables})
+    settings["workspace"] = {"members": []}
+    return tomli_w.dumps(tables)
+
+
+def _single_choices(lock: _Table) -> list[Sequence[str]]:
+    choices: list[Sequence[str]] = []
+    for member in _members(lock):
+        package = ("--package", member["name"])
+        choices.append(package)
+        for extra in member.get("optional-dependencies", ()):
+            choices.append((*package, "--extra", extra))
+        for group in member.get("dev-dependencies", ()):
+            choices.append((*package, "--group", group))
+    return choices
+
+
+def _overridden(manifest: _Table) -> list[str]:
+    names = []
+    for key in ("overrides", "excludes", "dependency-metadata"):
+        for entry in manifest.get(key, ()):
+            if isinstance(entry, str):
+                names.append(entry)
+            elif "dependencies" in entry:
+                # It is scoped to what one package requires.
+                names += _overridden({key: entry["dependencies"]})
+            else:
+                names.append(entry["name"])
+    return sorted(set(names))
+
+
+@functools.lru_cache(maxsize=64)
+def _export(text: str, stub: str, flags: tuple[str, ...]) -> Pylock:
+    """In a folder of our own, so that the lock's name and place do not matter."""
+    argv = [find_uv_bin(), "export", "--frozen", "--offline", "--no-config", "--no-cache"]
+    argv += ["--quiet", "--color=never", "--output-file", "pylock.toml", *flags]
+    with cache.scratch() as folder:
+        if stub:
+            (folder / "uv.lock").write_text(text, encoding="utf-8")
+            (folder / "pyproject.toml").write_text(stub, encoding="utf-8")
+        else:
+            (folder / "script.py.lock").write_text(text, encoding="utf-8")
+            (folder / "script.py").write_text(_SCRIPT, encoding="utf-8")
+            argv += ["--script", "script.py"]
+        variables = {"UV_NO_WRAP": "1", "TMPDIR": str(folder), "PATH": os.environ.get("PATH", "")}
+        finished = processes.run(argv, env=variables, cwd=folder)
+        if finished.code != 0:
+            reason = " ".join(finished.output.split()).removeprefix("error: ")
+            raise _ExportError(without_credentials(reason)[:300])
+        return pylock.parse((folder / "pylock.toml").read_text(encoding="utf-8"))

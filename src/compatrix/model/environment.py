@@ -1,0 +1,144 @@
+"""An environment that the user has: its exact packages, and where its names are looked up."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+PYPI = "https://pypi.org/simple"
+
+
+@dataclass(frozen=True)
+class Project:
+    """A local folder, wheel or sdist under `packages`."""
+
+    path: Path
+    extras: str
+    #: Changes when its content does.
+    hash: str
+
+
+@dataclass(frozen=True)
+class Indexes:
+    """Where a file sends names. Each place is a URL without its login, or an absolute path."""
+
+    #: Takes the place of the user's default index.
+    default: str = ""
+    #: Asked in this order, before the default one.
+    extra: tuple[str, ...] = ()
+    #: Asked after the default one.
+    supplemental: tuple[str, ...] = ()
+    #: Flat pages and folders of wheels.
+    links: tuple[str, ...] = ()
+    no_index: bool = False
+    #: The packages that come from one index, and never from another.
+    homes: Mapping[str, str] = field(default_factory=dict)
+
+    def joined(self, other: "Indexes") -> "Indexes":
+        """Where the two disagree, `other` wins."""
+        return Indexes(
+            other.default or self.default,
+            tuple(dict.fromkeys([*other.extra, *self.extra])),
+            tuple(dict.fromkeys([*other.supplemental, *self.supplemental])),
+            tuple(dict.fromkeys([*other.links, *self.links])),
+            other.no_index or self.no_index,
+            {**self.homes, **other.homes},
+        )
+
+
+@dataclass(frozen=True)
+class LockedFile:
+    """A wheel or an sdist. A lock may give only some of this."""
+
+    name: str = ""
+    url: str = ""
+    #: As in `sha256:…`.
+    hash: str = ""
+    size: int = 0
+
+
+@dataclass(frozen=True)
+class Locked:
+    """One package, as exactly as its file states it."""
+
+    name: str
+    #: Empty for a folder, whose version only a build can tell.
+    version: str
+    #: The index that it came from, if the file says.
+    index: str = ""
+    files: tuple[LockedFile, ...] = ()
+    #: For what comes from no index: an archive, `git+URL@COMMIT`, or the `file:` URL of a folder.
+    url: str = ""
+    is_folder: bool = False
+    #: Empty where it holds for every cell.
+    marker: str = ""
+    #: A conda package's record.
+    conda: Mapping[str, Any] | None = None
+
+    @property
+    def hashes(self) -> set[str]:
+        return {file.hash for file in self.files if file.hash}
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether it says more than a version."""
+        return bool(self.files or self.url or self.conda)
+
+
+@dataclass(frozen=True)
+class Environment:
+    #: What it installs.
+    packages: tuple[Locked, ...] = ()
+    #: Installed only where something needs them, such as the packages of another extra.
+    spare: tuple[Locked, ...] = ()
+    #: Whether `packages` is all of it, so that nothing has to be solved.
+    is_whole: bool = False
+    #: What is left to the solver, as PEP 508 requirements.
+    requirements: tuple[str, ...] = ()
+    constraints: tuple[str, ...] = ()
+    projects: tuple[Project, ...] = ()
+    indexes: Indexes = field(default_factory=Indexes)
+    #: The folder whose settings its own tool would use.
+    root: Path | None = None
+    #: The packages on which its owner has set declared pins aside.
+    overridden: tuple[str, ...] = ()
+    #: The packages that it names and that are not on this machine. No index may stand in.
+    absent: tuple[str, ...] = ()
+
+    def joined(self, other: "Environment") -> "Environment":
+        """`other`, with what this one says of the packages that `other` does not name."""
+        named = {locked.name for locked in (*other.packages, *other.spare)}
+        spare = [locked for locked in (*self.packages, *self.spare) if locked.name not in named]
+        return replace(
+            other,
+            spare=(*other.spare, *spare),
+            requirements=(*self.requirements, *other.requirements),
+            constraints=(*self.constraints, *other.constraints),
+            projects=(*self.projects, *other.projects),
+            indexes=self.indexes.joined(other.indexes),
+            root=other.root or self.root,
+            overridden=tuple(sorted({*self.overridden, *other.overridden})),
+            absent=tuple(sorted({*self.absent, *other.absent})),
+        )
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Which of a lock's extras and groups to install, in uv's terms."""
+
+    extras: tuple[str, ...] = ()
+    all_extras: bool = False
+    groups: tuple[str, ...] = ()
+    no_default_groups: bool = False
+
+    def flags(self) -> list[str]:
+        words = []
+        for extra in self.extras:
+            words += ["--extra", extra]
+        if self.all_extras:
+            words.append("--all-extras")
+        for group in self.groups:
+            words += ["--group", group]
+        if self.no_default_groups:
+            words.append("--no-default-groups")
+        return words

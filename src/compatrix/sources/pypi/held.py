@@ -1,0 +1,233 @@
+"""The packages of the user's environment that a cell keeps, as the very files that it names."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from packaging.markers import Marker
+
+from compatrix.config.environments.places import path_of
+from compatrix.errors import InputError
+from compatrix.model import axes
+from compatrix.model.cell import Cell
+from compatrix.model.environment import PYPI, Environment, Locked, LockedFile, Project
+from compatrix.model.markers import holds
+from compatrix.model.outcome import Outcome
+from compatrix.sources.lock import Artifact
+from compatrix.sources.protocol import Refused
+from compatrix.sources.pypi.builds import FAMILY
+from compatrix.sources.pypi.index import Index
+from compatrix.sources.pypi.projects import wheel_of
+from compatrix.sources.pypi.solver import Problem
+from compatrix.sources.pypi.tags import installable
+from compatrix.system.hashing import file_digest
+from compatrix.system.redact import usable_url
+from compatrix.system.trees import tree_digest
+from compatrix.system.urls import found_url
+
+
+@dataclass(frozen=True)
+class Held:
+    """An environment without the packages that a cell's axes move."""
+
+    packages: Mapping[str, Locked]
+    spare: Mapping[str, Locked]
+    #: The spare packages that the lock has more than once, in extras that exclude each other.
+    undecided: Collection[str]
+    absent: Collection[str]
+    #: The packages to which an axis gives a version.
+    moved: Collection[str]
+    #: The environment's packages that the matrix takes from a folder instead.
+    replaced: Collection[str]
+    index: Index
+    platform: str
+    python: str
+
+    @classmethod
+    def of(
+        cls, environment: Environment, cell: Cell, index: Index, replaced: Collection[str] = ()
+    ) -> "Held":
+        """`replaced` names the packages that the matrix takes from a folder."""
+        platform, python = cell.axes["platform"], cell.axes["python"]
+
+        def kept(every: Iterable[Locked]) -> list[Locked]:
+            found = []
+            for locked in every:
+                applies = not locked.marker or holds(Marker(locked.marker), platform, python)
+                is_free = locked.name in replaced or locked.conda or _is_moved(locked, cell)
+                if applies and not is_free:
+                    found.append(locked)
+            return found
+
+        packages = {locked.name: locked for locked in kept(environment.packages)}
+        spare: dict[str, Locked] = {}
+        undecided = set()
+        for locked in kept(environment.spare):
+            if locked.name not in packages and spare.setdefault(locked.name, locked) != locked:
+                undecided.add(locked.name)
+        absent = set(environment.absent) - {*replaced, *packages}
+        moved = {name for name, value in cell.pins.items() if value != "auto"}
+        gone = {locked.name for locked in environment.packages}.intersection(replaced)
+        return cls(packages, spare, undecided, absent, moved, gone, index, platform, python)
+
+    def artifacts(self) -> list[Artifact]:
+        """Those of `packages` whose files the lock names, so that no solver has to find them."""
+        self._list_homes(self.packages.values())
+        found = []
+        for locked in self.packages.values():
+            artifact = self._artifact(locked)
+            if artifact:
+                found.append(artifact)
+        return found
+
+    def holding(self, problem: Problem) -> Problem:
+        """Wherever the solver needs one of these packages, it takes this one, and asks no index."""
+        held = {artifact.name: artifact for artifact in self.artifacts()}
+        self._list_homes(self.spare.values())
+        constraints, overrides = [], []
+        for name, locked in {**self.spare, **self.packages}.items():
+            if name in self.spare and locked.is_folder:
+                constraints.append(f"{name} @ {locked.url}")
+                continue
+            if name in self.spare:
+                try:
+                    held[name] = self._artifact(locked) or Artifact(name, locked.version, ())
+                except Refused:
+                    # Only a cell that needs it has to hear that it has no file here.
+                    constraints.append(f"{name} @ {_location(locked, locked.files[0])}")
+                    continue
+            artifact = held.get(name)
+            if not artifact or not (artifact.url or artifact.record.get("files")):
+                # Without hashes to tell them apart, `==` would admit every local label.
+                constraints.append(f"{name}{'==' if locked.hashes else '==='}{locked.version}")
+            elif locked.is_folder:
+                overrides.append(f"{name} @ {self._wheel(locked).as_uri()}")
+            elif locked.url and name in self.packages:
+                # Whatever depends on it may name another URL for it, such as a branch.
+                overrides.append(f"{name} @ {_url_with_hash(artifact)}")
+            else:
+                constraints.append(f"{name} @ {_url_with_hash(artifact)}")
+        for name in self.absent:
+            constraints.append(f"{name} @ file:///{name}-is-not-on-this-machine")
+        return replace(
+            problem,
+            held={name: artifact for name, artifact in held.items() if artifact.hashes},
+            constraints=(*problem.constraints, *constraints),
+            overrides=(*problem.overrides, *overrides),
+            absent=frozenset(self.absent),
+        )
+
+    def narrowed(self, artifacts: Sequence[Artifact]) -> tuple[Artifact, ...]:
+        """A solver's choices, with only the files whose hashes the environment admits."""
+        found = []
+        for artifact in artifacts:
+            if artifact.name in self.undecided:
+                raise InputError(
+                    f"{artifact.name} is needed, and the lock has it in extras or groups that "
+                    "exclude each other; choose one with --extra or --group"
+                )
+            locked = self.packages.get(artifact.name) or self.spare.get(artifact.name)
+            if locked and locked.hashes and not artifact.url:
+                admitted = locked.hashes.intersection(artifact.hashes) or locked.hashes
+                artifact = replace(artifact, hashes=tuple(sorted(admitted)))
+            found.append(artifact)
+        return tuple(found)
+
+    def _artifact(self, locked: Locked) -> Artifact | None:
+        """None where the lock gives only a version."""
+        name = locked.name
+        if locked.is_folder:
+            project = _project(locked)
+            version = self._wheel(locked).name.split("-")[1]
+            return Artifact(name, version, (f"tree:{project.hash}",), url=locked.url)
+        if locked.url:
+            return Artifact(name, locked.version or "0", (_direct_hash(locked),), url=locked.url)
+        if not any(file.name for file in locked.files):
+            return None
+        files = installable(locked.files, self.platform, self.python)
+        files = files or [file for file in locked.files if not file.name.endswith(".whl")]
+        if not files:
+            place = f"{self.platform} with Python {self.python}"
+            cause = f"{name}=={locked.version} is locked with no file for {place}"
+            raise Refused(Outcome.UNAVAILABLE, cause)
+        hashes = tuple(sorted({file.hash or f"file:{file.name}" for file in files}))
+        record: dict[str, object] = {"size": max(f.size for f in files), "index": locked.index}
+        if self._needs_listing(locked):
+            files = self._located(locked, files)
+        elif self._has_mirror(locked):
+            files = []
+        if files and all(file.url for file in files):
+            record["files"] = list(map(asdict, files))
+        return Artifact(name, locked.version, hashes, record=record)
+
+    def _has_mirror(self, locked: Locked) -> bool:
+        """Whether the user reaches PyPI's files by another index. Their hashes still hold."""
+        return locked.index == PYPI and self.index.settings.pypi != PYPI
+
+    def _needs_listing(self, locked: Locked) -> bool:
+        """Whether it has an index of its own, which has to be asked where its files are."""
+        if locked.name not in self.index.settings.homes or not locked.files:
+            return False
+        return self._has_mirror(locked) or not all(file.url for file in locked.files)
+
+    def _list_homes(self, every: Iterable[Locked]) -> None:
+        names = [locked.name for locked in every if self._needs_listing(locked)]
+        with ThreadPoolExecutor(8) as pool:
+            # The index keeps each page, or its fault, for whoever asks next.
+            for name in names:
+                pool.submit(self.index.files, name)
+
+    def _located(self, locked: Locked, files: Sequence[LockedFile]) -> list[LockedFile]:
+        urls = {file.name: file.url for file in self.index.files(locked.name)}
+        found = []
+        for file in files:
+            if file.name in urls:
+                found.append(replace(file, url=found_url(urls[file.name].partition("#")[0])))
+        if not found:
+            raise Refused(Outcome.UNAVAILABLE, f"{locked.index} does not have {files[0].name}")
+        return found
+
+    def _wheel(self, locked: Locked) -> Path:
+        return wheel_of(_project(locked), self.python, self.index.settings, self.platform)
+
+
+def _is_moved(locked: Locked, cell: Cell) -> bool:
+    """Whether an axis puts another release, or another build, in its place."""
+    if locked.url:
+        return cell.pins.get(locked.name, "auto") != "auto"
+    if cell.axes["cuda"] != "default" and locked.name in FAMILY:
+        return True
+    value = cell.pins.get(locked.name, "auto")
+    return value not in ("auto", axes.exact(locked.version))
+
+
+def _project(locked: Locked) -> Project:
+    path = path_of(locked.url)
+    return Project(path, "", tree_digest(path))
+
+
+def _direct_hash(locked: Locked) -> str:
+    address = locked.url.partition("#")[0]
+    if address.startswith("git+"):
+        return f"git:{address.rpartition('@')[2]}"
+    if locked.hashes:
+        return min(locked.hashes)
+    if address.startswith("file:"):
+        return f"sha256:{file_digest(path_of(address))}"
+    return f"file:{address.rpartition('/')[2]}"
+
+
+def _location(locked: Locked, file: LockedFile) -> str:
+    return usable_url(file.url or f"{locked.index}/{locked.name}/{file.name}")
+
+
+def _url_with_hash(artifact: Artifact) -> str:
+    """With its hash in the URL, uv reads a wheel's metadata and does not download the rest."""
+    url, checksum = artifact.url, artifact.hashes[0]
+    if not url:
+        first = artifact.record["files"][0]
+        url, checksum = first["url"], first["hash"]
+    if checksum.startswith("sha256:") and "#" not in url:
+        url += f"#{checksum.replace(':', '=')}"
+    return usable_url(url)

@@ -1,0 +1,71 @@
+"""A requirements file, solved by uv as `uv pip install -r` would solve it in its own folder."""
+
+import re
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from compatrix.config.environments import pylock
+from compatrix.config.environments.spec import EnvironmentSpec
+from compatrix.errors import InputError
+from compatrix.model.environment import Locked, LockedFile
+from compatrix.model.names import package_name
+from compatrix.sources.pypi.index import Index
+from compatrix.sources.pypi.solver import Problem, failure
+from compatrix.sources.pypi.uv import TARGETS, run_uv_as_user
+from compatrix.system import cache, machine
+
+_INCLUDE = re.compile(r"(?m)^(-[rc]|--requirement|--constraint)[=\s]*(?!\w+://)(.+)")
+_ANNOTATION = re.compile(r"(?m)^([\w.-]+)==.*\n(?:\s+#.*\n)*?\s+# from (\S+)")
+
+
+def solve_file(spec: EnvironmentSpec, index: Index, platform: str, python: str) -> list[Locked]:
+    """Raises Unsolvable where the file has no solution, and Refused where a build fails."""
+    assert spec.root and spec.requirements is not None
+    settings, root = index.settings, spec.root
+    with cache.scratch() as scratch:
+        file = spec.requirements
+        if isinstance(file, str):
+            beside = Path(spec.name).parent.absolute()
+            text = _INCLUDE.sub(lambda line: f"{line[1]} {beside / line[2]}", file)
+            file = scratch / "requirements.txt"
+            file.write_text(text, encoding="utf-8")
+        arguments: list[str | Path] = ["pip", "compile", file, "--quiet", "--no-header"]
+        arguments += ["--python", sys.executable, "--python-version", f"{python}.99"]
+        if platform != machine.subdir():
+            arguments += ["--python-platform", TARGETS[platform]]
+
+        def compiled(name: str, *flags: str) -> str:
+            output: list[str | Path] = ["--output-file", scratch / name, *flags]
+            finished = run_uv_as_user(settings, [*arguments, *output], root)
+            if finished.code != 0:
+                raise failure(Problem(index, platform, python), finished)
+            return (scratch / name).read_text(encoding="utf-8")
+
+        packages = pylock.select(pylock.parse(compiled("pylock.toml")), scratch, platform, python)
+        # Only this format says which index each came from.
+        homes = dict(_ANNOTATION.findall(compiled("indexes.txt", "--emit-index-annotation")))
+    homes = {package_name(name): pylock.index_of(url, root) for name, url in homes.items()}
+    admitted: dict[str, set[str]] = {}
+    for package in spec.packages:
+        admitted.setdefault(package.requirement.name, set()).update(package.hashes)
+    return [_as_admitted(spec, locked, homes, admitted) for locked in packages]
+
+
+def _as_admitted(
+    spec: EnvironmentSpec,
+    locked: Locked,
+    homes: Mapping[str, str],
+    admitted: Mapping[str, set[str]],
+) -> Locked:
+    """uv's solver reads no `--hash`, and its installer does."""
+    files: Sequence[LockedFile] = locked.files
+    hashes = {one for one in admitted.get(locked.name, ()) if one.startswith("sha256:")}
+    if hashes and locked.hashes:
+        files = [file for file in files if file.hash in hashes]
+        if not files:
+            raise InputError(
+                f"{spec.name}: no file of {locked.name} {locked.version} has a hash that it admits"
+            )
+    return replace(locked, index=homes.get(locked.name, ""), files=tuple(files))

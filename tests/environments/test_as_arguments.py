@@ -1,0 +1,176 @@
+"""An environment's file, through the command line."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+from projects import commit, module, write_source
+from support import Index
+
+
+@pytest.fixture
+def private():
+    server = Index()
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def lib(index, project):
+    """lib 1 works and lib 2 does not. case.py needs it without saying so."""
+    index.add("lib", "1", files={"lib.py": ""})
+    index.add("lib", "2", files={"lib.py": "raise ImportError('broken')"})
+    index.add("low", "1")
+    index.add("low", "2")
+    project.write("case.py", "import lib")
+    project.write("needs.py", "# /// script\n# dependencies = ['lib']\n# ///\nimport lib")
+
+
+def uv(project, *words, folder="."):
+    variables = {**project.environment(), "UV_PYTHON": sys.executable}
+    del variables["UV_CONFIG_FILE"]
+    command = [sys.executable, "-m", "uv", *map(str, words)]
+    subprocess.run(command, cwd=project.path / folder, env=variables, check=True)
+
+
+def lock(project, folder, text):
+    head = "[project]\nname = 'app'\nversion = '1'\nrequires-python = '>=3.9'\n"
+    project.write(f"{folder}/pyproject.toml", head + text)
+    uv(project, "lock", "-q", folder=folder)
+
+
+def compare(project, *words, status=1):
+    return json.loads(project.cli("compare", *words, "--json", status=status).stdout)
+
+
+def test_a_file_is_one_cell_or_is_added_to_every_cell(lib, project):
+    project.write("requirements.txt", "lib==2\nlow<2\nwinonly==1; os_name == 'nt'\n")
+    row = project.run("case.py", "--with", "-r requirements.txt", status=1).one(route="env")
+    assert (row["outcome"], row["packages"]) == ("fail", {"lib": "2", "low": "1"})
+    project.write("matrix.yaml", "axes: {low: [1, 2], gone: [1]}\ncases: case.py")
+    row = project.run("--env", "requirements.txt", "--axis", "lib=1").one(case="case")
+    assert (row["outcome"], row["packages"]) == ("pass", {"lib": "1", "low": "1"})
+    assert "no such file" in project.cli("run", "--with", "lost.txt", status=2).stderr
+
+
+def test_what_a_check_needs_comes_from_any_extra_at_its_locked_version(lib, project):
+    lock(project, "old", "[project.optional-dependencies]\ncpu = ['lib==1']")
+    lock(project, "new", "[project.optional-dependencies]\ncpu = ['lib==2']")
+    assert project.run("needs.py", "--env", "old/uv.lock").one(case="needs")["packages"] == {
+        "lib": "1"
+    }
+    answer = compare(project, "needs.py", "--old", "old/uv.lock", "--new", "new/uv.lock")
+    assert (answer["verdict"], answer["changes"]) == ("broken", {"lib": ["1", "2"]})
+
+
+def test_extras_that_exclude_each_other_have_to_be_chosen(lib, project):
+    extras = "[project.optional-dependencies]\ncpu = ['lib==1']\ngpu = ['lib==2']\n"
+    lock(project, ".", extras + "[tool.uv]\nconflicts = [[{extra = 'cpu'}, {extra = 'gpu'}]]")
+    assert "--extra" in project.cli("run", "needs.py", "--env", "uv.lock", status=2).stderr
+    project.run("needs.py", "--env", "uv.lock", "--extra", "cpu")
+    project.run("needs.py", "--with", "uv.lock", "--extra", "gpu", status=1)
+    assert "web" in project.cli("run", "--env", "uv.lock", "--extra", "web", status=2).stderr
+
+
+def test_what_is_added_is_the_same_on_both_sides_and_is_shown(lib, index, project):
+    index.add("tool", "1")
+    index.add("tool", "2", ["low>=2"])
+    project.write("uses.py", "# /// script\n# dependencies = ['tool']\n# ///\nimport tool")
+    project.write("old.txt", "low==2")
+    project.write("new.txt", "low==1")
+    answer = compare(project, "uses.py", "--old", "old.txt", "--new", "new.txt", status=0)
+    assert answer["changes"] == {"low": ["2", "1"]}
+    assert answer["notes"] == ["Added to both, as the checks need them: tool 1."]
+    assert "added to old.txt: tool 2" in project.cli("run", "uses.py", "--env", "old.txt").stderr
+
+
+def test_a_varied_package_stays_on_its_own_index(lib, index, private, project):
+    for version in ("1", "2"):
+        private.add("inner", version, ["low"], module("inner", "private"))
+    index.add("inner", "9", files=module("inner", "stranger"))
+    text = "dependencies = ['inner==1', 'low==1']\n[tool.uv.sources]\ninner = {index = 'own'}\n"
+    lock(project, ".", text + f"[[tool.uv.index]]\nname='own'\nurl='{private.url}'\nexplicit=true")
+    project.write("case.py", "import inner\nassert inner.ORIGIN == 'private'")
+    rows = project.run("case.py", "--env", "uv.lock", "--axis", "inner=1,latest").where(case="case")
+    assert [row["packages"] for row in rows] == [{"inner": v, "low": "1"} for v in ("1", "2")]
+    assert not [path for path in index.requests if "inner" in path]
+
+
+def test_a_varied_package_conflicts_with_what_the_lock_holds(lib, index, project):
+    index.add("app2", "1", ["low"])
+    index.add("app2", "2", ["low>=2"])
+    lock(project, ".", "dependencies = ['app2==1', 'low==1']")
+    row = project.run("--env", "uv.lock", "--axis", "app2=2", "--route", "env", status=None)[0]
+    assert row["outcome"] == "conflict"
+    assert "low>=2" in row["cause"]
+
+
+def test_a_file_whose_pins_clash_is_a_finding(lib, index, project):
+    index.add("top", "1", ["low<2"])
+    project.write("case.py", "import top")
+    project.write("old.txt", "top==1\nlow==1")
+    project.write("new.txt", "top==1\nlow==2")
+    answer = compare(project, "case.py", "--old", "old.txt", "--new", "new.txt")
+    assert answer["verdict"] == "broken"
+    assert "low<2" in answer["sentence"]
+    rows = project.run("case.py", "--env", "new.txt", status=None)
+    assert rows.one(route="env")["outcome"] == "conflict"
+    assert project.run("case.py", "--env", "new.txt", "--relax", "low")[0]["relaxed"] == ["low"]
+
+
+def test_what_a_lock_overrides_is_no_clash(lib, index, project):
+    index.add("top", "1", ["low<2"])
+    lock(project, ".", "dependencies = ['top']\n[tool.uv]\noverride-dependencies = ['low==2']")
+    (row,) = project.run("--env", "uv.lock", "--route", "env")
+    assert (row["outcome"], row["packages"]) == ("pass", {"low": "2", "top": "1"})
+
+
+def test_two_commits_of_one_version_are_a_change(lib, project):
+    repository = project.path.parent / "inner"
+    project.write("case.py", "import inner\nassert inner.ORIGIN == 'old'")
+    for side, low in (("old", 1), ("new", 2)):
+        write_source(repository, "inner", "1.0", side)
+        commit(repository)
+        lock(project, side, f"dependencies = ['inner @ git+{repository.as_uri()}', 'low=={low}']")
+    answer = compare(project, "case.py", "--old", "old/uv.lock", "--new", "new/uv.lock")
+    assert answer["culprits"] == ["inner"]
+    assert answer["changes"]["inner"][0].startswith("1.0 (commit ")
+
+
+def test_a_folder_that_is_not_here_is_refused_by_name(lib, index, project):
+    index.add("inner", "1.0")
+    write_source(project.path / "app/inner", "inner", "1.0", "path")
+    lock(project, "app", "dependencies = ['inner']\n[tool.uv.sources]\ninner = {path = 'inner'}")
+    (project.path / "app/uv.lock").rename(project.path / "copy.lock")
+    assert "inner comes from" in project.cli("run", "--env", "copy.lock", status=2).stderr
+    project.write("freeze.txt", "low==1\ninner @ file:///build/inner_17/work")
+    assert "freeze.txt:2: /build" in project.cli("run", "--env", "freeze.txt", status=2).stderr
+    assert index.requests == []
+
+
+def test_an_interpreter_is_installed_again_from_where_its_packages_came(lib, index, project):
+    index.add("low", "1+other")
+    write_source(project.path / "inner", "inner", "1.0", "path")
+    uv(project, "venv", "-q", "venv")
+    uv(project, "pip", "install", "-q", "--python", "venv", "low===1", "./inner")
+    project.write("case.py", "import inner\nassert inner.ORIGIN == 'path'")
+    row = project.run("case.py", "--env", "venv").one(case="case")
+    assert (row["outcome"], row["packages"]) == ("pass", {"inner": "1.0", "low": "1"})
+
+
+def test_a_file_s_hashes_are_held_to(lib, project):
+    project.write("requirements.txt", f"low==1 --hash=sha256:{'0' * 64}")
+    assert "hash" in project.cli("run", "--env", "requirements.txt", status=2).stderr
+
+
+def test_each_python_gets_its_own_packages(lib, project):
+    pins = """["low==1; python_version < '3.10'", "low==2; python_version >= '3.10'"]"""
+    lock(project, ".", f"dependencies = {pins}")
+    words = ["--env", "uv.lock", "--route", "env", "--solve-only", "--axis"]
+    rows = project.run(*words, "python=3.9,3.11")
+    assert {row["axes"]["python"]: row["packages"]["low"] for row in rows} == {
+        "3.9": "1",
+        "3.11": "2",
+    }
+    assert "rules out" in project.cli("run", *words, "python=3.8", status=2).stderr

@@ -74,3 +74,17 @@ def test_a_pass_that_is_out_of_date_is_no_pass_in_any_export(project, monkeypatc
 
     project.write("s.py", "print()")
     assert project.stored("../site/rows.jsonl").one(case="s")["outcome"] == "pass"
+
+
+def test_an_environment_files_last_run_counts_even_where_it_went_back(project, index):
+    for version in ("1.0.0", "2.0.0"):
+        index.add("dep", version)
+    project.write("s.py", "import dep\nassert dep.VERSION < '2'")
+    project.write("dev.txt", "dep==1.0.0")
+    project.run("s.py", "--env", "dev.txt")
+    for version, outcome in (("1.0.0", "pass"), ("2.0.0", "fail"), ("1.0.0", "pass")):
+        project.write("prod.txt", f"dep=={version}")
+        project.run("s.py", "--env", "prod.txt", status=None)
+        rows = [row for row in project.stored() if row["case"] and not row["out_of_date"]]
+        found = sorted((row["origin"]["env"], row["outcome"]) for row in rows)
+        assert found == [("dev.txt", "pass"), ("prod.txt", outcome)]

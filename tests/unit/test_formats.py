@@ -43,7 +43,7 @@ def test_a_store_and_its_jsonl_keep_every_field(version, tmp_path):
 
 
 def test_a_rerun_replaces_the_variants_of_a_second_format_store(tmp_path):
-    out = shutil.copytree(FORMATS / "store-2-variants", tmp_path / "out")
+    out = shutil.copytree(FORMATS / "variants-in-store-2", tmp_path / "out")
     with store.Store(out) as upgraded:
         rows = list(upgraded.rows())
         assert {row.variant.setup for row in rows} == {"--with 'dep<2'"}

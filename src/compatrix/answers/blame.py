@@ -14,8 +14,8 @@ from compatrix.answers.trials import (
     changes,
     name_of,
 )
+from compatrix.model.causes import cause_signature
 from compatrix.model.keys import CheckKey
-from compatrix.results.summary import cause_signature
 from compatrix_sdk._explain.shrinking import shrunk
 
 _UNDONE = {

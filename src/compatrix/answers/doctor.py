@@ -10,12 +10,13 @@ from compatrix.answers.stacks import Stack
 from compatrix.answers.trials import change_text, name_of, ran_and_failed
 from compatrix.config.cases import builtin_cases
 from compatrix.model import axes
+from compatrix.model.causes import cause_signature
 from compatrix.model.keys import ENV, CheckKey, RowKey
 from compatrix.model.names import requirement_name
 from compatrix.model.outcome import Outcome
 from compatrix.model.row import Outdated, Row
 from compatrix.results.staleness import REASONS
-from compatrix.results.summary import cause_signature, version_order
+from compatrix.results.summary import version_order
 from compatrix.routes import registry
 
 _HEADLINE = ("torch", "sympy", "numpy", "onnx", "onnxruntime", "onnxscript")

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from compatrix.answers.trials import changes
 from compatrix.model import axes
+from compatrix.model.causes import cause_signature
 from compatrix.model.keys import ENV
 from compatrix.model.row import Row
-from compatrix.results.summary import cause_signature, version_order
+from compatrix.results.summary import version_order
 
 #: Package versions, with `python` and `platform`.
 Versions = Mapping[str, str]

@@ -1,9 +1,9 @@
 """What did not pass, by cause: one broken import is one finding, not forty."""
 
-import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from compatrix.model.causes import cause_signature
 from compatrix.model.keys import ENV
 from compatrix.model.outcome import OUTCOMES, Outcome
 from compatrix.model.row import Row
@@ -12,7 +12,6 @@ from compatrix.results import summary
 
 # A row that one of these blocked is the only sign of its trouble.
 _OTHER_ENVIRONMENTS = ("baseline", "maker")
-_signature = functools.lru_cache(maxsize=4096)(summary.cause_signature)
 
 
 @dataclass(slots=True)
@@ -52,7 +51,7 @@ class Findings:
                 self._add(row)
 
     def _add(self, row: Row) -> None:
-        cause = _signature(row.cause), summary.telling_case(row)
+        cause = cause_signature(row.cause), summary.telling_case(row)
         key = (row.known, OUTCOMES.index(row.outcome), word(row), *cause)
         if key not in self._found:
             self._found[key] = Finding(word(row), row.cause or "")

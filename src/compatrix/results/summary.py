@@ -4,7 +4,6 @@ import functools
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from compatrix.model.causes import cause_signature as cause_signature
 from compatrix.model.keys import ENV, CheckKey
 from compatrix.model.outcome import FAILURES, OUTCOMES, Outcome
 from compatrix.model.route import Role

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from compatrix.model.causes import cause_signature
 from compatrix.model.keys import CheckKey, case_of
 from compatrix.model.pairs import outcome_of
 from compatrix.model.row import EXPECTED_OUTVOTED, Row
@@ -17,7 +18,7 @@ from compatrix.publish.site.differences import differences
 from compatrix.publish.site.long_json import COMPACT, Array
 from compatrix.publish.site.numbering import JsonNumbering, Numbering
 from compatrix.results.operators import dtype_of, operator_of
-from compatrix.results.summary import cause_signature, check_order, telling_case, version_order
+from compatrix.results.summary import check_order, telling_case, version_order
 
 MAX_CAUSE = 1000
 

@@ -2,7 +2,7 @@
 
 import copy
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from compatrix.config import load as loading
 from compatrix.config.overrides import Overrides
 from compatrix.errors import CompatrixError, InputError, MachineError
+from compatrix.model.ending import ending
 from compatrix.model.expand import expand
 from compatrix.model.matrix import Matrix
 from compatrix.model.outcome import Outcome
@@ -30,6 +31,7 @@ __all__ = [
     "Route",
     "Row",
     "Step",
+    "exit_status",
     "load",
     "nox_sessions",
     "read_rows",
@@ -67,6 +69,17 @@ def run(
     cells = runner.resolver.cells()
     runner.resolver.require_released(cells)
     return [copy.copy(row) for row in runner.run(cells)]
+
+
+def exit_status(rows: Iterable[Row], *, strict: bool = False) -> int:
+    """The status of `compatrix run` for these rows. If nothing was judged, stderr says why."""
+    from compatrix.results import summary
+    from compatrix.system.redact import printable
+
+    status, reason = ending(summary.checked(rows), strict=strict)
+    if reason:
+        print(printable(reason), file=sys.stderr)
+    return status
 
 
 def read_rows(path: str | PathLike[str] = ".compatrix") -> list[Row]:

@@ -34,7 +34,7 @@ def test_a_script_whose_tests_fail_or_are_skipped_does_not_pass_by_dropping_thei
 
 
 def test_a_test_runner_that_finds_no_test_is_no_pass(project):
-    row = project.run("--", "python", "-m", "unittest").one(route="command")
+    row = project.run("--", "python", "-m", "unittest", status=1).one(route="command")
     assert (row["outcome"], "no test was found" in row["cause"]) == ("blocked", True)
 
 
@@ -43,7 +43,7 @@ def test_a_tool_on_another_python_is_no_witness(project, tmp_path):
     tool = project.write("bin/tool", f"#!{tmp_path}/host/bin/python\nprint('fine')")
     tool.chmod(0o755)
     for words in (["bin/tool"], ["sh", "-c", "bin/tool"]):
-        (row,) = project.run("--", *words).where(route="command")
+        (row,) = project.run("--", *words, status=1).where(route="command")
         assert (row["outcome"], "another Python" in row["cause"]) == ("blocked", True)
     by_the_cell = "import subprocess; subprocess.run('bin/tool', check=True)"
     assert project.run("--", "python", "-c", by_the_cell).one(case="python")["outcome"] == "pass"
@@ -65,6 +65,22 @@ def test_cells_take_turns_in_a_commands_folder(project, index):
     assert [row["outcome"] for row in rows.where(route="command")] == ["pass", "pass"]
 
 
-def test_a_run_in_which_nothing_could_be_executed_says_so(project):
+def test_a_run_that_judged_nothing_fails_wherever_it_is_started(project):
     project.write("case.py", "# /// script\n# requires-python = '<3'\n# ///\npass")
-    assert "no check could be executed" in project.cli("run", "case.py").stderr
+    project.write("matrix.yaml", "cases: [case.py]")
+    project.write("noxfile.py", "import compatrix\ncompatrix.nox_sessions()")
+    project.cli("run", "--solve-only")
+    project.cli("run", "--shard", "1/1")
+    project.cli("bundle", "checks.pyz")
+    program = "import compatrix as c; raise SystemExit(c.exit_status(c.run(c.load())))"
+    for words in (
+        ["-m", "compatrix", "run"],
+        ["-m", "compatrix", "merge", ".compatrix", "--out", "merged"],
+        ["-m", "nox", "-s", "matrix"],
+        ["-c", program],
+        ["checks.pyz"],
+    ):
+        where = {"cwd": project.path, "env": project.environment()}
+        done = subprocess.run([sys.executable, *words], capture_output=True, text=True, **where)
+        assert done.returncode == 1, words
+        assert "judged: every check is conflict (the case needs Python <3)" in done.stderr

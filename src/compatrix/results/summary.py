@@ -4,6 +4,7 @@ import functools
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
+from compatrix.model.ending import Checked
 from compatrix.model.keys import ENV, CheckKey
 from compatrix.model.outcome import FAILURES, OUTCOMES, Outcome
 from compatrix.model.route import Role
@@ -30,17 +31,13 @@ def lacks_second_opinion(row: Row) -> bool:
     return row.outcome == Outcome.UNSUPPORTED and route is not None and route.second_opinion
 
 
-def exit_status(rows: Iterable[Row], *, strict: bool = False) -> int:
-    """1 for a failure that is not known, else 3 for an `error`. `strict` wants only passes."""
-    status = 0
+def checked(rows: Iterable[Row]) -> list[Checked]:
+    """Rows as `ending` takes them."""
+    found = []
     for row in rows:
-        if row.outcome == Outcome.ERROR:
-            if strict:
-                return 1
-            status = 3
-        elif not row.known and (is_failure(row) or (strict and row.outcome != Outcome.PASS)):
-            return 1
-    return status
+        failed = is_failure(row)
+        found.append(Checked(row.route, row.outcome, row.cause, failed, row.known, row.blocked_by))
+    return found
 
 
 def answers(route_name: str, outcome: str) -> list[tuple[str, str]]:

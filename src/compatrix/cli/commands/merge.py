@@ -12,6 +12,7 @@ from compatrix.cli.selection import select_cells, select_checks
 from compatrix.config.overrides import DEFAULT_FILE
 from compatrix.errors import InputError
 from compatrix.model.cell import Cell
+from compatrix.model.ending import ending
 from compatrix.model.outcome import Outcome
 from compatrix.model.row import GONE, Row, now
 from compatrix.model.selection import Selection
@@ -98,8 +99,8 @@ class _Report:
         self._outcomes: Counter[Outcome] = Counter()
         self._missing: Counter[str] = Counter()
         self._stored = self._outdated = 0
-        # One row for each outcome, known or not, failure or not, decides the exit status.
-        self._kinds: dict[tuple[Outcome, bool, bool], Row] = {}
+        # One row for each route and outcome, known or not, failure or not, decides the exit status.
+        self._kinds: dict[tuple[str, Outcome, bool, bool], Row] = {}
 
     def add(self, rows: Sequence[Row]) -> None:
         self.grid.add(rows)
@@ -108,15 +109,16 @@ class _Report:
         for row in rows:
             if not row.out_of_date:
                 self._outcomes[row.outcome] += 1
-                self._kinds[row.outcome, row.known, summary.is_failure(row)] = row
+                self._kinds[row.route, row.outcome, row.known, summary.is_failure(row)] = row
             elif row.out_of_date not in GONE:
                 self._outdated += 1
                 self._count_as_not_run(row)
 
     def _count_as_not_run(self, row: Row) -> None:
-        kind = (Outcome.NOT_RUN, False, False)
+        kind = (row.route, Outcome.NOT_RUN, False, False)
         if kind not in self._kinds:
-            self._kinds[kind] = replace(row, outcome=Outcome.NOT_RUN, known=False)
+            cause = "out of date" if row.out_of_date else row.cause
+            self._kinds[kind] = replace(row, outcome=Outcome.NOT_RUN, cause=cause, known=False)
 
     def _gaps_in(self, cell: str) -> list[Row]:
         return list(self._selection.rows(self._gaps.rows_in(cell)))
@@ -127,7 +129,8 @@ class _Report:
             if rows:
                 self.grid.add(rows)
                 self._missing[cell] = len(rows)
-                self._count_as_not_run(rows[0])
+                for row in rows:
+                    self._count_as_not_run(row)
 
     def every_row(self, store: Store) -> Iterator[Row]:
         time = now()
@@ -151,4 +154,10 @@ class _Report:
         say(f"{self._stored:,} rows are in {self._arguments.out}")
 
     def status(self) -> int:
-        return summary.exit_status(self._kinds.values(), strict=self._arguments.strict)
+        checked = summary.checked(self._kinds.values())
+        status, reason = ending(
+            checked, strict=self._arguments.strict, routes=self._arguments.route
+        )
+        if reason:
+            say(printable(reason))
+        return status

@@ -14,6 +14,7 @@ from compatrix.cli.output import print_rows, print_table, say
 from compatrix.cli.progress import Progress
 from compatrix.cli.selection import require_items, select_cells, select_checks
 from compatrix.errors import InputError
+from compatrix.model.ending import ending
 from compatrix.model.matrix import Matrix
 from compatrix.model.row import Row
 from compatrix.publish.words import only_failures
@@ -21,6 +22,7 @@ from compatrix.remote.sharding import shards
 from compatrix.results import jsonl, remarks, summary
 from compatrix.runner.audit import audit
 from compatrix.runner.run import Runner
+from compatrix.system.redact import printable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -86,13 +88,20 @@ def run(arguments: argparse.Namespace) -> int:
         say(f"note: {added_note(matrix, rows)}")
     for remark in remarks.about(matrix, rows, whole=len(cells) == len(every)):
         say(f"note: {remark}")
-    if checks and not arguments.solve_only and not any(row.case and row.execution for row in rows):
-        say("note: no check could be executed, so this run shows nothing about any case")
     ran = f"{progress.new - progress.reused} checks ran, {progress.reused} were reused"
     say(f"{ran}, in {time.monotonic() - began:.1f} s; `compatrix show` explains any of them")
+    status, reason = ending(
+        summary.checked(rows),
+        strict=arguments.strict,
+        routes=arguments.route,
+        solve_only=arguments.solve_only,
+        shard=bool(arguments.shard),
+    )
+    if reason:
+        say(printable(reason))
     if arguments.audit and not _audit_holds(audited):
         return 1
-    return summary.exit_status(rows, strict=arguments.strict)
+    return status
 
 
 def _matrix(arguments: argparse.Namespace) -> Matrix:

@@ -15,9 +15,10 @@ from typing import Mapping, Sequence
 from compatrix.errors import InputError
 from compatrix.model.case import Case, Header
 from compatrix.model.check import Check, with_references
+from compatrix.model.ending import Checked, ending
 from compatrix.model.keys import ENV, ENV_KEY, CheckKey
-from compatrix.model.outcome import FAILURES, Outcome
-from compatrix.model.result import WHOLE, Result, Results
+from compatrix.model.outcome import Outcome
+from compatrix.model.result import WHOLE, Result, Results, reported
 from compatrix.model.route import Route, Step
 from compatrix.remote.bundled import FORMAT, CheckEntry, Contents
 from compatrix.remote.bundled.host import Interpreter
@@ -28,6 +29,7 @@ from compatrix.runner.execute.imports import import_each, with_pip_check
 from compatrix.runner.execute.jobs import JobRunner
 from compatrix.runner.execute.retry import RetryPolicy
 from compatrix.runner.plan import Job, plan
+from compatrix.system.redact import one_line
 
 
 def main(folder: str) -> int:
@@ -44,7 +46,7 @@ def main(folder: str) -> int:
         parser.error(f"its format is {contents['format']}, and its runner's is {FORMAT}")
     try:
         checks = [_check(entry, home) for entry in contents["checks"]]
-        outcomes = _run(home, contents, _selected(checks, arguments.case, arguments.route))
+        checked = _run(home, contents, _selected(checks, arguments.case, arguments.route))
     except InputError as error:
         parser.error(str(error))
     except KeyboardInterrupt:
@@ -52,12 +54,13 @@ def main(folder: str) -> int:
     except (OSError, subprocess.SubprocessError) as error:
         print(f"{parser.prog}: {error}", file=sys.stderr)
         return 3
-    if outcomes.intersection(FAILURES):
-        return 1
-    return 3 if Outcome.ERROR in outcomes else 0
+    status, reason = ending(checked, routes=arguments.route)
+    if reason:
+        print(one_line(reason), file=sys.stderr)
+    return status
 
 
-def _run(home: Path, contents: Contents, checks: Sequence[Check]) -> set[Outcome]:
+def _run(home: Path, contents: Contents, checks: Sequence[Check]) -> list[Checked]:
     env_vars = _variables(contents["env"])
     here = Interpreter(home, contents["axes"], env_vars)
     runner = JobRunner(BundledSteps(home, env_vars), RetryPolicy(speedups=False), threads=1)
@@ -68,7 +71,11 @@ def _run(home: Path, contents: Contents, checks: Sequence[Check]) -> set[Outcome
         else:
             done[job.key] = _run_job(job, done, here, runner)
         print_rows(contents["schema"], here, job, done[job.key])
-    return {result.outcome for results in done.values() for result in results.values()}
+    checked = []
+    for key, results in done.items():
+        for result in reported(results).values():
+            checked.append(Checked(key.route, result.outcome, result.cause, result.failed))
+    return checked
 
 
 def _check_environment(here: Interpreter, packages: Sequence[str], runner: JobRunner) -> Result:

@@ -42,6 +42,7 @@ class JobFile(TypedDict, total=False):
     source: str
     kind: str
     argv: list[str]
+    ok_exit_codes: list[int]
     options: dict[str, Any]
     rtol: float | None
     atol: float | None

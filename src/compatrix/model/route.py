@@ -54,6 +54,8 @@ class Step:
     loads_case: bool = True
     #: Whether it ends the process itself, whose exit status is then its verdict.
     judged_by_exit: bool = False
+    #: How often it may run the case. It gets the case's timeout for each.
+    runs: int = 1
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "file", Path(self.file))

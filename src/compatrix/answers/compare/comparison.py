@@ -114,7 +114,7 @@ def _across(trials: Trials, entries: Sequence[Entry], old: Trial, new: Trial) ->
     for entry in entries:
         check = entry.check
         in_both = entry.old == entry.new == Outcome.PASS
-        if check.is_reference and in_both and check.case.kind in upgrade.KINDS:
+        if check.is_reference and in_both and check.case.kind in upgrade.KINDS_WITH_OUTPUTS:
             route = upgrade.outputs_route(check.case.kind)
             outputs[check.key] = replace(check, route=route, maker=old.cell)
         if check.route.uses_maker and entry.old == Outcome.PASS:
@@ -122,6 +122,7 @@ def _across(trials: Trials, entries: Sequence[Entry], old: Trial, new: Trial) ->
         if check.route.uses_maker and in_both:
             backward[check.key] = replace(check, maker=new.cell)
     found = _run_in(trials, new.cell, list(outputs.values()), None)
+    found = [entry for entry in found if not upgrade.compared_nothing(entry.row)]
     found += _run_in(trials, new.cell, list(forward.values()), Side.OLD)
     found += _run_in(trials, old.cell, list(backward.values()), Side.NEW)
     return [
@@ -148,6 +149,8 @@ def _run_in(trials: Trials, cell: Cell, checks: list[Check], saved_by: Side | No
 
 def _is_timed(entry: Entry, time_compiled: bool) -> bool:
     if entry.check.case.has_items or entry.status not in (Status.SAME, Status.CHANGED):
+        return False
+    if entry.check.case.kind not in upgrade.KINDS:
         return False
     route = entry.check.route.name
     return route == upgrade.OUTPUTS or (time_compiled and route == "inductor")

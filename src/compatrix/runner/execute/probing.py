@@ -115,7 +115,7 @@ def without_paths(results: Results, names: Mapping[str, str]) -> Results:
 
 def _run_process(call: StepCall, job: JobFile, launch: Launch) -> tuple[Results, bool]:
     # Each item keeps its own time. One more share is for loading the case.
-    shares = 1 + len(call.items or ())
+    shares = call.step.runs + len(call.items or ())
     watch = call.case.header.bug_output if call.case else None
     limits = Limits(job["timeout"] * shares, launch.memory, watch)
     file = launch.scratch / "job.json"
@@ -151,6 +151,7 @@ def _job(call: StepCall, launch: Launch) -> JobFile:
         job["source"] = case.source
         job["kind"] = case.kind
         job["argv"] = list(case.argv)
+        job["ok_exit_codes"] = list(case.header.ok_exit_codes or (0,))
         job["self_contained"] = case.header.self_contained
         job["pickle_items"] = case.header.pickle_items
         _link_files(case, scratch / "work")

@@ -93,7 +93,7 @@ def test_a_case_that_cannot_list_its_items_leaves_none_of_its_old_rows(project):
     assert "0 checks ran" in project.cli("run", "case.py").stderr
     for body, outcome in (("return []", "blocked"), ("return 'aa'", "blocked"), ("1 / 0", "fail")):
         project.write("case.py", f"def items():\n    {body}")
-        project.run("case.py", status=int(outcome == "fail"))
+        project.run("case.py", status=1)
         assert outcomes(project.stored()) == {"": outcome}
 
 
@@ -184,12 +184,12 @@ def test_pickled_items_are_not_made_again_for_the_run_or_its_confirmation(projec
 
 def test_an_item_that_pickle_cannot_carry_is_no_incompatibility(project):
     project.write("case.py", PICKLED.replace('"bad": Made()', '"bad": lambda: 0'))
-    row = project.run("case.py").one(case="case")
+    row = project.run("case.py", status=1).one(case="case")
     assert row["outcome"] == "blocked"
     assert "'bad' cannot be pickled" in row["cause"]
     unreadable = "class Made:\n    def __setstate__(self, state):\n        1 / 0\n"
     project.write("case.py", PICKLED.replace("class Made:\n", unreadable))
-    assert outcomes(project.run("case.py")) == {"good": "blocked", "bad": "blocked"}
+    assert outcomes(project.run("case.py", status=1)) == {"good": "blocked", "bad": "blocked"}
 
 
 def test_only_a_self_contained_case_may_pickle_its_items(project):

@@ -67,11 +67,11 @@ def test_cells_take_turns_in_a_commands_folder(project, index):
 
 def test_a_run_that_judged_nothing_fails_wherever_it_is_started(project):
     project.write("case.py", "# /// script\n# requires-python = '<3'\n# ///\npass")
-    project.write("matrix.yaml", "cases: [case.py]")
+    project.write("matrix.yaml", "axes: {source: [pypi]}\ncases: [case.py]")
     project.write("noxfile.py", "import compatrix\ncompatrix.nox_sessions()")
     project.cli("run", "--solve-only")
     project.cli("run", "--shard", "1/1")
-    project.cli("bundle", "checks.pyz")
+    project.cli("bundle", "-o", "checks.pyz")
     program = "import compatrix as c; raise SystemExit(c.exit_status(c.run(c.load())))"
     for words in (
         ["-m", "compatrix", "run"],
@@ -83,4 +83,4 @@ def test_a_run_that_judged_nothing_fails_wherever_it_is_started(project):
         where = {"cwd": project.path, "env": project.environment()}
         done = subprocess.run([sys.executable, *words], capture_output=True, text=True, **where)
         assert done.returncode == 1, words
-        assert "judged: every check is conflict (the case needs Python <3)" in done.stderr
+        assert "every check is conflict (the case needs Python <3)" in done.stderr + done.stdout

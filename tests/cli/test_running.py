@@ -59,10 +59,10 @@ def test_known_failures_stay_failures_but_do_not_fail_the_run(ready):
 
 def test_what_did_not_run_is_never_a_pass_and_strict_refuses_it(ready):
     flags = ("--axis", "platform=osx-64" if sys.platform == "linux" else "platform=linux-64")
-    rows = ready.run(*flags)
+    rows = ready.run(*flags, status=1)
     assert {(row["outcome"], row["execution"]) for row in rows} == {("not-run", None)}
     assert rows.one(route="env", lib="1.0.0")["stage"] == "solve"
-    assert "pass" not in ready.cli("run", *flags, "--strict", status=1).stdout
+    assert "pass" not in ready.cli("run", *flags, "--solve-only", "--strict", status=1).stdout
 
 
 def test_solving_alone_takes_nothing_from_rows_that_ran(ready):

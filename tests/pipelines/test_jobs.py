@@ -165,7 +165,8 @@ def test_a_lost_shard_is_a_gap_and_a_red_run_that_still_publishes(
     run = Run(service, project, tmp_path / "run", earlier=before)
     ((_, leg),) = run.plan()
     assert (run.artifacts["compatrix-plan"] / "costs.jsonl.gz").exists()
-    assert run.job("merge")[0] == 3, run.log
+    assert run.job("merge")[0] == 1, run.log
+    assert "nothing was judged" in run.log
     assert {row["outcome"] for row in run.rows()} == {"not-run"}
     assert f"The job {leg['LEG_NAME']} did not end" in run.report("summary.md")
     assert "No longer run: 2" in run.report("summary.md")

@@ -109,14 +109,14 @@ def test_a_torch_that_only_a_case_needs_is_the_cells_build_too(project, pytorch)
 
 def test_a_torchvision_without_the_build_is_unavailable_and_never_mixed_in(project, pytorch):
     pytorch.add("cu126", "torch", "2.6.0+cu126", "12.6")
-    rows = project.run("case.py", "--axis", "torch=2.6.0", "--axis", "cuda=12.6")
+    rows = project.run("case.py", "--axis", "torch=2.6.0", "--axis", "cuda=12.6", status=1)
     assert rows.one(route="env")["outcome"] == "pass"
     assert rows.one(case="case", outcome="unavailable")["cause"].startswith("torchvision==0.21.0")
 
 
 def test_a_wheel_that_is_not_what_its_label_says_does_not_pass(project, pytorch):
     pytorch.add("cu126", "torch", "2.6.0+cu126", "12.8")
-    rows = project.run("case.py", "--with", "torch", "--axis", "cuda=12.6")
+    rows = project.run("case.py", "--with", "torch", "--axis", "cuda=12.6", status=1)
     assert "torch is for 12.8" in rows.one(route="env", outcome="unavailable")["cause"]
     assert not rows.where(outcome="pass")
 

@@ -8,7 +8,8 @@ from typing import Dict, List, NamedTuple, Tuple
 
 _DIGITS = r"(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
 _START = r"(?<![\w.])"
-_UNITS = r"[nuµμm]?s|m?secs?|(?:milli|micro)?seconds?|minutes?|[A-Za-z]{1,20}/s(?:ec)?|fps|[kKMG]i?B"
+_TIMES = r"[nuµμm]?s|m?secs?|(?:milli|micro)?seconds?|minutes?"
+_UNITS = rf"{_TIMES}|[A-Za-z]{{1,20}}/s(?:ec)?|fps|[kKMG]i?B"
 #: A colour, and the type that numpy 2 writes round a scalar.
 _DECORATION = re.compile(r"\x1b\[[\d;]*[A-Za-z]|\b(?:np|numpy)\.\w+(?=\()")
 _NO_RESULT = re.compile(

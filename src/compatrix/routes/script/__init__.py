@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from compatrix.model.route import Role, Route, Step
-from compatrix.routes.baseline import explain
 
 HERE = Path(__file__).parent
 _RUN = Step(HERE / "run_script.py", judged_by_exit=True)
@@ -17,5 +16,5 @@ def comparing_steps(other: Role) -> list[Step]:
 
 ROUTES = [
     Route("script", "script", [_RUN], reference=True),
-    Route("baseline", "script", comparing_steps(Role.BASELINE), explainer=explain),
+    Route("baseline", "script", comparing_steps(Role.BASELINE)),
 ]

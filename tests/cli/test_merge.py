@@ -1,6 +1,7 @@
 import json
 
 from compatrix.model.cell import Cell
+from compatrix.model.origin import Origin
 from compatrix.model.row import Row
 from compatrix.results import jsonl
 
@@ -39,7 +40,7 @@ def test_a_damaged_file_is_named_and_nothing_is_stored(project):
 def test_a_pass_of_an_edited_case_fails_a_strict_merge(project):
     project.write("one.py", "print()")
     project.write("matrix.yaml", json.dumps({"axes": {**FIXED, "lib": "1"}, "cases": ["one.py"]}))
-    passed = row(case="one", route="script", case_hash="old", command="compatrix run --case one")
+    passed = row(case="one", route="script", case_hash="old", origin=Origin())
     write(project, "rows.jsonl", [row(case=None, route="env"), passed])
     done = project.cli("merge", "rows.jsonl", "--strict", "--json", status=1)
     assert [one["out_of_date"] for one in json.loads(done.stdout)] == [None, "case-edited"]

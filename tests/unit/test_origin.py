@@ -4,12 +4,12 @@ import argparse
 import random
 import shlex
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
 from compatrix.cli import flags
 from compatrix.cli.commands import run
+from compatrix.config.load import load
 from compatrix.config.overrides import origin_of
 from compatrix.model.cell import Cell
 from compatrix.model.origin import Origin
@@ -71,7 +71,7 @@ def test_a_command_that_no_run_gave_has_no_origin(command):
 
 def test_only_what_changes_a_check_makes_a_variant():
     plain = Origin().variant_of("eager")
-    same = Origin(str(Path("/ci/matrix.yaml")), cases=("a.py",), axes={"a": ("1",)}, out="x")
+    same = Origin(file="/ci/matrix.yaml", cases=("a.py",), axes={"a": ("1",)}, out="x")
     assert replace(same, baseline={"a": ("1",)}, command=("ls",)).variant_of("eager") == plain
     assert Origin(packages=("a", "b")).variant_of("env") == Origin(
         packages=("b", "a", "b")
@@ -82,3 +82,11 @@ def test_only_what_changes_a_check_makes_a_variant():
     variants = {plain, *(origin.variant_of("eager") for origin in others)}
     variants.add(Origin(baseline={"a": ("1",)}).variant_of("baseline"))
     assert len(variants) == len(others) + 2
+
+
+def test_only_a_profile_with_another_environment_makes_a_variant(tmp_path):
+    file = tmp_path / "matrix.yaml"
+    profiles = "{wide: {axes: {a: [2.0.0]}}, capped: {packages: [dep<2]}}"
+    file.write_text(f"axes: {{a: [1.0.0]}}\ncases: []\nprofiles: {profiles}")
+    setups = [load(file, name).origin.variant_of("env").setup for name in (None, "wide", "capped")]
+    assert setups == ["", "", "--profile capped"]

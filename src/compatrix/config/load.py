@@ -19,7 +19,7 @@ from compatrix.config.locations import (
     read_recipe,
     with_builtin_patch,
 )
-from compatrix.config.matrix_file import read_keys
+from compatrix.config.matrix_file import changes_environment, read_keys
 from compatrix.config.nodes import ABSENT, Node, wrap
 from compatrix.config.overrides import Overrides, origin_of
 from compatrix.config.patches import read_patches
@@ -57,12 +57,15 @@ def load(file: Path | None, profile: str | None = None, given: Overrides | None 
             files.append(path)
         else:
             packages.append((node, base))
+    origin = origin_of(file, profile, given)
+    if file and profile and changes_environment(file, profile):
+        origin = replace(origin, profile_changes_environment=True)
     matrix = Matrix(
         root=root,
         axes={**_default_axes(), **axes},
         file=file,
         profile=profile,
-        origin=origin_of(file, profile, given),
+        origin=origin,
         exclude=tuple(read_selector(node) for node in items("exclude")),
         packages=tuple(read_requirement(node) for node, _ in packages if not is_path(node)),
         projects=tuple(read_project(node, base) for node, base in packages if is_path(node)),

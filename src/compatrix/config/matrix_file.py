@@ -14,6 +14,8 @@ KEYS = (
     *("axes", "zip", "exclude", "include", "packages", "indexes", "channels", "as-of", "env"),
     *("recipe", "patches", "cases", "tags", "routes", "baseline", "made-with", "known"),
 )
+#: These change what a cell holds or how its checks run, and not the cell's id.
+_ENVIRONMENT_KEYS = ("packages", "indexes", "channels", "as-of", "env", "recipe", "patches")
 
 
 def read_keys(file: Path | None, profile: str | None) -> tuple[dict[str, Node], dict[str, Axis]]:
@@ -42,6 +44,12 @@ def read_keys(file: Path | None, profile: str | None) -> tuple[dict[str, Node], 
             # `torch: []` takes the axis away.
             axes.pop(axis_name(key, child), None)
     return keys | profiles[profile], axes | read_axes(Node(replaced, changed.place))
+
+
+def changes_environment(file: Path, profile: str) -> bool:
+    """Whether a profile that `read_keys` has accepted gives a cell another environment."""
+    own = _top_keys(file)["profiles"].mapping()[profile].mapping()
+    return any(key in own for key in _ENVIRONMENT_KEYS)
 
 
 def _remember_secrets(keys: dict[str, Node]) -> None:

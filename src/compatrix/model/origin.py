@@ -16,13 +16,15 @@ DEFAULT_FILE_NAME = "matrix.yaml"
 Axes = Mapping[str, tuple[str, ...]]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Origin:
     """What gives the matrix again. Paths are as they were typed."""
 
     #: None for `matrix.yaml`, and where there is no file.
     file: str | None = None
     profile: str | None = None
+    #: Whether the profile has packages, patches or the like of its own.
+    profile_changes_environment: bool = False
     #: Cases that were given as arguments, and the words after `--`. Both replace the file's.
     cases: tuple[str, ...] = ()
     command: tuple[str, ...] = ()
@@ -65,6 +67,7 @@ class Origin:
         name = os.path.basename(self.file or "")
         plain = Origin(
             file=None if name == DEFAULT_FILE_NAME else name,
+            profile=self.profile if self.profile_changes_environment else None,
             relax=_sorted(map(package_name, self.relax)),
             packages=_sorted(self.packages),
             env=self.env and os.path.normpath(self.env),

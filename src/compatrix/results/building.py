@@ -24,8 +24,16 @@ def origin_in(cell: Cell, matrix: Matrix, origin: Origin) -> Origin:
     if ENV_AXIS in cell.axes and not origin.env:
         # No argument names a mix of two environments, but its lock does.
         lock = f"{origin.out or '.compatrix'}/locks/{cell.id}.json"
-        whole = Origin(origin.file, origin.profile, origin.cases, origin.command, out=origin.out)
-        return masked_origin(replace(whole, tags=origin.tags, env=lock))
+        whole = Origin(
+            file=origin.file,
+            profile=origin.profile,
+            cases=origin.cases,
+            command=origin.command,
+            tags=origin.tags,
+            out=origin.out,
+            env=lock,
+        )
+        return masked_origin(whole)
     axes = dict(origin.axes)
     # An interpreter that is tested as it is has only the one cell.
     if cell.axes["source"] != "existing" and cell.axes not in matrix.include:

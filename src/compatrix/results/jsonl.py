@@ -13,7 +13,7 @@ from typing import Any
 import msgspec
 
 from compatrix.errors import InputError
-from compatrix.model.row import FIELDS, Row
+from compatrix.model.row import FIELDS, SCHEMA, Row
 from compatrix.results import codec
 from compatrix.results.migration import upgraded
 from compatrix.results.row_values import Values, row_of, values_of
@@ -27,7 +27,7 @@ MAX_RATIO = 500
 ALWAYS_UNPACKED = 256 * 2**20
 
 _BLOCK = 2**16
-_ORIGIN = FIELDS.index("origin")
+_SCHEMA = FIELDS.index("schema")
 _UNPACKERS: dict[str, Any] = {".gz": gzip.open, ".xz": lzma.open}
 
 
@@ -68,7 +68,7 @@ def scan(path: Path) -> Iterator[tuple[Values, int]]:
                 if line.isspace():
                     continue
                 values = codec.decode_values(line)
-                if values[_ORIGIN] is None:
+                if values[_SCHEMA] < SCHEMA:
                     values = values_of(upgraded(row_of(values)))
                 yield values, len(line)
     except codec.BadRow as error:

@@ -26,7 +26,7 @@ def upgraded(row: Row) -> Row:
     """Fill in what the row's schema kept in prose. Every field that it had stays as it is."""
     if row.schema == 1:
         _fill_in_facts(row)
-    if row.origin is None:
+    if row.schema <= 2 and row.origin is None:
         row.origin = _origin_of(row)
     return row
 

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from compatrix.model.keys import CheckKey, Variant
-from compatrix.model.row import Row
+from compatrix.model.row import SCHEMA, Row
 from compatrix.results import codec
 from compatrix.results.masking import masked_origin
 from compatrix.results.migration import upgraded
@@ -101,7 +101,7 @@ class Records:
         row.packages, row.builds, row.other_packages, row.origin = self._stack(stack)
         # An earlier version may have stored a secret.
         row.log = without_secrets(log if isinstance(log, str) else self.shared_text(log))
-        return row if row.origin else upgraded(row)
+        return upgraded(row) if row.schema < SCHEMA else row
 
     def shared_text(self, number: int) -> str:
         found = self._db.execute("SELECT data FROM shared WHERE id = ?", (number,)).fetchone()

@@ -1,16 +1,17 @@
 """Made-up packages with planted faults, standing behind a search session in one process."""
 
 import datetime
+import importlib.metadata
 import itertools
 import json
 import random
+import sys
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from packaging.requirements import Requirement
 from packaging.version import Version
-from support import wheel
 
 from compatrix.answers.session import Session
 from compatrix.answers.trials import Trial, Trials
@@ -286,29 +287,39 @@ def pytest_runtest_call(item):
 """
 
 
-def on_disk(world, project, folder):
-    """Write the world as wheels and a pytest suite. Returns a function that asks a command.
+def publish_pytest(index):
+    """The pytest that runs these tests, dated before any other release."""
+    needs = ["pluggy", "iniconfig", "packaging", "pygments"]
+    for name in ("pytest", *needs):
+        files = {}
+        for path in importlib.metadata.files(name):
+            if path.suffix == ".py":
+                files[str(path)] = path.read_text(encoding="utf-8")
+        requires = needs if name == "pytest" else ()
+        index.add(name, importlib.metadata.version(name), requires, files, date="1999-01-01")
+
+
+def on_disk(world, project, index):
+    """Publish the world, and write its pytest suite. Returns a function that asks a command.
 
     Its faults may be `fail`, `skip` and `unloadable`.
     """
-    folder.mkdir()
+    publish_pytest(index)
     for name, count in world.releases.items():
         for number in range(1, count + 1):
             requires = []
             for other, allowed in world.requires.get((name, number), {}).items():
                 requires.append(f"{other}>={min(allowed)},<={max(allowed)}")
             tag = "py3-none-win32" if (name, number) in world.unavailable else "py3-none-any"
-            filename, data = wheel(name, str(number), requires, tag=tag)
-            (folder / filename).write_bytes(data)
+            index.add(name, str(number), requires, date=str(day_of(number)), tag=tag)
     planted = [(one.where, one.tests, one.effect, one.cause) for one in world.planted]
     project.write("conftest.py", _CONFTEST.format(planted=planted))
     for file, tests in itertools.groupby(sorted(world.tests), file_of):
         project.write(file, "".join(f"def {t.partition('::')[2]}(): pass\n" for t in tests))
     project.write("requirements.txt", "\n".join(world.releases))
-    keys = {"axes": {"python": "3.11"}, "packages": [*world.releases], "indexes": [str(folder)]}
-    project.write(
-        "matrix.yaml", json.dumps({**keys, "cases": [{"name": "suite", "run": "pytest"}]})
-    )
+    keys = {"axes": {"python": f"3.{sys.version_info.minor}"}, "packages": [*world.releases]}
+    keys["cases"] = [{"name": "suite", "run": "pytest"}]
+    project.write("matrix.yaml", json.dumps(keys))
 
     def ask(*words):
         done = project.cli(*words, "--json", status=None)

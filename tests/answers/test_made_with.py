@@ -38,6 +38,13 @@ def test_a_package_that_only_the_maker_has_is_varied_there(saved, ask):
     assert "passes with the maker's tool 2 and fails with 3" in answer["sentence"]
 
 
+def test_a_release_with_which_the_maker_starts_to_fail_is_bad(saved, index, ask):
+    index.add("tool", "4", files={"tool/__init__.py": ""})
+    words = ("saved.py", "--made-with", "tool=1", "--axis", "lib=3", "--good", "1", "--bad", "4")
+    answer = ask("bisect", "tool", *words)
+    assert answer["first_bad"] == "4" and "VERSION" in answer["cause"]
+
+
 def test_pick_writes_only_what_serving_needs(saved, index, project, ask):
     index.add("checker", "1")
     project.write("other.py", '# /// script\n# dependencies = ["checker"]\n# ///\nimport checker')

@@ -224,16 +224,21 @@ def test_no_claim_is_false(check, count):
     assert len(answers) > 1 and answers.total() - answers["undecided"] > count / 10
 
 
-@pytest.mark.real
 @pytest.mark.parametrize(
     "seed", [5, *(pytest.param(n, marks=pytest.mark.soak) for n in range(6, 14))]
 )
-def test_the_real_command_line_claims_nothing_false(seed, real_project, tmp_path):
+def test_the_real_command_line_claims_nothing_false(seed, project, index):
     world = random_world(seed, packages=(2, 2), effects=("fail", "fail", "skip", "unloadable"))
     world.unbuildable = set()
-    ask = on_disk(world, real_project, tmp_path / "wheels")
-    name = next(iter(next((f.where for f in world.planted if f.where), world.releases)))
+    ask = on_disk(world, project, index)
+    name = [*world.releases, *(name for fault in world.planted for name in fault.where)][-1]
     hold_pin(world, name, ask("pin", name))
+    last = world.releases[name]
+    ends = today(world, name, 1), today(world, name, last)
+    if all(ends) and world.passing(ends[0]) & world.failing(ends[1]):
+        found = ask("bisect", name, "--good", "1", "--bad", str(last))
+        sides = [today(world, name, int(found[side])) for side in ("last_good", "first_bad")]
+        assert world.passing(sides[0]) & world.failing(sides[1])
     hold_pick(world, ask("pick", "--limit", "50"))
     world.declared = [Requirement(one) for one in world.releases]
     if world.passing(world.solve(cell())):

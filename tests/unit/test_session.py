@@ -7,6 +7,7 @@ import pytest
 from worlds import Planted, World, cell
 
 from compatrix.answers.answer import Undecided
+from compatrix.answers.ends import standard_between
 from compatrix.answers.faults import recurring, same_fault
 from compatrix.answers.grading import Standard, grade
 from compatrix.answers.session import OutOfTime
@@ -54,6 +55,13 @@ def test_what_the_reference_does_not_pass_either_is_no_fault(effect):
 def test_an_error_that_turns_into_wrong_numbers_is_bad():
     old, new = (Trial(cell(), [row(outcome, case="net")]) for outcome in ("fail", "mismatch"))
     assert grade(new, Standard(old)).verdict == "bad"
+
+
+def test_a_suite_that_starts_to_crash_as_it_ends_is_broken():
+    crash = row("crash", case="suite")
+    old, new = Trial(cell(), [row("pass")]), Trial(cell(), [row("pass"), crash])
+    standard = standard_between(old, new, ("old", "new"))
+    assert grade(old, standard).is_good and grade(new, standard).failures == [crash]
 
 
 def test_a_complaint_counts_only_against_the_packages_that_it_names():

@@ -20,7 +20,9 @@ class FailApart(Undecided):
 def broken_checks(good: Trial, bad: Trial) -> set[CheckKey]:
     """What passes at the good end, and not at the bad one because something fails there."""
     failing = grade(bad, Standard(good)).failing
-    return {key for key in failing if key in good.passed or key.whole in good.passed}
+    # A suite whose tests pass has no row of its own, and yet can start to crash as it ends.
+    passed = good.passed | {key.whole for key in good.passed}
+    return {key for key in failing if key in passed or key.whole in good.passed}
 
 
 def standard_between(good: Trial, bad: Trial, names: tuple[str, str]) -> Standard:

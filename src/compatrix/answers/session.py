@@ -212,7 +212,7 @@ class Session:
         first, varied = self._ledger.first, self._ledger.varied or cell.pins.keys()
         words = []
         for axis, value in cell.axes.items():
-            is_telling = axis in varied and len(varied) <= _MAX_TITLE_WORDS
+            is_telling = axis in varied and axis in cell.pins and len(varied) <= _MAX_TITLE_WORDS
             if value != "auto" and (is_telling or value != first.get(axis)):
                 words.append(f"{axis} {value}")
         asked = self._ledger.sessions[0].matrix.packages

@@ -21,6 +21,8 @@ UV_LOCK = """
     version = 1
     requires-python = ">=3.9"
     resolution-markers = ["python_full_version >= '3.10'", "python_full_version < '3.10'"]
+    [options]
+    exclude-newer = "2026-01-01T00:00:00Z"
     [[package]]
     name = "app"
     version = "0.1"

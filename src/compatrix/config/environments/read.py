@@ -27,7 +27,7 @@ _OTHER_FORMATS = (
     (r'"pex_version"\s*:', "a lock of Pex", "pex3 lock export LOCK --output requirements.txt"),
     (r"(?m)^\[(workspace|dependencies)\]", "a pixi.toml", "pixi lock, and give pixi.lock"),
     (
-        r"(?m)^\[(project|build-system|options|tool\.(?!poetry-plugin)[\w.-]+)\]|^setup\(",
+        r"(?m)^\[(project|build-system|tool\.[\w.-]+)\]|^(setup\(|install_requires)",
         "a project's description",
         "uv lock, and give uv.lock",
     ),

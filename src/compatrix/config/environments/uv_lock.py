@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -57,16 +57,12 @@ def read_uv_lock(
     except _ExportError as error:
         raise InputError(f"{spec.name}: {error}") from None
     spare: list[Locked] = []
-    if stub:
+    for flags in _every_part(lock) if stub else ():
         try:
-            spare = export("--all-packages", "--all-extras", "--all-groups")
+            spare += export(*flags)
         except _ExportError:
-            # Some of them exclude each other, as `cpu` and `gpu` do.
-            for flags in _single_choices(lock):
-                try:
-                    spare += export("--no-default-groups", *flags)
-                except _ExportError:
-                    continue
+            # This part needs another that it excludes, or is not for this Python.
+            continue
     add_local(spec, chosen, spare, folder)
 
 
@@ -149,16 +145,22 @@ def _stub(lock: _Table, project: _Table | None, default_groups: str | list[str] 
     return tomli_w.dumps(tables)
 
 
-def _single_choices(lock: _Table) -> list[Sequence[str]]:
-    choices: list[Sequence[str]] = []
-    for member in _members(lock):
-        package = ("--package", member["name"])
-        choices.append(package)
-        for extra in member.get("optional-dependencies", ()):
-            choices.append((*package, "--extra", extra))
-        for group in member.get("dev-dependencies", ()):
-            choices.append((*package, "--group", group))
-    return choices
+def _every_part(lock: _Table) -> list[list[str]]:
+    """Flags for exports that together hold all of the lock.
+
+    Extras and groups that exclude others, as `cpu` does `gpu`, take one export each.
+    """
+    rest = ["--all-packages", "--all-extras", "--all-groups"]
+    alone = []
+    for conflict in lock.get("conflicts", ()):
+        for part in conflict:
+            flags = ["--no-default-groups", "--package", part["package"]]
+            for kind in part.keys() & {"extra", "group"}:
+                rest += [f"--no-{kind}", part[kind]]
+                flags += [f"--{kind}", part[kind]]
+            if flags not in alone:
+                alone.append(flags)
+    return [rest, *alone]
 
 
 def _overridden(manifest: _Table) -> list[str]:

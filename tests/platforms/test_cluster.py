@@ -174,3 +174,13 @@ def test_a_workers_secret_and_the_clients_login_are_in_no_row(project, cluster, 
     rows = project.run("--scheduler", cluster.address, status=1, env={"HUB": secret("client")})
     assert rows.one(case="tell")["cause"] == "OSError: ${HUB}"
     assert leaks_under(tmp_path, but=[matrix]) == {}
+
+
+def test_a_worker_gets_the_folders_of_an_environment(project, cluster):
+    project.write_local_project("inner", "WORD = 'word'")
+    project.write("requirements.txt", "./inner\nbeta==1.0.0")
+    project.write("uses.py", "import inner\nassert inner.WORD == 'word'")
+    (project.path / "matrix.yaml").unlink()
+    cluster.add_workers({})
+    rows = project.run("uses.py", "--env", "requirements.txt", "--scheduler", cluster.address)
+    assert rows.one(case="uses")["packages"] == {"beta": "1.0.0", "inner": "1.0"}

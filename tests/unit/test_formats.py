@@ -8,6 +8,7 @@ import jsonschema
 import pytest
 from support import ROOT
 
+from compatrix.envs import locks
 from compatrix.model.origin import Origin
 from compatrix.publish.site import folder, history_file
 from compatrix.publish.site.build import publish
@@ -63,3 +64,17 @@ def test_a_site_keeps_its_history(version, tmp_path):
     )
     assert history.publications[1:] == earlier.publications
     assert history.publications[0].counts == {"regression": 1}
+
+
+@pytest.mark.parametrize("path", sorted(FORMATS.glob("*/locks/*.json")), ids=lambda p: p.parts[-3])
+def test_a_lock_keeps_every_field(path, tmp_path):
+    locks.write_lock_file(tmp_path / "again.json", locks.read_lock_file(path))
+    written = json.loads(path.read_text())["base"]
+    again = json.loads((tmp_path / "again.json").read_text())["base"]
+    assert again.get("refused") == written.get("refused")
+    assert again.get("lock", {}).items() >= written.get("lock", {}).items()
+
+
+def test_each_format_of_a_lock_has_a_sample():
+    found = {json.loads(path.read_text())["schema"] for path in FORMATS.glob("*/locks/*.json")}
+    assert found == set(range(1, locks.FORMAT + 1))

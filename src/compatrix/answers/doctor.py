@@ -12,14 +12,12 @@ from compatrix.config.cases import builtin_cases
 from compatrix.model import axes
 from compatrix.model.causes import cause_signature
 from compatrix.model.keys import ENV, CheckKey, RowKey
-from compatrix.model.names import requirement_name
+from compatrix.model.names import HEADLINE, requirement_name
 from compatrix.model.outcome import Outcome
 from compatrix.model.row import Outdated, Row
 from compatrix.results.staleness import REASONS
 from compatrix.results.summary import version_order
 from compatrix.routes import registry
-
-_HEADLINE = ("torch", "sympy", "numpy", "onnx", "onnxruntime", "onnxscript")
 
 
 @dataclass(frozen=True)
@@ -193,9 +191,9 @@ def _match_lines(match: Match) -> list[str]:
 
 def _stack_text(own: Versions, named: Collection[str]) -> str:
     shown = sorted(name for name in own if name in named and name not in SETTING)
-    familiar = [name for name in _HEADLINE if name in shown]
+    familiar = [name for name in HEADLINE if name in shown]
     # Rows from `blame` or a dated cell name a whole environment.
-    if familiar and len(shown) > len(_HEADLINE):
+    if familiar and len(shown) > len(HEADLINE):
         shown = familiar
     return listed([*(f"{name} {own[name]}" for name in shown), f"Python {own['python']}"])
 

@@ -8,7 +8,6 @@ from compatrix.answers.answer import Undecided, listed
 from compatrix.answers.solving import as_in, solved
 from compatrix.answers.stacks import Stack
 from compatrix.answers.trials import Trial, Trials, change_text, changes
-from compatrix.config.environments.places import path_of
 from compatrix.errors import InputError
 from compatrix.model import axes
 from compatrix.model.cell import Cell
@@ -16,6 +15,7 @@ from compatrix.model.environment import Locked
 from compatrix.model.names import package_name
 from compatrix.sources.protocol import Refused
 from compatrix.system.trees import tree_digest
+from compatrix.system.urls import path_of
 
 
 class Mixes:

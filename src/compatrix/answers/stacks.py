@@ -10,7 +10,6 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from compatrix.config.environments.places import path_of
 from compatrix.config.environments.read import MAX_BYTES, is_present, read_environment
 from compatrix.config.environments.spec import EnvironmentSpec, Origin, Package, Target
 from compatrix.config.locations import read_project
@@ -25,6 +24,7 @@ from compatrix.model.names import requirement_name
 from compatrix.sources.lock import Artifact
 from compatrix.system.files import read_text
 from compatrix.system.hashing import digest
+from compatrix.system.urls import path_of
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import msgspec
 
-from compatrix.config.environments.places import path_of
 from compatrix.errors import InputError
 from compatrix.model.axes import ENV_AXIS
 from compatrix.model.cell import Cell
@@ -21,7 +20,6 @@ from compatrix.sources.protocol import Refused, Source
 from compatrix.system.files import write_atomic
 from compatrix.system.hashing import digest
 from compatrix.system.redact import usable_url, without_logins, without_secrets
-from compatrix.system.trees import tree_digest
 
 #: Format 2 added `removed`, and 3 `env` and the URLs of files, so an older file reads as it is.
 FORMAT = 3
@@ -175,9 +173,9 @@ def _key(cell: Cell, matrix: Matrix, source: Source) -> str:
     )
     if matrix.environment == Environment():
         return key
-    folders = [path_of(one.url) for one in matrix.environment.packages if one.is_folder]
-    folders += [path_of(one.url) for one in matrix.environment.spare if one.is_folder]
-    return digest(key, repr(matrix.environment), list(map(tree_digest, folders)))
+    every = (*matrix.environment.packages, *matrix.environment.spare)
+    folders = [locked.project.hash for locked in every if locked.is_folder]
+    return digest(key, repr(matrix.environment), folders)
 
 
 def _solution(solve: Callable[[], Solution]) -> Solution:

@@ -7,10 +7,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Iterable
 
-from compatrix.model.axes import FIXED, VARIANT, is_package
+from compatrix.model.axes import ENV_AXIS, FIXED, VARIANT, is_package
 from compatrix.system.hashing import digest
 
 _MAX_ID = 180
+_MAX_NAMED = 4
 _UNSAFE = re.compile(r"[^A-Za-z0-9._+-]")
 
 
@@ -25,8 +26,11 @@ class Cell:
     def of(cls, axes: Mapping[str, str]) -> Cell:
         """The id depends on this cell's values alone, and not on their order."""
         rest = sorted(item for item in axes.items() if item[0] not in FIXED)
-        name = "{source}_{platform}_py{python}_cuda-{cuda}".format_map(axes)
-        name += "".join([f"_{axis}-{value}" for axis, value in rest])
+        start = "{source}_{platform}_py{python}_cuda-{cuda}".format_map(axes)
+        name = start + "".join([f"_{axis}-{value}" for axis, value in rest])
+        if ENV_AXIS in axes and len(rest) > _MAX_NAMED:
+            # An environment has too many packages to name, and any of them may be varied.
+            name = f"{start}_{ENV_AXIS}-{axes[ENV_AXIS]}_{digest(name)[:10]}"
         if len(name) > _MAX_ID or _UNSAFE.search(name):
             name = f"{_UNSAFE.sub('-', name)[: _MAX_ID - 11]}_{digest(name)[:10]}"
         return cls(name, {**{axis: axes[axis] for axis in FIXED}, **axes})

@@ -1,9 +1,13 @@
 """An environment that the user has: its exact packages, and where its names are looked up."""
 
+import functools
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
+
+from compatrix.system.trees import tree_digest
+from compatrix.system.urls import path_of
 
 PYPI = "https://pypi.org/simple"
 
@@ -79,6 +83,12 @@ class Locked:
     def hashes(self) -> set[str]:
         return {file.hash for file in self.files if file.hash}
 
+    @functools.cached_property
+    def project(self) -> Project:
+        """A folder, as it was when first asked for. What checks write there is no new version."""
+        path = path_of(self.url)
+        return Project(path, "", tree_digest(path))
+
     @property
     def is_exact(self) -> bool:
         """Whether it says more than a version."""
@@ -104,6 +114,16 @@ class Environment:
     overridden: tuple[str, ...] = ()
     #: The packages that it names and that are not on this machine. No index may stand in.
     absent: tuple[str, ...] = ()
+
+    @property
+    def local_paths(self) -> list[Path]:
+        """The folders and files on this machine from which it may install."""
+        paths = [project.path for project in self.projects]
+        for locked in (*self.packages, *self.spare):
+            for url in (locked.url, *(file.url for file in locked.files)):
+                if url.startswith("file:"):
+                    paths.append(path_of(url))
+        return list(dict.fromkeys(paths))
 
     def joined(self, other: "Environment") -> "Environment":
         """`other`, with what this one says of the packages that `other` does not name."""

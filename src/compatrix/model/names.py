@@ -6,6 +6,9 @@ import re
 
 _ALIASES = {"pytorch": "torch"}
 
+#: The packages that are named where an environment has too many to list.
+HEADLINE = ("torch", "sympy", "numpy", "onnx", "onnxruntime", "onnxscript")
+
 #: Import names that say what a case with no header needs.
 WELL_KNOWN = {
     **{

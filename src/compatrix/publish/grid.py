@@ -6,8 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from compatrix.model.axes import FIXED, SYMBOLS
+from compatrix.model.axes import ENV_AXIS, FIXED, SYMBOLS, is_package
 from compatrix.model.keys import ENV, case_of
+from compatrix.model.names import HEADLINE
 from compatrix.model.outcome import FAILURES, OUTCOMES, Outcome
 from compatrix.model.row import GONE, Row
 from compatrix.publish.findings import Finding, Findings
@@ -141,10 +142,19 @@ class Grid:
         if not self._columns:
             return ""
         varying = self._varying()
+        shown = next(iter(self._columns.values())).shown
+        shared = [axis for axis in shown if axis not in (*varying, RUN_WITH, ENV_AXIS)]
+        others = [axis for axis in shared if is_package(axis) and axis not in HEADLINE]
+        if ENV_AXIS not in shown or len(others) < len(HEADLINE):
+            others = []
         words = []
-        for axis, value in next(iter(self._columns.values())).shown.items():
-            if axis not in (*varying, RUN_WITH) and value != "default":
-                words.append(value if axis in ("source", "platform") else f"{axis} {value}")
+        for axis in shared:
+            if axis in ("source", "platform"):
+                words.append(shown[axis])
+            elif axis not in others and shown[axis] != "default":
+                words.append(f"{axis} {shown[axis]}")
+        if others:
+            words.append(f"{len(others)} more packages")
         return ", ".join(words)
 
     def headings(self, cells: Sequence[str]) -> dict[str, list[str]]:

@@ -24,16 +24,24 @@ def files_of(case: Case) -> Iterator[Path]:
 def local_paths(matrix: Matrix) -> list[Path]:
     """Local projects, recipes, and folders of packages."""
     folders = [Path(p) for p in (*matrix.indexes, *matrix.channels) if p.startswith("/")]
-    return [*(project.path for project in matrix.projects), *matrix.recipes, *folders]
+    return [*_projects(matrix), *matrix.recipes, *folders]
+
+
+def _projects(matrix: Matrix) -> list[Path]:
+    """The folders and wheels that the matrix, or one of its environments, installs."""
+    paths = [project.path for project in matrix.projects]
+    for environment in (matrix.environment, *matrix.environments.values()):
+        paths += environment.local_paths
+    return paths
 
 
 def pack(matrix: Matrix, cases: Iterable[Case]) -> bytes:
     """Each file keeps its whole path, so that the ways between them stay the same."""
     files = {file for case in cases for file in files_of(case)}
     files |= {file for place in local_paths(matrix) for file in tree_files(place)}
-    for project in matrix.projects:
+    for path in _projects(matrix):
         # Many projects take their version from git, and do not build without it.
-        files |= set((project.path / ".git").rglob("*"))
+        files |= set((path / ".git").rglob("*"))
     stream = io.BytesIO()
     with tarfile.open(fileobj=stream, mode="w") as archive:
         for file in filter(Path.is_file, sorted(files)):

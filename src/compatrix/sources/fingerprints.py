@@ -7,13 +7,14 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from compatrix.errors import MachineError
-from compatrix.sources.pypi.client import Client, local_path
+from compatrix.sources.pypi.client import Client
 from compatrix.system import cache, processes
 from compatrix.system.files import write_atomic
 from compatrix.system.hashing import digest, file_digest
 from compatrix.system.output import last_line
 from compatrix.system.redact import usable_url, without_credentials
 from compatrix.system.trees import tree_digest
+from compatrix.system.urls import path_of
 
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _FIXED_HASH = re.compile(r"[#&](sha\d+|md5)=")
@@ -51,7 +52,7 @@ def of_wheel_folder(path: Path) -> str:
 def of_download(url: str, client: Client) -> str:
     """The SHA-256 of what a URL holds now. It is fetched again unless the server's ETag stands."""
     if url.startswith("file:"):
-        return of_path(local_path(url))
+        return of_path(path_of(url))
     with client.get(url, {"Accept-Encoding": "identity"}, stream=True) as response:
         etag = response.headers.get("ETag")
         memo = cache.folder("fingerprints") / digest(url, etag)

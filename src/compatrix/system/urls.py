@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import re
+from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import quote, unquote
+from urllib.parse import quote, unquote, urlsplit
 
 from compatrix.system.credentials import (
     LOGIN,
@@ -109,7 +110,12 @@ def usable_url(url: str) -> str:
     if parts.login in ("", MASK):
         return str(parts._replace(login=_login_for(parts.bare)))
     # A variable that holds a whole URL brings its login as it was pasted.
-    return str(parts._replace(login=_encoded(parts.login)))
+    return str(parts._replace(login=encoded_login(parts.login)))
+
+
+def path_of(url: str) -> Path:
+    """The path in a `file:` URL."""
+    return Path(unquote(urlsplit(url).path))
 
 
 def split_login(url: str) -> tuple[str, str]:
@@ -137,10 +143,10 @@ def _filled(text: str) -> str:
 
 
 def _usable_login(login: str) -> str:
-    return _encoded(_filled(login))
+    return encoded_login(_filled(login))
 
 
-def _encoded(login: str) -> str:
+def encoded_login(login: str) -> str:
     """What is percent-encoded already stays so, and so does a variable that is not set."""
     if VARIABLE.search(login):
         return login

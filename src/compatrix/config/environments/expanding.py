@@ -7,7 +7,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from compatrix.config.environments.places import path_of
 from compatrix.config.environments.spec import EnvironmentSpec, Origin, Target
 from compatrix.config.locations import read_project
 from compatrix.config.nodes import Node, wrap
@@ -17,6 +16,7 @@ from compatrix.model.axes import Axis
 from compatrix.model.environment import Choice, Environment, Locked, Project
 from compatrix.model.markers import marker_for
 from compatrix.model.matrix import Matrix
+from compatrix.system.urls import path_of
 
 _INCLUDE = re.compile(r"(?:-r|--requirement)[=\s]*(.+)")
 _LIST_SUFFIXES = (".txt", ".in", ".lock", ".toml", ".yml", ".yaml", ".json")

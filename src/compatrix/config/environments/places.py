@@ -5,13 +5,12 @@ import tomllib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urlsplit
 
 from compatrix.config.environments.spec import EnvironmentSpec
 from compatrix.errors import InputError
 from compatrix.model.environment import Locked
 from compatrix.system.files import read_text
-from compatrix.system.urls import found_url
+from compatrix.system.urls import found_url, path_of
 
 
 def place_of(text: str, folder: Path) -> str:
@@ -21,11 +20,6 @@ def place_of(text: str, folder: Path) -> str:
     if "://" in text:
         return found_url(text)
     return os.path.abspath(folder / os.path.expanduser(text))
-
-
-def path_of(url: str) -> Path:
-    """The path in a `file:` URL."""
-    return Path(unquote(urlsplit(url).path))
 
 
 def is_project(folder: Path) -> bool:

@@ -22,6 +22,7 @@ from compatrix.config.nodes import wrap
 from compatrix.errors import InputError
 from compatrix.model.environment import PYPI, Indexes
 from compatrix.model.markers import holds
+from compatrix.system.credentials import LOGIN, VARIABLE
 from compatrix.system.files import read_text
 from compatrix.system.redact import expand, stored_url
 
@@ -135,6 +136,8 @@ def read_line(
     spec: EnvironmentSpec, line: str, place: str, folder: Path, parents: Sequence[Path] = ()
 ) -> None:
     """One line of a requirements file, whose paths are relative to `folder`."""
+    for login in LOGIN.finditer(line):
+        spec.logins.update(VARIABLE.findall(login["login"]))
     option = _OPTION.fullmatch(line)
     if option is None:
         text = re.split(r"\s--[a-z]", line)[0].strip()
@@ -148,6 +151,7 @@ def read_line(
         _include(limits, folder / expand(value), place, parents)
         spec.constraints += [*limits.constraints, *(str(p.requirement) for p in limits.packages)]
         spec.indexes = spec.indexes.joined(limits.indexes)
+        spec.logins |= limits.logins
     elif flag in ("-e", "--editable"):
         _read_requirement(spec, value, place, folder)
     elif flag == "--no-index":

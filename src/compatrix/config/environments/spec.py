@@ -77,6 +77,8 @@ class EnvironmentSpec:
     projects: list[Node] = field(default_factory=list)
     #: URLs that do not say which package they hold.
     unnamed: list[str] = field(default_factory=list)
+    #: The variables that stand in the logins of its URLs.
+    logins: set[str] = field(default_factory=set)
     #: The requirements file that uv is to read, or else the text that stands for it.
     requirements: Path | str | None = None
 

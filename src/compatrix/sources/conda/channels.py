@@ -23,11 +23,10 @@ from compatrix.errors import InputError, MachineError
 from compatrix.model.conda_names import pypi_name, spellings
 from compatrix.sources.conda.packages import Package, match_spec
 from compatrix.sources.conda.waiting import wait
-from compatrix.sources.pypi.client import local_path
 from compatrix.system import cache
 from compatrix.system.files import read_text
 from compatrix.system.redact import stored_url, usable_url, without_credentials
-from compatrix.system.urls import split_login
+from compatrix.system.urls import path_of, split_login
 
 CONDA_FORGE = "conda-forge"
 _ALIAS = "https://conda.anaconda.org"
@@ -94,7 +93,7 @@ class Channels:
     def local_folders(self) -> list[Path]:
         """The matrix's own channels that are on this machine."""
         own = [url for name, url in self.urls.items() if name != CONDA_FORGE]
-        return [local_path(url) for url in own if url.startswith("file:")]
+        return [path_of(url) for url in own if url.startswith("file:")]
 
     def reachable(self, specs: Iterable[str], platform: str) -> list[RepoDataRecord]:
         """Every build that a solve for these specs could come to."""

@@ -7,7 +7,6 @@ import shutil
 import ssl
 import threading
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -23,11 +22,6 @@ from compatrix.system import processes
 from compatrix.system.redact import without_credentials
 
 _HELPER_LIMITS = processes.Limits(seconds=60)
-
-
-def local_path(url: str) -> Path:
-    """The path in a `file:` URL."""
-    return Path(unquote(urlsplit(url).path))
 
 
 class Client:

@@ -7,11 +7,10 @@ from pathlib import Path
 
 from packaging.markers import Marker
 
-from compatrix.config.environments.places import path_of
 from compatrix.errors import InputError
 from compatrix.model import axes
 from compatrix.model.cell import Cell
-from compatrix.model.environment import PYPI, Environment, Locked, LockedFile, Project
+from compatrix.model.environment import PYPI, Environment, Locked, LockedFile
 from compatrix.model.markers import holds
 from compatrix.model.outcome import Outcome
 from compatrix.sources.lock import Artifact
@@ -23,8 +22,7 @@ from compatrix.sources.pypi.solver import Problem
 from compatrix.sources.pypi.tags import installable
 from compatrix.system.hashing import file_digest
 from compatrix.system.redact import usable_url
-from compatrix.system.trees import tree_digest
-from compatrix.system.urls import found_url
+from compatrix.system.urls import found_url, path_of
 
 
 @dataclass(frozen=True)
@@ -138,9 +136,8 @@ class Held:
         """None where the lock gives only a version."""
         name = locked.name
         if locked.is_folder:
-            project = _project(locked)
             version = self._wheel(locked).name.split("-")[1]
-            return Artifact(name, version, (f"tree:{project.hash}",), url=locked.url)
+            return Artifact(name, version, (f"tree:{locked.project.hash}",), url=locked.url)
         if locked.url:
             return Artifact(name, locked.version or "0", (_direct_hash(locked),), url=locked.url)
         if not any(file.name for file in locked.files):
@@ -189,7 +186,7 @@ class Held:
         return found
 
     def _wheel(self, locked: Locked) -> Path:
-        return wheel_of(_project(locked), self.python, self.index.settings, self.platform)
+        return wheel_of(locked.project, self.python, self.index.settings, self.platform)
 
 
 def _is_moved(locked: Locked, cell: Cell) -> bool:
@@ -200,11 +197,6 @@ def _is_moved(locked: Locked, cell: Cell) -> bool:
         return True
     value = cell.pins.get(locked.name, "auto")
     return value not in ("auto", axes.exact(locked.version))
-
-
-def _project(locked: Locked) -> Project:
-    path = path_of(locked.url)
-    return Project(path, "", tree_digest(path))
 
 
 def _direct_hash(locked: Locked) -> str:

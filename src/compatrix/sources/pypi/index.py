@@ -16,12 +16,13 @@ from packaging.version import Version
 
 from compatrix.errors import MachineError
 from compatrix.sources.protocol import Release
-from compatrix.sources.pypi.client import Client, local_path
+from compatrix.sources.pypi.client import Client
 from compatrix.sources.pypi.settings import Settings
 from compatrix.system import cache
 from compatrix.system.files import write_atomic
 from compatrix.system.hashing import digest
 from compatrix.system.redact import usable_url, without_credentials
+from compatrix.system.urls import path_of
 
 _JSON = "application/vnd.pypi.simple.v1+json"
 _PACKAGE_FILE = re.compile(r"\.(whl|tar\.gz|tar\.bz2|zip|egg)(#|\?|$)")
@@ -80,7 +81,7 @@ class Index:
     def metadata(self, wheel: File) -> str:
         """A wheel's METADATA, without downloading the wheel where the server allows."""
         if wheel.url.startswith("file:"):
-            with local_path(wheel.url).open("rb") as stream:
+            with path_of(wheel.url).open("rb") as stream:
                 return _metadata(stream, wheel)
         kept = cache.folder("metadata") / digest(wheel.url, wheel.sha256)
         with self._lock:
@@ -122,7 +123,7 @@ class Index:
     def _entries(self, page: str, absent: Collection[int] | None = None) -> list[dict[str, Any]]:
         """`absent` holds further statuses with which this index says that it lacks a package."""
         if page.startswith("file:"):
-            path = local_path(page)
+            path = path_of(page)
             listing = path / "index.html" if path.is_dir() else path
             if listing.exists():
                 return _Links(listing.as_uri(), listing.read_text(encoding="utf-8")).entries

@@ -7,7 +7,6 @@ from typing import Any
 
 import tomli_w
 
-from compatrix.config.environments.places import path_of
 from compatrix.model.environment import Project
 from compatrix.sources import distinfo
 from compatrix.sources.lock import Artifact, Lock
@@ -16,6 +15,7 @@ from compatrix.sources.pypi.settings import Settings
 from compatrix.sources.pypi.uv import build_failure, fault, run_uv
 from compatrix.system import cache
 from compatrix.system.redact import usable_url
+from compatrix.system.urls import path_of
 
 
 def install_wheels(

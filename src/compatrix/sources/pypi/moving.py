@@ -11,8 +11,8 @@ from compatrix.errors import MachineError
 from compatrix.model.environment import Project
 from compatrix.model.matrix import Matrix
 from compatrix.sources import fingerprints
-from compatrix.sources.pypi.client import local_path
 from compatrix.sources.pypi.index import Index
+from compatrix.system.urls import path_of
 
 
 class MovingSources:
@@ -46,11 +46,11 @@ class MovingSources:
         for index in settings.indexes:
             # The main index may be a mirror of all of PyPI.
             is_main = index is settings.indexes[-1] and index.get("format") != "flat"
-            if not is_main or str(local_path(index["url"])) in self._matrix.indexes:
+            if not is_main or str(path_of(index["url"])) in self._matrix.indexes:
                 places.append(index["url"])
         for place in places:
             if place.startswith("file:"):
-                yield fingerprints.of_wheel_folder(local_path(place))
+                yield fingerprints.of_wheel_folder(path_of(place))
 
     def _of_urls(self) -> Iterator[str]:
         requirements = list(self._matrix.packages)

@@ -15,6 +15,7 @@ from compatrix.sources.pypi.index import Index
 from compatrix.sources.pypi.solver import Problem, failure
 from compatrix.sources.pypi.uv import TARGETS, run_uv_as_user
 from compatrix.system import cache, machine
+from compatrix.system.urls import encoded_login
 
 _INCLUDE = re.compile(r"(?m)^(-[rc]|--requirement|--constraint)[=\s]*(?!\w+://)(.+)")
 _ANNOTATION = re.compile(r"(?m)^([\w.-]+)==.*\n(?:\s+#.*\n)*?\s+# from (\S+)")
@@ -23,7 +24,11 @@ _ANNOTATION = re.compile(r"(?m)^([\w.-]+)==.*\n(?:\s+#.*\n)*?\s+# from (\S+)")
 def solve_file(spec: EnvironmentSpec, index: Index, platform: str, python: str) -> list[Locked]:
     """Raises Unsolvable where the file has no solution, and Refused where a build fails."""
     assert spec.root and spec.requirements is not None
-    settings, root = index.settings, spec.root
+    root, variables = spec.root, dict(index.settings.variables)
+    for name in spec.logins & variables.keys():
+        # uv puts a value into a URL as it is.
+        variables[name] = encoded_login(variables[name])
+    settings = replace(index.settings, variables=variables)
     with cache.scratch() as scratch:
         file = spec.requirements
         if isinstance(file, str):

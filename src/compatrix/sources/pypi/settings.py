@@ -18,7 +18,7 @@ from compatrix.errors import InputError
 from compatrix.model.environment import PYPI, Environment
 from compatrix.model.matrix import Matrix
 from compatrix.system import cache
-from compatrix.system.redact import stored_url, usable_url
+from compatrix.system.urls import split_login, usable_url
 
 _PASSED_KEYS = (
     *("native-tls", "system-certs", "allow-insecure-host", "keyring-provider", "offline"),
@@ -140,10 +140,12 @@ def read_settings(
         """The user's own table for an index, if there is one, as it has the name and the login."""
         if place == PYPI:
             return main
+        url = _url(usable_url(place)).rstrip("/")
         for table in known:
-            if stored_url(table["url"]) == _url(place).rstrip("/"):
-                return {key: value for key, value in table.items() if key != "explicit"}
-        return {"url": _url(usable_url(place)).rstrip("/")}
+            if split_login(table["url"])[0] == split_login(url)[0]:
+                own = {key: value for key, value in table.items() if key != "explicit"}
+                return {**own, "url": url} if split_login(url)[1] else own
+        return {"url": url}
 
     first = [table_of(place) for place in (*further, *listed.extra) if not _is_flat(place)]
     default = table_of(listed.default) if listed.default else main

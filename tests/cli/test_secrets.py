@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 import pytest
 from leaks import basic, leak_in, leaks_under, secret
+from projects import write_source
 from support import Index
 
 from compatrix.cli import catalog
@@ -161,9 +162,7 @@ def test_no_command_writes_or_prints_a_secret(private):
     assert b'"case": "many::${HUB}"' in done.stdout, done.stderr
     assert not leak_in(done.stdout + done.stderr)
 
-    run.project.write_local_project("app", "")
-    with (folder / "app/pyproject.toml").open("a") as stream:
-        stream.write("\n[project]\nname = 'app'\nversion = '1.0'\ndependencies = ['lib>=1.0']\n")
+    write_source(folder / "app", "app", "1.0", "project", ["lib>=1.0"])
     run("bounds", "app", "-m", "matrix.yaml", "--case", "many", status=1)
     run(
         "run",

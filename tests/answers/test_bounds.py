@@ -39,6 +39,16 @@ def test_bounds_finds_a_loose_and_a_tight_bound_and_sets_a_failure_aside(index, 
     assert "+lib>=2,<4\n+low>=3\n" in answer["diff"]
 
 
+def test_pick_holds_back_a_dependency_of_the_project(index, project, ask):
+    for version in ("1", "2", "3"):
+        index.add("lib", version)
+    write_package(project, ["lib"])
+    answer = ask(
+        "pick", "--with", ".", "--", "python", "-c", "import lib; assert lib.VERSION < '3'"
+    )
+    assert answer["packages"] == {"app": "1.0", "lib": "2"}
+
+
 def test_a_release_is_not_blamed_for_what_it_brings_along(index, project, ask):
     index.add("lib", "1", ["low==1"])
     index.add("lib", "2", ["low"])

@@ -330,6 +330,7 @@ def test_two_dependencies_that_each_break_one_test_are_both_too_loose():
         ("pick case.py --axis lib=1,2 --limit 3", "--limit is for one cell"),
         ("pin lib case.py --only lib=1", "--only lib"),
         ("bisect case.py --dates 2024-01-01 2024-01-02 --axis as-of=2024-01-01", "--axis as-of"),
+        ("bounds --axis python=3.10,3.11 -- python case.py", "give one value"),
         ("bounds --package lib --axis lib=1 -- python case.py", "--axis lib"),
     ],
 )

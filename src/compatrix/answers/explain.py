@@ -7,6 +7,8 @@ from pathlib import Path
 
 from compatrix.answers.answer import Answer, Undecided
 from compatrix.answers.experiments import Laboratory
+from compatrix.answers.grading import Standard
+from compatrix.answers.session import Session
 from compatrix.answers.trials import Trials, name_of, require_steady, stack_text
 from compatrix.config.cases import read_case
 from compatrix.config.checks import checks_of
@@ -29,16 +31,15 @@ def explain(trials: Trials, cell: Cell, folder: Path) -> Answer:
         raise InputError(
             f"a {kind} hides its steps; write the case as model() or graph(), with inputs()"
         )
-    trial = trials.run(cell)
-    trial.require_no_fault()
+    session = Session(trials)
+    (trial,) = session.run([cell])
     require_steady(trial.failures)
     failures = [row for row in trial.failures if row.case]
     if not failures:
         raise Undecided(f"nothing to explain in {cell.id}: {trial.why() or 'the case passes'}")
-    subjects = [row.check for row in failures]
     checks = {check.key: check for check in trials.checks}
-    trials.narrow(subjects)
-    trials.confirm([trial], subjects)
+    standard = Standard(trial, faultless=True).narrowed(row.check.whole for row in failures)
+    session.confirm(session.grade([cell], standard))
     findings, lines = [], []
     for row in failures:
         check = checks[row.check.whole]

@@ -43,9 +43,7 @@ def run(arguments: argparse.Namespace) -> int:
     if not project.dependencies:
         raise InputError(f"{arguments.project}: no project or recipe there declares a dependency")
     matrix = _matrix(arguments, project)
-    given = {package_name(name) for name in flags.overrides(arguments).axes}
-    for name in given.intersection(map(package_name, arguments.package)):
-        raise InputError(f"--axis {name}: --package searches its versions; leave one of them out")
+    given = _held(arguments)
     with Progress() as progress:
         checks = select_checks(arguments, matrix)
         if not checks:
@@ -63,6 +61,19 @@ def run(arguments: argparse.Namespace) -> int:
             Session(trials), base, project, varied, searched, other_pythons="python" not in given
         )
     return asking.tell(arguments, answer)
+
+
+def _held(arguments: argparse.Namespace) -> set[str]:
+    """The axes that `--axis` holds still."""
+    held = set()
+    for text, values in flags.overrides(arguments).axes.items():
+        name = package_name(text)
+        if name in map(package_name, arguments.package):
+            raise InputError(f"--axis {name}: --package searches its versions; leave one out")
+        if len(values) > 1:
+            raise InputError(f"--axis {name}: the search starts from one cell; give one value")
+        held.add(name)
+    return held
 
 
 def _chosen(dependencies: Sequence[Requirement], texts: Sequence[str]) -> list[Requirement]:

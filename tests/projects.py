@@ -10,8 +10,11 @@ import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import pytest
 import tomli_w
 from support import Index, wheel
+
+from compatrix.model.environment import Choice
 
 KINDS = ("public", "public", "private", "labelled", "url", "git", "path", "wheel")
 MARKERS = ("", "", "", "sys_platform == 'win32'", "sys_platform != 'win32'")
@@ -246,3 +249,27 @@ def tool(made, *words, **variables):
         text=True,
     )
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+def seeds(quick, soak):
+    slow = [pytest.param(seed, marks=pytest.mark.soak) for seed in range(quick, soak)]
+    return pytest.mark.parametrize("seed", [*range(quick), *slow])
+
+
+def choice_for(seed):
+    rng = random.Random(seed)
+    extras = tuple(rng.sample(["cpu", "web"], rng.randrange(2)))
+    groups = tuple(rng.sample(["dev", "docs"], rng.randrange(2)))
+    return Choice(extras, not extras and rng.random() < 0.3, groups, rng.random() < 0.3)
+
+
+def new_venv(made):
+    venv = made.folder.parent / "venv"
+    tool(made, "uv", "venv", "--no-project", "--python", sys.executable, venv)
+    return venv
+
+
+def assert_private_names_stayed_private(made, asked):
+    assert [
+        one.name for one in made.dependencies if one.kind != "public" and one.name in asked
+    ] == []

@@ -1,10 +1,9 @@
 """compatrix installs what the tool that owns a file installs, in made-up projects."""
 
-import random
 import sys
 
 import projects
-import pytest
+from projects import assert_private_names_stayed_private, choice_for, new_venv, seeds
 from support import Index
 
 from compatrix.answers.solving import read_stack, solved
@@ -16,31 +15,6 @@ from compatrix.runner.listener import Listener
 from compatrix.runner.options import RunOptions
 
 
-def seeds(quick, soak):
-    slow = [pytest.param(seed, marks=pytest.mark.soak) for seed in range(quick, soak)]
-    return pytest.mark.parametrize("seed", [*range(quick), *slow])
-
-
-@pytest.fixture
-def made(seed, tmp_path, project, index, monkeypatch):
-    for name, value in project.variables.items():
-        monkeypatch.setenv(name, value)
-    monkeypatch.delenv("UV_CONFIG_FILE")
-    monkeypatch.delenv("VIRTUAL_ENV", raising=False)
-    private = Index()
-    made = projects.make_up(seed, tmp_path, index, private)
-    monkeypatch.chdir(made.folder)
-    yield made
-    private.stop()
-
-
-def choice_for(seed):
-    rng = random.Random(seed)
-    extras = tuple(rng.sample(["cpu", "web"], rng.randrange(2)))
-    groups = tuple(rng.sample(["dev", "docs"], rng.randrange(2)))
-    return Choice(extras, not extras and rng.random() < 0.3, groups, rng.random() < 0.3)
-
-
 def ours(made, file, choice=None):
     """What compatrix installs, and the names that it asked the default index about."""
     before = len(made.public.requests)
@@ -49,18 +23,6 @@ def ours(made, file, choice=None):
     stack = solved(trials, read_stack(trials, file, trials.runner.resolver.cells()))
     env = trials.runner.resolver.install(trials.lock(stack.cell_in(matrix)))
     return projects.origins(env.prefix), " ".join(made.public.requests[before:])
-
-
-def new_venv(made):
-    venv = made.folder.parent / "venv"
-    projects.tool(made, "uv", "venv", "--no-project", "--python", sys.executable, venv)
-    return venv
-
-
-def assert_private_names_stayed_private(made, asked):
-    assert [
-        one.name for one in made.dependencies if one.kind != "public" and one.name in asked
-    ] == []
 
 
 @seeds(6, 150)

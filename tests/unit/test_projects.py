@@ -105,7 +105,7 @@ def test_an_application_s_pin_is_tried_beside_the_latest(folder, name, text):
         ["1.26.4", "latest"],
         ["lowest", "latest"],
     )
-    assert (keys["packages"], keys["cases"]) == (["numpy==1.26.4", "onnx>=1.16"], [])
+    assert (keys["packages"], keys["cases"]) == ([name], [])
 
 
 @pytest.mark.parametrize(("name", "text"), [("meta.yaml", META_YAML), ("recipe.yaml", RECIPE_YAML)])

@@ -10,7 +10,7 @@ from typing import Any
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
-from compatrix.answers.answer import counted, listed
+from compatrix.answers.answer import listed
 from compatrix.config.environments.spec import nearest_python
 from compatrix.config.locations import read_project
 from compatrix.config.nodes import wrap
@@ -20,7 +20,8 @@ from compatrix.config.projects.recipe import describe_recipe, recipe_file
 from compatrix.errors import InputError
 from compatrix.model import axes
 from compatrix.model.conda_names import pypi_name
-from compatrix.model.markers import holds
+from compatrix.model.environment import Environment
+from compatrix.model.markers import holds, sources_for
 from compatrix.model.matrix import Matrix
 from compatrix.sources.protocol import Refused
 from compatrix.sources.pypi.projects import wheel_of
@@ -56,12 +57,14 @@ def describe(path: Path) -> Description:
     return describe_folder(root, _built_metadata)
 
 
-def _built_metadata(root: Path) -> str:
+def _built_metadata(root: Path, environment: Environment) -> str:
     """From the wheel that a run would build anyway."""
     with cache.in_use():
         try:
             wheel = wheel_of(
-                read_project(wrap(".", str(root)), root), _PYTHON, read_settings(root, ())
+                read_project(wrap(".", str(root)), root),
+                _PYTHON,
+                read_settings(root, (), environment),
             )
         except Refused as refused:
             raise InputError(f"{root}: the project does not build: {refused.cause}") from None
@@ -75,10 +78,26 @@ def _built_metadata(root: Path) -> str:
 def direct_dependencies(project: Description, platform: str, python: str) -> list[Requirement]:
     """Those that an axis can vary. A name that stands twice has to meet both specifiers."""
     found: dict[str, Requirement] = {}
+    off_index = _off_index(project, platform, python)
     for one in project.dependencies:
-        if not one.url and axes.is_package(one.name) and holds(one.marker, platform, python):
+        if (
+            one.name not in off_index
+            and axes.is_package(one.name)
+            and holds(one.marker, platform, python)
+        ):
             found.setdefault(one.name, Requirement(one.name)).specifier &= one.specifier
     return list(found.values())
+
+
+def _off_index(project: Description, platform: str, python: str) -> set[str]:
+    """The dependencies that come from a folder, a repository or a URL."""
+    sources = sources_for(project.environment.sources, platform, python)
+    names = set()
+    for one in project.dependencies:
+        source = sources.get(one.name)
+        if holds(one.marker, platform, python) and (one.url or (source and source.url)):
+            names.add(one.name)
+    return names
 
 
 def is_published(project: Description) -> bool:
@@ -94,6 +113,8 @@ def first_matrix(project: Description) -> tuple[dict[str, Any], list[str]]:
     """The keys of a matrix.yaml in the project's folder, and what was chosen, in words."""
     python = nearest_python(project.requires_python, _PYTHON, str(project.root))
     dependencies = direct_dependencies(project, machine.subdir(), python)
+    # What a project overrides is its own choice, which an axis would undo.
+    dependencies = [one for one in dependencies if one.name not in project.environment.overridden]
     ranked = sorted(dependencies, key=lambda one: one.name not in _FIRST)
     varied = {one.name: _ends(one, project) for one in ranked[:MAX_AXES]}
     models = _distinct_stems(project.models)
@@ -104,7 +125,10 @@ def first_matrix(project: Description) -> tuple[dict[str, Any], list[str]]:
         )
     if len(ranked) > MAX_AXES:
         said.append(f"left to the solver: {listed(one.name for one in ranked[MAX_AXES:])}")
-    if models and "onnxruntime" not in varied:
+    off_index = _off_index(project, machine.subdir(), python)
+    if off_index:
+        said.append(f"no axis, as they come from no index: {listed(sorted(off_index))}")
+    if models and "onnxruntime" not in {*varied, *off_index}:
         # Older releases cannot be imported beside numpy 2.
         varied["onnxruntime"] = ["1.20", "latest"]
         said.append("axis: onnxruntime 1.20 and the latest, for the model files")
@@ -122,10 +146,9 @@ def first_matrix(project: Description) -> tuple[dict[str, Any], list[str]]:
     elif project.is_package:
         keys["packages"] = ["."]
         said.append(f"installs: {project.name}, from this folder")
-    elif project.dependencies:
-        keys["packages"] = [str(one) for one in project.dependencies]
-        count = counted(len(project.dependencies), "requirement")
-        said.append(f"installs: the {count} of {project.files[0].name}")
+    for path in project.lists:
+        keys.setdefault("packages", []).append(str(path.relative_to(project.root)))
+        said.append(f"installs: the requirements of {path.relative_to(project.root)}")
 
     keys["cases"] = [_as_case(test) for test in project.tests]
     for test in project.tests:
@@ -148,6 +171,9 @@ def _ends(dependency: Requirement, project: Description) -> list[str]:
     if is_pinned and not project.is_package and not project.recipe:
         # An application's pin binds nobody, and its question is whether it can upgrade.
         return [axes.exact(clauses[0].version), "latest"]
+    for constraint in map(Requirement, project.environment.constraints):
+        if constraint.name == dependency.name:
+            clauses += constraint.specifier
     is_capped = any(clause.operator in ("<", "<=", "==", "===", "~=") for clause in clauses)
     return ["lowest", "auto" if is_capped else "latest"]
 

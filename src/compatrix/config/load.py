@@ -23,6 +23,7 @@ from compatrix.config.matrix_file import changes_environment, read_keys
 from compatrix.config.nodes import ABSENT, Node, wrap
 from compatrix.config.overrides import Overrides, origin_of
 from compatrix.config.patches import read_patches
+from compatrix.config.projects.installing import pyproject_named, with_projects
 from compatrix.config.selectors import read_selector
 from compatrix.config.suite import with_cases
 from compatrix.config.zipping import read_zip
@@ -50,10 +51,12 @@ def load(file: Path | None, profile: str | None = None, given: Overrides | None 
         if not (given.has_environment and file_named(node, root)):
             entries.append((node, root))
     entries += [(wrap(text, "--with"), Path.cwd()) for text in given.packages]
-    packages, files = [], []
+    packages, files, pyprojects = [], [], []
     for node, base in entries:
-        path = file_named(node, base)
-        if path:
+        pyproject, path = pyproject_named(node, base), file_named(node, base)
+        if pyproject:
+            pyprojects.append(pyproject)
+        elif path:
             files.append(path)
         else:
             packages.append((node, base))
@@ -89,6 +92,7 @@ def load(file: Path | None, profile: str | None = None, given: Overrides | None 
     _check_names(matrix, keys)
     for path in files:
         matrix = with_file(matrix, path, given.choice)
+    matrix = with_projects(matrix, pyprojects)
     if given.choice != Choice() and not (given.has_environment or matrix.environment.spare):
         raise InputError(f"{given.choice.flags()[0]} chooses from a lock file, and none is given")
     matrix = with_cases(matrix, keys, given)

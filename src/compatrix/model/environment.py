@@ -96,6 +96,26 @@ class Locked:
 
 
 @dataclass(frozen=True)
+class PackageSource:
+    """Where a project takes a dependency from: one index, or else a URL."""
+
+    name: str
+    #: Empty where it holds for every cell.
+    marker: str = ""
+    index: str = ""
+    #: An archive, `git+URL`, or the `file:` URL of a folder.
+    url: str = ""
+    #: Its name with its extras, if the URL has to replace one that a wheel declares.
+    replaces: str = ""
+    #: Whether it is a folder of which only the dependencies are installed.
+    is_virtual: bool = False
+
+    @property
+    def path(self) -> Path | None:
+        return path_of(self.url) if self.url.startswith("file:") else None
+
+
+@dataclass(frozen=True)
 class Environment:
     #: What it installs.
     packages: tuple[Locked, ...] = ()
@@ -106,7 +126,11 @@ class Environment:
     #: What is left to the solver, as PEP 508 requirements.
     requirements: tuple[str, ...] = ()
     constraints: tuple[str, ...] = ()
+    #: Each takes the place of whatever any package declares of that name.
+    overrides: tuple[str, ...] = ()
     projects: tuple[Project, ...] = ()
+    #: Of those for one name, the first whose marker holds counts.
+    sources: tuple[PackageSource, ...] = ()
     indexes: Indexes = field(default_factory=Indexes)
     #: The folder whose settings its own tool would use.
     root: Path | None = None
@@ -123,6 +147,11 @@ class Environment:
             for url in (locked.url, *(file.url for file in locked.files)):
                 if url.startswith("file:"):
                     paths.append(path_of(url))
+        for source in self.sources:
+            if source.path and source.path.exists():
+                paths.append(source.path)
+            elif source.index.startswith("/"):
+                paths.append(Path(source.index))
         return list(dict.fromkeys(paths))
 
     def joined(self, other: "Environment") -> "Environment":
@@ -134,7 +163,9 @@ class Environment:
             spare=(*other.spare, *spare),
             requirements=(*self.requirements, *other.requirements),
             constraints=(*self.constraints, *other.constraints),
+            overrides=(*self.overrides, *other.overrides),
             projects=(*self.projects, *other.projects),
+            sources=(*other.sources, *self.sources),
             indexes=self.indexes.joined(other.indexes),
             root=other.root or self.root,
             overridden=tuple(sorted({*self.overridden, *other.overridden})),

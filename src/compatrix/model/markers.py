@@ -1,8 +1,11 @@
 """Whether a requirement applies in a cell, which may be of another platform than this machine."""
 
+from collections.abc import Iterable
+
 from packaging.markers import Marker
 
 from compatrix.errors import InputError
+from compatrix.model.environment import PackageSource
 
 #: Each platform's `platform_system` and `platform_machine`.
 _SYSTEMS = {
@@ -16,6 +19,17 @@ _SYSTEMS = {
 def holds(marker: Marker | None, platform: str, python: str) -> bool:
     known = {**facts(platform, python), "extra": ""}
     return marker is None or marker.evaluate(known)
+
+
+def sources_for(
+    sources: Iterable[PackageSource], platform: str, python: str
+) -> dict[str, PackageSource]:
+    """The source of each package that has one there."""
+    found: dict[str, PackageSource] = {}
+    for source in sources:
+        if not source.marker or holds(Marker(source.marker), platform, python):
+            found.setdefault(source.name, source)
+    return found
 
 
 def marker_for(platform: str, python: str) -> str:

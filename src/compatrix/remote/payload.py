@@ -77,9 +77,14 @@ def moved_matrix(matrix: Matrix, folder: Path) -> Matrix:
     def places(texts: Iterable[str]) -> tuple[str, ...]:
         return tuple(f"{folder}{text}" if text.startswith("/") else text for text in texts)
 
+    sources = []
+    for source in matrix.environment.sources:
+        url = moved(source.path, folder).as_uri() if source.path else source.url
+        sources.append(replace(source, url=url, index=places([source.index])[0]))
     return replace(
         matrix,
         root=moved(matrix.root, folder),
+        environment=replace(matrix.environment, sources=tuple(sources)),
         projects=tuple(replace(p, path=moved(p.path, folder)) for p in matrix.projects),
         indexes=places(matrix.indexes),
         channels=places(matrix.channels),

@@ -16,13 +16,13 @@ from compatrix.cli.progress import Progress
 from compatrix.cli.selection import select_checks
 from compatrix.config.cases import read_cases
 from compatrix.config.load import load
-from compatrix.config.locations import read_project
 from compatrix.config.nodes import wrap
 from compatrix.config.overrides import DEFAULT_FILE
 from compatrix.config.projects.description import Description
 from compatrix.errors import InputError, suggest
 from compatrix.model import axes
 from compatrix.model.cell import Cell
+from compatrix.model.environment import Environment
 from compatrix.model.matrix import Matrix
 from compatrix.model.names import package_name
 
@@ -93,10 +93,14 @@ def _matrix(arguments: argparse.Namespace, project: Description) -> Matrix:
     file = arguments.matrix or arguments.project / DEFAULT_FILE
     if arguments.matrix or file.is_file():
         matrix = load(file, arguments.profile, given)
+        missing = _missing(project, matrix)
+        if missing:
+            whole = replace(given, packages=[*given.packages, *missing])
+            matrix = load(file, arguments.profile, whole)
     else:
         keys, _ = first_matrix(project)
         fixed = {name: values for name, values in keys["axes"].items() if name in axes.FIXED}
-        packages = [text for text in keys.get("packages", ()) if text != "."]
+        packages = keys.get("packages", []) if project.recipe else _entries(project)
         whole = replace(given, axes={**fixed, **given.axes}, packages=[*packages, *given.packages])
         matrix = load(None, arguments.profile, whole)
         if not given.command:
@@ -104,8 +108,18 @@ def _matrix(arguments: argparse.Namespace, project: Description) -> Matrix:
             matrix = replace(matrix, cases=read_cases(nodes, project.root))
         if project.recipe and "recipe" in keys:
             matrix = replace(matrix, recipes=(project.recipe,))
-    if project.is_package and all(one.path != project.root for one in matrix.projects):
-        own = read_project(wrap(str(project.root), "PROJECT"), project.root)
-        origin = replace(matrix.origin, packages=(*matrix.origin.packages, str(project.root)))
-        matrix = replace(matrix, projects=(*matrix.projects, own), origin=origin)
     return matrix
+
+
+def _entries(project: Description) -> list[str]:
+    """What installs the project, as `--with` takes it."""
+    paths = [project.root, *project.lists] if project.is_package else project.lists
+    return [str(path) for path in paths]
+
+
+def _missing(project: Description, matrix: Matrix) -> list[str]:
+    """A matrix.yaml need not name the project, or say where its dependencies come from."""
+    if project.is_package:
+        is_named = any(one.path == project.root for one in matrix.projects)
+        return [] if is_named else [str(project.root)]
+    return _entries(project) if matrix.environment == Environment() else []

@@ -42,7 +42,7 @@ def with_file(matrix: Matrix, path: Path, choice: Choice) -> Matrix:
     from compatrix.config.environments.read import read_environment_file
 
     specs = {}
-    for platform, python in _targets(matrix):
+    for platform, python in targets(matrix):
         spec = read_environment_file(path, Target(platform, python, False, choice))
         spec.require_installable()
         specs[marker_for(platform, python)] = spec
@@ -90,7 +90,7 @@ def _project_of(locked: Locked, spec: EnvironmentSpec) -> Project:
     return read_project(wrap(str(path_of(locked.url)), spec.name), Path.cwd())
 
 
-def _targets(matrix: Matrix) -> Iterable[tuple[str, str]]:
+def targets(matrix: Matrix) -> Iterable[tuple[str, str]]:
     """Each platform and Python that a cell or a maker may have."""
     found = [*_pairs(matrix.axes), *_pairs(matrix.made_with)]
     found += [(cell["platform"], cell["python"]) for cell in matrix.include]

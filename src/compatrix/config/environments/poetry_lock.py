@@ -18,6 +18,7 @@ from poetry.factory import Factory
 from poetry.installation.installer import Installer
 from poetry.installation.operations.operation import Operation
 from poetry.packages.locker import Locker
+from poetry.poetry import Poetry
 from poetry.puzzle.exceptions import SolverProblemError
 from poetry.repositories.installed_repository import InstalledRepository
 from poetry.repositories.repository_pool import RepositoryPool
@@ -140,6 +141,15 @@ def poetry_indexes(pyproject: _Table, config: Config) -> Indexes:
     return replace(indexes, default=primary[-1]) if primary else indexes
 
 
+def open_project(root: Path) -> Poetry:
+    try:
+        return Factory().create_poetry(root, disable_plugins=True, disable_cache=True)
+    except Exception as error:
+        # Poetry has no one class for a file that it rejects.
+        reason = " ".join(str(error).split())[:300]
+        raise InputError(f"{root / 'pyproject.toml'}: {reason}") from None
+
+
 def _folder(path: Path) -> Path | None:
     """The project's folder, if it is here. The lock may be a copy, such as `git show` makes."""
     beside, *others = folders_near(path)
@@ -153,12 +163,7 @@ def _folder(path: Path) -> Path | None:
 
 def _project(spec: EnvironmentSpec, lock: _Table, target: Target) -> tuple[Config, ProjectPackage]:
     if spec.root:
-        try:
-            poetry = Factory().create_poetry(spec.root, disable_plugins=True, disable_cache=True)
-        except Exception as error:
-            # Poetry has no one class for a file that it rejects.
-            reason = " ".join(str(error).split())[:300]
-            raise InputError(f"{spec.root / 'pyproject.toml'}: {reason}") from None
+        poetry = open_project(spec.root)
         return poetry.config, poetry.package
     groups = _groups_in(lock)
     if not groups <= {"main", "dev"} and not target.choice.no_default_groups:

@@ -1,10 +1,12 @@
 """A project, as `init` and `bounds` need to know it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from packaging.requirements import Requirement
+
+from compatrix.model.environment import Environment
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,10 @@ class Description:
     requires_python: str = ""
     #: Whether pip can install the folder. An application only lists what it needs.
     is_package: bool = False
+    #: Its sources, indexes, constraints and overrides.
+    environment: Environment = field(default_factory=Environment)
+    #: The files that `packages` has to name, as they say what to install or where it comes from.
+    lists: Sequence[Path] = ()
     tests: Sequence[TestCommand] = ()
     models: Sequence[Path] = ()
     #: For a recipe: its folder, and the name and version of the package that it builds.

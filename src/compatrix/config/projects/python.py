@@ -1,106 +1,85 @@
 """A Python project's folder: a package, or an application with a list of requirements."""
 
 import itertools
+import re
 import sys
-import tomllib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
+from packaging.markers import Marker
 from packaging.metadata import parse_email
-from packaging.requirements import Requirement
+from poetry.core.version.markers import parse_marker
 
-from compatrix.config.axes import read_specifier
 from compatrix.config.environments.read import read_environment_file
-from compatrix.config.environments.spec import Origin, Target
-from compatrix.config.header import read_requirement
-from compatrix.config.nodes import wrap
+from compatrix.config.environments.spec import EnvironmentSpec, Origin, Target
+from compatrix.config.projects.declared import (
+    Declared,
+    checked_pyproject,
+    is_virtual,
+    read_declared,
+    requirement_at,
+)
 from compatrix.config.projects.description import Description
-from compatrix.config.projects.tests import find_tests
-from compatrix.errors import InputError
+from compatrix.config.projects.installing import environment_of
+from compatrix.config.projects.tests import find_tests, has_places
+from compatrix.model.environment import Environment
 from compatrix.model.names import package_name
 from compatrix.system import machine
-from compatrix.system.files import read_text
 from compatrix.system.trees import tree_files
 
 #: Gives the METADATA that a folder's build back end writes.
-BuildMetadata = Callable[[Path], str]
+BuildMetadata = Callable[[Path, Environment], str]
 
 MAX_FILES = 50_000
 _LISTS = ("requirements.in", "requirements.txt", "environment.yml", "environment.yaml")
 
 
 def describe_folder(root: Path, build_metadata: BuildMetadata) -> Description:
-    pyproject = _read_pyproject(root / "pyproject.toml")
-    is_package = (root / "setup.py").is_file() or bool(
-        pyproject.keys() & {"project", "build-system"}
-    )
-    tools = pyproject.get("tool", {})
-    is_virtual = False in (
-        tools.get("uv", {}).get("package"),
-        tools.get("poetry", {}).get("package-mode"),
-    )
-    project = pyproject.get("project", {})
+    pyproject = checked_pyproject(root)
+    environment = environment_of(root, (), root)
+    has_build = "build-system" in pyproject or (root / "setup.py").is_file()
+    is_package = (has_build or "project" in pyproject) and not is_virtual(pyproject)
     lists = [root / name for name in _LISTS if (root / name).is_file()]
-    dependencies: list[Requirement] = []
-    extras: dict[str, list[str]] = {}
-    requires_python, name, files = "", project.get("name", ""), list[Path]()
-    dynamic = {"dependencies", "optional-dependencies", "requires-python"}
-    if project and not dynamic.intersection(project.get("dynamic", ())):
-        place = str(root / "pyproject.toml")
-        dependencies = [_requirement(text, place) for text in project.get("dependencies", ())]
-        extras = project.get("optional-dependencies", {})
-        requires_python = read_specifier(wrap(project.get("requires-python", "*"), place))
+    declared = read_declared(root, pyproject)
+    files, named = list[Path](), list[Path]()
+    if declared:
         files = [root / "pyproject.toml"]
         # uv and most other tools install such a folder's dependencies, and not the folder.
-        is_package = (
-            "build-system" in pyproject or (root / "setup.py").is_file() or _has_code(root, name)
-        )
-    elif is_package and not is_virtual:
-        metadata = parse_email(build_metadata(root))[0]
-        dependencies, extras = _split_extras(metadata.get("requires_dist", []), str(root))
-        requires_python, name = metadata.get("requires_python", ""), metadata.get("name", "")
+        is_package = not is_virtual(pyproject) and (has_build or _has_code(root, declared.name))
+        named = [] if is_package else files
+    elif is_package:
+        declared = _from_metadata(build_metadata(root, environment), str(root))
         names = ("pyproject.toml", "setup.cfg", "setup.py")
         files = [root / one for one in names if (root / one).is_file()]
         files += [*lists, *sorted(root.glob("requirements/*.txt"))]
-    is_package = is_package and not is_virtual
-    if lists and not dependencies and not is_package:
-        dependencies, requires_python = _read_list(lists[0])
-        files = lists[:1]
+        # A build that reads such a file keeps the names in it, and loses their index.
+        named = [path for path in lists[:1] if path.suffix in (".in", ".txt") and has_places(path)]
+    declared = declared or Declared()
+    if lists and not declared.dependencies and not is_package:
+        spec = read_environment_file(
+            lists[0], Target(machine.subdir(), f"3.{sys.version_info.minor}")
+        )
+        declared = _with_list(declared, spec)
+        environment = environment.joined(Environment(constraints=tuple(spec.constraints)))
+        files, named = lists[:1], [*named, lists[0]]
 
     found = list(itertools.islice(tree_files(root), MAX_FILES))
-    own = {package_name(name), *(one.name for one in dependencies)}
-    tests, notes = find_tests(root, found, pyproject, _without_self(extras, name), own)
+    own = {package_name(declared.name), *(one.name for one in declared.dependencies)}
+    tests, test_lists, notes = find_tests(root, found, pyproject, declared, own)
     return Description(
         root,
         files,
-        dependencies,
-        requires_python,
+        declared.dependencies,
+        declared.requires_python,
         is_package,
+        environment,
+        list(dict.fromkeys([*named, *test_lists])),
         tests,
         [path for path in found if _is_model(path.relative_to(root))],
-        name=name,
+        name=declared.name,
         notes=notes,
     )
-
-
-def _read_pyproject(path: Path) -> dict[str, Any]:
-    if not path.is_file():
-        return {}
-    try:
-        data = tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: not valid TOML: {error}") from None
-    tables = wrap(data, str(path)).mapping()
-    for key in tables.keys() & {"project", "tool", "dependency-groups"}:
-        tables[key].mapping()
-    if not isinstance(data.get("project", {}).get("dependencies", []), list):
-        raise InputError(f'{path}: project.dependencies: expected a list such as ["numpy>=1.26"]')
-    return data
-
-
-def _requirement(text: str, place: str) -> Requirement:
-    return Requirement(read_requirement(wrap(text, place)))
 
 
 def _has_code(root: Path, name: str) -> bool:
@@ -109,43 +88,30 @@ def _has_code(root: Path, name: str) -> bool:
     return any(place.exists() for place in places)
 
 
-def _split_extras(
-    texts: Sequence[str], place: str
-) -> tuple[list[Requirement], dict[str, list[str]]]:
+def _from_metadata(text: str, place: str) -> Declared:
     """METADATA has one list, in which a marker such as `extra == "test"` names the extra."""
+    metadata = parse_email(text)[0]
     dependencies, extras = [], dict[str, list[str]]()
-    for text in texts:
-        requirement = _requirement(text, place)
-        plain, _, extra = str(requirement).rpartition("extra == ")
-        if plain:
-            plain = plain.rstrip().removesuffix("and").rstrip("; ")
-            extras.setdefault(extra.strip('"'), []).append(plain)
-        else:
+    for line in metadata.get("requires_dist", []):
+        requirement = requirement_at(line, place)
+        names = re.findall(r'extra == "(.+?)"', str(requirement.marker))
+        if not names:
             dependencies.append(requirement)
-    return dependencies, extras
+            continue
+        rest = parse_marker(str(requirement.marker)).without_extras()
+        requirement.marker = None if rest.is_any() else Marker(str(rest))
+        for name in names:
+            extras.setdefault(name, []).append(str(requirement))
+    python = metadata.get("requires_python", "")
+    return Declared(metadata.get("name", ""), python, dependencies, extras)
 
 
-def _without_self(extras: Mapping[str, Sequence[str]], name: str) -> dict[str, list[str]]:
-    """An extra may ask for the project's other extras, as in `dev = ["mine[test]"]`."""
-    expanded = {}
-    for first in extras:
-        texts, wanted = [], [first]
-        for extra in wanted:
-            for text in extras.get(extra, ()):
-                requirement = _requirement(text, f"the extra {extra}")
-                if requirement.name == package_name(name):
-                    wanted += sorted(requirement.extras.difference(wanted))
-                else:
-                    texts.append(text)
-        expanded[first] = texts
-    return expanded
-
-
-def _read_list(path: Path) -> tuple[list[Requirement], str]:
-    spec = read_environment_file(path, Target(machine.subdir(), f"3.{sys.version_info.minor}"))
+def _with_list(declared: Declared, spec: EnvironmentSpec) -> Declared:
     wanted = [one for one in spec.packages if one.origin in (Origin.INDEX, Origin.CONDA)]
     python = f"=={spec.axes['python']}.*" if "python" in spec.axes else spec.requires_python
-    return [one.requirement for one in wanted], python
+    return replace(
+        declared, dependencies=[one.requirement for one in wanted], requires_python=python
+    )
 
 
 def _is_model(path: Path) -> bool:

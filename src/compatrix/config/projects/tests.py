@@ -2,18 +2,20 @@
 
 import re
 import sys
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from dependency_groups import resolve
 
-from compatrix.config.environments.requirements import read_lines
+from compatrix.config.environments.requirements import read_requirements
 from compatrix.config.environments.spec import EnvironmentSpec
 from compatrix.config.header import read_requirement
 from compatrix.config.nodes import wrap
+from compatrix.config.projects.declared import Declared
 from compatrix.config.projects.description import TestCommand
 from compatrix.errors import InputError
+from compatrix.model.environment import Indexes
 from compatrix.model.names import WELL_KNOWN, brings_torch, package_name, requirement_name
 from compatrix.system.files import read_text
 
@@ -28,19 +30,19 @@ def find_tests(
     root: Path,
     files: Sequence[Path],
     pyproject: Mapping[str, Any],
-    extras: Mapping[str, Sequence[str]],
+    declared: Declared,
     installed: Collection[str],
-) -> tuple[list[TestCommand], list[str]]:
-    """The command, if there are tests, and notes. `installed` names what the project brings."""
+) -> tuple[list[TestCommand], list[Path], list[str]]:
+    """The command, the lists that it needs whole, and notes. The project brings `installed`."""
     tests = [path for path in files if re.fullmatch(r"test_.*\.py|.*_test\.py", path.name)]
     folders = [name for name in _TEST_LISTS if any(root / name in t.parents for t in tests)]
     if folders:
         tests = [path for path in files if path.relative_to(root).parts[0] in folders]
     if not tests:
-        return [], []
+        return [], [], []
     imported = _imported([*tests, *root.glob("conftest.py")])
     needs: dict[str, list[str]] = {}
-    lists = _named_lists(root, pyproject, extras)
+    lists = _named_lists(root, pyproject, declared)
     # A list for developers also holds linters and the like, so it counts only for what is used.
     for title in sorted(lists, key=lambda title: title not in _TEST_LISTS):
         taken = {*needs, *installed}
@@ -56,7 +58,33 @@ def find_tests(
         elif not any(map(brings_torch, [*needs, *installed])):
             notes.append(f"the tests import {name}, which nothing declares; it is not installed")
     texts = [text for group in needs.values() for text in group if text != "pytest"]
-    return [TestCommand("tests", [*_PYTEST, *folders], texts)], notes
+    whole = []
+    for title, path in _list_files(root):
+        names = {one.requirement.name for one in _read_list(path).packages}
+        if has_places(path) and (title in _TEST_LISTS or names.intersection(needs)):
+            whole.append(path)
+    return [TestCommand("tests", [*_PYTEST, *folders], texts)], whole, notes
+
+
+def has_places(path: Path) -> bool:
+    """Whether a requirements file says more than its lines of requirements can."""
+    spec = _read_list(path)
+    return bool(spec.indexes != Indexes() or spec.constraints or spec.projects)
+
+
+def _read_list(path: Path) -> EnvironmentSpec:
+    spec = EnvironmentSpec(str(path))
+    read_requirements(spec, read_text(path), path)
+    return spec
+
+
+def _list_files(root: Path) -> Iterator[tuple[str, Path]]:
+    """Files such as requirements-dev.txt, each with the name of its list."""
+    for title in (*_TEST_LISTS, "dev"):
+        patterns = (f"requirements[-_/]{title}", f"{title}[-_/]requirements")
+        for path in sorted([*root.glob("*.txt"), *root.glob("*/*.txt")]):
+            if re.fullmatch("|".join(patterns), str(path.relative_to(root).with_suffix(""))):
+                yield title, path
 
 
 def _imported(files: Sequence[Path]) -> set[str]:
@@ -72,10 +100,10 @@ def _imported(files: Sequence[Path]) -> set[str]:
 
 
 def _named_lists(
-    root: Path, pyproject: Mapping[str, Any], extras: Mapping[str, Sequence[str]]
+    root: Path, pyproject: Mapping[str, Any], declared: Declared
 ) -> dict[str, list[str]]:
     """Extras, dependency groups and files such as requirements-dev.txt, by their names."""
-    lists = {name: list(texts) for name, texts in extras.items()}
+    lists = {name: declared.of_extras([name])[0] for name in declared.extras}
     groups = pyproject.get("dependency-groups", {})
     for name in groups:
         try:
@@ -84,15 +112,11 @@ def _named_lists(
             raise InputError(f"{root / 'pyproject.toml'}: dependency-groups: {error}") from None
     tools = pyproject.get("tool", {})
     lists.setdefault("dev", []).extend(tools.get("uv", {}).get("dev-dependencies", ()))
-    # Names alone, since Poetry spells versions in a way of its own.
-    lists["dev"].extend(tools.get("poetry", {}).get("dev-dependencies", ()))
-    for name, group in tools.get("poetry", {}).get("group", {}).items():
-        lists.setdefault(name, []).extend(group.get("dependencies", ()))
-    for title in (*_TEST_LISTS, "dev"):
-        patterns = (f"requirements[-_/]{title}", f"{title}[-_/]requirements")
-        for path in sorted([*root.glob("*.txt"), *root.glob("*/*.txt")]):
-            if re.fullmatch("|".join(patterns), str(path.relative_to(root).with_suffix(""))):
-                spec = EnvironmentSpec(str(path))
-                read_lines(spec, read_text(path), path)
-                lists.setdefault(title, []).extend(str(one.requirement) for one in spec.packages)
+    for name, texts in declared.groups.items():
+        if name not in groups:
+            lists.setdefault(name, []).extend(texts)
+    for title, path in _list_files(root):
+        lists.setdefault(title, []).extend(
+            str(one.requirement) for one in _read_list(path).packages
+        )
     return lists

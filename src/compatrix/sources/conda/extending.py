@@ -9,7 +9,7 @@ from packaging.requirements import Requirement
 from compatrix.model.axes import PLATFORMS
 from compatrix.model.cell import Cell
 from compatrix.model.conda_names import TORCH_BOUND, spellings
-from compatrix.model.markers import holds
+from compatrix.model.markers import holds, sources_for
 from compatrix.model.matrix import Matrix
 from compatrix.model.names import package_name
 from compatrix.model.outcome import Outcome
@@ -76,6 +76,14 @@ class Extender:
         raise unknown_package(name, where)
 
 
+def has_own_source(matrix: Matrix, cell: Cell, name: str) -> bool:
+    """Whether a project sends this name elsewhere, so that a channel's may be another package."""
+    platform, python = cell.axes["platform"], cell.axes["python"]
+    source = sources_for(matrix.environment.sources, platform, python).get(name)
+    # An index of torch's builds says which wheel to take, and a conda cell takes none.
+    return source is not None and not (source.index and name in TORCH_BOUND)
+
+
 def _from_channels(
     matrix: Matrix, cell: Cell, lock: Lock, wanted: Sequence[Requirement], problem: Problem
 ) -> tuple[Lock, list[Requirement]]:
@@ -103,6 +111,8 @@ def _from_channels(
             if not requirement.specifier.contains(artifact.version, prereleases=True):
                 cause = f"{requirement} is needed; the cell has {name}=={artifact.version}"
                 raise Refused(Outcome.CONFLICT, cause)
+        elif has_own_source(matrix, cell, name):
+            lacking.append(requirement)
         elif name in TORCH_BOUND and not requirement.url and not artifact:
             bound.append(spec)
         elif requirement.url or not candidates(problem, spec, lock.python):

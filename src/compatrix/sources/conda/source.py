@@ -24,7 +24,7 @@ from compatrix.sources.conda import edits, install
 from compatrix.sources.conda.activation import activation, record_activation
 from compatrix.sources.conda.channels import Channels
 from compatrix.sources.conda.contents import dist_infos, files_of
-from compatrix.sources.conda.extending import Extender
+from compatrix.sources.conda.extending import Extender, has_own_source
 from compatrix.sources.conda.locking import Locker, locked
 from compatrix.sources.conda.packages import Package
 from compatrix.sources.conda.recipes import Recipes, channel_fingerprints, packages_of
@@ -199,7 +199,8 @@ class CondaForge:
                 # An axis overrides a pin under `packages`, as it does a header's.
                 requirement = Requirement(f"{name}[{','.join(requirement.extras)}]")
             spec = as_spec(problem.conda_name(name), requirement.specifier)
-            found = not requirement.url and candidates(problem, spec, python)
+            is_elsewhere = requirement.url or has_own_source(self._matrix, cell, name)
+            found = not is_elsewhere and candidates(problem, spec, python)
             if found:
                 specs.append(spec)
             if not found or requirement.extras:

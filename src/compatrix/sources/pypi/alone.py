@@ -33,7 +33,7 @@ class Alone:
             alone.builds,
             alone.constraints,
         )
-        key += (requirement, no_deps)
+        key += (requirement, no_deps, repr(alone.index.settings.homes))
         if key not in self._answers:
             try:
                 self._answers[key] = solve(alone)

@@ -38,6 +38,8 @@ class Held:
     moved: Collection[str]
     #: The environment's packages that the matrix takes from a folder instead.
     replaced: Collection[str]
+    #: All that the matrix takes from a folder.
+    local: Collection[str]
     index: Index
     platform: str
     python: str
@@ -67,7 +69,9 @@ class Held:
         absent = set(environment.absent) - {*replaced, *packages}
         moved = {name for name, value in cell.pins.items() if value != "auto"}
         gone = {locked.name for locked in environment.packages}.intersection(replaced)
-        return cls(packages, spare, undecided, absent, moved, gone, index, platform, python)
+        return cls(
+            packages, spare, undecided, absent, moved, gone, replaced, index, platform, python
+        )
 
     def artifacts(self) -> list[Artifact]:
         """Those of `packages` whose files the lock names, so that no solver has to find them."""

@@ -61,6 +61,13 @@ class Locker:
 
     def _relaxed(self, problem: Problem) -> Lock:
         relax = self.matrix.relax
+        # An axis takes the place of a project's override, as it does of a pin.
+        taken = {name for name, pin in self.pins.items() if pin}
+        taken.update(map(requirement_name, problem.overrides), problem.by_url, problem.held)
+        own = [
+            one for one in self.matrix.environment.overrides if requirement_name(one) not in taken
+        ]
+        problem = replace(problem, overrides=(*problem.overrides, *own))
         problem = lifted(problem, self.matrix.environment.overridden)
         loose = lifted(problem, relax)
         pinned = [name for name, pin in self.pins.items() if pin]

@@ -7,8 +7,10 @@ from collections.abc import Iterable, Iterator
 
 from packaging.requirements import InvalidRequirement, Requirement
 
+from compatrix.config.environments.expanding import targets
 from compatrix.errors import MachineError
 from compatrix.model.environment import Project
+from compatrix.model.markers import sources_for
 from compatrix.model.matrix import Matrix
 from compatrix.sources import fingerprints
 from compatrix.sources.pypi.index import Index
@@ -58,6 +60,11 @@ class MovingSources:
             requirements += case.needs
         for project in self._matrix.projects:
             requirements += _dependencies(project)
+        sources = self._matrix.environment.sources
+        for platform, python in targets(self._matrix) if sources else ():
+            for name, source in sources_for(sources, platform, python).items():
+                if source.url:
+                    requirements.append(f"{name} @ {source.url}")
         for url in sorted(set(_urls(requirements))):
             try:
                 fingerprint = fingerprints.of_requirement_url(url, self._index.client)

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from compatrix.errors import InputError
-from compatrix.model.environment import PYPI, Environment
+from compatrix.model.environment import PYPI, Environment, Indexes
 from compatrix.model.matrix import Matrix
 from compatrix.system import cache
 from compatrix.system.urls import split_login, usable_url
@@ -93,8 +93,12 @@ class Settings:
         return str(self.value(key)).lower() in _TRUE
 
 
-def settings_of(matrix: Matrix) -> Settings:
+def settings_of(matrix: Matrix, homes: Mapping[str, str] | None = None) -> Settings:
+    """`homes` holds the indexes to which the matrix's projects send packages in some cell."""
     environment = matrix.environment
+    environment = replace(
+        environment, indexes=Indexes(homes=homes or {}).joined(environment.indexes)
+    )
     root = environment.root or matrix.root
     return read_settings(root, matrix.indexes, environment, own_cache=matrix.own_downloads)
 

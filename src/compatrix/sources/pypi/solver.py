@@ -56,6 +56,8 @@ _PACKAGE = re.compile(
 )
 #: The project that stands for a cell, where uv has to be given one.
 _CELL = "compatrix-cell"
+#: Ends a path that is not there, at which uv stops before it asks any index for that package.
+_HAS_HOME = "-has-an-index-of-its-own"
 #: Words with which uv says that a release is missing, as opposed to clashing.
 _ABSENT = ("no version", "not found", "available", "no wheels", "no usable", "yanked")
 
@@ -88,11 +90,18 @@ class Problem:
     held: Mapping[str, Artifact] = field(default_factory=dict)
     #: The packages of that environment that are not on this machine.
     absent: frozenset[str] = frozenset()
+    #: The packages that a project takes from a path or a URL.
+    sourced: frozenset[str] = frozenset()
+
+    @property
+    def urls(self) -> dict[str, str]:
+        """The URL of each package that is required by one."""
+        return _urls(self.requirements)
 
     @property
     def by_url(self) -> set[str]:
         """The packages that are required by URL, and so come from no index."""
-        return set(_urls(self.requirements))
+        return set(self.urls)
 
     @property
     def off_index(self) -> set[str]:
@@ -147,6 +156,10 @@ def _wheels_first(problem: Problem) -> tuple[Artifact, ...]:
 
 
 def _compile(problem: Problem, wheels_only: Sequence[str]) -> tuple[Artifact, ...]:
+    """uv sends a package to its own index only if it is a direct requirement.
+
+    So any other that has one is barred, and becomes a direct one when uv stops at it.
+    """
     settings = problem.index.settings
     wheels = {}
     lines = [usable_requirement(requirement) for requirement in problem.requirements]
@@ -157,11 +170,13 @@ def _compile(problem: Problem, wheels_only: Sequence[str]) -> tuple[Artifact, ..
         name = package_name(wheel.name.partition("-")[0])
         local.add(name)
         lines.append(f"{name}{project.extras} @ {wheel.as_uri()}")
+    barred = settings.homes.keys() - {*map(requirement_name, lines), *problem.off_index}
     config = {
         "dependency-metadata": list(problem.metadata),
         "constraint-dependencies": [
             *map(usable_requirement, problem.constraints),
             *map(_constraint, problem.builds),
+            *(f"{name} @ file:///{name}{_HAS_HOME}" for name in sorted(barred)),
         ],
         "override-dependencies": list(map(usable_requirement, problem.overrides)),
     }
@@ -171,6 +186,9 @@ def _compile(problem: Problem, wheels_only: Sequence[str]) -> tuple[Artifact, ..
         settings = replace(settings, links=(*settings.links, page_of(listed)))
     with cache.scratch() as folder:
         arguments = _arguments(problem, _write_input(problem, lines, folder), wheels_only)
+        for name in sorted({*local, *problem.off_index} - {_CELL}):
+            # A folder's own [tool.uv.sources] may not send these anywhere else.
+            arguments.append(f"--no-sources-package={name}")
         finished = run_uv(settings, arguments, folder, config, trace="uv_resolver=debug")
         trace = finished.output
         finished = replace(finished, output=_TRACE_LINE.sub("", trace))
@@ -178,6 +196,10 @@ def _compile(problem: Problem, wheels_only: Sequence[str]) -> tuple[Artifact, ..
         if passed_over:
             cause = without_credentials(passed_over[1].replace("`", ""))
             raise MachineError(f"a release could not be read: {cause}", finished.output)
+        needed = [name for name in sorted(barred) if f"/{name}{_HAS_HOME}" in finished.output]
+        if finished.code != 0 and needed:
+            direct = replace(problem, requirements=(*problem.requirements, *needed))
+            return _compile(direct, wheels_only)
         if finished.code != 0:
             raise failure(problem, finished, local)
         # uv may have stepped back to an older release that does without one of these.
@@ -240,7 +262,8 @@ def _arguments(problem: Problem, file: str, wheels_only: Sequence[str]) -> list[
         arguments.append("--refresh")
     elif not problem.index.settings.is_on("offline"):
         # What is behind a URL can change under the same name and version.
-        arguments += [f"--refresh-package={name}" for name in sorted(problem.by_url)]
+        for name in sorted(problem.by_url | problem.sourced):
+            arguments.append(f"--refresh-package={name}")
     if problem.lowest:
         arguments.append("--resolution=lowest-direct")
     if problem.no_deps:
@@ -259,7 +282,7 @@ def failure(
     output = finished.output
     for name in problem.absent:
         if f"/{name}-is-not-on-this-machine" in output:
-            return InputError(f"{name} is needed, and the lock has it in a folder that is not here")
+            return InputError(f"{name} is needed, and the path that it comes from is not here")
     if _UNANSWERED.search(output):
         return MachineError("the index did not answer: " + output.strip().splitlines()[-1], output)
     if _DAMAGED.search(output):

@@ -11,11 +11,12 @@ from packaging.specifiers import SpecifierSet
 
 from compatrix.model import axes
 from compatrix.model.cell import Cell
+from compatrix.model.markers import sources_for
 from compatrix.model.matrix import Matrix
 from compatrix.model.names import package_name, requirement_name
 from compatrix.model.outcome import Outcome
 from compatrix.sources import distinfo, emulation
-from compatrix.sources.lock import Lock, is_satisfied
+from compatrix.sources.lock import Artifact, Lock, is_satisfied
 from compatrix.sources.policy import Unsolvable
 from compatrix.sources.protocol import Environment, InstalledFile, Refused, Release
 from compatrix.sources.pypi import gpu
@@ -31,6 +32,7 @@ from compatrix.sources.pypi.projects import wheel_of
 from compatrix.sources.pypi.pythons import find_python
 from compatrix.sources.pypi.settings import settings_of
 from compatrix.sources.pypi.solver import Problem, cause_of
+from compatrix.sources.pypi.sourced import Sourced
 from compatrix.sources.pypi.uv import fault, run_uv
 
 #: Each of these installs the module `onnxruntime`, so one may not be added beside another.
@@ -45,10 +47,11 @@ class PyPI:
     def __init__(self, matrix: Matrix, *, refresh: bool = False) -> None:
         self._matrix = matrix
         self._refresh = refresh
-        self._settings = settings_of(matrix)
-        self.index = Index(self._settings)
         self._alone = Alone()
-        self._builds = Builds(self.index, self._alone)
+        self._by_homes: dict[str, tuple[Index, Builds]] = {}
+        first = {name: str(axis.values[0]) for name, axis in matrix.axes.items() if axis.values}
+        self.index, self._builds = self._indexes(first)
+        self._settings = self.index.settings
         self._moving = MovingSources(matrix, self.index)
 
     def releases(self, name: str) -> Sequence[Release]:
@@ -73,7 +76,7 @@ class PyPI:
         if environment.is_whole and not is_moved:
             return self._as_locked(cell, held)
         lock = self._solved(cell, held)
-        return replace(lock, artifacts=held.narrowed(lock.artifacts))
+        return replace(lock, artifacts=self._installed(cell, held, lock.artifacts))
 
     def _as_locked(self, cell: Cell, held: Held) -> Lock:
         """The environment as its own tool installs it, and then the matrix's own packages."""
@@ -145,9 +148,9 @@ class PyPI:
             elif artifact.url not in local:
                 kept.append(f"{artifact.name} @ {artifact.url}")
         problem = replace(self._problem(cell), requirements=(*kept, *needs), builds=builds)
-        more = self._locker(cell, pins).lock(self._holding(problem, held))
+        more = self._locker(cell, pins).lock(self._holding(problem, cell, held))
         added = [artifact for artifact in more.artifacts if artifact.name not in lock.by_name]
-        return lock.joined(more, held.narrowed(added))
+        return lock.joined(more, self._installed(cell, held, added))
 
     def install(self, lock: Lock, prefix: Path, *, refetch: Sequence[str] = ()) -> str:
         log = ""
@@ -181,9 +184,23 @@ class PyPI:
         folders = distinfo.folders(env.site_packages)
         return {name: distinfo.recorded(folder) for name, folder in folders.items()}
 
+    def _indexes(self, values: Mapping[str, str]) -> tuple[Index, Builds]:
+        """For a cell with these axis values, as a project's markers may send a name elsewhere."""
+        homes, sources = {}, self._matrix.environment.sources
+        if sources:
+            for name, source in sources_for(sources, values["platform"], values["python"]).items():
+                # The cuda axis says where its builds come from.
+                if source.index and (values["cuda"] == "default" or name not in FAMILY):
+                    homes[name] = source.index
+        if repr(homes) not in self._by_homes:
+            index = Index(settings_of(self._matrix, homes))
+            self._by_homes[repr(homes)] = index, Builds(index, self._alone)
+        return self._by_homes[repr(homes)]
+
     def _problem(self, cell: Cell) -> Problem:
+        index, _ = self._indexes(cell.axes)
         return Problem(
-            self.index,
+            index,
             cell.axes["platform"],
             cell.axes["python"],
             projects=self._matrix.projects,
@@ -193,24 +210,40 @@ class PyPI:
 
     def _held(self, cell: Cell) -> Held:
         environment, replaced = self._matrix.environment, set()
-        if environment.packages or environment.spare or environment.absent:
+        if environment.packages or environment.spare or environment.absent or environment.sources:
             for project in self._matrix.projects:
                 wheel = wheel_of(project, cell.axes["python"], self._settings)
                 replaced.add(package_name(wheel.name.partition("-")[0]))
         return Held.of(environment, cell, self.index, replaced)
 
-    def _holding(self, problem: Problem, held: Held) -> Problem:
-        """An axis overrides a constraint, as it does a pin."""
+    def _sourced(self, cell: Cell, held: Held) -> Sourced:
+        taken = {*held.packages, *held.spare, *held.absent, *held.local}
+        return Sourced.of(self._matrix.environment.sources, cell, taken)
+
+    def _installed(
+        self, cell: Cell, held: Held, solved: Sequence[Artifact]
+    ) -> tuple[Artifact, ...]:
+        """A solver's choices, as the user's own tool would install them."""
+        sourced = self._sourced(cell, held)
+        used = [sourced.sources[one.name] for one in solved if one.name in sourced.sources]
+        self._moving.require_reachable(f"{one.name} @ {one.url}" for one in used)
+        return held.narrowed(sourced.installed(solved, self._settings))
+
+    def _holding(self, problem: Problem, cell: Cell, held: Held) -> Problem:
+        """An axis overrides a constraint, as it does a pin. `lowest` stays within both."""
+        moved = {name for name in held.moved if cell.pins[name] != "lowest"}
         constraints = self._matrix.environment.constraints
-        kept = tuple(text for text in constraints if requirement_name(text) not in held.moved)
-        return held.holding(replace(problem, constraints=kept))
+        kept = tuple(text for text in constraints if requirement_name(text) not in moved)
+        problem = held.holding(replace(problem, constraints=kept))
+        return self._sourced(cell, held).holding(problem)
 
     def _locker(self, cell: Cell, pins: Mapping[str, str]) -> Locker:
-        return Locker(self._matrix, self._builds, self._alone, cell.axes["cuda"], pins)
+        _, builds = self._indexes(cell.axes)
+        return Locker(self._matrix, builds, self._alone, cell.axes["cuda"], pins)
 
     def _pins(self, cell: Cell, held: Held) -> tuple[Problem, dict[str, str]]:
         """A specifier for each package axis, and the cell's problem with its build of torch."""
-        problem, cuda = self._holding(self._problem(cell), held), cell.axes["cuda"]
+        problem, cuda = self._holding(self._problem(cell), cell, held), cell.axes["cuda"]
         pins = {}
         for name, value in cell.pins.items():
             if name in held.replaced:
@@ -220,13 +253,14 @@ class PyPI:
                 continue
             if problem.as_of and (value in axes.SYMBOLS or axes.is_series(value)):
                 # uv would choose among the dated releases alone.
-                require_dates(self.index, name)
+                require_dates(problem.index, name)
             if cuda == "default" or name not in FAMILY:
                 pins[name] = self._pin(problem, name, value)
             elif name != "torch" or value in ("auto", "lowest"):
                 pins[name] = public(self._pin(problem, name, value))
             else:
-                builds = self._builds.choose(problem, cuda, name, axes.as_specifier(value))
+                _, finder = self._indexes(cell.axes)
+                builds = finder.choose(problem, cuda, name, axes.as_specifier(value))
                 problem = replace(problem, builds=builds)
                 pins[name] = f"=={builds[0].version}"
         return problem, pins

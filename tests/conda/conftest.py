@@ -70,7 +70,7 @@ class Channel:
         index = {"name": name, "version": version, "build": build, "subdir": subdir}
         index |= {"build_number": int(build.rpartition("_")[2]), "depends": depends, **fields}
         paths = [
-            {"_path": path, "path_type": "softlink"}
+            {"_path": path, "path_type": "softlink", "size_in_bytes": 0}
             if isinstance(text, Path)
             else {
                 "_path": path,

@@ -217,11 +217,11 @@ CONDA_FORMS = {
 def read(tmp_path, monkeypatch):
     monkeypatch.setenv("COMPATRIX_CACHE_DIR", str(tmp_path / "cache"))
 
-    def read_text(text, **axes):
+    def read_text(text, given=(), **axes):
         if text.startswith("{"):
             text = "\n".join(f"{k}: {json.dumps(v)}" for k, v in json.loads(text).items())
         (tmp_path / "env").write_text(textwrap.dedent(text).lstrip("\n"))
-        return stated_stack(str(tmp_path / "env"), HERE | axes, tmp_path)
+        return stated_stack(str(tmp_path / "env"), HERE | axes, tmp_path, given=given)
 
     return read_text
 
@@ -243,12 +243,20 @@ def test_a_lock_that_is_not_for_this_python_gets_the_nearest(read):
 
 
 @pytest.mark.parametrize("form", CONDA_FORMS)
-def test_conda_s_native_packages_count_only_on_conda_forge(read, form):
-    stack = read(CONDA_FORMS[form])
+def test_conda_s_packages_stay_conda_s_unless_pypi_is_named(read, form):
+    stack = read(CONDA_FORMS[form], given=["source"])
     assert (stack.versions, stack.axes["python"]) == (VERSIONS, "3.10")
-    stack = read(CONDA_FORMS[form], source="conda-forge")
-    assert stack.versions == {"torch": "2.5.1", "libzlib": "1.3.1"}
-    assert stack.environment.requirements == ("ml-dtypes==0.5.1",)
+    assert "libzlib" in stack.notes[0]
+    stack = read(CONDA_FORMS[form])
+    assert (stack.axes["source"], stack.axes["python"], stack.notes) == ("conda-forge", "3.10", [])
+    if form == "environment.yml":
+        own = stack.environment.conda
+        assert own.specs == ("python 3.10.*", "pytorch ==2.5.1", "libzlib 1.3.1.*", "pip")
+        assert (own.homes, own.pip) == ({"pytorch": "conda-forge"}, ("ml-dtypes==0.5.1",))
+    else:
+        assert stack.versions == VERSIONS
+        assert stack.packages["libzlib"].conda["build"] == "hb9d3cd8_2"
+        assert stack.packages["ml-dtypes"].conda is None
 
 
 def test_ranges_includes_and_projects_are_kept_for_the_solver(read, tmp_path):
@@ -260,7 +268,8 @@ def test_ranges_includes_and_projects_are_kept_for_the_solver(read, tmp_path):
     assert found.requirements == ("numpy<2", "onnx[reference]==1.17.0")
     assert [(one.path.name, one.extras) for one in found.projects] == [("app", "[test]")]
     assert (found.indexes.links, found.constraints) == ((str(tmp_path / "app"),), ("scipy<1.14",))
-    stack = read("dependencies: [numpy=1.26, 'onnx >=1.16, <1.18', sympy 1.13.*, cudatoolkit=11.8]")
+    text = "dependencies: [numpy=1.26, 'onnx >=1.16, <1.18', sympy 1.13.*, cudatoolkit=11.8]"
+    stack = read(text, given=["source"])
     assert stack.environment.requirements == ("numpy==1.26.*", "onnx<1.18,>=1.16", "sympy==1.13.*")
 
 

@@ -179,4 +179,4 @@ def _for_python(stack: Stack, name: str, python: str) -> Locked:
     locked = stack.packages[name]
     if stack.axes["python"] == python or locked.url:
         return locked
-    return replace(locked, files=(), conda=None)
+    return replace(locked, files=())

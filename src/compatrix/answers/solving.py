@@ -62,15 +62,17 @@ def read_stack(trials: Trials, text: str, cells: Sequence[Cell]) -> Stack:
 
 
 def as_its_tool_solves(trials: Trials, stack: Stack) -> Stack:
-    """A requirements file, as uv would install it. Any other stack is returned as it is.
+    """Requirements or an environment.yml, as uv or conda would install it. Any other stack stays.
 
-    So is one that has no solution. Its cell then has the finding, or the matrix's patches and
+    So does one that has no solution. Its cell then has the finding, or the matrix's patches and
     `--relax` lift the clash and say so.
     """
     spec = stack.spec
+    if stack.environment.conda.specs:
+        return _as_conda_solves(trials, stack)
     if not spec or spec.requirements is None or stack.environment.is_whole:
         return stack
-    if (stack.axes["source"], stack.axes["cuda"]) != ("pypi", "default") or spec.has_conda:
+    if (stack.axes["source"], stack.axes["cuda"]) != ("pypi", "default") or spec.conda:
         return stack
     cell = stack.cell_in(trials.matrix)
     index = Index(settings_of(_within(trials.matrix, cell)))
@@ -88,6 +90,17 @@ def as_its_tool_solves(trials: Trials, stack: Stack) -> Stack:
     if lock.relaxed or lock.patches:
         return stack
     raise InputError(f"{stack.name}: uv cannot install it: {cause}")
+
+
+def _as_conda_solves(trials: Trials, stack: Stack) -> Stack:
+    alone = trials.of(replace(trials.matrix, packages=(), projects=(), as_of=None))
+    try:
+        lock = alone.runner.resolver.locks(stack.cell_in(alone.matrix)).base()
+    except Refused:
+        return stack
+    if lock.relaxed or lock.patches or trials.matrix.recipes:
+        return stack
+    return as_in(stack, lock, alone.matrix)
 
 
 def solved(trials: Trials, stack: Stack) -> Stack:
@@ -117,6 +130,9 @@ def as_in(stack: Stack, lock: Lock, matrix: Matrix) -> Stack:
         locked = stated.get(artifact.name)
         if artifact.url in projects:
             continue
+        if locked and (locked.conda or artifact.origin == "conda"):
+            # A list may have named only its build.
+            locked = None
         if not locked or locked.version not in ("", artifact.version) or not locked.is_exact:
             locked = as_locked(artifact)
         packages.append(locked)

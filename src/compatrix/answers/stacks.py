@@ -10,6 +10,7 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
+from compatrix.config.environments.conda_environment import conda_environment
 from compatrix.config.environments.read import MAX_BYTES, is_present, read_environment
 from compatrix.config.environments.spec import EnvironmentSpec, Origin, Package, Target
 from compatrix.config.locations import read_project
@@ -17,7 +18,8 @@ from compatrix.envs.locks import lock_path, read_lock_file
 from compatrix.errors import InputError
 from compatrix.model import axes
 from compatrix.model.cell import Cell
-from compatrix.model.environment import Choice, Environment, Locked, LockedFile
+from compatrix.model.conda_names import cuda_of, pypi_project
+from compatrix.model.environment import Choice, CondaFile, Environment, Locked, LockedFile
 from compatrix.model.markers import holds
 from compatrix.model.matrix import Matrix
 from compatrix.model.names import requirement_name
@@ -72,9 +74,13 @@ class Stack:
             is_whole=is_whole,
             requirements=(),
             projects=(),
+            conda=self.environment.conda.solved(),
         )
         versions = {}
         for locked in environment.packages:
+            if locked.conda and pypi_project(locked.conda) != locked.name:
+                # A native library, or one half of a package, is held all the same.
+                continue
             if not locked.url and can_be_axis(locked.name, locked.version):
                 versions[locked.name] = locked.version
         return replace(self, axes=settings(self.axes), versions=versions, environment=environment)
@@ -113,14 +119,19 @@ def applied(
 ) -> Stack:
     """A file's packages, with its markers applied."""
     values = settings(defaults)
-    if spec.locked or spec.requirements:
+    if spec.conda:
+        values |= {"source": "conda-forge", "cuda": "default"}
+        if "source" not in given or defaults["source"] != "pypi":
+            values["cuda"] = cuda_of(spec.records)
+    elif spec.locked or spec.requirements:
         # A file of wheels says which builds it has, whatever the matrix's cells do.
         values |= {"source": "pypi", "cuda": "default"}
     values["python"] = spec.python_for(Target(values["platform"], values["python"]))
     values |= spec.axes
-    if spec.root or spec.locked or spec.packages:
+    if spec.root or spec.locked or spec.packages or spec.conda:
         values |= {axis: defaults[axis] for axis in given if axis in values}
     _require_python(spec, values["python"])
+    spec = spec.on(values["source"])
 
     environment = Environment(
         spare=(*spec.spare, *spec.hashed()),
@@ -132,12 +143,35 @@ def applied(
         absent=tuple(spec.absent),
     )
     stack = Stack(spec.name, values, {}, environment, spec.notes, spec)
+    if spec.conda and values["source"] == "conda-forge":
+        return _on_conda(stack, spec)
+    if spec.conda:
+        return _on_pypi(stack, spec)
     if (spec.locked or spec.takes_choice) and not spec.packages and values["source"] == "pypi":
         return stack.holding(spec.locked)
     versions, requirements = _declared(spec, values)
     return replace(
         stack, versions=versions, environment=replace(environment, requirements=requirements)
     )
+
+
+def _on_conda(stack: Stack, spec: EnvironmentSpec) -> Stack:
+    own = conda_environment(spec)
+    spare = (*stack.environment.spare, *own.spare)
+    stack = replace(stack, environment=replace(stack.environment, spare=spare, conda=own.conda))
+    if not own.is_whole:
+        return stack
+    return stack.holding(own.packages)
+
+
+def _on_pypi(stack: Stack, spec: EnvironmentSpec) -> Stack:
+    """Its wheels stay the very files, beside what stands for its conda packages."""
+    versions, requirements = _declared(replace(spec, locked=[]), stack.axes)
+    held = stack.holding(spec.locked, is_whole=False)
+    environment = replace(
+        held.environment, requirements=requirements, projects=stack.environment.projects
+    )
+    return replace(held, versions={**versions, **held.versions}, environment=environment)
 
 
 def _declared(
@@ -153,7 +187,7 @@ def _declared(
         )
     for package in spec.packages:
         name, version = package.requirement.name, package.version
-        if not _applies(package, values) or (package.origin is Origin.NATIVE and on_pypi):
+        if not _applies(package, values):
             continue
         # On conda-forge an axis is a conda package, so what pip installed cannot be one.
         is_axis = version and can_be_axis(name, version) and name not in versions
@@ -211,6 +245,8 @@ def _id(environment: Environment) -> str:
     parts: list[object] = [environment.requirements, environment.constraints, environment.is_whole]
     parts += [(os.path.relpath(one.path), one.extras) for one in environment.projects]
     parts.append(repr(environment.indexes).replace(str(Path.cwd()), "."))
+    if environment.conda != CondaFile():
+        parts.append(repr(environment.conda).replace(str(Path.cwd()), "."))
     for group in (environment.packages, environment.spare):
         for locked in group:
             files = sorted(locked.hashes) or locked.index

@@ -99,5 +99,7 @@ def _stacks(trials: Trials, text: str, varied: Collection[str]) -> list[Stack]:
 def _names(stack: Stack) -> list[str]:
     environment = stack.environment
     names = [*stack.cell.pins, *map(requirement_name, environment.requirements)]
+    if environment.conda.specs and stack.spec:
+        names += [package.requirement.name for package in stack.spec.packages]
     names += [locked.name for locked in environment.packages if locked.url]
     return [name for name in names if axes.is_package(name)]

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from compatrix.config.axes import axis_name, axis_value, read_axes, read_date
-from compatrix.config.environments.expanding import file_named, with_file
+from compatrix.config.environments.expanding import file_named, implied_axes, with_file
 from compatrix.config.header import read_requirement
 from compatrix.config.known import read_known
 from compatrix.config.labels import without_labels
@@ -63,9 +63,14 @@ def load(file: Path | None, profile: str | None = None, given: Overrides | None 
     origin = origin_of(file, profile, given)
     if file and profile and changes_environment(file, profile):
         origin = replace(origin, profile_changes_environment=True)
+    platform = str({**_default_axes(), **axes}["platform"].values[0])
+    implied = implied_axes(files, platform, given.choice)
+    if "source" in axes:
+        # The file's CUDA is that of its conda builds.
+        implied.pop("cuda", None)
     matrix = Matrix(
         root=root,
-        axes={**_default_axes(), **axes},
+        axes={**_default_axes(), **implied, **axes},
         file=file,
         profile=profile,
         origin=origin,

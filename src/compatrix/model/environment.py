@@ -51,6 +51,45 @@ class Indexes:
 
 
 @dataclass(frozen=True)
+class CondaFile:
+    """What a file of conda's says besides its exact packages."""
+
+    #: Names, URLs and folders, in order. `defaults` and `nodefaults` mean what they do to conda.
+    channels: tuple[str, ...] = ()
+    #: What is left to the solver, as match specs without a channel.
+    specs: tuple[str, ...] = ()
+    #: Further specs, by the marker of the cells that they are for.
+    specs_where: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    #: The conda names that come from one channel, and never from another.
+    homes: Mapping[str, str] = field(default_factory=dict)
+    #: What pip installs on top, as PEP 508 requirements.
+    pip: tuple[str, ...] = ()
+    #: Whether it is an environment.yml, which is solved by conda's own rules.
+    is_open: bool = False
+    #: The entries of the matrix's `packages` that stand for this file on PyPI.
+    on_pypi: tuple[str, ...] = ()
+
+    def joined(self, other: "CondaFile") -> "CondaFile":
+        """Where the two disagree, `other` wins."""
+        where = dict(self.specs_where)
+        for marker, specs in other.specs_where.items():
+            where[marker] = (*where.get(marker, ()), *specs)
+        return CondaFile(
+            tuple(dict.fromkeys([*other.channels, *self.channels])),
+            (*self.specs, *other.specs),
+            where,
+            {**self.homes, **other.homes},
+            (*self.pip, *other.pip),
+            self.is_open or other.is_open,
+            (*self.on_pypi, *other.on_pypi),
+        )
+
+    def solved(self) -> "CondaFile":
+        """What still counts once every package has its build."""
+        return CondaFile(self.channels, homes=self.homes)
+
+
+@dataclass(frozen=True)
 class LockedFile:
     """A wheel or an sdist. A lock may give only some of this."""
 
@@ -76,7 +115,7 @@ class Locked:
     is_folder: bool = False
     #: Empty where it holds for every cell.
     marker: str = ""
-    #: A conda package's record.
+    #: A conda package's record. It has a name, a version and a build, and may lack the rest.
     conda: Mapping[str, Any] | None = None
 
     @property
@@ -138,6 +177,7 @@ class Environment:
     overridden: tuple[str, ...] = ()
     #: The packages that it names and that are not on this machine. No index may stand in.
     absent: tuple[str, ...] = ()
+    conda: CondaFile = field(default_factory=CondaFile)
 
     @property
     def local_paths(self) -> list[Path]:
@@ -153,6 +193,11 @@ class Environment:
             elif source.index.startswith("/"):
                 paths.append(Path(source.index))
         return list(dict.fromkeys(paths))
+
+    @property
+    def has_conda(self) -> bool:
+        locked = (*self.packages, *self.spare)
+        return self.conda != CondaFile() or any(one.conda for one in locked)
 
     def joined(self, other: "Environment") -> "Environment":
         """`other`, with what this one says of the packages that `other` does not name."""
@@ -170,6 +215,7 @@ class Environment:
             root=other.root or self.root,
             overridden=tuple(sorted({*self.overridden, *other.overridden})),
             absent=tuple(sorted({*self.absent, *other.absent})),
+            conda=self.conda.joined(other.conda),
         )
 
 

@@ -12,12 +12,11 @@ from compatrix.answers.grading import Grade, complaints
 from compatrix.answers.session import Session
 from compatrix.envs.resolver import Resolver
 from compatrix.model.cell import Cell
-from compatrix.model.conda_names import pypi_name
+from compatrix.model.conda_names import pypi_name, spec_name
 from compatrix.model.keys import case_of
 from compatrix.model.markers import holds
 from compatrix.model.names import requirement_name
 from compatrix.model.row import Row
-from compatrix.sources.conda.packages import spec_name
 from compatrix.sources.lock import Lock
 from compatrix.sources.protocol import Refused
 

@@ -9,12 +9,11 @@ from packaging.version import Version
 from compatrix.answers.declared import conda_name
 from compatrix.envs.resolver import Resolver
 from compatrix.model.axes import PLATFORMS
-from compatrix.model.conda_names import pypi_name
+from compatrix.model.conda_names import pypi_name, spec_name
 from compatrix.model.markers import holds
 from compatrix.model.names import package_name
 from compatrix.sources import distinfo
 from compatrix.sources.conda.channels import Channels
-from compatrix.sources.conda.packages import spec_name
 from compatrix.sources.lock import Artifact, Lock
 from compatrix.sources.patching import Dependency
 from compatrix.sources.pypi.index import by_version

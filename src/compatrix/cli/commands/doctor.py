@@ -64,11 +64,15 @@ def _of_model(arguments: argparse.Namespace) -> int:
 def _stack(arguments: argparse.Namespace) -> Stack:
     python = f"3.{sys.version_info.minor}"
     here = {"source": "pypi", "platform": machine.subdir(), "python": python, "cuda": "default"}
+    # Nothing is installed, so conda's packages count by their names and versions.
+    given = ["source"]
     if arguments.environment is None:
-        return applied(read_interpreter(_interpreter(arguments.python)), here)
+        return applied(read_interpreter(_interpreter(arguments.python)), here, given)
     if arguments.python:
         raise InputError("give ENV or --python, and not both")
-    stack = stated_stack(arguments.environment, here, arguments.out, choice=flags.choice(arguments))
+    stack = stated_stack(
+        arguments.environment, here, arguments.out, given=given, choice=flags.choice(arguments)
+    )
     if stack is None:
         raise InputError(f"{arguments.environment}: no such file; expected {FORMS}")
     return stack

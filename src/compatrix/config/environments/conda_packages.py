@@ -1,85 +1,177 @@
-"""A conda package, as a requirement under the name that rows use for it."""
+"""A conda package that a file names: its record, its channel, and what stands for it on PyPI."""
 
+import os
 import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from compatrix.config.environments.spec import EnvironmentSpec, Origin
 from compatrix.errors import InputError
-from compatrix.model.conda_names import pypi_name
+from compatrix.model.conda_names import pypi_name, pypi_project
+from compatrix.model.environment import CondaFile
+from compatrix.system.redact import expand, stored_url
+from compatrix.system.urls import path_of
 
-_MATCH_SPEC = re.compile(r"(?:\S+::)?(?P<name>\w[\w.-]*)\s*(?P<rest>[^\[]*)(\[.*\])?")
-_PYTHON_BUILD = re.compile(r"py[\dh_]")
-#: Not Python packages. A list that gives no build strings leaves only the name to go by.
-_NATIVE = re.compile(
-    r"lib(?!rosa|cst|clang|sass|tmux).*|cuda.*|cudnn|nccl|cpuonly|pytorch-(cuda|mutex|cpu|gpu)"
-    r"|mkl|(open)?blas|(intel|llvm)-openmp|ffmpeg|git|make|nodejs|rust|go|openjdk|pkg-config"
-    r"|.*compilers?|(gcc|gxx|gfortran|clang|clangxx|sysroot|ld-impl|binutils)(-.*)?|python-abi"
-    r"|ca-certificates|openssl|sqlite|readline|ncurses|tk|xz|zlib|bzip2|conda-(tzdata|graphviz)"
-)
+if TYPE_CHECKING:
+    from rattler import MatchSpec
+
+Record = dict[str, Any]
+
+_FILE = re.compile(r"(?P<name>[^/]+)-(?P<version>[^-/]+)-(?P<build>[^-/]+?)\.(conda|tar\.bz2)")
+_SUBDIR = re.compile(r"noarch|(linux|osx|win)-(32|64|aarch64|arm64|ppc64le|s390x)")
+_ANACONDA_ORG = re.compile(r"https://conda\.anaconda\.org/(?!t/)(.+)")
 
 
-def add_installed(spec: EnvironmentSpec, name: str, version: str, build: str, place: str) -> None:
-    """One line of `conda list`, which also shows what pip installed."""
-    if build == "pypi_0":
-        spec.add(f"{name}=={version}", place)
-    elif build == "dev_0":
-        spec.obstacles.append(
-            f"{place}: {name} was installed from a folder, which it does not name"
-        )
+def channel_of(text: str, folder: Path) -> str:
+    """A name, a stored URL or an absolute path. One of anaconda.org's goes by its name."""
+    # conda fills in `$NAME` too.
+    text = expand(re.sub(r"\$(\w+)", r"${\1}", text)).rstrip("/")
+    named = _ANACONDA_ORG.fullmatch(text)
+    if named:
+        return named[1]
+    if text.startswith("file:"):
+        return str(path_of(text))
+    if "://" in text:
+        return stored_url(text)
+    if text.startswith((".", "/", "~")):
+        return os.path.abspath(folder / os.path.expanduser(text))
+    return text
+
+
+def is_package_file(location: str) -> bool:
+    return bool(_FILE.fullmatch(location.partition("#")[0].rpartition("/")[2]))
+
+
+def record_at(location: str, folder: Path, place: str) -> Record:
+    """What a package's URL or path says of it. A hash may follow a `#`."""
+    location, _, checksum = location.partition("#")
+    if "://" not in location:
+        location = Path(os.path.abspath(folder / os.path.expanduser(location))).as_uri()
+    parent, _, file = location.rpartition("/")
+    parts = _FILE.fullmatch(unquote(file))
+    if not parts:
+        raise InputError(f"{place}: {file} is no conda package, such as NAME-VERSION-BUILD.conda")
+    record: Record = {**parts.groupdict(), "name": parts["name"].lower(), "file": unquote(file)}
+    channel, _, subdir = parent.rpartition("/")
+    if _SUBDIR.fullmatch(subdir):
+        record |= {"channel": channel_of(channel, folder), "subdir": subdir}
     else:
-        _add(spec, name, f"=={version}", build, place)
+        home = channel_of(parent, folder)
+        record |= {"channel": home, "subdir": "noarch", "file": f"{home}/{record['file']}"}
+    checksum = checksum.removeprefix("sha256:").removeprefix("md5:").lower()
+    if re.fullmatch(r"[\da-f]{32}|[\da-f]{64}", checksum):
+        record["md5" if len(checksum) == 32 else "sha256"] = checksum
+    elif checksum:
+        raise InputError(f"{place}: the hash of {file} is no MD5 or SHA-256")
+    return record
 
 
-def add_match_spec(spec: EnvironmentSpec, text: str, place: str) -> None:
-    """As in `numpy=1.26`, `conda-forge::onnx >=1.17` and `python=3.11.9=hb806964_0_cpython`."""
-    match = _MATCH_SPEC.fullmatch(text.strip())
-    if not match:
-        raise InputError(f"{place}: {text!r} is not a conda package such as numpy=1.26")
-    rest = re.sub(r"\s*([,|])\s*|(?<=[<>=])\s+", r"\1", match["rest"]).strip()
-    version, build = re.sub(r"(?<=[\w*])[=\s]+", " ", rest, count=1).partition(" ")[::2]
-    if build == "pypi_0":
-        spec.add(f"{match['name']}=={version.lstrip('=')}", place)
-    else:
-        _add(spec, match["name"], _specifier(version, exact=bool(build)), build, place)
+def whole_record(entry: Mapping[str, Any], location: str, folder: Path, place: str) -> Record:
+    """From an entry in the form of a channel's repodata."""
+    features = entry.get("track_features") or []
+    return {
+        **record_at(location, folder, place),
+        "build_number": entry.get("build_number", 0),
+        "depends": entry.get("depends") or [],
+        "constrains": entry.get("constrains") or [],
+        "track_features": features.split() if isinstance(features, str) else features,
+        "noarch": "generic" if entry.get("noarch") is True else entry.get("noarch") or "",
+        "sha256": entry.get("sha256") or "",
+        "md5": entry.get("md5") or "",
+        "size": entry.get("size") or 0,
+        "site_packages": entry.get("python_site_packages_path"),
+    }
 
 
-def _specifier(version: str, *, exact: bool) -> str:
+def add_record(spec: EnvironmentSpec, record: Record, place: str) -> None:
+    """A package of the environment, without what stands for it on PyPI."""
+    spec.conda = spec.conda or CondaFile()
+    spec.records.append(record)
+    problem = _why_not_here(spec, record)
+    if problem:
+        spec.obstacles_on.setdefault("conda-forge", []).append(f"{place}: {problem}")
+
+
+def add_installed(spec: EnvironmentSpec, record: Record, place: str, project: str = "") -> None:
+    """`project` is its name on PyPI, if the file says."""
+    add_record(spec, record, place)
+    _add_for_pypi(spec, record, f"=={record['version']}", place, project)
+
+
+def add_match_spec(spec: EnvironmentSpec, text: str, place: str) -> "MatchSpec":
+    """What stands on PyPI for `numpy=1.26` or `onnx >=1.17`."""
+    wanted = _match_spec(text, place)
+    record = {"name": wanted.name.normalized, "build": wanted.build or ""}
+    _add_for_pypi(spec, record, _specifier(wanted.version or "*"), place)
+    return wanted
+
+
+def add_run_requirement(spec: EnvironmentSpec, text: str, place: str) -> None:
+    """A recipe's, which is for conda's cells, so that a native package counts too."""
+    wanted = _match_spec(text, place)
+    name = wanted.name.normalized
+    is_own_name = not pypi_name(name).startswith(("_", f"conda-{name}"))
+    project = pypi_name(name) if is_own_name else ""
+    _add_for_pypi(spec, {"name": name}, _specifier(wanted.version or "*"), place, project)
+
+
+def _match_spec(text: str, place: str) -> "MatchSpec":
+    # It takes a tenth of a second to import, and few commands need it.
+    from rattler import MatchSpec
+    from rattler.exceptions import InvalidMatchSpecError
+
+    try:
+        return MatchSpec(text)
+    except InvalidMatchSpecError as error:
+        raise InputError(
+            f"{place}: {text!r} is not a conda package such as numpy=1.26: {error}"
+        ) from None
+
+
+def _why_not_here(spec: EnvironmentSpec, record: Record) -> str:
+    subdir, file = record.get("subdir", "noarch"), record.get("file", "")
+    if spec.target and subdir not in ("noarch", spec.target.platform):
+        return f"{record['name']} is for {subdir}, not {spec.target.platform}"
+    if file and record["channel"].startswith("/"):
+        path = os.path.join(record["channel"], subdir, file)
+        if not os.path.isfile(path):
+            return f"{record['name']} comes from {path}, which is not here"
+    return ""
+
+
+def _specifier(version: str) -> str:
     """conda's `=1.26` is every 1.26.x, while `=1.26.4` is as good as always one release."""
     clauses = []
     for clause in version.split(","):
-        bare = clause.lstrip("=")
-        if bare in ("", "*"):
-            continue
-        if clause.startswith(("<", ">", "~")):
-            clauses.append(clause.rstrip(".*"))
-        elif clause.startswith("!"):
+        if re.fullmatch(r"\d+(\.\d+){2,}\.\*", clause):
+            clauses.append(f"=={clause.removesuffix('.*')}")
+        elif clause[0].isdigit():
+            clauses.append(f"=={clause}")
+        elif clause != "*":
             clauses.append(clause)
-        elif bare.endswith("*"):
-            clauses.append(f"=={bare.rstrip('.*')}.*")
-        elif exact or clause.startswith("==") or not re.fullmatch(r"\d+(\.\d+)?", bare):
-            clauses.append(f"=={bare}")
-        else:
-            clauses.append(f"=={bare}.*")
     return ",".join(clauses)
 
 
-def _add(spec: EnvironmentSpec, conda_name: str, specifier: str, build: str, place: str) -> None:
-    name = pypi_name(conda_name.lower())
-    if name.startswith("_"):
-        # A mutex or a virtual package, which the solver brings by itself.
+def _add_for_pypi(
+    spec: EnvironmentSpec, record: Record, specifier: str, place: str, project: str = ""
+) -> None:
+    name = record["name"]
+    if name == "python":
+        project = name
+        specifier = re.sub(r"^(==3\.\d+)\.\*$", r"\1", specifier)
+    project = project or pypi_project(record)
+    if not project:
+        spec.native.append(name)
         return
-    if name == "python" and re.fullmatch(r"==3\.\d+\.\*", specifier):
-        specifier = specifier.removesuffix(".*")
-    if build and "*" not in build:
-        native = not _PYTHON_BUILD.search(build)
-    else:
-        native = bool(_NATIVE.fullmatch(name))
     try:
         SpecifierSet(specifier)
     except InvalidSpecifier:
-        # jpeg 9e is no Python version, and `1.2|1.4` no Python range.
-        if not native:
-            spec.obstacles.append(f"{place}: PyPI has no version such as {specifier}")
+        # 9e is no Python version, and `1.2|1.4` no Python range.
+        obstacle = f"{place}: PyPI has no version of {project} such as {specifier}"
+        spec.obstacles_on.setdefault("pypi", []).append(obstacle)
         return
-    spec.add(name + specifier, place, Origin.NATIVE if native else Origin.CONDA)
+    spec.add(project + specifier, place, Origin.CONDA)

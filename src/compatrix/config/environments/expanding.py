@@ -3,16 +3,19 @@
 import itertools
 import os
 import re
-from collections.abc import Iterable, Mapping
+import sys
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from compatrix.config.environments.spec import EnvironmentSpec, Origin, Target
+from compatrix.config.environments.conda_environment import conda_environment
+from compatrix.config.environments.spec import EnvironmentSpec, Target
 from compatrix.config.locations import read_project
 from compatrix.config.nodes import Node, wrap
 from compatrix.config.paths import locate
 from compatrix.errors import InputError
 from compatrix.model.axes import Axis
+from compatrix.model.conda_names import cuda_of
 from compatrix.model.environment import Choice, Environment, Locked, Project
 from compatrix.model.markers import marker_for
 from compatrix.model.matrix import Matrix
@@ -36,6 +39,19 @@ def file_named(node: Node, folder: Path) -> Path | None:
     return Path(os.path.relpath(locate(wrap(text, node.where), folder)))
 
 
+def implied_axes(files: Sequence[Path], platform: str, choice: Choice) -> dict[str, Axis]:
+    """A file of conda's brings its source, Python and CUDA, for a matrix that names none."""
+    values = {}
+    for path in files:
+        from compatrix.config.environments.read import read_conda_file
+
+        spec = read_conda_file(path, Target(platform, f"3.{sys.version_info.minor}", True, choice))
+        if spec and spec.target:
+            python = spec.python_for(spec.target)
+            values = {"source": "conda-forge", "python": python, "cuda": cuda_of(spec.records)}
+    return {name: Axis((value,)) for name, value in values.items()}
+
+
 def with_file(matrix: Matrix, path: Path, choice: Choice) -> Matrix:
     """Markers are kept, as each cell applies them for itself."""
     # Most matrices name no file, and the readers take a while to import.
@@ -44,7 +60,8 @@ def with_file(matrix: Matrix, path: Path, choice: Choice) -> Matrix:
     specs = {}
     for platform, python in targets(matrix):
         spec = read_environment_file(path, Target(platform, python, False, choice))
-        spec.require_installable()
+        for source in _sources(matrix):
+            spec.on(source).require_installable()
         specs[marker_for(platform, python)] = spec
     if any(one.projects != spec.projects for one in specs.values()):
         raise InputError(
@@ -53,7 +70,7 @@ def with_file(matrix: Matrix, path: Path, choice: Choice) -> Matrix:
     if spec.unnamed:
         url = spec.unnamed[0]
         raise InputError(f"{path}: say which package this is, as in `name @ {url[:80]}`")
-    packages = [str(p.requirement) for p in spec.packages if p.origin is not Origin.NATIVE]
+    packages = [str(p.requirement) for p in spec.packages]
     projects = [read_project(node, path.parent) for node in spec.projects]
     held = spec.hashed()
     for marker, one in specs.items():
@@ -73,13 +90,49 @@ def with_file(matrix: Matrix, path: Path, choice: Choice) -> Matrix:
         overridden=tuple(spec.overridden),
         absent=tuple(spec.absent),
     )
+    if spec.conda:
+        own = _with_conda(own, specs, packages)
+    notes = [note for source in _sources(matrix) for note in spec.on(source).notes]
     return replace(
         matrix,
         packages=(*matrix.packages, *packages),
         projects=tuple(dict.fromkeys([*matrix.projects, *projects])),
         environment=matrix.environment.joined(own),
-        notes=(*matrix.notes, *spec.notes),
+        notes=(*matrix.notes, *dict.fromkeys(notes)),
     )
+
+
+def _with_conda(
+    own: Environment, specs: Mapping[str, EnvironmentSpec], on_pypi: Sequence[str]
+) -> Environment:
+    """Each conda package is held as a spare one, and asked for by its name."""
+    spare, pip = list(own.spare), list[str]()
+    wanted: dict[str, tuple[str, ...]] = {}
+    for marker, spec in specs.items():
+        environment = conda_environment(spec)
+        names = []
+        for locked in (*environment.packages, *environment.spare):
+            if locked.conda:
+                spare.append(replace(locked, marker=marker))
+        for locked in environment.packages:
+            if locked.conda:
+                names.append(locked.conda["name"])
+            elif not locked.is_folder:
+                pip.append(f"{_pin(locked)} ; {marker}")
+        wanted[marker] = (*environment.conda.specs, *names)
+    conda = replace(
+        environment.conda,
+        specs=(),
+        specs_where=wanted,
+        pip=(*environment.conda.pip, *pip),
+        on_pypi=tuple(on_pypi),
+    )
+    return replace(own, spare=tuple(spare), conda=conda)
+
+
+def _sources(matrix: Matrix) -> list[str]:
+    values = [*matrix.axes["source"].values, *(cell["source"] for cell in matrix.include)]
+    return sorted(set(map(str, values)))
 
 
 def _pin(locked: Locked) -> str:

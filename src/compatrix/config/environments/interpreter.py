@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 from urllib.parse import unquote
 
+from compatrix.config.environments.conda_prefix import read_prefix
 from compatrix.config.environments.places import add_local
 from compatrix.config.environments.pylock import git_url
 from compatrix.config.environments.spec import EnvironmentSpec, Origin
@@ -23,10 +24,13 @@ sys.path[:] = [path for path in sys.path if path]
 import json, platform
 from importlib import metadata
 found = [
-    [d.metadata["Name"], d.version, d.read_text("direct_url.json"), d.read_text("INSTALLER")]
+    [d.metadata["Name"], d.version, d.read_text("direct_url.json"), d.read_text("INSTALLER"),
+     str(getattr(d, "_path", ""))]
     for d in metadata.distributions()
 ]
-print("\\n" + json.dumps([sys.version_info[:2], sys.platform, platform.machine(), found]))
+# A virtual environment may see the packages of the conda prefix that it was made from.
+prefix = sys.base_prefix if any((one[3] or "").strip() == "conda" for one in found) else sys.prefix
+print("\\n" + json.dumps([sys.version_info[:2], sys.platform, platform.machine(), prefix, found]))
 """
 
 
@@ -46,7 +50,9 @@ def read_interpreter(python: Path) -> EnvironmentSpec:
     """No package is imported, and no bytecode is written."""
     finished = processes.run([python, "-B", "-E", "-c", _LIST], limits=processes.Limits(120))
     try:
-        version, system, machine, found = json.loads(finished.output.strip().rpartition("\n")[2])
+        version, system, machine, prefix, found = json.loads(
+            finished.output.strip().rpartition("\n")[2]
+        )
     except (ValueError, TypeError):
         reason = last_line(finished.output)
         raise InputError(f"{python}: not a working Python from 3.8 on: {reason}") from None
@@ -55,12 +61,13 @@ def read_interpreter(python: Path) -> EnvironmentSpec:
         str(python), axes={"python": f"{version[0]}.{version[1]}", "platform": platform}
     )
     seen, installed = set(), []
-    for name, release, direct_url, installer in found:
+    of_conda = read_prefix(spec, Path(prefix))
+    for name, release, direct_url, installer, path in found:
         # Of two copies, the one that comes first on the path is the one that is imported.
         if not name or not release or package_name(name) in seen:
             continue
         seen.add(package_name(name))
-        if installer and installer.strip() == "conda":
+        if Path(path).name in of_conda or (installer and installer.strip() == "conda"):
             spec.add(f"{name}=={release}", spec.name, Origin.CONDA)
         else:
             installed.append(_installed(package_name(name), release, direct_url))

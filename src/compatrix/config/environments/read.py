@@ -6,8 +6,10 @@ import tomllib
 from pathlib import Path
 
 from compatrix.config.axes import axis_name, axis_value
-from compatrix.config.environments import conda, interpreter
-from compatrix.config.environments.conda_packages import add_installed
+from compatrix.config.environments import conda_lists, interpreter
+from compatrix.config.environments.conda_lock import read_conda_lock
+from compatrix.config.environments.environment_yml import read_environment_yml
+from compatrix.config.environments.pixi_lock import read_pixi_lock
 from compatrix.config.environments.pylock import read_pylock
 from compatrix.config.environments.requirements import read_requirements
 from compatrix.config.environments.spec import EnvironmentSpec, Target
@@ -24,6 +26,7 @@ _OTHER_FORMATS = (
     (r'"pipfile-spec"\s*:', "a Pipfile.lock", "pipenv requirements --hash > requirements.txt"),
     (r"(?m)^\[(dev-)?packages\]", "a Pipfile", "pipenv requirements --hash > requirements.txt"),
     (r"(?m)^lock_version\s*=", "a pdm.lock", "pdm export --format pylock --output pylock.toml"),
+    (r'"kind"\s*:\s*"conda"', "a list of pixi's", "pixi lock, and give pixi.lock"),
     (r'"pex_version"\s*:', "a lock of Pex", "pex3 lock export LOCK --output requirements.txt"),
     (r"(?m)^\[(workspace|dependencies)\]", "a pixi.toml", "pixi lock, and give pixi.lock"),
     (
@@ -68,10 +71,18 @@ def read_environment_file(path: Path, target: Target) -> EnvironmentSpec:
         # These files are written by tools, so a wrong shape anywhere means that one is damaged.
         raise InputError(f"{path}: not a lock or a list of packages: {error}") from None
     has_any = spec.packages or spec.projects or spec.unnamed or spec.locked or spec.spare
-    if not (has_any or spec.takes_choice):
+    if not (has_any or spec.takes_choice or spec.conda):
         spec.require_installable()
         raise InputError(f"{path}: it names no package")
     return spec
+
+
+def read_conda_file(path: Path, target: Target) -> EnvironmentSpec | None:
+    """None for any other file. No tool is started to find that out."""
+    if not path.is_file() or re.search(r"(?m)^\s*\[\[?[a-z]", read_text(path, MAX_BYTES)):
+        return None
+    spec = read_environment_file(path, target)
+    return spec if spec.conda else None
 
 
 def _read(spec: EnvironmentSpec, text: str, path: Path, target: Target) -> None:
@@ -84,14 +95,18 @@ def _read(spec: EnvironmentSpec, text: str, path: Path, target: Target) -> None:
             raise InputError(
                 f"{path}: this is {title}, which compatrix does not read; run {command}"
             )
-    if re.match(r"\s*\[\s*\{", text):
+    if re.match(r"\s*\[\s*\{", text) or (re.match(r"\s*\{", text) and '"build_string"' in text):
         _read_json(spec, text, path)
     elif re.search(r"(?m)^\s*(\[\[packages?\]\]|\[metadata\]|requires-python\s*=\s*\")", text):
         _read_lock(spec, text, path, target)
     elif re.search(r"(?m)^environments:", text):
-        conda.read_pixi_lock(spec, text, target.platform)
+        read_pixi_lock(spec, text, path, target)
+    elif re.search(r"(?m)^package:", text) and re.search(r"(?m)^metadata:", text):
+        read_conda_lock(spec, text, path, target)
+    elif re.search(r"(?m)^\s*@EXPLICIT\s*$", text):
+        conda_lists.read_explicit(spec, text, path)
     elif re.search(r"(?m)^dependencies\s*:", text):
-        conda.read_environment_yml(spec, text, path.parent)
+        read_environment_yml(spec, text, path.parent)
     else:
         read_requirements(spec, text, path)
 
@@ -112,10 +127,14 @@ def _read_lock(spec: EnvironmentSpec, text: str, path: Path, target: Target) -> 
 def _read_json(spec: EnvironmentSpec, text: str, path: Path) -> None:
     """`pip list --format json` and `conda list --json`."""
     lines = []
-    for entry in json.loads(text):
+    entries = json.loads(text)
+    if isinstance(entries, dict):
+        # As micromamba prints it.
+        entries = entries["packages"]
+    for entry in entries:
         name, version = entry["name"], entry["version"]
         if "build_string" in entry:
-            add_installed(spec, name, version, entry["build_string"], spec.name)
+            conda_lists.read_json_entry(spec, entry)
         elif "editable_project_location" in entry:
             lines.append(f"-e {entry['editable_project_location']}")
         else:

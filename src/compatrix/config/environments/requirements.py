@@ -13,7 +13,7 @@ from urllib.parse import unquote
 
 from packaging.markers import Marker
 
-from compatrix.config.environments.conda_packages import add_installed, add_match_spec
+from compatrix.config.environments.conda_lists import read_conda_line
 from compatrix.config.environments.listings import read_entry
 from compatrix.config.environments.places import is_project, place_of
 from compatrix.config.environments.pylock import index_of
@@ -32,14 +32,10 @@ MAX_PACKAGES = 20_000
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 #: Headings, rules and remarks that a terminal shows round a list.
 _NOISE = re.compile(
-    r"[-─\s]+$|```|Package\s+Version|Name\s+Version|Using Python|List of packages|@EXPLICIT"
+    r"[-─\s]+$|```|Package\s+Version|Name\s+Version|Using Python|List of packages"
     r"|\[notice\]|(WARNING|DEPRECATION|Note):|You should consider|(\(\S+\) )?\S*[$>%] [a-z]"
 )
 _OPTION = re.compile(r"(-[a-z]|--[a-z-]+)[=\s]*(.*)")
-_CONDA_FILE = re.compile(r"\w+://\S+/([^/]+)-([^-/]+)-([^-/]+?)\.(?:conda|tar\.bz2)(?:#\S+)?")
-#: A third column of digits alone is the wheel's build number, in `pip list`.
-_CONDA_COLUMNS = re.compile(r"(\w[\w.-]*)\s+(\d\S*)\s+(?!\d+$)(\w[\w.]*)(?:\s+\S+)?")
-_CONDA_EXPORT = re.compile(r"\w[\w.-]*=\d[^=\s]*=\S+")
 _PATH_COLUMN = re.compile(r"\s(?:[/~.]|[A-Za-z]:[\\/])")
 _URL = re.compile(r"[\w+]+://")
 _HASH = re.compile(r"--hash[=\s]+(\w+:\w+)")
@@ -51,7 +47,7 @@ _NO_PACKAGE = "pkg-resources==0.0.0"
 def read_requirements(spec: EnvironmentSpec, text: str, path: Path) -> None:
     spec.root = _root(spec, text, path)
     lines = read_lines(spec, text, path)
-    if spec.has_conda:
+    if spec.conda:
         return
     is_plain = lines == [line for _, line in _logical_lines(text)]
     if is_plain and text.isascii() and "\x1b" not in text and path.is_file():
@@ -85,7 +81,7 @@ def read_lines(
             raise InputError(f"{place}: more than the limit of {MAX_PACKAGES:,} packages")
         if _NOISE.match(line) or line.replace("_", "-") == _NO_PACKAGE:
             continue
-        if _read_conda_listing(spec, line, place):
+        if read_conda_line(spec, line, place):
             continue
         line = _as_requirement(line, is_verbose)
         read_line(spec, line, place, path.parent, (*parents, path.resolve()))
@@ -105,18 +101,6 @@ def _logical_lines(text: str) -> Iterator[tuple[int, str]]:
             joined, parts = " ".join(parts).strip(), []
             if joined:
                 yield first, joined
-
-
-def _read_conda_listing(spec: EnvironmentSpec, line: str, place: str) -> bool:
-    """Read a line that conda printed about an installed package. False if it is not one."""
-    match = _CONDA_FILE.fullmatch(line) or _CONDA_COLUMNS.fullmatch(line)
-    if match:
-        add_installed(spec, match[1], match[2], match[3], place)
-        return True
-    if _CONDA_EXPORT.fullmatch(line):
-        add_match_spec(spec, line, place)
-        return True
-    return False
 
 
 def _as_requirement(line: str, is_verbose: bool) -> str:

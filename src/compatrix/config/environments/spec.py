@@ -1,8 +1,9 @@
 """An environment as somebody wrote it down, before anything is solved."""
 
 import enum
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
@@ -11,7 +12,7 @@ from compatrix.config.axes import axis_value
 from compatrix.config.header import read_requirement
 from compatrix.config.nodes import Node, wrap
 from compatrix.errors import InputError
-from compatrix.model.environment import Choice, Indexes, Locked, LockedFile
+from compatrix.model.environment import Choice, CondaFile, Indexes, Locked, LockedFile
 
 _PYTHON_MINORS = range(8, 20)
 
@@ -21,8 +22,6 @@ class Origin(enum.Enum):
     INDEX = enum.auto()
     #: A conda package that holds a Python distribution, which PyPI may have too.
     CONDA = enum.auto()
-    #: A conda package that PyPI has no counterpart of, such as libzlib.
-    NATIVE = enum.auto()
 
 
 @dataclass(frozen=True)
@@ -89,6 +88,16 @@ class EnvironmentSpec:
     #: Whether extras and groups mean anything to it.
     takes_choice: bool = False
 
+    #: From a file of conda's. `packages` then holds what stands for its conda packages on PyPI.
+    conda: CondaFile | None = None
+    #: The records of its conda packages for the target, and of the others that it holds.
+    records: list[dict[str, Any]] = field(default_factory=list)
+    spare_records: list[dict[str, Any]] = field(default_factory=list)
+    #: The conda packages that PyPI has no counterpart of, such as libzlib.
+    native: list[str] = field(default_factory=list)
+    #: The obstacles that hold for one source alone.
+    obstacles_on: dict[str, list[str]] = field(default_factory=dict)
+
     #: The packages of the lock that are not on this machine, and that it can do without.
     absent: list[str] = field(default_factory=list)
     #: Why it cannot be installed here. Its versions can still be read.
@@ -115,9 +124,14 @@ class EnvironmentSpec:
             self.requires_python, target.python, self.name
         )
 
-    @property
-    def has_conda(self) -> bool:
-        return any(package.origin in (Origin.CONDA, Origin.NATIVE) for package in self.packages)
+    def on(self, source: str) -> "EnvironmentSpec":
+        """With the obstacles and the notes that hold for a source."""
+        notes = list(self.notes)
+        if source == "pypi" and self.native:
+            names = ", ".join(sorted(set(self.native)))
+            notes.append(f"On PyPI, {self.name} goes without its native packages: {names}.")
+        obstacles = [*self.obstacles, *self.obstacles_on.get(source, ())]
+        return replace(self, obstacles=obstacles, notes=notes)
 
     def hashed(self) -> list[Locked]:
         """The requirements that admit only the files with certain hashes."""

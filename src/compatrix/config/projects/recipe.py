@@ -8,7 +8,7 @@ from typing import Any
 
 from packaging.requirements import Requirement
 
-from compatrix.config.environments.conda_packages import add_match_spec
+from compatrix.config.environments.conda_packages import add_run_requirement
 from compatrix.config.environments.spec import EnvironmentSpec
 from compatrix.config.projects.description import Description, TestCommand
 from compatrix.config.projects.templates import UNKNOWN, render_recipe
@@ -76,7 +76,7 @@ def _spec(texts: Sequence[str], file: Path) -> EnvironmentSpec:
     spec = EnvironmentSpec(str(file))
     for text in texts:
         if UNKNOWN not in text:
-            add_match_spec(spec, text, str(file))
+            add_run_requirement(spec, text, str(file))
         elif text.split()[0] not in (UNKNOWN, "python"):
             spec.absent.append(text.split()[0])
     return spec

@@ -21,6 +21,7 @@ from rattler.networking import (
 
 from compatrix.errors import InputError, MachineError
 from compatrix.model.conda_names import pypi_name, spellings
+from compatrix.model.environment import Environment
 from compatrix.sources.conda.packages import Package, match_spec
 from compatrix.sources.conda.waiting import wait
 from compatrix.system import cache
@@ -30,6 +31,8 @@ from compatrix.system.urls import path_of, split_login
 
 CONDA_FORGE = "conda-forge"
 _ALIAS = "https://conda.anaconda.org"
+_ANACONDA = "https://repo.anaconda.com"
+_DEFAULTS = ("pkgs/main", "pkgs/r")
 _TIMEOUT = 3600
 _T = TypeVar("_T")
 
@@ -37,11 +40,27 @@ _T = TypeVar("_T")
 class Channels:
     """The matrix's channels and then conda-forge. The first that has a name hides the others'."""
 
-    def __init__(self, further: Sequence[str] = (), *, refresh: bool = False) -> None:
-        condarc = _condarc()
+    def __init__(
+        self,
+        further: Sequence[str] = (),
+        environment: Environment | None = None,
+        *,
+        refresh: bool = False,
+    ) -> None:
+        """The channels of the user's environment take the place of conda-forge."""
+        self._condarc = condarc = _condarc()
+        environment = environment or Environment()
+        listed = [*further, *_channels_of(environment, condarc)]
         #: Each one's URL, by the name that locks know it by. A mirror changes only the URL.
-        self.urls = {stored_url(c): _url(c, condarc) for c in (*further, CONDA_FORGE)}
-        self.client = _client(self.urls.values())
+        self.urls = {stored_url(c): _url(c, condarc) for c in _expanded(listed, condarc)}
+        #: The conda names that come from one channel, and never from another.
+        self.homes = {**_locked_homes(environment), **environment.conda.homes}
+        #: As conda solves an environment.yml: a later channel serves where the first does not fit.
+        self.is_flexible = environment.conda.is_open and condarc.get("channel_priority") != "strict"
+        self.adds_pip = condarc.get("add_pip_as_python_dependency", True)
+        homes = _expanded(sorted(set(self.homes.values())), condarc)
+        self._every_url = {**{home: _url(home, condarc) for home in homes}, **self.urls}
+        self.client = _client(self._every_url.values())
         self.gateway = Gateway(
             cache.folder("conda-repodata"),
             SourceConfig(cache_action="no-cache" if refresh else "cache-or-fetch"),
@@ -56,7 +75,7 @@ class Channels:
 
     def url(self, package: Package) -> str:
         """The channel that a package is in, without a login: rattler writes this URL down."""
-        url = self.urls.get(package.channel) or _url(package.channel, _condarc())
+        url = self.urls.get(package.channel) or _url(package.channel, self._condarc)
         return split_login(url)[0]
 
     def package(self, record: RepoDataRecord) -> Package:
@@ -70,13 +89,25 @@ class Channels:
     def builds(self, name: str, platform: str) -> tuple[Package, ...]:
         """Every build of a conda package for a platform."""
         if (name, platform) not in self._held:
-            records = []
-            for source in self.sources():
-                records = self._query([source], platform, [name])
-                if records:
+            builds: tuple[Package, ...] = ()
+            for channel in [self.homes[name]] if name in self.homes else self.urls:
+                builds = self.builds_in(channel, name, platform)
+                if builds:
                     break
-            self._held[name, platform] = tuple(map(self.package, records))
+            self._held[name, platform] = builds
         return self._held[name, platform]
+
+    def builds_in(self, channel: str, name: str, platform: str) -> tuple[Package, ...]:
+        """Whether or not another channel hides them."""
+        for one in _expanded([channel], self._condarc):
+            source = Channel(split_login(self.urls.get(one) or _url(one, self._condarc))[0])
+            packages = []
+            for record in self._query([source], platform, [name]):
+                is_beside = split_login(record.url)[0].startswith(source.base_url)
+                packages.append(Package.of(record, one) if is_beside else self.package(record))
+            if packages:
+                return tuple(packages)
+        return ()
 
     def conda_name(self, name: str, platform: str) -> str:
         candidates = spellings(name)
@@ -92,7 +123,7 @@ class Channels:
 
     def local_folders(self) -> list[Path]:
         """The matrix's own channels that are on this machine."""
-        own = [url for name, url in self.urls.items() if name != CONDA_FORGE]
+        own = [url for name, url in self._every_url.items() if name != CONDA_FORGE]
         return [path_of(url) for url in own if url.startswith("file:")]
 
     def reachable(self, specs: Iterable[str], platform: str) -> list[RepoDataRecord]:
@@ -136,6 +167,41 @@ def fault(what: str, error: Exception) -> MachineError:
     return MachineError(f"{what}: {' '.join(text.split())[:500]}", text)
 
 
+def _channels_of(environment: Environment, condarc: Mapping[str, Any]) -> list[str]:
+    if not environment.has_conda:
+        return [CONDA_FORGE]
+    listed = list(environment.conda.channels)
+    if "nodefaults" in listed:
+        return [channel for channel in listed if channel != "nodefaults"]
+    # A list of packages names its channels only by using them.
+    for name, home in _locked_homes(environment).items():
+        is_indexed = not home.startswith("/") or Path(home, "noarch/repodata.json").is_file()
+        if is_indexed and home != CONDA_FORGE and name not in environment.conda.homes:
+            listed.append(home)
+    if CONDA_FORGE in _locked_homes(environment).values():
+        listed.append(CONDA_FORGE)
+    return [*listed, *(condarc.get("channels") or [CONDA_FORGE])]
+
+
+def _locked_homes(environment: Environment) -> dict[str, str]:
+    homes = {}
+    for locked in (*environment.spare, *environment.packages):
+        record = locked.conda or {}
+        if record.get("channel", "recipe") != "recipe" and "/" not in record.get("file", ""):
+            homes[record["name"]] = record["channel"]
+    return homes
+
+
+def _expanded(channels: Iterable[str], condarc: Mapping[str, Any]) -> list[str]:
+    found: list[str] = []
+    for channel in channels:
+        if channel == "defaults":
+            found += map(stored_url, condarc.get("default_channels") or _DEFAULTS)
+        elif channel != "nodefaults":
+            found.append(channel)
+    return found
+
+
 def _url(channel: str, condarc: Mapping[str, Any]) -> str:
     if "://" in channel:
         return usable_url(channel).rstrip("/")
@@ -143,6 +209,8 @@ def _url(channel: str, condarc: Mapping[str, Any]) -> str:
         return Path(channel).as_uri()
     custom = condarc.get("custom_channels") or {}
     alias = os.environ.get("CONDA_CHANNEL_ALIAS") or condarc.get("channel_alias") or _ALIAS
+    if channel.startswith("pkgs/"):
+        alias = _ANACONDA
     base = os.path.expandvars(str(custom.get(channel.partition("/")[0], alias)))
     return usable_url(f"{base.rstrip('/')}/{channel}")
 
@@ -176,7 +244,7 @@ def _client(urls: Iterable[str]) -> Client:
 
 
 def _condarc() -> dict[str, Any]:
-    """The user's mirrors. The channels listed there would change a cell, and are not read."""
+    """The user's settings. The channels listed there count only for the user's environment."""
     merged: dict[str, Any] = {}
     files = ["/etc/conda/.condarc", "~/.config/conda/.condarc", "~/.conda/.condarc", "~/.condarc"]
     for path in (Path(file).expanduser() for file in (*files, os.environ.get("CONDARC", ""))):

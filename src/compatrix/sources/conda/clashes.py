@@ -4,7 +4,8 @@ import functools
 import itertools
 import re
 
-from compatrix.sources.conda.packages import Package, spec_name
+from compatrix.model.conda_names import spec_name
+from compatrix.sources.conda.packages import Package
 from compatrix.sources.conda.solver import Problem
 from compatrix.sources.conda.specs import candidates
 

@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from compatrix.model.conda_names import pypi_name, spellings
+from compatrix.model.conda_names import pypi_name, spec_name, spellings
 from compatrix.model.names import package_name
 from compatrix.model.patch import Patch, Record
 from compatrix.sources import distinfo
-from compatrix.sources.conda.packages import Package, spec_name
+from compatrix.sources.conda.packages import Package
 from compatrix.sources.conda.solver import Problem
 from compatrix.sources.patching import Dependency, Edit, edit
 

@@ -1,7 +1,7 @@
 """Adding a case's needs to a lock: from the channels where they fit, and else from PyPI."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from packaging.requirements import Requirement
@@ -14,6 +14,7 @@ from compatrix.model.matrix import Matrix
 from compatrix.model.names import package_name
 from compatrix.model.outcome import Outcome
 from compatrix.sources.conda import wheels
+from compatrix.sources.conda.held import settled
 from compatrix.sources.conda.locking import Locker, locked
 from compatrix.sources.conda.solver import Problem
 from compatrix.sources.conda.specs import as_spec, candidates
@@ -33,6 +34,8 @@ class Extender:
     cell: Cell
     problem: Problem
     pypi: PyPI
+    #: The packages that the user's environment takes from PyPI.
+    pip_names: Collection[str] = ()
 
     def extend(self, lock: Lock, needs: Sequence[str]) -> Lock:
         runtime = lock.by_name.get(gpu.CPU_RUNTIME)
@@ -61,7 +64,8 @@ class Extender:
                 self._require_known(requirement)
             raise
         added = [artifact for artifact in top.artifacts if artifact.name not in more.by_name]
-        bound = [a.name for a in added if a.name in TORCH_BOUND and not a.url]
+        bound = [a.name for a in added if _is_bound(a.name, lock) and not a.url]
+        bound = [name for name in bound if name not in self.pip_names]
         return self._add(lock, [*needs, *bound]) if bound else top
 
     def _require_known(self, requirement: Requirement) -> None:
@@ -84,12 +88,19 @@ def has_own_source(matrix: Matrix, cell: Cell, name: str) -> bool:
     return source is not None and not (source.index and name in TORCH_BOUND)
 
 
+def _is_bound(name: str, lock: Lock) -> bool:
+    """Whether it has to be conda's build, to fit conda's torch."""
+    torch = lock.by_name.get("torch")
+    return name in TORCH_BOUND and not (torch and torch.origin == "pypi")
+
+
 def _from_channels(
     matrix: Matrix, cell: Cell, lock: Lock, wanted: Sequence[Requirement], problem: Problem
 ) -> tuple[Lock, list[Requirement]]:
     """The lock with what the channels can add, and the requirements that are left."""
     held = locked(lock)
-    offered = {**problem.offered, **{package.name: [package] for package in held}}
+    together = {package.name: package for package in held}
+    offered = {**problem.offered, **{p.name: [settled(p, together)] for p in held}}
     # A conda package may not land on a wheel that the lock has.
     for wheel in lock.artifacts:
         if wheel.origin == "pypi":
@@ -102,6 +113,8 @@ def _from_channels(
     def having(*specs: str) -> Problem:
         return replace(problem, specs=(*problem.specs, *specs))
 
+    environment = matrix.environment
+    spare = {one.name: one for one in environment.spare if environment.has_conda}
     bound, optional, lacking = [], {}, []
     for requirement in wanted:
         name = package_name(requirement.name)
@@ -111,9 +124,9 @@ def _from_channels(
             if not requirement.specifier.contains(artifact.version, prereleases=True):
                 cause = f"{requirement} is needed; the cell has {name}=={artifact.version}"
                 raise Refused(Outcome.CONFLICT, cause)
-        elif has_own_source(matrix, cell, name):
+        elif has_own_source(matrix, cell, name) or (name in spare and not spare[name].conda):
             lacking.append(requirement)
-        elif name in TORCH_BOUND and not requirement.url and not artifact:
+        elif (name in spare or _is_bound(name, lock)) and not requirement.url and not artifact:
             bound.append(spec)
         elif requirement.url or not candidates(problem, spec, lock.python):
             lacking.append(requirement)

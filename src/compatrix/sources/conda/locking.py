@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 from compatrix.errors import MachineError
 from compatrix.model.cell import Cell
-from compatrix.model.conda_names import pypi_name
+from compatrix.model.conda_names import row_names, spec_name
 from compatrix.model.matrix import Matrix
 from compatrix.model.outcome import Outcome
 from compatrix.model.patch import Patch
 from compatrix.sources.conda import edits
 from compatrix.sources.conda.clashes import clash, flattened
 from compatrix.sources.conda.edits import Edited
-from compatrix.sources.conda.packages import Package, spec_name
+from compatrix.sources.conda.packages import Package
 from compatrix.sources.conda.solver import Problem, solve
 from compatrix.sources.conda.specs import candidates
 from compatrix.sources.lock import Artifact, Lock
@@ -96,7 +96,7 @@ class Locker:
         chosen = [one for one in changes if solution.get(one.patched.name) == one.patched]
         needed = [one for one in chosen if one.was_needed(solution)]
         solution |= {one.published.name: one.published for one in chosen if one not in needed}
-        return self._as_lock(tuple(solution.values()), needed)
+        return self.as_lock(tuple(solution.values()), needed)
 
     def _edited(self, patches: Sequence[Patch], packages: Iterable[Package]) -> list[Edited]:
         changes = []
@@ -106,13 +106,12 @@ class Locker:
                 changes.append(change)
         return changes
 
-    def _as_lock(self, packages: Sequence[Package], needed: Sequence[Edited]) -> Lock:
+    def as_lock(self, packages: Sequence[Package], needed: Sequence[Edited] = ()) -> Lock:
         changes = {one.patched.name: one for one in needed}
         artifacts: dict[str, Artifact] = {}
-        # Of two spellings, such as typing-extensions and typing_extensions, one is an empty alias.
-        for package in sorted(packages, key=lambda p: (p.name not in self.settled, -p.size)):
-            name = pypi_name(package.name)
-            name = f"conda-{name}" if name in artifacts else name
+        names = row_names({package.name: package.depends for package in packages}, self.settled)
+        for package in packages:
+            name = names[package.name]
             change = changes.get(package.name)
             artifacts[name] = Artifact(
                 name,

@@ -2,12 +2,13 @@
 
 import datetime
 import functools
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
 from rattler import BuildString, MatchSpec, NoArchType, PackageRecord, RepoDataRecord, Version
+
+from compatrix.model.conda_names import spec_name
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Package:
     build: str
     build_number: int
     subdir: str
+    #: Its name; or its URL, for one that lies in no channel.
     file: str
     #: As the matrix names it, without credentials; or the folder of a recipe's build.
     channel: str
@@ -118,8 +120,9 @@ class Package:
 
     def at(self, base: str, channel: str | None = None) -> RepoDataRecord:
         """Its record in the channel at this URL."""
-        url = f"{base}/{self.subdir}/{self.file}"
-        return RepoDataRecord(self.record, self.file, url, channel or base)
+        name = self.file.rpartition("/")[2]
+        url = f"{base}/{name}" if "/" in self.file else f"{base}/{self.subdir}/{name}"
+        return RepoDataRecord(self.record, name, url, channel or base)
 
     def matches(self, spec: str) -> bool:
         return match_spec(spec).matches(self.record)
@@ -133,10 +136,6 @@ def _milliseconds(moment: datetime.datetime | None) -> int:
 def match_spec(text: str) -> MatchSpec:
     """Read leniently, as channels hold specs such as `pybind11-abi 11`."""
     return MatchSpec(text, strict=False)
-
-
-def spec_name(spec: str) -> str:
-    return re.split(r"[^\w.-]", spec.strip(), maxsplit=1)[0].lower()
 
 
 def admits(spec: str, version: str) -> bool:

@@ -5,9 +5,10 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 
 from compatrix.model.cell import Cell
+from compatrix.model.conda_names import spec_name
 from compatrix.model.names import package_name
 from compatrix.model.outcome import Outcome
-from compatrix.sources.conda.packages import Package, spec_name
+from compatrix.sources.conda.packages import Package
 from compatrix.sources.conda.solver import Problem
 from compatrix.sources.protocol import Refused
 
@@ -19,7 +20,10 @@ _WITH_CUDA_BUILDS = (*_TORCH, "torchvision", "torchaudio", "onnxruntime")
 def select(problem: Problem, cell: Cell, handled: Collection[str] = ()) -> Problem:
     """`handled` holds the variant keys that need select nothing, as a recipe has used them."""
     cuda = cell.axes["cuda"]
-    if cuda in ("default", "cpu"):
+    if cuda == "default" and problem.cuda != "default":
+        # The user's own specs ask for CUDA, and choose the builds.
+        pass
+    elif cuda in ("default", "cpu"):
         problem = _keep(problem, _WITH_CUDA_BUILDS, lambda p: "cuda" not in p.build)
     else:
         tag = re.compile(rf"cuda{cuda.replace('.', '')}(?!\d)")

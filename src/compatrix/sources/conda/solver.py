@@ -2,8 +2,8 @@
 
 import datetime
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import rattler
 from rattler import PackageName, RepoDataRecord, Subdir
@@ -54,8 +54,8 @@ class Problem:
 class _Offer:
     """A channel in memory. It comes first, so under strict priority it hides what it names."""
 
-    def __init__(self, problem: Problem) -> None:
-        self._problem = problem
+    def __init__(self, problem: Problem, fallbacks: Collection[Package]) -> None:
+        self._problem, self._fallbacks = problem, fallbacks
         self.packages: dict[str, Package] = {}
 
     async def fetch_package_records(
@@ -64,7 +64,11 @@ class _Offer:
         records = []
         for package in self._problem.offered.get(name.normalized, ()):
             if package.subdir == str(platform):
-                records.append(package.at(self._problem.channels.url(package), _OFFER))
+                shown = package
+                if package in self._fallbacks:
+                    # The solver tries last what has a feature.
+                    shown = replace(package, track_features=(*package.track_features, "hidden"))
+                records.append(shown.at(self._problem.channels.url(package), _OFFER))
                 self.packages[records[-1].url] = package
         return records
 
@@ -73,7 +77,44 @@ class _Offer:
 
 
 def solve(problem: Problem) -> tuple[Package, ...]:
-    offer, channels = _Offer(problem), problem.channels
+    offered = dict(problem.offered)
+    for name in problem.channels.homes.keys() - offered.keys():
+        offered[name] = problem.builds(name)
+    fallbacks: set[Package] = set()
+    while True:
+        try:
+            return _solve(replace(problem, offered=offered), fallbacks)
+        except Unsolvable as error:
+            hidden = _hidden_builds(problem, set(_words(error.log)) - offered.keys())
+            if not hidden:
+                raise
+        for name, builds in hidden.items():
+            offered[name] = [*problem.builds(name), *builds]
+            fallbacks.update(builds)
+
+
+def _hidden_builds(problem: Problem, names: set[str]) -> dict[str, list[Package]]:
+    """Those of later channels, where the user's conda would fall back on them."""
+    channels, hidden = problem.channels, dict[str, list[Package]]()
+    if not channels.is_flexible or len(channels.urls) == 1:
+        return hidden
+    for name in sorted(names & channels.names(problem.platform)):
+        files = {package.file for package in channels.builds(name, problem.platform)}
+        for channel in channels.urls:
+            for package in channels.builds_in(channel, name, problem.platform):
+                if package.file not in files:
+                    files.add(package.file)
+                    hidden.setdefault(name, []).append(package)
+    return hidden
+
+
+def _words(message: str) -> list[str]:
+    """Some of these are the packages at fault. The others name none, and are harmless."""
+    return re.findall(r"[\w.-]+", message)
+
+
+def _solve(problem: Problem, fallbacks: Collection[Package]) -> tuple[Package, ...]:
+    offer, channels = _Offer(problem, fallbacks), problem.channels
     # An empty offer would hide nothing.
     barred = [f"{name} <0.0a0" for name, builds in problem.offered.items() if not builds]
     work = rattler.solve(
@@ -96,7 +137,6 @@ def solve(problem: Problem) -> tuple[Package, ...]:
     except SolverError as error:
         if "Cannot solve the request" not in str(error):
             raise fault("the solver gave up", error) from None
-        # Some of these words are the packages at fault. The others name none, and are harmless.
-        raise Unsolvable(str(error), set(re.findall(r"[\w.-]+", str(error)))) from None
+        raise Unsolvable(str(error), set(_words(str(error)))) from None
     packages = [offer.packages.get(record.url) or channels.package(record) for record in records]
     return tuple(sorted(packages, key=lambda package: package.name))

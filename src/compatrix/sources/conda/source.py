@@ -1,6 +1,7 @@
 """The `conda-forge` source."""
 
 import datetime
+import re
 import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -25,32 +26,40 @@ from compatrix.sources.conda.activation import activation, record_activation
 from compatrix.sources.conda.channels import Channels
 from compatrix.sources.conda.contents import dist_infos, files_of
 from compatrix.sources.conda.extending import Extender, has_own_source
+from compatrix.sources.conda.held import Held, specs_for
 from compatrix.sources.conda.locking import Locker, locked
 from compatrix.sources.conda.packages import Package
+from compatrix.sources.conda.pip_part import PipPart
 from compatrix.sources.conda.recipes import Recipes, channel_fingerprints, packages_of
 from compatrix.sources.conda.selection import select
 from compatrix.sources.conda.solver import Problem
 from compatrix.sources.conda.specs import as_spec, axis_spec, candidates
-from compatrix.sources.lock import Artifact, Lock
+from compatrix.sources.lock import Artifact, Lock, is_satisfied
+from compatrix.sources.policy import Unsolvable
 from compatrix.sources.protocol import Environment, InstalledFile, Refused, Release
 from compatrix.sources.pypi import gpu
 from compatrix.sources.pypi.install import install_wheels
 from compatrix.sources.pypi.source import PyPI, relaxed_versions
 
 _SWITCH = "recipe"
+_FOR_CUDA = re.compile(r"(?<!no)cuda|-gpu\b")
+_ANY_DRIVER = "99"
 
 
 class CondaForge:
     """Packages from conda channels and recipes, solved and installed by rattler."""
 
     def __init__(self, matrix: Matrix, *, refresh: bool = False) -> None:
-        self._matrix = matrix
+        self._matrix = matrix = _for_conda(matrix)
         self._pypi = PyPI(matrix, refresh=refresh)
-        self._channels = Channels(matrix.channels, refresh=refresh)
+        self._pip = PipPart(matrix, self._pypi)
+        self._channels = Channels(matrix.channels, matrix.environment, refresh=refresh)
         recipes = [read_recipe(path) for path in matrix.recipes]
         self._recipes = Recipes(recipes, self._channels, self._pypi.index.client)
 
     def releases(self, name: str) -> Sequence[Release]:
+        if name in self._pip.names:
+            return self._pypi.releases(name)
         dates: dict[Version, list[datetime.datetime | None]] = {}
         for platform in axes.PLATFORMS:
             for build in self._channels.builds(self._channels.conda_name(name, platform), platform):
@@ -74,21 +83,40 @@ class CondaForge:
         return settings | {key: value for key, value in further.items() if value}
 
     def solve(self, cell: Cell) -> Lock:
+        held = self._held(cell)
+        pins = {axis: v for axis, v in held.open_pins().items() if axis not in self._pip.names}
+        is_open = held.specs or pins or cell.variants or self.builds_for(cell)
+        if "python" in held.packages and not is_open:
+            lock = Locker(self._matrix, cell).as_lock(list(held.packages.values()))
+            relaxed = held.against_pins().intersection(self._matrix.relax)
+            lock, lacking = replace(lock, relaxed=tuple(sorted(relaxed))), self._further(cell)
+        else:
+            lock, lacking = self._solved(cell, held, pins)
+        lock = self._pip.added_to(lock, cell)
+        lacking = [need for need in lacking if not is_satisfied(need, lock)]
+        return self.extend(cell, lock, lacking) if lacking or self._matrix.projects else lock
+
+    def _solved(self, cell: Cell, held: Held, pinned: Mapping[str, str]) -> tuple[Lock, list[str]]:
+        """The conda packages, and the matrix's `packages` that are left to PyPI."""
         locker = Locker(self._matrix, cell)
         values = self.variant(cell) if self.builds_for(cell) else {}
         builds = self._build(cell, values, cached_only=not self._matrix.build_recipes)
         made = {p: built for built in builds for p in packages_of(built)}
-        problem = self._problem(cell, list(made))
+        held.free(package.name for package in made)
+        problem = held.holding(self._problem(cell, list(made)))
         further, lacking = self._packages(cell, problem)
         problem = replace(problem, specs=(*problem.specs, *(p.name for p in made), *further))
-        pins = self._pins(cell, problem, locker)
+        pins = self._pins(pinned, problem, locker)
         specs = [spec for spec in problem.specs if spec not in pins]
-        lock = locker.lock(replace(problem, specs=(*specs, *pins.values())))
+        lock = held.restored(_lock(locker, replace(problem, specs=(*specs, *pins.values())), held))
         lock = replace(lock, artifacts=tuple(_by_recipe(a, made, values) for a in lock.artifacts))
-        return self.extend(cell, lock, lacking) if lacking or self._matrix.projects else lock
+        return lock, lacking
 
     def extend(self, cell: Cell, lock: Lock, needs: Sequence[str]) -> Lock:
-        return Extender(self._matrix, cell, self._problem(cell), self._pypi).extend(lock, needs)
+        problem, held = self._problem(cell), self._held(cell)
+        problem = replace(problem, offered={**problem.offered, **held.offered_spares()})
+        extender = Extender(self._matrix, cell, problem, self._pypi, self._pip.names)
+        return held.restored(extender.extend(lock, needs))
 
     def builds_for(self, cell: Cell) -> bool:
         """`variant.recipe` puts the published package beside the built one, in one table."""
@@ -176,28 +204,47 @@ class CondaForge:
             return [secrets.token_hex(8)]
         return found
 
+    def _held(self, cell: Cell) -> Held:
+        return Held.of(self._matrix.environment, cell, self._channels)
+
     def _problem(self, cell: Cell, made: Sequence[Package] = ()) -> Problem:
+        cuda = cell.axes["cuda"]
+        environment = self._matrix.environment
+        wants_cuda = any(map(_FOR_CUDA.search, specs_for(environment, cell)))
+        if cuda == "default" and environment.conda.is_open and wants_cuda:
+            cuda = _ANY_DRIVER
         problem = Problem(
             self._channels,
             cell.axes["platform"],
             (f"python {cell.axes['python']}.*",),
-            cell.axes["cuda"],
+            cuda,
             cell.axes.get("as-of", self._matrix.as_of),
             offered={one.name: [p for p in made if p.name == one.name] for one in made},
         )
         used = [key for key in cell.variants if any(r.uses(key) for r in self._recipes.all)]
         return select(problem, cell, [*used, _SWITCH])
 
-    def _packages(self, cell: Cell, problem: Problem) -> tuple[list[str], list[str]]:
-        """The matrix's `packages`: specs for those that the channels have, and what is left."""
-        specs, lacking, python = [], [], cell.axes["python"]
+    def _further(self, cell: Cell) -> list[str]:
+        """The matrix's `packages`, as they hold for a cell."""
+        found = []
         for requirement in map(Requirement, self._matrix.packages):
             name = package_name(requirement.name)
-            if not holds(requirement.marker, problem.platform, python):
+            if not holds(requirement.marker, cell.axes["platform"], cell.axes["python"]):
                 continue
             if cell.pins.get(name, "auto") != "auto":
                 # An axis overrides a pin under `packages`, as it does a header's.
                 requirement = Requirement(f"{name}[{','.join(requirement.extras)}]")
+            found.append(str(requirement))
+        return found
+
+    def _packages(self, cell: Cell, problem: Problem) -> tuple[list[str], list[str]]:
+        """The matrix's `packages`: specs for those that the channels have, and what is left."""
+        specs, lacking, python = [], [], cell.axes["python"]
+        for requirement in map(Requirement, self._further(cell)):
+            name = package_name(requirement.name)
+            if name in self._pip.names:
+                lacking.append(str(requirement))
+                continue
             spec = as_spec(problem.conda_name(name), requirement.specifier)
             is_elsewhere = requirement.url or has_own_source(self._matrix, cell, name)
             found = not is_elsewhere and candidates(problem, spec, python)
@@ -207,13 +254,13 @@ class CondaForge:
                 lacking.append(str(requirement))
         return specs, lacking
 
-    def _pins(self, cell: Cell, problem: Problem, locker: Locker) -> dict[str, str]:
+    def _pins(self, pinned: Mapping[str, str], problem: Problem, locker: Locker) -> dict[str, str]:
         """`latest` and a minor name one release, whatever the other packages would prefer."""
         pins, lowest = {}, []
-        for axis, value in cell.pins.items():
+        for axis, value in pinned.items():
             name = problem.conda_name(axis)
             pins[name] = axis_spec(name, value)
-            builds = candidates(problem, pins[name], cell.axes["python"])
+            builds = candidates(problem, pins[name], locker.cell.axes["python"])
             if not builds:
                 raise locker.absence(pins[name])
             if value == "latest" or axes.is_series(value):
@@ -261,6 +308,29 @@ class CondaForge:
                 )
             packages[artifact.name] = fresh
         return packages
+
+
+def _for_conda(matrix: Matrix) -> Matrix:
+    environment = matrix.environment
+    if not environment.has_conda:
+        return matrix
+    packages = list(matrix.packages)
+    for text in environment.conda.on_pypi:
+        if text in packages:
+            packages.remove(text)
+    # A search lifts the pins on every package, but a build is never for another Python.
+    relax = [name for name in matrix.relax if not re.match(r"_|conda-|python(-abi)?$", name)]
+    return replace(matrix, packages=tuple(packages), relax=tuple(relax))
+
+
+def _lock(locker: Locker, problem: Problem, held: Held) -> Lock:
+    if not held.packages:
+        return locker.lock(problem)
+    try:
+        return locker.attempt(problem)
+    except Unsolvable:
+        # What is held exists, so a clash with it is a conflict, and no absence.
+        return replace(locker, settled=set(held.packages)).lock(problem)
 
 
 def _fits(fresh: Package, packages: Mapping[str, Package], artifact: Artifact) -> bool:

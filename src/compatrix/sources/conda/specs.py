@@ -3,7 +3,8 @@
 from packaging.specifiers import SpecifierSet
 
 from compatrix.model import axes
-from compatrix.sources.conda.packages import Package, admits, spec_name
+from compatrix.model.conda_names import spec_name
+from compatrix.sources.conda.packages import Package, admits
 from compatrix.sources.conda.solver import Problem
 
 

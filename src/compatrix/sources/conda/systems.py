@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from rattler import BuildString, GenericVirtualPackage, PackageName, Version, VirtualPackage
 
 from compatrix.errors import MachineError
-from compatrix.sources.conda.packages import Package, admits, spec_name
+from compatrix.model.conda_names import spec_name
+from compatrix.sources.conda.packages import Package, admits
 from compatrix.system import machine
 
 #: The newest system that conda-forge builds for.

@@ -1,0 +1,30 @@
+"""The packages that conda has installed in a prefix."""
+
+import json
+import re
+from pathlib import Path
+
+from compatrix.config.environments.conda_packages import add_record, whole_record
+from compatrix.config.environments.spec import EnvironmentSpec
+from compatrix.errors import InputError
+from compatrix.system.files import read_text
+
+_METADATA = re.compile(r"site-packages/([^/]+\.(?:dist|egg)-info)(?:/|$)")
+_MAX_BYTES = 256 * 2**20
+
+
+def read_prefix(spec: EnvironmentSpec, prefix: Path) -> set[str]:
+    """Returns the names of the .dist-info and .egg-info folders that are conda's."""
+    folders = set()
+    for path in sorted(prefix.glob("conda-meta/*.json")):
+        try:
+            entry = json.loads(read_text(path, _MAX_BYTES))
+            record = whole_record(entry, entry["url"], prefix, str(path))
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise InputError(f"{path}: not a record of a conda package: {error!r}") from None
+        add_record(spec, record, spec.name)
+        own = set(_METADATA.findall("/\n".join(entry.get("files", ()))))
+        if not own and record["name"] != "python":
+            spec.native.append(record["name"])
+        folders |= own
+    return folders

@@ -1,0 +1,146 @@
+"""pixi.lock, read by rattler."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import yaml
+
+from compatrix.config.environments.conda_packages import (
+    Record,
+    add_installed,
+    channel_of,
+    whole_record,
+)
+from compatrix.config.environments.conda_wheels import locked_at
+from compatrix.config.environments.places import add_local, folders_near, place_of, read_pyproject
+from compatrix.config.environments.pylock import index_of
+from compatrix.config.environments.spec import EnvironmentSpec, Target
+from compatrix.errors import InputError, suggest
+from compatrix.model.environment import PYPI, CondaFile, Indexes, Locked
+from compatrix.system import cache
+
+if TYPE_CHECKING:
+    from rattler import Environment
+
+_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+@dataclass
+class _Packages:
+    """One environment's, for one platform."""
+
+    records: dict[str, Record] = field(default_factory=dict)
+    #: The PyPI project in each conda package, where the lock says.
+    projects: dict[str, str] = field(default_factory=dict)
+    wheels: dict[str, Locked] = field(default_factory=dict)
+    #: The conda packages that pixi builds.
+    sources: list[str] = field(default_factory=list)
+
+    def agree_with(self, other: "_Packages") -> bool:
+        """Whether the two could have been solved together."""
+        for name in self.records.keys() & other.records.keys():
+            if self.records[name] != other.records[name]:
+                return False
+        for name in self.wheels.keys() & other.wheels.keys():
+            if self.wheels[name] != other.wheels[name]:
+                return False
+        return True
+
+
+def read_pixi_lock(spec: EnvironmentSpec, text: str, path: Path, target: Target) -> None:
+    environments = _environments(spec, text)
+    name = _chosen(spec, target, list(environments))
+    subdirs = sorted({str(one.subdir) for one in environments[name].platforms()})
+    if target.platform not in subdirs:
+        raise InputError(f"{spec.name}: it is for {', '.join(subdirs)}, not {target.platform}")
+    root = _workspace(path)
+    table = yaml.load(text, _Loader)["environments"][name]
+    channels = [channel_of(channel["url"], root) for channel in table["channels"]]
+    spec.conda = CondaFile((*channels, "nodefaults"))
+    spec.root, spec.indexes, spec.takes_choice = root, _indexes(table, root), True
+
+    own = _packages(spec, environments.pop(name), target.platform, root)
+    for record in own.records.values():
+        add_installed(spec, record, spec.name, own.projects.get(record["name"], ""))
+    for source in own.sources:
+        spec.obstacles.append(f"{spec.name}: {source} is built from source, which only pixi can do")
+    spare = _Packages(dict(own.records), wheels=dict(own.wheels))
+    for environment in environments.values():
+        other = _packages(spec, environment, target.platform, root)
+        if other.agree_with(spare):
+            spare.records |= other.records
+            spare.wheels |= other.wheels
+    spec.spare_records = [one for key, one in spare.records.items() if key not in own.records]
+    add_local(spec, list(own.wheels.values()), spare.wheels.values(), root)
+
+
+def _environments(spec: EnvironmentSpec, text: str) -> dict[str, "Environment"]:
+    # It takes a tenth of a second to import, and few commands need it.
+    from rattler import LockFile
+    from rattler.exceptions import ParseCondaLockError
+
+    with cache.scratch() as folder:
+        (folder / "pixi.lock").write_text(text, encoding="utf-8")
+        try:
+            return dict(sorted(LockFile.from_path(folder / "pixi.lock").environments()))
+        except ParseCondaLockError as error:
+            raise InputError(f"{spec.name}: not a pixi.lock: {error}") from None
+
+
+def _chosen(spec: EnvironmentSpec, target: Target, names: list[str]) -> str:
+    choice = target.choice
+    if choice.extras or choice.all_extras or choice.no_default_groups or len(choice.groups) > 1:
+        raise InputError(
+            f"{spec.name}: one --group chooses among its environments, which are {', '.join(names)}"
+        )
+    name = choice.groups[0] if choice.groups else "default"
+    if name not in names:
+        raise InputError(f"{spec.name}: it has no environment {name!r}; {suggest(name, names)}")
+    return name
+
+
+def _workspace(lock: Path) -> Path:
+    for folder in folders_near(lock):
+        if (folder / "pixi.toml").is_file() or "pixi" in read_pyproject(folder).get("tool", {}):
+            return folder
+    return lock.parent.resolve()
+
+
+def _indexes(table: dict[str, Any], root: Path) -> Indexes:
+    """pixi lists the default index first."""
+    default, *extra = [index_of(url, root) for url in table.get("indexes") or [PYPI]]
+    links = []
+    for link in table.get("find-links", ()):
+        links.append(place_of(link.get("url") or link["path"], root))
+    return Indexes("" if default == PYPI else default, tuple(extra), links=tuple(links))
+
+
+def _packages(
+    spec: EnvironmentSpec, environment: "Environment", subdir: str, root: Path
+) -> _Packages:
+    from rattler import CondaLockedBinaryPackage, PypiLockedPackage
+
+    found = _Packages()
+    platforms = [one for one in environment.platforms() if str(one.subdir) == subdir]
+    if not platforms:
+        return found
+    # A workspace may name several platforms of one kind, such as one with a GPU and one without.
+    platform = min(platforms, key=lambda one: (one.name != subdir, one.name))
+    for package in environment.packages(platform) or []:
+        if isinstance(package, CondaLockedBinaryPackage):
+            entry = json.loads(package.repo_data_record().to_json())
+            found.records[entry["name"]] = whole_record(entry, package.location, root, spec.name)
+            projects = re.findall(r"pkg:pypi/([\w.-]+)", " ".join(entry.get("purls") or ()))
+            if len(projects) == 1:
+                found.projects[entry["name"]] = projects[0]
+        elif isinstance(package, PypiLockedPackage):
+            # A folder has no hashes, and rattler then raises AttributeError.
+            sha256 = (getattr(package.hashes, "sha256", None) or b"").hex()
+            locked = locked_at(package.name, package.version, package.location, sha256, root)
+            found.wheels[locked.name] = locked
+        else:
+            found.sources.append(package.name)
+    return found

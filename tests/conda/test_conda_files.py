@@ -234,6 +234,8 @@ def test_another_python_keeps_each_version(forge, solve, tmp_path):
     file.write_text(f"@EXPLICIT\n{python}\n{own}")
     lock = solve(file, python="3.8")
     assert lock.versions == {"lib": "1.0", "python": "3.8.1"}
+    forge.add("lib", "3.0", ["python_abi 3.14.*"], build="py314_0")
+    assert solve(file, python="3.8", lib="latest").versions["lib"] == "2.0"
 
 
 def test_what_cannot_be_had_is_refused_by_name(forge, new_channel, solve, tmp_path):

@@ -17,6 +17,7 @@ from compatrix.sources.conda.packages import Package, admits, match_spec
 from compatrix.sources.conda.records import package_of
 from compatrix.sources.conda.selection import select
 from compatrix.sources.conda.solver import Problem
+from compatrix.sources.conda.specs import admits_minor, is_for_python
 from compatrix.sources.lock import Lock
 
 #: These have the version of their Python.
@@ -151,10 +152,8 @@ class Held:
             if name in _OF_PYTHON:
                 if not f"{package.version}.".startswith(f"{python}."):
                     self.free([name])
-                continue
-            for spec in package.depends:
-                if spec_name(spec) in ("python", "python_abi") and not _admits_minor(spec, python):
-                    self._rebuild(package)
+            elif not is_for_python(package, python):
+                self._rebuild(package)
 
     def _free_other_variants(self, channels: Channels) -> None:
         own_cuda = cuda_of(package.as_dict() for package in self.packages.values())
@@ -207,15 +206,11 @@ def _under_axes(spec: str, cell: Cell) -> list[str]:
     """An axis overrides a spec's version, and a build string that is no pattern."""
     name, build = spec_name(spec), match_spec(spec).build or ""
     if name in _OF_PYTHON:
-        return [spec] if _admits_minor(spec, cell.axes["python"]) else []
+        return [spec] if admits_minor(spec, cell.axes["python"]) else []
     for axis in (pypi_name(name), pypi_project({"name": name})):
         if cell.pins.get(axis, "auto") != "auto":
             return [f"{name} * {build}" if "*" in build else name]
     return [spec]
-
-
-def _admits_minor(spec: str, python: str) -> bool:
-    return any(admits(spec, f"{python}.{patch}") for patch in (99, *range(40)))
 
 
 def _is_tied(one: Package, other: Package) -> bool:

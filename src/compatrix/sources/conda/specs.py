@@ -1,5 +1,7 @@
 """PyPI's way of asking for a package, in conda's words."""
 
+import functools
+
 from packaging.specifiers import SpecifierSet
 
 from compatrix.model import axes
@@ -25,10 +27,21 @@ def axis_spec(name: str, value: str) -> str:
 
 def candidates(problem: Problem, spec: str, python: str) -> list[Package]:
     """The builds that fit a spec and a Python, the solver's favourite last."""
-    fitting = [
-        package
-        for package in problem.builds(spec_name(spec))
-        if package.matches(spec)
-        and all(admits(d, f"{python}.99") for d in package.depends if spec_name(d) == "python")
-    ]
+    fitting = []
+    for package in problem.builds(spec_name(spec)):
+        if package.matches(spec) and is_for_python(package, python):
+            fitting.append(package)
     return sorted(fitting, key=lambda p: (p.order, p.build_number, p.timestamp))
+
+
+def is_for_python(package: Package, python: str) -> bool:
+    """A newer build asks for any `python`, and names its own by `python_abi`."""
+    for spec in package.depends:
+        if spec_name(spec) in ("python", "python_abi") and not admits_minor(spec, python):
+            return False
+    return True
+
+
+@functools.lru_cache(maxsize=4096)
+def admits_minor(spec: str, python: str) -> bool:
+    return any(admits(spec, f"{python}.{patch}") for patch in (99, *range(40)))

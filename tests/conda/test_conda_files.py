@@ -10,9 +10,11 @@ import sys
 
 import pytest
 import yaml
+from leaks import basic, leak_in, leaks_under, secret
 from support import Project
 
 from compatrix.answers.stacks import stated_stack
+from compatrix.config.environments.conda_wheels import locked_at
 from compatrix.config.load import load
 from compatrix.config.overrides import Overrides
 from compatrix.errors import InputError
@@ -31,6 +33,7 @@ needs_pixi = pytest.mark.skipif(not shutil.which("pixi"), reason="no pixi")
 
 @pytest.fixture(autouse=True)
 def own_settings(tmp_path, monkeypatch):
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.setenv("CONDARC", str(tmp_path / "condarc"))
     monkeypatch.setenv("CONDA_PKGS_DIRS", str(tmp_path / "pkgs"))
@@ -360,3 +363,67 @@ def test_blame_names_a_build_between_a_file_and_a_stored_lock(folder, forge, whe
         words = ("blame", "case.py", "--good", good, "--bad", "new.yml", "--json")
         answer = json.loads(folder.cli(*words).stdout)
         assert answer["culprits"] == ["lib"]
+
+
+def test_a_bare_url_under_pip_is_installed(folder, forge, tmp_path):
+    folder.write_local_project("ours", "")
+    repository = folder.path / "ours"
+    tool("git", "init", "-q", cwd=repository)
+    tool("git", "add", ".", cwd=repository)
+    tool("git", "-c", "user.name=a", "-c", "user.email=a@b", "commit", "-qm.", cwd=repository)
+    forge.add("ours", "9.0")
+    folder.write("cases/case.py", "import ours")
+    pip = {"pip": [f"git+{repository.as_uri()}"]}
+    write(folder.path / "environment.yml", dependencies=["python", pip])
+    row = folder.run("cases/case.py", "--env", "environment.yml").one(case="case")
+    assert (row["outcome"], row["from_pypi"]) == ("pass", ["ours"])
+
+
+@pytest.mark.parametrize(
+    "location",
+    [
+        "git+ssh://git@host/a.git?subdirectory=sub&branch=main#abc123",
+        "git+ssh://git@host/a.git@main?subdirectory=sub#abc123",
+        "git+ssh://git@host/a.git@abc123#subdirectory=sub",
+    ],
+)
+def test_a_git_source_is_held_at_its_commit(location, tmp_path):
+    locked = locked_at("a", "1", location, "", tmp_path)
+    assert locked.url == "git+ssh://git@host/a.git@abc123#subdirectory=sub"
+
+
+def test_a_list_without_its_python_is_solved(forge, solve, tmp_path):
+    forge.add("app", "1.0", ["lib"])
+    forge.add("app", "1.0", ["lib"], build="newer_1")
+    forge.add("lib", "1.0")
+    (tmp_path / "list").write_text("# packages in environment at /opt:\napp  1.0  0  conda-forge")
+    lock = solve(tmp_path / "list")
+    assert (lock.versions.keys(), lock.by_name["app"].build) == ({"app", "lib", "python"}, "0")
+
+
+@pytest.mark.parametrize("form", ["channels", "spec", "explicit"])
+def test_a_file_s_login_reaches_its_channel_and_is_not_written(
+    form, folder, forge, new_channel, index, tmp_path
+):
+    password = secret("channel", "")
+    lib = new_channel("private").add("lib", "1.0")
+
+    def serve(request):
+        file = tmp_path / request.path.lstrip("/")
+        if request.headers["Authorization"] != basic("ci", password):
+            return request.answer(401)
+        return request.answer(200, file.read_bytes()) if file.is_file() else request.answer(404)
+
+    index.fault = serve
+    url, file = f"http://ci:{password}@{index.url.split('/')[2]}/private", tmp_path / "env"
+    if form == "channels":
+        write(file, channels=[url], dependencies=["lib"])
+    elif form == "spec":
+        write(file, dependencies=[f"{url}::lib"])
+    else:
+        explicit(file, forge).write_text(f"{file.read_text()}\n{url}/{SUBDIR}/{lib.name}")
+    folder.write("case.py", "import lib")
+    done = folder.cli("run", "case.py", "--env", str(file), "-v")
+    assert "2 pass" in done.stdout
+    assert not leak_in((done.stdout + done.stderr).encode())
+    assert leaks_under(tmp_path, but=[file]) == {}

@@ -65,7 +65,9 @@ def _environment(lock: Lock, artifacts: list[Artifact], matrix: Matrix) -> str:
         if not (conda and "pip" in lock.by_name):
             dependencies.append("pip")
         dependencies.append({"pip": [*_indexes(matrix), *wheels]})
-    channels = [*map(stored_url, matrix.channels), "conda-forge"]
+    channels = [*map(stored_url, matrix.channels), *matrix.environment.conda.channels]
+    if "nodefaults" not in channels:
+        channels.append("conda-forge")
     return yaml.safe_dump({"channels": list(dict.fromkeys(channels)), "dependencies": dependencies})
 
 

@@ -9,6 +9,7 @@ from compatrix.answers.answer import Undecided
 from compatrix.answers.stacks import Stack, as_locked, stated_stack
 from compatrix.answers.trials import Trials
 from compatrix.config.environments.read import FORMS
+from compatrix.config.environments.spec import EnvironmentSpec
 from compatrix.errors import InputError, suggest
 from compatrix.model import axes
 from compatrix.model.cell import Cell
@@ -22,6 +23,7 @@ from compatrix.sources.pypi.index import Index
 from compatrix.sources.pypi.requirements import solve_file
 from compatrix.sources.pypi.settings import settings_of
 from compatrix.sources.pypi.solver import cause_of
+from compatrix.system.redact import usable_url
 
 
 class Uninstallable(Undecided):
@@ -50,6 +52,8 @@ def read_stack(trials: Trials, text: str, cells: Sequence[Cell]) -> Stack:
         raise InputError(f"{choice.flags()[0]}: {text} has no extras or groups to choose from")
     if stack.spec:
         stack.spec.require_installable()
+        if stack.spec.conda and stack.spec.unnamed:
+            stack = _with_names(trials, stack, stack.spec)
         _require_room(stack, origin.packages)
     if not stack.versions and stack.environment == Environment():
         # Values change the matrix's cell, where a file replaces it.
@@ -90,6 +94,26 @@ def as_its_tool_solves(trials: Trials, stack: Stack) -> Stack:
     if lock.relaxed or lock.patches:
         return stack
     raise InputError(f"{stack.name}: uv cannot install it: {cause}")
+
+
+def _with_names(trials: Trials, stack: Stack, spec: EnvironmentSpec) -> Stack:
+    """Only a build tells which package a bare URL under `pip:` holds."""
+    index = Index(settings_of(_within(trials.matrix, stack.cell_in(trials.matrix))))
+    bare = replace(spec, requirements="\n".join(map(usable_url, spec.unnamed)))
+    try:
+        found = solve_file(bare, index, stack.axes["platform"], stack.axes["python"], no_deps=True)
+    except Unsolvable as error:
+        raise InputError(f"{stack.name}: uv cannot install it: {cause_of(error.log)}") from None
+    except Refused as refused:
+        raise Uninstallable(stack, refused) from None
+    named = tuple(f"{locked.name} @ {locked.url}" for locked in found)
+    environment = stack.environment
+    if stack.axes["source"] == "pypi":
+        environment = replace(environment, requirements=(*environment.requirements, *named))
+    else:
+        conda = replace(environment.conda, pip=(*environment.conda.pip, *named))
+        environment = replace(environment, conda=conda)
+    return replace(stack, environment=environment)
 
 
 def _as_conda_solves(trials: Trials, stack: Stack) -> Stack:

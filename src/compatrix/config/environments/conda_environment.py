@@ -11,28 +11,29 @@ from compatrix.model.environment import Environment, Locked
 
 
 def conda_environment(spec: EnvironmentSpec) -> Environment:
-    """Its conda packages and its wheels. Only an environment.yml leaves anything to a solver."""
+    """Its conda packages and its wheels. Only specs leave anything to a solver."""
     assert spec.conda
+    # conda solves a list that lacks its Python, as it does an environment.yml.
+    is_open = spec.conda.is_open or "python" not in {one["name"] for one in spec.records}
+    if is_open and spec.locked:
+        raise InputError(f"{spec.name}: it has wheels, and no python")
     wheels, pip = list(spec.locked), []
     for package in spec.packages:
         if package.origin is not Origin.INDEX:
             continue
-        if package.version and not spec.conda.is_open:
+        if package.version and not is_open:
             wheels.append(Locked(package.requirement.name, package.version))
         else:
             pip.append(str(package.requirement))
     conda = _as_locked(spec, [*spec.records, *spec.spare_records])
     packages, spare = conda[: len(spec.records)], conda[len(spec.records) :]
-    if spec.conda.is_open:
+    if is_open:
         # The files that it names among its specs.
         specs = (*spec.conda.specs, *(record["name"] for record in spec.records))
-        return Environment(
-            spare=tuple(packages), conda=replace(spec.conda, specs=specs, pip=tuple(pip))
-        )
+        left = replace(spec.conda, specs=specs, pip=tuple(pip), is_open=True)
+        return Environment(spare=tuple(conda), conda=left)
     if pip:
         raise InputError(f"{spec.name}: {pip[0]} does not belong in a list of conda's")
-    if "python" not in {locked.name for locked in packages}:
-        raise InputError(f"{spec.name}: it has no python")
     whole = (*_beside(packages, wheels), *wheels)
     return Environment(whole, tuple(spare), is_whole=True, conda=spec.conda)
 

@@ -4,7 +4,7 @@ import json
 import re
 from pathlib import Path
 
-from compatrix.config.environments.conda_packages import add_record, whole_record
+from compatrix.config.environments.conda_packages import add_record, is_package_file, whole_record
 from compatrix.config.environments.spec import EnvironmentSpec
 from compatrix.errors import InputError
 from compatrix.system.files import read_text
@@ -19,12 +19,15 @@ def read_prefix(spec: EnvironmentSpec, prefix: Path) -> set[str]:
     for path in sorted(prefix.glob("conda-meta/*.json")):
         try:
             entry = json.loads(read_text(path, _MAX_BYTES))
-            record = whole_record(entry, entry["url"], prefix, str(path))
+            name, url = entry["name"], entry.get("url") or ""
+            record = whole_record(entry, url, prefix, str(path)) if is_package_file(url) else None
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise InputError(f"{path}: not a record of a conda package: {error!r}") from None
-        add_record(spec, record, spec.name)
+        # Without a URL, its build is looked for in the channels.
+        listed = {key: entry.get(key, "") for key in ("name", "version", "build")}
+        add_record(spec, record or listed, spec.name)
         own = set(_METADATA.findall("/\n".join(entry.get("files", ()))))
-        if not own and record["name"] != "python":
-            spec.native.append(record["name"])
+        if not own and name != "python":
+            spec.native.append(name)
         folders |= own
     return folders

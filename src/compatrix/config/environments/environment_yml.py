@@ -33,8 +33,6 @@ def read_environment_yml(spec: EnvironmentSpec, text: str, folder: Path) -> None
     spec.conda = CondaFile(tuple(channels), is_open=True)
     for node in top["dependencies"].items():
         _read_dependency(spec, node, folder)
-    for url in spec.unnamed:
-        spec.obstacles.append(f"{spec.name}: say which package this is, as in `name @ {url}`")
     if not (spec.unnamed or spec.conda.specs or spec.records or spec.packages or spec.projects):
         raise InputError(f"{spec.name}: it names no package")
     if "variables" in top:

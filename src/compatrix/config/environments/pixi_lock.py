@@ -139,7 +139,8 @@ def _packages(
         elif isinstance(package, PypiLockedPackage):
             # A folder has no hashes, and rattler then raises AttributeError.
             sha256 = (getattr(package.hashes, "sha256", None) or b"").hex()
-            locked = locked_at(package.name, package.version, package.location, sha256, root)
+            version = package.version.replace("<dynamic>", "")
+            locked = locked_at(package.name, version, package.location, sha256, root)
             found.wheels[locked.name] = locked
         else:
             found.sources.append(package.name)

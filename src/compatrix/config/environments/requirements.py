@@ -20,7 +20,7 @@ from compatrix.config.environments.pylock import index_of
 from compatrix.config.environments.spec import EnvironmentSpec
 from compatrix.config.nodes import wrap
 from compatrix.errors import InputError
-from compatrix.model.environment import PYPI, Indexes
+from compatrix.model.environment import PYPI, CondaFile, Indexes
 from compatrix.model.markers import holds
 from compatrix.system.credentials import LOGIN, VARIABLE
 from compatrix.system.files import read_text
@@ -46,6 +46,8 @@ _NO_PACKAGE = "pkg-resources==0.0.0"
 
 def read_requirements(spec: EnvironmentSpec, text: str, path: Path) -> None:
     spec.root = _root(spec, text, path)
+    if re.search(r"(?m)^(# packages in environment at|List of packages in environment)", text):
+        spec.conda = CondaFile()
     lines = read_lines(spec, text, path)
     if spec.conda:
         return

@@ -21,7 +21,9 @@ _INCLUDE = re.compile(r"(?m)^(-[rc]|--requirement|--constraint)[=\s]*(?!\w+://)(
 _ANNOTATION = re.compile(r"(?m)^([\w.-]+)==.*\n(?:\s+#.*\n)*?\s+# from (\S+)")
 
 
-def solve_file(spec: EnvironmentSpec, index: Index, platform: str, python: str) -> list[Locked]:
+def solve_file(
+    spec: EnvironmentSpec, index: Index, platform: str, python: str, *, no_deps: bool = False
+) -> list[Locked]:
     """Raises Unsolvable where the file has no solution, and Refused where a build fails."""
     assert spec.root and spec.requirements is not None
     root, variables = spec.root, dict(index.settings.variables)
@@ -38,6 +40,8 @@ def solve_file(spec: EnvironmentSpec, index: Index, platform: str, python: str) 
             file.write_text(text, encoding="utf-8")
         arguments: list[str | Path] = ["pip", "compile", file, "--quiet", "--no-header"]
         arguments += ["--python", sys.executable, "--python-version", f"{python}.99"]
+        if no_deps:
+            arguments.append("--no-deps")
         if platform != machine.subdir():
             arguments += ["--python-platform", TARGETS[platform]]
 

@@ -166,7 +166,12 @@ def write_for_uv(made):
         "tool": {"uv": uv},
     }
     if made.is_package:
-        write_source(made.folder, "app", "1.0", "project", main, table)
+        requires = list(main)
+        for extra, some in made.placed("extra").items():
+            for one in some:
+                marker = f"({one.marker}) and " if one.marker else ""
+                requires.append(f"{one.name}{one.specifier} ; {marker}extra == '{extra}'")
+        write_source(made.folder, "app", "1.0", "project", requires, table)
     else:
         (made.folder / "pyproject.toml").write_text(tomli_w.dumps(table))
 

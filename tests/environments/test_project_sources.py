@@ -1,5 +1,6 @@
 """A project with no lock gets its dependencies from where its own tool would take them."""
 
+import base64
 import sys
 from pathlib import Path
 
@@ -170,6 +171,45 @@ def test_overrides_and_constraints_hold_until_an_axis_names_a_release(private, i
 def test_a_project_elsewhere_brings_its_indexes(private, index):
     write("../other", "other", ["inner"], {"index": [{"url": private.url}]})
     assert installed(resolver_for("../other"))["inner"] == "private"
+    write("../third", "third", ["inner"], {})
+    Path("../third/uv.toml").write_text(f"index-url = '{private.url}'")
+    assert installed(resolver_for("../third"))["inner"] == "private"
+    assert index.requests == []
+
+
+@pytest.mark.parametrize("place", ["index", "variables", "source", "dependency", "group"])
+def test_a_login_is_used_and_never_written(private, project, place):
+    secret = "madeUp7Secret"
+    login = "Basic " + base64.b64encode(f"me:{secret}".encode()).decode()
+    private.fault = lambda request: (
+        request.headers["Authorization"] != login and request.answer(401)
+    )
+    index = private.url.replace("://", f"://me:{secret}@")
+    url = index.replace("simple", "files/inner-1.0-py3-none-any.whl")
+    requires, uv = ["inner"], {"package": False, "sources": {"inner": {"index": "private"}}}
+    if place == "index":
+        uv["index"] = [{"name": "private", "url": index, "explicit": True}]
+    elif place == "variables":
+        uv["index"] = explicit(private)
+        project.variables |= {"UV_INDEX_PRIVATE_USERNAME": "me"}
+        project.variables |= {"UV_INDEX_PRIVATE_PASSWORD": secret}
+    elif place == "source":
+        uv["sources"] = {"inner": {"url": url}}
+    elif place == "dependency":
+        requires, uv = [f"inner @ {url}"], {"package": False}
+    else:
+        requires, uv = [], {"package": False, "dev-dependencies": [f"inner @ {url}"]}
+    table = {"project": {"name": "app", "dependencies": requires}, "tool": {"uv": uv}}
+    own = project.write("pyproject.toml", tomli_w.dumps(table))
+    project.write("test_a.py", "import inner")
+    project.write("case.py", "import inner\nassert inner.ORIGIN == 'private'")
+
+    said = project.cli("init").stderr
+    needs = yaml.safe_load((project.path / "matrix.yaml").read_text())["cases"][0]
+    done = project.cli("run", "case.py", *(f"--with={n}" for n in needs.get("dependencies", ())))
+    assert secret not in said + done.stdout + done.stderr
+    for path in project.path.rglob("*"):
+        assert path == own or path.is_dir() or secret.encode() not in path.read_bytes(), path
 
 
 def test_a_folder_that_is_no_package_gives_only_its_dependencies(private, index):

@@ -77,7 +77,7 @@ def test_a_package_s_matrix_has_its_dependencies_its_tests_and_its_models(folder
         lint = ["ruff"]
         dev = [{include-group = "lint"}, "hypothesis>=6", "onnx>=1.18"]
     """
-    test = "import hypothesis, os\nimport scipy\nfrom torch import nn\nimport onnx"
+    test = "import os.path as p, hypothesis\nimport scipy\nfrom torch import nn\nimport onnx"
     files = {"pyproject.toml": pyproject, "tests/test_a.py": test}
     keys, said = first_matrix(describe(folder(files | {"m/a.onnx": "", "tests/b.onnx": ""})))
     assert keys["axes"] == {

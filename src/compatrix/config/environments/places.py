@@ -28,7 +28,11 @@ def is_project(folder: Path) -> bool:
 
 def read_pyproject(folder: Path) -> dict[str, Any]:
     """Empty if the folder has none."""
-    path = folder / "pyproject.toml"
+    return read_toml(folder / "pyproject.toml")
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """Empty if there is no such file."""
     if not path.is_file():
         return {}
     try:

@@ -10,9 +10,10 @@ from packaging.requirements import Requirement
 from compatrix.config.axes import read_specifier
 from compatrix.config.environments.places import read_pyproject
 from compatrix.config.header import read_requirement
-from compatrix.config.nodes import wrap
+from compatrix.config.nodes import Node, wrap
 from compatrix.errors import InputError
 from compatrix.model.names import package_name
+from compatrix.system.urls import stored_url
 
 _DYNAMIC = {"dependencies", "optional-dependencies", "requires-python"}
 _POETRY_KEYS = {"name", "dependencies", "dev-dependencies", "group", "source", "package-mode"}
@@ -84,4 +85,12 @@ def read_declared(root: Path, pyproject: Mapping[str, Any]) -> Declared | None:
 
 
 def requirement_at(text: str, place: str) -> Requirement:
-    return Requirement(read_requirement(wrap(text, place)))
+    return requirement_in(wrap(text, place))
+
+
+def requirement_in(node: Node) -> Requirement:
+    """Without the login of its URL, which this process then knows, and fills in to use it."""
+    requirement = Requirement(read_requirement(node))
+    if requirement.url:
+        requirement.url = stored_url(requirement.url)
+    return requirement

@@ -10,9 +10,7 @@ from dependency_groups import resolve
 
 from compatrix.config.environments.requirements import read_requirements
 from compatrix.config.environments.spec import EnvironmentSpec
-from compatrix.config.header import read_requirement
-from compatrix.config.nodes import wrap
-from compatrix.config.projects.declared import Declared
+from compatrix.config.projects.declared import Declared, requirement_at
 from compatrix.config.projects.description import TestCommand
 from compatrix.errors import InputError
 from compatrix.model.environment import Indexes
@@ -20,7 +18,7 @@ from compatrix.model.names import WELL_KNOWN, brings_torch, package_name, requir
 from compatrix.system.files import read_text
 
 _TEST_LISTS = ("test", "tests", "testing")
-_IMPORT = re.compile(rb"(?m)^\s*(?:from\s+(\w+)[\w.]*\s+import\b|import\s+(\w+))")
+_IMPORT = re.compile(rb"(?m)^\s*(?:from\s+(\w+)[\w.]*\s+import\b|import\s+([\w., ]+))")
 #: One test file that fails to load would keep pytest from running the others, and long
 #: tracebacks take most of the time where many tests fail.
 _PYTEST = ("pytest", "--continue-on-collection-errors", "--tb=short")
@@ -50,7 +48,7 @@ def find_tests(
             name = requirement_name(text)
             is_used = name in imported or (title == "dev" and name.startswith("pytest"))
             if name not in taken and (title in _TEST_LISTS or is_used):
-                needs.setdefault(name, []).append(read_requirement(wrap(text, f"{root}: {title}")))
+                needs.setdefault(name, []).append(str(requirement_at(text, f"{root}: {title}")))
     notes = []
     for name in sorted(imported.intersection(WELL_KNOWN.values()) - {*needs, *installed}):
         if not brings_torch(name):
@@ -69,7 +67,9 @@ def find_tests(
 def has_places(path: Path) -> bool:
     """Whether a requirements file says more than its lines of requirements can."""
     spec = _read_list(path)
-    return bool(spec.indexes != Indexes() or spec.constraints or spec.projects)
+    # A URL's login cannot be copied.
+    has_url = any(one.requirement.url for one in spec.packages)
+    return bool(spec.indexes != Indexes() or spec.constraints or spec.projects or has_url)
 
 
 def _read_list(path: Path) -> EnvironmentSpec:
@@ -93,9 +93,9 @@ def _imported(files: Sequence[Path]) -> set[str]:
     for path in files:
         if path.suffix == ".py" and path.is_file():
             for after_from, after_import in _IMPORT.findall(path.read_bytes()):
-                module = (after_from or after_import).decode()
-                if module not in sys.stdlib_module_names:
-                    names.add(WELL_KNOWN.get(module) or package_name(module))
+                for module in re.findall(r"(?:^|,) *(\w+)", (after_from or after_import).decode()):
+                    if module not in sys.stdlib_module_names:
+                        names.add(WELL_KNOWN.get(module) or package_name(module))
     return names
 
 

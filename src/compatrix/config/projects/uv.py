@@ -11,10 +11,10 @@ from urllib.parse import quote
 
 from packaging.requirements import Requirement
 
-from compatrix.config.environments.places import place_of, read_pyproject
+from compatrix.config.environments.places import place_of, read_pyproject, read_toml
 from compatrix.config.environments.pylock import index_of
-from compatrix.config.header import read_requirement
 from compatrix.config.nodes import ABSENT, Node, wrap
+from compatrix.config.projects.declared import requirement_at, requirement_in
 from compatrix.model.environment import Environment, Indexes, PackageSource
 from compatrix.model.names import package_name
 from compatrix.system.urls import found_url, stored_url
@@ -59,10 +59,12 @@ def uv_environment(path: Path, extras: Collection[str], matrix_root: Path) -> En
     project = _Folder.read(path)
     workspace = _workspace_of(project)
     root = workspace.root
-    has_settings = any(root.setting(key) is not ABSENT for key in (*_INDEX_KEYS, "workspace"))
+    settings = _with_uv_toml(root)
+    has_settings = any(settings.setting(key) is not ABSENT for key in (*_INDEX_KEYS, "workspace"))
     # There the settings are read as uv reads them, in their place among the user's own.
     is_at_home = has_settings and matrix_root.is_relative_to(root.path)
-    indexes = Indexes() if is_at_home else _indexes(root)
+    is_at_home = is_at_home and not os.environ.get("UV_CONFIG_FILE")
+    indexes = Indexes() if is_at_home else _indexes(settings)
     if project.path != root.path:
         indexes = indexes.joined(_indexes(project))
 
@@ -79,6 +81,15 @@ def uv_environment(path: Path, extras: Collection[str], matrix_root: Path) -> En
         indexes=indexes,
         root=root.path if is_at_home else None,
     )
+
+
+def _with_uv_toml(root: _Folder) -> _Folder:
+    """A uv.toml takes the place of the index settings in the pyproject.toml beside it."""
+    path = root.path / "uv.toml"
+    if not path.is_file():
+        return root
+    uv = wrap(read_toml(path), str(path))
+    return _Folder(root.path, Node({"tool": Node({"uv": uv}, str(path))}, str(path)))
 
 
 def _workspace_of(project: _Folder) -> _Workspace:
@@ -181,15 +192,15 @@ def _declared(folder: _Folder, extras: Collection[str]) -> tuple[set[str], set[s
 def _requirements(node: Node) -> list[Requirement]:
     """Without the tables among them, such as `{include-group = "test"}`."""
     texts = [item for item in node.items() if not isinstance(item.value, dict)]
-    return [Requirement(read_requirement(text)) for text in texts]
+    return [requirement_in(text) for text in texts]
 
 
 def _source(name: str, entry: Node, owner: _Folder, workspace: _Workspace) -> PackageSource:
     keys = entry.mapping()
     marker = ""
     if "marker" in keys:
-        text = read_requirement(wrap(f"{name} ; {keys['marker'].text()}", keys["marker"].where))
-        marker = str(Requirement(text).marker)
+        node = keys["marker"]
+        marker = str(requirement_at(f"{name} ; {node.text()}", node.where).marker)
     inside = f"#subdirectory={keys['subdirectory'].text()}" if "subdirectory" in keys else ""
     if "index" in keys:
         return PackageSource(name, marker, index=_named_index(keys["index"], owner, workspace))

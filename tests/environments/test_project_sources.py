@@ -133,11 +133,20 @@ def test_a_workspace_s_sources_hold_for_its_members_and_a_path_s_for_itself(priv
 
 
 def test_a_name_that_only_another_package_needs_still_goes_to_its_index(private, index):
-    index.add("outer", "1.0", ["inner"])
+    # The solver could do without it, by stepping back.
+    index.add("outer", "0.9")
+    index.add("outer", "1.0", ["inner[fast]>=1"])
     uv = {"sources": {"inner": {"index": "private"}}, "index": explicit(private)}
     write(".", "app", [], {**uv, "dev-dependencies": ["inner"]})
     assert installed(resolver_for("."), ["outer"])["inner"] == "private"
     assert not [request for request in index.requests if "inner" in request]
+
+
+def test_a_source_installs_nothing_that_is_not_needed(private, index):
+    uv = {"sources": {"inner": {"index": "private"}}, "index": explicit(private)}
+    write(".", "app", ["inner ; sys_platform == 'win32'"], uv)
+    assert installed(resolver_for(".")) == {"app": "local"}
+    assert private.requests == []
 
 
 def test_a_source_follows_its_marker_and_its_extra(private, index):

@@ -1,10 +1,7 @@
 """Wheels from PyPI on top of a conda lock, for what the channels lack."""
 
-import io
 import re
-import zipfile
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from packaging.requirements import Requirement
 from packaging.version import InvalidVersion, Version
@@ -17,9 +14,8 @@ from compatrix.sources.lock import Artifact, Lock
 from compatrix.sources.protocol import Refused
 from compatrix.sources.pypi.index import Index
 from compatrix.sources.pypi.source import PyPI
+from compatrix.sources.pypi.stand_ins import empty_wheel
 from compatrix.sources.pypi.tags import wheel_for
-from compatrix.system import cache
-from compatrix.system.files import write_atomic
 
 
 def on_top(pypi: PyPI, cell: Cell, lock: Lock, needs: Sequence[str]) -> Lock:
@@ -62,22 +58,5 @@ def _stand_ins(lock: Lock) -> Iterator[Artifact]:
     for artifact in lock.artifacts:
         if artifact.origin == "conda" and not artifact.name.startswith(("_", "conda-")):
             version = str(_version(artifact) or 0)
-            url = _empty_wheel(artifact.name, version).as_uri()
+            url = empty_wheel(artifact.name, version).as_uri()
             yield Artifact(artifact.name, version, (), url=url)
-
-
-def _empty_wheel(name: str, version: str) -> Path:
-    stem = f"{name.replace('-', '_')}-{version}"
-    path = cache.folder("conda-stand-ins") / f"{stem}-py3-none-any.whl"
-    if not path.exists():
-        files = {
-            "METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n",
-            "WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
-            "RECORD": "",
-        }
-        data = io.BytesIO()
-        with zipfile.ZipFile(data, "w") as archive:
-            for file, text in files.items():
-                archive.writestr(f"{stem}.dist-info/{file}", text)
-        write_atomic(path, data.getvalue())
-    return path

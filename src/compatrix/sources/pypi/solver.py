@@ -23,6 +23,7 @@ from compatrix.sources.protocol import Refused
 from compatrix.sources.pypi.absences import confirm_absence
 from compatrix.sources.pypi.index import Index
 from compatrix.sources.pypi.projects import wheel_of
+from compatrix.sources.pypi.stand_ins import empty_wheel
 from compatrix.sources.pypi.uv import TARGETS, build_failure, fault, reason, run_uv
 from compatrix.system import cache, machine, processes
 from compatrix.system.files import write_atomic
@@ -48,6 +49,7 @@ _PASSED_OVER = re.compile(
     r"|needs to be downloaded|[Nn]etwork connectivity is disabled).*)"
 )
 _NO_VERSION = re.compile(r"(?m)^DEBUG No compatible version found for: ([\w.-]+)")
+_SEARCHED = re.compile(r"(?m)^DEBUG Searching for a compatible version of ([\w.-]+)")
 _TRACE_LINE = re.compile(r"(?m)^(?:DEBUG|INFO|WARN) .*\n")
 #: A package in uv's explanation: `lib[extra]{marker}>=1`, "versions of lib", "lib was not found".
 _PACKAGE = re.compile(
@@ -56,8 +58,6 @@ _PACKAGE = re.compile(
 )
 #: The project that stands for a cell, where uv has to be given one.
 _CELL = "compatrix-cell"
-#: Ends a path that is not there, at which uv stops before it asks any index for that package.
-_HAS_HOME = "-has-an-index-of-its-own"
 #: Words with which uv says that a release is missing, as opposed to clashing.
 _ABSENT = ("no version", "not found", "available", "no wheels", "no usable", "yanked")
 
@@ -158,7 +158,7 @@ def _wheels_first(problem: Problem) -> tuple[Artifact, ...]:
 def _compile(problem: Problem, wheels_only: Sequence[str]) -> tuple[Artifact, ...]:
     """uv sends a package to its own index only if it is a direct requirement.
 
-    So any other that has one is barred, and becomes a direct one when uv stops at it.
+    So any other that has one gets a stand-in, and becomes a direct one if uv turns to that.
     """
     settings = problem.index.settings
     wheels = {}
@@ -176,7 +176,7 @@ def _compile(problem: Problem, wheels_only: Sequence[str]) -> tuple[Artifact, ..
         "constraint-dependencies": [
             *map(usable_requirement, problem.constraints),
             *map(_constraint, problem.builds),
-            *(f"{name} @ file:///{name}{_HAS_HOME}" for name in sorted(barred)),
+            *(f"{name} @ {empty_wheel(name, '0').as_uri()}" for name in sorted(barred)),
         ],
         "override-dependencies": list(map(usable_requirement, problem.overrides)),
     }
@@ -196,8 +196,8 @@ def _compile(problem: Problem, wheels_only: Sequence[str]) -> tuple[Artifact, ..
         if passed_over:
             cause = without_credentials(passed_over[1].replace("`", ""))
             raise MachineError(f"a release could not be read: {cause}", finished.output)
-        needed = [name for name in sorted(barred) if f"/{name}{_HAS_HOME}" in finished.output]
-        if finished.code != 0 and needed:
+        needed = sorted(barred.intersection(_SEARCHED.findall(trace)))
+        if needed:
             direct = replace(problem, requirements=(*problem.requirements, *needed))
             return _compile(direct, wheels_only)
         if finished.code != 0:

@@ -62,3 +62,9 @@ def test_a_failed_import_is_matched_whatever_other_cells_were_recorded(project, 
     failure = ask("doctor", python, status=1)["failures"][0]
     assert (failure["route"], failure["cause"][:18]) == ("env", "import onnxruntime")
     assert ask("doctor", "numpy=1.26,onnxruntime=1.17.3,python=3.11")["failures"] == []
+
+
+def test_the_way_out_is_no_onnx_whose_default_opset_the_runtime_refuses(ask):
+    own = "onnx=1.18.0,onnxruntime=1.20.1,numpy=1.26.4,python=3.11"
+    failures = {one["case"]: one for one in ask("doctor", own, status=1)["failures"]}
+    assert failures["ort_ir_too_new"]["nearest"]["changes"] == {"onnx": ["1.18.0", "1.16.2"]}

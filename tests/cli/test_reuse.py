@@ -1,5 +1,7 @@
 """Traps made to fool reuse. In each, the second cell or run must fail as it does the plain way."""
 
+import re
+
 import pytest
 
 SITE = "import os, sysconfig\nsite = sysconfig.get_path('purelib')\n"
@@ -51,6 +53,14 @@ def test_a_pass_holds_where_nothing_that_it_used_differs(two):
     why = two.cli("show", "untouched", "--only", "side=2.0.0").stdout
     assert "the same here: core 1.0.0; it looked for side without reading" in why
     assert not [row for row in two.run("--no-reuse") if row["reused_from"]]
+
+
+def test_an_installation_that_imported_something_new_is_not_called_reused(two):
+    two.run("--only", "side=1.0.0")
+    said = two.cli("run", "--only", "side=2.0.0").stderr
+    assert "1 checks ran, 1 were reused" in said
+    assert re.search(r"pass  env  \S+  [\d.]+ s", said)
+    assert re.search(r"pass  untouched script  \S+  reused", said)
 
 
 @pytest.mark.parametrize("portable", ["", "1"])

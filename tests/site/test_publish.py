@@ -23,9 +23,9 @@ from compatrix.publish.site.build import publish
 from compatrix.publish.site.cases import CaseText
 from compatrix.publish.site.cells import Cells
 from compatrix.publish.site.commands import cell_flags, check_command, install_commands
-from compatrix.publish.site.facts import facts_of
 from compatrix.publish.site.folder import MANIFEST, Folder
 from compatrix.publish.site.scrub import scrubbed
+from compatrix.results.facts import facts_of
 from compatrix.results.jsonl import read_rows
 from compatrix.results.merge import merge
 from compatrix.results.operators import dtype_of, operator_of

@@ -163,3 +163,45 @@ def test_an_out_of_date_pass_is_never_shown_or_counted_as_one(cells):
         assert "pass" not in text
         assert "out-of-date" in text
         assert "Out of date and left out: 1 row of c0.9; the cell is no longer in" in text
+
+
+def test_causes_with_other_versions_are_not_told_in_one_cells_words():
+    cause = "no build of numpy =={} was found"
+    rows = [row(v, "a", "unavailable", cause=cause.format(v)) for v in ("1.26.4", "2.3.5")]
+    shown = lines(rows)
+    for version in ("1.26.4", "2.3.5"):
+        start = shown.index(f"unavailable: {cause.format(version)}")
+        assert shown[start + 1] == f"a (script); in 1 of 2 cells: ort {version}"
+
+
+def test_numbers_that_differ_between_cells_are_shown_as_a_span():
+    cause = "output differs by up to {} (1, expected 0; 2 of 5 values)"
+    rows = [
+        row(str(n), "a", "mismatch", cause=cause.format(d)) for n, d in enumerate([0.227, 0.00104])
+    ]
+    assert "mismatch: output differs by up to {0.00104 or 0.227}" in lines(rows)
+    rows = [row(str(n), "a", "fail", cause=f"IR 14 is over {n}") for n in range(9, 14)]
+    assert "fail: IR 14 is over {9 to 13}" in lines(rows)
+
+
+def test_wrong_numbers_come_worst_first():
+    differences = {"a": "2e-07 (0, expected 2e-07", "b": "inf (nan, expected 1"}
+    differences |= {"c": "3 (3003, expected 3000", "d": "0.5 (1.5, expected 1"}
+    rows = []
+    for case, text in differences.items():
+        rows.append(row("1", case, "mismatch", cause=f"y differs by up to {text}; 1 of 1 values)"))
+    findings, _ = Grid.of(rows).findings(10)
+    assert "".join(finding.checks[0] for finding in findings) == "bdca"
+
+
+def test_a_finding_names_the_axes_that_decide_and_the_nearest_pass_of_its_own_check():
+    rows = []
+    for ort in range(1, 7):
+        for numpy in "12":
+            axes = {"ort": str(ort), "numpy": numpy}
+            rows.append(row(f"{ort}{numpy}", "a", "fail" if 2 <= ort <= 4 else "pass", axes=axes))
+            rows.append(row(f"{ort}{numpy}", "b", "crash", axes=axes))
+    shown = lines(rows)
+    start = shown.index("fail: why fail")
+    assert shown[start + 1] == "a (script); in 6 of 12 cells: ort 2 to 4"
+    assert shown[start + 2] in ("passes with ort 5, or ort 1", "passes with ort 1, or ort 5")

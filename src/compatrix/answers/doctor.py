@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 
 from compatrix.answers.answer import Answer, counted, listed
-from compatrix.answers.records import SETTING, Record, Seen, Versions, comparable
+from compatrix.answers.records import SETTING, Record, Seen, comparable
 from compatrix.answers.stacks import Stack
 from compatrix.answers.trials import change_text, name_of, ran_and_failed
 from compatrix.config.cases import builtin_cases
@@ -15,6 +15,8 @@ from compatrix.model.keys import ENV, CheckKey, RowKey
 from compatrix.model.names import HEADLINE, requirement_name
 from compatrix.model.outcome import Outcome
 from compatrix.model.row import Outdated, Row
+from compatrix.results.dependence import Versions
+from compatrix.results.facts import FACT_CASES, Facts, facts_of
 from compatrix.results.staleness import REASONS
 from compatrix.results.summary import version_order
 from compatrix.routes import registry
@@ -65,13 +67,17 @@ def versions_of(stack: Stack, rows: Sequence[Row]) -> dict[str, str]:
 def doctor(own: Versions, rows: Iterable[Row], notes: Sequence[str] = ()) -> Answer:
     groups, outdated = _by_check(rows)
     imports = [row for key, group in groups.items() if key.route == ENV for row in group]
+    measured = [row for key, group in groups.items() if key.case in FACT_CASES for row in group]
+    facts = facts_of(measured)
     named: set[str] = set()
     matches: dict[object, Match] = {}
     for record in _import_records(imports):
         named |= record.names
         failure = record.failure(own)
         if failure:
-            matches.setdefault(cause_signature(failure.row.cause), _match(record, failure, own))
+            matches.setdefault(
+                cause_signature(failure.row.cause), _match(record, failure, own, facts)
+            )
     builtin = {case.name: case.needs for case in builtin_cases()}
     passed, unknown = [], []
     for key, group in sorted(groups.items()):
@@ -81,7 +87,7 @@ def doctor(own: Versions, rows: Iterable[Row], notes: Sequence[str] = ()) -> Ans
         named |= record.names
         failure = record.failure(own)
         if failure:
-            matches[key] = _match(record, failure, own)
+            matches[key] = _match(record, failure, own, facts)
         elif record.passes(own):
             passed.append(name_of(group[0]))
         else:
@@ -146,19 +152,19 @@ def _needs(key: CheckKey, builtin: Mapping[str, Sequence[str]]) -> set[str] | No
     return {requirement_name(text) for text in requirements} or None
 
 
-def _match(record: Record, failure: Seen, own: Versions) -> Match:
+def _match(record: Record, failure: Seen, own: Versions, facts: Facts) -> Match:
     row = failure.row
     recorded = {name: comparable(version) for name, version in row.packages.items()}
     differs = {}
     for name, version in (recorded | dict(failure.versions)).items():
         if own.get(name, version) != version:
             differs[name] = [own[name], version]
-    nearest, good = None, record.nearest_pass(own)
-    if good:
+    nearest, way = None, record.nearest_pass(own, facts)
+    if way:
         moves = {}
-        for name in record.way_to(good, own):
-            moves[name] = [own.get(name), good.row.packages.get(name, good.versions[name])]
-        nearest = NearestPass(good.row.cell, moves)
+        for name, version in way.changes.items():
+            moves[name] = [own.get(name), way.target.row.packages.get(name, version)]
+        nearest = NearestPass(way.target.row.cell, moves)
     return Match(
         check=name_of(row),
         case=row.case,

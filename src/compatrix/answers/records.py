@@ -1,17 +1,14 @@
 """What the recorded rows of one check give reason to expect with other versions."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
-from compatrix.answers.trials import changes
 from compatrix.model import axes
 from compatrix.model.causes import cause_signature
 from compatrix.model.keys import ENV
 from compatrix.model.row import Row
-from compatrix.results.summary import version_order
-
-#: Package versions, with `python` and `platform`.
-Versions = Mapping[str, str]
+from compatrix.results.dependence import Versions, Way, deciding, differences, nearest, tried_in
+from compatrix.results.facts import Facts
 
 SETTING = ("python", "platform")
 #: Nearly every route needs these. Unless a matrix chose their versions, they hide no failure.
@@ -74,12 +71,19 @@ class Record:
                 return seen
         return None
 
-    def nearest_pass(self, own: Versions) -> Seen | None:
-        # Of two that are as near, the newer wins.
-        newest_first = sorted(self._good, key=_age, reverse=True)
-        return min(newest_first, key=lambda seen: self._distance(seen, own), default=None)
+    def nearest_pass(self, own: Versions, facts: Facts) -> Way[Seen] | None:
+        """The nearest versions with which it passed, among those that the facts do not rule out."""
+        ways = []
+        for seen in self._good:
+            chosen = {name: seen.row.packages.get(name, "") for name in seen.row.axes}
+            if not facts.refusal(chosen):
+                changes = {name: seen.versions[name] for name in self._way_to(seen, own)}
+                ways.append(Way(changes, bool(seen.row.lifted), seen))
+        start = {name: own.get(name, "") for name in (*self.names, *SETTING)}
+        tried = tried_in([start, *(seen.versions for seen in (*self._good, *self._bad))])
+        return next(iter(nearest(start, ways, tried)), None)
 
-    def way_to(self, seen: Seen, own: Versions) -> list[str]:
+    def _way_to(self, seen: Seen, own: Versions) -> list[str]:
         """The packages that have to change to get from `own` to a recorded pass."""
         names = []
         for name in seen.gaps(own):
@@ -105,15 +109,11 @@ class Record:
 
     def _holds_despite(self, gaps: Sequence[str], failure: Seen, own: Versions) -> bool:
         """Only a package that was seen not to matter may differ."""
-        cures = {frozenset(changes(failure.versions, good.versions)) for good in self._good}
-        deciding: set[str] = set()
-        for cure in cures:
-            if not any(other < cure for other in cures):
-                deciding |= cure
+        decisive = deciding([failure.versions], [good.versions for good in self._good])
         alike = []
         for other in self._bad:
             same_cause = cause_signature(other.row.cause) == cause_signature(failure.row.cause)
-            if same_cause and not deciding & changes(other.versions, failure.versions).keys():
+            if same_cause and not decisive & differences(other.versions, failure.versions):
                 alike.append(other)
         for name in gaps:
             varied = len(_values(alike, name)) > 1
@@ -121,23 +121,10 @@ class Record:
                 excused = varied or name in SETTING
             else:
                 excused = self._is_spare(name) or (varied and self._needs is None)
-            if name in deciding or not (excused or name in self._incidental):
+            if name in decisive or not (excused or name in self._incidental):
                 return False
         return True
-
-    def _distance(self, seen: Seen, own: Versions) -> tuple[int, ...]:
-        names, steps = self.way_to(seen, own), 0
-        for name in names:
-            start = own.get(name, "")
-            order = sorted({start, *_values([*self._good, *self._bad], name)}, key=version_order)
-            steps += abs(order.index(seen.versions[name]) - order.index(start))
-        # Another torch is gigabytes, and takes everything that was built for it along.
-        return "platform" in names, len(names), bool(seen.row.lifted), "torch" in names, steps
 
 
 def _values(group: Iterable[Seen], name: str) -> set[str]:
     return {seen.versions.get(name, "") for seen in group}
-
-
-def _age(seen: Seen) -> list[list[tuple[int, str]]]:
-    return [version_order(version) for version in seen.versions.values()]

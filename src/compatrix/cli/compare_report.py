@@ -11,7 +11,7 @@ from compatrix.answers.compare.intervals import CONFIDENCE, Estimate, Shift
 from compatrix.answers.compare.timing import COMPILE, LOAD, MEMORY, RUN
 from compatrix.answers.trials import change_text
 from compatrix.model.outcome import Outcome
-from compatrix.publish import markdown
+from compatrix.publish.table import Table, escape
 from compatrix.routes.upgrade import OUTPUTS
 
 _QUANTITIES = {RUN: "inference", LOAD: "import and load", COMPILE: "compile", MEMORY: "peak memory"}
@@ -20,7 +20,7 @@ _MAX_LINES = 40
 _MAX_CAUSES = 20
 
 #: A heading, and then the lines.
-Table = list[list[str]]
+Lines = list[list[str]]
 
 
 def fields(comparison: Comparison) -> dict[str, Any]:
@@ -56,16 +56,15 @@ def _fields_of(entry: Entry) -> dict[str, Any]:
 
 
 def as_text(comparison: Comparison) -> str:
-    parts = [_aligned(table) for table in _tables(comparison)]
+    parts = [table.as_text() for table in _tables(comparison)]
     parts += ["\n".join(_remarks(comparison)), sentence(comparison)]
     return "\n\n".join(part for part in parts if part)
 
 
 def as_markdown(comparison: Comparison) -> str:
-    parts = [f"### compatrix compare: {comparison.verdict}", markdown.escape(sentence(comparison))]
-    for head, *lines in _tables(comparison):
-        parts.append(markdown.table(head, [list(map(markdown.escape, line)) for line in lines]))
-    parts.append("\n".join(f"- {markdown.escape(text)}" for text in _remarks(comparison)))
+    parts = [f"### compatrix compare: {comparison.verdict}", escape(sentence(comparison))]
+    parts += [table.as_markdown() for table in _tables(comparison)]
+    parts.append("\n".join(f"- {escape(text)}" for text in _remarks(comparison)))
     return "\n\n".join(part for part in parts if part)
 
 
@@ -129,10 +128,10 @@ def _tables(comparison: Comparison) -> list[Table]:
     if len(entries) > _MAX_LINES:
         shown = [one for one in entries if one.status is not Status.SAME or one.estimates]
     tables = [_checks(shown, len(entries)), _outputs(shown), _costs(shown), _packages(comparison)]
-    return [table for table in tables if len(table) > 1]
+    return [Table(head, body) for head, *body in tables if body]
 
 
-def _checks(entries: Sequence[Entry], total: int) -> Table:
+def _checks(entries: Sequence[Entry], total: int) -> Lines:
     table = [["case", "route", "old", "new", "result"]]
     for entry in entries:
         route = entry.row.route + (f", saved by {entry.saved_by}" if entry.saved_by else "")
@@ -143,7 +142,7 @@ def _checks(entries: Sequence[Entry], total: int) -> Table:
     return table
 
 
-def _outputs(entries: Sequence[Entry]) -> Table:
+def _outputs(entries: Sequence[Entry]) -> Lines:
     table = [["case", "output", "max error", "cosine", "top-1 changes"]]
     for entry in entries:
         for output, found in entry.outputs.items():
@@ -156,7 +155,7 @@ def _outputs(entries: Sequence[Entry]) -> Table:
     return table
 
 
-def _costs(entries: Sequence[Entry]) -> Table:
+def _costs(entries: Sequence[Entry]) -> Lines:
     table = [["case", "cost", "old", "new", f"ratio ({CONFIDENCE:.0%} interval)", "result"]]
     for entry in entries:
         label = entry.row.label if entry.row.route == OUTPUTS else entry.title
@@ -166,7 +165,7 @@ def _costs(entries: Sequence[Entry]) -> Table:
     return table
 
 
-def _packages(comparison: Comparison) -> Table:
+def _packages(comparison: Comparison) -> Lines:
     table = [["package", "old", "new", "to blame"]]
     culprits = comparison.culprits
     for name, (old, new) in comparison.changes.items():
@@ -199,12 +198,3 @@ def _amount(name: str, number: float) -> str:
     if name == MEMORY:
         return f"{number / 2**20:.0f} MiB"
     return f"{number:.2f} s" if number >= 1 else f"{number * 1000:.3g} ms"
-
-
-def _aligned(table: Table) -> str:
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    lines = []
-    for line in table:
-        cells = [text.ljust(width) for text, width in zip(line, widths, strict=True)]
-        lines.append("  ".join(cells).rstrip())
-    return "\n".join(lines)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from compatrix.cli.output import say
+from compatrix.model.result import is_wholly_reused
 from compatrix.model.row import Row
 from compatrix.publish.words import word
 from compatrix.results import summary
@@ -65,14 +66,16 @@ class Progress(Listener):
             self._done += 1
             if new:
                 self.new += sum(1 for one in rows if one.execution)
-                self.reused += sum(1 for one in rows if one.reused_from)
+                self.reused += sum(is_wholly_reused(one.reused_from, one.reuse) for one in rows)
             # What did not run is left to the table, unless it is a whole cell or a fault.
             quiet = row.case and not row.execution and outcome != "error"
             if not new or quiet or (self._live and outcome == "pass"):
                 return
             if self._is_search and not _log.isEnabledFor(logging.DEBUG):
                 return
-            cost = "reused" if row.reused_from else f"{sum(one.seconds for one in rows):.1f} s"
+            cost = f"{sum(one.seconds for one in rows):.1f} s"
+            if is_wholly_reused(row.reused_from, row.reuse):
+                cost = "reused"
             others = f" and {len(rows) - 1:,} more items" if len(rows) > 1 else ""
             check = f"{row.label}{others} {row.route}".strip()
             say(f"[{self._done}/{self._total}] {word(row)}  {check}  {row.cell}  {cost}")

@@ -8,6 +8,9 @@ from typing import Dict, Mapping
 from compatrix.model.outcome import FAILURES, Outcome
 from compatrix_sdk.protocol import Trace
 
+#: The last line of `reuse`, where only some of the steps were reused.
+REST_RAN = "the other steps ran in this cell"
+
 
 @dataclass(frozen=True)
 class Result:
@@ -48,6 +51,10 @@ class Result:
         return self.outcome is Outcome.PASS
 
     @property
+    def ran_here(self) -> bool:
+        return self.executed and not is_wholly_reused(self.reused_from, self.reuse)
+
+    @property
     def failed(self) -> bool:
         return self.outcome in FAILURES
 
@@ -56,6 +63,11 @@ class Result:
         reads = None
         if self.reads is not None and later.reads is not None:
             reads = {**self.reads, **later.reads}
+        reused_from = self.reused_from or later.reused_from
+        notes = f"{self.reuse or ''}\n{later.reuse or ''}".splitlines()
+        notes = [note for note in notes if note and note != REST_RAN]
+        if reused_from and (self.ran_here or later.ran_here):
+            notes.append(REST_RAN)
         return replace(
             later,
             log=self.log + later.log,
@@ -65,13 +77,18 @@ class Result:
             metrics={**self.metrics, **later.metrics},
             inputs=later.inputs or self.inputs,
             witness=later.witness or self.witness,
-            reused_from=self.reused_from or later.reused_from,
-            reuse="\n".join(filter(None, (self.reuse, later.reuse))) or None,
+            reused_from=reused_from,
+            reuse="\n".join(notes) or None,
             sped_up=self.sped_up or later.sped_up,
             forked=self.forked or later.forked,
             fingerprint=later.fingerprint or self.fingerprint,
             reads=reads,
         )
+
+
+def is_wholly_reused(reused_from: str | None, reuse: str | None) -> bool:
+    """Whether no step ran in the cell itself."""
+    return bool(reused_from) and not (reuse or "").endswith(REST_RAN)
 
 
 #: A result for each item by its name, and one under WHOLE for the case itself. A case with no

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from compatrix.publish.markdown import escape
+from compatrix.publish.table import escape
 from compatrix.publish.words import some
 from compatrix.results.diff import KINDS, Change
 from compatrix.system.redact import printable

@@ -1,69 +1,221 @@
-"""What did not pass, by cause: one broken import is one finding, not forty."""
+"""What did not pass, by cause: one broken import is one finding, not forty.
 
-from collections.abc import Sequence
+The terminal, Markdown and the site all take their findings, versions and advice from here.
+A set of places is an int with a bit for each, so that a million rows need little memory.
+"""
+
+import functools
+import operator
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from compatrix.model.causes import cause_signature
-from compatrix.model.keys import ENV
-from compatrix.model.outcome import OUTCOMES, Outcome
-from compatrix.model.row import Row
-from compatrix.publish.words import some, word
-from compatrix.results import summary
+from compatrix.model.keys import ENV, case_of
+from compatrix.model.outcome import FAILURES, OUTCOMES, Outcome
+from compatrix.model.row import EXPECTED_OUTVOTED, Row
+from compatrix.publish.causes import first_number, root_of, summed_up, wrongness
+from compatrix.publish.words import word
+from compatrix.results.dependence import MAKER, Versions
+from compatrix.results.operators import operator_of
 
 # A row that one of these blocked is the only sign of its trouble.
 _OTHER_ENVIRONMENTS = ("baseline", "maker")
+#: `Opset 22` and `Opset 23` are two findings. More such numbers than this are one, with a span.
+_MAX_APART = 16
 
 
-@dataclass(slots=True)
-class Finding:
+@dataclass(eq=False)
+class Place:
+    """Where checks ran: a cell, with one maker and one set of installed packages."""
+
+    cell: str
+    #: The cell's axes as they are shown, and the maker.
+    axes: Versions
+    packages: Versions
+    #: The patches and packages whose pins were lifted.
+    lifted: Sequence[str]
+    emulated: bool
+    on_gpu: bool
+    bit: int
+
+    def version_of(self, name: str) -> str | None:
+        """Whether the cell names it, or the solver chose it."""
+        return self.axes.get(name) or self.packages.get(name, "").partition("+")[0] or None
+
+
+@dataclass(eq=False, slots=True)
+class Check:
+    """A case or an item along one route, in every cell and from every maker."""
+
+    case: str | None
+    options: Mapping[str, Any]
+    label: str
+    route: str
+    #: The places in which it has a row, has a verdict, and passed.
+    present: int = 0
+    ran: int = 0
+    passed: int = 0
+
+
+class Kind(NamedTuple):
+    """What all the rows of a finding share, besides their words."""
+
+    known: bool
+    outcome: Outcome
     word: str
-    cause: str
-    #: For each case with its options, its routes.
-    routes: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    cells: set[str] = field(default_factory=set)
-    makers: tuple[str, ...] = ()
+    #: Wrong numbers read alike whatever made them, so there the operator or case is part of it.
+    subject: str
+    #: Whether it only follows from another row's trouble.
+    follows: bool
+    #: Whether a second implementation agrees with it, against the test's stored outputs.
+    disputed: bool
+
+
+@dataclass(eq=False)
+class Finding:
+    """Rows with one root cause. Its parts are findings too, each with numbers of its own."""
+
+    kind: Kind
+    causes: dict[str, None] = field(default_factory=dict)
+    #: For each check, the places in which it ended so.
+    checks: dict[Check, int] = field(default_factory=dict)
+    parts: list["Finding"] = field(default_factory=list)
 
     @property
-    def checks(self) -> str:
-        texts = []
-        for label, routes in self.routes.items():
-            if ENV in routes or len(routes) > 4:
-                texts.append(label)
-            else:
-                texts.append(f"{label} ({', '.join(routes)})")
-        if self.makers:
-            return f"{some(texts)}, made with {some(self.makers, ' or ')}"
-        return some(texts)
+    def cause(self) -> str:
+        return summed_up(self.causes, decimals=self.kind.outcome == Outcome.MISMATCH)
+
+    @property
+    def places(self) -> int:
+        return union(self.checks.values())
+
+    @property
+    def count(self) -> int:
+        return sum(places.bit_count() for places in self.checks.values())
+
+    @property
+    def wrongness(self) -> float:
+        if self.kind.outcome != Outcome.MISMATCH or self.kind.disputed:
+            return 0.0
+        return max(map(wrongness, self.causes))
+
+    def by_case(self) -> dict[str, dict[Check, int]]:
+        cases: dict[str, dict[Check, int]] = defaultdict(dict)
+        for check, places in self.checks.items():
+            cases[case_of(check.case) or ENV][check] = places
+        return cases
+
+
+def union(sets: Iterable[int]) -> int:
+    return functools.reduce(operator.or_, sets, 0)
 
 
 class Findings:
+    """Takes rows one cell at a time."""
+
     def __init__(self) -> None:
-        self._found: dict[tuple[bool, int, str, str, str], Finding] = {}
+        self.places: list[Place] = []
+        self.checks: dict[tuple[str, str], Check] = {}
+        self._parts: dict[tuple[Kind, str], Finding] = {}
 
-    def add(self, rows: Sequence[Row]) -> None:
-        """The rows of one cell. What only follows from another row's trouble is left out."""
-        troubled = [row for row in rows if row.outcome != Outcome.PASS]
-        env_causes = {row.cause for row in troubled if row.route == ENV and row.cause}
-        for row in troubled:
-            if row.blocked_by and row.blocked_by not in _OTHER_ENVIRONMENTS:
+    def add(self, rows: Sequence[Row], axes: Versions) -> list[Finding | None]:
+        """The rows of a cell whose axes are shown as `axes`. Returns the part that each is in."""
+        env_causes = {row.cause for row in rows if row.route == ENV and row.cause}
+        # Rows share their mappings, so the id of one is a quick stand-in for it.
+        bits: dict[object, int] = {}
+        places: dict[object, Place] = {}
+        known: dict[object, Finding] = {}
+        parts: list[Finding | None] = []
+        for row in rows:
+            shared = id(row.packages), id(row.made_with), row.gpu
+            bit = bits.get(shared) or bits.setdefault(shared, self._place(row, axes, places).bit)
+            name = row.label, row.route
+            check = self.checks.get(name)
+            if check is None:
+                check = self.checks[name] = Check(row.case, row.options, *name)
+            check.present |= bit
+            if row.outcome == Outcome.PASS:
+                check.ran |= bit
+                check.passed |= bit
+                parts.append(None)
                 continue
-            if row.route == ENV or row.cause not in env_causes:
-                self._add(row)
+            if row.failed:
+                check.ran |= bit
+            ending = row.outcome, row.cause, row.known, row.blocked_by, row.route
+            part = known.get(ending) if row.outcome != Outcome.MISMATCH else None
+            if part is None:
+                part = known[ending] = self._part(row, env_causes)
+            part.checks[check] = part.checks.get(check, 0) | bit
+            parts.append(part)
+        return parts
 
-    def _add(self, row: Row) -> None:
-        cause = cause_signature(row.cause), summary.telling_case(row)
-        key = (row.known, OUTCOMES.index(row.outcome), word(row), *cause)
-        if key not in self._found:
-            self._found[key] = Finding(word(row), row.cause or "")
-        finding = self._found[key]
-        label = row.label or "install"
-        routes = finding.routes.get(label, ())
-        if row.route not in routes:
-            finding.routes[label] = (*routes, row.route)
-        if row.made_with and row.maker not in finding.makers:
-            finding.makers = (*finding.makers, row.maker)
-        finding.cells.add(row.cell)
+    def _place(self, row: Row, axes: Versions, places: dict[object, Place]) -> Place:
+        key = frozenset(row.packages.items()), row.maker, row.gpu
+        if key not in places:
+            places[key] = Place(
+                cell=row.cell,
+                axes={**axes, MAKER: row.maker} if row.maker else axes,
+                packages=row.packages,
+                lifted=row.lifted,
+                emulated=row.execution == "emulated",
+                on_gpu=bool(row.gpu),
+                bit=1 << len(self.places),
+            )
+            self.places.append(places[key])
+        return places[key]
+
+    def _part(self, row: Row, env_causes: set[str]) -> Finding:
+        subject = ""
+        if row.outcome == Outcome.MISMATCH:
+            subject = operator_of(row.case) or row.case or ""
+        blocked = bool(row.blocked_by) and row.blocked_by not in _OTHER_ENVIRONMENTS
+        follows = blocked or (row.route != ENV and row.cause in env_causes)
+        disputed = EXPECTED_OUTVOTED in row.metrics
+        kind = Kind(row.known, row.outcome, word(row), subject, follows, disputed)
+        root = root_of(row.cause or "")
+        key = kind, cause_signature(root) if subject else root
+        if key not in self._parts:
+            self._parts[key] = Finding(kind)
+        self._parts[key].causes[row.cause or ""] = None
+        return self._parts[key]
+
+    def places_in(self, places: int) -> Iterator[Place]:
+        for bit in re.finditer("1", f"{places:b}"[::-1]):
+            yield self.places[bit.start()]
 
     def sorted(self) -> list[Finding]:
-        """Unexpected failures come first."""
-        return [self._found[key] for key in sorted(self._found)]
+        """Unexpected failures come first: wrong numbers by how wrong, and errors by how common."""
+        alike: dict[object, list[tuple[str, Finding]]] = defaultdict(list)
+        for (kind, root), part in self._parts.items():
+            number = "" if kind.subject else first_number(root)
+            alike[kind, cause_signature(root)].append((number, part))
+        findings: list[Finding] = []
+        for numbered in alike.values():
+            is_split = len({number for number, _ in numbered}) <= _MAX_APART
+            groups: dict[str, list[Finding]] = defaultdict(list)
+            for number, part in numbered:
+                groups[number if is_split else ""].append(part)
+            findings += map(_joined, groups.values())
+        return sorted(findings, key=_urgency)
+
+
+def _joined(parts: list[Finding]) -> Finding:
+    if len(parts) == 1:
+        return parts[0]
+    whole = Finding(parts[0].kind, parts=parts)
+    for part in parts:
+        whole.causes.update(part.causes)
+        for check, places in part.checks.items():
+            whole.checks[check] = whole.checks.get(check, 0) | places
+    return whole
+
+
+def _urgency(finding: Finding) -> tuple[object, ...]:
+    kind = finding.kind
+    order = -1 if kind.outcome in FAILURES else OUTCOMES.index(kind.outcome)
+    is_error = kind.outcome != Outcome.MISMATCH
+    size = -finding.wrongness, -finding.count
+    return kind.known, order, is_error, *size, min(finding.causes), kind

@@ -11,14 +11,18 @@ from compatrix.model.keys import ENV, case_of
 from compatrix.model.names import HEADLINE
 from compatrix.model.outcome import FAILURES, OUTCOMES, Outcome
 from compatrix.model.row import GONE, Row
+from compatrix.publish.advice import Adviser
 from compatrix.publish.findings import Finding, Findings
 from compatrix.publish.notes import Notes
 from compatrix.publish.words import ORDER, OUT_OF_DATE, is_failure, plural, some, word
 from compatrix.results import summary
+from compatrix.results.dependence import MAKER
+from compatrix.results.facts import FACT_CASES, facts_of
 from compatrix.results.variants import RUN_WITH, as_cells
 
 #: With more cells than this, a table has a line for each cell and not for each check.
 MAX_COLUMNS = 24
+_MAX_MOVES = 3
 
 
 class Line(NamedTuple):
@@ -30,6 +34,17 @@ class Line(NamedTuple):
     maker: str
     #: One for each cell; empty where the cell has no such check.
     words: tuple[str, ...]
+
+
+class Told(NamedTuple):
+    """A finding in words."""
+
+    word: str
+    cause: str
+    checks: str
+    where: str
+    #: The nearest versions with which these checks pass.
+    advice: str
 
 
 @dataclass
@@ -44,9 +59,6 @@ class _Column:
     totals: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     failed: bool = False
 
-    def value_of(self, axis: str) -> str:
-        return self.shown.get(axis, "no flags" if axis == RUN_WITH else "-")
-
 
 class Grid:
     """Takes rows one cell at a time, and keeps only what its tables can show."""
@@ -59,6 +71,7 @@ class Grid:
         self._makers: dict[str, dict[str, str]] = {}
         self._counts: Counter[tuple[str, bool]] = Counter()
         self._findings = Findings()
+        self._fact_rows: list[Row] = []
         self._notes = Notes()
 
     @classmethod
@@ -87,7 +100,8 @@ class Grid:
         column = self._columns.setdefault(rows[0].cell, _Column(axes, dict(axes)))
         current = [row for row in rows if not row.out_of_date]
         _note_versions(column, current)
-        self._findings.add(current)
+        self._findings.add(current, column.shown)
+        self._fact_rows += [row for row in current if row.case in FACT_CASES]
         self._tally(column, rows)
         if len(self._columns) > MAX_COLUMNS:
             self._lines.clear()
@@ -213,9 +227,35 @@ class Grid:
                 totals[name] = texts
         return totals
 
-    def findings(self) -> list[Finding]:
-        found = self._findings.sorted()
-        return [one for one in found if is_failure(one.word) or not self.failures_only]
+    def findings(self, most: int) -> tuple[list[Told], int]:
+        """The most urgent, and how many more there are."""
+        found = []
+        for finding in self._findings.sorted():
+            if not finding.kind.follows and (
+                is_failure(finding.kind.word) or not self.failures_only
+            ):
+                found.append(finding)
+        if not found:
+            return [], 0
+        adviser = Adviser(self._findings, facts_of(self._fact_rows))
+        return [self._tell(finding, adviser) for finding in found[:most]], len(found[most:])
+
+    def _tell(self, finding: Finding, adviser: Adviser) -> Told:
+        places = list(self._findings.places_in(finding.places))
+        checks = _checks_of(finding)
+        makers = {place.axes[MAKER]: None for place in places if MAKER in place.axes}
+        if makers:
+            checks += f", made with {some(makers, ' or ')}"
+        cells = {place.cell for place in places}
+        where = "every cell"
+        if len(cells) < len(self._columns):
+            versions = some(adviser.where(finding.checks).texts, "; ")
+            where = f"{len(cells)} of {len(self._columns)} cells: {versions}"
+        moves = []
+        if is_failure(finding.kind.word):
+            for move in adviser.moves(finding.checks)[:_MAX_MOVES]:
+                moves.append(f"{move.text} ({'; '.join(move.notes)})" if move.notes else move.text)
+        return Told(finding.kind.word, finding.cause, checks, where, ", or ".join(moves))
 
     def notes(self) -> list[str]:
         return self._notes.texts()
@@ -234,23 +274,15 @@ class Grid:
     def has_known(self) -> bool:
         return any(known for _, known in self._counts)
 
-    def places(self, findings: Iterable[Finding]) -> list[str]:
-        """For each finding, which of the cells it is in, by their values."""
-        values = {}
-        for axis in self._varying():
-            values[axis] = {column.value_of(axis) for column in self._columns.values()}
-        return [self._describe(finding.cells, values) for finding in findings]
 
-    def _describe(self, cells: set[str], values: Mapping[str, set[str]]) -> str:
-        if len(cells) == len(self._columns):
-            return "every cell"
-        parts = []
-        for axis, every in values.items():
-            here = {self._columns[cell].value_of(axis) for cell in cells}
-            if here != every:
-                parts.append(f"{axis} {some(sorted(here, key=summary.version_order), '|')}")
-        count = f"{len(cells)} of {len(self._columns)} cells"
-        return f"{count}: {', '.join(parts)}" if parts else count
+def _checks_of(finding: Finding) -> str:
+    routes: dict[str, list[str]] = defaultdict(list)
+    for check in finding.checks:
+        routes[check.label or "install"].append(check.route)
+    texts = []
+    for label, own in routes.items():
+        texts.append(label if ENV in own or len(own) > 4 else f"{label} ({', '.join(own)})")
+    return some(texts)
 
 
 def _resolve(shown: dict[str, str], packages: Mapping[str, str]) -> None:

@@ -1,13 +1,12 @@
 """Tables for a README, an issue or a step summary."""
 
 import re
-from collections.abc import Iterable, Sequence
 
 from compatrix.model.outcome import FAILURES
 from compatrix.publish.folding import fold
 from compatrix.publish.grid import Grid
+from compatrix.publish.table import Stacked, Strong, Table, escape
 from compatrix.publish.words import LEGEND
-from compatrix.system.redact import printable, without_credentials
 
 _MAX_COLUMNS = 12
 _MAX_LINES = 500
@@ -33,15 +32,15 @@ def _by_check(grid: Grid) -> list[str]:
         for axis, values in headings.items():
             if values[number]:
                 words.append(values[number] if axis == "pins" else f"{axis} {values[number]}")
-        titles.append("<br>".join(map(escape, words)) or "outcome")
+        titles.append(Stacked("\n".join(words) or "outcome"))
     lines, remarks = fold(grid.lines(), _MAX_LINES, failures_only=grid.failures_only)
     has_makers = any(line.maker for line in lines)
     body = []
     for line in lines:
         names = [line.label, line.route, line.maker] if has_makers else [line.label, line.route]
-        body.append([*map(escape, names), *map(_outcome, line.words)])
+        body.append([*names, *map(_outcome, line.words)])
     head = ["case", "route", "maker"] if has_makers else ["case", "route"]
-    return [table([*head, *titles], body) if body else "", *map(escape, remarks)]
+    return [Table([*head, *titles], body).as_markdown() if body else "", *map(escape, remarks)]
 
 
 def _by_cell(grid: Grid) -> str:
@@ -49,34 +48,21 @@ def _by_cell(grid: Grid) -> str:
     if not cells:
         return ""
     headings, totals = grid.headings(cells), grid.totals(cells)
-    columns = [map(escape, values) for values in headings.values()]
-    columns += [map(_outcome, values) for values in totals.values()]
-    return table([escape(name) for name in (*headings, *totals)], zip(*columns, strict=True))
+    columns = [*headings.values(), *(list(map(_outcome, values)) for values in totals.values())]
+    return Table([*headings, *totals], list(zip(*columns, strict=True))).as_markdown()
 
 
 def _findings(grid: Grid) -> list[str]:
-    findings = grid.findings()
-    shown = findings[:_MAX_FINDINGS]
-    body = []
-    for finding, place in zip(shown, grid.places(shown), strict=True):
-        body.append([_outcome(finding.word), *map(escape, (finding.cause, finding.checks, place))])
-    parts = [table(["outcome", "cause", "checks", "where"], body)] if body else []
-    if len(findings) > len(shown):
-        parts.append(f"And {len(findings) - len(shown):,} more causes.")
+    findings, more = grid.findings(_MAX_FINDINGS)
+    head = ["outcome", "cause", "checks", "where"]
+    if any(finding.advice for finding in findings):
+        head.append("passes with")
+    body = [[_outcome(finding.word), *finding[1 : len(head)]] for finding in findings]
+    parts = [Table(head, body).as_markdown()] if body else []
+    if more:
+        parts.append(f"And {more:,} more causes.")
     return parts
 
 
-def escape(text: str) -> str:
-    """Text that stays text in a table cell."""
-    # Once it is escaped, a secret is no longer found.
-    text = " ".join(without_credentials(printable(text)).split())
-    text = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-    return re.sub(r"[\\`*\[\]|~$!@#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
-
-
 def _outcome(word: str) -> str:
-    return f"**{escape(word)}**" if re.split("[ *]", word)[0] in FAILURES else escape(word)
-
-
-def table(head: Sequence[str], body: Iterable[Sequence[str]]) -> str:
-    return "\n".join(f"| {' | '.join(line)} |" for line in (head, ["---"] * len(head), *body))
+    return Strong(word) if re.split("[ *]", word)[0] in FAILURES else word

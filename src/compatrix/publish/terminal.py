@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from compatrix.model.outcome import FAILURES, Outcome
 from compatrix.publish.folding import fold
 from compatrix.publish.grid import MAX_COLUMNS, Grid, Line
+from compatrix.publish.table import GAP
 from compatrix.publish.words import LEGEND, MAKER_FAILED, OUT_OF_DATE
 from compatrix.system.redact import printable
 
 _MAX_BLOCKS = 2
 _MAX_LINES = 100
 _MAX_FINDINGS = 40
-_GAP = "  "
 _INDENT = "    "
 # A case with one of these has no other route, so its name alone labels its line.
 _ONLY_ROUTES = ("script", "command")
@@ -74,21 +74,21 @@ def _by_check(grid: Grid, width: int, paint: _Paint) -> list[str] | None:
     for block in blocks:
         for name, values in headings.items():
             values = [printable(values[column]).ljust(widths[column]) for column in block]
-            out.append(_GAP.join([printable(name).ljust(left), *values]))
+            out.append(GAP.join([printable(name).ljust(left), *values]))
         if headings:
-            out.append("-" * (left + sum(widths[column] + len(_GAP) for column in block)))
+            out.append("-" * (left + sum(widths[column] + len(GAP) for column in block)))
         above = Line("", "", "", "", ())
         for line in lines:
             titles, label = _labels(line, above, left, width)
             words = [paint(line.words[column], widths[column]) for column in block]
-            out += [*titles, _GAP.join([printable(label).ljust(left), *words])]
+            out += [*titles, GAP.join([printable(label).ljust(left), *words])]
             above = line
         out.append("")
     return [*(text.rstrip() for text in out), *_paragraphs(remarks, width)]
 
 
 def _indented(line: Line) -> str:
-    return f"{_INDENT}{line.maker}" if line.maker else f"{_GAP}{line.route}"
+    return f"{_INDENT}{line.maker}" if line.maker else f"{GAP}{line.route}"
 
 
 def _labels(line: Line, above: Line, left: int, width: int) -> tuple[list[str], str]:
@@ -101,7 +101,7 @@ def _labels(line: Line, above: Line, left: int, width: int) -> tuple[list[str], 
     if line.label != above.label:
         titles += textwrap.wrap(printable(line.label), width)
     if line.maker and (titles or line.route != above.route or not above.maker):
-        titles.append(f"{_GAP}{printable(line.route)}")
+        titles.append(f"{GAP}{printable(line.route)}")
     return titles, _indented(line)
 
 
@@ -110,11 +110,11 @@ def _blocks(widths: Sequence[int], room: int) -> list[list[int]]:
     blocks: list[list[int]] = [[]]
     used = 0
     for column, width in enumerate(widths):
-        if blocks[-1] and used + width + len(_GAP) > room:
+        if blocks[-1] and used + width + len(GAP) > room:
             blocks.append([])
             used = 0
         blocks[-1].append(column)
-        used += width + len(_GAP)
+        used += width + len(GAP)
     return blocks
 
 
@@ -126,38 +126,39 @@ def _by_cell(grid: Grid, width: int, paint: _Paint) -> list[str]:
     totals = [[name, *values] for name, values in grid.totals(cells).items()]
     name_widths = [max(map(len, column)) for column in names]
     widths = [max(map(len, column)) for column in totals]
-    room = width - sum(name_widths) - len(_GAP) * (len(names) - 1)
+    room = width - sum(name_widths) - len(GAP) * (len(names) - 1)
     # Where one line cannot hold a cell, its outcomes go on the next.
     one_line = len(_blocks(widths, room)) == 1 and widths[0] < room
-    blocks = _blocks(widths, width if one_line else width - len(_GAP))
+    blocks = _blocks(widths, width if one_line else width - len(GAP))
     out = []
     for number in range(len(cells) + 1):
         texts = []
         for column, column_width in zip(names, name_widths, strict=True):
             texts.append(printable(column[number]).ljust(column_width))
-        parts = [_GAP.join(texts)]
+        parts = [GAP.join(texts)]
         pad = paint if number else str.ljust
         for block in blocks:
-            parts.append(_GAP.join(pad(printable(totals[c][number]), widths[c]) for c in block))
+            parts.append(GAP.join(pad(printable(totals[c][number]), widths[c]) for c in block))
         if one_line:
-            out.append(_GAP.join(parts))
+            out.append(GAP.join(parts))
         else:
             out += [parts[0], *(_INDENT + part for part in parts[1:])]
     return [*(text.rstrip() for text in out), ""]
 
 
 def _findings(grid: Grid, width: int, paint: _Paint) -> list[str]:
-    findings = grid.findings()
-    shown = findings[:_MAX_FINDINGS]
+    findings, more = grid.findings(_MAX_FINDINGS)
     indented = textwrap.TextWrapper(width, _INDENT, _INDENT, break_on_hyphens=False)
     out = []
-    for finding, place in zip(shown, grid.places(shown), strict=True):
+    for finding in findings:
         text = printable(f"{finding.word}: {finding.cause}")
         first, *rest = textwrap.wrap(text, width, subsequent_indent=_INDENT, max_lines=4)
         out += [paint(finding.word) + first.removeprefix(finding.word), *rest]
-        out += indented.wrap(printable(f"{finding.checks}; in {place}"))
-    if len(findings) > len(shown):
-        out.append(f"and {len(findings) - len(shown)} more causes; narrow with --case or --only")
+        out += indented.wrap(printable(f"{finding.checks}; in {finding.where}"))
+        if finding.advice:
+            out += indented.wrap(printable(f"passes with {finding.advice}"))
+    if more:
+        out.append(f"and {more} more causes; narrow with --case or --only")
     return [*out, ""] if out else []
 
 

@@ -22,7 +22,6 @@ from compatrix.publish.site.cases import CaseText, texts_of
 from compatrix.publish.site.cells import ShownCell, axes_of, varying_axes_of
 from compatrix.publish.site.current import as_of_today
 from compatrix.publish.site.details import ROWS_PER_FILE, details
-from compatrix.publish.site.facts import facts_of
 from compatrix.publish.site.feed import feed
 from compatrix.publish.site.files import DATA, Files
 from compatrix.publish.site.full_table import FullTable
@@ -36,6 +35,7 @@ from compatrix.publish.site.tables import markdown
 from compatrix.publish.site.wordings import Wordings
 from compatrix.results.counting import rows_that_count
 from compatrix.results.diff import KINDS
+from compatrix.results.facts import facts_of
 from compatrix.results.shelf import Shelf
 from compatrix.system.redact import printable, without_credentials
 

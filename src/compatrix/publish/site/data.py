@@ -12,10 +12,10 @@ from compatrix.model.names import requirement_name
 from compatrix.model.outcome import FAILURES, OUTCOMES
 from compatrix.publish.site import long_json
 from compatrix.publish.site.cells import ShownCell, address, axes_of
-from compatrix.publish.site.facts import LIMITS_CASE, Facts, Limit, either
 from compatrix.publish.site.grids import Grid, routes_of
 from compatrix.publish.site.numbering import JsonNumbering
 from compatrix.publish.site.sums import AXES, MAKER, Tally
+from compatrix.results.facts import LIMITS_CASE, Facts, Limit, either
 from compatrix.results.operators import is_suite
 from compatrix.results.summary import QUESTIONS, answers, version_order
 from compatrix.routes import registry

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from compatrix.publish.site.coverage import listed
-from compatrix.publish.site.facts import Facts
 from compatrix.publish.site.sums import AXES, MAKER, ROUTE, Sum, Tally
+from compatrix.results.facts import Facts
 from compatrix.results.summary import route_order, version_order
 
 #: The pairs that people ask about, as (down, across).

@@ -20,7 +20,7 @@ from compatrix.publish.site.cells import (
     without_label,
 )
 from compatrix.publish.site.coverage import has_verdict
-from compatrix.publish.site.facts import LIMITS_CASE, Refusal, is_measurement
+from compatrix.results.facts import LIMITS_CASE, Refusal, is_measurement
 from compatrix.results.summary import QUESTIONS, answers, worst
 
 #: What a grid can have along a side, besides the axes.

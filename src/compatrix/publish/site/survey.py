@@ -10,9 +10,9 @@ from compatrix.model.outcome import Outcome
 from compatrix.model.row import Row
 from compatrix.publish.site.cells import Cells, address
 from compatrix.publish.site.coverage import Places
-from compatrix.publish.site.facts import FACT_CASES
 from compatrix.publish.site.history import case_name
 from compatrix.results.counting import NO_VERDICT
+from compatrix.results.facts import FACT_CASES
 from compatrix.results.merge import Gaps
 from compatrix.results.shelf import Shelf
 from compatrix.results.variants import as_cells, told_apart

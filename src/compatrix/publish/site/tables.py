@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 
 from compatrix.model.outcome import Outcome
-from compatrix.publish.markdown import escape, table
 from compatrix.publish.site.cases import CaseText
 from compatrix.publish.site.coverage import Coverage
-from compatrix.publish.site.facts import Facts, Limit, either
 from compatrix.publish.site.grids import MAX_NAMED_CASES, Grid
 from compatrix.publish.site.sums import Sum, failures
+from compatrix.publish.table import Strong, Table, escape
+from compatrix.results.facts import Facts, Limit, either
 
 LEGEND = """\
 Each square counts the checks named above its grid, and no others. Installing is not counted.
@@ -53,14 +53,14 @@ def _grid(grid: Grid) -> str:
     body = []
     for row in grid.rows:
         squares = [_square(grid.squares.get((row, column))) for column in grid.columns]
-        body.append([f"**{escape(row)}**", *squares])
-    return table([escape(f"{grid.down} ↓ {grid.across} →"), *map(escape, grid.columns)], body)
+        body.append([Strong(row), *squares])
+    return Table([f"{grid.down} ↓ {grid.across} →", *grid.columns], body).as_markdown()
 
 
 def _square(own: Sum | None) -> str:
     if own is None:
         return "·"
-    text = own.caption + escape(own.marks)
+    text = own.caption + own.marks
     if not failures(own.checks):
         return text
     failing = [question for question, counts in own.answers.items() if failures(counts)]
@@ -68,8 +68,8 @@ def _square(own: Sum | None) -> str:
 
 
 def _limits(package: str, limits: Sequence[Limit]) -> str:
-    body = [[escape(limit.version), either(limit.ir), either(limit.opset)] for limit in limits]
-    return table([package, "highest IR version", "highest opset"], body)
+    body = [[limit.version, either(limit.ir), either(limit.opset)] for limit in limits]
+    return Table([package, "highest IR version", "highest opset"], body).as_markdown()
 
 
 def _pairings(facts: Facts) -> str:
@@ -80,5 +80,5 @@ def _pairings(facts: Facts) -> str:
     columns = facts.numpy_versions
     body = []
     for torch, words in lines.items():
-        body.append([f"**{escape(torch)}**", *(words.get(numpy, "·") for numpy in columns)])
-    return table(["torch ↓ numpy →", *map(escape, columns)], body)
+        body.append([Strong(torch), *(words.get(numpy, "·") for numpy in columns)])
+    return Table(["torch ↓ numpy →", *columns], body).as_markdown()

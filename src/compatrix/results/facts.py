@@ -1,13 +1,11 @@
 """The measured facts that people look up."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from compatrix.model.outcome import Outcome
 from compatrix.model.row import Row
-from compatrix.publish.site.cells import without_label
-from compatrix.publish.site.coverage import has_verdict
 from compatrix.results.summary import version_order, worst
 
 LIMITS_CASE = "onnx_limits"
@@ -45,6 +43,10 @@ class Refusal:
     loaded: int
 
     @property
+    def words(self) -> str:
+        return f"{self.limit} {self.written}"
+
+    @property
     def sentence(self) -> str:
         return (
             f"This onnx writes {self.limit} {self.written} by default, "
@@ -59,6 +61,10 @@ class Facts:
     numpy: list[Pairing]
     #: By the versions of onnx and onnxruntime.
     refusals: dict[tuple[str, str], Refusal]
+
+    def refusal(self, axes: Mapping[str, str]) -> Refusal | None:
+        """What they hold against versions that name both onnx and onnxruntime."""
+        return self.refusals.get((axes.get("onnx", ""), axes.get("onnxruntime", "")))
 
     @property
     def numpy_versions(self) -> list[str]:
@@ -119,8 +125,10 @@ def _pairings(rows: Iterable[Row]) -> list[Pairing]:
     by_pair: dict[tuple[str, str], list[Row]] = defaultdict(list)
     for row in rows:
         # A cell may be blocked by a third package, which says nothing of these two.
-        if has_verdict(row) and {"torch", "numpy"} <= row.packages.keys():
-            by_pair[without_label(row.packages["torch"]), row.packages["numpy"]].append(row)
+        has_run = row.failed or row.outcome == Outcome.PASS
+        if has_run and {"torch", "numpy"} <= row.packages.keys():
+            torch = row.packages["torch"].partition("+")[0]
+            by_pair[torch, row.packages["numpy"]].append(row)
     pairings = []
     for torch, numpy in sorted(by_pair, key=lambda pair: [*map(version_order, pair)]):
         own = by_pair[torch, numpy]

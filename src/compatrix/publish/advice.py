@@ -1,0 +1,174 @@
+"""In which versions a finding is, and the nearest in which its checks pass."""
+
+import functools
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from compatrix.model.axes import FIXED
+from compatrix.publish.findings import Check, Findings, Place, union
+from compatrix.results.dependence import (
+    MAKER,
+    Versions,
+    Way,
+    deciding,
+    differences,
+    in_ranges,
+    nearest,
+    phrases,
+    tried_in,
+)
+from compatrix.results.facts import Facts
+from compatrix.results.variants import RUN_WITH
+
+MAX_MOVES = 8
+#: From more places than this, the few moves that are shown would each help hardly anyone.
+MAX_STARTS = 500
+
+
+class Where(NamedTuple):
+    #: The names on which it depends.
+    deciding: tuple[str, ...]
+    #: Those on which it was seen not to: it is in several of their values, and none decides.
+    cleared: frozenset[str]
+    texts: tuple[str, ...]
+
+
+@dataclass
+class Move:
+    """A change of versions, after which checks that had the failure pass."""
+
+    text: str
+    #: One of the checks, and where it passed.
+    check: Check
+    target: Place
+    #: How many rows it cures, and in which places those are.
+    count: int = 0
+    starts: int = 0
+    notes: list[str] = field(default_factory=list)
+
+
+def axis_order(axis: str) -> tuple[bool, bool, bool, str]:
+    """Packages first."""
+    return axis == MAKER, axis in FIXED, axis != "torch", axis
+
+
+class Adviser:
+    """Made once `findings` has all its rows."""
+
+    def __init__(self, findings: Findings, facts: Facts) -> None:
+        self._findings, self._facts = findings, facts
+        self._tried = tried_in(place.axes for place in findings.places)
+        #: The places that have the same axes, and those that differ in no more than one of them.
+        self._families: dict[frozenset[str], int] = defaultdict(int)
+        self._lines: dict[object, int] = defaultdict(int)
+        for place in findings.places:
+            self._families[frozenset(place.axes)] |= place.bit
+            for line in _lines_through(place):
+                self._lines[line] |= place.bit
+        self._where = functools.cache(self._where_in)
+        self._versions = functools.lru_cache(maxsize=8)(self._versions_by_place)
+        self._ways = functools.lru_cache(maxsize=2**14)(self._ways_from)
+
+    def where(self, checks: Mapping[Check, int]) -> Where:
+        """`checks` has the places in which each has the failure."""
+        # A check that never runs, such as one that is skipped, is compared wherever it has a row.
+        tried = [
+            check.ran if places & check.ran else check.present for check, places in checks.items()
+        ]
+        return self._where(union(checks.values()), union(tried))
+
+    def _where_in(self, failing: int, tried: int) -> Where:
+        places = list(self._findings.places_in(failing))
+        named = {name for place in places for name in place.axes} | (
+            {RUN_WITH} & self._tried.keys()
+        )
+        # A package that some of the rows did not even have cannot be their cause.
+        names = [name for name in named if all(_value(place, name) for place in places)]
+        # One value everywhere decides nothing.
+        names = [name for name in names if len(self._tried[name]) > 1 or name not in FIXED]
+        names.sort(key=axis_order)
+        versions = self._versions(tuple(names))
+        bad = [versions[place] for place in places]
+        others = self._findings.places_in(tried & ~failing)
+        spared = [versions[place] for place in others if place in versions]
+        values, found = tried_in([*bad, *spared]), deciding(bad, spared)
+        varied = {name for name, own in tried_in(bad).items() if len(own) > 1}
+        decisive = tuple(name for name in names if name in found)
+        texts = phrases(bad, decisive, values) if decisive else [self._undecided(names, values)]
+        return Where(decisive, frozenset(varied - found), tuple(texts))
+
+    def _versions_by_place(self, names: Sequence[str]) -> dict[Place, Versions]:
+        """Of the places that have all these names."""
+        found: dict[Place, Versions] = {}
+        for place in self._findings.places:
+            versions = {name: _value(place, name) or "" for name in names}
+            if all(versions.values()):
+                found[place] = versions
+        return found
+
+    def _undecided(self, names: Sequence[str], values: Mapping[str, Sequence[str]]) -> str:
+        ranges = []
+        for name in names:
+            if len(self._tried[name]) > 1:
+                ranges.append(f"{name} {in_ranges(values[name], values[name])}")
+        if any(len(own) > 1 for own in values.values()):
+            return f"every version tried: {'; '.join(ranges)}"
+        return (
+            f"the only versions tried: {'; '.join(ranges)}" if ranges else "the only versions tried"
+        )
+
+    def moves(self, checks: Mapping[Check, int]) -> list[Move]:
+        """The most widely useful first. A move that does not cure every row says which it does."""
+        failing = union(checks.values())
+        if failing.bit_count() > MAX_STARTS:
+            return []
+        alike: Counter[tuple[int, int]] = Counter()
+        examples: dict[tuple[int, int], Check] = {}
+        for check, places in checks.items():
+            if check.passed:
+                alike[places, check.passed] += 1
+                examples.setdefault((places, check.passed), check)
+        moves: dict[str, Move] = {}
+        for (places, passed), count in alike.items():
+            for place in self._findings.places_in(places):
+                for way in self._ways(place, passed):
+                    names = sorted(way.changes, key=axis_order)
+                    text = " with ".join(f"{name} {way.changes[name]}" for name in names)
+                    move = moves.setdefault(text, Move(text, examples[places, passed], way.target))
+                    move.count += count
+                    move.starts |= place.bit
+        best = sorted(moves.values(), key=lambda move: -move.count)[:MAX_MOVES]
+        total = sum(places.bit_count() for places in checks.values())
+        for move in best:
+            if move.starts != failing:
+                scope = self._where(move.starts, failing)
+                if scope.deciding:
+                    move.notes.append(f"from {'; '.join(scope.texts)}")
+            if move.count < total:
+                move.notes.append(f"for {move.count:,} of {total:,} checks")
+            if move.target.lifted:
+                move.notes.append("against the packages' declared pins")
+        return best
+
+    def _ways_from(self, start: Place, passed: int) -> list[Way[Place]]:
+        one_change = union(self._lines[line] for line in _lines_through(start))
+        for among in (one_change, self._families[frozenset(start.axes)]):
+            ways = []
+            for place in self._findings.places_in(passed & among):
+                changes = {name: place.axes[name] for name in differences(start.axes, place.axes)}
+                if changes and not self._facts.refusal(place.axes):
+                    ways.append(Way(changes, bool(place.lifted), place))
+            if ways:
+                return nearest(start.axes, ways, self._tried)
+        return []
+
+
+def _lines_through(place: Place) -> list[object]:
+    values = frozenset(place.axes.items())
+    return [(name, values - {(name, value)}) for name, value in values]
+
+
+def _value(place: Place, name: str) -> str | None:
+    return place.version_of(name) or ("no flags" if name == RUN_WITH else None)

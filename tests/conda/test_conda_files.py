@@ -427,3 +427,16 @@ def test_a_file_s_login_reaches_its_channel_and_is_not_written(
     assert "2 pass" in done.stdout
     assert not leak_in((done.stdout + done.stderr).encode())
     assert leaks_under(tmp_path, but=[file]) == {}
+
+
+def test_what_pip_has_installed_over_conda_s_package_is_pip_s(forge, one_cell, tmp_path):
+    info = f"lib/python{PYTHON}/site-packages/lib-1.0.dist-info"
+    files = {f"{info}/METADATA": "Name: lib\nVersion: 1.0\n", f"{info}/INSTALLER": "uv"}
+    forge.add("lib", "1.0", ["python"], files=files)
+    source, cell = one_cell({"lib": "1.0.0"})
+    prefix = tmp_path / "prefix"
+    source.install(source.solve(cell), prefix)
+    assert stated_stack(str(prefix), HERE, tmp_path).packages["lib"].conda["build"] == "0"
+    (prefix / info / "INSTALLER").unlink()
+    (prefix / info / "INSTALLER").write_text("pip")
+    assert stated_stack(str(prefix), HERE, tmp_path).packages["lib"].conda is None

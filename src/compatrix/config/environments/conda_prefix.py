@@ -2,12 +2,15 @@
 
 import json
 import re
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from compatrix.config.environments.conda_packages import add_record, is_package_file, whole_record
 from compatrix.config.environments.spec import EnvironmentSpec
 from compatrix.errors import InputError
 from compatrix.system.files import read_text
+from compatrix.system.hashing import file_digest
 
 _METADATA = re.compile(r"site-packages/([^/]+\.(?:dist|egg)-info)(?:/|$)")
 _MAX_BYTES = 256 * 2**20
@@ -29,5 +32,21 @@ def read_prefix(spec: EnvironmentSpec, prefix: Path) -> set[str]:
         own = set(_METADATA.findall("/\n".join(entry.get("files", ()))))
         if not own and name != "python":
             spec.native.append(name)
-        folders |= own
+        folders |= own - _reinstalled(entry, prefix)
     return folders
+
+
+def _reinstalled(entry: Mapping[str, Any], prefix: Path) -> set[str]:
+    """The .dist-info folders that pip has written anew for the same version."""
+    packed = {}
+    for file in entry.get("paths_data", {}).get("paths", ()):
+        if file["_path"].endswith(".dist-info/INSTALLER"):
+            packed[Path(file["_path"]).parent.name] = file.get("sha256")
+    found = set()
+    for name in entry.get("files", ()):
+        if name.endswith(".dist-info/INSTALLER"):
+            path = prefix / name
+            checksum = packed.get(path.parent.name)
+            if checksum and path.is_file() and file_digest(path) != checksum:
+                found.add(path.parent.name)
+    return found

@@ -23,7 +23,7 @@ from compatrix.model.environment import PYPI, CondaFile, Indexes, Locked
 from compatrix.system import cache
 
 if TYPE_CHECKING:
-    from rattler import Environment
+    from rattler import Environment, LockPlatform
 
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
@@ -57,6 +57,10 @@ def read_pixi_lock(spec: EnvironmentSpec, text: str, path: Path, target: Target)
     if target.platform not in subdirs:
         raise InputError(f"{spec.name}: it is for {', '.join(subdirs)}, not {target.platform}")
     root = _workspace(path)
+    kinds = _platforms(environments[name], target.platform)
+    if len(kinds) > 1:
+        names = ", ".join(one.name for one in kinds)
+        spec.notes.append(f"{spec.name} is read for {kinds[0].name}, of its platforms {names}.")
     table = yaml.load(text, _Loader)["environments"][name]
     channels = [channel_of(channel["url"], root) for channel in table["channels"]]
     spec.conda = CondaFile((*channels, "nodefaults"))
@@ -118,18 +122,22 @@ def _indexes(table: dict[str, Any], root: Path) -> Indexes:
     return Indexes("" if default == PYPI else default, tuple(extra), links=tuple(links))
 
 
+def _platforms(environment: "Environment", subdir: str) -> list["LockPlatform"]:
+    """A workspace may name several of one kind, such as one with a GPU and one without."""
+    found = [one for one in environment.platforms() if str(one.subdir) == subdir]
+    return sorted(found, key=lambda one: (one.name != subdir, one.name))
+
+
 def _packages(
     spec: EnvironmentSpec, environment: "Environment", subdir: str, root: Path
 ) -> _Packages:
     from rattler import CondaLockedBinaryPackage, PypiLockedPackage
 
     found = _Packages()
-    platforms = [one for one in environment.platforms() if str(one.subdir) == subdir]
+    platforms = _platforms(environment, subdir)
     if not platforms:
         return found
-    # A workspace may name several platforms of one kind, such as one with a GPU and one without.
-    platform = min(platforms, key=lambda one: (one.name != subdir, one.name))
-    for package in environment.packages(platform) or []:
+    for package in environment.packages(platforms[0]) or []:
         if isinstance(package, CondaLockedBinaryPackage):
             entry = json.loads(package.repo_data_record().to_json())
             found.records[entry["name"]] = whole_record(entry, package.location, root, spec.name)

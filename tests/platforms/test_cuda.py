@@ -84,7 +84,8 @@ def test_a_configured_index_comes_first_and_then_pypis_own_build(project, pytorc
         add_torch(own, "2.5.1+cu118", "11.8")
         axes = 'axes: {torch: [2.5.1, 2.6.0], cuda: ["12.4"]}'
         project.write("matrix.yaml", f"{axes}\nindexes: [{own.url}]\ncases: [case.py]")
-        rows = project.run("--solve-only").where(case="case")
+        both = {"UV_INDEX_STRATEGY": "unsafe-best-match"}
+        rows = project.run("--solve-only", env=both).where(case="case")
     finally:
         own.stop()
     assert [row["packages"]["torch"] for row in rows] == ["2.5.1", "2.6.0+cu124"]

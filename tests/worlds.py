@@ -169,7 +169,7 @@ class WorldTrials(Trials):
         super().__init__(matrix, RunOptions(), _Said(world), [SUITE])
         self.world = world
 
-    def releases(self, source, name):
+    def releases(self, cell, name):
         found = []
         for number in range(1, self.world.releases.get(name, 0) + 1):
             moment = datetime.datetime.combine(day_of(number), datetime.time(), datetime.UTC)

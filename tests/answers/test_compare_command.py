@@ -45,6 +45,11 @@ def test_it_tells_broken_from_fixed_and_blames_one_of_the_changes(upgrade):
         ("breaks", "pass", "fail", "broken"),
         ("mended", "fail", "pass", "fixed"),
     ]
+    assert answer["breaks"] == [
+        {"checks": ["breaks"], "cause": "AssertionError", "culprits": ["codec"]}
+    ]
+    text = upgrade.cli("compare", "breaks.py", "--old", "1.0.txt", "--new", "2.0.txt", status=1)
+    assert "codec 1.0 → 2.0" in text.stdout and "bystander" not in text.stdout
     assert compared(upgrade, "mended.py", status=0)["verdict"] == "same"
 
 
@@ -64,8 +69,8 @@ def test_bad_input_is_never_called_same(upgrade):
     assert answer["verdict"] == "undecided"
     assert "runs in neither environment: ValueError: no such file" in answer["sentence"]
     upgrade.write("twin.txt", "bystander==1.0\ncodec==1.0\n")
-    done = upgrade.cli("compare", "never.py", "--old", "1.0.txt", "--new", "twin.txt", status=2)
-    assert "are the same environment" in done.stderr
+    done = upgrade.cli("compare", "never.py", "--old", "1.0.txt", "--new", "twin.txt")
+    assert done.stdout.startswith("same: no package differs")
 
 
 @pytest.mark.skipif(not shutil.which("git"), reason="needs git")

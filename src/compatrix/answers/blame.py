@@ -1,22 +1,12 @@
 """Which of the changes between two environments turn good into bad?"""
 
-from collections.abc import Collection, Sequence
-
 from compatrix.answers.answer import Answer, Undecided, counted, listed
+from compatrix.answers.culprits import Search, break_lines, steady_standard
 from compatrix.answers.ends import standard_between
-from compatrix.answers.mixes import Mixes
+from compatrix.answers.mixes import between
+from compatrix.answers.session import Session
 from compatrix.answers.stacks import Stack
-from compatrix.answers.trials import (
-    Trial,
-    Trials,
-    Verdict,
-    change_text,
-    changes,
-    name_of,
-)
-from compatrix.model.causes import cause_signature
-from compatrix.model.keys import CheckKey
-from compatrix_sdk._explain.shrinking import shrunk
+from compatrix.answers.trials import Verdict, change_text, changes, name_of
 
 _UNDONE = {
     Verdict.GOOD: " With only that undone, the bad environment passes.",
@@ -25,69 +15,55 @@ _UNDONE = {
 }
 
 
-def blame(trials: Trials, good: Stack, bad: Stack) -> Answer:
-    mixes = Mixes(trials, good, bad)
+def blame(session: Session, good: Stack, bad: Stack, *, verbose: bool = False) -> Answer:
+    mixes = between(session, good, bad)
     changed = mixes.changed
     if not changed:
         raise Undecided("the ends do not differ: both have the same version of every package")
-    start = mixes.run([])
-    subjects = standard_between(start, mixes.run(changed), ("--good", "--bad")).only or frozenset()
-    mixes.trials.narrow(subjects)
-    culprits, *others = _sufficient_sets(mixes, subjects)
-    guilty = mixes.run(culprits)
-    mixes.trials.confirm([start, guilty], subjects)
-    undone = mixes.run([name for name in changed if name not in culprits]).verdict(subjects)
-    failure = guilty.breaks(sorted(subjects))[0]
-    count = len({trial.cell for trial in mixes.tried.values()})
+    start, end = mixes.run_ends()
+    standard = standard_between(start, end, ("--good", "--bad"))
+    faults = mixes.grade([changed], standard)[0].faults
+    search = Search(mixes, steady_standard(mixes, standard), faults)
+    search.find_every_cause()
+    search.confirm()
 
-    lines = []
+    breaks = sorted(search.breaks, key=lambda one: len(one.sets[0]))
+    sets = dict.fromkeys(tuple(names) for one in breaks for names in one.sets)
+    culprits, *others = map(list, sets)
+    rest = [name for name in changed if name not in culprits]
+    guilty, undone = (seen.grade for seen in search.look([culprits, rest]))
+
+    lines = break_lines(breaks)
+    blamed = {name for names in sets for name in names}
     for name, pair in changed.items():
-        lines.append(f"{'*' if name in culprits else ' '} {change_text(name, pair)}")
+        if verbose and name not in blamed:
+            lines.append(f"Not to blame: {change_text(name, pair)}")
     lines += mixes.notes
-    for names in others:
-        lines.append(f"Also enough to make it fail: {mixes.described(names)}.")
-    along = [name for name in changes(start.packages, guilty.packages) if name not in culprits]
+    along = [name for name in changes(start.packages, guilty.trial.packages) if name in rest]
     if along:
         lines.append(f"The change brings {listed(along)} with it.")
-    if any(row.relaxed for row in guilty.rows):
+    if any(row.relaxed for row in guilty.trial.rows):
         lines.append("Alone, the change goes against declared pins, which were lifted.")
-    lines.append(f"Ran {counted(count, 'environment')}; confirmed --good, and --good with *, anew.")
-    if len(culprits) > 1:
-        lines.append("None of the marked changes can be left out; not every other set was run.")
+    count = session.environments
+    lines.append(f"Ran {counted(count, 'environment')}; confirmed the ends and the culprits anew.")
+    if any(len(names) > 1 for names in sets):
+        lines.append("Of changes that break together, none can be left out; not every set was run.")
+    failure = breaks[0].fault.rows[0]
     verb = "alone makes" if len(culprits) == 1 else "together make"
     sentence = (
         f"Of {counted(len(changed), 'change')}, {mixes.described(culprits)} {verb} "
-        f"{name_of(failure)} fail: {failure.cause}.{_UNDONE[undone]}"
+        f"{name_of(failure)} fail: {failure.cause}.{_UNDONE[undone.verdict]}"
     )
+    if others:
+        sentence += f" Also to blame: {listed(sorted(blamed.difference(culprits)) or others[0])}."
     fields = {
         "culprits": culprits,
+        "breaks": [one.fields() for one in breaks],
         "changes": changed,
         "also_sufficient": others,
-        "undone": undone,
+        "undone": undone.verdict,
         "cause": failure.cause,
         "environments": count,
-        "cells": {"good": start.cell.id, "bad": guilty.cell.id},
+        "cells": {"good": start.cell.id, "bad": guilty.trial.cell.id},
     }
     return Answer(fields, lines, sentence)
-
-
-def _sufficient_sets(mixes: Mixes, subjects: Collection[CheckKey]) -> list[list[str]]:
-    """Sets of changes that each make it fail and share no change, the smallest first."""
-    symptoms = _symptoms(mixes.run(mixes.changed), subjects)
-
-    def shows(names: Sequence[str]) -> bool:
-        # A mix that nobody ever installed can fail in ways of its own, which are no evidence.
-        trial = mixes.run(names)
-        is_bad = trial.verdict(subjects) == Verdict.BAD
-        return is_bad and bool(_symptoms(trial, subjects) & symptoms)
-
-    found, rest = [], list(mixes.changed)
-    while rest and shows(rest):
-        # A package and its native dependency may work only when both move.
-        found.append(shrunk(rest, shows, coupled=True))
-        rest = [name for name in rest if name not in found[-1]]
-    return sorted(found, key=len)
-
-
-def _symptoms(trial: Trial, subjects: Collection[CheckKey]) -> set[tuple[CheckKey, str]]:
-    return {(row.check, cause_signature(row.cause)) for row in trial.breaks(subjects)}

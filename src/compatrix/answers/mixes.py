@@ -1,18 +1,21 @@
 """Two environments, and those between them: the old one with any part of the changes made."""
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from compatrix.answers.answer import Undecided, listed
+from compatrix.answers.grading import Grade, Standard
+from compatrix.answers.session import Session
 from compatrix.answers.solving import as_in, solved
 from compatrix.answers.stacks import Stack
 from compatrix.answers.trials import Trial, Trials, change_text, changes
 from compatrix.errors import InputError
 from compatrix.model import axes
 from compatrix.model.cell import Cell
+from compatrix.model.check import Check
 from compatrix.model.environment import Locked
-from compatrix.model.names import package_name
+from compatrix.model.names import package_name, requirement_name
 from compatrix.sources.protocol import Refused
 from compatrix.system.trees import tree_digest
 from compatrix.system.urls import path_of
@@ -21,22 +24,33 @@ from compatrix.system.urls import path_of
 class Mixes:
     """The two ends are installed as they are. Between them, declared pins do not bind."""
 
-    def __init__(self, trials: Trials, old: Stack, new: Stack) -> None:
-        for axis in ("source", "platform"):
-            if old.axes[axis] != new.axes[axis]:
-                raise Undecided(f"the two differ in {axis}, so their packages cannot be mixed")
-        _refuse_idle_axes(trials, old, new)
-        old, new = solved(trials, old), solved(trials, new)
-        self.old, self.new = _with_needs(trials, old, new)
+    def __init__(
+        self, session: Session, old: Stack, new: Stack, added: Mapping[str, list[str]] | None = None
+    ) -> None:
+        """Each end has all of its packages, and what the checks need. `between` sees to that."""
+        self.old, self.new = old, new
         #: What the checks need and an end does not have, not even in another extra or group.
-        self.added = {"old": _added(old, self.old), "new": _added(new, self.new)}
+        self.added = added or {"old": [], "new": []}
         #: Each package or axis that differs, with its old and its new version.
-        self.changed = _changes(self.old, self.new)
-        names = tuple(sorted({*self.old.packages, *self.new.packages}))
-        self.trials = trials.of(
-            replace(trials.matrix, relax=names, as_of=None, check_imports=False)
-        )
-        self.tried: dict[frozenset[str], Trial] = {}
+        self.changed = changes_between(old, new)
+        #: For the two ends.
+        self.session = for_whole_stacks(session)
+        names = tuple(sorted({*old.packages, *new.packages}))
+        #: For all that is between them.
+        self.relaxed = session.of(replace(self.session.matrix, relax=names))
+
+    def on(self, checks: Sequence[Check]) -> "Mixes":
+        return Mixes(self.session.of(self.session.matrix, checks), self.old, self.new)
+
+    def backwards(self) -> "Mixes":
+        return Mixes(self.session, self.new, self.old)
+
+    @property
+    def dropped(self) -> list[str]:
+        """What the checks ask for, the old end has, and the new one had to be given."""
+        needed = set(map(requirement_name, self.session.trials.needs(self.new.cell)))
+        in_new, in_old = ({text.split()[0] for text in self.added[side]} for side in ("new", "old"))
+        return sorted(needed.intersection(self.old.packages, in_new) - in_old)
 
     @property
     def notes(self) -> list[str]:
@@ -46,8 +60,8 @@ class Mixes:
         both = [text for text in old if text in new]
         if both:
             notes.append(f"Added to both, as the checks need them: {listed(both, 20)}.")
-        for stack, added in ((self.old, old), (self.new, new)):
-            alone = [text for text in added if text not in both]
+        for stack, texts in ((self.old, old), (self.new, new)):
+            alone = [text for text in texts if text not in both]
             if alone:
                 notes.append(
                     f"Added to {stack.name}, as the checks need them: {listed(alone, 20)}."
@@ -56,7 +70,7 @@ class Mixes:
 
     def cell(self, names: Collection[str]) -> Cell:
         """The old environment with these of the changes."""
-        return self.stack(names).cell_in(self.trials.matrix)
+        return self.stack(names).cell_in(self.session.matrix)
 
     def stack(self, names: Collection[str]) -> Stack:
         if not names:
@@ -80,18 +94,47 @@ class Mixes:
         environment = replace(environment, spare=tuple(spare), constraints=())
         return Stack("a mix", values, environment=environment).holding(packages, is_whole=False)
 
-    def run(self, names: Collection[str]) -> Trial:
-        if frozenset(names) not in self.tried:
-            self.tried[frozenset(names)] = self.trials.run(self.cell(names))
-        return self.tried[frozenset(names)]
+    def run_ends(self) -> list[Trial]:
+        """Every check, in the old environment and in the new."""
+        return self.session.run([self.cell([]), self.cell(self.changed)])
+
+    def grade(self, sets: Sequence[Collection[str]], standard: Standard) -> list[Grade]:
+        """The old environment with each of these sets of changes, side by side."""
+        cells = [self.cell(names) for names in sets]
+        self.relaxed.run([cell for cell in cells if not self._is_end(cell)], standard.only)
+        grades = []
+        for cell in cells:
+            session = self.session if self._is_end(cell) else self.relaxed
+            grades += session.grade([cell], standard)
+        return grades
+
+    def _is_end(self, cell: Cell) -> bool:
+        return cell in (self.old.cell, self.new.cell)
 
     def described(self, names: Sequence[str]) -> str:
         return listed(change_text(name, self.changed[name]) for name in names)
 
 
-def _refuse_idle_axes(trials: Trials, old: Stack, new: Stack) -> None:
+def between(session: Session, old: Stack, new: Stack) -> Mixes:
+    """For two environments as the user gave them. Raises Uninstallable where one does not solve."""
+    for axis in ("source", "platform"):
+        if old.axes[axis] != new.axes[axis]:
+            raise Undecided(f"the two differ in {axis}, so their packages cannot be mixed")
+    trials = session.trials
+    refuse_idle_axes(trials, old, new)
+    old, new = solved(trials, old), solved(trials, new)
+    first, second = _with_needs(trials, old, new)
+    return Mixes(session, first, second, {"old": added(old, first), "new": added(new, second)})
+
+
+def for_whole_stacks(session: Session) -> Session:
+    """A whole environment holds packages that nobody imports, and has no use for a date."""
+    return session.of(replace(session.matrix, as_of=None, check_imports=False))
+
+
+def refuse_idle_axes(trials: Trials, *stacks: Stack) -> None:
     for name in map(package_name, trials.matrix.origin.axes):
-        for stack in (old, new):
+        for stack in stacks:
             if axes.is_package(name) and name not in stack.axes:
                 raise InputError(
                     f"--axis {name}: {stack.name} gives the packages; --with adds one to both sides"
@@ -100,15 +143,15 @@ def _refuse_idle_axes(trials: Trials, old: Stack, new: Stack) -> None:
 
 def _with_needs(trials: Trials, old: Stack, new: Stack) -> tuple[Stack, Stack]:
     """With what the checks need besides, such as onnx: the same on both sides, if that solves."""
-    first = _extended(trials, old, new) or _extended(trials, old) or old
-    second = _extended(trials, new, first)
+    first = extended(trials, old, new) or extended(trials, old) or old
+    second = extended(trials, new, first)
     if second:
         return first, second
-    second = _extended(trials, new) or new
-    return _extended(trials, old, second) or first, second
+    second = extended(trials, new) or new
+    return extended(trials, old, second) or first, second
 
 
-def _extended(trials: Trials, stack: Stack, like: Stack | None = None) -> Stack | None:
+def extended(trials: Trials, stack: Stack, like: Stack | None = None) -> Stack | None:
     """What it lacks comes as `like` has it. None if that does not solve."""
     offered = stack
     if like:
@@ -125,12 +168,12 @@ def _extended(trials: Trials, stack: Stack, like: Stack | None = None) -> Stack 
         return None
 
 
-def _added(before: Stack, after: Stack) -> list[str]:
+def added(before: Stack, after: Stack) -> list[str]:
     own = {locked.name for locked in (*before.environment.packages, *before.environment.spare)}
     return [f"{name} {one.version}" for name, one in after.packages.items() if name not in own]
 
 
-def _changes(old: Stack, new: Stack) -> dict[str, list[str | None]]:
+def changes_between(old: Stack, new: Stack) -> dict[str, list[str | None]]:
     changed = changes(old.axes, new.axes)
     before, after = old.packages, new.packages
     same_python = "python" not in changed

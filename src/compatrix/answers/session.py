@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from compatrix.answers.answer import Undecided, counted, listed
 from compatrix.answers.grading import Grade, Standard, grade
 from compatrix.answers.trials import Trial, Trials, require_same
+from compatrix.model.axes import ENV_AXIS
 from compatrix.model.cell import Cell
 from compatrix.model.check import Check, with_references
 from compatrix.model.keys import CheckKey, item_of
@@ -90,7 +91,7 @@ class Session:
         self.trials.listener.step(text)
 
     def releases(self, cell: Cell, name: str) -> Sequence[Release]:
-        return self.trials.releases(cell.axes["source"], name)
+        return self.trials.releases(cell, name)
 
     def solve(self, cell: Cell) -> Lock:
         """The cell, with what the checks need. Raises Refused if that does not solve."""
@@ -213,7 +214,7 @@ class Session:
         words = []
         for axis, value in cell.axes.items():
             is_telling = axis in varied and axis in cell.pins and len(varied) <= _MAX_TITLE_WORDS
-            if value != "auto" and (is_telling or value != first.get(axis)):
+            if value != "auto" and axis != ENV_AXIS and (is_telling or value != first.get(axis)):
                 words.append(f"{axis} {value}")
         asked = self._ledger.sessions[0].matrix.packages
         # As a search adds them, to hold a package back.

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from compatrix.answers.answer import Undecided
 from compatrix.errors import MachineError
-from compatrix.model.axes import FIXED
+from compatrix.model.axes import ENV_AXIS, FIXED
 from compatrix.model.cell import Cell
 from compatrix.model.check import Check, with_references
 from compatrix.model.keys import ENV, CheckKey, case_of, item_of
@@ -40,7 +40,8 @@ def name_of(row: Row) -> str:
     maker = [
         f"{axis} {value}" for axis, value in (row.made_with or {}).items() if axis not in FIXED
     ]
-    if maker:
+    # A whole environment has too many packages to name.
+    if maker and ENV_AXIS not in (row.made_with or {}):
         return f"{row.label} ({row.route}, made with {', '.join(maker)})"
     return row.label if row.route in ("script", "command") else f"{row.label} ({row.route})"
 
@@ -230,9 +231,9 @@ class Trials:
             other.checks = checks
         return other
 
-    def releases(self, source: str, name: str) -> Sequence[Release]:
-        """Every release, oldest first."""
-        return self.runner.resolver.source(source).releases(name)
+    def releases(self, cell: Cell, name: str) -> Sequence[Release]:
+        """Every release on the index that the cell takes it from, oldest first."""
+        return self.runner.resolver.source_of(cell).releases(name)
 
     def title(self, package: str) -> str:
         """The package that a search varies, for a sentence."""

@@ -9,6 +9,7 @@ GROUPS = {
         "show": "Show one check: its cause, packages, log and how to repeat it",
     },
     "May I upgrade, and what should I ship?": {
+        "upgrade": "Take the newest of everything, and hold back only what breaks",
         "compare": "Say what an upgrade does to checks, saved files, outputs, time and memory",
         "doctor": "List the recorded failures that an environment or an ONNX file matches",
         "pick": "Write a lock file for the newest stack on which everything passes",

@@ -1,6 +1,7 @@
 """A comparison as JSON, as a table for a terminal, and as Markdown for a pull request."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -9,6 +10,7 @@ from compatrix.answers.compare.comparison import Comparison
 from compatrix.answers.compare.entries import REGRESSIONS, Entry, Side, Status
 from compatrix.answers.compare.intervals import CONFIDENCE, Estimate, Shift
 from compatrix.answers.compare.timing import COMPILE, LOAD, MEMORY, RUN
+from compatrix.answers.culprits import break_lines
 from compatrix.answers.trials import change_text
 from compatrix.model.outcome import Outcome
 from compatrix.publish.table import Table, escape
@@ -17,6 +19,7 @@ from compatrix.routes.upgrade import OUTPUTS
 _QUANTITIES = {RUN: "inference", LOAD: "import and load", COMPILE: "compile", MEMORY: "peak memory"}
 #: Beyond this many checks, those that are the same on both sides are only counted.
 _MAX_LINES = 40
+_MAX_SHORT_LINES = 12
 _MAX_CAUSES = 20
 
 #: A heading, and then the lines.
@@ -29,6 +32,7 @@ def fields(comparison: Comparison) -> dict[str, Any]:
         "checks": [_fields_of(entry) for entry in comparison.entries],
         "changes": comparison.changes,
         "culprits": comparison.culprits,
+        "breaks": [one.fields() for one in comparison.breaks],
         "notes": list(comparison.notes),
         "sentence": sentence(comparison),
     }
@@ -55,16 +59,18 @@ def _fields_of(entry: Entry) -> dict[str, Any]:
     }
 
 
-def as_text(comparison: Comparison) -> str:
-    parts = [table.as_text() for table in _tables(comparison)]
-    parts += ["\n".join(_remarks(comparison)), sentence(comparison)]
+def as_text(comparison: Comparison, *, verbose: bool) -> str:
+    parts = [table.as_text() for table in _tables(comparison, verbose)]
+    parts.append("\n".join(break_lines(comparison.breaks)))
+    parts += ["\n".join(_remarks(comparison, (Status.UNDECIDED,))), sentence(comparison)]
     return "\n\n".join(part for part in parts if part)
 
 
 def as_markdown(comparison: Comparison) -> str:
     parts = [f"### compatrix compare: {comparison.verdict}", escape(sentence(comparison))]
-    parts += [table.as_markdown() for table in _tables(comparison)]
-    parts.append("\n".join(f"- {escape(text)}" for text in _remarks(comparison)))
+    parts += [table.as_markdown() for table in _tables(comparison, verbose=True)]
+    remarks = _remarks(comparison, (*REGRESSIONS, Status.UNDECIDED))
+    parts.append("\n".join(f"- {escape(text)}" for text in remarks))
     return "\n\n".join(part for part in parts if part)
 
 
@@ -73,8 +79,8 @@ def sentence(comparison: Comparison) -> str:
     found = [entry for entry in comparison.entries if entry.status is verdict]
     if verdict is Status.SAME:
         return f"same: {_what_held(comparison)}"
-    if not found:
-        return f"{verdict}: {comparison.clash}."
+    if comparison.clash or not found:
+        return f"{verdict}: {comparison.clash or comparison.doubt}."
     first = found[0]
     text = f"{verdict}: {_what_happened(first)}"
     if len(found) > 1:
@@ -86,6 +92,8 @@ def sentence(comparison: Comparison) -> str:
 
 
 def _what_held(comparison: Comparison) -> str:
+    if not comparison.changes:
+        return "no package differs between the two environments, so nothing was run."
     entries = comparison.entries
     text = f"nothing got worse in {counted(len(entries), 'check')}"
     fixed = sum(entry.status is Status.FIXED for entry in entries)
@@ -122,23 +130,29 @@ def _in_neither(entry: Entry) -> bool:
     return Outcome.PASS not in (entry.old, entry.new)
 
 
-def _tables(comparison: Comparison) -> list[Table]:
+def _tables(comparison: Comparison, verbose: bool) -> list[Table]:
     entries = comparison.entries
     shown = entries
-    if len(entries) > _MAX_LINES:
-        shown = [one for one in entries if one.status is not Status.SAME or one.estimates]
-    tables = [_checks(shown, len(entries)), _outputs(shown), _costs(shown), _packages(comparison)]
+    if len(entries) > _MAX_LINES or not verbose:
+        shown = [one for one in entries if one.status is not Status.SAME or one.outputs]
+    if not verbose:
+        shown = sorted(shown, key=lambda one: list(Status).index(one.status))[:_MAX_SHORT_LINES]
+    tables = [_checks(shown, entries), _outputs(shown), _costs(entries)]
+    if verbose:
+        tables.append(_packages(comparison))
     return [Table(head, body) for head, *body in tables if body]
 
 
-def _checks(entries: Sequence[Entry], total: int) -> Lines:
+def _checks(entries: Sequence[Entry], every: Sequence[Entry]) -> Lines:
     table = [["case", "route", "old", "new", "result"]]
     for entry in entries:
         route = entry.row.route + (f", saved by {entry.saved_by}" if entry.saved_by else "")
         result = "passes in neither" if entry.status is Status.NEITHER else entry.status
         table.append([entry.row.label, route, entry.old or "-", entry.new or "-", result])
-    if total > len(entries):
-        table.append([f"{total - len(entries):,} more", "", "", "", Status.SAME])
+    left_out = Counter(one.status for one in every) - Counter(one.status for one in entries)
+    for status in Status:
+        if entries and left_out[status]:
+            table.append([f"{left_out[status]:,} more", "", "", "", status])
     return table
 
 
@@ -173,10 +187,10 @@ def _packages(comparison: Comparison) -> Lines:
     return table
 
 
-def _remarks(comparison: Comparison) -> list[str]:
+def _remarks(comparison: Comparison, statuses: Collection[Status]) -> list[str]:
     titles: dict[str, list[str]] = {}
     for entry in comparison.entries:
-        if entry.cause and entry.status in (*REGRESSIONS, Status.UNDECIDED):
+        if entry.cause and entry.status in statuses:
             blamed = f" (to blame: {listed(entry.culprits)})" if entry.culprits else ""
             titles.setdefault(entry.cause + blamed, []).append(entry.title)
     remarks = [f"{listed(names, 3)}: {cause}" for cause, names in titles.items()]

@@ -3,18 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from compatrix.answers.answer import Undecided
+from compatrix.answers.answer import Undecided, listed
 from compatrix.answers.compare.culprits import find_culprits
 from compatrix.answers.compare.entries import REGRESSIONS, Entry, Side, Status, crossed, paired
 from compatrix.answers.compare.timing import Effort, measure
-from compatrix.answers.mixes import Mixes
+from compatrix.answers.culprits import Break
+from compatrix.answers.grading import Standard, grade
+from compatrix.answers.mixes import Mixes, between
+from compatrix.answers.session import Session
 from compatrix.answers.solving import Uninstallable
 from compatrix.answers.stacks import Stack
 from compatrix.answers.trials import Trial, Trials, changes
 from compatrix.config.checks import checks_of
 from compatrix.model.cell import Cell
 from compatrix.model.check import Check
-from compatrix.model.keys import ENV, CheckKey
+from compatrix.model.keys import ENV_KEY, CheckKey
 from compatrix.model.outcome import Outcome
 from compatrix.routes import registry, upgrade
 
@@ -30,6 +33,9 @@ class Comparison:
     notes: Sequence[str]
     #: Why the new environment's own pins do not hold together, if they do not.
     clash: str = ""
+    #: Why the checks cannot vouch for the new environment, whatever they did.
+    doubt: str = ""
+    breaks: Sequence[Break] = ()
 
     @property
     def verdict(self) -> Status:
@@ -39,7 +45,7 @@ class Comparison:
         for status in (*REGRESSIONS, Status.UNDECIDED):
             if status in found:
                 return status
-        return Status.SAME
+        return Status.UNDECIDED if self.doubt else Status.SAME
 
     @property
     def culprits(self) -> list[str]:
@@ -58,55 +64,71 @@ def with_saved_formats(trials: Trials) -> list[Check]:
 
 
 def compare(
-    trials: Trials, old: Stack, new: Stack, effort: Effort, *, time_compiled: bool = False
+    session: Session, old: Stack, new: Stack, effort: Effort, *, time_compiled: bool = False
 ) -> Comparison:
     try:
-        mixes = Mixes(trials, old, new)
+        mixes = between(session, old, new)
     except Uninstallable as error:
         if error.stack.name == old.name:
             raise
         return Comparison([], changes(old.versions, new.versions), [], str(error))
-    notes = mixes.notes
+    notes, trials = mixes.notes, mixes.session.trials
+    doubt = dropped_text(mixes)
     if not mixes.changed:
-        raise _same(old, new)
-    before, after = mixes.run([]), mixes.run(mixes.changed)
+        return Comparison([], {}, notes, doubt=doubt)
+    before, after = mixes.run_ends()
+    notes += old_clash(mixes, before)
     entries = paired({check.key: check for check in trials.checks}, before, after)
-    entries += _across(mixes.trials, entries, before, after)
+    entries += _across(mixes.session, entries, before, after)
     for entry in entries:
         if effort.rounds and _is_timed(entry, time_compiled):
             trials.listener.note(f"timing {entry.title}, in turns")
             try:
-                entry.take(measure(mixes.trials, entry.check, before.cell, after.cell, effort))
+                entry.take(measure(trials, entry.check, before.cell, after.cell, effort))
             except Undecided as error:
                 notes.append(f"{entry.title} could not be timed: {error}")
                 if entry.status is Status.SAME:
                     entry.status, entry.cause = Status.UNDECIDED, f"it could not be timed: {error}"
-    notes += find_culprits(mixes, entries, effort)
+    breaks = find_culprits(mixes, entries, effort, notes)
     for name in sorted({e.check.case.name for e in entries if e.row.inputs == "generated"}):
         notes.append(
             f"The inputs of {name} were made up, and may hide a change; "
             f"save real ones as {name}.inputs.npz."
         )
     entries.sort(key=lambda entry: (entry.row.label, entry.saved_by is not None))
-    return Comparison(entries, mixes.changed, notes, _new_clash(new.name, before, after))
+    clash = _new_clash(new.name, before, after)
+    return Comparison(entries, mixes.changed, notes, clash, doubt, breaks)
 
 
-def _same(old: Stack, new: Stack) -> Undecided:
-    return Undecided(
-        f"{old.name} and {new.name} are the same environment: no package differs, "
-        "so there is nothing to compare"
-    )
+def dropped_text(mixes: Mixes) -> str:
+    if not mixes.dropped:
+        return ""
+    names = listed(mixes.dropped)
+    return f"{mixes.new.name} has dropped {names}, which the checks need and had to be given"
+
+
+def old_clash(mixes: Mixes, before: Trial) -> list[str]:
+    """A note, if the old environment's own pins do not hold together."""
+    row = before.by_check[ENV_KEY]
+    return [f"{mixes.old.name} is not sound as it is: {row.cause}"] if row.failed else []
 
 
 def _new_clash(name: str, before: Trial, after: Trial) -> str:
     """Why the new environment cannot be installed, or breaks a declared pin that the old kept."""
-    old, new = (trial.by_check[CheckKey.of(None, {}, ENV)] for trial in (before, after))
-    if new.failed and not old.failed:
-        return f"{name} cannot be installed as it is: {new.cause}"
-    return ""
+    if after.refusal and not before.refusal:
+        return f"{name} cannot be installed: {after.refusal}"
+    faults = grade(after, Standard(before).narrowed([ENV_KEY])).faults
+    return f"{name} cannot be installed as it is: {faults[0].cause}" if faults else ""
 
 
-def _across(trials: Trials, entries: Sequence[Entry], old: Trial, new: Trial) -> list[Entry]:
+def outputs_check(check: Check, old: Cell) -> Check | None:
+    """The one that holds a case's outputs to those in `old`, given its reference check."""
+    if check.is_reference and check.case.kind in upgrade.KINDS_WITH_OUTPUTS:
+        return replace(check, route=upgrade.outputs_route(check.case.kind), maker=old)
+    return None
+
+
+def _across(session: Session, entries: Sequence[Entry], old: Trial, new: Trial) -> list[Entry]:
     """Outputs on the same weights and inputs, and each side's files in the other."""
     outputs: dict[CheckKey, Check] = {}
     forward: dict[CheckKey, Check] = {}
@@ -114,17 +136,17 @@ def _across(trials: Trials, entries: Sequence[Entry], old: Trial, new: Trial) ->
     for entry in entries:
         check = entry.check
         in_both = entry.old == entry.new == Outcome.PASS
-        if check.is_reference and in_both and check.case.kind in upgrade.KINDS_WITH_OUTPUTS:
-            route = upgrade.outputs_route(check.case.kind)
-            outputs[check.key] = replace(check, route=route, maker=old.cell)
+        held_to_old = outputs_check(check, old.cell) if in_both else None
+        if held_to_old:
+            outputs[check.key] = held_to_old
         if check.route.uses_maker and entry.old == Outcome.PASS:
             forward[check.key] = replace(check, maker=old.cell)
         if check.route.uses_maker and in_both:
             backward[check.key] = replace(check, maker=new.cell)
-    found = _run_in(trials, new.cell, list(outputs.values()), None)
+    found = _run_in(session, new.cell, list(outputs.values()), None)
     found = [entry for entry in found if not upgrade.compared_nothing(entry.row)]
-    found += _run_in(trials, new.cell, list(forward.values()), Side.OLD)
-    found += _run_in(trials, old.cell, list(backward.values()), Side.NEW)
+    found += _run_in(session, new.cell, list(forward.values()), Side.OLD)
+    found += _run_in(session, old.cell, list(backward.values()), Side.NEW)
     return [
         entry for entry in found if not _repeats(entry, new if entry.saved_by is Side.NEW else old)
     ]
@@ -139,11 +161,13 @@ def _repeats(entry: Entry, maker: Trial) -> bool:
     return key._replace(route=route, made_with="") not in maker.passed
 
 
-def _run_in(trials: Trials, cell: Cell, checks: list[Check], saved_by: Side | None) -> list[Entry]:
+def _run_in(
+    session: Session, cell: Cell, checks: list[Check], saved_by: Side | None
+) -> list[Entry]:
     if not checks:
         return []
     by_key = {check.key: check for check in checks}
-    rows = trials.of(trials.matrix, checks).run(cell).by_subject
+    rows = session.of(session.matrix, checks).run([cell])[0].by_subject
     return [crossed(by_key[key.whole], row, saved_by) for key, row in rows.items()]
 
 

@@ -3,70 +3,78 @@
 from collections.abc import Sequence
 
 from compatrix.answers.answer import Undecided
-from compatrix.answers.blame import blame
-from compatrix.answers.compare.entries import REGRESSIONS, Entry, Side, Status
+from compatrix.answers.compare.entries import Entry, Side, Status
 from compatrix.answers.compare.intervals import Shift
 from compatrix.answers.compare.timing import Effort, measure
+from compatrix.answers.culprits import Break, Search, checks_of, steady_standard
+from compatrix.answers.grading import Standard, grade
 from compatrix.answers.mixes import Mixes
-from compatrix.answers.stacks import Stack
-from compatrix.model.check import with_references
+from compatrix.model.check import Check
 from compatrix_sdk._explain.shrinking import shrunk
 
 
-def find_culprits(mixes: Mixes, entries: Sequence[Entry], effort: Effort) -> list[str]:
-    """Fills in each entry's `culprits`, and returns a note for each search that had no answer."""
-    regressions = [entry for entry in entries if entry.status in REGRESSIONS]
-    if len(mixes.changed) == 1:
-        for entry in regressions:
-            entry.culprits = list(mixes.changed)
-        return []
-    # With every version that the two were run on, so that each search has the same ends.
-    old, new = mixes.old, mixes.new
-    notes = []
-    for group in _by_cause(regressions):
-        first = group[0]
-        mixes.trials.listener.note(f"looking for the package behind {first.title}")
-        try:
-            if first.status in (Status.SLOWER, Status.LARGER):
-                names = _of_growth(mixes, first, effort)
-            elif first.saved_by is Side.NEW:
-                names = _of_failure(mixes, first, good=new, bad=old)
-            else:
-                names = _of_failure(mixes, first, good=old, bad=new)
-        except Undecided as error:
-            notes.append(f"No package could be blamed for {first.title}: {error}")
-            continue
-        for entry in group:
-            entry.culprits = names
-    return notes
-
-
-def _by_cause(entries: Sequence[Entry]) -> list[list[Entry]]:
-    """One search serves the checks of a case that fail in the very same words."""
-    groups: dict[object, list[Entry]] = {}
+def find_culprits(
+    mixes: Mixes, entries: Sequence[Entry], effort: Effort, notes: list[str]
+) -> list[Break]:
+    """Fills in each entry's `culprits`, and adds a note for each search that has no answer."""
+    failing = [entry for entry in entries if entry.status in (Status.BROKEN, Status.CHANGED)]
+    breaks = _of_failures(mixes, notes) if failing else []
+    forward, backward = _crossing(failing)
+    if forward:
+        breaks += _of_failures(mixes.on(forward), notes)
+    if backward:
+        breaks += _of_failures(mixes.on(backward).backwards(), notes)
+    blamed = {}
+    for one in breaks:
+        keys = [*one.fault.checks, *(row.check for row in one.fault.rows)]
+        blamed.update(dict.fromkeys(keys, one.culprits))
+    for entry in failing:
+        entry.culprits = blamed.get(entry.row.check, [])
     for entry in entries:
-        key = (entry.check.case.name, entry.saved_by is Side.NEW, entry.cause or entry.title)
-        groups.setdefault(key, []).append(entry)
-    return list(groups.values())
+        if entry.status in (Status.SLOWER, Status.LARGER):
+            try:
+                entry.culprits = _of_growth(mixes, entry, effort)
+            except Undecided as error:
+                notes.append(f"No package could be blamed for {entry.title}: {error}")
+    return breaks
 
 
-def _of_failure(mixes: Mixes, entry: Entry, good: Stack, bad: Stack) -> list[str]:
-    checks = [entry.check]
-    if not entry.check.maker:
-        checks = with_references({entry.check.key}, mixes.trials.checks)
-    fields = blame(mixes.trials.of(mixes.trials.matrix, checks), good, bad).fields
-    names = list(fields["culprits"])
-    for others in fields["also_sufficient"]:
-        names += others
-    return names
+def _crossing(entries: Sequence[Entry]) -> tuple[list[Check], list[Check]]:
+    """The checks of what the old environment made, and of what the new one did."""
+    forward, backward = {}, {}
+    for entry in entries:
+        if entry.saved_by is Side.NEW:
+            backward[entry.check.key] = entry.check
+        elif entry.check.maker:
+            forward[entry.check.key] = entry.check
+    return list(forward.values()), list(backward.values())
+
+
+def _of_failures(mixes: Mixes, notes: list[str]) -> list[Break]:
+    before, after = mixes.run_ends()
+    faults = grade(after, Standard(before)).faults
+    if not faults:
+        return []
+    try:
+        standard = steady_standard(mixes, Standard(before).narrowed(checks_of(faults)))
+        search = Search(mixes, standard, faults)
+        search.find_every_cause()
+        search.confirm()
+    except Undecided as error:
+        notes.append(f"No package could be blamed: {error}")
+        return [Break(fault, mixes) for fault in faults]
+    return search.breaks
 
 
 def _of_growth(mixes: Mixes, entry: Entry, effort: Effort) -> list[str]:
-    old = mixes.run([]).cell
+    if len(mixes.changed) == 1:
+        return list(mixes.changed)
+    mixes.session.say(f"Looking for the package that makes {entry.title} {entry.status}")
+    trials = mixes.relaxed.trials
 
     def shows(names: Sequence[str]) -> bool:
         try:
-            found = measure(mixes.trials, entry.check, old, mixes.run(names).cell, effort)
+            found = measure(trials, entry.check, mixes.cell([]), mixes.cell(names), effort)
         except Undecided:
             return False
         return any(found[quantity].shift is Shift.MORE for quantity in entry.grown)

@@ -1,16 +1,17 @@
 """One line of a comparison: a check in the old and the new environment, and what that means."""
 
 import enum
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from compatrix.answers.compare.intervals import Shift
 from compatrix.answers.compare.timing import MEMORY, Estimates
-from compatrix.answers.trials import Trial, ran_and_failed
+from compatrix.answers.trials import BEFORE_RUNNING, Trial
 from compatrix.model.check import Check
 from compatrix.model.keys import CheckKey, case_of, item_of
 from compatrix.model.outcome import Outcome
+from compatrix.model.pairs import Meaning, Pair, has_verdict, meaning, outcome_of, pair_up
 from compatrix.model.row import Row
 from compatrix.results.summary import lacks_second_opinion
 
@@ -30,6 +31,7 @@ class Status(enum.StrEnum):
 
 
 REGRESSIONS = (Status.BROKEN, Status.CHANGED, Status.SLOWER, Status.LARGER)
+_CROSSED = {Meaning.SAME: Status.SAME, Meaning.REGRESSION: Status.BROKEN}
 _OVER_OUTPUTS: dict[str, Callable[[list[float]], float]] = {
     "max_error": max,
     "cosine": min,
@@ -96,65 +98,53 @@ class Entry:
 
 def paired(checks: Mapping[CheckKey, Check], old: Trial, new: Trial) -> list[Entry]:
     """An entry for each check and item that either environment has a row for."""
-    ran = {case_of(key.case) for key in old.passed | new.passed}
+    alive = {case_of(key.case) for key in old.passed | new.passed}
     entries = []
-    for key in dict.fromkeys([*old.by_subject, *new.by_subject]):
-        before, after = old.by_subject.get(key), new.by_subject.get(key)
+    for pair in pair_up(old.by_check, new.by_check):
+        before, after = old.by_subject.get(pair.key), new.by_subject.get(pair.key)
         present = [row for row in (after, before) if row]
+        if not present:
+            continue
         row = next((one for one in present if one.outcome != Outcome.PASS), present[0])
-        status = _status(key, old, new, is_case_alive=case_of(key.case) in ran)
-        failures = new.breaks([key]) or old.breaks([key])
-        cause = failures[0].cause if failures and not row.failed else row.cause
+        status = _status(pair, present, is_case_alive=case_of(pair.key.case) in alive)
+        cause = (pair.stopped_by or row).cause
         if status is Status.UNDECIDED and not cause:
-            cause = (new if after is None else old).why() or "only one environment has it"
+            cause = "only one environment has it"
         outcomes = (before.outcome if before else None, after.outcome if after else None)
-        entries.append(Entry(checks[key.whole], row, *outcomes, status, cause))
+        entries.append(Entry(checks[pair.key.whole], row, *outcomes, status, cause))
     return entries
 
 
-def _status(key: CheckKey, old: Trial, new: Trial, *, is_case_alive: bool) -> Status:
-    latest = new.by_subject.get(key)
-    if latest and lacks_second_opinion(latest):
+def _status(pair: Pair, rows: Sequence[Row], *, is_case_alive: bool) -> Status:
+    """What the table of pairs says, in a comparison's words."""
+    if pair.after and lacks_second_opinion(pair.after):
         return Status.NEITHER
-    before, after = _works(key, old), _works(key, new)
-    if before is None or after is None:
-        rows = [trial.by_subject.get(key) for trial in (old, new)]
-        # A test that is skipped in both, or that only the new one has and passes, hides nothing.
-        if item_of(key.case) and all(row and row.outcome == Outcome.NOT_RUN for row in rows):
-            return Status.NEITHER if is_case_alive else Status.UNDECIDED
-        return Status.SAME if after and rows[0] is None else Status.UNDECIDED
-    if before:
-        return Status.SAME if after else Status.BROKEN
-    if after:
-        return Status.FIXED
-    return Status.NEITHER if is_case_alive else Status.UNDECIDED
+    if pair.meaning is Meaning.REGRESSION or pair.stopped_by:
+        return Status.BROKEN
+    if pair.is_worse or pair.meaning is Meaning.FLAKY:
+        return Status.UNDECIDED
+    if outcome_of(pair.after) == Outcome.PASS:
+        return Status.SAME if pair.before is None or pair.passed_before else Status.FIXED
+    if pair.meaning is Meaning.NEW and pair.after and pair.after.failed:
+        # It did not run before, so nothing says whether the upgrade is the cause.
+        return Status.UNDECIDED
+    return Status.NEITHER if is_case_alive and all(map(_could_run, rows)) else Status.UNDECIDED
 
 
-def _works(key: CheckKey, trial: Trial) -> bool | None:
-    """None where it could not be run, or does not run the same way twice."""
-    if key in trial.passed:
-        return True
-    row = trial.by_subject.get(key)
-    if row is None and any(other.whole == key for other in trial.passed):
-        # A case has a row beside those of its items only where it fails as a whole.
-        return True
-    failures = trial.breaks([key])
-    if any(failure.outcome == Outcome.FLAKY for failure in failures):
-        return None
-    if failures or (row and row.outcome == Outcome.UNSUPPORTED):
+def _could_run(row: Row) -> bool:
+    """A test that skips itself hides nothing, and nor does a route behind one that fails."""
+    if row.outcome == Outcome.NOT_RUN:
+        return bool(item_of(row.case))
+    if row.stage in BEFORE_RUNNING or row.outcome == Outcome.FLAKY:
         return False
-    return None
+    return has_verdict(row) or row.blocked_by is not None
 
 
 def crossed(check: Check, row: Row, saved_by: Side | None) -> Entry:
     """For a check that passed in its maker, and has now run in the other environment."""
-    status = Status.UNDECIDED
-    if row.outcome == Outcome.PASS:
-        status = Status.SAME
-    elif row.outcome == Outcome.MISMATCH and not saved_by:
+    status = _CROSSED.get(meaning(Outcome.PASS, row.outcome), Status.UNDECIDED)
+    if row.outcome == Outcome.MISMATCH and not saved_by:
         status = Status.CHANGED
-    elif ran_and_failed(row) and row.outcome != Outcome.FLAKY:
-        status = Status.BROKEN
     if saved_by is Side.NEW:
         return Entry(check, row, row.outcome, Outcome.PASS, status, row.cause, saved_by)
     return Entry(check, row, Outcome.PASS, row.outcome, status, row.cause, saved_by)

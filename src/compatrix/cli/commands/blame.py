@@ -3,6 +3,7 @@
 import argparse
 
 from compatrix.answers.blame import blame
+from compatrix.answers.session import Session
 from compatrix.answers.solving import read_stack
 from compatrix.cli import asking
 from compatrix.cli.progress import Progress
@@ -23,5 +24,5 @@ def run(arguments: argparse.Namespace) -> int:
         cells = asking.cells(arguments, trials)
         good = read_stack(trials, arguments.good, cells)
         bad = read_stack(trials, arguments.bad, cells)
-        answer = blame(trials, good, bad)
+        answer = blame(Session(trials), good, bad, verbose=arguments.verbose)
     return asking.tell(arguments, answer)

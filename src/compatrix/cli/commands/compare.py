@@ -7,6 +7,7 @@ from compatrix.answers.compare.comparison import compare, with_saved_formats
 from compatrix.answers.compare.entries import Status
 from compatrix.answers.compare.intervals import FEWEST_ROUNDS
 from compatrix.answers.compare.timing import Effort
+from compatrix.answers.session import Session
 from compatrix.answers.solving import read_stack
 from compatrix.answers.trials import Trials
 from compatrix.cli import asking, compare_report, flags
@@ -16,6 +17,7 @@ from compatrix.cli.selection import select_checks
 from compatrix.config.environments.read import FORMS
 from compatrix.config.suite import split_between_environments
 from compatrix.errors import InputError
+from compatrix.model.matrix import Matrix
 from compatrix.system.redact import printable
 
 
@@ -35,20 +37,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     effort = _effort(arguments)
     with Progress() as progress:
-        trials = _trials(arguments, progress)
+        trials = trials_for_two(arguments, progress, flags.matrix(arguments))
         cells = asking.cells(arguments, trials)
         old = read_stack(trials, arguments.old, cells)
         new = read_stack(trials, arguments.new, cells)
         # Its rows are about mixes that no matrix has, so they stay out of the matrix's tables.
         options = flags.resumable_options(arguments, trials.matrix, arguments.out / "compare")
-        trials = Trials(trials.matrix, options, progress, trials.checks)
-        comparison = compare(trials, old, new, effort, time_compiled="inductor" in arguments.route)
+        session = Session(Trials(trials.matrix, options, progress, trials.checks))
+        comparison = compare(session, old, new, effort, time_compiled="inductor" in arguments.route)
     if arguments.json:
         print_json(compare_report.fields(comparison))
     elif arguments.format == "markdown":
         print(compare_report.as_markdown(comparison))
     else:
-        print(printable(compare_report.as_text(comparison)))
+        print(printable(compare_report.as_text(comparison, verbose=arguments.verbose)))
     return 0 if comparison.verdict is Status.SAME else 1
 
 
@@ -60,11 +62,12 @@ def _effort(arguments: argparse.Namespace) -> Effort:
     return Effort(arguments.rounds, arguments.margin / 100)
 
 
-def _trials(arguments: argparse.Namespace, progress: Progress) -> Trials:
+def trials_for_two(arguments: argparse.Namespace, progress: Progress, matrix: Matrix) -> Trials:
+    """The checks to run in an old and a new environment."""
     for flag in ("made_with", "baseline", "maker"):
         if getattr(arguments, flag):
             raise InputError(f"--{flag.replace('_', '-')}: here --old and --new play that part")
-    matrix = replace(flags.matrix(arguments), baseline={}, made_with={}, makers=())
+    matrix = replace(matrix, baseline={}, made_with={}, makers=())
     matrix = replace(matrix, cases=tuple(map(split_between_environments, matrix.cases)))
     checks = select_checks(arguments, matrix)
     trials = Trials(matrix, flags.run_options(arguments), progress, checks)

@@ -1,0 +1,253 @@
+"""For each error in the new environment, the changes that cause it."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from compatrix.answers.answer import Undecided, counted
+from compatrix.answers.faults import Fault, recurring
+from compatrix.answers.grading import Grade, Standard, complaints
+from compatrix.answers.hints import named_in
+from compatrix.answers.mixes import Mixes
+from compatrix.answers.session import OutOfTime
+from compatrix.model.keys import CheckKey
+from compatrix_sdk._explain.shrinking import shrunk
+
+#: So many of the packages that an error names are tried alone, before all are halved.
+_MAX_HINTS = 3
+_MAX_ERRORS = 3
+
+
+@dataclass(eq=False)
+class Break:
+    """One error, and what causes it."""
+
+    fault: Fault
+    #: The two environments between which it shows.
+    mixes: Mixes
+    #: Sets of changes that each cause it in the old environment. No change can leave its set.
+    sets: list[list[str]] = field(default_factory=list)
+
+    @property
+    def culprits(self) -> list[str]:
+        return sorted({name for names in self.sets for name in names})
+
+    @property
+    def title(self) -> str:
+        return ", or ".join(map(self.mixes.described, self.sets)) or "No package could be blamed"
+
+    def fields(self) -> dict[str, Any]:
+        checks = dict.fromkeys(key.case or key.route for key in self.fault.checks)
+        return {"checks": list(checks), "cause": self.fault.cause, "culprits": self.culprits}
+
+
+class Sighting:
+    """What one run says of some breaks."""
+
+    def __init__(self, grade: Grade, breaks: Sequence[Break]) -> None:
+        self.grade = grade
+        self._shown = set(map(id, recurring([one.fault for one in breaks], errors_of(grade))))
+        self._spoilt = checks_of(errors_of(grade))
+
+    def shows(self, one: Break) -> bool:
+        return id(one.fault) in self._shown
+
+    def hides(self, one: Break) -> bool:
+        """Whether its checks end in another error, which is no evidence either way."""
+        return not self.shows(one) and not self._spoilt.isdisjoint(one.fault.checks)
+
+
+def errors_of(grade: Grade) -> list[Fault]:
+    """All that makes a candidate not good: what fails, and what no longer runs."""
+    return [*grade.faults, *grade.gaps]
+
+
+def checks_of(faults: Iterable[Fault]) -> set[CheckKey]:
+    return {check for fault in faults for check in fault.checks}
+
+
+def steady_standard(mixes: Mixes, standard: Standard) -> Standard:
+    """Run both ends again on just the checks in question. Raises Undecided if one is flaky.
+
+    Where a test ends otherwise without the tests beside it, the standard takes in all of them.
+    """
+    assert standard.only is not None
+    widened = standard.narrowed(key.whole for key in standard.only)
+    if widened.only != standard.only:
+        try:
+            _confirm_ends(mixes, standard)
+        except OutOfTime:
+            raise
+        except Undecided:
+            mixes.session.say("Alone, those tests end otherwise, so the others run with them")
+        else:
+            return standard
+    _confirm_ends(mixes, widened)
+    return widened
+
+
+def _confirm_ends(mixes: Mixes, standard: Standard) -> None:
+    old, new = mixes.grade([[], mixes.changed], standard)
+    again = mixes.session.confirm([old, new])[1]
+    spoilt = checks_of(errors_of(again))
+    for fault in errors_of(new):
+        if spoilt.isdisjoint(fault.checks):
+            raise Undecided(f"the case is flaky, so no answer: this failed only once: {fault.text}")
+
+
+class Search:
+    """Every mix is read for every break, so that separate breaks share their environments."""
+
+    def __init__(self, mixes: Mixes, standard: Standard, faults: Sequence[Fault]) -> None:
+        self.breaks = [Break(fault, mixes) for fault in faults]
+        self._mixes, self._standard = mixes, standard
+        self._seen: dict[frozenset[str], Sighting] = {}
+        self._told: list[list[str]] = []
+
+    def find_one_cause(self) -> None:
+        """Give each break its first set."""
+        count = counted(len(self._mixes.changed), "change")
+        self._mixes.session.say(f"Looking among {count} for {counted(len(self.breaks), 'break')}")
+        searched = []
+        for one in self.breaks:
+            unmet: set[str] = set()
+            for complaint in complaints(one.fault.rows[0]):
+                unmet |= complaint.packages & self._mixes.changed.keys()
+            if unmet:
+                # A broken pin says whose it is, and no mix would show it.
+                one.sets.append(sorted(unmet))
+            else:
+                searched.append(one)
+        self._find(searched, list(self._mixes.changed))
+
+    def find_every_cause(self) -> None:
+        """Go on until no break shows in the new environment with its culprits undone."""
+        self.find_one_cause()
+        unfinished = self.breaks
+        while unfinished:
+            by_rest: dict[tuple[str, ...], list[Break]] = defaultdict(list)
+            for one in unfinished:
+                blamed = one.culprits
+                by_rest[tuple(n for n in self._mixes.changed if n not in blamed)].append(one)
+            unfinished = []
+            for sighting, (rest, breaks) in zip(self.look(by_rest), by_rest.items(), strict=True):
+                still = [one for one in breaks if rest and sighting.shows(one)]
+                self._find(still, list(rest))
+                unfinished += still
+        for one in self.breaks:
+            one.sets.sort(key=len)
+
+    def confirm(self) -> None:
+        """Run the old environment with each set of culprits again. Raises if one is flaky."""
+        sets = []
+        for one in self.breaks:
+            sets += [names for names in one.sets if len(names) < len(self._mixes.changed)]
+        self._mixes.relaxed.confirm([seen.grade for seen in self.look(set(map(tuple, sets)))])
+
+    def look(self, sets: Collection[Collection[str]]) -> list[Sighting]:
+        """The old environment with each of these sets of changes."""
+        keys = [frozenset(names) for names in sets]
+        missing = [key for key in dict.fromkeys(keys) if key not in self._seen]
+        for key, grade in zip(missing, self._mixes.grade(missing, self._standard), strict=True):
+            self._seen[key] = Sighting(grade, self.breaks)
+        return [self._seen[key] for key in keys]
+
+    def _find(self, breaks: list[Break], among: list[str]) -> None:
+        """Add a set to each break. All of `among` together are known to cause each."""
+        hints = {one: named_in(one.fault, among)[:_MAX_HINTS] for one in breaks}
+        for place in range(_MAX_HINTS):
+            suspects = [hints[one][place] for one in breaks if place < len(hints[one])]
+            breaks = self._try_alone(breaks, suspects)
+        breaks = self._try_with_companions(breaks, hints, among)
+        breaks = self._try_alone(breaks, self._halve(breaks, among))
+        for one in breaks:
+            self._shrink(one, among)
+
+    def _try_alone(self, breaks: list[Break], suspects: Iterable[str]) -> list[Break]:
+        """Returns the breaks that none of the suspects causes by itself."""
+        names = list(dict.fromkeys(suspects))
+        sightings = self.look([[name] for name in names])
+        for name, sighting in zip(names, sightings, strict=True):
+            for one in filter(sighting.shows, breaks):
+                one.sets.append([name])
+                self._tell([name], one)
+            breaks = [one for one in breaks if not sighting.shows(one)]
+        return breaks
+
+    def _try_with_companions(
+        self, breaks: list[Break], hints: dict[Break, list[str]], among: list[str]
+    ) -> list[Break]:
+        """A package may work only with its compiled half, which the error of that mix names."""
+        left = []
+        for one in breaks:
+            names = set(hints[one])
+            for sighting in self.look([[name] for name in hints[one]]):
+                if sighting.hides(one):
+                    names.update(named_in(errors_of(sighting.grade)[0], among)[:_MAX_HINTS])
+            if len(names) > 1 and self.look([names])[0].shows(one):
+                self._shrink(one, sorted(names))
+            else:
+                left.append(one)
+        return left
+
+    def _halve(self, breaks: list[Break], among: list[str]) -> list[str]:
+        """The one suspect of each break, supposing that a single change causes it."""
+        # Those that have run alone are not it.
+        untried = tuple(name for name in among if frozenset([name]) not in self._seen)
+        groups = {untried: breaks} if breaks and untried else {}
+        last: list[str] = []
+        while True:
+            last += [suspects[0] for suspects in groups if len(suspects) == 1]
+            groups = {suspects: group for suspects, group in groups.items() if len(suspects) > 1}
+            if not groups:
+                return last
+            groups = self._split(groups)
+
+    def _split(
+        self, groups: dict[tuple[str, ...], list[Break]]
+    ) -> dict[tuple[str, ...], list[Break]]:
+        """No two groups share a suspect, so one mix halves them all."""
+        firsts = [name for names in groups for name in names[: len(names) // 2]]
+        seconds = [name for names in groups for name in names[len(names) // 2 :]]
+        (sighting,) = self.look([firsts])
+        halved: dict[tuple[str, ...], list[Break]] = defaultdict(list)
+        for names, breaks in groups.items():
+            first, second = names[: len(names) // 2], names[len(names) // 2 :]
+            for one in breaks:
+                if not sighting.hides(one):
+                    halved[first if sighting.shows(one) else second].append(one)
+                    continue
+                (other,) = self.look([seconds])
+                if not other.hides(one):
+                    halved[second if other.shows(one) else first].append(one)
+        return halved
+
+    def _shrink(self, one: Break, among: list[str]) -> None:
+        """For changes that break only together, or that work only together."""
+        start = among
+        for tried, sighting in self._seen.items():
+            if tried and tried < set(start) and sighting.shows(one):
+                start = sorted(tried)
+        names = shrunk(start, lambda part: self.look([part])[0].shows(one), coupled=True)
+        one.sets.append(names)
+        self._tell(names, one)
+
+    def _tell(self, names: list[str], one: Break) -> None:
+        if names not in self._told:
+            self._told.append(names)
+            self._mixes.session.say(f"Found: {self._mixes.described(names)}: {one.fault.text}")
+
+
+def break_lines(breaks: Sequence[Break]) -> list[str]:
+    """Each set of culprits, and beneath it the first of its errors."""
+    errors: dict[str, list[str]] = defaultdict(list)
+    for one in breaks:
+        errors[one.title].append(one.fault.text)
+    lines = []
+    for title, texts in errors.items():
+        lines.append(title)
+        lines += [f"  {text}" for text in texts[:_MAX_ERRORS]]
+        if len(texts) > _MAX_ERRORS:
+            lines.append(f"  and {counted(len(texts) - _MAX_ERRORS, 'more error')}; see --json")
+    return lines

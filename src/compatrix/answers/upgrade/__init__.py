@@ -1,0 +1,1 @@
+"""`compatrix upgrade`: the newest of everything, but for what breaks."""

@@ -1,0 +1,180 @@
+"""What to take, what to hold back, and why."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from compatrix.answers.answer import Answer, Undecided, counted, listed
+from compatrix.answers.compare.comparison import dropped_text, old_clash, outputs_check
+from compatrix.answers.culprits import Break, break_lines
+from compatrix.answers.grading import Standard, flaws
+from compatrix.answers.mixes import for_whole_stacks
+from compatrix.answers.session import OutOfTime, Session
+from compatrix.answers.stacks import Stack
+from compatrix.answers.trials import Trial, change_text
+from compatrix.answers.upgrade.candidates import Candidate, Candidates, Solution, Tool
+from compatrix.answers.upgrade.holding import Holding, Verified
+from compatrix.model.cell import Cell
+from compatrix.model.check import Check
+from compatrix.model.names import requirement_name
+from compatrix.sources.protocol import Refused
+
+
+@dataclass(frozen=True)
+class Wishes:
+    #: Constraints that every candidate is under.
+    holds: Sequence[str] = ()
+    #: Whether the session has a budget.
+    is_hurried: bool = False
+    verbose: bool = False
+
+
+def upgrade(
+    session: Session, tool: Tool, old: Stack, wishes: Wishes
+) -> tuple[Answer, Solution | None]:
+    """Also the solution that it recommends, if that changes anything. `old` is solved."""
+    session = for_whole_stacks(session)
+    candidates = Candidates(session, tool, old, wishes.holds)
+    old_cell = candidates.old.cell_in(session.matrix)
+    checks = _with_crossings(session.trials.checks, old_cell)
+    candidates.session = session = session.of(session.matrix, checks)
+    report = _Report(session, tool, wishes)
+    try:
+        session.say("Solving for the upgrade")
+        newest = candidates.under([])
+        if not newest.mixes.changed and not newest.mixes.dropped:
+            return report.same(newest), None
+        before = newest.mixes.run_ends()[0]
+        _require_witness(old, before)
+    except (Undecided, Refused) as error:
+        return undecided(session, error), None
+
+    report.notes += _of_old(newest, before)
+    holding = Holding(candidates, Standard(before), is_hurried=wishes.is_hurried)
+    try:
+        holding.run()
+    except (Undecided, Refused) as error:
+        if not holding.best:
+            return undecided(session, error, holding.breaks, report.notes), None
+        holding.refuted = {}
+        reason = "The time ran out" if isinstance(error, OutOfTime) else f"It stopped: {error}"
+        report.notes.append(f"{reason}. What is held back may be able to go further.")
+    assert holding.best
+    best = holding.best.candidate
+    if best.mixes.dropped:
+        return undecided(session, Undecided(dropped_text(best.mixes)), holding.breaks), None
+    return report.verified(holding.best, holding), best.solution
+
+
+def _with_crossings(checks: Sequence[Check], old: Cell) -> list[Check]:
+    """Outputs are held to the old environment's, and the files that it saved have to load."""
+    every = list(checks)
+    for check in checks:
+        outputs = outputs_check(check, old)
+        if outputs:
+            every.append(outputs)
+        if check.route.uses_maker:
+            every.append(replace(check, maker=old))
+    return every
+
+
+def _require_witness(old: Stack, before: Trial) -> None:
+    if before.refusal:
+        raise Undecided(f"{old.name} cannot be installed: {before.refusal}")
+    if not before.passed:
+        raise Undecided(f"nothing passes in {old.name}, before any upgrade: {flaws(before).why}")
+
+
+def _of_old(newest: Candidate, before: Trial) -> list[str]:
+    """What the old environment leaves without a witness."""
+    notes = old_clash(newest.mixes, before)
+    failing = [row for row in before.failures if row.case]
+    if failing:
+        names = listed(dict.fromkeys(row.label for row in failing), 3)
+        notes.append(f"Left out, as they fail before the upgrade too: {names}.")
+    return notes
+
+
+class _Report:
+    def __init__(self, session: Session, tool: Tool, wishes: Wishes) -> None:
+        self._session, self._tool, self._wishes = session, tool, wishes
+        self.notes: list[str] = []
+
+    def same(self, newest: Candidate) -> Answer:
+        fields = _fields(self._session, "same", [])
+        fields |= {"packages": dict(newest.mixes.old.versions), "constraints": newest.constraints}
+        return Answer(fields, _untested(newest), "same: there is nothing newer to take.")
+
+    def verified(self, best: Verified, holding: Holding) -> Answer:
+        candidate = best.candidate
+        changed, versions = candidate.mixes.changed, candidate.mixes.new.versions
+        limits = candidate.constraints[len(self._wishes.holds) :]
+        commands = self._tool.commands(candidate.constraints, candidate.solution)
+
+        lines = break_lines(holding.breaks)
+        lines += [""] if lines else []
+        for text in limits:
+            name = requirement_name(text)
+            line = f"Hold {text}: takes {versions.get(name, 'none')}"
+            if name in holding.refuted:
+                further = holding.refuted[name].trial.packages.get(name, "the next release")
+                line += f", as {further} does not work"
+            lines.append(line)
+        if self._wishes.verbose:
+            lines += [f"Take {change_text(name, pair)}" for name, pair in changed.items()]
+        lines += [*self.notes, *candidate.mixes.notes, *_untested(candidate)]
+        if commands:
+            lines += ["", *(f"    {command}" for command in commands)]
+
+        verdict = "held-back" if limits else "upgraded"
+        fields = _fields(self._session, verdict, holding.breaks)
+        fields |= {
+            "packages": best.grade.trial.packages,
+            "constraints": list(candidate.constraints),
+            "changes": changed,
+            "commands": commands,
+        }
+        passed = sum(1 for key in best.grade.trial.passed if not key.made_with)
+        sentence = f"{verdict}: {counted(len(changed), 'package')} can change"
+        sentence += f", under {listed(limits)}" if limits else ""
+        sentence += (
+            f". Nothing got worse, with {counted(passed, 'check')} passing; "
+            f"it took {counted(self._session.environments, 'environment')}."
+        )
+        return Answer(fields, lines, sentence)
+
+
+def undecided(
+    session: Session,
+    error: Undecided | Refused,
+    breaks: Sequence[Break] = (),
+    notes: Sequence[str] = (),
+) -> Answer:
+    why = f"the upgrade does not solve: {error.cause}" if isinstance(error, Refused) else str(error)
+    fields, lines = _fields(session, "undecided", breaks), [*break_lines(breaks), *notes]
+    return Answer(fields, lines, f"undecided: {why.rstrip('.')}.", status=1)
+
+
+def _fields(session: Session, verdict: str, breaks: Sequence[Break]) -> dict[str, object]:
+    return {
+        "verdict": verdict,
+        "packages": None,
+        "constraints": [],
+        "breaks": [one.fields() for one in breaks],
+        "environments": session.environments,
+        "whole_runs": session.whole_runs,
+        "changes": {},
+        "commands": [],
+    }
+
+
+def _untested(candidate: Candidate) -> list[str]:
+    """A lock also moves the packages of extras and groups that were not installed."""
+    before = {(one.name, one.version) for one in candidate.mixes.old.environment.spare}
+    names = set()
+    for locked in candidate.solution.stack.environment.spare:
+        is_installed = locked.name in candidate.mixes.new.packages
+        if not is_installed and (locked.name, locked.version) not in before:
+            names.add(locked.name)
+    if not names:
+        return []
+    return [f"Newer too, and not tested: {listed(sorted(names), 5)}; see --extra and --group."]

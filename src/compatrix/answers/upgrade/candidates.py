@@ -1,0 +1,74 @@
+"""The environments that a project's tool solves to, made ready to run."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from compatrix.answers.mixes import Mixes, added, extended
+from compatrix.answers.session import Session
+from compatrix.answers.stacks import Stack
+from compatrix.model.cell import Cell
+from compatrix.sources.protocol import Refused
+
+
+@dataclass(frozen=True)
+class Solution:
+    stack: Stack
+    #: The lock file that says so. Empty where the project has none.
+    text: str = ""
+
+
+class Tool(Protocol):
+    def solve(self, constraints: Sequence[str]) -> Solution:
+        """The upgrade under these constraints. Raises Refused if there is none."""
+
+    def commands(self, constraints: Sequence[str], solution: Solution) -> list[str]:
+        """The shell lines with which the user gets this solution."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    constraints: Sequence[str]
+    solution: Solution
+    #: From the old environment to this one, both with what the checks need.
+    mixes: Mixes
+
+    @property
+    def cell(self) -> Cell:
+        return self.mixes.new.cell_in(self.mixes.session.matrix)
+
+    @property
+    def own(self) -> Collection[str]:
+        """The packages that the tool chose, unlike those that were added for the checks."""
+        stack = self.solution.stack
+        return {*stack.packages, *(locked.name for locked in stack.environment.spare)}
+
+
+class Candidates:
+    """Asks the tool once for each set of constraints."""
+
+    def __init__(self, session: Session, tool: Tool, old: Stack, holds: Sequence[str]) -> None:
+        """`old` is solved. Every candidate is under `holds` too."""
+        self.session, self._tool, self._holds = session, tool, holds
+        self.old = extended(session.trials, old) or old
+        self._added = added(old, self.old)
+        self._solved: dict[tuple[str, ...], Candidate | Refused] = {}
+
+    def under(self, constraints: Sequence[str]) -> Candidate:
+        """Raises Refused where the tool finds no solution."""
+        key = (*self._holds, *constraints)
+        if key not in self._solved:
+            try:
+                self._solved[key] = self._ready(key, self._tool.solve(key))
+            except Refused as refused:
+                self._solved[key] = refused
+        found = self._solved[key]
+        if isinstance(found, Refused):
+            raise found
+        return found
+
+    def _ready(self, constraints: Sequence[str], solution: Solution) -> Candidate:
+        trials, stack = self.session.trials, solution.stack
+        new = extended(trials, stack, self.old) or extended(trials, stack) or stack
+        both = {"old": self._added, "new": added(stack, new)}
+        return Candidate(constraints, solution, Mixes(self.session, self.old, new, both))

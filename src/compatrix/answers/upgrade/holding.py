@@ -1,0 +1,250 @@
+"""The search: hold back what breaks, as little as will do, until a whole run is good."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from packaging.version import Version
+
+from compatrix.answers.answer import Undecided, listed
+from compatrix.answers.culprits import (
+    Break,
+    Search,
+    Sighting,
+    checks_of,
+    errors_of,
+    steady_standard,
+)
+from compatrix.answers.faults import recurring
+from compatrix.answers.grading import Grade, Standard
+from compatrix.answers.hints import named_in
+from compatrix.answers.mixes import Mixes
+from compatrix.answers.releases import releases_in
+from compatrix.answers.upgrade.candidates import Candidate, Candidates
+from compatrix.answers.upgrade.ladders import Ladder, below
+from compatrix.sources.protocol import Refused
+from compatrix_sdk._explain.shrinking import shrunk
+
+#: For each package that is held back, the first release that is kept out.
+Limits = Mapping[str, Version]
+
+
+@dataclass(frozen=True)
+class Verified:
+    """A candidate that ran every check, and was as good as the old environment."""
+
+    candidate: Candidate
+    grade: Grade
+
+
+class Holding:
+    """What it has found stays readable when `run` raises, as it does once the time is up."""
+
+    def __init__(self, candidates: Candidates, whole: Standard, *, is_hurried: bool) -> None:
+        """In a hurry, it spends a whole run on having some answer early."""
+        self._candidates, self._session, self._whole = candidates, candidates.session, whole
+        self._is_hurried = is_hurried
+        #: On the checks that have failed in some whole run.
+        self._narrow = whole.narrowed([])
+        self._limits: Limits = {}
+        self.breaks: list[Break] = []
+        self.best: Verified | None = None
+        #: For each package that is held back, the run in which it went one release further.
+        self.refuted: dict[str, Grade] = {}
+
+    def run(self) -> None:
+        found = self._verify(self._limits)
+        while not found.is_good:
+            failing = {*(self._narrow.only or ()), *checks_of(errors_of(found))}
+            self._narrow = steady_standard(self._mixes(), self._whole.narrowed(failing))
+            while not found.is_good:
+                self._hold_back(found)
+                (found,) = self._grade([self._limits])
+            self._let_go()
+            found = self._verify(self._limits)
+
+    def _candidate(self, limits: Limits) -> Candidate:
+        return self._candidates.under(_constraints(limits))
+
+    def _solves(self, limits: Limits) -> bool:
+        try:
+            self._candidate(limits)
+        except Refused:
+            return False
+        return True
+
+    def _mixes(self) -> Mixes:
+        return self._candidate(self._limits).mixes
+
+    def _grade(self, each: Sequence[Limits]) -> list[Grade]:
+        return self._session.grade([self._candidate(limits).cell for limits in each], self._narrow)
+
+    def _verify(self, limits: Limits) -> Grade:
+        candidate = self._candidate(limits)
+        held = f", under {listed(_constraints(limits))}" if limits else ""
+        self._session.say(f"Running every check on the upgrade{held}")
+        (found,) = self._session.grade([candidate.cell], self._whole)
+        if found.is_good:
+            self.best = Verified(candidate, found)
+        return found
+
+    def _hold_back(self, found: Grade) -> None:
+        """Lower the limits, for the errors of the present candidate."""
+        mixes = self._mixes()
+        search = Search(mixes, self._narrow, errors_of(found))
+        try:
+            search.find_one_cause()
+        finally:
+            self._remember(search.breaks)
+        movable = [name for name in mixes.changed if self._can_hold(name)]
+        ladders: dict[str, Ladder] = {}
+        for one in search.breaks:
+            for name in self._to_hold(one, movable, list(ladders)):
+                if name not in ladders:
+                    ladders[name] = self._ladder(name, self._old(name), self._limits)
+                ladders[name].breaks.append(one)
+        if self._is_hurried and not self.best:
+            lowest = self._at(list(ladders.values()), {})
+            if self._solves(lowest):
+                self._verify(lowest)
+        self._limits = self._bisect(list(ladders.values()))
+
+    def _remember(self, breaks: Sequence[Break]) -> None:
+        """One error may turn out to have a second cause."""
+        known = set(map(id, recurring([b.fault for b in breaks], [b.fault for b in self.breaks])))
+        by_check = {check: one for one in self.breaks for check in one.fault.checks}
+        for one in breaks:
+            earlier = by_check.get(one.fault.checks[0])
+            if earlier and id(one.fault) in known:
+                earlier.sets += [names for names in one.sets if names not in earlier.sets]
+            else:
+                self.breaks.append(one)
+
+    def _to_hold(self, one: Break, movable: list[str], chosen: list[str]) -> list[str]:
+        """Of changes that break only together, it is enough to hold back one."""
+        names = [name for name in one.sets[-1] if name in movable]
+        for name in (*chosen, *named_in(one.fault, names), *names):
+            if name in names:
+                return [name]
+
+        # The culprit is new, or gone: what has to stay is the package that brings or drops it.
+        def cures(held: Sequence[str]) -> bool:
+            ladders = [self._ladder(name, self._old(name), self._limits) for name in held]
+            limits = self._at(ladders, {})
+            if not self._solves(limits):
+                return False
+            return not Sighting(self._grade([limits])[0], [one]).shows(one)
+
+        if not movable or not cures(movable):
+            raise Undecided(f"holding packages back does not cure {one.fault.text}")
+        return shrunk(movable, cures)
+
+    def _bisect(self, ladders: Sequence[Ladder]) -> Limits:
+        """Each environment tries one release of every ladder, as their errors tell them apart."""
+        breaks = [one for ladder in ladders for one in ladder.breaks]
+        while True:
+            tried = {}
+            for ladder in ladders:
+                position = ladder.next()
+                if position is not None:
+                    tried[ladder.name] = position
+            limits = self._at(ladders, tried)
+            if not tried:
+                return limits
+            moving = [ladder for ladder in ladders if ladder.name in tried]
+            if self._solves(limits):
+                _learn(moving, tried, Sighting(self._grade([limits])[0], breaks))
+            else:
+                for ladder in moving:
+                    ladder.skipped.add(tried[ladder.name])
+
+    def _at(self, ladders: Sequence[Ladder], positions: Mapping[str, int]) -> Limits:
+        limits = dict(self._limits)
+        for ladder in ladders:
+            limits[ladder.name] = ladder.limit(positions.get(ladder.name, ladder.low))
+        return limits
+
+    def _let_go(self) -> None:
+        """Go on until each package has failed at its next release, with the others as they are."""
+        while True:
+            steps = {name: self._one_further(name) for name in self._limits}
+            self._session.say(f"Can {listed(steps)} go one release further?")
+            self.refuted = dict(zip(steps, self._grade(list(steps.values())), strict=True))
+            name = next((name for name in steps if self.refuted[name].is_good), None)
+            if name is None:
+                return
+            self._limits = steps[name]
+            free = _without(self._limits, name)
+            if name in self._limits and self._solves(free):
+                ladder = self._ladder(name, self._version(name, self._limits), free)
+                if len(ladder.releases) > 2:
+                    self._limits = self._bisect([ladder])
+
+    def _one_further(self, name: str) -> Limits:
+        """The limits under which the tool first takes a later release, or else none on it."""
+        now, free = self._version(name, self._limits), _without(self._limits, name)
+        for limit in self._ladder(name, now, free).releases[2:]:
+            limits = {**self._limits, name: limit}
+            if self._solves(limits) and self._version(name, limits) > now:
+                return limits
+        return free
+
+    def _ladder(self, name: str, low: Version, limits: Limits) -> Ladder:
+        """From `low` to the release that the tool takes under these limits."""
+        high = max(low, self._version(name, limits))
+        cell = self._candidate(limits).cell
+        between = releases_in(self._session, cell, name, f">{low},<{high}") if low < high else []
+        return Ladder(name, sorted({low, *map(Version, between), high}))
+
+    def _can_hold(self, name: str) -> bool:
+        mixes = self._mixes()
+        if name not in mixes.old.versions or name not in mixes.new.versions:
+            return False
+        if name not in self._candidate(self._limits).own:
+            return False
+        now = self._version(name, self._limits)
+        # An override of the project's outranks any limit.
+        return self._old(name) < now and (name not in self._limits or now < self._limits[name])
+
+    def _old(self, name: str) -> Version:
+        return _public(self._candidates.old.versions[name])
+
+    def _version(self, name: str, limits: Limits) -> Version:
+        """Nought where the package is gone."""
+        return _public(self._candidate(limits).mixes.new.versions.get(name, "0"))
+
+
+def _learn(ladders: Sequence[Ladder], tried: Mapping[str, int], sighting: Sighting) -> None:
+    """Move each ladder's ends, by what became of its own breaks."""
+    hidden = []
+    for ladder in ladders:
+        if any(map(sighting.shows, ladder.breaks)):
+            ladder.high = tried[ladder.name]
+        elif sighting.grade.is_good or (
+            ladder.breaks and not any(map(sighting.hides, ladder.breaks))
+        ):
+            ladder.low = tried[ladder.name]
+        else:
+            hidden.append(ladder)
+    if len(hidden) < len(ladders):
+        return
+    # An error that nobody has seen before hides them all.
+    named = named_in(errors_of(sighting.grade)[0], tried)
+    for ladder in ladders:
+        if named and ladder.name not in named:
+            continue
+        if sighting.grade.trial.refusal:
+            ladder.skipped.add(tried[ladder.name])
+        else:
+            ladder.high = tried[ladder.name]
+
+
+def _constraints(limits: Limits) -> list[str]:
+    return [below(name, limits[name]) for name in sorted(limits)]
+
+
+def _without(limits: Limits, name: str) -> Limits:
+    return {other: limit for other, limit in limits.items() if other != name}
+
+
+def _public(version: str) -> Version:
+    return Version(Version(version).public)

@@ -1,0 +1,54 @@
+"""The releases of a package that is held back, and which of them to try next."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from packaging.version import Version
+
+from compatrix.answers.culprits import Break
+
+
+@dataclass
+class Ladder:
+    name: str
+    #: Oldest first. The first is taken to work, and the last not to.
+    releases: Sequence[Version]
+    #: What the package is held back for. With none, it answers for every error.
+    breaks: list[Break] = field(default_factory=list)
+    low: int = 0
+    high: int = field(init=False)
+    #: The positions of releases that could not be installed.
+    skipped: set[int] = field(default_factory=set)
+
+    def __post_init__(self) -> None:
+        self.high = len(self.releases) - 1
+
+    def limit(self, position: int) -> Version:
+        """The first release to keep out, so as to get this one."""
+        return self.releases[position + 1]
+
+    def next(self) -> int | None:
+        """Most breaks come with a major release, so the two sides of one are tried first."""
+        untried = [n for n in range(self.low + 1, self.high) if n not in self.skipped]
+        if not untried:
+            return None
+        ends = [n for n in untried if self._ends_series(n)]
+        if not ends and self._ends_series(self.low):
+            return untried[0]
+        choices = ends or untried
+        return choices[len(choices) // 2]
+
+    def _ends_series(self, position: int) -> bool:
+        return _series(self.releases[position]) != _series(self.releases[position + 1])
+
+
+def _series(version: Version) -> tuple[int, int]:
+    return (version.major, 0) if version.major else (0, version.minor)
+
+
+def below(name: str, limit: Version) -> str:
+    """`pandas<3`, and not `pandas<3.0.0`."""
+    text = str(limit)
+    while text.endswith(".0"):
+        text = text.removesuffix(".0")
+    return f"{name}<{text}"

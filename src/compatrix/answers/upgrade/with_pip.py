@@ -1,0 +1,132 @@
+"""A requirements file: compiled again if it was compiled, and otherwise edited in place."""
+
+import os
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from compatrix.answers.solving import as_its_tool_solves
+from compatrix.answers.stacks import Stack
+from compatrix.answers.trials import Trials
+from compatrix.answers.upgrade.candidates import Solution
+from compatrix.answers.upgrade.lockfile import LockFile
+from compatrix.answers.upgrade.with_uv import upgrade_flags
+from compatrix.config.environments.requirements import read_requirements
+from compatrix.model.names import package_name, requirement_name
+from compatrix.model.outcome import Outcome
+from compatrix.sources.protocol import Refused
+from compatrix.sources.pypi.settings import settings_of
+from compatrix.sources.pypi.uv import run_uv_as_user
+
+_HEADER = re.compile(r"(?m)^#\s+(?:uv pip compile|pip-compile)( .*|)$")
+_PIN = re.compile(
+    r"(?m)^(?P<start>[ \t]*(?P<name>\w[\w.-]*)(?:\[[^\]\n]*\])?) *== *[\w.+!-]+(?![\w.+!*-])"
+)
+_HASHES = re.compile(r"(?:\s*\\\n)?[ \t]*--hash[=\s]+\w+:\w+")
+#: The output, which is the file itself, and those of pip-compile's flags that uv refuses.
+_LEFT_OUT = re.compile(
+    r"\s(?:-o\s*|--output-file[=\s]|--(?:resolver|config|pip-args|max-rounds)=)(?:'[^']*'|\S+)"
+)
+
+
+class Requirements(LockFile):
+    def __init__(
+        self, old: Stack, path: Path, only: Sequence[str], scratch: Path, trials: Trials
+    ) -> None:
+        super().__init__(old, path, only, scratch)
+        self._trials, self._name = trials, os.path.relpath(path, self.root)
+        self._inputs = self._compiled_from()
+
+    def solve(self, constraints: Sequence[str]) -> Solution:
+        if self._inputs:
+            text = self._compile(self._inputs, self._name, self.old_text, constraints)
+        else:
+            text = self._edited(constraints)
+        spec = replace(self.new_spec(), name=str(self.path))
+        read_requirements(spec, text, self.path)
+        # Or else uv would read the file that is there now.
+        spec.requirements = spec.requirements if isinstance(spec.requirements, str) else text
+        stack = as_its_tool_solves(self._trials, self.stack_of(spec))
+        if not stack.environment.is_whole:
+            raise Refused(Outcome.CONFLICT, f"the pins of the new {self._name} conflict")
+        return Solution(replace(stack, name="the upgrade"), text)
+
+    def commands(self, constraints: Sequence[str], solution: Solution) -> list[str]:
+        if self._inputs:
+            flags = upgrade_flags(self.only, constraints)
+            return [shlex.join(["uv", "pip", "compile", *self._inputs, "-o", self._name, *flags])]
+        return pip_install(self.old, solution.stack)
+
+    def _compiled_from(self) -> list[str]:
+        """The arguments in its header, or else the file of that name that ends in `.in`."""
+        beside = Path(self._name).with_suffix(".in")
+        default = [str(beside)] if (self.root / beside).is_file() else []
+        header = _HEADER.search(self.old_text)
+        words = shlex.split(_LEFT_OUT.sub("", header[1])) if header else []
+        if not any((self.root / word).is_file() for word in words):
+            if not default:
+                return []
+            words = [*words, *default]
+        if "--hash" in self.old_text and "--generate-hashes" not in words:
+            words.append("--generate-hashes")
+        if re.search(r"(?m)^--(extra-)?index-url", self.old_text):
+            words += [] if "--emit-index-url" in words else ["--emit-index-url"]
+        if re.search(r"(?m)^--find-links", self.old_text):
+            words += [] if "--emit-find-links" in words else ["--emit-find-links"]
+        if not any(word.startswith(("--python", "--universal", "-p")) for word in words):
+            words += ["--python-version", self.old.axes["python"]]
+        return words
+
+    def _compile(
+        self, inputs: Sequence[str], output: str, start: str, constraints: Sequence[str]
+    ) -> str:
+        """uv keeps the pins that it finds in its output, but for those that it is to upgrade."""
+        file = self.copy / output
+        file.write_text(start, encoding="utf-8")
+        words = ["pip", "compile", *inputs, "-o", output, "--quiet"]
+        matrix = self._trials.matrix
+        cell = self.old.cell_in(matrix)
+        settings = settings_of(matrix.within(cell.axes["env"]))
+        self.require_success(
+            run_uv_as_user(settings, [*words, *upgrade_flags(self.only, constraints)], self.copy)
+        )
+        return self.read_back(file)
+
+    def _edited(self, constraints: Sequence[str]) -> str:
+        """An application's pins bind nobody, so they move, and its ranges stay."""
+        loose = f"{self._name}.loose.in"
+        unpinned = _PIN.sub(r"\g<start>", _HASHES.sub("", self.old_text))
+        (self.copy / loose).write_text(unpinned, encoding="utf-8")
+        inputs = [loose, "--python-version", self.old.axes["python"], "--no-header"]
+        start = "".join(f"{name}=={version}\n" for name, version in self.old.versions.items())
+        if "--hash" in self.old_text:
+            # Every line needs new hashes, and every package a line.
+            inputs += ["--generate-hashes", "--no-annotate"]
+            options = re.findall(r"(?m)^-(?:i|f|-index-url|-extra|-find|-no-index).*\n", unpinned)
+            return "".join(options) + self._compile(inputs, f"{loose}.txt", start, constraints)
+        versions = {}
+        for pin in _PIN.finditer(self._compile(inputs, f"{loose}.txt", start, constraints)):
+            versions[package_name(pin["name"])] = pin[0].rpartition("==")[2]
+        moved = set()
+
+        def repinned(pin: re.Match[str]) -> str:
+            name = package_name(pin["name"])
+            moved.add(name)
+            return f"{pin['start']}=={versions[name]}" if name in versions else pin[0]
+
+        text = _PIN.sub(repinned, self.old_text)
+        for constraint in constraints:
+            if requirement_name(constraint) not in moved:
+                text = text.rstrip("\n") + f"\n{constraint}\n"
+        return text
+
+
+def pip_install(old: Stack, new: Stack) -> list[str]:
+    """The line that takes an installed `old` to `new`."""
+    pins = []
+    for name, version in new.versions.items():
+        if old.versions.get(name) != version:
+            pins.append(f"{name}=={version}")
+    return [shlex.join(["pip", "install", *pins])] if pins else []

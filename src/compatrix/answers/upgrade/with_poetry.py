@@ -1,0 +1,75 @@
+"""poetry.lock, upgraded by `poetry update`."""
+
+import shlex
+import sys
+import tomllib
+from collections import defaultdict
+from collections.abc import Sequence
+
+import tomli_w
+from packaging.requirements import Requirement
+
+from compatrix.answers.upgrade.candidates import Solution
+from compatrix.answers.upgrade.lockfile import LockFile
+from compatrix.config.environments.poetry_lock import read_poetry_lock
+from compatrix.model.names import package_name, requirement_name
+from compatrix.system.files import read_text
+
+#: Poetry has no constraints, but it solves all groups together, even those that nobody installs.
+_GROUP = "held-back"
+_POETRY = (sys.executable, "-m", "poetry", "--no-interaction", "--no-ansi")
+_VARIABLES = {"POETRY_VIRTUALENVS_IN_PROJECT": "true"}
+
+
+class PoetryLock(LockFile):
+    def solve(self, constraints: Sequence[str]) -> Solution:
+        file, pyproject = self.copy / "poetry.lock", self.copy / "pyproject.toml"
+        original = read_text(self.root / "pyproject.toml")
+        file.write_text(self.old_text, encoding="utf-8")
+        text = self._with_group(original, constraints) if constraints else original
+        pyproject.write_text(text, encoding="utf-8")
+        self.run([*_POETRY, "update", "--lock", *self._updated(constraints)], _VARIABLES)
+        if constraints:
+            # This keeps every version, and makes the lock one of the user's own pyproject.toml.
+            pyproject.write_text(original, encoding="utf-8")
+            self.run([*_POETRY, "lock"], _VARIABLES)
+        text, spec = self.read_back(file), self.new_spec()
+        assert spec.target
+        read_poetry_lock(spec, tomllib.loads(text), self.path, spec.target)
+        return Solution(self.stack_of(spec), text)
+
+    def commands(self, constraints: Sequence[str], solution: Solution) -> list[str]:
+        by_source: dict[str, list[str]] = defaultdict(list)
+        for text in constraints:
+            by_source[self._source(requirement_name(text))].append(text)
+        lines = []
+        for source, texts in by_source.items():
+            flags = ["--lock", "--group", _GROUP, *(["--source", source] if source else [])]
+            lines.append(shlex.join(["poetry", "add", *flags, *texts]))
+        return [*lines, shlex.join(["poetry", "update", "--lock", *self._updated(constraints)])]
+
+    def _updated(self, constraints: Sequence[str]) -> list[str]:
+        return [*self.only, *map(requirement_name, constraints)] if self.only else []
+
+    def _with_group(self, text: str, constraints: Sequence[str]) -> str:
+        wanted = {}
+        for requirement in map(Requirement, constraints):
+            entry = {"version": str(requirement.specifier)}
+            if requirement.marker:
+                entry["markers"] = str(requirement.marker)
+            if self._source(requirement.name):
+                entry["source"] = self._source(requirement.name)
+            wanted[requirement.name] = entry
+        tables = tomllib.loads(text)
+        groups = tables.setdefault("tool", {}).setdefault("poetry", {}).setdefault("group", {})
+        # Not the group that the commands name, which the project may have by now.
+        groups[f"{_GROUP}-by-compatrix"] = {"optional": True, "dependencies": wanted}
+        return tomli_w.dumps(tables)
+
+    def _source(self, name: str) -> str:
+        """The index that the lock took it from. Empty for PyPI."""
+        for package in tomllib.loads(self.old_text).get("package", ()):
+            source = package.get("source", {})
+            if package_name(package["name"]) == name and source.get("type") == "legacy":
+                return str(source["reference"])
+        return ""

@@ -1,0 +1,131 @@
+"""Take the newest of everything, and hold back only what breaks."""
+
+import argparse
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from compatrix.answers.answer import Answer
+from compatrix.answers.mixes import refuse_idle_axes
+from compatrix.answers.project import describe, first_matrix
+from compatrix.answers.session import Session
+from compatrix.answers.solving import Uninstallable, read_stack, solved
+from compatrix.answers.stacks import Stack
+from compatrix.answers.trials import Trials
+from compatrix.answers.upgrade.answer import Wishes, undecided, upgrade
+from compatrix.answers.upgrade.lockfile import LockFile
+from compatrix.answers.upgrade.tools import Solver, lock_here, own_tool
+from compatrix.cli import asking, flags
+from compatrix.cli.commands.compare import trials_for_two
+from compatrix.cli.output import say
+from compatrix.cli.progress import Progress
+from compatrix.config.environments.read import FORMS
+from compatrix.config.load import load
+from compatrix.config.nodes import wrap
+from compatrix.config.overrides import DEFAULT_FILE
+from compatrix.config.suite import with_cases
+from compatrix.errors import InputError, suggest
+from compatrix.model.matrix import Matrix
+from compatrix.model.names import package_name
+from compatrix.system import cache
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    asking.configure(parser, relax=False)
+    parser.set_defaults(has_environment=True)
+    add = parser.add_argument
+    add("--old", metavar="ENV", help=f"default: the project's lock; or {FORMS}")
+    add("--new", metavar="ENV", help="default: the newest that the project's bounds allow")
+    text = "upgrade only this, and what it needs"
+    add("--package", action="append", default=[], metavar="NAME", help=text)
+    add("--hold", action="append", default=[], metavar="NAME", help="keep this as it is")
+    add("--write", action="store_true", help="update the lock to what passed")
+    add("--budget", type=float, metavar="MINUTES", help="then end with the best answer so far")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    _refuse_idle_flags(arguments)
+    name = arguments.old or lock_here()
+    with Progress() as progress, cache.scratch() as scratch:
+        trials = trials_for_two(arguments, progress, _matrix(arguments, name))
+        # Its rows are about environments that no matrix has, so they stay out of its tables.
+        options = flags.resumable_options(arguments, trials.matrix, arguments.out / "upgrade")
+        trials = Trials(trials.matrix, options, progress, trials.checks)
+        session = Session(trials, arguments.budget and arguments.budget * 60)
+        try:
+            answer = _answer(arguments, session, name, scratch)
+        except Uninstallable as error:
+            answer = undecided(session, error)
+    return asking.tell(arguments, answer)
+
+
+def _answer(arguments: argparse.Namespace, session: Session, name: str, scratch: Path) -> Answer:
+    trials = session.trials
+    cells = asking.cells(arguments, trials)
+    old = read_stack(trials, name, cells)
+    refuse_idle_axes(trials, old)
+    old = solved(trials, old)
+    only = _names(old, "--package", arguments.package)
+    holds = [_hold(old, one) for one in _names(old, "--hold", arguments.hold)]
+    new = solved(trials, read_stack(trials, arguments.new, cells)) if arguments.new else None
+    lock = None if new else own_tool(trials, old, only, scratch)
+    _require_lock(arguments, name, lock)
+
+    wishes = Wishes(holds, arguments.budget is not None, arguments.verbose)
+    answer, solution = upgrade(session, lock or Solver(trials, old, new), old, wishes)
+    if lock and solution and arguments.write:
+        lock.write(solution)
+        answer = replace(answer, sentence=f"{answer.sentence} Wrote {os.path.relpath(lock.path)}.")
+    return answer
+
+
+def _refuse_idle_flags(arguments: argparse.Namespace) -> None:
+    if arguments.budget is not None and not 0 < arguments.budget < float("inf"):
+        raise InputError("--budget: expected minutes above 0, such as 20")
+    for name in set(map(package_name, arguments.package)) & set(map(package_name, arguments.hold)):
+        raise InputError(f"--package {name} and --hold {name} contradict each other")
+
+
+def _require_lock(arguments: argparse.Namespace, name: str, lock: LockFile | None) -> None:
+    for flag in ("package", "write"):
+        if getattr(arguments, flag) and not lock:
+            why = "--new takes its place" if arguments.new else f"{name} is none"
+            raise InputError(f"--{flag} needs a project's own lock and tool, and {why}")
+    if lock and arguments.write and lock.path.resolve() != Path(name).expanduser().resolve():
+        raise InputError(f"--write: {name} is a copy of the project's lock; leave --old out")
+
+
+def _matrix(arguments: argparse.Namespace, old: str) -> Matrix:
+    """With no case and no matrix.yaml, the checks are those that `init` would write."""
+    given = flags.overrides(arguments)
+    if given.cases or given.command or arguments.matrix or DEFAULT_FILE.exists():
+        return flags.matrix(arguments)
+    project = describe(Path.cwd())
+    keys, choices = first_matrix(project)
+    if not keys["cases"]:
+        raise InputError("no test or model file was found; name a file, or give `-- COMMAND`")
+    for choice in choices:
+        if choice.startswith("case"):
+            say(choice)
+    if project.is_package and old.endswith(".txt"):
+        # A lock installs its project, and a list of requirements mostly does not.
+        given = replace(given, packages=[*given.packages, "."])
+    matrix = replace(load(None, arguments.profile, given), notes=())
+    return with_cases(matrix, {"cases": wrap(keys["cases"], "the project")}, given)
+
+
+def _names(old: Stack, flag: str, texts: list[str]) -> list[str]:
+    known = [*old.packages, *(locked.name for locked in old.environment.spare)]
+    names = list(dict.fromkeys(map(package_name, texts)))
+    for name in names:
+        if name not in known:
+            raise InputError(f"{flag} {name}: {old.name} does not have it; {suggest(name, known)}")
+    return names
+
+
+def _hold(old: Stack, name: str) -> str:
+    every = (*old.environment.packages, *old.environment.spare)
+    locked = next(one for one in every if one.name == name)
+    if locked.url:
+        raise InputError(f"--hold {name}: it comes from no index; pin it where it is declared")
+    return f"{name}=={locked.version}"

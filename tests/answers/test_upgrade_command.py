@@ -1,0 +1,193 @@
+"""`compatrix upgrade` on small wheels, held to what uv, Poetry and pip make of its advice."""
+
+import json
+import re
+import shlex
+import subprocess
+import sys
+import tomllib
+
+import pytest
+from support import wheel
+
+CASE = "import app, lib\nassert not lib.BROKEN, 'lib gives wrong sums'"
+PROJECT = "[project]\nname = 'mine'\nversion = '1'\nrequires-python = '>=3.9'\n"
+HELD = {"app": "2", "lib": "1.1", "other": "2"}
+
+
+@pytest.fixture
+def move_on(index, project):
+    """Publishes the first releases, and returns what publishes the others. lib 2 breaks."""
+    index.add("app", "1", ["lib"])
+    index.add("lib", "1", files={"lib.py": "BROKEN = False"})
+    index.add("other", "1")
+    project.write("case.py", CASE)
+
+    def publish():
+        index.add("app", "2", ["lib"])
+        index.add("other", "2")
+        for version in ("1.1", "2.0", "3.0"):
+            index.add("lib", version, files={"lib.py": f"BROKEN = {version >= '2'}"})
+
+    return publish
+
+
+def tool(project, line):
+    variables = {**project.environment(), "UV_PYTHON": sys.executable}
+    del variables["UV_CONFIG_FILE"]
+    command = [sys.executable, "-m", *shlex.split(line)]
+    subprocess.run(command, cwd=project.path, env=variables, check=True)
+
+
+def upgraded(project, *words, status=0):
+    return json.loads(project.cli("upgrade", "--json", *words, status=status).stdout)
+
+
+def locked(project, name="uv.lock"):
+    text = (project.path / name).read_text()
+    if name.endswith(".txt"):
+        return dict(re.findall(r"(?m)^(\w+)==(\S+)", text))
+    packages = tomllib.loads(text)["package"]
+    return {one["name"]: one["version"] for one in packages if one["name"] != "mine"}
+
+
+def files(project):
+    return {path.name: path.read_bytes() for path in project.path.iterdir() if path.is_file()}
+
+
+@pytest.fixture
+def uv_project(project, move_on):
+    groups = "[dependency-groups]\ndev = ['other']\n"
+    project.write("pyproject.toml", f"{PROJECT}dependencies = ['app', 'lib>=1']\n{groups}")
+    tool(project, "uv lock")
+    move_on()
+    return project
+
+
+def test_uv_solves_to_the_recommended_environment_by_the_lines_given(uv_project):
+    before = files(uv_project)
+    answer = upgraded(uv_project, "case.py")
+    assert (answer["verdict"], answer["constraints"]) == ("held-back", ["lib<2"])
+    assert answer["packages"] == HELD
+    cause = "AssertionError: lib gives wrong sums"
+    assert answer["breaks"] == [{"checks": ["case"], "cause": cause, "culprits": ["lib"]}]
+    assert files(uv_project) == before
+    for line in answer["commands"]:
+        tool(uv_project, line)
+    assert locked(uv_project) == HELD
+    assert ">=1" in (uv_project.path / "pyproject.toml").read_text()
+    assert upgraded(uv_project, "case.py")["verdict"] == "same"
+
+
+def test_write_changes_the_lock_alone_and_uv_accepts_it(uv_project):
+    before = files(uv_project)
+    text = uv_project.cli("upgrade", "case.py", "--write").stdout
+    assert "uv add" in text and "other" not in text and len(text.splitlines()) < 12
+    assert locked(uv_project) == HELD
+    tool(uv_project, "uv lock --locked")
+    assert {name for name, data in files(uv_project).items() if before[name] != data} == {"uv.lock"}
+
+
+def test_package_and_hold_choose_what_moves(uv_project):
+    answer = upgraded(uv_project, "case.py", "--package", "app")
+    assert (answer["verdict"], answer["changes"]) == ("upgraded", {"app": ["1", "2"]})
+    answer = upgraded(uv_project, "case.py", "--hold", "lib")
+    assert (answer["packages"], answer["constraints"]) == ({**HELD, "lib": "1"}, ["lib==1"])
+
+
+def test_nothing_is_written_without_an_answer(uv_project):
+    before = files(uv_project)
+    answer = upgraded(uv_project, "case.py", "--write", "--budget", "0.00001", status=1)
+    assert (answer["verdict"], answer["packages"]) == ("undecided", None)
+    assert files(uv_project) == before
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("--hold lob", "did you mean"),
+        ("--hold lib --package lib", "contradict"),
+        ("--new lib=1 --write", "--write needs"),
+        ("--axis lib=1", "--axis lib"),
+        ("--budget 0", "above 0"),
+    ],
+)
+def test_a_flag_that_cannot_take_effect_is_refused(uv_project, words, message):
+    assert message in uv_project.cli("upgrade", "case.py", *words.split(), status=2).stderr
+
+
+def test_a_file_beside_the_project_stays_where_it_is(project, move_on):
+    name, data = wheel("inner", "1.0")
+    (project.path.parent / name).write_bytes(data)
+    sources = f"[tool.uv.sources]\ninner = {{path = '../{name}'}}\n"
+    project.write("pyproject.toml", f"{PROJECT}dependencies = ['app', 'inner']\n{sources}")
+    tool(project, "uv lock")
+    move_on()
+    assert upgraded(project, "case.py", "--write")["constraints"] == ["lib<2"]
+    tool(project, "uv lock --locked")
+
+
+def test_poetry_accepts_the_lock_and_solves_to_it_by_the_lines_given(project, index, move_on):
+    project.variables["POETRY_CACHE_DIR"] = str(project.path.parent / "poetry")
+    project.variables["POETRY_KEYRING_ENABLED"] = "false"
+    source = f"[[tool.poetry.source]]\nname = 'own'\nurl = '{index.url}'\n"
+    head = f"{PROJECT}dependencies = ['app', 'other']\n[tool.poetry]\npackage-mode = false\n"
+    project.write("pyproject.toml", head + source)
+    tool(project, "poetry lock")
+    old = (project.path / "poetry.lock").read_text()
+    move_on()
+    answer = upgraded(project, "case.py", "--write")
+    assert answer["packages"] == locked(project, "poetry.lock") == HELD
+    tool(project, "poetry check --lock")
+    project.write("poetry.lock", old)
+    for line in answer["commands"]:
+        tool(project, line)
+    assert locked(project, "poetry.lock") == HELD
+
+
+def test_a_compiled_file_is_compiled_again(project, move_on):
+    project.write("requirements.in", "app\nother\n")
+    tool(project, "uv pip compile -q requirements.in --generate-hashes -o requirements.txt")
+    old = (project.path / "requirements.txt").read_text()
+    move_on()
+    answer = upgraded(project, "case.py", "--write")
+    assert answer["packages"] == locked(project, "requirements.txt") == HELD
+    written = (project.path / "requirements.txt").read_text()
+    project.write("requirements.txt", old)
+    tool(project, *answer["commands"])
+    assert (project.path / "requirements.txt").read_text() == written and "--hash" in written
+
+
+def test_a_handwritten_file_keeps_its_comments_and_line_ends(project, move_on):
+    move_on()
+    file = project.path / "requirements.txt"
+    file.write_bytes(b"# ours\r\napp==1\r\nLib==1  # sums\r\nother<2\r\n")
+    assert upgraded(project, "case.py", "--write")["packages"] == {**HELD, "other": "1"}
+    assert file.read_bytes() == b"# ours\r\napp==2\r\nLib==1.1  # sums\r\nother<2\r\n"
+
+
+def test_between_two_given_environments_nothing_passes_the_new_one(project, move_on):
+    move_on()
+    ends = ("--old", "app=1,lib=1,other=1", "--new", "app=2,lib=3.0,other=1")
+    assert upgraded(project, "case.py", *ends)["packages"] == {**HELD, "other": "1"}
+
+
+def test_what_brings_a_harmful_package_is_held_back(project, index):
+    index.add("app", "1")
+    index.add("app", "2", ["plugin"])
+    index.add("plugin", "1")
+    project.write("case.py", "import importlib.util as u\nassert not u.find_spec('plugin')")
+    project.write("requirements.txt", "app==1\n")
+    answer = upgraded(project, "case.py")
+    assert (answer["constraints"], answer["breaks"][0]["culprits"]) == (["app<2"], ["plugin"])
+
+
+def test_a_dropped_package_that_the_checks_need_is_undecided(project, index):
+    index.add("app", "1", ["lib"])
+    index.add("app", "2")
+    index.add("lib", "1")
+    project.write("case.py", "# /// script\n# dependencies = ['lib']\n# ///\nimport app, lib")
+    project.write("requirements.txt", "app==1\n")
+    assert "dropped lib" in upgraded(project, "case.py", status=1)["sentence"]
+    words = ("case.py", "--old", "app=1", "--new", "app=2", "--json")
+    assert json.loads(project.cli("compare", *words, status=1).stdout)["verdict"] == "undecided"

@@ -1,0 +1,238 @@
+"""`blame`, `compare` and `upgrade` claim nothing that brute force denies, and are frugal."""
+
+import random
+from collections import Counter
+from dataclasses import replace
+
+import pytest
+from packaging.requirements import Requirement
+from worlds import FIXED, Planted, World, cell, on_disk, random_world
+
+from compatrix.answers import mixes
+from compatrix.answers.answer import Undecided
+from compatrix.answers.blame import blame
+from compatrix.answers.compare.comparison import compare
+from compatrix.answers.compare.timing import Effort
+from compatrix.answers.session import OutOfTime
+from compatrix.answers.stacks import Stack
+from compatrix.answers.upgrade.answer import Wishes, upgrade
+from compatrix.answers.upgrade.candidates import Solution
+from compatrix.cli import compare_report
+from compatrix.model.environment import Locked
+from compatrix.model.outcome import Outcome
+from compatrix.sources.protocol import Refused
+
+ONE, TWO = "test_0.py::test_0", "test_1.py::test_1"
+
+
+@pytest.fixture(autouse=True)
+def stacks_are_solved(monkeypatch):
+    """A world has no resolver, and its stacks name every package."""
+    monkeypatch.setattr(mixes, "solved", lambda _, stack: stack)
+
+
+def stack(name, versions):
+    return Stack(name, FIXED).holding([Locked(one, str(n)) for one, n in versions.items()])
+
+
+def numbers(packages):
+    return {name: int(version) for name, version in packages.items()}
+
+
+def solve(world, constraints):
+    return replace(world, declared=list(map(Requirement, constraints))).solve(cell())
+
+
+class WorldTool:
+    def __init__(self, world):
+        self.world = world
+
+    def solve(self, constraints):
+        versions = solve(self.world, constraints)
+        if versions is None:
+            raise Refused(Outcome.CONFLICT, "no releases fit")
+        return Solution(stack("new", versions))
+
+    def commands(self, constraints, solution):
+        return []
+
+
+def ask_upgrade(world, old, session=None, **wishes):
+    session = session or world.session()
+    return upgrade(session, WorldTool(world), stack("old", old), Wishes(**wishes))[0]
+
+
+def ask_compare(world, old, new):
+    found = compare(world.session(), stack("old", old), stack("new", new), Effort())
+    assert compare_report.as_text(found, verbose=False)
+    return compare_report.fields(found)
+
+
+def two_ends(world, chance):
+    stacks = [one for one in world.stacks() if world.installs(one)]
+    if chance.random() < 0.5:
+        return stacks[-1], stacks[0]
+    return chance.choice(stacks), chance.choice(stacks)
+
+
+def is_as_good(world, versions, old):
+    return world.installs(versions) and world.passing(versions) >= world.passing(old)
+
+
+def hold_breaks(world, old, new, breaks):
+    """Each broken test is in a break, whose culprits are what its planted faults depend on."""
+    broken = world.passing(old) & world.failing(new)
+    listed = {check.removeprefix("suite::") for one in breaks for check in one["checks"]}
+    assert listed >= broken
+    for one in breaks:
+        faults = [fault for fault in world.planted if fault.cause == one["cause"]]
+        mix = {**old, **{name: new[name] for name in one["culprits"]}}
+        assert one["culprits"] and any(fault.shows(mix) for fault in faults)
+        if not world.requires and len(world.planted) == 1:
+            where = faults[0].where
+            assert set(one["culprits"]) == {name for name in where if old[name] not in where[name]}
+
+
+def hold_blame(world, old, new, found):
+    hold_breaks(world, old, new, found["breaks"])
+    guilty = {**old, **{name: new[name] for name in found["culprits"]}}
+    broken = world.passing(old) & world.failing(guilty)
+    assert found["cause"] in {world.effects(guilty)[test].cause for test in broken}
+    if found["undone"] == "good":
+        undone = {**new, **{name: old[name] for name in found["culprits"]}}
+        assert world.passing(undone) >= world.passing(old) & world.failing(new)
+
+
+def check_blame(world, chance):
+    old, new = two_ends(world, chance)
+    try:
+        found = blame(world.session(), stack("good", old), stack("bad", new)).fields
+    except Undecided:
+        is_flaky = any(fault.effect == "flaky" for fault in world.planted)
+        assert is_flaky or not world.passing(old) & world.failing(new)
+        return "undecided"
+    hold_blame(world, old, new, found)
+    return "blamed"
+
+
+def hold_compare(world, old, new, found):
+    assert (found["verdict"] == "broken") == bool(world.passing(old) & world.failing(new))
+    if found["verdict"] == "same":
+        assert is_as_good(world, new, old) and (old == new or world.passing(new))
+    if world.passing(old) == world.passing(new) == set(world.tests):
+        assert found["verdict"] == "same"
+    hold_breaks(world, old, new, found["breaks"])
+
+
+def check_compare(world, chance):
+    old, new = two_ends(world, chance)
+    found = ask_compare(world, old, new)
+    hold_compare(world, old, new, found)
+    return found["verdict"]
+
+
+def hold_upgrade(world, old, found):
+    newest = solve(world, [])
+    if found["verdict"] == "undecided":
+        # A solver may take one package down to take another up, and no limit undoes that.
+        assert not world.passing(old) or any(newest[n] < old[n] for n in old) or world.requires
+        return
+    taken = numbers(found["packages"])
+    assert taken == solve(world, found["constraints"]) and is_as_good(world, taken, old)
+    assert (found["verdict"] == "held-back") == (not is_as_good(world, newest, old))
+    for text in found["constraints"]:
+        name, others = Requirement(text).name, [t for t in found["constraints"] if t != text]
+        further = solve(world, [*others, f"{name}<={taken[name] + 1}"])
+        assert further[name] <= taken[name] or not is_as_good(world, further, old)
+
+
+def check_upgrade(world, chance):
+    old = two_ends(world, chance)[0]
+    found = ask_upgrade(world, old).fields
+    hold_upgrade(world, old, found)
+    if found["verdict"] in ("upgraded", "held-back"):
+        whole = [world.cells[key[0]] for key in world.runs if not key[2]]
+        assert numbers(found["packages"]) in map(world.solve, whole)
+    return found["verdict"]
+
+
+@pytest.mark.parametrize("count", [200, pytest.param(10_000, marks=pytest.mark.soak)])
+@pytest.mark.parametrize("check", [check_blame, check_compare, check_upgrade])
+def test_no_claim_is_false(check, count):
+    answers = Counter()
+    for seed in range(count):
+        world = random_world(seed, packages=(1, 4))
+        if not any(map(world.installs, world.stacks())):
+            continue
+        try:
+            answers[check(world, random.Random(seed))] += 1
+        except Exception as error:
+            error.add_note(f"seed {seed}: {world}")
+            raise
+    # Saying nothing would be one way never to be wrong.
+    assert len(answers) > 1 and answers.total() - answers["undecided"] > count / 10
+
+
+@pytest.mark.real
+@pytest.mark.parametrize(
+    "seed", [0, *(pytest.param(n, marks=pytest.mark.soak) for n in range(1, 6))]
+)
+def test_the_real_command_line_claims_nothing_false(seed, real_project, tmp_path):
+    world = two_breaks(seed, 3, 3, hints=False)
+    ask = on_disk(world, real_project, tmp_path / "wheels")
+    old, new = dict.fromkeys(world.releases, 1), world.releases
+    for name, versions in (("old", old), ("new", new)):
+        real_project.write(f"{name}.txt", "".join(f"{n}=={v}\n" for n, v in versions.items()))
+    hold_blame(world, old, new, ask("blame", "--good", "old.txt", "--bad", "new.txt"))
+    hold_compare(world, old, new, ask("compare", "--old", "old.txt", "--new", "new.txt"))
+    hold_upgrade(world, old, ask("upgrade", "--old", "old.txt"))
+
+
+def two_breaks(seed, packages, releases, *, hints):
+    chance = random.Random(seed)
+    names = [f"zq{number}" for number in range(packages)]
+    world = World(dict.fromkeys(names, releases), [ONE, TWO, "test_1.py::test_2"])
+    for name, test, error in zip(chance.sample(names, 2), (ONE, TWO), "AB", strict=True):
+        where = {name: set(range(chance.randint(2, releases), releases + 1))}
+        log = f'File "/env/site-packages/{name}/core.py", line 1' if hints else ""
+        world.planted.append(Planted(where, [test], cause=f"{error}Error: it broke", log=log))
+    return world
+
+
+@pytest.mark.parametrize(("hints", "most"), [(True, 10), (False, 20)])
+@pytest.mark.parametrize("releases", [2, 8])
+def test_thirty_changes_and_two_breaks_take_few_environments(hints, most, releases):
+    for seed in range(15):
+        world = two_breaks(seed, 30, releases, hints=hints)
+        found = ask_upgrade(world, dict.fromkeys(world.releases, 1)).fields
+        limits = [f"{name}<{min(bad)}" for one in world.planted for name, bad in one.where.items()]
+        assert set(found["constraints"]) == set(limits)
+        assert len(world.cells) == found["environments"] <= most
+        assert sum(1 for key in world.runs if not key[2]) == found["whole_runs"] == 3
+        assert not list(world.runs)[-1][2]
+
+
+def test_each_error_has_its_own_culprits():
+    world = two_breaks(1, 30, 2, hints=True)
+    old, new = dict.fromkeys(world.releases, 1), world.releases
+    expected = {one.cause: list(one.where) for one in world.planted}
+    blamed = blame(world.session(), stack("good", old), stack("bad", new)).fields
+    for found in (blamed, ask_compare(world, old, new)):
+        assert {one["cause"]: one["culprits"] for one in found["breaks"]} == expected
+    assert blamed["environments"] <= 6
+
+
+def test_a_budget_ends_with_the_best_that_ran_whole(monkeypatch):
+    world = World({"lib": 30, "other": 2}, [ONE], [Planted({"lib": range(20, 31)}, [ONE])])
+    session = world.session()
+    run_all = type(session.trials).run_all
+
+    def until_three_whole_runs(self, cells, **keywords):
+        if session.whole_runs == 3:
+            raise OutOfTime("the time ran out")
+        return run_all(self, cells, **keywords)
+
+    monkeypatch.setattr(type(session.trials), "run_all", until_three_whole_runs)
+    answer = ask_upgrade(world, {"lib": 1, "other": 1}, session, is_hurried=True)
+    assert (answer.status, answer.fields["packages"]) == (0, {"lib": "1", "other": "2"})
+    assert any("may be able to go further" in line for line in answer.lines)

@@ -35,7 +35,7 @@ def own_tool(trials: Trials, old: Stack, only: Sequence[str], scratch: Path) -> 
         return None
     text = read_text(path, MAX_BYTES)
     if old.spec.requirements is not None:
-        is_listing = text.lstrip().startswith(("[", "Package ")) or old.spec.has_conda
+        is_listing = text.lstrip().startswith(("[", "Package ")) or old.axes["source"] != "pypi"
         return None if is_listing else Requirements(old, path.resolve(), only, scratch, trials)
     if not (root / "pyproject.toml").is_file():
         return None

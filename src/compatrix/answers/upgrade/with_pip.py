@@ -85,7 +85,8 @@ class Requirements(LockFile):
         """uv keeps the pins that it finds in its output, but for those that it is to upgrade."""
         file = self.copy / output
         file.write_text(start, encoding="utf-8")
-        words = ["pip", "compile", *inputs, "-o", output, "--quiet"]
+        words = ["pip", "compile", *inputs, "-o", output]
+        words += ["--quiet", "--custom-compile-command", shlex.join(["uv", *words])]
         matrix = self._trials.matrix
         cell = self.old.cell_in(matrix)
         settings = settings_of(matrix.within(cell.axes["env"]))

@@ -154,6 +154,7 @@ def test_no_command_writes_or_prints_a_secret(private):
         run.write(f"{version}.txt", f"lib=={version}\n" + run.url("ci:${WITH}", "given"))
     run("compare", "many.py", "--old", "1.0.txt", "--new", "2.0.txt", "--format=markdown", status=1)
     run("blame", "many.py", "--good", "1.0.txt", "--bad", "2.0.txt", "--json")
+    run("upgrade", "many.py", "--old", "1.0.txt", "--json")
     python = run("env", "--only", "lib=2.0").stdout.strip()
 
     run("bundle", "-o", "bundle.pyz")

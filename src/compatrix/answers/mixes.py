@@ -20,6 +20,8 @@ from compatrix.sources.protocol import Refused
 from compatrix.system.trees import tree_digest
 from compatrix.system.urls import path_of
 
+_MAX_NAMED = 3
+
 
 class Mixes:
     """The two ends are installed as they are. Between them, declared pins do not bind."""
@@ -70,7 +72,16 @@ class Mixes:
 
     def cell(self, names: Collection[str]) -> Cell:
         """The old environment with these of the changes."""
-        return self.stack(names).cell_in(self.session.matrix)
+        stack = self.stack(names)
+        cell = stack.cell_in(self.session.matrix)
+        if stack is self.old or stack is self.new:
+            self.session.call(cell, stack.name)
+        elif len(names) > _MAX_NAMED:
+            self.session.call(cell, f"{len(names)} of the changes")
+        else:
+            moved = [f"{name} {self.changed[name][1] or 'removed'}" for name in sorted(names)]
+            self.session.call(cell, f"only {' + '.join(moved)}")
+        return cell
 
     def stack(self, names: Collection[str]) -> Stack:
         if not names:
@@ -117,11 +128,8 @@ class Mixes:
 
 def between(session: Session, old: Stack, new: Stack) -> Mixes:
     """For two environments as the user gave them. Raises Uninstallable where one does not solve."""
-    for axis in ("source", "platform"):
-        if old.axes[axis] != new.axes[axis]:
-            raise Undecided(f"the two differ in {axis}, so their packages cannot be mixed")
     trials = session.trials
-    refuse_idle_axes(trials, old, new)
+    require_comparable(trials, old, new)
     old, new = solved(trials, old), solved(trials, new)
     first, second = _with_needs(trials, old, new)
     return Mixes(session, first, second, {"old": added(old, first), "new": added(new, second)})
@@ -132,7 +140,10 @@ def for_whole_stacks(session: Session) -> Session:
     return session.of(replace(session.matrix, as_of=None, check_imports=False))
 
 
-def refuse_idle_axes(trials: Trials, *stacks: Stack) -> None:
+def require_comparable(trials: Trials, *stacks: Stack) -> None:
+    for axis in ("source", "platform"):
+        if len({stack.axes[axis] for stack in stacks}) > 1:
+            raise Undecided(f"the two differ in {axis}, so their packages cannot be mixed")
     for name in map(package_name, trials.matrix.origin.axes):
         for stack in stacks:
             if axes.is_package(name) and name not in stack.axes:

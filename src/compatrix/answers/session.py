@@ -38,6 +38,8 @@ class _Ledger:
     #: The first cell that was tried, and the axes in which others have differed from it.
     first: Mapping[str, str] = field(default_factory=dict)
     varied: set[str] = field(default_factory=set)
+    #: What a search calls a cell that has too many packages to list.
+    titles: dict[Cell, str] = field(default_factory=dict)
 
 
 class Session:
@@ -89,6 +91,10 @@ class Session:
         if len(text) > _MAX_LINE:
             text = text[: _MAX_LINE - 1] + "…"
         self.trials.listener.step(text)
+
+    def call(self, cell: Cell, title: str) -> None:
+        """Use these words for it in progress, unless it has some already."""
+        self._ledger.titles.setdefault(cell, title)
 
     def releases(self, cell: Cell, name: str) -> Sequence[Release]:
         return self.trials.releases(cell, name)
@@ -210,6 +216,8 @@ class Session:
 
     def _title(self, cell: Cell) -> str:
         """The cell in words: what the search varies, or if that is much, what moved in this one."""
+        if cell in self._ledger.titles:
+            return self._ledger.titles[cell]
         first, varied = self._ledger.first, self._ledger.varied or cell.pins.keys()
         words = []
         for axis, value in cell.axes.items():

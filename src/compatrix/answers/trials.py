@@ -10,11 +10,10 @@ from compatrix.answers.answer import Undecided
 from compatrix.errors import MachineError
 from compatrix.model.axes import ENV_AXIS, FIXED
 from compatrix.model.cell import Cell
-from compatrix.model.check import Check, with_references
-from compatrix.model.keys import ENV, CheckKey, case_of, item_of
+from compatrix.model.check import Check
+from compatrix.model.keys import ENV, CheckKey
 from compatrix.model.matrix import Matrix
 from compatrix.model.outcome import Outcome
-from compatrix.model.route import Role
 from compatrix.model.row import Row
 from compatrix.results.summary import version_order
 from compatrix.runner.listener import Listener
@@ -53,7 +52,7 @@ def ran_and_failed(row: Row) -> bool:
 
 @dataclass(frozen=True)
 class Trial:
-    """One run of a cell. A search reads it for its *subjects*, the checks that it is about."""
+    """One run of a cell."""
 
     cell: Cell
     rows: Sequence[Row]
@@ -102,70 +101,25 @@ class Trial:
             versions |= row.packages
         return versions
 
-    def breaks(self, subjects: Iterable[CheckKey]) -> list[Row]:
-        """The failures of these checks, or of what they stand on."""
-        found: dict[CheckKey, Row] = {}
-        for subject in subjects:
-            own = self.by_subject.get(subject)
-            if own is not None and own.outcome != Outcome.BLOCKED:
-                if ran_and_failed(own):
-                    found[subject] = own
-                continue
-            if own is not None and own.blocked_by in (Role.MAKER, Role.BASELINE):
-                # That is another environment's failure, and says nothing of this one.
-                continue
-            for failure in self.failures:
-                if _blocks(failure, subject, has_row=own is not None):
-                    found[failure.check] = failure
-        return list(found.values())
-
-    def verdict(self, subjects: Collection[CheckKey]) -> Verdict:
-        """On these checks alone. A fault of the machine or a flaky check ends the search."""
-        self.require_no_fault()
-        failures = self.breaks(subjects)
-        if failures:
-            require_steady(failures)
-            return Verdict.BAD
-        if subjects and self.passed.issuperset(subjects):
-            return Verdict.GOOD
-        return Verdict.UNTESTED
-
     def require_no_fault(self) -> None:
         for row in self.rows:
             if row.outcome == Outcome.ERROR:
                 raise MachineError(f"{row.cause} (in {row.cell}); run the command again to resume")
 
-    def why(self, subjects: Collection[CheckKey] = ()) -> str:
+    def why(self) -> str:
         """Its first failure, or else why something did not run."""
-        own = [self.by_subject[one] for one in sorted(subjects) if one in self.by_subject]
-        failures = self.breaks(sorted(subjects))
-        if not failures and not own:
-            failures = self.failures
-        if failures:
-            return f"{name_of(failures[0])}: {failures[0].cause}"
+        if self.failures:
+            return f"{name_of(self.failures[0])}: {self.failures[0].cause}"
         environment = [row for row in self.rows if row.route == ENV and row.stage != "pip-check"]
-        for row in (*environment, *own, *self.rows):
+        for row in (*environment, *self.rows):
             if row.outcome != Outcome.PASS:
                 return why_not(row)
-        return "the checks in question do not exist here" if subjects and not own else ""
+        return ""
 
 
 def why_not(row: Row) -> str:
     what = "" if row.route == ENV else f"{name_of(row)}: "
     return f"{what}{row.outcome}: {row.cause}"
-
-
-def _blocks(failure: Row, subject: CheckKey, *, has_row: bool) -> bool:
-    if failure.route == ENV:
-        return failure.stage == "import"
-    if case_of(failure.case) != case_of(subject.case):
-        return False
-    if has_row:
-        other = failure.check
-        return (other.options, other.made_with) == (subject.options, subject.made_with)
-    # A test has no row when its file or folder, or pytest itself, failed to load.
-    parent, item = item_of(failure.case), item_of(subject.case)
-    return bool(item) and (not parent or item.startswith((f"{parent}::", f"{parent}/")))
 
 
 def require_steady(failures: Iterable[Row]) -> None:
@@ -239,10 +193,6 @@ class Trials:
         """The package that a search varies, for a sentence."""
         return package
 
-    def narrow(self, subjects: Collection[CheckKey]) -> None:
-        """From here on, run only these checks and their references."""
-        self.checks = with_references({subject.whole for subject in subjects}, self.checks)
-
     def needs(self, cell: Cell) -> list[str]:
         needs: set[str] = set()
         for check in self.checks:
@@ -252,9 +202,6 @@ class Trials:
     def lock(self, cell: Cell) -> Lock:
         """The cell, with what all of the checks need. Raises Refused if that does not solve."""
         return self.runner.resolver.locks(cell).extended(self.needs(cell))
-
-    def run(self, cell: Cell) -> Trial:
-        return self.run_all([cell])[0]
 
     def run_all(self, cells: Sequence[Cell], *, anew: bool = False) -> list[Trial]:
         """`anew` ignores stored rows, and gives each check a new process in its own cell."""
@@ -266,13 +213,6 @@ class Trials:
         for row in runner.run(cells, self.checks):
             rows[row.cell].append(row)
         return [Trial(cell, rows[cell.id], self._baseline_checks(cell)) for cell in cells]
-
-    def confirm(self, trials: Sequence[Trial], subjects: Collection[CheckKey]) -> list[Trial]:
-        """Run these again in new processes, and insist on the same verdicts."""
-        again = self.run_all([trial.cell for trial in trials], anew=True)
-        for first, second in zip(trials, again, strict=True):
-            require_same(first.verdict(subjects), second.verdict(subjects), first, second)
-        return again
 
     def _baseline_checks(self, cell: Cell) -> list[CheckKey]:
         return [check.key for check in self.checks if not check.applies_to(cell)]

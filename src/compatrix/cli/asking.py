@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from compatrix.answers.answer import Answer, counted
+from compatrix.answers.compare.comparison import with_saved_formats
 from compatrix.answers.compare.slowdowns import TimedTrials
 from compatrix.answers.makers import MakerTrials, is_makers_alone
 from compatrix.answers.session import Session
@@ -16,9 +17,11 @@ from compatrix.cli.selection import select_cells, select_checks
 from compatrix.config.axes import axis_name, axis_value
 from compatrix.config.nodes import wrap
 from compatrix.config.overrides import Overrides
+from compatrix.config.suite import split_between_environments
 from compatrix.errors import InputError
 from compatrix.model import axes
 from compatrix.model.cell import Cell
+from compatrix.model.matrix import Matrix
 from compatrix.model.names import package_name
 from compatrix.system import machine
 from compatrix.system.redact import printable
@@ -80,6 +83,21 @@ def trials(
         progress,
         select_checks(arguments, matrix),
     )
+
+
+def trials_for_two(arguments: argparse.Namespace, progress: Progress, matrix: Matrix) -> Trials:
+    """The checks to run in an old and a new environment."""
+    for flag in ("made_with", "baseline", "maker"):
+        if getattr(arguments, flag):
+            raise InputError(f"--{flag.replace('_', '-')}: here --old and --new play that part")
+    matrix = replace(matrix, baseline={}, made_with={}, makers=())
+    matrix = replace(matrix, cases=tuple(map(split_between_environments, matrix.cases)))
+    checks = select_checks(arguments, matrix)
+    asked = Trials(matrix, flags.run_options(arguments), progress, checks)
+    require_checks(asked)
+    if not arguments.route:
+        asked.checks = with_saved_formats(asked)
+    return asked
 
 
 def cells(arguments: argparse.Namespace, asked: Trials, free: Sequence[str] = ()) -> list[Cell]:

@@ -1,7 +1,7 @@
 """The environments that a project's tool solves to, made ready to run."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from compatrix.answers.mixes import Mixes, added, extended
@@ -35,7 +35,7 @@ class Candidate:
 
     @property
     def cell(self) -> Cell:
-        return self.mixes.new.cell_in(self.mixes.session.matrix)
+        return self.mixes.cell(self.mixes.changed)
 
     @property
     def own(self) -> Collection[str]:
@@ -70,5 +70,7 @@ class Candidates:
     def _ready(self, constraints: Sequence[str], solution: Solution) -> Candidate:
         trials, stack = self.session.trials, solution.stack
         new = extended(trials, stack, self.old) or extended(trials, stack) or stack
+        if constraints:
+            new = replace(new, name=f"{new.name} ({', '.join(constraints)})")
         both = {"old": self._added, "new": added(stack, new)}
         return Candidate(constraints, solution, Mixes(self.session, self.old, new, both))

@@ -80,8 +80,6 @@ class Holding:
 
     def _verify(self, limits: Limits) -> Grade:
         candidate = self._candidate(limits)
-        held = f", under {listed(_constraints(limits))}" if limits else ""
-        self._session.say(f"Running every check on the upgrade{held}")
         (found,) = self._session.grade([candidate.cell], self._whole)
         if found.is_good:
             self.best = Verified(candidate, found)
@@ -167,7 +165,7 @@ class Holding:
         """Go on until each package has failed at its next release, with the others as they are."""
         while True:
             steps = {name: self._one_further(name) for name in self._limits}
-            self._session.say(f"Can {listed(steps)} go one release further?")
+            self._session.say(f"Seeing whether {listed(steps)} can go one release further")
             self.refuted = dict(zip(steps, self._grade(list(steps.values())), strict=True))
             name = next((name for name in steps if self.refuted[name].is_good), None)
             if name is None:

@@ -56,6 +56,11 @@ class LockFile(Tool):
             raise MachineError(fault, finished.output)
         raise Refused(Outcome.CONFLICT, self._as_at_home(reason(finished.output))[:500])
 
+    def is_forked(self, name: str) -> bool:
+        """Whether the lock has several releases of it, as for different Pythons."""
+        lines = self.old_text.splitlines()
+        return sum(line == f'name = "{name}"' or line.startswith(f"{name}==") for line in lines) > 1
+
     def read_back(self, file: Path) -> str:
         return self._as_at_home(read_text(file, MAX_BYTES))
 
@@ -84,7 +89,7 @@ def within_declared(constraint: str, declared: Sequence[object]) -> list[str]:
     """Each of these requirements that is on the constraint's package, with the constraint added."""
     wanted, found = Requirement(constraint), []
     for text in declared:
-        if isinstance(text, str):
+        if isinstance(text, str) and not wanted.marker:
             requirement = Requirement(text)
             if package_name(requirement.name) == wanted.name:
                 requirement.specifier &= wanted.specifier

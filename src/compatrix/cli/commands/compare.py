@@ -1,9 +1,8 @@
 """Say what an upgrade does to checks, saved files, outputs, time and memory."""
 
 import argparse
-from dataclasses import replace
 
-from compatrix.answers.compare.comparison import compare, with_saved_formats
+from compatrix.answers.compare.comparison import compare
 from compatrix.answers.compare.entries import Status
 from compatrix.answers.compare.intervals import FEWEST_ROUNDS
 from compatrix.answers.compare.timing import Effort
@@ -13,11 +12,8 @@ from compatrix.answers.trials import Trials
 from compatrix.cli import asking, compare_report, flags
 from compatrix.cli.output import print_json
 from compatrix.cli.progress import Progress
-from compatrix.cli.selection import select_checks
 from compatrix.config.environments.read import FORMS
-from compatrix.config.suite import split_between_environments
 from compatrix.errors import InputError
-from compatrix.model.matrix import Matrix
 from compatrix.system.redact import printable
 
 
@@ -37,7 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     effort = _effort(arguments)
     with Progress() as progress:
-        trials = trials_for_two(arguments, progress, flags.matrix(arguments))
+        trials = asking.trials_for_two(arguments, progress, flags.matrix(arguments))
         cells = asking.cells(arguments, trials)
         old = read_stack(trials, arguments.old, cells)
         new = read_stack(trials, arguments.new, cells)
@@ -60,18 +56,3 @@ def _effort(arguments: argparse.Namespace) -> Effort:
     if not 0 <= arguments.margin < float("inf"):
         raise InputError("--margin: expected a percentage of 0 or more, such as 10")
     return Effort(arguments.rounds, arguments.margin / 100)
-
-
-def trials_for_two(arguments: argparse.Namespace, progress: Progress, matrix: Matrix) -> Trials:
-    """The checks to run in an old and a new environment."""
-    for flag in ("made_with", "baseline", "maker"):
-        if getattr(arguments, flag):
-            raise InputError(f"--{flag.replace('_', '-')}: here --old and --new play that part")
-    matrix = replace(matrix, baseline={}, made_with={}, makers=())
-    matrix = replace(matrix, cases=tuple(map(split_between_environments, matrix.cases)))
-    checks = select_checks(arguments, matrix)
-    trials = Trials(matrix, flags.run_options(arguments), progress, checks)
-    asking.require_checks(trials)
-    if not arguments.route:
-        trials.checks = with_saved_formats(trials)
-    return trials

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from compatrix.answers.answer import Answer
-from compatrix.answers.mixes import refuse_idle_axes
+from compatrix.answers.mixes import require_comparable
 from compatrix.answers.project import describe, first_matrix
 from compatrix.answers.session import Session
 from compatrix.answers.solving import Uninstallable, read_stack, solved
@@ -16,7 +16,6 @@ from compatrix.answers.upgrade.answer import Wishes, undecided, upgrade
 from compatrix.answers.upgrade.lockfile import LockFile
 from compatrix.answers.upgrade.tools import Solver, lock_here, own_tool
 from compatrix.cli import asking, flags
-from compatrix.cli.commands.compare import trials_for_two
 from compatrix.cli.output import say
 from compatrix.cli.progress import Progress
 from compatrix.config.environments.read import FORMS
@@ -47,29 +46,31 @@ def run(arguments: argparse.Namespace) -> int:
     _refuse_idle_flags(arguments)
     name = arguments.old or lock_here()
     with Progress() as progress, cache.scratch() as scratch:
-        trials = trials_for_two(arguments, progress, _matrix(arguments, name))
+        trials = asking.trials_for_two(arguments, progress, _matrix(arguments, name))
+        cells = asking.cells(arguments, trials)
+        ends = [read_stack(trials, text, cells) for text in (name, arguments.new) if text]
         # Its rows are about environments that no matrix has, so they stay out of its tables.
         options = flags.resumable_options(arguments, trials.matrix, arguments.out / "upgrade")
         trials = Trials(trials.matrix, options, progress, trials.checks)
         session = Session(trials, arguments.budget and arguments.budget * 60)
         try:
-            answer = _answer(arguments, session, name, scratch)
+            answer = _answer(arguments, session, ends, scratch)
         except Uninstallable as error:
             answer = undecided(session, error)
     return asking.tell(arguments, answer)
 
 
-def _answer(arguments: argparse.Namespace, session: Session, name: str, scratch: Path) -> Answer:
+def _answer(
+    arguments: argparse.Namespace, session: Session, ends: list[Stack], scratch: Path
+) -> Answer:
     trials = session.trials
-    cells = asking.cells(arguments, trials)
-    old = read_stack(trials, name, cells)
-    refuse_idle_axes(trials, old)
-    old = solved(trials, old)
+    require_comparable(trials, *ends)
+    old = solved(trials, ends[0])
     only = _names(old, "--package", arguments.package)
-    holds = [_hold(old, one) for one in _names(old, "--hold", arguments.hold)]
-    new = solved(trials, read_stack(trials, arguments.new, cells)) if arguments.new else None
+    new = solved(trials, ends[1]) if arguments.new else None
     lock = None if new else own_tool(trials, old, only, scratch)
-    _require_lock(arguments, name, lock)
+    _require_lock(arguments, old.name, lock)
+    holds = [_hold(old, one, lock) for one in _names(old, "--hold", arguments.hold)]
 
     wishes = Wishes(holds, arguments.budget is not None, arguments.verbose)
     answer, solution = upgrade(session, lock or Solver(trials, old, new), old, wishes)
@@ -123,9 +124,11 @@ def _names(old: Stack, flag: str, texts: list[str]) -> list[str]:
     return names
 
 
-def _hold(old: Stack, name: str) -> str:
+def _hold(old: Stack, name: str, lock: LockFile | None) -> str:
     every = (*old.environment.packages, *old.environment.spare)
     locked = next(one for one in every if one.name == name)
     if locked.url:
         raise InputError(f"--hold {name}: it comes from no index; pin it where it is declared")
+    if lock and lock.is_forked(name):
+        return f'{name}=={locked.version}; python_version == "{old.axes["python"]}"'
     return f"{name}=={locked.version}"

@@ -48,7 +48,7 @@ def main() -> None:
     parser.add_argument("--keep", type=Path, help="publish here, and leave the site in place")
     options = parser.parse_args()
     chromium = shutil.which("chromium") or sys.exit("chromium is not on PATH")
-    files = sorted(TABLES.rglob("*.jsonl.xz"))
+    files = sorted(TABLES.rglob("*.parquet"))
     with tempfile.TemporaryDirectory() as scratch:
         site = (options.keep or Path(scratch, "site")).resolve()
         command = [sys.executable, "-m", "compatrix", "publish", site, *files]

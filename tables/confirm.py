@@ -1,4 +1,4 @@
-"""`python confirm.py ROWS.jsonl.xz`: repeat one row of each cause of failure without compatrix.
+"""`python confirm.py ROWS.parquet`: repeat one row of each cause of failure without compatrix.
 
 Each gets a new virtual environment with the row's packages, and runs the case itself or plain.py.
 It exits 1 unless every one fails there too, and in the same way.
@@ -6,7 +6,6 @@ It exits 1 unless every one fails there too, and in the same way.
 
 import argparse
 import json
-import lzma
 import os
 import re
 import shutil
@@ -19,6 +18,8 @@ from pathlib import Path
 from typing import Any
 
 from uv import find_uv_bin
+
+from compatrix import read_rows
 
 HERE = Path(__file__).resolve().parent
 UV = find_uv_bin()
@@ -97,8 +98,7 @@ def main() -> int:
     parser.add_argument("--case", action="append", help="only this case's causes")
     parser.add_argument("--work", type=Path, help="keep the environments in this folder")
     arguments = parser.parse_args()
-    with lzma.open(arguments.rows, "rt", encoding="utf-8") as stream:
-        rows = one_of_each([json.loads(line) for line in stream])
+    rows = one_of_each([row.as_dict() for row in read_rows(arguments.rows)])
     rows = [row for row in rows if not arguments.case or row["case"] in arguments.case]
     work = (arguments.work or Path(tempfile.mkdtemp())).resolve()
 

@@ -32,4 +32,6 @@ for table in suite core; do
   compatrix results "$site/$table.jsonl" --format markdown > tables/$table.md
 done
 # Tracebacks name the clone's folder, which is no part of the result.
-gzip -dc "$site/rows.jsonl.gz" | sed "s|${PWD/#$HOME/\~}/|~/compatrix/|g" | xz -9 > tables/rows.jsonl.xz
+compatrix results "$site/rows.parquet" --format jsonl |
+  sed "s|${PWD/#$HOME/\~}/|~/compatrix/|g" > "$site/moved.jsonl"
+compatrix results "$site/moved.jsonl" --format parquet > tables/rows.parquet

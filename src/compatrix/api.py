@@ -83,7 +83,7 @@ def exit_status(rows: Iterable[Row], *, strict: bool = False) -> int:
 
 
 def read_rows(path: str | PathLike[str] = ".compatrix") -> list[Row]:
-    """The latest rows of an `--out` folder, or every row of a JSONL file."""
+    """The latest rows of an `--out` folder, or every row of a JSONL or Parquet file."""
     from compatrix.results import jsonl, staleness
 
     rows = list(jsonl.read_rows(Path(path)))

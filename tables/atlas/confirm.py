@@ -7,7 +7,6 @@ It exits 1 unless every row is confirmed.
 
 import itertools
 import json
-import lzma
 import os
 import re
 import shutil
@@ -22,6 +21,7 @@ from typing import Any
 
 from uv import find_uv_bin
 
+from compatrix.results.jsonl import read_rows
 from compatrix.results.operators import chain_of, operator_of
 from compatrix.results.summary import version_order
 
@@ -38,8 +38,8 @@ Row = dict[str, Any]
 
 
 def mismatches(suite: str) -> list[Row]:
-    with lzma.open(HERE / f"{suite}.jsonl.xz", "rt", encoding="utf-8") as stream:
-        return [json.loads(line) for line in stream if '"outcome": "mismatch"' in line]
+    rows = read_rows(HERE / f"{suite}.parquet")
+    return [row.as_dict() for row in rows if row.outcome == "mismatch"]
 
 
 def packages_of(row: Row) -> dict[str, str]:
@@ -137,7 +137,7 @@ def write_findings(rows: list[Row]) -> None:
 
 
 def main() -> int:
-    published = [suite for suite in SUITES if (HERE / f"{suite}.jsonl.xz").exists()]
+    published = [suite for suite in SUITES if (HERE / f"{suite}.parquet").exists()]
     suites = sys.argv[1:] or published
     rows = [row for suite in suites for row in mismatches(suite)]
     groups = defaultdict(list)

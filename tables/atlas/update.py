@@ -5,9 +5,9 @@ It resumes where it stopped, so the parts can be run on different days.
 
 import argparse
 import json
-import lzma
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from collections import defaultdict
@@ -17,7 +17,8 @@ from pathlib import Path
 import compatrix
 from compatrix.model.keys import case_of, item_of
 from compatrix.publish.site.scrub import scrubbed
-from compatrix.results import jsonl
+from compatrix.results import parquet
+from compatrix.results.database import Database
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
@@ -78,8 +79,8 @@ def write(out: Path) -> None:
             rows = [row for row in rows if "openvino" not in row.axes or row.route == "openvino"]
             cells = {row.cell for row in rows}
             rows += [row for row in installs if row.cell in cells]
-            with lzma.open(HERE / f"{suite}.jsonl.xz", "wt", encoding="utf-8", preset=9) as stream:
-                stream.writelines(jsonl.lines(scrubbed(rows)))
+            with Database() as db:
+                shutil.copyfile(parquet.write_rows(scrubbed(rows), db), HERE / f"{suite}.parquet")
 
 
 def slim(row: compatrix.Row, store: Path) -> compatrix.Row:
@@ -90,7 +91,8 @@ def slim(row: compatrix.Row, store: Path) -> compatrix.Row:
     lines = row.log.splitlines(keepends=True) if row.failed else []
     log = "".join(line for line in lines if not FRAME.match(line))
     command = row.command.replace(f" --out {shlex.quote(str(store))}", "")
-    return replace(row, log=log, command=command, seconds=round(row.seconds, 1))
+    origin = row.origin and replace(row.origin, out=None)
+    return replace(row, log=log, command=command, origin=origin, seconds=round(row.seconds, 1))
 
 
 def main() -> None:

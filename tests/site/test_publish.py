@@ -1,7 +1,6 @@
 """The files of a site, its history, and its care for the folder."""
 
 import gzip
-import io
 import itertools
 import json
 import os
@@ -18,13 +17,14 @@ from support import ROOT
 from compatrix.config.cases import read_case
 from compatrix.errors import InputError
 from compatrix.model.row import FIELDS
-from compatrix.publish.site import history_file, long_json
+from compatrix.publish.site import history_file, long_json, migration, row_files
 from compatrix.publish.site.build import publish
 from compatrix.publish.site.cases import CaseText
 from compatrix.publish.site.cells import Cells
 from compatrix.publish.site.commands import cell_flags, check_command, install_commands
 from compatrix.publish.site.folder import MANIFEST, Folder
 from compatrix.publish.site.scrub import scrubbed
+from compatrix.results.database import Database
 from compatrix.results.facts import facts_of
 from compatrix.results.jsonl import read_rows
 from compatrix.results.merge import merge
@@ -39,7 +39,8 @@ def contents(folder):
 
 
 def published_rows(site):
-    with history_file.opened(Folder(site).history()) as (_, verdicts):
+    with history_file.opened(Folder(site)) as earlier:
+        verdicts = earlier.verdicts
         return [one for cell in verdicts.cell_ids() for one in verdicts.rows_in(cell)]
 
 
@@ -50,7 +51,7 @@ def night(row, outcome, onnx="1.17.0"):
 
 def test_the_rows_come_back_whole_and_fit_their_schema(rows, tmp_path):
     publish(rows, tmp_path)
-    for name in ("rows.jsonl", "rows.jsonl.gz"):
+    for name in ("rows.parquet", "rows.jsonl", "rows.jsonl.gz"):
         read = [one.as_dict() for one in read_rows(tmp_path / name)]
         assert json.dumps(read) == json.dumps([one.as_dict() for one in merge(rows)])
     schema = json.loads((tmp_path / "rows.schema.json").read_text())
@@ -264,25 +265,25 @@ def test_the_findings_of_a_first_format_site_still_link_to_their_checks():
     finding |= {"moved": [], "checks": 2, "cells": 1, "cases": ["mlp"]}
     finding["examples"] = [["cell", "mlp[cpu]", "eager"], ["cell", "", "env"]]
     data["publications"][0]["findings"] = [finding]
-    with history_file.opened(gzip.compress(json.dumps(data).encode())) as (history, _):
-        examples = history.publications[0].findings[0].examples
+    with Database() as db:
+        history, _ = migration.from_format_1_or_2(gzip.compress(json.dumps(data).encode()), db)
+    examples = history.publications[0].findings[0].examples
     assert examples == [["cell", "mlp[cpu] · eager"], ["cell", "env"]]
-    written = b"".join(history_file.Writer(io.StringIO()).chunks(history, []))
-    with history_file.opened(written) as (again, _):
-        assert again == history
 
 
-@pytest.mark.parametrize("chunk", [1, 7, 1000])
-def test_long_json_is_plain_json_wherever_its_chunks_end(chunk, monkeypatch):
-    monkeypatch.setattr(long_json, "_CHUNK", chunk)
+def test_long_json_is_plain_json():
     rows = [['],"é\n', 1.5, float("inf")], None, {}, [12345]]
     members = {"a": "x", "rows": long_json.Array(map(json.dumps, rows)), "none": [], "b": [1]}
-    text = "".join(long_json.pieces(members, long_json.SPACED))
-    assert text == json.dumps({**members, "rows": rows})
-    read = list(long_json.members(io.StringIO(text), ["rows", "none"]))
-    assert read == [("a", "x"), *(("rows", one) for one in rows), ("b", [1])]
-    with pytest.raises(ValueError, match="cut short"):
-        list(long_json.members(io.StringIO(text[:-1]), ["rows"]))
+    text = "".join(long_json.pieces(members, long_json.COMPACT))
+    assert json.loads(text) == {**members, "rows": rows}
+
+
+def test_a_large_site_offers_its_rows_as_parquet_alone(rows, tmp_path, monkeypatch):
+    publish(rows[1:], tmp_path)
+    monkeypatch.setattr(row_files, "MAX_JSONL", 1000)
+    publish(rows, tmp_path)
+    assert {path.name for path in tmp_path.glob("rows.*")} == {"rows.parquet", "rows.schema.json"}
+    assert len(list(read_rows(tmp_path / "rows.parquet"))) == len(merge(rows))
 
 
 def test_cells_that_differ_only_in_what_is_private_are_one_with_all_their_rows(row, tmp_path):
@@ -364,9 +365,10 @@ def test_nothing_outside_the_folder_is_touched(rows, tmp_path):
     assert contents(outside) == {}
 
 
-def test_a_lost_history_is_reported_and_not_started_again(rows, tmp_path):
+@pytest.mark.parametrize("name", ["data/history-*", "data/rows-*"])
+def test_a_lost_history_is_reported_and_not_started_again(rows, tmp_path, name):
     publish(rows, tmp_path)
-    next(tmp_path.glob("data/history-*")).write_bytes(b"")
+    next(tmp_path.glob(name)).write_bytes(b"")
     with pytest.raises(InputError, match="history is missing or damaged"):
         publish(rows, tmp_path)
 
@@ -380,10 +382,11 @@ def killed_at(step, rows, site):
     steps = itertools.count()
 
     def fatal(function):
-        def call(*arguments):
-            if next(steps) == step:
+        def call(*arguments, **named):
+            # With `dir_fd`, it is emptying its temporary folder.
+            if not named and next(steps) == step:
                 os.kill(os.getpid(), signal.SIGKILL)
-            return function(*arguments)
+            return function(*arguments, **named)
 
         return call
 

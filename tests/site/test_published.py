@@ -24,7 +24,7 @@ PROJECT = "https://example.org/compatrix"
 
 @pytest.fixture(scope="module")
 def published():
-    return list(read_rows(ROOT / "tables/rows.jsonl.xz"))
+    return list(read_rows(ROOT / "tables/rows.parquet"))
 
 
 @pytest.fixture(scope="module")

@@ -2,18 +2,14 @@ import pytest
 
 from compatrix.model.row import Row
 from compatrix.results.diff import KINDS, changes_between, has_regression
+from compatrix.results.rowset import Listed
 from compatrix.results.rowsets import Union
-from compatrix.results.shelf import Shelf
 
 
 def diff(before, after):
     """The changes, the most urgent kind first."""
-    with Shelf() as old, Shelf() as new:
-        for shelf, rows in ((old, before), (new, after)):
-            for one in rows:
-                shelf.add([one])
-        changes = changes_between(Union([old]), Union([new]))
-        return sorted(changes, key=lambda change: list(KINDS).index(change.kind))
+    changes = changes_between(Union([Listed(before)]), Union([Listed(after)]))
+    return sorted(changes, key=lambda change: list(KINDS).index(change.kind))
 
 
 def row(outcome, **more):

@@ -56,13 +56,14 @@ def test_a_rerun_replaces_the_variants_of_a_second_format_store(tmp_path):
 @pytest.mark.parametrize("version", range(1, folder.FORMAT + 1))
 def test_a_site_keeps_its_history(version, tmp_path):
     site = shutil.copytree(FORMATS / f"site-{version}", tmp_path / "site")
-    with history_file.opened(folder.Folder(site).history()) as (earlier, verdicts):
+    with history_file.opened(folder.Folder(site)) as earlier:
+        verdicts = earlier.verdicts
         rows = [row for cell in verdicts.cell_ids() for row in verdicts.rows_in(cell)]
     passed = next(row for row in rows if row.outcome == "pass" and row.case)
     history = publish(
         [replace(row, outcome="fail") if row is passed else row for row in rows], site
     )
-    assert history.publications[1:] == earlier.publications
+    assert history.publications[1:] == earlier.history.publications
     assert history.publications[0].counts == {"regression": 1}
 
 

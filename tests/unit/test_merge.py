@@ -11,7 +11,8 @@ from compatrix.model.cell import Cell
 from compatrix.model.origin import Origin
 from compatrix.model.outcome import OUTCOMES
 from compatrix.model.row import Row
-from compatrix.results.merge import Gaps, by_cell, merge, merge_into, wanted_checks
+from compatrix.results.merge import Gaps, merge, merge_into, wanted_checks
+from compatrix.results.rowset import Listed
 from compatrix.results.store import Store
 
 FIXED = {"source": "pypi", "platform": "linux-64", "python": "3.11", "cuda": "default"}
@@ -23,6 +24,11 @@ def row(outcome="pass", day=1, lib="1", case="mlp", route="eager", **more):
     cell = Cell.of({**FIXED, "lib": lib})
     values = {"time": f"2025-06-{day:02}T00:00:00Z", "cell": cell.id, "axes": cell.axes} | more
     return Row(case=case, route=route, outcome=outcome, **values)
+
+
+def by_cell(rows):
+    listed = Listed(rows)
+    return {cell: listed.rows_in(cell) for cell in listed.cell_ids()}
 
 
 def verdicts(rows):

@@ -7,6 +7,7 @@ from pathlib import Path
 from compatrix.cli import flags
 from compatrix.errors import InputError
 from compatrix.model.row import Row
+from compatrix.model.selection import Selection
 from compatrix.results import jsonl, rowsets
 from compatrix.results.store import Store
 
@@ -34,7 +35,10 @@ def stored_rows(
         if files and not stored.cell_ids():
             raise InputError("the files hold no rows")
         staleness = rowsets.staleness_of(stored, arguments.matrix)
-        rows = _every_run(files, arguments.out, logs) if history else _by_cell(stored, logs, merged)
+        if history:
+            rows = _every_run(files, arguments.out, logs)
+        else:
+            rows = _by_cell(stored, selection, logs, merged)
         for row in selection.rows(rows):
             if cells is None or row.cell in cells:
                 seen = True
@@ -43,9 +47,13 @@ def stored_rows(
         raise InputError("the selection matches no stored row; `compatrix results` shows them all")
 
 
-def _by_cell(stored: rowsets.Union, logs: bool, merged: bool) -> Iterator[Row]:
+def _by_cell(
+    stored: rowsets.Union, selection: Selection, logs: bool, merged: bool
+) -> Iterator[Row]:
+    cells = sorted(set(selection.cells)) or stored.cell_ids()
+    stored = stored.narrowed(cells, selection)
     rows_in = stored.rows_in if merged else stored.every_run_in
-    for cell in stored.cell_ids():
+    for cell in cells:
         yield from rows_in(cell, logs=logs)
 
 

@@ -11,14 +11,20 @@ from typing import Any
 import msgspec
 
 from compatrix.model.origin import Origin
-from compatrix.model.row import SCHEMA, Row
-from compatrix.results.masking import masked_values
-from compatrix.results.row_values import Values, row_of, values_of
+from compatrix.model.row import FIELDS, SCHEMA, Row
+from compatrix.results.masking import masked, masked_origin
+from compatrix.results.migration import upgraded
+from compatrix.system.redact import may_hold_secret
+
+MAX_ROW_BYTES = 16 * 2**20
+#: In one file, as JSONL.
+MAX_ROWS = 5_000_000
+MAX_BYTES = 16 * 2**30
 
 #: Most of a row's text and memory, and the same in many rows. So each is decoded once, and shared.
 _SHARED = ("axes", "packages", "builds", "made_with", "other_packages", "origin")
-#: Only a `Row` that is made in Python has a default for these.
-_ALWAYS_WRITTEN = ("schema", "time")
+#: A `Row` that is made in Python has a default for the first two.
+REQUIRED = ("schema", "time", "cell", "axes", "route", "outcome")
 
 
 class BadRow(ValueError):
@@ -41,7 +47,7 @@ def _struct_like_row(raw: tuple[str, ...] = ()) -> Any:
 
 
 def _default_of(field: dataclasses.Field[Any]) -> Any:
-    if field.name in _ALWAYS_WRITTEN:
+    if field.name in REQUIRED:
         return dataclasses.MISSING
     if field.default_factory is not dataclasses.MISSING:
         return field.default_factory()
@@ -62,6 +68,7 @@ _Whole = _struct_like_row()
 _Brief = _struct_without_defaults()
 _encode = msgspec.json.Encoder().encode
 _decode_but_shared = msgspec.json.Decoder(_struct_like_row(raw=_SHARED)).decode
+_values_of = operator.attrgetter(*FIELDS)
 _shared_fields = operator.attrgetter(*_SHARED)
 _SharedTypes: Any = tuple[*(Row.__annotations__[name] for name in _SHARED)]  # type: ignore[misc]
 
@@ -84,7 +91,7 @@ def encode(row: Any) -> bytes:
 
 def encode_body(row: Row) -> bytes:
     """For the store, which keeps packages, origin and log apart. Empty fields are left out."""
-    body = _Brief(*values_of(row))
+    body = _Brief(*_values_of(row))
     body.packages, body.builds, body.other_packages, body.log = {}, {}, {}, ""
     body.origin = None
     return encode(body)
@@ -97,23 +104,37 @@ def _finite(values: Mapping[str, Any]) -> bool:
     return True
 
 
+def decode_line(data: bytes) -> Row:
+    """A line of JSONL of any schema, as today's row."""
+    if len(data) > MAX_ROW_BYTES:
+        raise BadRow(f"longer than the limit of {MAX_ROW_BYTES // 2**20} MiB for a row")
+    row = decode(data)
+    return upgraded(row) if row.schema < SCHEMA else row
+
+
 def decode(data: bytes) -> Row:
-    return row_of(decode_values(data))
-
-
-def decode_values(data: bytes) -> Values:
     try:
-        row = _decode_but_shared(data)
-        shared = _decode_shared(b",".join(_shared_fields(row)))
-        row.axes, row.packages, row.builds, row.made_with, row.other_packages, row.origin = shared
+        row = _decode_strictly(data)
     except (msgspec.DecodeError, UnicodeError, RecursionError):
-        row = _convert(_loosely(data))
+        row = masked(Row(**msgspec.structs.asdict(_convert(_loosely(data)))))
     _refuse_newer(row.schema)
     if row.outcome_was and row.out_of_date:
         # The reverse of `Row.exported`: here its case may still be as it was.
         row.outcome = row.outcome_was
     row.outcome_was = None
-    return masked_values(msgspec.structs.astuple(row))
+    return row
+
+
+def _decode_strictly(data: bytes) -> Row:
+    own = _decode_but_shared(data)
+    shared = _decode_shared(b",".join(_shared_fields(own)))
+    own.axes = own.packages = own.builds = own.made_with = own.other_packages = own.origin = None
+    # One search of all the other values lets most rows by.
+    text = _encode(msgspec.structs.astuple(own)).decode()
+    own.axes, own.packages, own.builds, own.made_with, own.other_packages, own.origin = shared
+    own.origin = own.origin and masked_origin(own.origin)
+    row = Row(**msgspec.structs.asdict(own))
+    return masked(row) if may_hold_secret(text) or not text.isascii() else row
 
 
 @functools.lru_cache(maxsize=256)

@@ -9,6 +9,7 @@ from compatrix.model.causes import cause_signature
 from compatrix.model.keys import CheckKey
 from compatrix.model.pairs import Meaning, pair_up
 from compatrix.model.row import Outdated, Row, case_version
+from compatrix.model.selection import Selection
 from compatrix.results.rowsets import Union
 from compatrix.results.staleness import Staleness
 from compatrix.results.successors import Axes, predecessors
@@ -143,8 +144,11 @@ def changes_between(
     """
     old_cells, new_cells = set(before.cell_ids()), set(after.cell_ids())
     dropped, added = sorted(old_cells - new_cells), sorted(new_cells - old_cells)
+    kept = _worth_reading(before, after, staleness if added else None)
+    before = before.narrowed([*kept, *dropped], Selection())
+    after = after.narrowed([*kept, *added], Selection())
     retired: dict[str, Axes] = {}
-    for cell in sorted(old_cells & new_cells):
+    for cell in kept:
         old, new = before.rows_in(cell, logs=False), after.rows_in(cell, logs=False)
         # What has left the matrix matters only where something has come to take its place.
         if staleness and (added or not _makers_of(new) <= _makers_of(old)):
@@ -161,6 +165,20 @@ def changes_between(
         yield from _in_cell(earlier, after.rows_in(cell, logs=False))
     for cell in sorted(set(dropped) - set(replaces.values())):
         yield from _in_cell(before.rows_in(cell, logs=False), [])
+
+
+def _worth_reading(before: Union, after: Union, staleness: Staleness | None) -> list[str]:
+    """Of the cells on both sides, those that may have changed, or may have left the matrix."""
+    old, new = before.fingerprints(), after.fingerprints()
+    cells = []
+    for cell in sorted(set(before.cell_ids()) & set(after.cell_ids())):
+        if cell not in old or old[cell] != new.get(cell):
+            cells.append(cell)
+        elif staleness:
+            first = after.first_in(cell)
+            if first and staleness.reason(first) == Outdated.CELL_REMOVED:
+                cells.append(cell)
+    return cells
 
 
 def _in_cell(old: Sequence[Row], new: Sequence[Row]) -> Iterator[Change]:

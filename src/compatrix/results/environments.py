@@ -5,32 +5,29 @@ The axis `env` is a digest of the file's packages, so an edit of the file makes 
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Protocol
 
 from compatrix.model.axes import ENV_AXIS, FIXED
 from compatrix.model.keys import ENV
 from compatrix.model.row import Row
+from compatrix.model.selection import Selection
 from compatrix.results.counting import moment
-
-
-class Cells(Protocol):
-    def cell_ids(self) -> list[str]: ...
-
-    def rows_in(self, cell: str, *, logs: bool = True) -> list[Row]: ...
-
-    def first_in(self, cell: str) -> Row | None: ...
+from compatrix.results.rowset import RowSet
 
 
 def is_of_a_file(row: Row) -> bool:
     return bool(row.origin and row.origin.env and ENV_AXIS in row.axes)
 
 
-def rows_of_files(cells: Cells) -> Iterable[Row]:
-    """The rows of the cells that environment files made."""
-    for cell in cells.cell_ids():
-        first = cells.first_in(cell)
+def rows_of_files(rows: RowSet) -> Iterable[Row]:
+    """The `env` rows of the cells that environment files made, and perhaps their other rows."""
+    cells = []
+    for cell in rows.cell_ids():
+        first = rows.first_in(cell)
         if first and ENV_AXIS in first.axes:
-            yield from cells.rows_in(cell, logs=False)
+            cells.append(cell)
+    narrowed = rows.narrowed(cells, Selection(routes=(ENV,)))
+    for cell in cells:
+        yield from narrowed.rows_in(cell, logs=False)
 
 
 def replaced(rows: Iterable[Row]) -> set[tuple[str, str]]:

@@ -12,6 +12,7 @@ from compatrix.model.origin import Origin
 from compatrix.model.outcome import Outcome
 from compatrix.model.row import GONE, Row
 from compatrix.results.counting import rows_that_count
+from compatrix.results.rowset import Listed
 from compatrix.results.store import Store
 
 NO_ROW = "no row for this check arrived"
@@ -22,18 +23,11 @@ Checks = dict[CheckKey, Mapping[str, Any]]
 
 def merge(rows: Iterable[Row]) -> list[Row]:
     """The row that counts for each check, whatever order the rows come in."""
-    cells = by_cell(rows)
+    cells = Listed(rows)
     merged: list[Row] = []
-    for cell in sorted(cells):
-        merged += rows_that_count(cells[cell])
+    for cell in sorted(cells.cell_ids()):
+        merged += rows_that_count(cells.rows_in(cell))
     return merged
-
-
-def by_cell(rows: Iterable[Row]) -> dict[str, list[Row]]:
-    cells: dict[str, list[Row]] = defaultdict(list)
-    for row in rows:
-        cells[row.cell].append(row)
-    return cells
 
 
 def merge_into(store: Store, cell: str, arrived: list[Row]) -> list[Row]:

@@ -5,6 +5,7 @@ import hashlib
 import json
 import sqlite3
 import zlib
+from collections import deque
 from collections.abc import Mapping
 from typing import Any
 
@@ -37,6 +38,7 @@ INSERT = "INSERT INTO rows VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 
 _SHORT_LOG = 1024
 _STACKS_KEPT = 256
+_STACKS_OF_A_CELL = 16
 _COMPRESS_ABOVE = 4096
 
 
@@ -63,6 +65,8 @@ def case_in(text: str) -> str:
 
 def _reads_text(reads: Reads) -> str:
     """A file with a secret in its name cannot be recorded, so the record is not whole."""
+    if reads is None:
+        return "null"
     text = json.dumps(reads)
     return text if without_credentials(text) == text else "null"
 
@@ -73,8 +77,7 @@ class Records:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
         self._stack = functools.lru_cache(maxsize=_STACKS_KEPT)(self._read_stack)
-        # By the ids of its mappings, which each entry keeps from being given to other objects.
-        self._saved_stacks: dict[tuple[int, ...], tuple[object, int]] = {}
+        self._saved_stacks: deque[tuple[object, int]] = deque(maxlen=_STACKS_OF_A_CELL)
 
     def forget(self) -> None:
         """Call it when a transaction ends: one that was rolled back leaves its numbers free."""
@@ -111,15 +114,13 @@ class Records:
 
     def _save_stack(self, row: Row) -> int:
         """These are large, and the same in most rows of a cell, so they are stored once."""
-        mappings = packages, builds, others = row.packages, row.builds, row.other_packages
-        # Empty mappings are all alike, though rows do not share them.
-        ids = (id(packages or None), id(builds or None), id(others or None), id(row.origin))
-        if ids not in self._saved_stacks:
-            if len(self._saved_stacks) == _STACKS_KEPT:
-                self._saved_stacks.clear()
-            text = json.dumps([*mappings, row.origin and row.origin.as_dict()])
-            self._saved_stacks[ids] = ((mappings, row.origin), self._share(text))
-        return self._saved_stacks[ids][1]
+        stack = (row.packages, row.builds, row.other_packages, row.origin)
+        for saved, number in self._saved_stacks:
+            if saved == stack:
+                return number
+        number = self._share(json.dumps([*stack[:3], row.origin and row.origin.as_dict()]))
+        self._saved_stacks.appendleft((stack, number))
+        return number
 
     def _read_stack(self, number: int) -> Any:
         packages, builds, others, *rest = json.loads(self.shared_text(number))

@@ -1,84 +1,41 @@
-"""The rows of files and stores, one cell at a time, so that a million need little memory."""
+"""Opening files and stores as one set of rows."""
 
 import contextlib
-import operator
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Protocol
 
-from compatrix.model.keys import case_of
-from compatrix.model.row import FIELDS, Row
-from compatrix.results import environments, jsonl
+from compatrix.model.row import Row
+from compatrix.model.selection import Selection
+from compatrix.results import database, environments, jsonl, parquet
 from compatrix.results.counting import rows_that_count
-from compatrix.results.row_values import Values
-from compatrix.results.shelf import Shelf
+from compatrix.results.indexed import JsonlFile, ParquetFile
+from compatrix.results.rowset import CaseTimes, Listed, RowSet
 from compatrix.results.staleness import Staleness
-from compatrix.results.store import CaseTimes, Store
+from compatrix.results.store import Store
 
-_BLOCK_BYTES = 2**20
-_CELL = FIELDS.index("cell")
-_case_and_time = operator.itemgetter(
-    *map(FIELDS.index, ("case", "route", "origin", "case_hash", "time"))
-)
+#: This much JSONL is read in less time than DuckDB takes to start.
+SMALL_BYTES = 16 * 2**20
 
 
-class RowSet(Protocol):
-    """A `Store` is one. The others may hold several runs of one check."""
-
-    def cell_ids(self) -> list[str]: ...
-
-    def rows_in(self, cell: str, *, logs: bool = True) -> list[Row]: ...
-
-    def first_in(self, cell: str) -> Row | None: ...
-
-    def case_times(self) -> CaseTimes: ...
-
-
-class Spool(Shelf):
-    """JSONL files, whose lines come in any order, sorted by cell onto a shelf."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._times: CaseTimes = {}
-
-    def add_file(self, path: Path) -> None:
-        block: list[Values] = []
-        size = 0
-        for values, length in jsonl.scan(path):
-            if block and (values[_CELL] != block[0][_CELL] or size > _BLOCK_BYTES):
-                self._add_block(block)
-                block, size = [], 0
-            block.append(values)
-            size += length
-        if block:
-            self._add_block(block)
-
-    def _add_block(self, block: Sequence[Values]) -> None:
-        self.add_packed(block[0][_CELL], block)
-        for case, route, origin, case_hash, time in map(_case_and_time, block):
-            if case_hash:
-                key = (case_of(case), origin.variant_of(route).command if origin else "", case_hash)
-                if time >= self._times.get(key, ""):
-                    self._times[key] = time
-
-    def case_times(self) -> CaseTimes:
-        return self._times
-
-
-class Union:
+class Union(RowSet):
     """Several sets as one, which gives the row that counts for each check."""
 
     def __init__(self, parts: Iterable[RowSet]) -> None:
         self._parts = list(parts)
         self._is_merged = len(self._parts) == 1 and isinstance(self._parts[0], Store)
+        self._holders: dict[str, list[RowSet]] = defaultdict(list)
+        for part in self._parts:
+            for cell in part.cell_ids():
+                self._holders[cell].append(part)
 
     def cell_ids(self) -> list[str]:
-        return sorted({cell for part in self._parts for cell in part.cell_ids()})
+        return sorted(self._holders)
 
     def every_run_in(self, cell: str, *, logs: bool = True) -> list[Row]:
         """All that the sets hold of a cell, before it is merged."""
         rows = []
-        for part in self._parts:
+        for part in self._holders.get(cell, ()):
             rows += part.rows_in(cell, logs=logs)
         return rows
 
@@ -87,11 +44,7 @@ class Union:
         return rows if self._is_merged else rows_that_count(rows)
 
     def first_in(self, cell: str) -> Row | None:
-        for part in self._parts:
-            row = part.first_in(cell)
-            if row is not None:
-                return row
-        return None
+        return self._holders[cell][0].first_in(cell) if cell in self._holders else None
 
     def axes_of(self, cell: str) -> Mapping[str, str]:
         row = self.first_in(cell)
@@ -104,22 +57,41 @@ class Union:
                 times[key] = max(time, times.get(key, ""))
         return times
 
+    def narrowed(self, cells: Collection[str], selection: Selection) -> "Union":
+        return Union(part.narrowed(cells, selection) for part in self._parts)
+
+    def fingerprints(self) -> Mapping[str, int]:
+        return self._parts[0].fingerprints() if len(self._parts) == 1 else {}
+
 
 @contextlib.contextmanager
-def opened(paths: Iterable[Path]) -> Iterator[Union]:
-    """The rows of JSONL files and `--out` folders."""
+def opened(paths: Sequence[Path]) -> Iterator[Union]:
+    """The rows of JSONL files, Parquet files and `--out` folders."""
     with contextlib.ExitStack() as stack:
+        db = stack.enter_context(database.Database())
         parts: list[RowSet] = []
-        spool = None
+        size = 0
         for path in paths:
             if path.is_dir():
                 parts.append(stack.enter_context(Store(path, create=False)))
-                continue
-            if spool is None:
-                spool = stack.enter_context(Spool())
-                parts.append(spool)
-            spool.add_file(path)
+            elif parquet.is_parquet(path):
+                parts.append(ParquetFile(db, path))
+            else:
+                plain = jsonl.unpacked(path, db.new_file)
+                size += plain.stat().st_size
+                if size <= SMALL_BYTES:
+                    parts.append(Listed(jsonl.scan(plain, path)))
+                else:
+                    parts.append(JsonlFile(db, plain, path))
         yield Union(parts)
+
+
+def has_any(rows: RowSet, selection: Selection) -> bool:
+    if not selection.narrows:
+        return bool(rows.cell_ids())
+    cells = selection.cells or rows.cell_ids()
+    rows = rows.narrowed(cells, selection)
+    return any(any(selection.rows(rows.rows_in(cell, logs=False))) for cell in cells)
 
 
 def staleness_of(rows: RowSet, file: Path | None = None) -> Staleness:

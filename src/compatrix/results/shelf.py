@@ -1,69 +1,75 @@
-"""What is known of each cell, waiting in a temporary file because memory cannot hold it all."""
+"""Rows in a plain JSONL file, read cell by cell."""
 
-import io
-import pickle
-import tempfile
 from array import array
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from typing import Self
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 
+from compatrix.errors import InputError
 from compatrix.model.row import Row
-from compatrix.results.row_values import Values, row_of, values_of
-from compatrix.results.staleness import case_times
-from compatrix.results.store import CaseTimes
+from compatrix.results import codec
+from compatrix.results.rowset import RowSet
+
+BUFFER = 2**16
 
 
-class Shelf:
-    """A `RowSet` that gives back the rows that were added, in their order."""
+class Lines(RowSet):
+    """`starts` has, for each cell, where its lines start. `name` is what an error calls it."""
 
-    def __init__(self) -> None:
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115 (closed on exit)
-        self._offsets: dict[str, array[int]] = defaultdict(lambda: array("Q"))
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._file.close()
-
-    def add(self, rows: Sequence[Row]) -> None:
-        """Some rows of one cell."""
-        self.add_packed(rows[0].cell, [values_of(row) for row in rows])
-
-    def add_packed(self, cell: str, packed: Sequence[Values]) -> None:
-        """Rows in the form that `unpack` takes."""
-        self._offsets[cell].append(self._file.seek(0, io.SEEK_END))
-        pickle.dump(packed, self._file)
-
-    def unpack(self, values: Values) -> Row:
-        return row_of(values)
+    def __init__(self, path: Path, starts: Mapping[str, Sequence[int]], name: Path) -> None:
+        self.path, self._starts, self._name = path, starts, name
 
     def cell_ids(self) -> list[str]:
-        return list(self._offsets)
+        return list(self._starts)
 
     def rows_in(self, cell: str, *, logs: bool = True) -> list[Row]:
-        rows: list[Row] = []
-        for offset in self._offsets.get(cell, ()):
-            rows += map(self.unpack, self._packed_at(offset))
-        if not logs:
-            for row in rows:
-                row.log = ""
+        if cell not in self._starts:
+            return []
+        rows = []
+        with self.path.open("rb", BUFFER) as stream:
+            for start in self._starts[cell]:
+                stream.seek(start)
+                try:
+                    rows.append(codec.decode_line(stream.readline()))
+                except codec.BadRow as error:
+                    raise InputError(f"{self._place_of(start, cell)}: {error}") from None
         return rows
 
-    def first_in(self, cell: str) -> Row | None:
-        if cell not in self._offsets:
-            return None
-        return self.unpack(self._packed_at(self._offsets[cell][0])[0])
+    def _place_of(self, start: int, cell: str) -> str:
+        number = 1
+        with self.path.open("rb") as stream:
+            while stream.tell() < start and stream.readline():
+                number += 1
+        return f"{self._name}:{number}"
 
-    def case_times(self) -> CaseTimes:
-        return case_times(self._every_row())
 
-    def _every_row(self) -> Iterator[Row]:
-        for cell in self._offsets:
-            yield from self.rows_in(cell)
+class Shelf(Lines):
+    """A new file, which gives back the rows that were added, in their order."""
 
-    def _packed_at(self, offset: int) -> Sequence[Values]:
-        self._file.seek(offset)
-        packed: Sequence[Values] = pickle.load(self._file)
-        return packed
+    def __init__(self, path: Path, name: Path | None = None) -> None:
+        self._added: dict[str, array[int]] = defaultdict(lambda: array("Q"))
+        super().__init__(path, self._added, name or path)
+        #: The names of the axes of all that came through `add`.
+        self.axes: set[str] = set()
+
+    @property
+    def count(self) -> int:
+        return sum(map(len, self._added.values()))
+
+    def add(self, rows: Iterable[Row]) -> None:
+        self.add_lines(map(self._line_of, rows))
+
+    def _line_of(self, row: Row) -> tuple[str, bytes]:
+        self.axes.update(row.axes)
+        return row.cell, codec.encode(row.exported()) + b"\n"
+
+    def add_lines(self, lines: Iterable[tuple[str, bytes]]) -> None:
+        """Each with its cell."""
+        with self.path.open("ab", BUFFER) as stream:
+            start = stream.tell()
+            for cell, line in lines:
+                self._added[cell].append(start)
+                start += stream.write(line)
+
+    def _place_of(self, start: int, cell: str) -> str:
+        return f"{self._name}: in the cell {cell}"

@@ -7,7 +7,7 @@ otherwise against the newer rows of its case. Nothing is solved, and the index i
 import functools
 import logging
 import os
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -24,7 +24,7 @@ from compatrix.model.row import Outdated, Row, case_version
 from compatrix.model.selector import Selector
 from compatrix.results import environments
 from compatrix.results.counting import moment
-from compatrix.results.store import CaseTimes
+from compatrix.results.rowset import CaseTimes, case_times
 
 REASONS = {
     Outdated.CASE_EDITED: "the case was edited after it ran",
@@ -46,15 +46,6 @@ def marked(rows: Sequence[Row], *, matrices: bool = False) -> list[Row]:
     cells, replaced = {row.cell for row in rows}, environments.replaced(rows)
     staleness = Staleness(case_times(rows), cells, lambda: replaced, matrices=matrices)
     return [staleness.mark(row) for row in rows]
-
-
-def case_times(rows: Iterable[Row]) -> CaseTimes:
-    times: CaseTimes = {}
-    for row in rows:
-        if row.case_hash:
-            key = (case_of(row.case), row.variant.command, row.case_hash)
-            times[key] = max(row.time, times.get(key, ""))
-    return times
 
 
 class Staleness:

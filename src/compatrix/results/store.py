@@ -20,15 +20,13 @@ from compatrix.results.codec import BadRow
 from compatrix.results.migration import from_store_1
 from compatrix.results.records import Reads as Reads
 from compatrix.results.records import key_text, variant_texts
+from compatrix.results.rowset import CaseTimes, RowSet
 from compatrix.system.files import write_atomic
 
 FORMAT = 3
 FILE = "results.sqlite"
 #: What SQLite adds to that name for the files that it keeps beside it.
 SUFFIXES = ("", "-wal", "-shm", "-journal")
-
-#: For each case, the words after `--` that made it, and a hash of it: the time of the newest row.
-CaseTimes = dict[tuple[str, str, str], str]
 
 # The range finds NAME and NAME::ITEM in the index, since ";" is the character after ":".
 _RETIRE = (
@@ -44,7 +42,7 @@ class _Damaged(MachineError):
     pass
 
 
-class Store:
+class Store(RowSet):
     """The rows of an `--out` folder: the latest of each check, and all that they replaced.
 
     It is safe to share between threads, and between runs. With `create=False` it only reads.

@@ -31,9 +31,7 @@ class Recorded:
         wanted = functools.cache(self._bears_on_graph)
         rows = []
         for file in files:
-            for row in jsonl.read_rows(file):
-                if not wanted(row.case):
-                    continue
+            for row in jsonl.read_rows(file, wanted):
                 has_verdict = row.failed or row.outcome is Outcome.PASS
                 if has_verdict and row.route in _ROUTES and "onnxruntime" in row.packages:
                     rows.append(row)

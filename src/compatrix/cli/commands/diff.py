@@ -8,9 +8,8 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from compatrix.cli import flags, many_rows, streams
+from compatrix.cli import flags, streams
 from compatrix.errors import InputError
-from compatrix.model.selection import Selection
 from compatrix.publish.changes import render
 from compatrix.publish.site import history_file
 from compatrix.publish.site.folder import Folder
@@ -20,7 +19,7 @@ from compatrix.results.diff import KINDS, Change, changes_between, has_regressio
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("before", type=Path, metavar="A", help="JSONL, an --out folder or a published site")
+    add("before", type=Path, metavar="A", help="JSONL, Parquet, an --out folder or a site")
     add("after", type=Path, metavar="B", help="the later rows, in any of these forms")
     add("-f", "--format", choices=["text", "markdown"], default="text", help="default: text")
     flags.add_selection(parser)
@@ -28,7 +27,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    many_rows.collect_rarely()
     selection = flags.selection(arguments)
     regressed = False
 
@@ -40,7 +38,7 @@ def run(arguments: argparse.Namespace) -> int:
                 yield change
 
     with _opened(arguments.before) as before, _opened(arguments.after) as after:
-        if not _has_rows(selection, after) and not _has_rows(selection, before):
+        if not rowsets.has_any(after, selection) and not rowsets.has_any(before, selection):
             why = ": the selection matches none on either side" if selection.narrows else ""
             raise InputError(f"there is no row to compare{why}")
         changes = selected(changes_between(before, after, rowsets.staleness_of(after)))
@@ -53,17 +51,13 @@ def run(arguments: argparse.Namespace) -> int:
 
 @contextlib.contextmanager
 def _opened(path: Path) -> Iterator[rowsets.Union]:
-    history = Folder(path).history() if path.is_dir() else None
-    if history:
-        with history_file.opened(history) as (_, verdicts):
-            yield rowsets.Union([verdicts])
+    site = Folder(path) if path.is_dir() else None
+    if site and site.history:
+        with history_file.opened(site) as earlier:
+            yield rowsets.Union([earlier.verdicts])
     else:
         with rowsets.opened([path]) as rows:
             yield rows
-
-
-def _has_rows(selection: Selection, rows: rowsets.RowSet) -> bool:
-    return any(any(selection.rows(rows.rows_in(c))) for c in rows.cell_ids())
 
 
 def _print_json(changes: Iterable[Change]) -> None:

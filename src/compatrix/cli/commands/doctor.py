@@ -37,7 +37,7 @@ def run(arguments: argparse.Namespace) -> int:
     if (arguments.environment or "").lower().endswith(".onnx"):
         return _of_model(arguments)
     stack = _stack(arguments)
-    files = arguments.results or [shipped("tables") / "rows.jsonl.xz"]
+    files = arguments.results or [shipped("tables") / "rows.parquet"]
     rows = [row for file in files for row in jsonl.read_rows(file)]
     # Only the user's own store can be held against the cases in this folder.
     rows = staleness.marked(rows, matrices=all(file.is_dir() for file in files))
@@ -57,7 +57,7 @@ def _of_model(arguments: argparse.Namespace) -> int:
         raise InputError("give MODEL.onnx or --python, and not both")
     path = Path(arguments.environment)
     graph = read_graph(path)
-    files = arguments.results or sorted((shipped("tables") / "atlas").glob("onnx_*.jsonl.xz"))
+    files = arguments.results or sorted((shipped("tables") / "atlas").glob("onnx_*.parquet"))
     return asking.print_answer(arguments, diagnose(path.name, graph, Recorded(graph, files)))
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from compatrix.cli import flags, many_rows
+from compatrix.cli import flags
 from compatrix.cli.output import print_grid, print_rows, say
 from compatrix.cli.selection import select_cells, select_checks
 from compatrix.config.overrides import DEFAULT_FILE
@@ -15,7 +15,6 @@ from compatrix.model.cell import Cell
 from compatrix.model.ending import ending
 from compatrix.model.outcome import Outcome
 from compatrix.model.row import GONE, Row, now
-from compatrix.model.selection import Selection
 from compatrix.publish.grid import Grid
 from compatrix.results import merge, rowsets, summary
 from compatrix.results.counting import NO_VERDICT
@@ -27,7 +26,7 @@ _MAX_LISTED = 20
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("files", nargs="+", type=Path, metavar="FILE", help="JSONL, or another run's --out folder")
+    add("files", nargs="+", type=Path, metavar="FILE", help="JSONL, Parquet or an --out folder")
     flags.add_matrix(parser, relax=False)
     flags.add_selection(parser)
     flags.add_output(parser)
@@ -35,10 +34,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    many_rows.collect_rarely()
     selection = flags.selection(arguments)
     with rowsets.opened(arguments.files) as given:
-        _require_rows(selection, given)
+        chosen = given.narrowed(selection.cells or given.cell_ids(), selection)
+        if not given.cell_ids():
+            raise InputError("the files hold no rows")
+        if not rowsets.has_any(chosen, selection):
+            raise InputError("the selection matches no row")
         cells, wanted = _planned(arguments)
         with Store(flags.run_options(arguments).out) as store:
             both = rowsets.Union([store, given])
@@ -47,7 +49,7 @@ def run(arguments: argparse.Namespace) -> int:
             # One transaction, so that a damaged file leaves the store as it was.
             with store.transaction():
                 for cell in both.cell_ids():
-                    arrived = list(selection.rows(given.rows_in(cell)))
+                    arrived = list(selection.rows(chosen.rows_in(cell)))
                     rows = merge.merge_into(store, cell, arrived)
                     report.add([staleness.mark(row) for row in selection.rows(rows)])
             report.add_gaps()
@@ -57,14 +59,6 @@ def run(arguments: argparse.Namespace) -> int:
                 print_grid(report.grid)
     report.say_what_lacks()
     return report.status()
-
-
-def _require_rows(selection: Selection, given: rowsets.RowSet) -> None:
-    cells = given.cell_ids()
-    for cell in cells:
-        if any(selection.rows(given.rows_in(cell))):
-            return
-    raise InputError("the selection matches no row" if cells else "the files hold no rows")
 
 
 def _names_matrix(arguments: argparse.Namespace) -> bool:

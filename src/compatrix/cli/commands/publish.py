@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from compatrix.cli import flags, many_rows
+from compatrix.cli import flags
 from compatrix.cli.output import print_json, say
 from compatrix.cli.stored import stored_rows
 from compatrix.config.load import load
@@ -19,7 +19,7 @@ from compatrix.publish.site.folder import PAGE
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("folder", type=Path, metavar="DIR", help="a site that is here already keeps its history")
-    add("files", nargs="*", type=Path, metavar="FILE", help="JSONL to read instead of the store")
+    add("files", nargs="*", type=Path, metavar="FILE", help="JSONL or Parquet, not the store")
     add("--title", default=TITLE, metavar="TEXT", help="the name of the site")
     add("--url", default="", metavar="URL", help="where it will be served, for the feed's links")
     add("--project", default="", metavar="URL", help="the project's page, to which the site links")
@@ -30,7 +30,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    many_rows.collect_rarely()
     for flag, url in (("--url", arguments.url), ("--project", arguments.project)):
         if url and not re.match(r"https?://[^\s/]", url):
             raise InputError(f"{flag} {url}: expected an http(s) address")

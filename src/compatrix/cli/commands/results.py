@@ -1,25 +1,28 @@
-"""Print stored results as a table, Markdown, JSONL, CSV or JUnit."""
+"""Print stored results as a table, Markdown, JSONL, Parquet, CSV or JUnit."""
 
 import argparse
 import itertools
+import shutil
 import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from compatrix.cli import flags, many_rows, streams
+from compatrix.cli import flags, streams
 from compatrix.cli.output import print_rows, print_table
 from compatrix.cli.stored import stored_rows
+from compatrix.errors import InputError
 from compatrix.model.row import Row
 from compatrix.publish import junit, markdown, spreadsheet
 from compatrix.publish.grid import Grid
 from compatrix.publish.words import only_failures
-from compatrix.results import jsonl
+from compatrix.results import jsonl, parquet
+from compatrix.results.database import Database
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("files", nargs="*", type=Path, metavar="FILE", help="JSONL to read instead of the store")
-    formats = ["table", "markdown", "jsonl", "csv", "junit"]
+    add("files", nargs="*", type=Path, metavar="FILE", help="JSONL or Parquet, not the store")
+    formats = ["table", "markdown", "jsonl", "parquet", "csv", "junit"]
     add("-f", "--format", choices=formats, default="table", help="default: table")
     add("--history", action="store_true", help="every run of each check, not just the latest")
     flags.add_failures(parser)
@@ -29,10 +32,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    many_rows.collect_rarely()
     form = "json" if arguments.json and arguments.format == "table" else arguments.format
-    history = arguments.history and form in ("json", "jsonl", "csv")
-    logs = form in ("json", "jsonl", "junit")
+    history = arguments.history and form in ("json", "jsonl", "parquet", "csv")
+    logs = form in ("json", "jsonl", "parquet", "junit")
+    if form == "parquet" and sys.stdout.isatty():
+        raise InputError("Parquet is no text; send it to a file with `> rows.parquet`")
     stored = stored_rows(arguments, arguments.files, logs=logs, history=history)
     # Reading the first row finds a missing store before anything is printed.
     rows: Iterable[Row] = itertools.chain(list(itertools.islice(stored, 1)), stored)
@@ -51,6 +55,9 @@ def run(arguments: argparse.Namespace) -> int:
         print_rows(rows)
     elif form == "jsonl":
         sys.stdout.writelines(jsonl.lines(rows))
+    elif form == "parquet":
+        with Database() as db, parquet.write_rows(rows, db).open("rb") as file:
+            shutil.copyfileobj(file, sys.stdout.buffer)
     elif form == "junit":
         junit.write(rows, sys.stdout)
     else:

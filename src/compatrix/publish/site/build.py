@@ -20,7 +20,7 @@ from compatrix.publish.site import data, folder, history_file, row_files
 from compatrix.publish.site.badges import badges
 from compatrix.publish.site.cases import CaseText, texts_of
 from compatrix.publish.site.cells import ShownCell, axes_of, varying_axes_of
-from compatrix.publish.site.current import as_of_today
+from compatrix.publish.site.current import Current, as_of_today
 from compatrix.publish.site.details import ROWS_PER_FILE, details
 from compatrix.publish.site.feed import feed
 from compatrix.publish.site.files import DATA, Files
@@ -33,9 +33,12 @@ from compatrix.publish.site.sums import Tallies, Tally
 from compatrix.publish.site.survey import Survey
 from compatrix.publish.site.tables import markdown
 from compatrix.publish.site.wordings import Wordings
+from compatrix.results import parquet
 from compatrix.results.counting import rows_that_count
+from compatrix.results.database import Database
 from compatrix.results.diff import KINDS
 from compatrix.results.facts import facts_of
+from compatrix.results.indexed import ParquetFile
 from compatrix.results.shelf import Shelf
 from compatrix.system.redact import printable, without_credentials
 
@@ -66,17 +69,15 @@ def publish(
     source is published only with `sources`.
     """
     title = printable(title)
-    with (
-        Shelf() as shelf,
-        tempfile.TemporaryFile() as waiting_files,
-        tempfile.TemporaryFile("w+", encoding="utf-8") as waiting_history,
-    ):
-        files, survey = Files(waiting_files), Survey(shelf)
-        writer = history_file.Writer(waiting_history)
-        _read(rows, files, survey, writer)
+    with Database() as db, tempfile.TemporaryFile() as waiting_files:
+        shelf, cells = Shelf(db.new_file()), set[str]()
+        files, survey = Files(waiting_files), Survey(Current(shelf, cells))
+        _read(rows, shelf, cells, survey)
+        packed = parquet.write(shelf, db)
+        row_files.add(files, shelf.path, packed)
         texts = texts_of(survey.hashes, cases, show_own=sources)
         with folder.opened(path) as site:
-            history, history_name = _add_history(files, survey, writer, site.history())
+            history, history_name = _add_history(files, survey, site, db, packed)
             files.add("feed.xml", [feed(history, title, without_credentials(printable(url)))])
             project = without_credentials(printable(project))
             _add_pages(files, survey, history, texts, title, project)
@@ -95,39 +96,39 @@ def _by_cell(rows: Iterable[Row]) -> Iterator[list[Row]]:
         yield list(group)
 
 
-def _read(rows: Iterable[Row], files: Files, survey: Survey, writer: history_file.Writer) -> None:
-    why = ""
-    with tempfile.TemporaryFile() as waiting, row_files.RowFiles(waiting) as offered:
-        for runs in _by_cell(rows):
-            # Merged first: two checks may differ only in what is then removed.
-            merged = scrubbed(rows_that_count(runs))
-            offered.add(merged)
-            latest = as_of_today(merged)
-            if latest:
-                survey.add(latest)
-                writer.add(latest)
-            else:
-                why = ": all have left the matrix"
-        if not survey.counts:
-            raise InputError(f"there are no rows to publish{why}")
-        offered.finish(files)
+def _read(rows: Iterable[Row], shelf: Shelf, cells: set[str], survey: Survey) -> None:
+    """`cells` gains those that have not left the matrix."""
+    for runs in _by_cell(rows):
+        # Merged first: two checks may differ only in what is then removed.
+        merged = scrubbed(rows_that_count(runs))
+        latest = as_of_today(merged)
+        if latest:
+            survey.add(latest)
+            cells.add(latest[0].cell)
+        shelf.add(merged)
+    if not cells:
+        why = ": all have left the matrix" if shelf.count else ""
+        raise InputError(f"there are no rows to publish{why}")
 
 
 def _add_history(
-    files: Files, survey: Survey, writer: history_file.Writer, earlier: bytes | None
+    files: Files, survey: Survey, site: folder.Folder, db: Database, packed: Path
 ) -> tuple[History, str]:
-    """The history with this publication, and the name of its file."""
-    digest = files.hashes()[row_files.PACKED][:16]
-    if not earlier:
+    """The history with this publication, and the name of its file. `packed` has the rows."""
+    digest, cells = files.hashes()["rows.parquet"][:16], sorted(survey.shelf.cell_ids())
+    if not site.history:
         history = History().after(Publication(now(), digest, None, [], survey.counts))
-        return history, files.add_data("history", "json.gz", writer.chunks(history, []))
-    with history_file.opened(earlier) as (history, verdicts):
-        if history.publications[0].digest == digest:
-            return history, files.add_data("history", "json.gz", [earlier])
-        counts, findings = verdicts.news(survey.shelf, survey.address_of)
-        history = history.after(Publication(now(), digest, counts, findings, survey.counts))
-        held = verdicts.to_hold(survey.shelf, survey.waiting)
-        return history, files.add_data("history", "json.gz", writer.chunks(history, held))
+        return history, history_file.add(files, history, cells, packed, parquet.write_rows([], db))
+    with history_file.opened(site) as earlier:
+        if earlier.history.publications[0].digest == digest:
+            for name in earlier.names:
+                files.add(name, [site.stored(name).read_bytes()])
+            return earlier.history, site.history
+        latest = Current(ParquetFile(db, packed), cells)
+        counts, findings = earlier.verdicts.news(latest, survey.address_of)
+        held = parquet.write_rows(earlier.verdicts.to_hold(survey.shelf, survey.waiting), db)
+    history = earlier.history.after(Publication(now(), digest, counts, findings, survey.counts))
+    return history, history_file.add(files, history, cells, packed, held)
 
 
 def _add_pages(

@@ -64,5 +64,5 @@ def _setting(row: Row, values: Mapping[str, str]) -> dict[str, Any]:
 def _shortened(log: str) -> str:
     if len(log) <= MAX_LOG:
         return log
-    note = f"\n[{len(log) - MAX_LOG:,} characters left out; rows.jsonl.gz has them]\n"
+    note = f"\n[{len(log) - MAX_LOG:,} characters left out; rows.parquet has them]\n"
     return log[: MAX_LOG // 4] + note + log[-3 * MAX_LOG // 4 :]

@@ -34,7 +34,7 @@ class Folder:
         self.path = path
         self._hashes: dict[str, list[str]] = {}
         #: The file that holds the history, as of the last publication that was completed.
-        self._history: str | None = None
+        self.history: str | None = None
         if os.path.lexists(path / MANIFEST):
             self._read_manifest()
 
@@ -45,23 +45,22 @@ class Folder:
             if data["format"] > FORMAT:
                 raise InputError(f"{file}: a newer compatrix wrote this site; upgrade compatrix")
             self._hashes = {name: list(hashes) for name, hashes in data["files"].items()}
-            self._history = data["history"]
+            self.history = data["history"]
             valid = all(map(_NAME.fullmatch, self._hashes))
-            valid = valid and (self._history is None or self._history in self._hashes)
+            valid = valid and (self.history is None or self.history in self._hashes)
         except (ValueError, TypeError, KeyError, AttributeError):
             valid = False
         if not valid:
             raise InputError(f"{file}: damaged; restore it, or publish into an empty folder")
 
-    def history(self) -> bytes | None:
-        if self._history is None:
-            return None
-        if not self._is_ours(self._history):
+    def stored(self, name: str) -> Path:
+        """A file of the history, as compatrix wrote it."""
+        if not self._is_ours(name):
             raise InputError(
-                f"{self.path / self._history}: the site's history is missing or damaged; "
+                f"{self.path / name}: the site's history is missing or damaged; "
                 "restore it, or publish into an empty folder"
             )
-        return (self.path / self._history).read_bytes()
+        return self.path / name
 
     def replace(self, files: Files, history: str) -> None:
         """Make `files` the site. `history` names the one that the next publication reads."""
@@ -74,7 +73,7 @@ class Folder:
         for name in [*(name for name in hashes if name != PAGE), PAGE]:
             if file_digest(self.path / name) != hashes[name]:
                 self._write(name, files.chunks(name))
-        self._history = history
+        self.history = history
         self._save()
         for name in self._hashes.keys() - hashes.keys():
             if self._is_ours(name):
@@ -95,7 +94,7 @@ class Folder:
         refuse_to_overwrite(file, _ADVICE, digests=self._hashes.get(name, ()))
 
     def _save(self) -> None:
-        data = {"format": FORMAT, "history": self._history, "files": self._hashes}
+        data = {"format": FORMAT, "history": self.history, "files": self._hashes}
         self._write(MANIFEST, [json.dumps(data, indent=0, sort_keys=True).encode()])
 
     def _write(self, name: str, chunks: Iterable[bytes]) -> None:

@@ -1,6 +1,8 @@
 """Taking what is private out of rows before they are published."""
 
 import functools
+import itertools
+import operator
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -10,8 +12,7 @@ from typing import Any
 
 from compatrix.model.origin import Origin
 from compatrix.model.row import FIELDS, Row
-from compatrix.results.row_values import values_of
-from compatrix.system.redact import printable, without_credentials
+from compatrix.system.redact import each_text, printable, without_credentials
 
 # A web address comes first, so that a /home/ in it is matched as the address and kept.
 _HOMES = (
@@ -20,6 +21,7 @@ _HOMES = (
     r"|[A-Za-z]:\\+Users\\+[^\\\n'\"]+"
     r"|(?:(?<![\w.~-])|(?<=-[IL]))(?:{own})(?![\w.-])"
 )
+_values_of = operator.attrgetter(*FIELDS)
 
 
 def text_scrubber() -> Callable[[str], str]:
@@ -27,13 +29,13 @@ def text_scrubber() -> Callable[[str], str]:
     own = {"/root", str(Path.home())} - {"/"}
     homes = re.compile(_HOMES.replace("{own}", "|".join(map(re.escape, sorted(own, reverse=True)))))
     # Every match but an address has one of these, and they are far quicker to look for.
-    signs = re.compile("|".join(map(re.escape, ["/home/", "/Users/", "\\Users\\", *own])))
+    signs = ("/home/", "/Users/", "\\Users\\", *own)
 
     def scrub(text: str) -> str:
         if not text.replace("\n", "").isprintable():
             text = printable(text)
         text = without_credentials(text)
-        return homes.sub(_replacement, text) if signs.search(text) else text
+        return homes.sub(_replacement, text) if any(map(text.__contains__, signs)) else text
 
     return scrub
 
@@ -44,15 +46,21 @@ def _replacement(match: re.Match[str]) -> str:
 
 def scrubbed(rows: Sequence[Row]) -> list[Row]:
     """A row that has nothing to remove stays the same object."""
-    clean = _Cleaner().clean
+    scrub = text_scrubber()
     changes: dict[int, dict[str, Any]] = defaultdict(dict)
-    # Field by field, since the rows of a cell have few distinct values in most.
-    columns = zip(*map(values_of, rows), strict=True)
-    for name, column in zip(FIELDS, columns, strict=False):
-        if all(clean(value) == value for value in _distinct(column)):
+    for name, column in zip(FIELDS, zip(*map(_values_of, rows), strict=True), strict=False):
+        # Field by field, since most have nothing to remove in any row.
+        texts: set[str] = set()
+        _collect_texts(column, texts)
+        together = "\n".join(texts)
+        if scrub(together) == together:
             continue
+        clean = functools.cache(scrub)
+        previous = cleaned = None
         for position, value in enumerate(column):
-            cleaned = clean(value)
+            # Rows that shared a mapping still do.
+            if value is not previous:
+                previous, cleaned = value, _cleaned(clean, value)
             if cleaned != value:
                 changes[position][name] = cleaned
     result = list(rows)
@@ -61,35 +69,20 @@ def scrubbed(rows: Sequence[Row]) -> list[Row]:
     return result
 
 
-def _distinct(values: Sequence[Any]) -> Iterable[Any]:
-    """Those that are not empty. Mappings and lists, which have no hash, are told apart by id."""
-    try:
-        return set(filter(None, values))
-    except TypeError:
-        return {id(value): value for value in values if value}.values()
+def _collect_texts(values: Iterable[Any], texts: set[str]) -> None:
+    for value, _ in itertools.groupby(filter(None, values)):
+        if isinstance(value, str):
+            texts.add(value)
+        elif isinstance(value, dict):
+            texts.update(value)
+            _collect_texts(value.values(), texts)
+        elif isinstance(value, (list, tuple)):
+            _collect_texts(value, texts)
+        elif isinstance(value, Origin):
+            _collect_texts(vars(value).values(), texts)
 
 
-class _Cleaner:
-    """Cleans each text and mapping once, so that rows which shared a mapping still do."""
-
-    def __init__(self) -> None:
-        self._scrub = functools.cache(text_scrubber())
-        # Each entry keeps its original, so that the id cannot be given to another object.
-        self._shared: dict[int, tuple[object, Any]] = {}
-
-    def clean(self, value: Any) -> Any:
-        # Not isinstance: an outcome is a str too, and must stay an Outcome.
-        if type(value) is str:
-            return self._scrub(value)
-        if not isinstance(value, (dict, list, tuple, Origin)):
-            return value
-        if id(value) not in self._shared:
-            cleaned: Any
-            if isinstance(value, dict):
-                cleaned = {self._scrub(key): self.clean(item) for key, item in value.items()}
-            elif isinstance(value, Origin):
-                cleaned = Origin(**self.clean(asdict(value)))
-            else:
-                cleaned = type(value)(map(self.clean, value))
-            self._shared[id(value)] = value, cleaned
-        return self._shared[id(value)][1]
+def _cleaned(clean: Callable[[str], str], value: Any) -> Any:
+    if isinstance(value, Origin):
+        return Origin(**each_text(clean, asdict(value)))
+    return each_text(clean, value)

@@ -14,14 +14,14 @@ from compatrix.publish.site.history import case_name
 from compatrix.results.counting import NO_VERDICT
 from compatrix.results.facts import FACT_CASES
 from compatrix.results.merge import Gaps
-from compatrix.results.shelf import Shelf
+from compatrix.results.rowset import RowSet
 from compatrix.results.variants import as_cells, told_apart
 
 
 class Survey:
-    """Takes rows one cell at a time, and leaves them on the shelf."""
+    """Takes rows one cell at a time, each before it comes onto the shelf."""
 
-    def __init__(self, shelf: Shelf) -> None:
+    def __init__(self, shelf: RowSet) -> None:
         self.shelf = shelf
         self.cells = Cells()
         self.places = Places()
@@ -41,7 +41,6 @@ class Survey:
         cell = rows[0].cell
         # Two ids become one if they differ only in what is private.
         whole_cell = [*self.shelf.rows_in(cell), *rows]
-        self.shelf.add(rows)
         for shown in as_cells(whole_cell):
             self._stored_as[shown[0].cell] = cell
             self.cells.add(shown)

@@ -1,27 +1,26 @@
 """The last verdict that a site published for each check, and how new rows differ from it."""
 
 import functools
-import itertools
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 from compatrix.model.keys import RowKey
 from compatrix.model.pairs import Meaning
 from compatrix.model.row import Row
+from compatrix.model.selection import Selection
 from compatrix.publish.site.history import Finding, case_name
 from compatrix.results.counting import NO_VERDICT
 from compatrix.results.diff import KINDS, Change, changes_between
-from compatrix.results.rowsets import RowSet, Union
-from compatrix.results.staleness import case_times
-from compatrix.results.store import CaseTimes
+from compatrix.results.rowset import RowSet
+from compatrix.results.rowsets import Union
 
 MAX_FINDINGS = 100
 MAX_EXAMPLES = 12
 MAX_MOVED = 20
 
 
-class Verdicts:
-    """The `RowSet` that a new run is compared with: a night of errors must not hide a regression.
+class Verdicts(RowSet):
+    """What a new run is compared with: a night of errors must not hide a regression.
 
     `held` has the last verdict of each check that had none in `rows`.
     """
@@ -35,11 +34,14 @@ class Verdicts:
     def rows_in(self, cell: str, *, logs: bool = True) -> list[Row]:
         return list(_by_key(self._rows.rows_in(cell) + self._held.rows_in(cell)).values())
 
-    def first_in(self, cell: str) -> Row | None:
-        return next(iter(self.rows_in(cell)), None)
+    def narrowed(self, cells: Collection[str], selection: Selection) -> RowSet:
+        return Verdicts(self._rows.narrowed(cells, selection), self._held)
 
-    def case_times(self) -> CaseTimes:
-        return case_times(itertools.chain.from_iterable(map(self.rows_in, self.cell_ids())))
+    def fingerprints(self) -> Mapping[str, int]:
+        found = dict(self._rows.fingerprints())
+        for cell in self._held.cell_ids():
+            found.pop(cell, None)
+        return found
 
     def news(
         self, latest: RowSet, address_of: Callable[[Row], list[str]]
@@ -70,19 +72,16 @@ class Verdicts:
             if change.kind is not Meaning.LOST or change.row.key not in held_in(change.row.cell):
                 yield change
 
-    def to_hold(self, latest: RowSet, waiting: Collection[str]) -> Iterator[list[Row]]:
-        """Cell by cell, the verdicts that `latest` lacks. `waiting` are its cells that lack any."""
-        for cell in self.cell_ids():
-            # A cell that has left the matrix is forgotten; one whose shard was lost is not.
-            if cell not in waiting:
-                continue
+    def to_hold(self, latest: RowSet, waiting: Collection[str]) -> Iterator[Row]:
+        """The verdicts that `latest` lacks. `waiting` are its cells that lack any."""
+        # A cell that has left the matrix is forgotten; one whose shard was lost is not.
+        earlier = self.narrowed(waiting, Selection())
+        for cell in sorted(waiting):
             new = _by_key(latest.rows_in(cell))
-            held = []
-            for key, row in _by_key(self.rows_in(cell)).items():
+            for key, row in _by_key(earlier.rows_in(cell)).items():
                 lost = key not in new or new[key].outcome in NO_VERDICT
                 if lost and row.outcome not in NO_VERDICT:
-                    held.append(row)
-            yield held
+                    yield row
 
 
 def _by_key(rows: Sequence[Row]) -> dict[RowKey, Row]:

@@ -72,7 +72,11 @@ step_plan() {
   # say which torch each cell locked, and the last published ones, which say how long it took.
   gzip <"$work/plan/rows.jsonl" >"$work/plan/costs.jsonl.gz"
   site="$(earlier_site)"
-  [ -z "$site" ] || cat "$site/rows.jsonl.gz" >>"$work/plan/costs.jsonl.gz"
+  if [ -n "$site" ] && [ -e "$site/rows.jsonl.gz" ]; then
+    cat "$site/rows.jsonl.gz"
+  elif [ -n "$site" ]; then
+    compatrix results "$site/rows.parquet" --format jsonl | gzip
+  fi >>"$work/plan/costs.jsonl.gz"
   if [ "$MATRIX_SERVICE" = github ]; then
     compatrix ci github "${options[@]}" >>"$GITHUB_OUTPUT"
   else

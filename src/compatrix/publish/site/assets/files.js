@@ -1,8 +1,9 @@
 // The files that stand beside the page.
 
 const FILES = {
+  "rows.parquet": "Every row, for pandas or SQL. compatrix reads it as it is.",
   "rows.jsonl": "Every row, one JSON object a line, with its whole log.",
-  "rows.jsonl.gz": "Every row, compressed. compatrix reads it as it is.",
+  "rows.jsonl.gz": "Every row, compressed.",
   "rows.schema.json": "The JSON Schema of a row.",
   "tables.md": "The main grids and the facts, as Markdown.",
   "heatmap.svg": "The main grids as a picture.",

@@ -1,0 +1,251 @@
+"""What DuckDB makes of a file is what Python makes of its rows, and Parquet keeps them whole."""
+
+import gzip
+import json
+import math
+import random
+from dataclasses import replace
+
+import duckdb
+import pytest
+
+from compatrix.errors import InputError
+from compatrix.model.origin import Origin
+from compatrix.model.outcome import OUTCOMES
+from compatrix.model.row import Outdated, Row
+from compatrix.model.selection import Selection
+from compatrix.results import jsonl, parquet, rowsets
+from compatrix.results.database import Database
+from compatrix.results.diff import changes_between
+from compatrix.results.merge import merge
+from compatrix.results.rowset import Listed, case_times
+from compatrix.system import known_secrets
+
+FORMS = ["jsonl", "parquet"]
+
+
+@pytest.fixture(autouse=True)
+def every_file_is_large(monkeypatch):
+    monkeypatch.setattr(rowsets, "SMALL_BYTES", -1)
+
+
+def row(**more):
+    values = {"time": "2025-06-01T00:00:00Z", "cell": "c", "axes": {"lib": "1"}, "route": "eager"}
+    return Row(**values | {"outcome": "pass", "case": "mlp"} | more)
+
+
+def write(path, rows):
+    if path.suffix == ".parquet":
+        with Database() as db:
+            path.write_bytes(parquet.write_rows(rows, db).read_bytes())
+    else:
+        path.write_text("".join(jsonl.lines(rows)))
+    return path
+
+
+def every_row(*paths):
+    with rowsets.opened(paths) as rows:
+        return [one for cell in rows.cell_ids() for one in rows.rows_in(cell)]
+
+
+def plain(rows):
+    return [json.dumps(one.as_dict()) for one in rows]
+
+
+#: For each field, values that an edit may give it.
+EDITS = {
+    "outcome": OUTCOMES,
+    "cause": [None, "no such op", "off by 1", "off by 2"],
+    "stage": ["solve", "run"],
+    "blocked_by": [None, "maker", "env"],
+    "time": ["2025-05-01T00:00:00Z", "2025-07-01T00:00:00Z"],
+    "lock": ["x", "y"],
+    "case_hash": ["old", "new"],
+    "case": ["unit", "unit::f.py", "unit::f.py::a", "mlp"],
+    "route": ["command", "eager"],
+    "options": [{"a": 1, "b": 2}, {"b": 2, "a": 1}, {"a": 1.0, "b": 2}],
+    "made_with": [None, {}, {"t": "1", "s": "1"}, {"s": "1", "t": "1"}, {"t": "2", "s": "1"}],
+    "origin": [None, Origin(packages=("dep<2",)), Origin(command=("pytest", "b"))],
+    "out_of_date": [None, Outdated.CELL_REMOVED, Outdated.MAKER_REMOVED],
+    "known": [True],
+    "packages": [{"dep": "2"}],
+    "seconds": [1.5],
+}
+
+
+def edited(chance, one):
+    name = chance.choice(list(EDITS))
+    return replace(one, **{name: chance.choice(EDITS[name])})
+
+
+def two_nights(chance):
+    """Most cells are the same but for their times. Others have a row edited, rerun or lost."""
+    before, after = [], []
+    for number in range(300):
+        cell = {"cell": f"c{number}", "axes": {"lib": str(number)}, "case_hash": "old"}
+        rows = [
+            row(options={"a": 1, "b": 2}, outcome="fail", cause="off by 1", **cell),
+            row(made_with={"t": "1", "s": "1"}, outcome="blocked", blocked_by="maker", **cell),
+            row(case="unit::f.py::a", route="command", **cell),
+            row(case="unit::f.py::b", route="command", **cell),
+        ]
+        if chance.random() < 0.5:
+            rerun = replace(chance.choice(rows), outcome="crash")
+            rows.append(edited(chance, rerun) if chance.random() < 0.7 else rerun)
+        later = [replace(one, time=one.time.replace("-01T", "-02T")) for one in rows]
+        for _ in range(chance.choice([0, 0, 1, 2])):
+            position = chance.choice([-1, chance.randrange(len(later))])
+            later[position] = edited(chance, later[position])
+        if chance.random() < 0.3:
+            later[-1] = replace(later[-1], time=chance.choice(EDITS["time"]))
+        before += rows if chance.random() < 0.97 else []
+        after += later if chance.random() < 0.97 else []
+    chance.shuffle(before)
+    chance.shuffle(after)
+    return before, after
+
+
+def changes(before, after):
+    found = changes_between(before, after, rowsets.staleness_of(after))
+    return [json.dumps(change.as_dict()) for change in found]
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("form", FORMS)
+def test_diff_sets_aside_only_cells_in_which_python_finds_no_change(form, seed, tmp_path):
+    before, after = two_nights(random.Random(seed))
+    expected = changes(rowsets.Union([Listed(before)]), rowsets.Union([Listed(after)]))
+    with (
+        rowsets.opened([write(tmp_path / "a.jsonl", before)]) as old,
+        rowsets.opened([write(tmp_path / f"b.{form}", after)]) as new,
+    ):
+        assert changes(old, new) == expected
+        assert len(old.fingerprints().items() & new.fingerprints().items()) > 50
+    assert len(expected) > 50
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_files_merge_as_their_rows_do(seed, tmp_path):
+    before, after = two_nights(random.Random(seed))
+    files = [write(tmp_path / "a.jsonl", before), write(tmp_path / "b.parquet", after)]
+    assert plain(every_row(*files)) == plain(merge(before + after))
+    with rowsets.opened(files) as rows:
+        assert rows.case_times() == case_times(before + after)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_narrowing_in_sql_loses_no_selected_row(form, tmp_path):
+    rows = [one for night in two_nights(random.Random(0)) for one in night]
+    selections = [
+        Selection(cases=("un*::f.py::a",)),
+        Selection(routes=("eager",), cells=("c1", "c7", "it's")),
+        Selection(cases=("mlp",), routes=("command",)),
+    ]
+    with rowsets.opened([write(tmp_path / f"a.{form}", rows)]) as stored:
+        for selection in selections:
+            narrowed = stored.narrowed(selection.cells or stored.cell_ids(), selection)
+            read = [one for cell in narrowed.cell_ids() for one in narrowed.rows_in(cell)]
+            assert len(read) < len(merge(rows))
+            assert plain(selection.rows(read)) == plain(selection.rows(merge(rows))) != []
+
+
+ODD = [
+    row(case="a", cause="é\u2028中\0", log="x" * 5000, packages={"b": "1", "a": "1"}),
+    row(case="b", options={"v": math.inf, "seed": 2**70, "w": 1.0, "x": [None, 1e-9]}),
+    row(case="c", metrics={"n": 3, "e": 0.1 + 0.2}, patches=["p"], peak_memory=2**40, time=""),
+    row(case="d", axes={"lib": "1", 'a"; --': "2", "LIB": "3"}, origin=Origin(tags=("t",))),
+    row(case="e", out_of_date=Outdated.CASE_EDITED),
+]
+
+
+@pytest.mark.parametrize("name", ["rows.jsonl", "rows.parquet", "x=1/it's [a]*.parquet"])
+def test_odd_values_and_odd_names_come_back(name, tmp_path):
+    (tmp_path / "x=1").mkdir()
+    file = write(tmp_path / name, ODD)
+    assert plain(every_row(file)) == plain(jsonl.read_rows(file)) == plain(ODD)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("end", ["\r\n", "\n \n", "\r"])
+def test_a_large_file_may_have_any_encoding_and_blank_lines(encoding, end, tmp_path):
+    data = "".join(jsonl.lines(ODD)).replace("\n", end).encode(encoding)
+    (tmp_path / "f").write_bytes(data)
+    (tmp_path / "f.gz").write_bytes(gzip.compress(data))
+    assert plain(every_row(tmp_path / "f")) == plain(every_row(tmp_path / "f.gz")) == plain(ODD)
+
+
+@pytest.mark.parametrize(
+    "wrong", [{"outcome": "fine"}, {"time": None}, {"axes": {"a": 1}}, {"case": 5}, {"schema": 9}]
+)
+def test_a_wrong_value_in_a_large_file_is_named_with_its_line(wrong, tmp_path):
+    lines = [*jsonl.lines(ODD[:2]), json.dumps(row().as_dict() | wrong), "\n"]
+    (tmp_path / "f").write_text("".join(lines))
+    with pytest.raises(InputError, match=f"f:3: .*{next(iter(wrong))}"):
+        every_row(tmp_path / "f")
+
+
+def test_sql_reads_the_columns_that_the_manual_names(tmp_path):
+    file = write(tmp_path / "rows.parquet", ODD)
+    columns = "axis_lib, packages ->> 'a', metrics ->> 'n', patches, outcome, outcome_was"
+    found = duckdb.connect().execute(f"SELECT {columns} FROM '{file}'").fetchall()
+    assert found[0] == ("1", "1", None, [], "pass", None)
+    assert found[2] == ("1", None, "3", ["p"], "pass", None)
+    assert found[4] == ("1", None, None, [], "not-run", "pass")
+
+
+def rewritten(file, columns):
+    duckdb.connect().execute(f"COPY (SELECT {columns} FROM '{file}') TO '{file}.2.parquet'")
+    return file.with_name(f"{file.name}.2.parquet")
+
+
+def test_a_file_that_another_tool_wrote_is_read(tmp_path):
+    file = write(tmp_path / "rows.parquet", ODD[:3])
+    other = "* EXCLUDE (builds) REPLACE (axes::VARCHAR AS axes, peak_memory::DOUBLE AS peak_memory)"
+    assert plain(every_row(rewritten(file, other))) == plain(ODD[:3])
+
+
+@pytest.mark.parametrize(
+    ("columns", "said"),
+    [
+        ("* EXCLUDE (route)", "no column `route`"),
+        ("* REPLACE ('fine' AS outcome)", "fine"),
+        ("* REPLACE (9 AS schema)", "schema 9 is newer"),
+        ("* REPLACE ('[1]' AS packages)", "packages"),
+        ("* REPLACE ('long' AS seconds)", "long"),
+    ],
+)
+def test_parquet_that_holds_no_rows_is_refused_by_name(columns, said, tmp_path):
+    file = rewritten(write(tmp_path / "rows.parquet", ODD), columns)
+    for read in (every_row, jsonl.read_rows):
+        with pytest.raises(InputError, match=f"{file.name}: .*{said}"):
+            list(read(file))
+
+
+def test_parquet_that_is_cut_short_is_refused_by_name(tmp_path):
+    file = write(tmp_path / "rows.parquet", ODD)
+    file.write_bytes(file.read_bytes()[:-100])
+    with pytest.raises(InputError, match=r"rows\.parquet: cannot be read as rows"):
+        every_row(file)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_secrets_are_masked_on_the_way_out(form, tmp_path, monkeypatch):
+    for name in ("_spellings", "_words", "_signs"):
+        monkeypatch.setattr(known_secrets, name, getattr(known_secrets, name))
+    known_secrets.remember('é"9f3kq0z7')
+    rows = [
+        row(case="a", log="https://ann:hunter2x@example.org/"),
+        row(case="b", options={"key": 'é"9f3kq0z7'}),
+        row(case="c", origin=Origin(packages=("https://ann:hunter2x@example.org/a.whl",))),
+    ]
+    text = "".join(plain(every_row(write(tmp_path / f"a.{form}", rows))))
+    assert text.count("****") == 3
+    assert "hunter2x" not in text and "9f3kq0z7" not in text
+
+
+def test_duckdb_may_fetch_no_extension_and_has_a_memory_limit():
+    with Database() as db:
+        settings = dict(db.all("SELECT name, value FROM duckdb_settings()"))
+    assert settings["autoinstall_known_extensions"] == "false"
+    assert settings["autoload_known_extensions"] == "false"
+    assert settings["memory_limit"] == "512.0 MiB"

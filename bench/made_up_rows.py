@@ -1,6 +1,8 @@
 """Rows for bench.scale, in two shapes. They are made up, and only timed."""
 
 import itertools
+import subprocess
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -35,6 +37,13 @@ def fill(folder: Path, shape: Shape, count: int) -> None:
             rows = shape.cell(cell, 2, cell % 100 == 0)
             after.writelines(jsonl.lines(rows))
             store.add(rows)
+
+
+def as_parquet(file: Path) -> None:
+    """In another process, since a command's peak memory starts from that of its parent."""
+    with file.with_suffix(".parquet").open("wb") as stream:
+        command = [sys.executable, "-m", "compatrix", "results", file.name, "--format", "parquet"]
+        subprocess.run(command, stdout=stream, cwd=file.parent, check=True)
 
 
 def _cell_of_checks(number: int, day: int, fixed: bool) -> list[Row]:

@@ -12,7 +12,7 @@ import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from bench.made_up_rows import SHAPES, fill
+from bench.made_up_rows import SHAPES, as_parquet, fill
 from bench.measure import measure
 
 _RUNS = 3
@@ -22,10 +22,11 @@ _COMMANDS = {
     "results": ["results", "--out", "store"],
     "merge": ["merge", "after.jsonl", "--out", "made"],
     "diff": ["diff", "before.jsonl", "after.jsonl"],
+    "diff-parquet": ["diff", "before.parquet", "after.parquet"],
     "publish": ["publish", "made", "before.jsonl"],
     "republish": ["publish", "made", "after.jsonl"],
 }
-_OTHER_FORMATS = ("jsonl", "csv", "markdown", "junit")
+_OTHER_FORMATS = ("jsonl", "parquet", "csv", "markdown", "junit")
 
 
 def scale(work: Path, variables: Mapping[str, str]) -> None:
@@ -81,6 +82,10 @@ def _time_rows(
         if name == "republish":
             site = (timer.folder / "made").rename(timer.folder / "site")
             timer.time(f"`publish` over the night before, {rows}", _COMMANDS[name], site)
+        elif name == "diff-parquet":
+            for night in ("before", "after"):
+                as_parquet(timer.folder / f"{night}.jsonl")
+            timer.time(f"`diff` from Parquet, {rows}", _COMMANDS[name])
         else:
             timer.time(f"`{name}`, {rows}", _COMMANDS[name])
     # A million rows take several gigabytes.

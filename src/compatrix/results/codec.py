@@ -104,42 +104,46 @@ def _finite(values: Mapping[str, Any]) -> bool:
     return True
 
 
-def decode_line(data: bytes) -> Row:
+def decode_line(data: bytes, *, has_no_secret: bool = False) -> Row:
     """A line of JSONL of any schema, as today's row."""
     if len(data) > MAX_ROW_BYTES:
         raise BadRow(f"longer than the limit of {MAX_ROW_BYTES // 2**20} MiB for a row")
-    row = decode(data)
+    row = decode(data, has_no_secret=has_no_secret)
     return upgraded(row) if row.schema < SCHEMA else row
 
 
-def decode(data: bytes) -> Row:
+def decode(data: bytes, *, has_no_secret: bool = False) -> Row:
+    """It is masked, unless the caller knows that there is no need."""
     try:
-        row = _decode_strictly(data)
+        own = _decode_but_shared(data)
+        shared = _decode_shared(b",".join(_shared_fields(own)))
     except (msgspec.DecodeError, UnicodeError, RecursionError):
-        row = masked(Row(**msgspec.structs.asdict(_convert(_loosely(data)))))
-    _refuse_newer(row.schema)
-    if row.outcome_was and row.out_of_date:
+        own, has_no_secret = _convert(_loosely(data)), False
+    else:
+        if not has_no_secret:
+            own.axes = own.packages = own.builds = own.made_with = own.other_packages = None
+            own.origin = None
+            has_no_secret = shows_no_secret(_encode(msgspec.structs.astuple(own)))
+        own.axes, own.packages, own.builds, own.made_with, own.other_packages, own.origin = shared
+    if own.schema > SCHEMA:
+        raise _too_new(own.schema)
+    if own.outcome_was and own.out_of_date:
         # The reverse of `Row.exported`: here its case may still be as it was.
-        row.outcome = row.outcome_was
-    row.outcome_was = None
-    return row
-
-
-def _decode_strictly(data: bytes) -> Row:
-    own = _decode_but_shared(data)
-    shared = _decode_shared(b",".join(_shared_fields(own)))
-    own.axes = own.packages = own.builds = own.made_with = own.other_packages = own.origin = None
-    # One search of all the other values lets most rows by.
-    text = _encode(msgspec.structs.astuple(own)).decode()
-    own.axes, own.packages, own.builds, own.made_with, own.other_packages, own.origin = shared
-    own.origin = own.origin and masked_origin(own.origin)
+        own.outcome = own.outcome_was
+    own.outcome_was = None
     row = Row(**msgspec.structs.asdict(own))
-    return masked(row) if may_hold_secret(text) or not text.isascii() else row
+    return row if has_no_secret else masked(row)
+
+
+def shows_no_secret(data: bytes) -> bool:
+    """One search of what `encode` wrote lets most rows by. It reads only unescaped ASCII."""
+    return data.isascii() and not may_hold_secret(data.decode()) and b"\\u" not in data
 
 
 @functools.lru_cache(maxsize=256)
 def _decode_shared(texts: bytes) -> Any:
-    return msgspec.json.decode(b"[%b]" % texts, type=_SharedTypes)
+    *mappings, origin = msgspec.json.decode(b"[%b]" % texts, type=_SharedTypes)
+    return *mappings, origin and masked_origin(origin)
 
 
 def origin_from(values: Mapping[str, Any] | None) -> Origin | None:
@@ -161,8 +165,8 @@ def _loosely(data: bytes) -> dict[str, Any]:
         raise BadRow(f"not JSON ({error}){cut}") from None
     if not isinstance(values, dict):
         raise BadRow("expected one JSON object on each line")
-    if isinstance(values.get("schema"), int):
-        _refuse_newer(values["schema"])
+    if isinstance(values.get("schema"), int) and values["schema"] > SCHEMA:
+        raise _too_new(values["schema"])
     # Half of a surrogate pair is no text that SQLite or a terminal can take.
     values = json.loads(json.dumps(values, ensure_ascii=False).encode(errors="replace"))
     if isinstance(values.get("peak_memory"), float) and math.isfinite(values["peak_memory"]):
@@ -177,8 +181,7 @@ def _convert(values: dict[str, Any]) -> Any:
         raise BadRow(f"not a row: {error}") from None
 
 
-def _refuse_newer(schema: int) -> None:
-    if schema > SCHEMA:
-        raise BadRow(
-            f"row schema {schema} is newer than this compatrix reads ({SCHEMA}); upgrade compatrix"
-        )
+def _too_new(schema: int) -> BadRow:
+    return BadRow(
+        f"row schema {schema} is newer than this compatrix reads ({SCHEMA}); upgrade compatrix"
+    )

@@ -6,7 +6,7 @@ import json
 import sqlite3
 import zlib
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from compatrix.model.keys import CheckKey, Variant
@@ -100,11 +100,19 @@ class Records:
         )
 
     def unpack(self, stack: int, body: bytes, log: int | str) -> Row:
-        row = codec.decode(body)
-        row.packages, row.builds, row.other_packages, row.origin = self._stack(stack)
+        return self.unpack_all([(stack, body, log)])[0]
+
+    def unpack_all(self, records: Sequence[tuple[int, bytes, int | str]]) -> list[Row]:
         # An earlier version may have stored a secret.
-        row.log = without_secrets(log if isinstance(log, str) else self.shared_text(log))
-        return upgraded(row) if row.schema < SCHEMA else row
+        has_no_secret = codec.shows_no_secret(b"".join([body for _, body, _ in records]))
+        rows = []
+        for stack, body, log in records:
+            row = codec.decode(body, has_no_secret=has_no_secret)
+            row.packages, row.builds, row.other_packages, row.origin = self._stack(stack)
+            if log:
+                row.log = without_secrets(log if isinstance(log, str) else self.shared_text(log))
+            rows.append(upgraded(row) if row.schema < SCHEMA else row)
+        return rows
 
     def shared_text(self, number: int) -> str:
         found = self._db.execute("SELECT data FROM shared WHERE id = ?", (number,)).fetchone()

@@ -18,6 +18,7 @@ class Lines(RowSet):
 
     def __init__(self, path: Path, starts: Mapping[str, Sequence[int]], name: Path) -> None:
         self.path, self._starts, self._name = path, starts, name
+        self._is_masked = False
 
     def cell_ids(self) -> list[str]:
         return list(self._starts)
@@ -29,8 +30,9 @@ class Lines(RowSet):
         with self.path.open("rb", BUFFER) as stream:
             for start in self._starts[cell]:
                 stream.seek(start)
+                line = stream.readline()
                 try:
-                    rows.append(codec.decode_line(stream.readline()))
+                    rows.append(codec.decode_line(line, has_no_secret=self._is_masked))
                 except codec.BadRow as error:
                     raise InputError(f"{self._place_of(start, cell)}: {error}") from None
         return rows
@@ -57,14 +59,16 @@ class Shelf(Lines):
         return sum(map(len, self._added.values()))
 
     def add(self, rows: Iterable[Row]) -> None:
+        """They were masked when they were made or read."""
         self.add_lines(map(self._line_of, rows))
+        self._is_masked = True
 
     def _line_of(self, row: Row) -> tuple[str, bytes]:
         self.axes.update(row.axes)
         return row.cell, codec.encode(row.exported()) + b"\n"
 
     def add_lines(self, lines: Iterable[tuple[str, bytes]]) -> None:
-        """Each with its cell."""
+        """Each with its cell. A shelf takes either these or rows."""
         with self.path.open("ab", BUFFER) as stream:
             start = stream.tell()
             for cell, line in lines:

@@ -34,6 +34,15 @@ _RETIRE = (
     "WHERE latest AND cell = ?1 AND key >= ?2 AND key < ?2 || ';' "
     "AND whole = ?3 AND variant = ?4"
 )
+# It steps from cell to cell in the index, where DISTINCT would visit every row.
+_CELLS = """
+    WITH RECURSIVE cells (id) AS (
+        SELECT min(cell) FROM rows WHERE latest UNION ALL
+        SELECT (SELECT min(cell) FROM rows WHERE latest AND cell > cells.id) FROM cells
+        WHERE id IS NOT NULL
+    )
+    SELECT id FROM cells WHERE id IS NOT NULL
+"""
 _OF_ROW = "latest AND cell = ? AND variant = ?"
 _checked: set[Path] = set()
 
@@ -132,14 +141,13 @@ class Store(RowSet):
 
     def cell_ids(self) -> list[str]:
         with self._guarded():
-            found = self._db.execute("SELECT DISTINCT cell FROM rows WHERE latest").fetchall()
-            return [cell for (cell,) in found]
+            return [cell for (cell,) in self._db.execute(_CELLS)]
 
     def rows_in(self, cell: str, *, logs: bool = True) -> list[Row]:
         """A cell's latest rows, in the order of their keys."""
         query = f"SELECT {_columns(logs)} FROM rows WHERE latest AND cell = ? ORDER BY key, variant"
         with self._guarded():
-            return [self._records.unpack(*record) for record in self._db.execute(query, (cell,))]
+            return self._records.unpack_all(self._db.execute(query, (cell,)).fetchall())
 
     def first_in(self, cell: str) -> Row | None:
         query = f"SELECT {_columns(False)} FROM rows WHERE latest AND cell = ? LIMIT 1"

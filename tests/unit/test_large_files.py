@@ -106,7 +106,7 @@ def two_nights(chance):
 
 
 def changes(before, after):
-    found = changes_between(before, after, rowsets.staleness_of(after))
+    found = changes_between(before, after, lambda: rowsets.staleness_of(after))
     return [json.dumps(change.as_dict()) for change in found]
 
 
@@ -241,6 +241,25 @@ def test_secrets_are_masked_on_the_way_out(form, tmp_path, monkeypatch):
     text = "".join(plain(every_row(write(tmp_path / f"a.{form}", rows))))
     assert text.count("****") == 3
     assert "hunter2x" not in text and "9f3kq0z7" not in text
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_cell_that_is_the_same_but_has_left_the_matrix_is_compared_with_its_successor(
+    form, tmp_path
+):
+    def run(digest, day, outcome):
+        values = {"cell": digest, "axes": {"env": digest}, "origin": Origin(env="uv.lock")}
+        values["time"] = f"2025-06-0{day}T00:00:00Z"
+        return [row(case=None, route="env", **values), row(outcome=outcome, **values)]
+
+    with (
+        rowsets.opened([write(tmp_path / f"a.{form}", run("a", 1, "pass"))]) as old,
+        rowsets.opened(
+            [write(tmp_path / f"b.{form}", run("a", 1, "pass") + run("b", 2, "fail"))]
+        ) as new,
+    ):
+        (change,) = map(json.loads, changes(old, new))
+    assert (change["kind"], change["before_cell"], change["cell"]) == ("regression", "a", "b")
 
 
 def test_duckdb_may_fetch_no_extension_and_has_a_memory_limit():

@@ -1,5 +1,6 @@
 """What changed between two sets of rows."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -136,15 +137,17 @@ def _moves(old: Mapping[str, str], new: Mapping[str, str]) -> dict[str, Move]:
 
 
 def changes_between(
-    before: Union, after: Union, staleness: Staleness | None = None
+    before: Union, after: Union, find_staleness: Callable[[], Staleness] | None = None
 ) -> Iterator[Change]:
     """The changes, cell by cell. A new cell is compared with the one whose place it took.
 
-    `staleness` finds the cells and makers that have left the matrix, though `after` holds them.
+    `find_staleness` is called only if a cell or a maker is new. It finds those that have left the
+    matrix, though `after` holds them.
     """
     old_cells, new_cells = set(before.cell_ids()), set(after.cell_ids())
     dropped, added = sorted(old_cells - new_cells), sorted(new_cells - old_cells)
-    kept = _worth_reading(before, after, staleness if added else None)
+    staleness = find_staleness and functools.cache(find_staleness)
+    kept = _worth_reading(before, after, staleness() if staleness and added else None)
     before = before.narrowed([*kept, *dropped], Selection())
     after = after.narrowed([*kept, *added], Selection())
     retired: dict[str, Axes] = {}
@@ -152,7 +155,7 @@ def changes_between(
         old, new = before.rows_in(cell, logs=False), after.rows_in(cell, logs=False)
         # What has left the matrix matters only where something has come to take its place.
         if staleness and (added or not _makers_of(new) <= _makers_of(old)):
-            new = [staleness.mark(row) for row in new]
+            new = list(map(staleness().mark, new))
         yield from _in_cell(old, new)
         if all(row.out_of_date == Outdated.CELL_REMOVED for row in new):
             retired[cell] = after.axes_of(cell)

@@ -41,7 +41,7 @@ def run(arguments: argparse.Namespace) -> int:
         if not rowsets.has_any(after, selection) and not rowsets.has_any(before, selection):
             why = ": the selection matches none on either side" if selection.narrows else ""
             raise InputError(f"there is no row to compare{why}")
-        changes = selected(changes_between(before, after, rowsets.staleness_of(after)))
+        changes = selected(changes_between(before, after, lambda: rowsets.staleness_of(after)))
         if arguments.json:
             _print_json(changes)
         else:

@@ -160,10 +160,10 @@ def test_a_compiled_file_is_compiled_again(project, move_on):
 
 def test_a_handwritten_file_keeps_its_comments_and_line_ends(project, move_on):
     move_on()
-    file = project.path / "requirements.txt"
-    file.write_bytes(b"# ours\r\napp==1\r\nLib==1  # sums\r\nother<2\r\n")
+    file, elsewhere = project.path / "requirements.txt", b"app==0.9; os_name == 'nt'\r\n"
+    file.write_bytes(b"# ours\r\napp==1\r\nLib==1  # sums\r\nother<2\r\n" + elsewhere)
     assert upgraded(project, "case.py", "--write")["packages"] == {**HELD, "other": "1"}
-    assert file.read_bytes() == b"# ours\r\napp==2\r\nLib==1.1  # sums\r\nother<2\r\n"
+    assert file.read_bytes() == b"# ours\r\napp==2\r\nLib==1.1  # sums\r\nother<2\r\n" + elsewhere
 
 
 def test_between_two_given_environments_nothing_passes_the_new_one(project, move_on):
@@ -191,3 +191,61 @@ def test_a_dropped_package_that_the_checks_need_is_undecided(project, index):
     assert "dropped lib" in upgraded(project, "case.py", status=1)["sentence"]
     words = ("case.py", "--old", "app=1", "--new", "app=2", "--json")
     assert json.loads(project.cli("compare", *words, status=1).stdout)["verdict"] == "undecided"
+
+
+def test_a_file_compiled_from_another_folder_keeps_its_index_line(project, index, move_on):
+    line = "--index-url " + index.url.replace("//", "//ci:${TOKEN}@")
+    project.variables["TOKEN"] = "hunter2hunter2"
+    project.write("needs/base.in", f"{line}\napp\nother\n")
+    header = "#    pip-compile --output-file=needs/base.txt --resolver=backtracking needs/base.in"
+    file = project.write("needs/base.txt", f"{header}\n{line}\n\napp==1\nlib==1\nother==1\n")
+    move_on()
+    upgraded(project, "case.py", "--old", "needs/base.txt", "--write")
+    assert locked(project, "needs/base.txt") == HELD
+    assert line in file.read_text() and "hunter2" not in file.read_text()
+
+
+def test_a_release_that_does_not_install_here_is_a_break(uv_project, index):
+    index.add("other", "3", tag="py3-none-win32")
+    answer = upgraded(uv_project, "case.py")
+    assert (answer["packages"], answer["constraints"]) == (HELD, ["lib<2", "other<3"])
+    assert sorted(one["culprits"] for one in answer["breaks"]) == [["lib"], ["other"]]
+
+
+def test_a_package_that_works_only_with_its_other_half_is_held_with_it(project, index):
+    for n in "123":
+        source = f"import core\nassert core.VERSION == '{n}', 'core does not fit'\nBROKEN = {n} > 2"
+        index.add("lib", n, [f"core=={n}"], {"lib.py": source})
+        index.add("core", n)
+        index.add("app", n)
+    project.write("case.py", CASE)
+    project.write("requirements.txt", "app==1\nlib==1\n")
+    answer = upgraded(project, "case.py")
+    assert answer["packages"] == {"app": "3", "core": "2", "lib": "2"}
+    assert answer["constraints"] == ["lib<3"]
+
+
+def test_a_script_whose_numbers_move_is_a_break(project, index):
+    for version, value in (("1", 0.5), ("2", 0.5), ("3", 0.75)):
+        index.add("lib", version, files={"lib.py": f"VALUE = {value}"})
+    project.write("case.py", "import lib\nprint('mean', lib.VALUE)")
+    project.write("requirements.txt", "lib==1\n")
+    assert upgraded(project, "case.py")["constraints"] == ["lib<3"]
+
+
+def test_hold_keeps_a_package_that_is_locked_for_each_python(project, index, move_on):
+    index.add("other", "0.5")
+    pins = """["app", "other<1; python_version < '3.10'", "other>=1; python_version >= '3.10'"]"""
+    project.write("pyproject.toml", f"{PROJECT}dependencies = {pins}\n")
+    tool(project, "uv lock")
+    move_on()
+    assert upgraded(project, "case.py", "--hold", "other")["packages"] == {**HELD, "other": "1"}
+
+
+def test_old_pins_that_conflict_are_not_lifted(project, index):
+    index.add("app", "1", ["lib<2"])
+    index.add("lib", "2")
+    project.write("case.py", "import app")
+    project.write("requirements.txt", "app==1\nlib==2\n")
+    answer = upgraded(project, "case.py", status=1)
+    assert answer["verdict"] == "undecided" and "lib<2" in answer["sentence"]

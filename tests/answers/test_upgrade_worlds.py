@@ -173,16 +173,15 @@ def test_no_claim_is_false(check, count):
     assert len(answers) > 1 and answers.total() - answers["undecided"] > count / 10
 
 
-@pytest.mark.real
 @pytest.mark.parametrize(
     "seed", [0, *(pytest.param(n, marks=pytest.mark.soak) for n in range(1, 6))]
 )
-def test_the_real_command_line_claims_nothing_false(seed, real_project, tmp_path):
+def test_the_real_command_line_claims_nothing_false(seed, project, index):
     world = two_breaks(seed, 3, 3, hints=False)
-    ask = on_disk(world, real_project, tmp_path / "wheels")
+    ask = on_disk(world, project, index)
     old, new = dict.fromkeys(world.releases, 1), world.releases
     for name, versions in (("old", old), ("new", new)):
-        real_project.write(f"{name}.txt", "".join(f"{n}=={v}\n" for n, v in versions.items()))
+        project.write(f"{name}.txt", "".join(f"{n}=={v}\n" for n, v in versions.items()))
     hold_blame(world, old, new, ask("blame", "--good", "old.txt", "--bad", "new.txt"))
     hold_compare(world, old, new, ask("compare", "--old", "old.txt", "--new", "new.txt"))
     hold_upgrade(world, old, ask("upgrade", "--old", "old.txt"))

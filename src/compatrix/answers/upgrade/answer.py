@@ -116,8 +116,7 @@ class _Report:
             name = requirement_name(text)
             line = f"Hold {text}: takes {versions.get(name, 'none')}"
             if name in holding.refuted:
-                further = holding.refuted[name].trial.packages.get(name, "the next release")
-                line += f", as {further} does not work"
+                line += f", as {holding.refuted[name]} does not work"
             lines.append(line)
         if self._wishes.verbose:
             lines += [f"Take {change_text(name, pair)}" for name, pair in changed.items()]

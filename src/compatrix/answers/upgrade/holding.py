@@ -48,8 +48,8 @@ class Holding:
         self._limits: Limits = {}
         self.breaks: list[Break] = []
         self.best: Verified | None = None
-        #: For each package that is held back, the run in which it went one release further.
-        self.refuted: dict[str, Grade] = {}
+        #: For each package that is held back, the next release, with which a run was not good.
+        self.refuted: dict[str, Version] = {}
 
     def run(self) -> None:
         found = self._verify(self._limits)
@@ -166,9 +166,10 @@ class Holding:
         while True:
             steps = {name: self._one_further(name) for name in self._limits}
             self._session.say(f"Seeing whether {listed(steps)} can go one release further")
-            self.refuted = dict(zip(steps, self._grade(list(steps.values())), strict=True))
-            name = next((name for name in steps if self.refuted[name].is_good), None)
+            grades = dict(zip(steps, self._grade(list(steps.values())), strict=True))
+            name = next((name for name in steps if grades[name].is_good), None)
             if name is None:
+                self._note_refuted(steps)
                 return
             self._limits = steps[name]
             free = _without(self._limits, name)
@@ -176,6 +177,12 @@ class Holding:
                 ladder = self._ladder(name, self._version(name, self._limits), free)
                 if len(ladder.releases) > 2:
                     self._limits = self._bisect([ladder])
+
+    def _note_refuted(self, steps: Mapping[str, Limits]) -> None:
+        self.refuted = {}
+        for name, limits in steps.items():
+            if self._version(name, limits) > self._version(name, self._limits):
+                self.refuted[name] = self._version(name, limits)
 
     def _one_further(self, name: str) -> Limits:
         """The limits under which the tool first takes a later release, or else none on it."""

@@ -1,6 +1,7 @@
 """What the tools that own a lock file share: the copy, running in it, and writing the result."""
 
 import os
+import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -35,12 +36,22 @@ class LockFile(Tool):
         """`path` is where the project keeps its lock. `only` names what to upgrade, if not all."""
         assert old.spec and old.spec.root
         self.old, self.path, self.only = old, path, only
-        self.root, self._target, self._scratch = old.spec.root, old.spec.target, scratch
+        self._target, self._scratch = old.spec.target, scratch
         self.old_text = read_text(Path(old.name).expanduser(), MAX_BYTES)
+        self.root = self.folder_to_run_in(old.spec.root)
         texts = [self.old_text]
         if (self.root / "pyproject.toml").is_file():
             texts.append(read_text(self.root / "pyproject.toml"))
         self.copy = copy_project(self.root, scratch, texts)
+
+    def folder_to_run_in(self, project: Path) -> Path:
+        return project
+
+    def from_here(self, lines: Sequence[str]) -> list[str]:
+        """Shell lines for the project's folder, as they are run from the working one."""
+        if self.root == Path.cwd():
+            return list(lines)
+        return [shlex.join(["cd", os.path.relpath(self.root)]), *lines]
 
     def run(self, argv: Sequence[str], variables: Mapping[str, str]) -> None:
         """With the user's own settings. Raises Refused where the tool finds no solution."""

@@ -46,7 +46,8 @@ class PoetryLock(LockFile):
         for source, texts in by_source.items():
             flags = ["--lock", "--group", _GROUP, *(["--source", source] if source else [])]
             lines.append(shlex.join(["poetry", "add", *flags, *texts]))
-        return [*lines, shlex.join(["poetry", "update", "--lock", *self._updated(constraints)])]
+        lines.append(shlex.join(["poetry", "update", "--lock", *self._updated(constraints)]))
+        return self.from_here(lines)
 
     def _updated(self, constraints: Sequence[str]) -> list[str]:
         return [*self.only, *map(requirement_name, constraints)] if self.only else []

@@ -12,14 +12,14 @@ from compatrix.answers.upgrade.lockfile import LockFile, within_declared
 from compatrix.config.environments.places import read_pyproject
 from compatrix.config.environments.uv_lock import read_uv_lock
 
-UV_VARIABLES = {"UV_NO_WRAP": "1", "NO_COLOR": "1", "UV_NO_PROGRESS": "1"}
+_VARIABLES = {"UV_NO_WRAP": "1", "NO_COLOR": "1", "UV_NO_PROGRESS": "1"}
 
 
 class UvLock(LockFile):
     def solve(self, constraints: Sequence[str]) -> Solution:
         file = self.copy / "uv.lock"
         file.write_text(self.old_text, encoding="utf-8")
-        self.run([find_uv_bin(), "lock", *upgrade_flags(self.only, constraints)], UV_VARIABLES)
+        self.run([find_uv_bin(), "lock", *upgrade_flags(self.only, constraints)], _VARIABLES)
         text, spec = self.read_back(file), self.new_spec()
         assert spec.target
         read_uv_lock(spec, text, tomllib.loads(text), self.path, spec.target)
@@ -31,7 +31,8 @@ class UvLock(LockFile):
         project = pyproject.get("project")
         if project is None:
             # The root of a workspace has no dependencies to add to.
-            return [shlex.join(["uv", "lock", *upgrade_flags(self.only, constraints)])]
+            words = ["uv", "lock", *upgrade_flags(self.only, constraints)]
+            return self.from_here([shlex.join(words)])
         lists: dict[tuple[str, ...], list[object]] = {(): project.get("dependencies", [])}
         for name, texts in project.get("optional-dependencies", {}).items():
             lists["--optional", name] = texts
@@ -48,7 +49,7 @@ class UvLock(LockFile):
         for flags, texts in additions.items():
             lines.append(shlex.join(["uv", "add", "--frozen", *flags, *texts]))
         flags_of_lock = upgrade_flags(self.only, constraints if self.only else [])
-        return [*lines, shlex.join(["uv", "lock", *flags_of_lock])]
+        return self.from_here([*lines, shlex.join(["uv", "lock", *flags_of_lock])])
 
 
 def upgrade_flags(only: Sequence[str], constraints: Sequence[str]) -> list[str]:

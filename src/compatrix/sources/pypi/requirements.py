@@ -12,6 +12,7 @@ from compatrix.errors import InputError
 from compatrix.model.environment import Locked, LockedFile
 from compatrix.model.names import package_name
 from compatrix.sources.pypi.index import Index
+from compatrix.sources.pypi.settings import Settings
 from compatrix.sources.pypi.solver import Problem, failure
 from compatrix.sources.pypi.uv import TARGETS, run_uv_as_user
 from compatrix.system import cache, machine
@@ -26,11 +27,7 @@ def solve_file(
 ) -> list[Locked]:
     """Raises Unsolvable where the file has no solution, and Refused where a build fails."""
     assert spec.root and spec.requirements is not None
-    root, variables = spec.root, dict(index.settings.variables)
-    for name in spec.logins & variables.keys():
-        # uv puts a value into a URL as it is.
-        variables[name] = encoded_login(variables[name])
-    settings = replace(index.settings, variables=variables)
+    root, settings = spec.root, with_logins_of(spec, index.settings)
     with cache.scratch() as scratch:
         file = spec.requirements
         if isinstance(file, str):
@@ -60,6 +57,14 @@ def solve_file(
     for package in spec.packages:
         admitted.setdefault(package.requirement.name, set()).update(package.hashes)
     return [_as_admitted(spec, locked, homes, admitted) for locked in packages]
+
+
+def with_logins_of(spec: EnvironmentSpec, settings: Settings) -> Settings:
+    """uv puts a variable's value into a URL as it is, so those of logins are encoded first."""
+    variables = dict(settings.variables)
+    for name in spec.logins & variables.keys():
+        variables[name] = encoded_login(variables[name])
+    return replace(settings, variables=variables)
 
 
 def _as_admitted(

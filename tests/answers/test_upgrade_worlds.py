@@ -85,7 +85,7 @@ def hold_breaks(world, old, new, breaks):
     listed = {check.removeprefix("suite::") for one in breaks for check in one["checks"]}
     assert listed >= broken
     for one in breaks:
-        faults = [fault for fault in world.planted if fault.cause == one["cause"]]
+        faults = [fault for fault in world.planted if one["cause"].endswith(fault.cause)]
         mix = {**old, **{name: new[name] for name in one["culprits"]}}
         assert one["culprits"] and any(fault.shows(mix) for fault in faults)
         if not world.requires and len(world.planted) == 1:
@@ -97,7 +97,7 @@ def hold_blame(world, old, new, found):
     hold_breaks(world, old, new, found["breaks"])
     guilty = {**old, **{name: new[name] for name in found["culprits"]}}
     broken = world.passing(old) & world.failing(guilty)
-    assert found["cause"] in {world.effects(guilty)[test].cause for test in broken}
+    assert found["cause"].endswith(tuple(world.effects(guilty)[test].cause for test in broken))
     if found["undone"] == "good":
         undone = {**new, **{name: old[name] for name in found["culprits"]}}
         assert world.passing(undone) >= world.passing(old) & world.failing(new)
@@ -235,3 +235,10 @@ def test_a_budget_ends_with_the_best_that_ran_whole(monkeypatch):
     answer = ask_upgrade(world, {"lib": 1, "other": 1}, session, is_hurried=True)
     assert (answer.status, answer.fields["packages"]) == (0, {"lib": "1", "other": "2"})
     assert any("may be able to go further" in line for line in answer.lines)
+
+
+def test_a_test_file_that_loads_again_is_fixed():
+    world = World({"lib": 2}, [ONE, TWO], [Planted({"lib": {1}}, [ONE], "unloadable")])
+    found = ask_compare(world, {"lib": 1}, {"lib": 2})
+    statuses = {one["case"]: one["status"] for one in found["checks"]}
+    assert (found["verdict"], statuses["suite::test_0.py"]) == ("same", "fixed")

@@ -119,3 +119,10 @@ def test_torch_files_are_cases(real_project):
     assert rows.one(case="program", torch="2.11.0")["outcome"] == "fail"
     assert {row["outcome"] for row in rows.where(case="traced")} == {"pass"}
     assert "save them as unfed.inputs.npz" in rows.one(case="unfed", torch="2.5.1")["cause"]
+
+
+def test_upgrade_holds_a_model_to_its_old_outputs(knob, real_project):
+    ends = ("--old", f"{RUNTIME},knob=1", "--new", f"{RUNTIME},knob=2")
+    done = real_project.cli("upgrade", *ends, "--route", "ort-unoptimized", "--json")
+    answer = json.loads(done.stdout)
+    assert (answer["constraints"], answer["breaks"][0]["culprits"]) == (["knob<2"], ["knob"])

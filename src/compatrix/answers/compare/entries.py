@@ -9,7 +9,7 @@ from compatrix.answers.compare.intervals import Shift
 from compatrix.answers.compare.timing import MEMORY, Estimates
 from compatrix.answers.trials import BEFORE_RUNNING, Trial
 from compatrix.model.check import Check
-from compatrix.model.keys import CheckKey, case_of, item_of
+from compatrix.model.keys import CheckKey, case_of, containers_of, item_of
 from compatrix.model.outcome import Outcome
 from compatrix.model.pairs import Meaning, Pair, has_verdict, meaning, outcome_of, pair_up
 from compatrix.model.row import Row
@@ -99,6 +99,10 @@ class Entry:
 def paired(checks: Mapping[CheckKey, Check], old: Trial, new: Trial) -> list[Entry]:
     """An entry for each check and item that either environment has a row for."""
     alive = {case_of(key.case) for key in old.passed | new.passed}
+    # A file has a row of its own only while it fails to load.
+    loading: set[tuple[CheckKey, str]] = set()
+    for key in new.passed:
+        loading.update((key.whole, name) for name in containers_of(item_of(key.case)))
     entries = []
     for pair in pair_up(old.by_check, new.by_check):
         before, after = old.by_subject.get(pair.key), new.by_subject.get(pair.key)
@@ -107,6 +111,8 @@ def paired(checks: Mapping[CheckKey, Check], old: Trial, new: Trial) -> list[Ent
             continue
         row = next((one for one in present if one.outcome != Outcome.PASS), present[0])
         status = _status(pair, present, is_case_alive=case_of(pair.key.case) in alive)
+        if after is None and row.failed and (pair.key.whole, item_of(row.case)) in loading:
+            status = Status.FIXED
         cause = (pair.stopped_by or row).cause
         if status is Status.UNDECIDED and not cause:
             cause = "only one environment has it"

@@ -63,6 +63,22 @@ def test_jsonl_has_every_field_of_the_contract_and_reads_back(stored):
     )
 
 
+def test_parquet_has_the_rows_of_jsonl_and_every_command_reads_it(stored):
+    command = [sys.executable, "-m", "compatrix", "results", "--format", "parquet"]
+    data = subprocess.check_output(command, cwd=stored.path, env=stored.environment())
+    (stored.path / "rows.parquet").write_bytes(data)
+    assert stored.stored("rows.parquet") == stored.stored()
+    assert stored.cli("diff", "rows.parquet", ".compatrix").stdout == "No verdict changed.\n"
+    stored.cli("merge", "rows.parquet", "--out", "merged", status=None)
+    assert stored.stored("--out", "merged") == stored.stored()
+
+
+def test_a_few_rows_need_no_duckdb(stored):
+    stored.write("rows.jsonl", stored.cli("results", "--format", "jsonl").stdout)
+    done = stored.cli("diff", "rows.jsonl", ".compatrix", env={"PYTHONPROFILEIMPORTTIME": "1"})
+    assert "msgspec" in done.stderr and "duckdb" not in done.stderr
+
+
 def test_csv_cells_never_become_formulas(stored):
     lines = list(csv.DictReader(io.StringIO(stored.cli("results", "--format", "csv").stdout)))
     assert [line["cause"] for line in lines if line["outcome"] == "fail"] == [

@@ -5,7 +5,7 @@ import functools
 import itertools
 import os
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -131,7 +131,7 @@ def read_jsonl(literal: str) -> str:
     )
 
 
-def is_among(expression: str, texts: Sequence[str]) -> str:
+def is_among(expression: str, texts: Collection[str]) -> str:
     """A condition. The texts go as one JSON array, which is far quicker than a parameter each."""
     array = quoted(msgspec.json.encode(texts).decode())
     return f"{expression} IN (SELECT unnest(CAST(JSON {array} AS VARCHAR[])))"

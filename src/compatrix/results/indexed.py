@@ -116,17 +116,20 @@ class _IndexedFile(RowSet):
     def narrowed(self, cells: Collection[str], selection: Selection) -> RowSet:
         """A check keeps all its items and runs, since they decide which of its rows count."""
         conditions = []
-        if not self._first_lines.keys() <= set(cells):
-            conditions.append(is_among("cell", list(cells)))
+        own = self._first_lines.keys() & cells
+        if len(own) < len(self._first_lines):
+            conditions.append(is_among("cell", own))
         if selection.routes:
-            conditions.append(is_among("route", selection.routes))
+            routes = self._distinct("route") & set(selection.routes)
+            conditions.append(is_among("route", routes))
         if selection.cases:
-            names = []
-            for (name,) in self._db.all(f"SELECT DISTINCT name FROM {self._index}"):
-                if selection.items_of(name) is not None:
-                    names.append(name)
-            conditions.append(is_among("name", names))
+            names = self._distinct("name")
+            chosen = [name for name in names if selection.items_of(name) is not None]
+            conditions.append(is_among("name", chosen))
         return self._where(" AND ".join(conditions)) if conditions else self
+
+    def _distinct(self, column: str) -> set[str]:
+        return {value for (value,) in self._db.all(f"SELECT DISTINCT {column} FROM {self._index}")}
 
 
 class JsonlFile(_IndexedFile):

@@ -1,4 +1,4 @@
-"""Rows as JSON Lines, the form in which they travel."""
+"""Rows as JSON Lines, the form in which they travel, and `read_rows` for every form."""
 
 import contextlib
 import gzip

@@ -71,38 +71,39 @@ EDITS = {
     "packages": [{"dep": "2"}],
     "seconds": [1.5],
 }
+CHECKS = [
+    row(options={"a": 1, "b": 2}, outcome="fail", cause="off by 1"),
+    row(made_with={"t": "1", "s": "1"}, outcome="blocked", blocked_by="maker"),
+    row(case="unit::f.py::a", route="command"),
+    row(case="unit::f.py::b", route="command"),
+]
 
 
-def edited(chance, one):
-    name = chance.choice(list(EDITS))
-    return replace(one, **{name: chance.choice(EDITS[name])})
+def cells_on_two_nights(chance):
+    """For each edit of each check, its cell's rows before and after."""
+    for position, one in enumerate(CHECKS):
+        others = CHECKS[:position] + CHECKS[position + 1 :]
+        for name, values in EDITS.items():
+            for value in values:
+                edited = replace(one, **{name: value})
+                yield CHECKS, [*others, edited]
+                # Both nights have the same two runs, and only which of them counts differs.
+                rerun = replace(edited, outcome="crash")
+                yield tuple([*CHECKS, replace(rerun, time=time)] for time in EDITS["time"])
+        tied = replace(one, cause="another")
+        yield [*CHECKS, tied], [*others, replace(one, builds={"a": "z"}), tied]
+    for _ in range(20):
+        yield tuple(chance.sample(CHECKS, chance.randrange(5)) for _ in range(2))
 
 
 def two_nights(chance):
-    """Most cells are the same but for their times. Others have a row edited, rerun or lost."""
-    before, after = [], []
-    for number in range(300):
-        cell = {"cell": f"c{number}", "axes": {"lib": str(number)}, "case_hash": "old"}
-        rows = [
-            row(options={"a": 1, "b": 2}, outcome="fail", cause="off by 1", **cell),
-            row(made_with={"t": "1", "s": "1"}, outcome="blocked", blocked_by="maker", **cell),
-            row(case="unit::f.py::a", route="command", **cell),
-            row(case="unit::f.py::b", route="command", **cell),
-        ]
-        if chance.random() < 0.5:
-            rerun = replace(chance.choice(rows), outcome="crash")
-            rows.append(edited(chance, rerun) if chance.random() < 0.7 else rerun)
-        later = [replace(one, time=one.time.replace("-01T", "-02T")) for one in rows]
-        for _ in range(chance.choice([0, 0, 1, 2])):
-            position = chance.choice([-1, chance.randrange(len(later))])
-            later[position] = edited(chance, later[position])
-        if chance.random() < 0.3:
-            later[-1] = replace(later[-1], time=chance.choice(EDITS["time"]))
-        before += rows if chance.random() < 0.97 else []
-        after += later if chance.random() < 0.97 else []
-    chance.shuffle(before)
-    chance.shuffle(after)
-    return before, after
+    nights = [], []
+    for number, sides in enumerate(cells_on_two_nights(chance)):
+        for night, rows in zip(nights, sides, strict=True):
+            night += [replace(one, cell=f"c{number}", axes={"lib": str(number)}) for one in rows]
+    for night in nights:
+        chance.shuffle(night)
+    return nights
 
 
 def changes(before, after):
@@ -110,8 +111,7 @@ def changes(before, after):
     return [json.dumps(change.as_dict()) for change in found]
 
 
-@pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize(("seed", "form"), list(enumerate(FORMS)))
 def test_diff_sets_aside_only_cells_in_which_python_finds_no_change(form, seed, tmp_path):
     before, after = two_nights(random.Random(seed))
     expected = changes(rowsets.Union([Listed(before)]), rowsets.Union([Listed(after)]))

@@ -68,6 +68,8 @@ _Whole = _struct_like_row()
 _Brief = _struct_without_defaults()
 _encode = msgspec.json.Encoder().encode
 _decode_but_shared = msgspec.json.Decoder(_struct_like_row(raw=_SHARED)).decode
+# `Row` takes its forty fields by name, which is four times as slow as taking them in order.
+_set_fields: Any = vars(dataclasses.make_dataclass("Fields", FIELDS))["__init__"]
 _values_of = operator.attrgetter(*FIELDS)
 _shared_fields = operator.attrgetter(*_SHARED)
 _SharedTypes: Any = tuple[*(Row.__annotations__[name] for name in _SHARED)]  # type: ignore[misc]
@@ -131,7 +133,8 @@ def decode(data: bytes, *, has_no_secret: bool = False) -> Row:
         # The reverse of `Row.exported`: here its case may still be as it was.
         own.outcome = own.outcome_was
     own.outcome_was = None
-    row = Row(**msgspec.structs.asdict(own))
+    row = Row.__new__(Row)
+    _set_fields(row, *msgspec.structs.astuple(own))
     return row if has_no_secret else masked(row)
 
 

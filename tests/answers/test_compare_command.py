@@ -92,3 +92,22 @@ def test_the_workflow_puts_a_lock_files_change_in_the_summary(upgrade, tmp_path)
     done = shell(step["run"], **step["env"], RUNNER_TEMP=tmp_path, GITHUB_STEP_SUMMARY=summary)
     assert done.returncode == 1, done.stderr
     assert summary.read_text().startswith("### compatrix compare: broken")
+
+
+def test_an_installed_environment_that_breaks_a_declared_pin_is_not_approved(upgrade, index):
+    index.add("top", "1", ["codec<2"])
+    upgrade.write("case.py", "import top")
+    for version in ("1.0", "2.0"):
+        install = ["pip", "install", "--python", f"./v{version}", "--no-deps", "top"]
+        for words in (
+            ["venv", "-p", sys.executable, f"v{version}"],
+            [*install, f"codec=={version}"],
+        ):
+            command = [sys.executable, "-m", "uv", *words]
+            subprocess.run(command, cwd=upgrade.path, env=upgrade.environment(), check=True)
+    done = upgrade.cli("compare", "case.py", "--old", "v1.0", "--new", "v2.0", status=1)
+    assert "v2.0/bin/python cannot be installed as it is" in done.stdout
+    done = upgrade.cli("compare", "case.py", "--old", "v2.0", "--new", "v1.0")
+    assert "v2.0/bin/python is not sound as it is" in done.stdout
+    done = upgrade.cli("upgrade", "case.py", "--old", "v1.0", "--new", "v2.0", "--json")
+    assert json.loads(done.stdout)["constraints"] == ["codec<2"]

@@ -1,12 +1,14 @@
 """An environment's file, through the command line."""
 
 import json
+import platform
+import shutil
 import subprocess
 import sys
 
 import pytest
 from projects import commit, module, write_source
-from support import Index
+from support import Index, wheel
 
 
 @pytest.fixture
@@ -174,3 +176,110 @@ def test_each_python_gets_its_own_packages(lib, project):
         "3.11": "2",
     }
     assert "rules out" in project.cli("run", *words, "python=3.8", status=2).stderr
+
+
+def own_index(private):
+    text = "dependencies = ['inner']\n[tool.uv.sources]\ninner = {index = 'own'}\n"
+    return text + f"[[tool.uv.index]]\nname='own'\nurl='{private.url}'\nexplicit=true"
+
+
+@pytest.fixture
+def inner(index, private, project):
+    """A private package, whose name and version a stranger has too."""
+    private.add("inner", "1", files=module("inner", "private"))
+    index.add("inner", "1", files=module("inner", "stranger"))
+    project.write("case.py", "import inner\nassert inner.ORIGIN == 'private'")
+
+
+def test_an_interpreter_s_private_package_is_never_a_stranger_s(inner, index, private, project):
+    lock(project, ".", own_index(private))
+    uv(project, "sync", "-q")
+    project.run("case.py", "--env", ".venv")
+    assert index.requests == []
+    (project.path / "uv.lock").unlink()
+    row = project.run("case.py", "--env", ".venv", status=1).one(route="env")
+    assert (row["outcome"], "inner 1 is not the package" in row["cause"]) == ("unavailable", True)
+
+
+def test_a_package_whose_index_is_unknown_cannot_vary(inner, index, private, project):
+    project.write("in.txt", "inner")
+    uv(project, "pip", "compile", "-q", "in.txt", "--index", private.url, "-o", "pylock.toml")
+    project.run("case.py", "--env", "pylock.toml")
+    words = ["run", "case.py", "--env", "pylock.toml", "--axis", "inner=latest"]
+    assert "which index" in project.cli(*words, status=2).stderr
+    project.cli(*words, env={"UV_INDEX": private.url})
+    assert index.requests == []
+
+
+@pytest.mark.parametrize("flag", ["--env", "--with"])
+def test_markers_are_for_the_python_and_the_kernel_that_run(lib, project, flag):
+    this = platform.python_version()
+    marker = f"python_full_version == '{this}' and platform_release >= '1'"
+    project.write("r.txt", f"low==1; {marker}\nlow==2; python_full_version != '{this}'")
+    assert project.run(flag, "r.txt", "--route", "env")[0]["packages"] == {"low": "1"}
+
+
+def test_a_lock_from_a_folder_of_wheels_needs_no_hashes(lib, project):
+    name, data = wheel("inner", "1", files=module("inner", "folder"))
+    project.write(f"wheels/{name}", "").write_bytes(data)
+    lock(project, ".", "dependencies = ['inner']\n[tool.uv]\nfind-links = ['wheels']")
+    project.write("case.py", "import inner\nassert inner.ORIGIN == 'folder'")
+    project.run("case.py", "--env", "uv.lock")
+
+
+def test_a_uv_project_chooses_its_python_and_its_member(lib, project):
+    project.write("member/pyproject.toml", "[project]\nname='m'\nversion='1'\ndependencies=['low']")
+    lock(project, ".", "dependencies = ['lib==1']\n[tool.uv.workspace]\nmembers = ['member']")
+    project.write(".python-version", "# ours\n3.12.1\n")
+    project.path /= "member"
+    (row,) = project.run("--env", "../uv.lock", "--route", "env", "--solve-only")
+    assert (row["axes"]["python"], row["packages"]) == ("3.12", {"low": "2"})
+
+
+@pytest.mark.parametrize("how", ["--env", "--with"])
+def test_a_package_is_built_as_the_user_builds_it(lib, project, how):
+    """Its sdist says which setting it was built with, and its wheel that it was not built."""
+    folder = project.path / "inner-1"
+    write_source(folder, "inner", "1", "plain")
+    other = wheel("inner", "1", files=module("inner", "special"))[1]
+    (folder / "special").write_bytes(other)
+    with (folder / "backend.py").open("a") as backend:
+        backend.write(_SPECIAL)
+    project.write("wheels/inner-1-py3-none-any.whl", "").write_bytes(wheel("inner", "1")[1])
+    shutil.make_archive(project.path / "wheels/inner-1", "gztar", project.path, "inner-1")
+    settings = "[tool.uv]\nfind-links = ['wheels']\nno-binary-package = ['inner']\n"
+    for origin, more in (("plain", ""), ("special", "config-settings = {special = 'yes'}")):
+        lock(project, ".", f"dependencies = ['inner']\n{settings}{more}")
+        project.write("case.py", f"import inner\nassert inner.ORIGIN == {origin!r}")
+        project.run("case.py", how, "uv.lock", env={"UV_CONFIG_FILE": ""})
+
+
+_SPECIAL = """
+def build_wheel(folder, config_settings=None, *_, **__):
+    name = "inner-1-py3-none-any.whl"
+    shutil.copy("special" if config_settings else name, folder + "/" + name)
+    return name
+"""
+
+
+@pytest.mark.parametrize(
+    "text", ["API_KEY=3cretValue99", "--extra-index-url http://ci:S3cretValue#9@127.0.0.1:1/a\nlow"]
+)
+def test_a_file_that_cannot_be_read_is_not_quoted_with_its_secret(project, text):
+    project.write("file", text)
+    assert "cretValue" not in project.cli("run", "--env", "file", status=2).stderr
+
+
+def test_the_secrets_inside_a_variable_are_masked(project):
+    variables = {
+        "API_KEYS": "first3cretA,second3cretB",
+        "DSN": "host=db password=third3cretC",
+        "ODBC": "Server=db;Pwd={fourth3cretD};",
+    }
+    env = {name: f"${{{name}}}" for name in variables}
+    project.write("matrix.yaml", json.dumps({"axes": {}, "cases": ["case.py"], "env": env}))
+    project.write(
+        "case.py", "import os\nraise OSError(dict(os.environ), os.environ['API_KEYS'][:11])"
+    )
+    said = project.cli("run", "--json", status=1, env=variables).stdout
+    assert ("host=db" in said, "3cret" in said) == (True, False)

@@ -10,8 +10,8 @@ from compatrix.model.matrix import Matrix
 from compatrix.model.names import package_name
 from compatrix.sources.lock import Artifact, Lock
 from compatrix.sources.pypi.settings import settings_of
-from compatrix.sources.pypi.uv import TARGETS, fault, run_uv
-from compatrix.system import cache, machine
+from compatrix.sources.pypi.uv import fault, run_uv, target_flags
+from compatrix.system import cache
 from compatrix.system.redact import each_text, stored_url, usable_url
 
 FORMATS = ("requirements.txt", "pylock.toml", "environment.yml")
@@ -75,9 +75,7 @@ def _pylock(lock: Lock, artifacts: list[Artifact], matrix: Matrix) -> str:
     """uv knows where each file is. Only the files that the lock holds are kept."""
     settings = settings_of(matrix)
     arguments = ["pip", "compile", "requirements.in", "--output-file", "pylock.toml", "--no-deps"]
-    arguments += ["--python-version", f"{lock.python}.99"]
-    if lock.platform != machine.subdir():
-        arguments += ["--python-platform", TARGETS[lock.platform]]
+    arguments += target_flags(lock.platform, lock.python)
     with cache.in_use(), cache.scratch() as folder:
         (folder / "requirements.in").write_text(
             "\n".join(usable_url(_pinned(artifact)) for artifact in artifacts)

@@ -54,7 +54,18 @@ def read_stack(trials: Trials, text: str, cells: Sequence[Cell]) -> Stack:
         stack.spec.require_installable()
         if stack.spec.conda and stack.spec.unnamed:
             stack = _with_names(trials, stack, stack.spec)
-        _require_room(stack, origin.packages)
+        for requirement in _overruled(stack, origin.packages):
+            raise InputError(
+                f"--with {requirement}: {text} has {requirement.name} "
+                f"{stack.versions[requirement.name]}; `run --axis` varies a package"
+            )
+        notes = list(stack.notes)
+        for requirement in _overruled(stack, trials.matrix.packages):
+            version = stack.versions[requirement.name]
+            notes.append(
+                f"{text} has {requirement.name} {version}, not the matrix's {requirement}."
+            )
+        stack = replace(stack, notes=notes)
     if not stack.versions and stack.environment == Environment():
         # Values change the matrix's cell, where a file replaces it.
         shared = {}
@@ -167,16 +178,16 @@ def _within(matrix: Matrix, cell: Cell) -> Matrix:
     return matrix.within(cell.axes[axes.ENV_AXIS])
 
 
-def _require_room(stack: Stack, further: Sequence[str]) -> None:
-    """What an environment has is not moved by `--with`, which would then do nothing."""
+def _overruled(stack: Stack, further: Sequence[str]) -> list[Requirement]:
+    """The requirements that cannot take effect, as nothing but an axis moves what a stack has."""
+    found = []
     for text in further:
         try:
             requirement = Requirement(text)
         except ValueError:
             continue
-        version = stack.versions.get(package_name(requirement.name))
+        requirement.name = package_name(requirement.name)
+        version = stack.versions.get(requirement.name)
         if version and (requirement.url or not requirement.specifier.contains(version, True)):
-            raise InputError(
-                f"--with {text}: {stack.name} has {requirement.name} {version}; "
-                "`run --axis` varies a package"
-            )
+            found.append(requirement)
+    return found

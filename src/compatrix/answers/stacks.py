@@ -11,6 +11,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from compatrix.config.environments.conda_environment import conda_environment
+from compatrix.config.environments.interpreter import MODULES
 from compatrix.config.environments.read import MAX_BYTES, is_present, read_environment
 from compatrix.config.environments.spec import EnvironmentSpec, Origin, Package, Target
 from compatrix.config.locations import read_project
@@ -233,7 +234,9 @@ def as_locked(artifact: Artifact) -> Locked:
         return Locked(name, version, artifact.record["index"], files)
     files = tuple(LockedFile(hash=one) for one in artifact.hashes if one.startswith("sha"))
     is_folder = artifact.url.startswith("file:") and path_of(artifact.url).is_dir()
-    return Locked(name, version, artifact.record.get("index", ""), files, artifact.url, is_folder)
+    modules = "".join(one for one in artifact.hashes if one.startswith(MODULES))
+    index = artifact.record.get("index", "")
+    return Locked(name, version, index, files, artifact.url, is_folder, modules=modules)
 
 
 def _id(environment: Environment) -> str:
@@ -249,7 +252,7 @@ def _id(environment: Environment) -> str:
         parts.append(repr(environment.conda).replace(str(Path.cwd()), "."))
     for group in (environment.packages, environment.spare):
         for locked in group:
-            files = sorted(locked.hashes) or locked.index
+            files = sorted(locked.hashes) or locked.modules or locked.index
             parts.append((locked.name, locked.version, place(locked.url), files, locked.conda))
         parts.append(None)
     return digest(parts)[:10]

@@ -38,7 +38,7 @@ def matrix_for_environment(arguments: argparse.Namespace) -> Matrix:
     named = {name: ["auto"] for stack in stacks for name in _names(stack)}
     matrix = flags.matrix(arguments, replace(given, axes={**named, **given.axes}))
     first, *others = [stack.cell_in(matrix).axes for stack in stacks]
-    held = {name: axes.Axis((value,)) for name, value in first.items()}
+    held = {name: axes.Axis((value,), arguments.env) for name, value in first.items()}
     moved = {name: matrix.axes[name] for name in varied if name not in axes.FIXED}
     matrix = replace(
         matrix,

@@ -37,6 +37,11 @@ class Indexes:
     no_index: bool = False
     #: The packages that come from one index, and never from another.
     homes: Mapping[str, str] = field(default_factory=dict)
+    #: Whether the best release of any index counts, and not that of the first.
+    takes_best: bool = False
+    takes_prereleases: bool = False
+    #: The packages to build from source although they have a wheel. `:all:` names every one.
+    no_binary: tuple[str, ...] = ()
 
     def joined(self, other: "Indexes") -> "Indexes":
         """Where the two disagree, `other` wins."""
@@ -47,6 +52,9 @@ class Indexes:
             tuple(dict.fromkeys([*other.links, *self.links])),
             other.no_index or self.no_index,
             {**self.homes, **other.homes},
+            self.takes_best or other.takes_best,
+            self.takes_prereleases or other.takes_prereleases,
+            tuple(sorted({*self.no_binary, *other.no_binary})),
         )
 
 
@@ -117,6 +125,8 @@ class Locked:
     marker: str = ""
     #: A conda package's record. It has a name, a version and a build, and may lack the rest.
     conda: Mapping[str, Any] | None = None
+    #: For an installed package, whose file is not known: a digest of its Python modules.
+    modules: str = ""
 
     @property
     def hashes(self) -> set[str]:

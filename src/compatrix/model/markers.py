@@ -1,11 +1,15 @@
 """Whether a requirement applies in a cell, which may be of another platform than this machine."""
 
+import os
+import re
 from collections.abc import Iterable
 
 from packaging.markers import Marker
 
 from compatrix.errors import InputError
 from compatrix.model.environment import PackageSource
+from compatrix.system import machine
+from compatrix.system.pythons import full_version
 
 #: Each platform's `platform_system` and `platform_machine`.
 _SYSTEMS = {
@@ -43,14 +47,21 @@ def facts(platform: str, python: str) -> dict[str, str]:
     """The values of the variables that markers test."""
     if platform not in _SYSTEMS:
         raise InputError(f"the platform {platform} is not supported; use {', '.join(_SYSTEMS)}")
-    system, machine = _SYSTEMS[platform]
+    system, processor = _SYSTEMS[platform]
     return {
         "os_name": "posix",
         "sys_platform": system.lower(),
         "platform_system": system,
-        "platform_machine": machine,
+        "platform_machine": processor,
         "python_version": python,
-        # The last possible patch release, as in a solve.
-        "python_full_version": f"{python}.99",
-        "implementation_version": f"{python}.99",
+        "python_full_version": full_version(platform, python),
+        "implementation_version": full_version(platform, python),
+        "platform_release": _release(platform),
     }
+
+
+def _release(platform: str) -> str:
+    """The kernel's, as a version that can be compared. Another platform's is a recent one."""
+    if platform == machine.subdir():
+        return re.split(r"[^\d.]", os.uname().release)[0].rstrip(".")
+    return "24.0.0" if platform.startswith("osx") else "6.8.0"

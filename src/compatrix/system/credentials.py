@@ -33,8 +33,13 @@ TOKEN = re.compile(
 )
 
 _SECRET_NAME = re.compile(
-    r"(?i)(TOKEN|SECRETS?|PASS(WORD|WD|PHRASE)|CREDENTIALS?|AUTHORIZATION|COOKIE"
-    r"|(API|ACCESS|PRIVATE|LICENSE|SIGNING|ACCOUNT)_?KEY|_(PASS|PWD?|PAT))(_|$)"
+    r"(?i)(TOKEN|SECRET|PASS(WORD|WD|PHRASE)|CREDENTIAL|AUTHORIZATION|COOKIE"
+    r"|(API|ACCESS|PRIVATE|LICENSE|SIGNING|ACCOUNT)_?KEY|_(PASS|PWD?|PAT))S?(_|$)"
+)
+#: As in a database's `host=db password=…`, Azure's `AccountKey=…;` and JSON's `"private_key": "…"`.
+_SETTING = re.compile(
+    r"""(?i)(?<![a-z])(?:password|passwd|pwd|secret|token|signature|(?:access|account|api|private)_?key)"""
+    r""""?\s*[=:]\s*(?:"([^"]+)"|'([^']+)'|\{([^}]+)\}|([^\s;&,"']+))"""
 )
 #: `AUTH=basic` and `CACHE_KEY=linux-64` are no secrets, so here the value counts too.
 _DOUBTFUL_NAME = re.compile(r"(?i)(^|_)(KEY|AUTH|PASS|PAT)$")
@@ -57,7 +62,8 @@ def is_credential(name: str, value: str) -> bool:
     if _HARMLESS_NAME.search(name) or (value.startswith("/") and os.path.exists(value)):
         return False
     if _SECRET_NAME.search(name):
-        return True
+        # MAX_TOKENS=4096 counts something.
+        return not (value.isdigit() and re.search(r"(?i)TOKENS(_|$)", name))
     return bool(_DOUBTFUL_NAME.search(name)) and (looks_random(value) or len(value) >= 20)
 
 
@@ -96,6 +102,8 @@ def _remember_login(login: str) -> None:
         remember(user)
     if not VARIABLE.search(password):
         remember(password)
+        # A tool that cannot parse a URL quotes it up to the character that stopped it.
+        remember(re.split(r"[#/?@ ]", unquote(password))[0])
     remember_basic(unquote(user), unquote(password))
 
 
@@ -116,12 +124,25 @@ def remember_environment(variables: Mapping[str, str]) -> None:
         if name.lower().endswith("_proxy") and "://" not in value:
             value = f"http://{value}"
         remember_urls(value)
+        _remember_parts(name, value)
+
+
+def _remember_parts(name: str, value: str) -> None:
+    """A variable may hold several secrets, or one among other settings."""
+    if is_credential(name, value) and "," in value:
+        for part in value.split(","):
+            remember(part.strip())
+    for match in _SETTING.finditer(value):
+        secret = "".join(filter(None, match.groups()))
+        if not VARIABLE.search(secret) and not os.path.exists(secret):
+            remember(secret)
 
 
 def remember_declared(declared: Mapping[str, str]) -> None:
     """A matrix's `env`, as it is written."""
     for name, text in declared.items():
         sources = VARIABLE.findall(text)
+        _remember_parts(name, text)
         if not sources and is_passed_credential(name, text):
             remember(text, f"${{{name}}}")
         for source in sources:

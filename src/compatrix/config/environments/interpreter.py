@@ -1,5 +1,6 @@
 """What an interpreter has installed, read from metadata alone."""
 
+import csv
 import json
 import re
 import shutil
@@ -15,9 +16,14 @@ from compatrix.model.axes import platform_name
 from compatrix.model.environment import Locked, LockedFile
 from compatrix.model.names import package_name
 from compatrix.system import processes
+from compatrix.system.files import read_text
+from compatrix.system.hashing import digest
 from compatrix.system.output import last_line
 from compatrix.system.urls import found_url
 
+#: What marks a digest of modules among an artifact's hashes.
+MODULES = "modules:"
+_MAX_RECORD = 64 * 2**20
 _LIST = """\
 import sys
 sys.path[:] = [path for path in sys.path if path]
@@ -70,15 +76,28 @@ def read_interpreter(python: Path) -> EnvironmentSpec:
         if Path(path).name in of_conda or (installer and installer.strip() == "conda"):
             spec.add(f"{name}=={release}", spec.name, Origin.CONDA)
         else:
-            installed.append(_installed(package_name(name), release, direct_url))
+            installed.append(_installed(package_name(name), release, direct_url, Path(path)))
     add_local(spec, installed, (), python)
     return spec
 
 
-def _installed(name: str, release: str, direct_url: str | None) -> Locked:
+def modules_digest(record: str) -> str:
+    """Of a package's RECORD. Installers differ in the rest of it, such as its scripts."""
+    modules = []
+    for row in csv.reader(record.splitlines()):
+        if row and row[0].endswith(".py") and not row[0].startswith(("..", "/")):
+            modules.append(row[:2])
+    return MODULES + digest(sorted(modules))
+
+
+def _installed(name: str, release: str, direct_url: str | None, info: Path) -> Locked:
     """`direct_url` is what the installer recorded of a package that came from no index."""
     if not direct_url:
-        return Locked(name, release)
+        if not (info / "RECORD").is_file():
+            return Locked(name, release)
+        return Locked(
+            name, release, modules=modules_digest(read_text(info / "RECORD", _MAX_RECORD))
+        )
     origin = json.loads(direct_url)
     url, inside = found_url(origin["url"]), origin.get("subdirectory")
     if "vcs_info" in origin:

@@ -137,7 +137,14 @@ def poetry_indexes(pyproject: _Table, config: Config) -> Indexes:
             primary.append(url)
         elif priority != "explicit":
             supplemental.append(url)
-    indexes = Indexes(extra=tuple(primary[:-1]), supplemental=tuple(supplemental))
+    no_binary = config.get("installer.no-binary") or ()
+    indexes = Indexes(
+        extra=tuple(primary[:-1]),
+        supplemental=tuple(supplemental),
+        # uv has one rule for all indexes, and a supplemental one must not outbid a primary one.
+        takes_best=len(primary) > 1 and not supplemental,
+        no_binary=tuple(_no_binary(no_binary)),
+    )
     return replace(indexes, default=primary[-1]) if primary else indexes
 
 
@@ -148,6 +155,13 @@ def open_project(root: Path) -> Poetry:
         # Poetry has no one class for a file that it rejects.
         reason = " ".join(str(error).split())[:300]
         raise InputError(f"{root / 'pyproject.toml'}: {reason}") from None
+
+
+def _no_binary(setting: object) -> list[str]:
+    """`installer.no-binary` is a truth value, a list, or names with commas between them."""
+    if isinstance(setting, list | tuple):
+        return list(map(str, setting))
+    return [":all:"] if str(setting).lower() in ("true", "1") else str(setting).split(",")
 
 
 def _folder(path: Path) -> Path | None:

@@ -19,7 +19,8 @@ from compatrix.model.names import package_name
 from compatrix.system.urls import found_url
 
 _File = pylock.PackageWheel | pylock.PackageSdist | pylock.PackageArchive
-_NO_HASH = {"none": ""}
+#: Stands where a file has no hash, and a tool wants one.
+NO_HASH = "0" * 64
 _PYPI = re.compile(r"https://pypi\.(python\.)?org/simple/?")
 
 
@@ -52,7 +53,7 @@ def parse(text: str) -> pylock.Pylock:
         for file in (*package.get("wheels", ()), package.get("sdist"), package.get("archive")):
             # uv writes no hash where the index gives none, although the standard wants one.
             if file is not None and not file.get("hashes"):
-                file["hashes"] = _NO_HASH
+                file["hashes"] = {"sha256": NO_HASH}
     try:
         return pylock.Pylock.from_dict({"packages": [], **data})
     except pylock.PylockValidationError as error:
@@ -76,7 +77,7 @@ def select(
     chosen = []
     for package in lock.packages:
         if package.marker is None or package.marker.evaluate(known, context="lock_file"):
-            chosen.append(_locked(package, folder))
+            chosen.append(as_locked(package, folder))
     return chosen
 
 
@@ -98,7 +99,7 @@ def git_url(repository: str, commit: str, subdirectory: str | None) -> str:
     return f"{url}#subdirectory={subdirectory}" if subdirectory else url
 
 
-def _locked(package: pylock.Package, folder: Path) -> Locked:
+def as_locked(package: pylock.Package, folder: Path) -> Locked:
     name, version = package.name, str(package.version or "")
     if package.vcs:
         vcs = package.vcs
@@ -137,7 +138,7 @@ def _file(file: _File, folder: Path) -> LockedFile:
 
 def _hash(hashes: Mapping[str, str]) -> str:
     for algorithm in ("sha256", "sha512", "sha384", "md5"):
-        if algorithm in hashes:
+        if hashes.get(algorithm, NO_HASH) != NO_HASH:
             return f"{algorithm}:{hashes[algorithm]}"
     return ""
 

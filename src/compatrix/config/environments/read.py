@@ -1,5 +1,6 @@
 """The one reader of an environment that is given as an argument."""
 
+import contextlib
 import json
 import re
 import tomllib
@@ -7,6 +8,7 @@ from pathlib import Path
 
 from compatrix.config.axes import axis_name, axis_value
 from compatrix.config.environments import conda_lists, interpreter
+from compatrix.config.environments.beside import file_beside, take_indexes
 from compatrix.config.environments.conda_lock import read_conda_lock
 from compatrix.config.environments.environment_yml import read_environment_yml
 from compatrix.config.environments.pixi_lock import read_pixi_lock
@@ -27,6 +29,8 @@ _OTHER_FORMATS = (
     (r"(?m)^\[(dev-)?packages\]", "a Pipfile", "pipenv requirements --hash > requirements.txt"),
     (r"(?m)^lock_version\s*=", "a pdm.lock", "pdm export --format pylock --output pylock.toml"),
     (r'"kind"\s*:\s*"conda"', "a list of pixi's", "pixi lock, and give pixi.lock"),
+    (r"(?m)^(export +)?[A-Z][A-Z\d_]*=[^=]", "a file of variables", "pip freeze, for a list"),
+    (r"(?m)^Package +Version +Latest", "a list of outdated packages", "pip freeze"),
     (r'"pex_version"\s*:', "a lock of Pex", "pex3 lock export LOCK --output requirements.txt"),
     (r"(?m)^\[(workspace|dependencies)\]", "a pixi.toml", "pixi lock, and give pixi.lock"),
     (
@@ -41,12 +45,23 @@ def read_environment(text: str, target: Target) -> EnvironmentSpec | None:
     """An interpreter, a file, or values such as `torch=2.5.1,onnx=1.17`. None for anything else."""
     python = interpreter.find(text)
     if python:
-        return interpreter.read_interpreter(python)
+        return _read_interpreter(python, target)
     if is_present(text):
         return read_environment_file(Path(text).expanduser(), target)
     if "=" in text:
         return _read_values(text)
     return None
+
+
+def _read_interpreter(python: Path, target: Target) -> EnvironmentSpec:
+    spec = interpreter.read_interpreter(python)
+    file = file_beside(python.parent.parent)
+    if file:
+        own = Target(target.platform, spec.axes["python"], may_move=False)
+        # The file may be damaged, or for another Python. Each package's modules are checked anyway.
+        with contextlib.suppress(InputError):
+            take_indexes(spec, read_environment_file(file, own))
+    return spec
 
 
 def is_present(text: str) -> bool:
@@ -105,7 +120,7 @@ def _read(spec: EnvironmentSpec, text: str, path: Path, target: Target) -> None:
         read_conda_lock(spec, text, path, target)
     elif re.search(r"(?m)^\s*@EXPLICIT\s*$", text):
         conda_lists.read_explicit(spec, text, path)
-    elif re.search(r"(?m)^dependencies\s*:", text):
+    elif re.search(r'(?m)^dependencies\s*:|^\s*"dependencies"\s*:', text):
         read_environment_yml(spec, text, path.parent)
     else:
         read_requirements(spec, text, path)

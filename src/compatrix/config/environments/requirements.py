@@ -140,6 +140,10 @@ def read_line(
         spec.logins |= limits.logins
     elif flag in ("-e", "--editable"):
         _read_requirement(spec, value, place, folder)
+    elif flag == "--pre":
+        spec.indexes = replace(spec.indexes, takes_prereleases=True)
+    elif flag == "--no-binary":
+        spec.indexes = spec.indexes.joined(Indexes(no_binary=tuple(value.split(","))))
     elif flag == "--no-index":
         spec.indexes = replace(spec.indexes, no_index=True)
     elif flag in ("-f", "--find-links"):

@@ -1,7 +1,10 @@
 """uv.lock, which uv itself turns into a pylock.toml."""
 
 import functools
+import json
 import os
+import re
+import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -13,12 +16,13 @@ from uv import find_uv_bin
 
 from compatrix.config.environments import pylock
 from compatrix.config.environments.places import add_local, folders_near, read_pyproject
-from compatrix.config.environments.spec import EnvironmentSpec, Target
+from compatrix.config.environments.spec import EnvironmentSpec, Target, nearest_python
 from compatrix.errors import InputError
 from compatrix.model.environment import Locked
 from compatrix.model.markers import holds
 from compatrix.model.names import package_name
 from compatrix.system import cache, processes
+from compatrix.system.files import read_text
 from compatrix.system.redact import without_credentials
 
 _Table = Mapping[str, Any]
@@ -38,16 +42,20 @@ def read_uv_lock(
     """What `uv sync --frozen` would install."""
     spec.requires_python = lock.get("requires-python", "")
     spec.takes_choice = True
+    project = _project(lock)
+    spec.root = _folder(lock, project, path)
+    folder = spec.root or path.parent.resolve()
+    if spec.root:
+        _read_python_version(spec, spec.root)
     python = spec.python_for(target)
     supported = [Marker(marker) for marker in lock.get("supported-markers", ())]
     if supported and not any(holds(marker, target.platform, python) for marker in supported):
         raise InputError(f"{spec.name}: it is not for {target.platform} with Python {python}")
 
-    project = _project(lock)
-    spec.root = _folder(lock, project, path)
-    folder = spec.root or path.parent.resolve()
     spec.overridden = _overridden(lock.get("manifest", {}))
+    project = _member_here(lock, folder) or project
     stub = _stub(lock, project, _default_groups(spec, lock, project, path, target))
+    text = _with_hashes(_with_whole_paths(text, folder))
 
     def export(*flags: str) -> list[Locked]:
         return pylock.select(_export(text, stub, flags), folder, target.platform, python)
@@ -100,6 +108,43 @@ def _folder(lock: _Table, project: _Table | None, path: Path) -> Path | None:
     return None
 
 
+def _member_here(lock: _Table, root: Path) -> _Table | None:
+    """In a workspace, uv installs the member in whose folder it is run."""
+    by_folder = {(root / _path(member)).resolve(): member for member in _members(lock)}
+    for folder in (Path.cwd(), *Path.cwd().parents):
+        if folder in by_folder:
+            return by_folder[folder]
+    return None
+
+
+def _read_python_version(spec: EnvironmentSpec, root: Path) -> None:
+    if not (root / ".python-version").is_file():
+        return
+    pinned = re.search(r"(?m)^(?:cpython[-@]?)?(3\.\d+)", read_text(root / ".python-version"))
+    # An older copy of the lock may not allow it.
+    if pinned and nearest_python(spec.requires_python, pinned[1], spec.name) == pinned[1]:
+        spec.axes["python"] = pinned[1]
+
+
+def _with_whole_paths(text: str, root: Path) -> str:
+    """uv would look for a folder of wheels beside our copy of the lock."""
+
+    def whole(match: re.Match[str]) -> str:
+        return f"registry = {json.dumps(os.path.abspath(root / match[1]), ensure_ascii=False)}"
+
+    return re.sub(r'registry = "(?![\w+]+://)([^"]*)"', whole, text)
+
+
+def _with_hashes(text: str) -> str:
+    """uv would download each file that has no hash, to take one."""
+    filled, is_changed = tomllib.loads(text), False
+    for package in filled.get("package", ()):
+        for file in (*package.get("wheels", ()), package.get("sdist")):
+            if file is not None and "hash" not in file:
+                file["hash"], is_changed = f"sha256:{pylock.NO_HASH}", True
+    return tomli_w.dumps(filled) if is_changed else text
+
+
 def _groups(lock: _Table, project: _Table | None) -> list[str]:
     if project is None:
         return list(lock.get("manifest", {}).get("dependency-groups", ()))
@@ -116,7 +161,8 @@ def _default_groups(
     if project and is_copy and lock.get("revision", 0) >= _HAS_DEFAULT_GROUPS:
         named = project.get("default-groups")
     elif spec.root:
-        named = read_pyproject(spec.root).get("tool", {}).get("uv", {}).get("default-groups")
+        folder = spec.root / _path(project or {})
+        named = read_pyproject(folder).get("tool", {}).get("uv", {}).get("default-groups")
     elif set(groups) <= {"dev"} or target.choice.no_default_groups:
         named = None
     else:

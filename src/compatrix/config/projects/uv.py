@@ -20,6 +20,15 @@ from compatrix.model.names import package_name
 from compatrix.system.urls import found_url, stored_url
 
 _NEVER = 'python_version < "0"'
+#: These also decide which files its own uv would install.
+_OTHER_KEYS: tuple[str, ...] = (
+    "workspace",
+    "prerelease",
+    "no-binary",
+    "no-binary-package",
+    "config-settings",
+)
+_OTHER_KEYS += ("config-settings-package", "extra-build-dependencies", "extra-build-variables")
 _INDEX_KEYS = ("index", "index-url", "extra-index-url", "find-links", "no-index")
 
 
@@ -60,7 +69,7 @@ def uv_environment(path: Path, extras: Collection[str], matrix_root: Path) -> En
     workspace = _workspace_of(project)
     root = workspace.root
     settings = _with_uv_toml(root)
-    has_settings = any(settings.setting(key) is not ABSENT for key in (*_INDEX_KEYS, "workspace"))
+    has_settings = any(settings.setting(key) is not ABSENT for key in (*_INDEX_KEYS, *_OTHER_KEYS))
     # There the settings are read as uv reads them, in their place among the user's own.
     is_at_home = has_settings and matrix_root.is_relative_to(root.path)
     is_at_home = is_at_home and not os.environ.get("UV_CONFIG_FILE")

@@ -133,6 +133,8 @@ class Held:
             if locked and locked.hashes and not artifact.url:
                 admitted = locked.hashes.intersection(artifact.hashes) or locked.hashes
                 artifact = replace(artifact, hashes=tuple(sorted(admitted)))
+            if locked and locked.modules:
+                artifact = replace(artifact, hashes=(*artifact.hashes, locked.modules))
             found.append(artifact)
         return tuple(found)
 
@@ -147,12 +149,14 @@ class Held:
         if not any(file.name for file in locked.files):
             return None
         files = installable(locked.files, self.platform, self.python)
+        if self.index.settings.wants_source(name):
+            files = []
         files = files or [file for file in locked.files if not file.name.endswith(".whl")]
         if not files:
             place = f"{self.platform} with Python {self.python}"
             cause = f"{name}=={locked.version} is locked with no file for {place}"
             raise Refused(Outcome.UNAVAILABLE, cause)
-        hashes = tuple(sorted({file.hash or f"file:{file.name}" for file in files}))
+        hashes = tuple(sorted(set(map(_hash, files))))
         record: dict[str, object] = {"size": max(f.size for f in files), "index": locked.index}
         if self._needs_listing(locked):
             files = self._located(locked, files)
@@ -207,11 +211,13 @@ def _direct_hash(locked: Locked) -> str:
     address = locked.url.partition("#")[0]
     if address.startswith("git+"):
         return f"git:{address.rpartition('@')[2]}"
-    if locked.hashes:
-        return min(locked.hashes)
-    if address.startswith("file:"):
-        return f"sha256:{file_digest(path_of(address))}"
-    return f"file:{address.rpartition('/')[2]}"
+    return _hash(LockedFile(address.rpartition("/")[2], address, min(locked.hashes, default="")))
+
+
+def _hash(file: LockedFile) -> str:
+    if not file.hash and file.url.startswith("file:") and path_of(file.url).is_file():
+        return f"sha256:{file_digest(path_of(file.url))}"
+    return file.hash or f"file:{file.name}"
 
 
 def _location(locked: Locked, file: LockedFile) -> str:

@@ -14,7 +14,7 @@ from urllib.parse import unquote, urljoin, urlsplit
 from packaging.utils import canonicalize_name, parse_sdist_filename, parse_wheel_filename
 from packaging.version import Version
 
-from compatrix.errors import MachineError
+from compatrix.errors import InputError, MachineError
 from compatrix.sources.protocol import Release
 from compatrix.sources.pypi.client import Client
 from compatrix.sources.pypi.settings import Settings
@@ -109,6 +109,11 @@ class Index:
         return list(_files_of(name, entries, index["url"]))
 
     def _list(self, name: str) -> list[File]:
+        if name in self.settings.homeless:
+            raise InputError(
+                f"{name}: its lock does not say which index it came from, so no other release can "
+                "be tried; name that index under `indexes`, or in UV_INDEX"
+            )
         if name in self.settings.homes:
             return self.files_on(self.settings.homes[name], name)
         files: list[File] = []

@@ -7,9 +7,12 @@ from typing import Any
 
 import tomli_w
 
+from compatrix.config.environments.interpreter import MODULES, modules_digest
 from compatrix.model.environment import Project
+from compatrix.model.outcome import Outcome
 from compatrix.sources import distinfo
 from compatrix.sources.lock import Artifact, Lock
+from compatrix.sources.protocol import Refused
 from compatrix.sources.pypi.projects import wheel_of
 from compatrix.sources.pypi.settings import Settings
 from compatrix.sources.pypi.uv import build_failure, fault, run_uv
@@ -46,15 +49,30 @@ def install_wheels(
         log += _install(settings, "pylock.toml", _pylock(with_files), where)
     if by_name:
         flags = [*where, "--no-deps"]
+        for artifact in by_name:
+            if settings.wants_source(artifact.name) and not artifact.url:
+                flags.append(f"--no-binary={artifact.name}")
         if not settings.is_on("offline"):
             # uv would reuse what it has cached of a file of the same name.
             flags += [f"--refresh-package={a.name}" for a in by_name if a.url.startswith("file:")]
         log += _install(settings, "requirements.txt", "\n".join(map(_pinned, by_name)), flags)
     folders = distinfo.folders(site_packages)
     for artifact in (*with_files, *by_name):
+        _require_same_modules(artifact, folders)
         if artifact.requires is not None:
             distinfo.declare(folders[artifact.name], artifact.requires)
     return log
+
+
+def _require_same_modules(artifact: Artifact, folders: Mapping[str, Path]) -> None:
+    """An interpreter does not say which index a package came from, so its content has to."""
+    wanted = [one for one in artifact.hashes if one.startswith(MODULES)]
+    if wanted and modules_digest((folders[artifact.name] / "RECORD").read_text()) != wanted[0]:
+        cause = (
+            f"the index's {artifact.name} {artifact.version} is not the package that the "
+            "environment has; name its own index under `indexes`, or in UV_INDEX"
+        )
+        raise Refused(Outcome.UNAVAILABLE, cause, stage="install")
 
 
 def _install(settings: Settings, name: str, text: str, flags: Sequence[str | Path]) -> str:

@@ -25,7 +25,7 @@ def wheel_of(project: Project, python: str, settings: Settings, platform: str = 
 def _built(project: Project, python: str, settings: Settings) -> Path:
     if project.path.suffix == ".whl":
         return project.path
-    key = digest(project.hash, python, machine.subdir())
+    key = digest(project.hash, python, machine.subdir(), settings.building)
     folder = cache.folder("projects") / key
     with cache.locked(f"project-{key}"), cache.scratch() as scratch:
         if not any(folder.glob("*.whl")):

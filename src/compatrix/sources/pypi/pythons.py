@@ -1,14 +1,12 @@
 """Finding or fetching the Python that a cell names."""
 
-import os
-import sys
 import threading
 from pathlib import Path
 
 from compatrix.errors import MachineError
 from compatrix.sources.pypi.settings import Settings
 from compatrix.sources.pypi.uv import reason, run_uv
-from compatrix.system import cache
+from compatrix.system.pythons import fetched_pythons, installed_python
 
 _found: dict[str, Path] = {}
 _lock = threading.Lock()
@@ -17,27 +15,14 @@ _lock = threading.Lock()
 def find_python(version: str, settings: Settings) -> Path:
     with _lock:
         if version not in _found:
-            _found[version] = _installed(version, settings) or _fetch(version, settings)
+            _found[version] = installed_python(version) or _fetch(version, settings)
         return _found[version]
 
 
-def _installed(version: str, settings: Settings) -> Path | None:
-    if version == f"3.{sys.version_info.minor}":
-        return Path(sys.executable).resolve()
-    # pyenv's shims hide every version but the selected one.
-    pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv") / "versions"
-    for pattern, folder in ((f"{version}.*", pyenv), (f"cpython-{version}.*", _fetched())):
-        found = sorted(folder.glob(f"{pattern}/bin/python{version}"))
-        if found:
-            return found[-1]
-    finished = run_uv(settings, ["python", "find", "--system", "--no-project", f"cpython{version}"])
-    return Path(finished.output.splitlines()[-1]) if finished.code == 0 else None
-
-
 def _fetch(version: str, settings: Settings) -> Path:
-    arguments = ["python", "install", "--no-bin", "--install-dir", str(_fetched()), version]
+    arguments = ["python", "install", "--no-bin", "--install-dir", str(fetched_pythons()), version]
     finished = run_uv(settings, arguments)
-    python = _installed(version, settings) if finished.code == 0 else None
+    python = installed_python(version) if finished.code == 0 else None
     if python:
         return python
     cause, log = reason(finished.output), finished.output
@@ -56,7 +41,3 @@ def _may_download(settings: Settings) -> bool:
     if settings.is_on("offline"):
         return False
     return settings.value("python-downloads") not in ("never", "false")
-
-
-def _fetched() -> Path:
-    return cache.folder("pythons")

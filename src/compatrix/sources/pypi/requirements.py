@@ -1,7 +1,6 @@
 """A requirements file, solved by uv as `uv pip install -r` would solve it in its own folder."""
 
 import re
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,11 +13,14 @@ from compatrix.model.names import package_name
 from compatrix.sources.pypi.index import Index
 from compatrix.sources.pypi.settings import Settings
 from compatrix.sources.pypi.solver import Problem, failure
-from compatrix.sources.pypi.uv import TARGETS, run_uv_as_user
-from compatrix.system import cache, machine
+from compatrix.sources.pypi.uv import reason, run_uv_as_user, target_flags
+from compatrix.system import cache
 from compatrix.system.urls import encoded_login
 
 _INCLUDE = re.compile(r"(?m)^(-[rc]|--requirement|--constraint)[=\s]*(?!\w+://)(.+)")
+_UNREADABLE = re.compile(
+    r"(?m)^error: (Couldn't parse|Unexpected '|Invalid |Expected |Error parsing|Unsupported)"
+)
 _ANNOTATION = re.compile(r"(?m)^([\w.-]+)==.*\n(?:\s+#.*\n)*?\s+# from (\S+)")
 
 
@@ -36,20 +38,22 @@ def solve_file(
             file = scratch / "requirements.txt"
             file.write_text(text, encoding="utf-8")
         arguments: list[str | Path] = ["pip", "compile", file, "--quiet", "--no-header"]
-        arguments += ["--python", sys.executable, "--python-version", f"{python}.99"]
+        arguments += target_flags(platform, python)
         if no_deps:
             arguments.append("--no-deps")
-        if platform != machine.subdir():
-            arguments += ["--python-platform", TARGETS[platform]]
 
         def compiled(name: str, *flags: str) -> str:
             output: list[str | Path] = ["--output-file", scratch / name, *flags]
             finished = run_uv_as_user(settings, [*arguments, *output], root)
             if finished.code != 0:
+                if _UNREADABLE.search(finished.output):
+                    raise InputError(f"{spec.name}: uv cannot read it: {reason(finished.output)}")
                 raise failure(Problem(index, platform, python), finished)
             return (scratch / name).read_text(encoding="utf-8")
 
-        packages = pylock.select(pylock.parse(compiled("pylock.toml")), scratch, platform, python)
+        packages = [
+            pylock.as_locked(one, scratch) for one in pylock.parse(compiled("pylock.toml")).packages
+        ]
         # Only this format says which index each came from.
         homes = dict(_ANNOTATION.findall(compiled("indexes.txt", "--emit-index-annotation")))
     homes = {package_name(name): pylock.index_of(url, root) for name, url in homes.items()}

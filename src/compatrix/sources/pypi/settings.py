@@ -17,7 +17,9 @@ from typing import Any
 from compatrix.errors import InputError
 from compatrix.model.environment import PYPI, Environment, Indexes
 from compatrix.model.matrix import Matrix
+from compatrix.model.names import package_name
 from compatrix.system import cache
+from compatrix.system.hashing import digest
 from compatrix.system.urls import split_login, usable_url
 
 _PASSED_KEYS = (
@@ -35,6 +37,7 @@ _PASSED_VARIABLES = re.compile(
     r"|INDEX_STRATEGY|INDEX_\w+_(USERNAME|PASSWORD)|CREDENTIALS_DIR|CONCURRENT_\w+"
     r"|PYTHON_(INSTALL_DIR|INSTALL_MIRROR|DOWNLOADS))"
 )
+_PYPI_FILES = "https://files.pythonhosted.org"
 _LEAKS = ("VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH", "PYTHONHOME", "FORCE_COLOR")
 _TRUE = ("1", "true", "yes", "on")
 #: The end of the URL of one of PyTorch's indexes of releases, or of a mirror of it.
@@ -64,6 +67,19 @@ class Settings:
     pypi: str = PYPI
     #: The URLs of the indexes that a matrix or an environment's file names.
     stated: tuple[str, ...] = ()
+    #: The locked packages whose files are on none of these indexes.
+    homeless: frozenset[str] = frozenset()
+    no_binary: frozenset[str] = frozenset()
+
+    def wants_source(self, name: str) -> bool:
+        """Whether the user builds a package from its sdist, although it may have a wheel."""
+        return name in self.no_binary or ":all:" in self.no_binary
+
+    @property
+    def building(self) -> str:
+        """A digest of the settings that change what a build gives. Empty where there is none."""
+        chosen = {key: self.options[key] for key in _BUILD_KEYS if key in self.options}
+        return digest(chosen) if chosen else ""
 
     @property
     def asks_every_index(self) -> bool:
@@ -116,6 +132,11 @@ def read_settings(
     uv, pip = _uv_files(root), _pip_files()
     keys = (*_PASSED_KEYS, *_BUILD_KEYS) if environment.root else _PASSED_KEYS
     options = {key: uv[key] for key in keys if key in uv}
+    own = uv if environment.root else {}
+    if listed.takes_prereleases or "prerelease" in own:
+        options["prerelease"] = own.get("prerelease", "allow")
+    if listed.takes_best:
+        options.setdefault("index-strategy", "unsafe-best-match")
     if "trusted-host" in pip:
         options.setdefault("allow-insecure-host", pip["trusted-host"].split())
 
@@ -147,8 +168,8 @@ def read_settings(
         url = _url(usable_url(place)).rstrip("/")
         for table in known:
             if split_login(table["url"])[0] == split_login(url)[0]:
-                own = {key: value for key, value in table.items() if key != "explicit"}
-                return {**own, "url": url} if split_login(url)[1] else own
+                plain = {key: value for key, value in table.items() if key != "explicit"}
+                return {**plain, "url": url} if split_login(url)[1] else plain
         return {"url": url}
 
     first = [table_of(place) for place in (*further, *listed.extra) if not _is_flat(place)]
@@ -177,24 +198,49 @@ def read_settings(
         tuple(table for table in uv.get("index", []) if table.get("explicit")),
         pypi=main["url"],
         stated=tuple(table["url"] for table in first),
+        no_binary=_no_binary(listed, own),
     )
+    places, homeless = _homes(environment, settings)
     homes = {}
-    for name, place in _homes(environment).items():
+    for name, place in places.items():
         table = table_of(place)
         if _is_flat(place) or table["url"] in (link.rstrip("/") for link in settings.links):
             table = {**table, "format": "flat"}
         if not _is_asked_first(settings, table):
             homes[name] = table
-    return replace(settings, homes=homes)
+    return replace(settings, homes=homes, homeless=frozenset(homeless))
 
 
-def _homes(environment: Environment) -> dict[str, str]:
-    """Another release of a locked package comes from the index that the locked one did."""
-    homes = dict(environment.indexes.homes)
+def _no_binary(listed: Indexes, uv: Mapping[str, Any]) -> frozenset[str]:
+    names = [*listed.no_binary, *uv.get("no-binary-package", ())]
+    if uv.get("no-binary") is True:
+        names.append(":all:")
+    elif uv.get("no-binary"):
+        names += uv["no-binary"]
+    return frozenset(package_name(name) for name in names if name not in ("", ":none:"))
+
+
+def _homes(environment: Environment, settings: Settings) -> tuple[dict[str, str], set[str]]:
+    """Another release of a locked package comes from the index that the locked one did.
+
+    A lock may give only a file's URL. Its index is then the nearest on that host, or unknown.
+    """
+    homes, homeless = dict(environment.indexes.homes), set()
+    known = [_PYPI_FILES, *(table["url"] for table in (*settings.indexes, *settings.explicit))]
+    known = [split_login(url)[0] for url in known]
     for locked in (*environment.spare, *environment.packages):
+        url = locked.files[0].url if locked.files and not locked.url else ""
         if locked.index:
             homes[locked.name] = locked.index
-    return homes
+        elif url and not url.startswith(tuple(split_login(link)[0] for link in settings.links)):
+            above = [one for one in known if url.startswith(f"{one}/")]
+            near = above or [one for one in known if url.split("/")[:3] == one.split("/")[:3]]
+            # Files on one host, each under its own index's path, are not told apart by the host.
+            if near and (above or ("/simple/" not in url and url.split("/")[-2] != locked.name)):
+                homes[locked.name] = PYPI if near[0] == _PYPI_FILES else near[0]
+            else:
+                homeless.add(locked.name)
+    return homes, homeless
 
 
 def _is_asked_first(settings: Settings, table: Mapping[str, Any]) -> bool:

@@ -2,7 +2,6 @@
 
 import html
 import re
-import sys
 import tomllib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
@@ -24,7 +23,7 @@ from compatrix.sources.pypi.absences import confirm_absence
 from compatrix.sources.pypi.index import Index
 from compatrix.sources.pypi.projects import wheel_of
 from compatrix.sources.pypi.stand_ins import empty_wheel
-from compatrix.sources.pypi.uv import TARGETS, build_failure, fault, reason, run_uv
+from compatrix.sources.pypi.uv import build_failure, fault, reason, run_uv, target_flags
 from compatrix.system import cache, machine, processes
 from compatrix.system.files import write_atomic
 from compatrix.system.hashing import digest, file_digest
@@ -147,12 +146,15 @@ def cause_of(log: str) -> str:
 
 def _wheels_first(problem: Problem) -> tuple[Artifact, ...]:
     """A source distribution is used only if nothing else solves."""
+    if ":all:" in problem.index.settings.no_binary:
+        return _compile(problem, ())
     try:
         return _compile(problem, [":all:"])
     except Unsolvable as error:
         if "no usable wheels" not in error.log:
             raise
-    return _compile(problem, _NEVER_BUILT)
+    wants_source = problem.index.settings.wants_source
+    return _compile(problem, [name for name in _NEVER_BUILT if not wants_source(name)])
 
 
 def _compile(problem: Problem, wheels_only: Sequence[str]) -> tuple[Artifact, ...]:
@@ -250,14 +252,14 @@ def _write_input(problem: Problem, lines: Sequence[str], folder: Path) -> str:
 
 def _arguments(problem: Problem, file: str, wheels_only: Sequence[str]) -> list[str]:
     arguments = ["pip", "compile", file, "--output-file", "pylock.toml", "--quiet"]
-    # The last possible patch release, as a cell names only the minor version.
-    arguments += ["--python", sys.executable, "--python-version", f"{problem.python}.99"]
+    arguments += target_flags(problem.platform, problem.python, generic=problem.generic)
     arguments += [f"--only-binary={name}" for name in wheels_only]
     for name, url in _urls(
         (*problem.requirements, *problem.constraints, *problem.overrides)
     ).items():
         if ".whl" not in url:
             arguments.append(f"--no-binary={name}")
+    arguments += [f"--no-binary={name}" for name in sorted(problem.index.settings.no_binary)]
     if problem.refresh:
         arguments.append("--refresh")
     elif not problem.index.settings.is_on("offline"):
@@ -268,8 +270,6 @@ def _arguments(problem: Problem, file: str, wheels_only: Sequence[str]) -> list[
         arguments.append("--resolution=lowest-direct")
     if problem.no_deps:
         arguments.append("--no-deps")
-    if problem.generic or problem.platform != machine.subdir():
-        arguments += ["--python-platform", TARGETS[problem.platform]]
     if problem.as_of:
         arguments += ["--exclude-newer", cutoff(problem.as_of).isoformat()]
     return arguments

@@ -67,7 +67,10 @@ class PyPI:
 
     def settings(self, cell: Cell) -> object:
         # A mirror is no part of it: the lock's hashes hold it to the same files.
-        return self._moving.fingerprints() or None
+        found = [*self._moving.fingerprints(), *sorted(self._settings.no_binary)]
+        if self._settings.building:
+            found.append(self._settings.building)
+        return found or None
 
     def solve(self, cell: Cell) -> Lock:
         self._moving.require_reachable(self._matrix.packages)
@@ -87,7 +90,8 @@ class PyPI:
         problem = replace(problem, requirements=tuple(name + pin for name, pin in pins.items()))
         lock = self._locker(cell, pins).lock(problem)
         artifacts += held.narrowed(lock.artifacts)
-        lock = replace(lock, artifacts=tuple(sorted(artifacts, key=lambda one: one.name)))
+        artifacts.sort(key=lambda artifact: artifact.name)
+        lock = replace(lock, artifacts=self._as_built(artifacts))
         further = []
         for text in self._matrix.packages:
             need = _unpinned(text) if requirement_name(text) in held.packages else text
@@ -227,7 +231,17 @@ class PyPI:
         sourced = self._sourced(cell, held)
         used = [sourced.sources[one.name] for one in solved if one.name in sourced.sources]
         self._moving.require_reachable(f"{one.name} @ {one.url}" for one in used)
-        return held.narrowed(sourced.installed(solved, self._settings))
+        return self._as_built(held.narrowed(sourced.installed(solved, self._settings)))
+
+    def _as_built(self, artifacts: Sequence[Artifact]) -> tuple[Artifact, ...]:
+        """Under other build settings, the same sdist is another package."""
+        building, found = self._settings.building, []
+        for artifact in artifacts:
+            files = artifact.record.get("files", ())
+            if building and not any(file["name"].endswith(".whl") for file in files):
+                artifact = replace(artifact, hashes=(*artifact.hashes, f"built:{building}"))
+            found.append(artifact)
+        return tuple(found)
 
     def _holding(self, problem: Problem, cell: Cell, held: Held) -> Problem:
         """An axis overrides a constraint, as it does a pin. `lowest` stays within both."""

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,8 +16,9 @@ from compatrix.sources.downloads import failed_download
 from compatrix.sources.faults import machine_fault
 from compatrix.sources.protocol import Refused
 from compatrix.sources.pypi.settings import Settings
-from compatrix.system import cache, processes
+from compatrix.system import cache, machine, processes
 from compatrix.system.credentials import remember_environment
+from compatrix.system.pythons import full_version, installed_python
 from compatrix.system.redact import without_credentials
 
 #: uv's names for the newest system of each platform that wheels are built for.
@@ -87,6 +89,21 @@ def _run(
         env["MACOSX_DEPLOYMENT_TARGET"] = ".".join(map(str, MACOS))
     argv = [find_uv_bin(), "--color", "never", "--no-progress", *arguments]
     return processes.run(argv, env=env, cwd=folder, limits=_LIMITS)
+
+
+def target_flags(platform: str, python: str, *, generic: bool = False) -> list[str]:
+    """What uv is to solve for: the interpreter that the cell will run, where it is here.
+
+    `generic` takes the platform's newest system in the place of this machine's.
+    """
+    interpreter = installed_python(python) if platform == machine.subdir() else None
+    if interpreter:
+        flags = ["--python", str(interpreter)]
+    else:
+        flags = ["--python", sys.executable, "--python-version", full_version(platform, python)]
+    if generic or platform != machine.subdir():
+        flags += ["--python-platform", TARGETS[platform]]
+    return flags
 
 
 def reason(output: str) -> str:

@@ -16,6 +16,7 @@ import pytest
 import yaml
 from support import ROOT, Rows, wheel
 
+import compatrix
 from compatrix.publish.pipelines.render import FILES, SCRIPT
 from compatrix.system import machine
 
@@ -162,9 +163,13 @@ def test_a_lost_shard_is_a_gap_and_a_red_run_that_still_publishes(
     before.artifacts["compatrix-site"] = tmp_path / "site"
     project.run()
     project.cli("publish", tmp_path / "site")
+    if service == "azure":
+        # As a large site, which has Parquet alone.
+        (tmp_path / "site/rows.jsonl.gz").unlink()
     run = Run(service, project, tmp_path / "run", earlier=before)
     ((_, leg),) = run.plan()
-    assert (run.artifacts["compatrix-plan"] / "costs.jsonl.gz").exists()
+    costs = compatrix.read_rows(run.artifacts["compatrix-plan"] / "costs.jsonl.gz")
+    assert ("odd", "pass") in {(row.case, row.outcome) for row in costs}
     assert run.job("merge")[0] == 1, run.log
     assert "nothing was judged" in run.log
     assert {row["outcome"] for row in run.rows()} == {"not-run"}

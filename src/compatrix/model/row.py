@@ -54,7 +54,7 @@ class Row:
 
     This is the only list of the fields: validation, the store and the published JSON Schema are
     all made from it, and the text beside each type is the schema's description. Inside compatrix
-    rows share their mappings, so replace a mapping and never edit one.
+    rows share their mappings and lists, so replace one and never edit it.
     """
 
     schema: Annotated[int, "The version of this format."] = SCHEMA

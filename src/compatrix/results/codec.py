@@ -22,7 +22,8 @@ MAX_ROWS = 5_000_000
 MAX_BYTES = 16 * 2**30
 
 #: Most of a row's text and memory, and the same in many rows. So each is decoded once, and shared.
-_SHARED = ("axes", "packages", "builds", "made_with", "other_packages", "origin")
+_MAPPINGS = ("axes", "packages", "builds", "made_with", "other_packages", "origin")
+_SHARED = ("patches", "relaxed", "tightened", "from_pypi", *_MAPPINGS)
 #: A `Row` that is made in Python has a default for the first two.
 REQUIRED = ("schema", "time", "cell", "axes", "route", "outcome")
 
@@ -118,15 +119,16 @@ def decode(data: bytes, *, has_no_secret: bool = False) -> Row:
     """It is masked, unless the caller knows that there is no need."""
     try:
         own = _decode_but_shared(data)
-        shared = _decode_shared(b",".join(_shared_fields(own)))
+        lists, mappings = _decode_shared(b",".join(_shared_fields(own)))
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         own, has_no_secret = _convert(_loosely(data)), False
     else:
+        own.patches, own.relaxed, own.tightened, own.from_pypi = lists
         if not has_no_secret:
             own.axes = own.packages = own.builds = own.made_with = own.other_packages = None
             own.origin = None
             has_no_secret = shows_no_secret(_encode(msgspec.structs.astuple(own)))
-        own.axes, own.packages, own.builds, own.made_with, own.other_packages, own.origin = shared
+        own.axes, own.packages, own.builds, own.made_with, own.other_packages, own.origin = mappings
     if own.schema > SCHEMA:
         raise _too_new(own.schema)
     if own.outcome_was and own.out_of_date:
@@ -145,8 +147,9 @@ def shows_no_secret(data: bytes) -> bool:
 
 @functools.lru_cache(maxsize=256)
 def _decode_shared(texts: bytes) -> Any:
-    *mappings, origin = msgspec.json.decode(b"[%b]" % texts, type=_SharedTypes)
-    return *mappings, origin and masked_origin(origin)
+    *values, origin = msgspec.json.decode(b"[%b]" % texts, type=_SharedTypes)
+    values.append(origin and masked_origin(origin))
+    return values[: -len(_MAPPINGS)], values[-len(_MAPPINGS) :]
 
 
 def origin_from(values: Mapping[str, Any] | None) -> Origin | None:

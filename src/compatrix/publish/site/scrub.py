@@ -3,11 +3,11 @@
 import functools
 import itertools
 import operator
+import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, replace
-from pathlib import Path
 from typing import Any
 
 from compatrix.model.origin import Origin
@@ -26,7 +26,12 @@ _values_of = operator.attrgetter(*FIELDS)
 
 def text_scrubber() -> Callable[[str], str]:
     """A function that removes credentials, home folders and terminal codes from a text."""
-    own = {"/root", str(Path.home())} - {"/"}
+    return _scrubber(os.path.expanduser("~"))
+
+
+@functools.cache
+def _scrubber(home: str) -> Callable[[str], str]:
+    own = {"/root", home} - {"/"}
     homes = re.compile(_HOMES.replace("{own}", "|".join(map(re.escape, sorted(own, reverse=True)))))
     # Every match but an address has one of these, and they are far quicker to look for.
     signs = ("/home/", "/Users/", "\\Users\\", *own)

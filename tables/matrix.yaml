@@ -35,6 +35,13 @@ profiles:
     packages: [numpy<2]
     cases: [builtin:mlp, builtin:attention]
     routes: [onnx-torchscript, onnx-dynamo]
+  # Each torch exports once, and every runtime serves that file with no torch beside it.
+  served:
+    made-with: {torch: *torches}
+    axes: {onnxruntime: *runtimes}
+    packages: [numpy<2]
+    cases: [builtin:mlp, builtin:attention]
+    routes: [onnx-torchscript, onnx-dynamo]
   numpy:
     axes:
       torch: *torches

@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 out=.compatrix/tables
 mkdir -p $out
 
-for profile in core core-numpy1 setuptools suite suite-numpy1 models export numpy sympy \
+for profile in core core-numpy1 setuptools suite suite-numpy1 models export served numpy sympy \
   onnx runtime-numpy runtime; do
   flags=()
   [[ $profile != sympy ]] || flags=(--relax sympy)

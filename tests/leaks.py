@@ -11,6 +11,8 @@ import zipfile
 import zlib
 from urllib.parse import unquote_to_bytes
 
+from support import unpacked
+
 #: Every secret of the tests starts and ends with this, so that a cut one is found too.
 MARK = "Zq7Xk9"
 
@@ -47,6 +49,8 @@ def _unpacked(data):
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             for name in archive.namelist():
                 yield from _unpacked(archive.read(name))
+    elif unpacked(data) != data:
+        yield unpacked(data)
     else:
         for packed in re.findall(rb"H4sI[A-Za-z0-9+/=]+", data):
             yield from _unpacked(base64.b64decode(packed))

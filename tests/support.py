@@ -13,6 +13,7 @@ import textwrap
 import threading
 import time
 import zipfile
+import zlib
 from pathlib import Path
 
 import psutil
@@ -200,3 +201,11 @@ class Rows(list):
             (row["cell"], row["case"], json.dumps(row["options"]), row["route"]): row["outcome"]
             for row in self
         }
+
+
+def unpacked(content):
+    """What a site's data file says, since it is compressed. Any other file stays as it is."""
+    start = b'document.currentScript.data="'
+    if content.startswith(start):
+        return zlib.decompress(base64.b64decode(content[len(start) :]))
+    return content

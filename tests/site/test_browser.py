@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 import pytest
 from playwright.sync_api import expect
+from support import unpacked
 
 from compatrix.publish.site.build import publish
 
@@ -125,7 +126,7 @@ def test_one_click_shows_cause_log_packages_date_and_commands(visit):
         ("2.4.1", "1.13.3", "Yes, as far as it ran: 5 of 6 checks"),
         ("2.5.1", "1.13.3", "Partly: 2 of the 6 checks that ran failed"),
         ("2.10.0", "1.12.1", "Not tried: declared pins forbid the cells with this pair"),
-        ("2.10.0", "9", "Not known: no cell was made for this pair"),
+        ("2.10.0", "9", "Not known: no cell had this pair"),
     ],
 )
 def test_the_overview_answers_the_question(visit, torch, sympy, verdict):
@@ -139,15 +140,44 @@ def test_installing_alone_is_not_a_yes(visit, row, tmp_path):
     expect(visit(base=tmp_path).locator(".verdict")).to_have_text("–It installs, but no case ran")
 
 
-def test_failures_where_the_solver_chose_the_pair_leave_no_green_yes(visit, row, tmp_path):
+def test_a_pair_is_not_answered_by_whatever_else_failed_beside_it(visit, row, tmp_path):
     pair = {"torch": "2.5.1", "numpy": "2.0.2"}
     free = row({"torch": "2.5.1"}, "conv", outcome="fail", cause="no kernel", packages=pair)
     other = row({"torch": "2.6.0"}, "conv", outcome="fail", cause="something else")
     publish([row(pair), free, other], tmp_path)
     page = visit("overview?this=torch&that=numpy", base=tmp_path)
-    expect(page.locator(".verdict")).to_have_text("!Partly: some checks fail with this pair")
-    page.locator(".beside a").click()
+    expect(page.locator(".verdict")).to_have_text("✓Yes: its one check passed")
+    expect(page.locator(".note")).to_contain_text("0 passed and 1 failed")
+    page.get_by_role("link", name="All that fails with both installed").click()
     expect(page.locator(".finding .cause")).to_have_text(["no kernel"])
+
+
+def test_a_failure_that_a_third_package_decides_is_not_held_against_a_pair(visit, row, tmp_path):
+    rows = []
+    for torch, sympy, numpy in itertools.product("12", repeat=3):
+        outcome = "fail" if numpy == "2" else "pass"
+        rows.append(row({"torch": torch, "sympy": sympy, "numpy": numpy}, outcome=outcome))
+    publish(rows, tmp_path)
+    page = visit("overview?this=torch&that=sympy", base=tmp_path)
+    expect(page.locator(".verdict")).to_contain_text("Yes, as far as it depends on these two")
+    show(page, "overview?this=torch&that=numpy&that.value=2")
+    expect(page.locator(".verdict")).to_contain_text("No: all 2 checks")
+
+
+def test_a_page_says_that_it_is_loading_and_keeps_what_is_typed_meanwhile(visit):
+    page = visit()
+    sign = page.evaluate(
+        """() => new Promise((done) => {
+          onhashchange = () => {
+            document.getElementById("q").value = "half typed";
+            done(getComputedStyle(document.querySelector("main"), "::before").content);
+          };
+          location.hash = "findings";
+        })"""
+    )
+    assert sign == '"Loading…"'
+    expect(page.locator("h1")).to_have_text("Findings")
+    expect(page.get_by_label("Search")).to_have_value("half typed")
 
 
 def test_only_a_run_on_a_gpu_answers_a_question_about_cuda(visit, row, tmp_path):
@@ -190,6 +220,8 @@ def test_declared_against_measured(visit):
     )
     expect(page.locator("#rightly .cause")).to_contain_text(["guard 0 != 0.0"])
     expect(page.locator("#no-worse")).to_have_count(0)
+    page.get_by_label("numpy", exact=True).select_option("2.0.2")
+    expect(page.locator("#forbidden .pin")).to_have_text(["The patch loose-sympy lifted a pin."])
 
 
 @pytest.mark.parametrize(
@@ -205,10 +237,11 @@ def test_a_pasted_error_leads_to_its_versions_and_the_nearest_without_it(visit, 
     page = visit("cases")
     page.get_by_label("Search").fill(pasted)
     page.get_by_role("button", name="Search").click()
-    # With numpy 2.0.2, neither neighbouring torch has a verdict on every check.
+    # With numpy 2.0.2, the check has no verdict on torch 2.4.1.
     moves = ["✓sympy 1.13.1", "✓torch 2.10.0", "✓torch 2.4.1"]
-    expect(page.locator(".moves a")).to_have_text(moves)
-    expect(page.locator(".moves li").last).to_contain_text("with numpy 1.26.4")
+    expect(page.locator(".moves a")).to_have_count(3)
+    assert sorted(page.locator(".moves a").all_text_contents()) == moves
+    expect(page.locator(".moves li").last).to_contain_text("from numpy 1.26.4")
     expect(page.locator(".versions li")).to_have_text(["torch 2.5.1 with sympy 1.13.3"])
 
 
@@ -235,14 +268,14 @@ def test_a_warning_that_passes_print_too_gets_no_advice(visit, row, tmp_path):
     expect(page.locator("#exact, .moves")).to_have_count(0)
 
 
-def test_a_cell_in_which_something_else_fails_or_did_not_run_is_not_advised(visit, row, tmp_path):
+def test_advice_is_about_the_check_that_failed_and_no_other(visit, row, tmp_path):
     rows = [row({"ort": "1"}, outcome="fail", cause="IR version too new")]
     rows += [row({"ort": version}) for version in "234"]
     for version, outcome in zip("1234", ("pass", "crash", "error", "pass"), strict=True):
         rows.append(row({"ort": version}, "conv", outcome=outcome))
     publish(rows, tmp_path)
     page = visit("search?q=IR+version+too+new", base=tmp_path)
-    expect(page.locator(".moves a")).to_have_text(["✓ort 4"])
+    expect(page.locator(".moves a")).to_have_text(["✓ort 2"])
 
 
 def test_the_search_box_finds_a_package_a_case_and_an_operator(visit, atlas):
@@ -258,7 +291,10 @@ def test_the_search_box_finds_a_package_a_case_and_an_operator(visit, atlas):
 
 def test_an_operator_says_since_when_it_works_in_which_types_and_where_it_is_wrong(visit, atlas):
     page = visit("operators?name=Add", base=atlas)
-    expect(page.locator(".since")).to_have_text(["every test passes since onnxruntime 1.10"])
+    expect(page.locator(".since")).to_have_text(
+        ["passes on each onnxruntime tried, from 1.9", "passes since onnxruntime 1.10"]
+    )
+    page.get_by_text("By type").click()
     int8 = page.locator("tr", has=page.get_by_role("rowheader", name="int8"))
     expect(int8.locator(".square")).to_have_text(["✕1 of 1 fail", "✓1 pass", "✓1 pass"])
     show(page, "operators?name=nn.functional.avg_pool2d")
@@ -293,7 +329,7 @@ def test_the_first_page_loads_no_table_and_does_not_grow_with_the_items(visit, t
     expect(page.locator(".verdict")).to_be_visible()
     loaded = [url.rpartition("/")[2].partition("-")[0] for url in tab[1] if "/data/" in url]
     assert sorted(loaded) == ["index", "site", "site"]
-    assert "op_599" not in next(atlas.glob("data/index-*")).read_text()
+    assert b"op_599/0" not in unpacked(next(atlas.glob("data/index-*")).read_bytes())
 
 
 def test_makers_have_a_table_against_runtimes(visit, row, tmp_path):
@@ -333,7 +369,7 @@ def test_a_comparison_counts_no_check_that_lacks_a_verdict_on_one_side(visit):
     expect(page.locator("#silent .cause")).to_contain_text(["differs by 0.25"])
     # The machine fault and the missing row are no breaks.
     expect(page.locator("main section")).to_have_count(1)
-    expect(page.locator("#compared")).to_contain_text("5 more could not be compared")
+    expect(page.locator("#unpaired")).to_contain_text("5 more could not be compared")
 
 
 def test_a_package_that_is_no_axis_can_be_compared_with_a_warning(visit, row, tmp_path):

@@ -6,20 +6,22 @@ import json
 import os
 import re
 import shlex
+import shutil
 import signal
 from dataclasses import replace
+from pathlib import Path
 from xml.etree import ElementTree
 
 import jsonschema
 import pytest
-from support import ROOT
+from support import ROOT, unpacked
 
 from compatrix.config.cases import read_case
 from compatrix.errors import InputError
 from compatrix.model.row import FIELDS
-from compatrix.publish.site import history_file, long_json, migration, row_files
+from compatrix.publish.site import history_file, migration
 from compatrix.publish.site.build import publish
-from compatrix.publish.site.cases import CaseText
+from compatrix.publish.site.cases import CaseText, texts_of
 from compatrix.publish.site.cells import Cells
 from compatrix.publish.site.commands import cell_flags, check_command, install_commands
 from compatrix.publish.site.folder import MANIFEST, Folder
@@ -28,7 +30,7 @@ from compatrix.results.database import Database
 from compatrix.results.facts import facts_of
 from compatrix.results.jsonl import read_rows
 from compatrix.results.merge import merge
-from compatrix.results.operators import dtype_of, operator_of
+from compatrix.results.operators import operator_of, types_of
 
 ATOM = {"": "http://www.w3.org/2005/Atom"}
 
@@ -107,7 +109,7 @@ def test_nothing_private_reaches_any_file(row, tmp_path):
     publish([replace(secret, outcome="pass")], tmp_path)
     publish([secret], tmp_path)
     for name, content in contents(tmp_path).items():
-        text = gzip.decompress(content) if name.endswith(".gz") else content
+        text = gzip.decompress(content) if name.endswith(".gz") else unpacked(content)
         assert not re.search(rb"\bann\b|hunter2|sesame", text), name
 
 
@@ -202,10 +204,15 @@ def test_a_projects_own_case_is_published_only_when_asked_and_never_as_a_built_i
     case = read_case(tmp_path / "mlp.py")
     rows = [row({"torch": "2.5.1"}, case_hash=case.hash)]
     publish(rows, tmp_path / "site", cases=[case], sources=sources)
-    everything = b"".join(contents(tmp_path / "site").values())
+    everything = b"".join(map(unpacked, contents(tmp_path / "site").values()))
     assert (b"secret sauce" in everything) == sources
     assert b"builtin:mlp" not in everything
     assert b"/home/ann" not in everything
+
+
+def test_a_built_in_case_is_known_by_its_text_wherever_its_file_is(tmp_path):
+    case = read_case(Path(shutil.copy(ROOT / "smoke/mlp.py", tmp_path)))
+    assert texts_of({"mlp": {case.hash}}, [case], show_own=False)["mlp"].argument == "builtin:mlp"
 
 
 @pytest.mark.parametrize(
@@ -222,8 +229,8 @@ def test_a_projects_own_case_is_published_only_when_asked_and_never_as_a_built_i
         ("unit::test_add", None, None),
     ],
 )
-def test_an_item_names_its_operator_and_type(row, item, operator, dtype):
-    assert (operator_of(item), dtype_of(row({}, item))) == (operator, dtype)
+def test_an_item_names_its_operator_and_type(item, operator, dtype):
+    assert (operator_of(item), " ".join(types_of(item, {})) or None) == (operator, dtype)
 
 
 def test_rows_that_are_out_of_date_are_marked_and_never_shown_as_verdicts(project, index):
@@ -269,21 +276,6 @@ def test_the_findings_of_a_first_format_site_still_link_to_their_checks():
         history, _ = migration.from_format_1_or_2(gzip.compress(json.dumps(data).encode()), db)
     examples = history.publications[0].findings[0].examples
     assert examples == [["cell", "mlp[cpu] · eager"], ["cell", "env"]]
-
-
-def test_long_json_is_plain_json():
-    rows = [['],"é\n', 1.5, float("inf")], None, {}, [12345]]
-    members = {"a": "x", "rows": long_json.Array(map(json.dumps, rows)), "none": [], "b": [1]}
-    text = "".join(long_json.pieces(members, long_json.COMPACT))
-    assert json.loads(text) == {**members, "rows": rows}
-
-
-def test_a_large_site_offers_its_rows_as_parquet_alone(rows, tmp_path, monkeypatch):
-    publish(rows[1:], tmp_path)
-    monkeypatch.setattr(row_files, "MAX_JSONL", 1000)
-    publish(rows, tmp_path)
-    assert {path.name for path in tmp_path.glob("rows.*")} == {"rows.parquet", "rows.schema.json"}
-    assert len(list(read_rows(tmp_path / "rows.parquet"))) == len(merge(rows))
 
 
 def test_cells_that_differ_only_in_what_is_private_are_one_with_all_their_rows(row, tmp_path):
@@ -407,7 +399,7 @@ def test_a_kill_at_any_step_leaves_a_whole_site_and_its_history(row, tmp_path):
             break
         pending = ["index.html"]
         while pending:
-            text = (site / pending.pop()).read_text()
+            text = unpacked((site / pending.pop()).read_bytes()).decode()
             pending += re.findall(r"data/\w+-[0-9a-f]+\.\w+", text)
         history = publish(night(row, "fail"), site)
         assert [p.counts for p in history.publications] == [{"regression": 1}, None]

@@ -109,7 +109,10 @@ def test_an_exact_match_has_its_own_numbers_and_a_loose_one_no_advice(visit):
     expect(page.locator("#exact .versions li")).to_have_text(
         ["onnx 1.18.0 with onnxruntime 1.18.1 to 1.22.1"]
     )
-    expect(page.locator(".moves a")).to_have_text(["✓onnx 1.17.0", "✓onnxruntime 1.23.2"])
+    moves = ["✓onnxruntime 1.23.2", "✓onnx 1.16.2", "✓onnx 1.17.0"]
+    expect(page.locator(".moves a")).to_have_text(moves)
+    # The runtimes up to 1.20.1 refuse the opset that onnx 1.17.0 writes.
+    expect(page.locator(".moves li").last).to_contain_text("from onnxruntime 1.21.1, 1.22.1")
     turn_to(page, "search?q=" + quote(IR_11.replace("11", "1")))
     expect(page.locator("#loose .finding").first).to_contain_text("loose match")
     expect(page.locator("#exact, .moves")).to_have_count(0)
@@ -118,14 +121,17 @@ def test_an_exact_match_has_its_own_numbers_and_a_loose_one_no_advice(visit):
 def test_lines_of_a_log_are_found_and_strangers_are_not(visit):
     page = visit("search")
     banner = "A module that was compiled using NumPy 1.x"
-    for line in ("_ARRAY_API not found", banner, "Segmentation fault (core dumped)"):
+    for line in ("_ARRAY_API not found", f"{banner} cannot be run in\nNumPy 2.4.6 as it may crash"):
         turn_to(page, f"search?q={quote(line)}")
         for button in page.get_by_role("button", name="Show more").all():
             button.click()
-        crash = page.locator("#exact .finding", has_text="onnxruntime 1.16.3")
+        crash = page.locator("#exact .finding", has_text="with onnxruntime 1.16.3")
         expect(crash.locator(".cause")).to_contain_text(f"killed by SIGSEGV: {banner}")
         moves = {text[1:] for text in page.locator(".moves a").all_text_contents()}
-        assert moves - {"torch 2.5.1"} == {"numpy 1.26.4", "onnxruntime 1.19.2"}
+        assert moves == {"numpy 1.26.4", "onnxruntime 1.19.2"}
+    turn_to(page, f"search?q={quote('Segmentation fault (core dumped)')}")
+    expect(page.locator("#loose .finding").first).to_contain_text("SIGSEGV")
+    expect(page.locator("#exact, .moves")).to_have_count(0)
     for line in ("ModuleNotFoundError: No module named 'cv2'", "CUDA is not available"):
         turn_to(page, f"search?q={quote(line)}")
         expect(page.locator(".empty")).to_contain_text("No check here gave that error")
@@ -144,7 +150,7 @@ def test_every_failing_case_opens_on_a_grid_with_a_failure_in_it(visit, publishe
 
 def test_a_runtimes_bug_is_not_laid_on_torch(visit):
     page = visit("cases?name=div_mul_after_cast")
-    expect(page.locator(".versions li")).to_contain_text(["none is to blame (onnxruntime 1.16.3"])
+    expect(page.locator(".versions li")).to_contain_text(["version tried: onnxruntime 1.16.3"])
     turn_to(page, "cases?name=relu_clip_double")
     expect(page.locator(".versions")).to_have_count(1)
     expect(page.locator(".versions")).not_to_contain_text("torch")
@@ -237,7 +243,7 @@ def run_with(versions, folder):
         ),
     ],
 )
-def test_a_real_traceback_finds_its_versions_and_only_clean_cells_are_advised(
+def test_a_real_traceback_finds_its_versions_and_moves_that_passed(
     visit, published, tmp_path, versions, phrase
 ):
     failed = run_with(versions, tmp_path)
@@ -248,7 +254,7 @@ def test_a_real_traceback_finds_its_versions_and_only_clean_cells_are_advised(
     best = page.locator("#exact .finding").first
     expect(best.locator(".versions li")).to_have_text([phrase])
     moves = best.locator(".moves a").evaluate_all("(all) => all.map((a) => a.hash)")
-    assert len(moves) == 2
+    assert len(moves) >= 2
     for move in moves:
         cell = re.search(r"cell=([^&]+)", move)[1]
         assert {row.outcome for row in published if row.cell == cell} == {"pass"}
@@ -258,7 +264,7 @@ def test_a_real_traceback_finds_its_versions_and_only_clean_cells_are_advised(
 @pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="the rows are of Python 3.11")
 def test_a_copied_command_repeats_its_check_outside_a_clone(visit, real_project):
     page = visit(f"search?q={quote(IR_11)}")
-    page.locator("#exact .cause").click()
+    page.locator("#exact .cause").first.click()
     page.locator("#hit").select_option(index=2)
     expect(page.locator("dialog .command")).to_contain_text("onnxruntime=1.20.1")
     words = shlex.split(page.locator("dialog .command").inner_text())

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from compatrix.model.axes import FIXED
-from compatrix.publish.findings import Check, Findings, Place, union
+from compatrix.model.keys import ENV
+from compatrix.publish.findings import Check, Finding, Findings, Place, union
 from compatrix.results.dependence import (
     MAKER,
     Versions,
@@ -119,28 +120,33 @@ class Adviser:
             f"the only versions tried: {'; '.join(ranges)}" if ranges else "the only versions tried"
         )
 
-    def moves(self, checks: Mapping[Check, int]) -> list[Move]:
+    def moves(self, finding: Finding) -> list[Move]:
         """The most widely useful first. A move that does not cure every row says which it does."""
-        failing = union(checks.values())
+        checks, failing = finding.checks, finding.places
         if failing.bit_count() > MAX_STARTS:
             return []
         alike: Counter[tuple[int, int]] = Counter()
         examples: dict[tuple[int, int], Check] = {}
         for check, places in checks.items():
-            if check.passed:
-                alike[places, check.passed] += 1
-                examples.setdefault((places, check.passed), check)
+            passed = check.passed
+            if check.route == ENV:
+                # An import that passes is no cure where the same fault strikes a little later.
+                passed &= ~self._findings.places_with_root_of(finding)
+            if passed:
+                alike[places, passed] += 1
+                examples.setdefault((places, passed), check)
         moves: dict[str, Move] = {}
         for (places, passed), count in alike.items():
             for place in self._findings.places_in(places):
                 for way in self._ways(place, passed):
                     names = sorted(way.changes, key=axis_order)
                     text = " with ".join(f"{name} {way.changes[name]}" for name in names)
+                    text = text.replace(f"{MAKER} ", f"a file {MAKER} ")
                     move = moves.setdefault(text, Move(text, examples[places, passed], way.target))
                     move.count += count
                     move.starts |= place.bit
         best = sorted(moves.values(), key=lambda move: -move.count)[:MAX_MOVES]
-        total = sum(places.bit_count() for places in checks.values())
+        total = finding.count
         for move in best:
             if move.starts != failing:
                 scope = self._where(move.starts, failing)

@@ -34,6 +34,8 @@ _OWN = re.compile(
 _BREAK = re.compile(r"…|(?<=Status Message:)|: (?=A module that was compiled)|\.\.\.$")
 _DIFFERENCE = re.compile(r"differs by (?:up to )?(inf|nan|\d+(?:\.\d+)?(?:e[-+]?\d+)?)")
 _EXPECTED = re.compile(r"expected -?(\d+(?:\.\d+)?(?:e[-+]?\d+)?);|(\d[\d.e+-]*) from the expected")
+#: In place of infinity, this is the nearest that float32 can come.
+_LARGEST_FLOAT = "3.40282e+38"
 _MAX_LISTED = 3
 
 
@@ -98,6 +100,8 @@ def wrongness(cause: str) -> float:
     difference = _DIFFERENCE.search(cause)
     if difference is None:
         return 1.0
+    if _LARGEST_FLOAT in cause and "nan" not in cause:
+        return 0.0
     if not math.isfinite(float(difference[1])):
         return math.inf
     expected = _EXPECTED.search(cause)

@@ -186,6 +186,11 @@ class Findings:
         for bit in re.finditer("1", f"{places:b}"[::-1]):
             yield self.places[bit.start()]
 
+    def places_with_root_of(self, finding: Finding) -> int:
+        """Whatever the check and the outcome."""
+        roots = set(map(root_of, finding.causes))
+        return union(part.places for (_, root), part in self._parts.items() if root in roots)
+
     def sorted(self) -> list[Finding]:
         """Unexpected failures come first: wrong numbers by how wrong, and errors by how common."""
         alike: dict[object, list[tuple[str, Finding]]] = defaultdict(list)

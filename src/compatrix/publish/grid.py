@@ -253,7 +253,7 @@ class Grid:
             where = f"{len(cells)} of {len(self._columns)} cells: {versions}"
         moves = []
         if is_failure(finding.kind.word):
-            for move in adviser.moves(finding.checks)[:_MAX_MOVES]:
+            for move in adviser.moves(finding)[:_MAX_MOVES]:
                 moves.append(f"{move.text} ({'; '.join(move.notes)})" if move.notes else move.text)
         return Told(finding.kind.word, finding.cause, checks, where, ", or ".join(moves))
 

@@ -2,10 +2,11 @@
 
 import functools
 import re
+from collections.abc import Mapping
 from importlib import resources
+from typing import Any
 
 from compatrix.model.keys import case_of, item_of
-from compatrix.model.row import Row
 
 ONNX_OPERATORS, SIGNATURES, PATTERNS = "onnx_operators", "onnx_signatures", "onnx_patterns"
 #: The items of `onnx_signatures` that are about a model's header, and no operator.
@@ -51,18 +52,18 @@ def operator_of(case: str | None) -> str | None:
     return name or None
 
 
-def dtype_of(row: Row) -> str | None:
-    """None unless the item's name or its options say it. A cast has two, as `float16, int8`."""
-    if not is_suite(case_of(row.case)):
-        return None
-    if "dtype" in row.options:
-        return str(row.options["dtype"])
+def types_of(case: str | None, options: Mapping[str, Any]) -> tuple[str, ...]:
+    """Those that the item's name or its options say. A cast has two."""
+    if not is_suite(case_of(case)):
+        return ()
+    if "dtype" in options:
+        return (str(options["dtype"]),)
     # torch has operators named `bool` and `bfloat16`, so only the sample's name is read.
-    sample = item_of(row.case).split("/", 1)[-1]
-    if case_of(row.case) != SIGNATURES:
+    sample = item_of(case).split("/", 1)[-1]
+    if case_of(case) != SIGNATURES:
         # After its type come its arguments, which may name other types.
         sample = sample.partition("/")[0]
-    return ", ".join(_DTYPE.findall(sample.lower())) or None
+    return tuple(_DTYPE.findall(sample.lower()))
 
 
 def chain_of(case: str | None) -> tuple[str, ...]:

@@ -61,13 +61,6 @@ def worst(outcomes: Iterable[str]) -> str:
     return min(outcomes, key=OUTCOMES.index, default=Outcome.NOT_RUN)
 
 
-def telling_case(row: Row) -> str:
-    """Wrong numbers read alike whatever made them, so there the case is part of the cause."""
-    if row.outcome == Outcome.MISMATCH:
-        return row.case or ""
-    return ""
-
-
 def version_order(text: str) -> list[tuple[int, str]]:
     """A sort key that puts 2.5.1 before 2.11.0, for any text."""
     key = []

@@ -16,8 +16,11 @@ from pathlib import Path
 from compatrix.errors import InputError
 from compatrix.model.case import Case
 from compatrix.model.row import Row, now
+from compatrix.publish.advice import Adviser
+from compatrix.publish.findings import Findings
 from compatrix.publish.site import data, folder, history_file, row_files
 from compatrix.publish.site.badges import badges
+from compatrix.publish.site.cards import Cards
 from compatrix.publish.site.cases import CaseText, texts_of
 from compatrix.publish.site.cells import ShownCell, axes_of, varying_axes_of
 from compatrix.publish.site.current import Current, as_of_today
@@ -28,6 +31,9 @@ from compatrix.publish.site.full_table import FullTable
 from compatrix.publish.site.grids import main_grids
 from compatrix.publish.site.heatmap import heatmap
 from compatrix.publish.site.history import History, Publication
+from compatrix.publish.site.operators import Operators
+from compatrix.publish.site.pairs import Pairs
+from compatrix.publish.site.pins import lifted_cells
 from compatrix.publish.site.scrub import scrubbed
 from compatrix.publish.site.sums import Tallies, Tally
 from compatrix.publish.site.survey import Survey
@@ -37,7 +43,7 @@ from compatrix.results import parquet
 from compatrix.results.counting import rows_that_count
 from compatrix.results.database import Database
 from compatrix.results.diff import KINDS
-from compatrix.results.facts import facts_of
+from compatrix.results.facts import Facts, facts_of
 from compatrix.results.indexed import ParquetFile
 from compatrix.results.shelf import Shelf
 from compatrix.system.redact import printable, without_credentials
@@ -46,9 +52,9 @@ TITLE = "PyTorch and ONNX compatibility"
 
 #: Joined into one script, in this order.
 _SCRIPTS = (
-    *("dom", "model", "sums", "address", "parts", "versions", "findings", "grid", "sheet"),
-    *("overview", "matching", "advice", "search", "compare", "cases", "operators"),
-    *("pins", "changes", "facts", "files", "main"),
+    *("dom", "model", "sums", "address", "parts", "findings", "grid", "sheet", "overview"),
+    *("matching", "names", "search", "compare", "cases", "operators", "pins", "changes"),
+    *("facts", "files", "main"),
 )
 
 
@@ -141,7 +147,7 @@ def _add_pages(
 ) -> None:
     cells, facts = survey.cells.shown(), facts_of(survey.fact_rows)
     coverage = survey.places.coverage()
-    tallies, data_files = _add_data(files, survey, cells, texts)
+    tallies, data_files, lookups = _add_data(files, survey, cells, texts, facts)
     changes = [asdict(publication) for publication in history.publications]
     data_files["changes"] = files.add_data("changes", "js", data.script(changes))
     grids = main_grids(tallies, varying_axes_of(cells), facts)
@@ -152,6 +158,7 @@ def _add_pages(
 
     index = {
         **data.summary(cells, tallies, grids, facts),
+        **lookups,
         "title": title,
         "offered": [name for name in files.hashes() if not name.startswith(DATA)],
         "cases": [[name, text.summary] for name, text in texts.items()],
@@ -159,7 +166,8 @@ def _add_pages(
         "lastCounts": history.publications[0].counts,
         "files": data_files,
     }
-    code = '"use strict";\n' + "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)
+    scripts = "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)
+    code = f'"use strict";\n(async () => {{\n{scripts}}})();\n'
     link = f'<a href="{escape(project)}">The project</a>' if project else ""
     page = string.Template(_asset("index.html")).substitute(
         title=escape(title),
@@ -174,16 +182,24 @@ def _add_pages(
 
 
 def _add_data(
-    files: Files, survey: Survey, cells: Sequence[ShownCell], texts: Mapping[str, CaseText]
-) -> tuple[list[Tally], dict[str, str]]:
-    """Add what the page loads only when it is needed. Returns the tallies and each file's name."""
+    files: Files,
+    survey: Survey,
+    cells: Sequence[ShownCell],
+    texts: Mapping[str, CaseText],
+    facts: Facts,
+) -> tuple[list[Tally], dict[str, str], data.Json]:
+    """Add what the page loads only when it is needed.
+
+    Returns the tallies, each file's name, and what the first page looks up.
+    """
     tallies, table, wordings = Tallies(cells), FullTable(texts), Wordings()
-    detail_files = []
+    findings, detail_files = Findings(), []
     for cell in cells:
         rows = survey.shown_in(cell.id)
         tallies.add(cell, rows)
-        table.add(rows)
-        wordings.add(rows)
+        parts = findings.add(rows, cell.values)
+        table.add(rows, parts)
+        wordings.add(rows, parts)
         contents = details(rows, cell.values)
         detail_files.append([files.add_data("cell", "js", data.script(one)) for one in contents])
     case_files = []
@@ -191,12 +207,27 @@ def _add_data(
         source = files.add_data("case", "js", data.script([text.description, text.source]))
         about = {"file": source, "argument": text.argument, "confirmed": text.confirmed}
         case_files.append([name, about])
-    members = table.members(axes_of(cells))
+    cards = Cards(findings, Adviser(findings, facts), wordings)
+    members = table.members(cards.numbers)
+    members["lifted"] = lifted_cells(findings, cards.wholes)
     members |= {"rowsPerFile": ROWS_PER_FILE, "details": detail_files, "cases": case_files}
-    return tallies.all, {
-        "table": files.add_data("table", "js", data.script(members)),
-        "wordings": files.add_data("wordings", "js", data.script(wordings.members())),
+    operators = Operators(findings, cards.wholes).all()
+    axes, versions = list(axes_of(cells)), data.versions(cells, findings.places)
+    loaded = {
+        "table": members,
+        "findings": cards.all(),
+        "operators": list(operators.items()),
+        "wordings": wordings.lines(cards.numbers),
+        "versions": versions,
     }
+    names = {name: files.add_data(name, "js", data.script(value)) for name, value in loaded.items()}
+    lookups = {
+        "pairs": Pairs(findings, cards, facts).answers(axes),
+        "askable": [[name, own] for name, own in versions if name in axes],
+        "operators": sorted(operators),
+        "caseNames": sorted(survey.counts),
+    }
+    return tallies.all, names, lookups
 
 
 def _asset(name: str) -> str:

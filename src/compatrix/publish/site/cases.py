@@ -42,7 +42,8 @@ def texts_of(
     texts = {}
     for name in sorted(hashes.keys() & cases.keys()):
         case = cases[name]
-        if name in builtin and case.path.resolve() == builtin[name].path.resolve():
+        # By its text: a clone has the built-in cases under another path than the wheel.
+        if name in builtin and case.source == builtin[name].source:
             argument = f"builtin:{name}"
         elif show_own and case.source:
             argument = "" if case.files else case.path.name

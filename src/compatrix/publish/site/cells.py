@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from compatrix.model.axes import FIXED, is_package
+from compatrix.model.axes import is_package
 from compatrix.model.keys import ENV
 from compatrix.model.row import Row
+from compatrix.publish.advice import axis_order
 from compatrix.results.summary import version_order
 
 GPU = "cuda"
@@ -68,11 +69,9 @@ def axes_of(cells: Iterable[ShownCell]) -> dict[str, list[str]]:
     for cell in cells:
         for axis, value in cell.values.items():
             values[axis].add(value)
-    return {axis: sorted(values[axis], key=version_order) for axis in sorted(values, key=_order)}
-
-
-def _order(axis: str) -> tuple[bool, bool, str]:
-    return axis in FIXED, axis != "torch", axis
+    return {
+        axis: sorted(values[axis], key=version_order) for axis in sorted(values, key=axis_order)
+    }
 
 
 def varying_axes_of(cells: Iterable[ShownCell]) -> list[str]:
@@ -88,12 +87,12 @@ def device_of(row: Row) -> str | None:
     return str(row.options.get("device", "cpu"))
 
 
-def check_name(row: Row) -> str:
+def check_name(label: str, route: str, maker: str) -> str:
     """Tells a check from the others of its cell, for a reader and in a link."""
-    name = f"{row.label} · {row.route}" if row.label else row.route
-    return f"{name} · made with {row.maker}" if row.maker else name
+    name = f"{label} · {route}" if label else route
+    return f"{name} · made with {maker}" if maker else name
 
 
 def address(row: Row) -> list[str]:
     """What a link to a row holds."""
-    return [row.cell, check_name(row)]
+    return [row.cell, check_name(row.label, row.route, row.maker)]

@@ -4,37 +4,47 @@ The first page needs only the summary, whose size does not grow with the number 
 assets/model.js unpacks it and the full table into one shape.
 """
 
-import json
-from collections.abc import Iterator, Mapping, Sequence
+import base64
+import zlib
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from compatrix.model.names import requirement_name
+import msgspec
+
 from compatrix.model.outcome import FAILURES, OUTCOMES
-from compatrix.publish.site import long_json
-from compatrix.publish.site.cells import ShownCell, address, axes_of
+from compatrix.publish.findings import Place
+from compatrix.publish.site.cells import ShownCell, address, axes_of, without_label
 from compatrix.publish.site.grids import Grid, routes_of
-from compatrix.publish.site.numbering import JsonNumbering
-from compatrix.publish.site.sums import AXES, MAKER, Tally
+from compatrix.publish.site.numbering import Numbering
+from compatrix.publish.site.sums import AXES, REASONS, RULES, SHADES, SIGNS, Tally
+from compatrix.results.dependence import MAKER
 from compatrix.results.facts import LIMITS_CASE, Facts, Limit, either
-from compatrix.results.operators import is_suite
 from compatrix.results.summary import QUESTIONS, answers, version_order
-from compatrix.routes import registry
 
 Json = dict[str, Any]
 OUTCOME_NUMBERS = {outcome: number for number, outcome in enumerate(OUTCOMES)}
 
 
-def script(value: Json | list[Any]) -> Iterator[bytes]:
-    """A script and not JSON, because a page opened from file:// may load nothing else."""
-    if isinstance(value, dict):
-        pieces = long_json.pieces(value, long_json.COMPACT)
-    else:
-        pieces = iter([json.dumps(value, separators=long_json.COMPACT)])
-    # JSON.parse is faster than a literal, and gives a key such as __proto__ no meaning.
-    yield b'document.currentScript.data=JSON.parse("'
-    for piece in pieces:
-        yield json.dumps(piece)[1:-1].encode()
-    yield b'")\n'
+def script(value: object) -> list[bytes]:
+    """Compressed JSON in a script, because a page opened from file:// may load nothing else."""
+    packed = base64.b64encode(zlib.compress(msgspec.json.encode(value)))
+    return [b'document.currentScript.data="', packed, b'"\n']
+
+
+def versions(cells: Sequence[ShownCell], places: Sequence[Place]) -> list[tuple[str, list[str]]]:
+    """Of each axis, and each package that was installed."""
+    found: dict[str, set[str]] = defaultdict(set)
+    for place in places:
+        for name, version in place.packages.items():
+            found[name].add(version)
+    # A version that did not solve is in no lock, and can still be asked about.
+    axes = axes_of(cells)
+    listed = []
+    for name in sorted({*found, *axes}):
+        own = {*map(without_label, found[name]), *axes.get(name, ())}
+        listed.append((name, sorted(own, key=version_order)))
+    return listed
 
 
 def summary(
@@ -43,7 +53,7 @@ def summary(
     axes = axes_of(cells)
     positions = {cell.id: position for position, cell in enumerate(cells)}
     own_axes = {tally.cell.id: tally.values[AXES] for tally in tallies}
-    checks, locks = JsonNumbering(), JsonNumbering()
+    checks, locks = Numbering(), Numbering()
     packed = []
     for tally in tallies:
         kind = check_kind(tally.route, tally.device, tally.maker)
@@ -59,8 +69,10 @@ def summary(
         "limitsCase": LIMITS_CASE,
         # The page has no rule of its own for what a row says to each question.
         "routes": [[route, _answers(route)] for route in routes_of(tallies)],
-        "routeNeeds": [[route, _needs(route)] for route in routes_of(tallies)],
-        "hasOperators": any(is_suite(name) for tally in tallies for name in tally.cases),
+        "rules": RULES,
+        "reasons": REASONS,
+        "shades": SHADES,
+        "signs": SIGNS,
         "makers": sorted(makers, key=version_order),
         "axes": list(axes.items()),
         "cells": [[c.id, own_axes[c.id], *map(c.values.get, axes)] for c in cells],
@@ -70,12 +82,6 @@ def summary(
         "grids": [[grid.down, grid.across, list(grid.filters.items())] for grid in grids],
         "facts": _facts(facts),
     }
-
-
-def _needs(route: str) -> list[str]:
-    """The packages that a route itself runs. Empty for a route that is not installed here."""
-    declared = registry.by_name().get(route)
-    return sorted(map(requirement_name, declared.needs)) if declared else []
 
 
 def check_kind(route: str, device: str | None, maker: str) -> Json:
@@ -101,7 +107,7 @@ def _facts(facts: Facts) -> Json:
         pairings.append({**vars(pairing), "evidence": address(pairing.evidence)})
     refusals = []
     for (onnx, runtime), refusal in facts.refusals.items():
-        refusals.append([onnx, runtime, f"{refusal.limit} {refusal.written}", refusal.sentence])
+        refusals.append([onnx, runtime, refusal.words, refusal.sentence])
     return {
         "runtime": [_limit(limit) for limit in facts.runtime],
         "onnx": [_limit(limit) for limit in facts.onnx],

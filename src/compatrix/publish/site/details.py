@@ -1,21 +1,20 @@
 """All else that the page shows of a row. It loads one such file when a reader opens a check."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-import msgspec
-
 from compatrix.model.row import Row
 from compatrix.publish.site.commands import cell_flags, install_commands
-from compatrix.publish.site.long_json import Array
-from compatrix.publish.site.numbering import JsonNumbering, Numbering
+from compatrix.publish.site.numbering import Numbering
 
 ROWS_PER_FILE = 500
 MAX_LOG = 100_000
+_SECONDS = re.compile(r"(?<=T\d\d:\d\d):[\d.]+")
 
 _FIELDS = (
-    *("time", "stage", "cause", "known", "execution", "reused_from", "seconds", "link"),
-    *("metrics", "inputs", "witness", "blocked_by"),
+    *("stage", "cause", "known", "execution", "reused_from", "seconds", "link"),
+    *("metrics", "inputs", "witness", "blocked_by", "reuse"),
 )
 
 
@@ -27,7 +26,7 @@ def details(rows: Sequence[Row], values: Mapping[str, str]) -> Iterator[dict[str
 
 def _file(rows: Sequence[Row], values: Mapping[str, str]) -> dict[str, Any]:
     # Rows of one cell share their packages, and often their log: each is held once.
-    texts, settings = Numbering(), JsonNumbering()
+    texts, settings = Numbering(), Numbering()
     setting_numbers: dict[tuple[object, ...], int] = {}
     packed = []
     for row in rows:
@@ -38,11 +37,13 @@ def _file(rows: Sequence[Row], values: Mapping[str, str]) -> dict[str, Any]:
         if key not in setting_numbers:
             setting_numbers[key] = settings.number(_setting(row, values))
         own = {name: value for name in _FIELDS if (value := getattr(row, name))}
+        # The page shows minutes, and what follows them would be most of the file.
+        own["time"] = _SECONDS.sub("", row.time)
         own["log"] = texts.number(_shortened(row.log))
         own["command"] = texts.number(row.command)
         own["setting"] = setting_numbers[key]
-        packed.append(msgspec.json.encode(own).decode())
-    return {"rows": Array(packed), "settings": settings.array, "texts": list(texts)}
+        packed.append(own)
+    return {"rows": packed, "settings": settings.array, "texts": texts.array}
 
 
 def _setting(row: Row, values: Mapping[str, str]) -> dict[str, Any]:

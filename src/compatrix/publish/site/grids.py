@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from compatrix.publish.site.coverage import listed
-from compatrix.publish.site.sums import AXES, MAKER, ROUTE, Sum, Tally
+from compatrix.publish.site.sums import AXES, ROUTE, Sum, Tally
+from compatrix.results.dependence import MAKER
 from compatrix.results.facts import Facts
 from compatrix.results.summary import route_order, version_order
 
@@ -109,7 +110,7 @@ def _grid(
         squares[row, column] = Sum(
             own,
             about_cuda=asked.get("cuda", "cpu") != "cpu",
-            refusal=facts.refusals.get((asked.get("onnx", ""), asked.get("onnxruntime", ""))),
+            refusal=facts.refusal(asked),
         )
     rows = sorted({row for row, _ in squares}, key=version_order)
     if down == ROUTE:

@@ -5,10 +5,8 @@ from collections.abc import Iterator, Sequence
 from html import escape
 from typing import NamedTuple
 
-from compatrix.model.outcome import Outcome
 from compatrix.publish.site.coverage import Coverage
 from compatrix.publish.site.grids import Grid
-from compatrix.publish.site.sums import Sum, failures
 
 # In pixels.
 _MIN_COLUMN = 76
@@ -112,20 +110,10 @@ def _grid(grid: Grid, start: int, top: int) -> Iterator[str]:
                 continue
             name = f"{grid.down} {row}, {grid.across} {column}: {own.caption}"
             yield (
-                f'<g><title>{escape(name)}</title><rect class="{_shade(own)}" x="{x + 1}" '
+                f'<g><title>{escape(name)}</title><rect class="{own.shade}" x="{x + 1}" '
                 f'y="{y}" width="{step - 3}" height="{_ROW - 3}" rx="4"/>'
                 f"{_text(x + step // 2, y + 16, own.caption + own.marks, 'value')}</g>"
             )
-
-
-def _shade(own: Sum) -> str:
-    if own.state != "fail":
-        return own.state
-    failed = failures(own.checks) + failures(own.installs)
-    share = failed / (failed + own.checks[Outcome.PASS])
-    if share < 0.05:
-        return "few"
-    return "some" if share < 0.25 else "many"
 
 
 def _text(x: int, y: int, words: str, style: str, anchor: str = "middle") -> str:

@@ -1,35 +1,20 @@
 """Holding a value once, and referring to it by position."""
 
-import json
-from collections.abc import Iterator
-
-from compatrix.publish.site.long_json import COMPACT, Array
+import msgspec
 
 
 class Numbering:
-    """Distinct texts, in the order in which they were first seen."""
+    """Distinct values in the order in which they were first seen.
+
+    They are kept as JSON, which takes a fraction of their memory.
+    """
 
     def __init__(self) -> None:
-        self._numbers: dict[str, int] = {}
-
-    def number(self, text: str) -> int:
-        return self._numbers.setdefault(text, len(self._numbers))
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._numbers)
-
-
-class JsonNumbering:
-    """Distinct values, kept as JSON, which takes a fraction of their memory."""
-
-    def __init__(self, separators: tuple[str, str] = COMPACT) -> None:
-        self._encode = json.JSONEncoder(separators=separators).encode
-        self._numbering = Numbering()
+        self._numbers: dict[bytes, int] = {}
 
     def number(self, value: object) -> int:
-        return self._numbering.number(self._encode(value))
+        return self._numbers.setdefault(msgspec.json.encode(value), len(self._numbers))
 
     @property
-    def array(self) -> Array:
-        """With those that are numbered before it is written."""
-        return Array(self._numbering)
+    def array(self) -> list[msgspec.Raw]:
+        return list(map(msgspec.Raw, self._numbers))

@@ -1,6 +1,6 @@
 """Rows counted, and the few words that a square says of them.
 
-assets/sums.js follows the same rules for the squares that the page draws.
+The page counts the rows that a reader has chosen, and looks its words up in these `RULES`.
 """
 
 from collections import Counter, defaultdict
@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from compatrix.model.axes import is_package
 from compatrix.model.keys import ENV, case_of
-from compatrix.model.outcome import FAILURES, Outcome
+from compatrix.model.outcome import FAILURES, OUTCOMES, Outcome
 from compatrix.model.row import Row
 from compatrix.publish.site.cells import (
     GPU,
@@ -20,16 +20,39 @@ from compatrix.publish.site.cells import (
     without_label,
 )
 from compatrix.publish.site.coverage import has_verdict
+from compatrix.results.dependence import MAKER
 from compatrix.results.facts import LIMITS_CASE, Refusal, is_measurement
-from compatrix.results.summary import QUESTIONS, answers, worst
+from compatrix.results.summary import QUESTIONS, answers
 
 #: What a grid can have along a side, besides the axes.
 ROUTE = "route"
-MAKER = "made with"
 #: The varying axes that a cell has, as in `torch, numpy`. Cells that share them are comparable.
 AXES = "axes"
 
 Counts = Counter[str]
+
+#: What some rows have, their state and their words. The first that fits holds.
+#: Every number says what it counts, so that it needs no legend.
+RULES = (
+    (("failed",), "fail", "{failed} of {total} fail"),
+    (("failedInstalls",), "fail", "install fails"),
+    (("refusal",), "refused", "{refusal}"),
+    (("passed", "reason"), "partial", "{passed} of {total} ran"),
+    (("passed",), "pass", "{passed} pass"),
+    (("cpuPasses",), "gap", "no GPU"),
+    (("reason",), "gap", "{reason}"),
+    (("measurements",), "pass", "measured"),
+    (("installs",), "pass", "installs"),
+    ((), "gap", "not-run"),
+)
+SIGNS = {"fail": "✕", "refused": "!", "partial": "◐", "pass": "✓", "gap": "–"}
+#: The shade of a failing square, from this share of the checks that ran.
+SHADES = ((0.25, "many"), (0.05, "some"), (0.0, "few"))
+#: Why nothing ran. What is blocked only follows from another row, which has the reason.
+REASONS = (
+    *(one for one in OUTCOMES if one not in (Outcome.PASS, Outcome.BLOCKED)),
+    Outcome.BLOCKED,
+)
 
 
 @dataclass(slots=True)
@@ -112,6 +135,10 @@ def failures(counts: Counts) -> int:
     return sum(counts[outcome] for outcome in FAILURES)
 
 
+def reason_among(counts: Counts) -> str:
+    return next((str(reason) for reason in REASONS if counts[reason]), "")
+
+
 class Sum:
     """What some rows come to. Installations are counted apart from the checks of cases."""
 
@@ -151,50 +178,43 @@ class Sum:
         part.checks = whole.answers[question]
         return part
 
+    def _rule(self) -> tuple[str, str]:
+        counts = {
+            "failed": failures(self.checks),
+            "passed": self.checks[Outcome.PASS],
+            "total": self.checks.total(),
+            "failedInstalls": failures(self.installs),
+            "installs": self.installs.total(),
+            "cpuPasses": self.cpu_passes,
+            "measurements": self.measurements,
+        }
+        texts = {name: f"{count:,}" for name, count in counts.items() if count}
+        texts["reason"] = reason_among(self.checks + self.installs)
+        texts["refusal"] = self.refusal.words if self.refusal else ""
+        _, state, words = next(rule for rule in RULES if all(map(texts.get, rule[0])))
+        return state, words.format_map(texts)
+
     @property
     def state(self) -> str:
         """`fail`, `refused`, `pass`, `partial` (passes and gaps), or `gap` if nothing ran."""
-        if failures(self.checks) or failures(self.installs):
-            return "fail"
-        if self.refusal:
-            return "refused"
-        both = self.checks + self.installs
-        complete = both[Outcome.PASS] == both.total()
-        if self.checks[Outcome.PASS]:
-            return "pass" if complete else "partial"
-        if complete and not self.cpu_passes and (both.total() or self.measurements):
-            return "pass"
-        return "gap"
+        return self._rule()[0]
 
     @property
     def words(self) -> str:
-        """Every number says what it counts, so that it needs no legend."""
-        state, total, passed = self.state, self.checks.total(), self.checks[Outcome.PASS]
-        if failures(self.checks):
-            return f"{failures(self.checks):,} of {total:,} fail"
-        if state == "fail":
-            return "install fails"
-        if self.refusal:
-            return f"{self.refusal.limit} {self.refusal.written}"
-        if state == "partial":
-            return f"{passed:,} of {total:,} ran"
-        if state == "gap":
-            return self._reason()
-        if passed:
-            return f"{passed:,} pass"
-        return "measured" if self.measurements else "installs"
-
-    def _reason(self) -> str:
-        if self.cpu_passes:
-            return "no GPU"
-        present = set(self.checks + self.installs) - {Outcome.PASS}
-        # What is blocked only follows from another row, which has the reason.
-        return str(worst(present - {Outcome.BLOCKED} or present))
+        return self._rule()[1]
 
     @property
     def caption(self) -> str:
-        sign = {"fail": "✕", "refused": "!", "partial": "◐", "pass": "✓", "gap": "–"}[self.state]
-        return f"{sign} {self.words}"
+        state, words = self._rule()
+        return f"{SIGNS[state]} {words}"
+
+    @property
+    def shade(self) -> str:
+        failed = failures(self.checks) + failures(self.installs)
+        if not failed:
+            return self.state
+        share = failed / (failed + self.checks[Outcome.PASS])
+        return next(shade for least, shade in SHADES if share >= least)
 
     @property
     def marks(self) -> str:

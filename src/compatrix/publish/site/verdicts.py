@@ -15,7 +15,7 @@ from compatrix.results.rowset import RowSet
 from compatrix.results.rowsets import Union
 
 MAX_FINDINGS = 100
-MAX_EXAMPLES = 12
+MAX_EXAMPLES = 1000
 MAX_MOVED = 20
 
 

@@ -1,58 +1,85 @@
-"""The lines that someone might paste into the search box, and the rows that printed them."""
+"""What someone might paste into the search box, and the findings that it shows."""
 
-import json
+import builtins
 import re
-from collections.abc import Sequence
-from typing import Any
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 
-from compatrix.model.keys import ENV
+from compatrix.model.causes import cause_signature
 from compatrix.model.outcome import FAILURES, Outcome
 from compatrix.model.row import Row
-from compatrix.publish.site.long_json import COMPACT, Array
-from compatrix.publish.site.numbering import Numbering
+from compatrix.publish.causes import pieces_of, root_of, words_in
+from compatrix.publish.findings import Finding
 
-MAX_LINE = 1000
+MAX_LINE = 300
 #: Of each end of a log: a warning that explains a crash is at the start, and the error at the end.
 LINES_KEPT = 15
+#: The logs of one finding are much alike, so only its first are read.
+LOGS_READ = 20
+#: An exception that starts the logs of more findings than this tells none of them apart.
+MAX_SHARED = 5
 
+SEARCHED = (*FAILURES, Outcome.CONFLICT, Outcome.UNAVAILABLE)
 # A traceback indents its frames and its source lines, and no message. pytest marks one with `E`.
 _MESSAGE = re.compile(r"^(?:E +)?(\S.*)", re.MULTILINE)
-_SEARCHED = (*FAILURES, Outcome.CONFLICT, Outcome.UNAVAILABLE)
+#: Python says these of any bug, so they are no sign of one.
+_COMMONPLACE = re.compile(
+    r"\w+ index out of range|'NoneType' object (is not \w+|has no .*)|.*division by zero"
+    r"|(too many|not enough) values to unpack.*|(\w+: )?assert \w+\(?"
+)
 
 
 class Wordings:
-    """Takes each cell's rows, in the order of the full table."""
+    """Takes each cell's rows, with the part of a finding that each is in."""
 
     def __init__(self) -> None:
-        self._lines = Numbering()
-        self._printed_by_passes: set[str] = set()
-        self._rows: list[str] = []
-        self._position = 0
+        self._read: Counter[Finding] = Counter()
+        self._lines: dict[str, tuple[str, dict[Finding, None]]] = {}
+        #: The roots of Python's own exceptions in its first log. A library's may be a wrapper.
+        self._raised: dict[Finding, list[str]] = {}
+        self._starts: dict[str, int] = defaultdict(int)
 
-    def add(self, rows: Sequence[Row]) -> None:
-        of_log: dict[str, list[int]] = {}
-        passing_lines = set()
-        for position, row in enumerate(rows, self._position):
-            if row.outcome in _SEARCHED:
-                if row.log not in of_log:
-                    messages = _messages(row.log)
-                    kept = dict.fromkeys(messages[:LINES_KEPT] + messages[-LINES_KEPT:])
-                    of_log[row.log] = [self._lines.number(line) for line in kept]
-                cause = self._lines.number((row.cause or "")[:MAX_LINE])
-                numbers = [position, cause, *of_log[row.log]]
-                self._rows.append(json.dumps(numbers, separators=COMPACT))
-            elif row.log and row.outcome == Outcome.PASS and row.route != ENV:
-                passing_lines.update(row.log.split("\n"))
-        self._position += len(rows)
-        self._printed_by_passes.update(_messages("\n".join(passing_lines)))
+    def add(self, rows: Sequence[Row], parts: Sequence[Finding | None]) -> None:
+        for row, part in zip(rows, parts, strict=True):
+            if part is None or row.outcome not in SEARCHED or self._read[part] >= LOGS_READ:
+                continue
+            self._read[part] += 1
+            messages = _MESSAGE.findall(row.log)
+            for message in messages[:LINES_KEPT] + messages[-LINES_KEPT:]:
+                line = message[:MAX_LINE].rstrip()
+                self._lines.setdefault(cause_signature(line), (line, {}))[1][part] = None
+            if part not in self._raised:
+                self._raised[part] = [root_of(line) for line in messages if _is_builtin(line)]
+                for root in self._raised[part][:1]:
+                    self._starts[root] += 1
 
-    def members(self) -> dict[str, Any]:
-        """`rows` holds a row's position in the full table, then its cause's line and its log's."""
-        lines = list(self._lines)
-        # What a case also prints when it passes is no sign of a failure.
-        harmless = [number for number, line in enumerate(lines) if line in self._printed_by_passes]
-        return {"lines": lines, "rows": Array(self._rows), "harmless": harmless}
+    def signs(self, part: Finding) -> list[list[str]]:
+        """Each is the pieces of an error that, all found in a paste, show it to be this one."""
+        if part.kind.outcome not in SEARCHED or part.kind.subject or part.kind.follows:
+            return []
+        root = root_of(min(part.causes))
+        roots = [root]
+        for first in self._raised.get(part, [])[:1]:
+            # The cause may be a later exception, or the same one cut short.
+            is_another = first[:30] not in root and root[:30] not in first
+            if is_another and self._starts[first] <= MAX_SHARED:
+                roots.append(first)
+        return [pieces_of(one) for one in roots if _is_telling(one)]
+
+    def hints(self, part: Finding) -> list[str]:
+        """Its other exceptions. Of two findings with one sign, they tell which fits better."""
+        return [root[:MAX_LINE] for root in self._raised.get(part, [])[:LINES_KEPT]]
+
+    def lines(self, numbers: Mapping[Finding, int]) -> list[object]:
+        return [[line, [numbers[part] for part in parts]] for line, parts in self._lines.values()]
 
 
-def _messages(log: str) -> list[str]:
-    return [line[:MAX_LINE].rstrip() for line in _MESSAGE.findall(log)]
+def _is_builtin(line: str) -> bool:
+    name, colon, _ = line.partition(": ")
+    return bool(colon) and name.endswith("Error") and hasattr(builtins, name)
+
+
+def _is_telling(root: str) -> bool:
+    """A bare exception or signal ends too many tracebacks."""
+    is_bare = words_in(root) < 2 and " " not in root
+    return not (is_bare or "killed by SIG" in root or _COMMONPLACE.fullmatch(root))

@@ -24,7 +24,7 @@ const prefixed = (prefix, filters) => [...filters].map(([name, value]) => [prefi
 function filtersOf(prefix) {
   const own = [...address().params].filter(([key]) => key.startsWith(prefix));
   const named = own.map(([key, value]) => [key.slice(prefix.length), value]);
-  return named.filter(([name]) => dimensionNamed(name));
+  return named.filter(([name]) => dimensionNamed(name)).map(([name, value]) => [name, newestOf(value, dimensionNamed(name).values)]);
 }
 
 const sheetUrl = (filters) => changed(prefixed("at.", filters));

@@ -23,11 +23,11 @@ function casesPage(params) {
 }
 
 /** The dimensions to draw `rows` by: those on which their failures depend, then any that vary. */
-function tellingDimensions(rows) {
+function tellingDimensions(rows, name) {
   const failures = rows.filter(failed);
   const choices = [...varying, dimensions.get("made with"), ...axes].filter((one) => valuesAmong(one, rows).length);
   const held = (one) => failures.filter((row) => one.of(row) != null).length;
-  const deciding = new Set(failures.length ? dependence(failures).deciding.map((one) => one.name) : []);
+  const deciding = new Set(findingsOf(failures).flatMap(({ finding }) => finding.where).filter(({ cases }) => cases.includes(name)).flatMap((where) => where.deciding));
   const score = (one) => [
     Number(deciding.has(one.name) && held(one) > 0),
     Number(valuesAmong(one, rows).length > 1 && (held(one) > 0 || !failures.length)),
@@ -42,7 +42,7 @@ function tellingDimensions(rows) {
 }
 
 function caseGrid(rows, filters, params) {
-  const { choices, pair } = tellingDimensions(rows);
+  const { choices, pair } = tellingDimensions(rows, filters[0][1]);
   if (!choices.length) return null;
   const route = dimensions.get("route");
   const asked = choices.find((one) => one.name === params.get("along"));
@@ -63,12 +63,12 @@ function casePage(name, params) {
   const doubt = "This is the case as it is today. The rows do not show that this very text gave them.";
   return [
     heading(name, `${SUMMARIES.get(name) ?? ""} ${extent(rows)}.`, ["cell", "route", "check"]),
-    about && later(about.file, described),
+    about && later(load(about.file), described),
     caseGrid(rows, filters, params),
-    failureSections(rows),
-    about && h("section", later(about.file, ([, source]) => copyable("Source", source, "source", !about.confirmed && doubt))),
+    failureSections(rows, name),
+    about && h("section", later(load(about.file), ([, source]) => copyable("Source", source, "source", !about.confirmed && doubt))),
     section("History", "The case in each publication, the newest first.",
-      later(site.files.changes, (publications) => caseHistory(name, publications))),
+      later(load(site.files.changes), (publications) => caseHistory(name, publications))),
   ];
 }
 
@@ -81,7 +81,7 @@ function caseHistory(name, publications) {
     return [
       date(publication.time), h("span.tally", bar(counts), inWords(counts)),
       news.map((finding) => h("div", `${site.kinds[finding.kind]}: ${transition(finding)}`,
-        finding.moved.length > 0 && h("span.soft", ` (${listed(finding.moved, 3)})`))),
+        finding.moved.length > 0 && h("span.soft", " (", more(finding.moved, 3), ")"))),
     ];
   });
   return plainTable(["Published", "Checks", "Changes"], rows);

@@ -13,11 +13,11 @@ const DIFFERENCES = [
 ];
 
 // publish/site/differences.py says which rows can be compared, and what each pair means.
-const isComparable = (row) => row.message.countsAs in table.differences;
+const isComparable = (row) => row.ending.countsAs in table.differences;
 
 function differenceOf({ old, now }) {
-  const [sameCause, otherCause] = table.differences[old.message.countsAs][now.message.countsAs];
-  return old.message.cause === now.message.cause ? sameCause : otherCause;
+  const [sameCause, otherCause] = table.differences[old.ending.countsAs][now.ending.countsAs];
+  return old.ending.fault === now.ending.fault ? sameCause : otherCause;
 }
 
 /**
@@ -33,12 +33,12 @@ function pairsOf(name, from, to) {
   const places = new Map(cells.map((cell) => [cell, named ? JSON.stringify(others.map((one) => one.ofCell(cell))) : cell.ownAxes]));
   const rows = table.rows.filter((row) => [from, to].includes(versionOf(row)));
   const pairs = [];
-  let unpaired = 0;
+  const unpaired = [];
   for (const ofCheck of groupBy(rows, (row) => row.check).values()) {
     for (const own of groupBy(ofCheck, (row) => places.get(row.cell)).values()) {
       const sides = [from, to].map((version) => own.filter((row) => versionOf(row) === version && isComparable(row)));
-      if (sides.every((side) => distinct(side, (row) => row.message.cause).length === 1)) pairs.push({ old: sides[0].at(-1), now: sides[1][0] });
-      else unpaired++;
+      if (sides.every((side) => distinct(side, (row) => row.ending.fault).length === 1)) pairs.push({ old: sides[0].at(-1), now: sides[1][0] });
+      else unpaired.push(own);
     }
   }
   return { pairs, unpaired, named };
@@ -60,9 +60,12 @@ function alsoMoved(pairs, name) {
   return common.sort((a, b) => isLibrary(a) - isLibrary(b));
 }
 
+const rowLink = (row) => h("a", { href: checkUrl(addressOf(row)) }, `${row.check.name} — ${cellName(row.cell)}`);
+const unpairedItem = (rows) => h("p", more(rows, 2, (row) => [tag(row.outcome), " ", rowLink(row)], " · "));
+
 function differenceCard(pairs, name) {
   const [{ old, now }] = pairs;
-  const telling = passed(now) ? old : now;
+  const telling = pairs.map((pair) => (passed(now) ? pair.old : pair.now));
   const rows = pairs.map((pair) => pair.now);
   const cases = distinct(rows, caseOf);
   const operators = distinct(rows, (row) => row.check.operator).filter(Boolean);
@@ -71,13 +74,15 @@ function differenceCard(pairs, name) {
   return h(
     "article.card.finding",
     h("p.about", h("a", { href: checkUrl(addressOf(old)) }, tag(old.outcome)), "→", h("a", { href: checkUrl(addressOf(now)) }, tag(now.outcome)),
-      h("span", `${plural(pairs.length, "check")} · ${listed(distinct(rows, (row) => row.check.route), 4)}`)),
-    h("h3.cases", joined(cases.slice(0, 8).map(caseLink), ", "), cases.length > 8 && ` and ${cases.length - 8} more`),
+      h("span", `${plural(pairs.length, "check")} · `, more(distinct(rows, (row) => row.check.route), 4))),
+    h("h3.cases", more(cases, 8, caseLink)),
     cases.length === 1 && SUMMARIES.get(cases[0]) && h("p.soft", SUMMARIES.get(cases[0])),
-    operators.length > 0 && h("p", joined(operators.slice(0, 20).map(operatorLink), ", "), operators.length > 20 && ` and ${operators.length - 20} more`),
-    h("a.cause", { href: checkUrl(addressOf(telling)) }, telling.message.text || "No cause was recorded"),
-    beside.length > 0 && h("p.small", `With ${listed(beside)}.`),
-    moved.length > 0 && h("p.soft.small", `Also moved: ${listed(moved, 4)}.`),
+    operators.length > 0 && h("p", more(operators, 20, operatorLink)),
+    more([...groupBy(telling, (row) => row.ending.part).values()], 3,
+      ([row]) => h("a.cause", { href: checkUrl(addressOf(row)) }, row.ending.part?.text || "No cause was recorded"), null),
+    beside.length > 0 && h("p.small", "With ", more(beside, 6), "."),
+    moved.length > 0 && h("p.soft.small", "Also moved: ", more(moved, 4), "."),
+    pairs.length > 1 && folded("Each check", () => paged(telling, (row) => h("p", rowLink(row)))),
   );
 }
 
@@ -90,11 +95,13 @@ function differences(name, from, to) {
   return [
     h("p", { id: "compared" },
       h("b", `${number(pairs.length - same.length)} of ${plural(pairs.length, "check")} that ran with both end differently. `),
-      stillFailing > 0 && `${number(stillFailing)} fail in both. `,
-      unpaired > 0 && `${number(unpaired)} more could not be compared.`),
+      stillFailing > 0 && `${number(stillFailing)} fail in both.`),
+    unpaired.length > 0 && Object.assign(folded(`${number(unpaired.length)} more could not be compared`, () => [
+      h("p.soft", "Each has no verdict with one of the two, or several that disagree."), paged(unpaired, unpairedItem),
+    ]), { id: "unpaired" }),
     !named && h("p.caveat", sign("refused"), `These cells did not ask for a version of ${name}, so other packages moved too, and may be the cause.`),
     DIFFERENCES.filter(([id]) => byKind.has(id)).map(([id, title, intro]) => {
-      const groups = groupBy(byKind.get(id), ({ old, now }) => `${old.message.cause} ${now.message.cause}`);
+      const groups = groupBy(byKind.get(id), ({ old, now }) => `${old.ending.fault} ${now.ending.fault}`);
       return Object.assign(section(title, intro, paged([...groups.values()], (own) => differenceCard(own, name), 10)), { id });
     }),
   ];
@@ -102,20 +109,20 @@ function differences(name, from, to) {
 
 function comparePage(params) {
   const top = heading("Compare two versions", "The same checks with two versions of one package, silent changes first.", ["cell", "case", "check"]);
-  const solved = [...table.versions].filter(([, versions]) => versions.length > 1).map(([name]) => name);
+  const solved = [...versions].filter(([, own]) => own.length > 1).map(([name]) => name);
   const names = [...new Set([...varying.map((axis) => axis.name), ...solved])];
   if (!names.length) return [top, empty("No package was measured in two versions.")];
   const name = names.includes(params.get("package")) ? params.get("package") : names[0];
-  const versions = table.versions.get(name);
-  const to = params.get("to") ?? versions.at(-1);
-  const from = params.get("from") ?? versions[versions.indexOf(to) - 1] ?? versions[1];
+  const measured = versions.get(name);
+  const to = newestOf(params.get("to"), measured) ?? measured.at(-1);
+  const from = newestOf(params.get("from"), measured) ?? measured[measured.indexOf(to) - 1] ?? measured[1];
   const pick = (key) => (value) => go(changed([["package", name], ["from", from], ["to", to], [key, value]]));
   return [
     top,
     h(".controls.card", h(".fields",
       field("Package", "package", names, name, ["from", "to"]),
-      labelled("From", choice("From", "from", versions, from, pick("from"))),
-      labelled("To", choice("To", "to", versions, to, pick("to"))))),
+      labelled("From", choice("From", "from", measured, from, pick("from"))),
+      labelled("To", choice("To", "to", measured, to, pick("to"))))),
     from === to ? empty("Choose two different versions.") : differences(name, from, to),
   ];
 }

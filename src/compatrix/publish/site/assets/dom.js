@@ -60,6 +60,12 @@ function keepInPlace(kept, fresh) {
   return true;
 }
 
+/** A data file's script leaves compressed JSON on its element. */
+function unpack({ data }) {
+  const bytes = Uint8Array.from(atob(data), (letter) => letter.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
+}
+
 const loading = new Map();
 const GONE = "This could not be loaded. The site may have been published anew: reload the page.";
 
@@ -68,7 +74,7 @@ function load(file) {
     loading.set(file, new Promise((resolve, reject) => {
       const script = h("script", {
         src: file,
-        onload: () => resolve(script.data),
+        onload: () => resolve(unpack(script)),
         onerror: () => { loading.delete(file); reject(); },
       });
       document.head.append(script);
@@ -77,10 +83,10 @@ function load(file) {
   return loading.get(file);
 }
 
-/** An element that is filled once a file has arrived. */
-function later(file, make) {
-  const box = h(".later", { "aria-busy": "true" }, h("p.soft", "Loading…"));
-  load(file)
+/** An element that is filled once some data has arrived. */
+function later(loaded, make) {
+  const box = h(".later", { "aria-busy": "true" });
+  loaded
     .then((data) => fill(box, make(data)), () => fill(box, h("p.empty", GONE)))
     .finally(() => box.removeAttribute("aria-busy"));
   return box;
@@ -91,9 +97,21 @@ const number = (value) => String(value).replace(/\B(?=(\d{3})+$)/g, ",");
 const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 const date = (time) => `${time.slice(0, 10)} ${time.slice(11, 16)}${/(Z|\+00:00)$/.test(time) ? " UTC" : ""}`;
 
-function listed(items, most = 6) {
-  const rest = items.length - most;
-  return items.slice(0, most).join(", ") + (rest > 0 ? ` and ${number(rest)} more` : "");
+/** The first of `items`, and a button that shows the rest in its place. */
+function more(items, most, make = (item) => item, joint = ", ") {
+  const shown = (some, start) => some.map((item, position) => [start + position > 0 && joint, make(item)]);
+  if (items.length <= most + 1) return shown(items, 0);
+  const onclick = ({ target }) => {
+    target.previousSibling.remove();
+    target.replaceWith(...h("div", shown(items.slice(most), most)).childNodes);
+  };
+  return [shown(items.slice(0, most), 0), " ", h("button.more", { onclick }, `and ${number(items.length - most)} more`)];
+}
+
+/** Its content is made when it is first opened. */
+function folded(title, make) {
+  const ontoggle = ({ target }) => target.children.length === 1 && target.append(h(".list", make()));
+  return h("details.list", { ontoggle }, h("summary", title));
 }
 
 const distinct = (items, pick) => [...new Set(items.map(pick))];

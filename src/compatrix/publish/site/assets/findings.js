@@ -1,67 +1,89 @@
-// A finding is all the rows with one cause. The Findings page lists them.
+// The findings that publish/findings.py worked out, and the page that lists them.
 
-/** Failures, the commonest first; then gaps; then passes. */
-function findingsOf(rows, keyOf = (row) => row.message.cause) {
-  const findings = [...groupBy(rows, keyOf).values()].map((own) => ({
-    rows: own,
-    outcome: own[0].outcome,
-    text: own[0].message.text,
-    known: own.every((row) => row.message.known),
-    varies: own.some((row) => row.message.text !== own[0].message.text),
-  }));
-  const rank = ({ outcome }) => {
-    if (FAILURES.has(outcome)) return 0;
-    return { blocked: 2, pass: 3 }[outcome] ?? 1;
-  };
-  return findings.sort((a, b) => rank(a) - rank(b) || b.rows.length - a.rows.length);
+/** The findings that some rows are in, the most urgent first, each with those rows. */
+function findingsOf(rows, pick = (row) => row.ending.part?.whole) {
+  const found = [...groupBy(rows, pick)].map(([finding, own]) => ({ finding, rows: own }));
+  const rank = ({ finding }) => finding?.whole.number ?? findings.length;
+  return found.sort((a, b) => rank(a) - rank(b));
 }
 
 const extent = (rows) => `${plural(rows.length, "check")} in ${plural(distinct(rows, (row) => row.cell).length, "cell")}`;
+const findingUrl = ({ number, whole, evidence }) => changed([
+  ["cause", number === whole.number ? "same" : "exact"], ["cell", evidence[0]], ["check", evidence[1]],
+]);
 
-function findingCard(finding, ...more) {
-  const [first] = finding.rows;
-  const url = changed([["cause", finding.match ? "exact" : "same"], ["cell", first.cell.id], ["check", first.check.name]]);
-  const operators = distinct(finding.rows, (row) => row.check.operator).filter(Boolean);
-  const routes = distinct(finding.rows, (row) => row.check.route);
+/** `name` leaves only what is said of one case. */
+function versionList(finding, name) {
+  const said = finding.where.filter(({ cases }) => !name || cases.includes(name));
+  return h(".versions", more(said, 6, ({ texts, cases }) => h(
+    "div",
+    h("ul", more(texts, 8, (text) => h("li", text), null)),
+    !name && h("p.soft.small", "in ", more(cases, 6, caseLink)),
+  ), null));
+}
+
+function moveList({ moves }) {
+  if (!moves.length) return h("p.soft.small", "The rows show no move to advise.");
+  const item = ([text, notes, evidence]) => h("li", h("a", { href: checkUrl(evidence) }, sign("pass"), text), h("span.soft", notes.join(" · ")));
+  return [h("h4", "The same check passes with"), h("ul.moves", moves.map(item))];
+}
+
+function subjectOf({ subject, operators }) {
+  if (operators.length) return h("h3.subject", operatorLink(subject));
+  const [name, item] = subject.split(/::(.*)/s);
+  return [h("h3.subject", caseLink(name), item && ` ${item}`), !item && h("p.soft", SUMMARIES.get(name))];
+}
+
+const argumentList = ([sentence, ...calls]) => [h("p.arguments", sentence), h("ul.calls", more(calls, 3, (call) => h("li", h("code", call)), null))];
+
+/** `rows` are those of its rows that the reader has chosen. `name` is the case that they are about. */
+function findingCard({ finding, rows, name, advised = true }) {
+  const { count, cells: cellCount, parts } = finding;
+  const whole = `${plural(count, "check")} in ${plural(cellCount, "cell")}`;
+  const partItem = (part) => h("li", h("a.cause", { href: findingUrl(part) }, part.text), versionList(part));
   return h(
     "article.card.finding",
-    h("p.about", tag(finding.outcome), finding.known && knownTag(),
-      h("span", [extent(finding.rows), listed(routes, 4), listed(operators, 4)].filter(Boolean).join(" · "))),
-    h("a.cause", { href: url }, finding.text || "No cause was recorded"),
-    finding.varies && !finding.match && h("p.soft.small", "The numbers or the wording differ between these checks."),
-    versionList(finding.rows),
-    more,
+    finding.subject && subjectOf(finding) || null,
+    h("p.about", tag(finding.outcome), finding.known && knownTag(), finding.disputed && h("span.tag", "the test may be at fault"),
+      h("span", rows && rows.length < count ? `${number(rows.length)} here, of ${whole}` : whole, " · ", more(finding.routes, 4),
+        !finding.subject && finding.operators.length > 0 && [" · ", more(finding.operators, 4, operatorLink)])),
+    h("a.cause", { href: findingUrl(finding) }, finding.text || "No cause was recorded"),
+    versionList(finding, name),
+    finding.arguments?.map(argumentList),
+    parts.length > 0 && folded(`Each of its ${parts.length} wordings`, () => h("ul.parts", more(parts, 20, (one) => partItem(findings[one]), null))),
+    advised ? finding.moves && moveList(finding) : h("p", h("span.tag", "loose match")),
   );
 }
 
 /** Failing rows as lists of findings. Wrong numbers come first: nothing else warns of them. */
-function failureSections(rows, size = 10) {
+function failureSections(rows, name) {
   const parts = [
-    ["wrong", "Wrong numbers", "It ran with no error, and the result differs from the reference.", (row) => row.outcome === "mismatch"],
-    ["errors", "Errors", "An exception, a crash or a timeout. A script that tests its own numbers is here too.", (row) => failed(row) && row.outcome !== "mismatch"],
+    ["wrong", "Wrong numbers", "It ran with no error, and the result differs from the reference. The worst come first.", (row) => row.outcome === "mismatch"],
+    ["errors", "Errors", "An exception, a crash or a timeout, the commonest first. A script that tests its own numbers is here too.", (row) => failed(row) && row.outcome !== "mismatch"],
   ];
   return parts.map(([id, title, intro, belongs]) => {
-    const findings = findingsOf(rows.filter(belongs));
-    if (!findings.length) return null;
-    return Object.assign(section(`${title} (${findings.length})`, intro, paged(findings, findingCard, size)), { id });
+    const found = findingsOf(rows.filter(belongs));
+    if (!found.length) return null;
+    return Object.assign(section(`${title} (${number(found.length)})`, intro, paged(found, (one) => findingCard({ ...one, name }), 10)), { id });
   });
 }
+
+const packageFilters = () => varying.map((axis) => HAS + axis.name);
 
 function findingsPage(params) {
   const filters = filtersOf("is.");
   const outcome = params.get("outcome") ?? "";
-  const present = outcomes.filter((one) => one !== "pass" && table.rows.some((row) => row.outcome === one));
-  const wanted = table.rows.filter((row) => (outcome ? row.outcome === outcome : failed(row)));
+  const present = outcomes.filter((one) => one !== "pass" && findings.some((finding) => finding.outcome === one));
+  const wanted = table.rows.filter((row) => (outcome ? row.outcome === outcome && row.ending.part : failed(row)));
   const rows = select(filters, wanted);
-  const names = [...varying.map((axis) => HAS + axis.name), "made with", "case", "route"];
   let body = failureSections(rows);
   if (!rows.length) body = nothingLeft("No finding has these values.", filters, wanted);
   else if (!failed(rows[0])) body = section(outcome, MEANINGS[outcome], paged(findingsOf(rows), findingCard));
   return [
-    heading("Findings", "Checks that ended in the same way are one finding. A range covers the versions that were tried.", ["cell", "case", "route", "check"]),
+    heading("Findings", "Checks with one root cause are one finding. A range covers the versions that were tried, and {braces} hold numbers that differ between checks.", ["cell", "case", "route", "check"]),
     h(".controls.card", h(".fields",
       field("outcome", "outcome", [["", "any failure"], ...present], outcome),
-      filterFields(names, filters, wanted))),
+      filterFields([...packageFilters(), "made with", "case", "route"], filters, wanted))),
     body,
   ];
 }

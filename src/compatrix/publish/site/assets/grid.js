@@ -6,8 +6,7 @@ function shade({ state, checks, installs }) {
   if (state !== "fail") return state;
   const failures = checks.failed + installs.failed;
   const share = failures / (failures + checks.passed);
-  if (share < 0.05) return "few";
-  return share < 0.25 ? "some" : "many";
+  return site.shades.find(([least]) => share >= least)[1];
 }
 
 function square(sum, name, url, detailed) {
@@ -44,7 +43,7 @@ function grid(down, across, rows, filters, detailed = false) {
   const [sides, heads] = [valuesAmong(down, placed), valuesAmong(across, placed)];
   if (sides.length * heads.length > MAX_SQUARES) return empty("This grid is too large to draw. Set a filter.");
   const squares = new Map();
-  for (const [side, own] of groupBy(placed, down.of)) squares.set(side, groupBy(own, across.of));
+  for (const [side, own] of byValue(down, placed)) squares.set(side, byValue(across, own));
   const element = layout(down.name, across.name, sides, heads, (side, head) => {
     const own = squares.get(side).get(head);
     if (!own) return null;

@@ -16,7 +16,7 @@ const PAGES = new Map([
   ["errors", ["Search", searchPage]],
 ]);
 /** These are drawn from the summary, without the full table. */
-const LIGHT_PAGES = ["overview", "facts", "changes", "data"];
+const LIGHT_PAGES = ["overview", "facts", "changes", "data", "search", "errors"];
 const [main, dialog, nav] = ["main", "dialog", "header nav"].map((name) => document.querySelector(name));
 let drawn = null;
 
@@ -27,7 +27,6 @@ function drawPage(page, params) {
   const [title, make] = PAGES.get(page);
   const place = `${page} ${params.get("name")}`;
   redraw(main, make(params));
-  showQuery(params.get("q") ?? "");
   document.title = `${params.get("name") ?? title} · ${site.title}`;
   for (const link of nav.children) link.ariaCurrent = link.hash === `#${page}` ? "page" : null;
   if (drawn && drawn.place !== place) {
@@ -47,6 +46,7 @@ function drawSheet(params) {
 function draw() {
   const { page: asked, params } = address();
   const page = PAGES.has(asked) ? asked : "overview";
+  showQuery(params.get("q") ?? "");
   if (!table && (hasSheet(params) || !LIGHT_PAGES.includes(page))) {
     drawOnceLoaded();
     return;
@@ -61,7 +61,6 @@ function draw() {
 
 async function drawOnceLoaded() {
   main.ariaBusy = "true";
-  if (!drawn) fill(main, h("p.soft", "Loading…"));
   try {
     await loadTable();
   } catch {
@@ -73,8 +72,9 @@ async function drawOnceLoaded() {
 }
 
 for (const [page, [title, make]] of PAGES) {
-  if (make !== searchPage && (page !== "operators" || site.hasOperators)) nav.append(h("a", { href: `#${page}` }, title));
+  if (make !== searchPage && (page !== "operators" || site.operators.length)) nav.append(h("a", { href: `#${page}` }, title));
 }
+main.ariaBusy = null;
 setUpSearchBox();
 dialog.addEventListener("close", () => {
   if (!dialog.open && hasSheet(address().params)) go(changed([]));

@@ -1,118 +1,71 @@
-// Which failing rows printed what a reader has pasted.
+// Which findings a paste shows. publish/site/wordings.py says what to look for; this only looks.
 
-/** A line needs this many words before it says which fault it is, whatever its exception's type. */
 const TELLING_WORDS = 3;
-const LOOSE_SHARE = 0.8;
+/** The start of a message that is the same, numbers aside, in one that is only similar. */
+const LOOSE_LETTERS = 80;
 
-/** What libraries put before a message, and word differently in each release and each call. */
-const WRAPPERS = [
-  /^.*?\b[\w.]*(Error|Exception|Warning): /,
-  /^.*\[ONNXRuntimeError\] : \d+ : \w+ : /,
-  /^(Load model from .*? failed:|Failed to load model with error:|Exception during initialization:)\s*/,
-  // A C++ source location, and the function's signature.
-  /^\S+\.(cc|cpp|h):\d+:? (.*?\w::[\w~]+\((?:[^()]|\([^()]*\))*\)( const)? )?/,
-  /^(Fatal Python error: |.*?: line \d+: +\d+ )/,
-];
-const SCAFFOLDING = /^(Traceback \(most recent|During handling of the above|The above exception was|Current thread 0x|Extension modules:)/;
+/** Colour codes, raw or escaped, and what pytest, torchrun and a quotation put before a line. */
+const NOISE = /(\x1b|\\x1b|\\033|\\u001b|\^\[|␛)?\[[\d;]+m|(\x1b|␛)\[m|^[ \t]*(E(?= {2})|\[rank\d+\]:|>+(?= ))/gm;
 
-function withoutWrappers(line) {
-  let rest = line.trim();
-  for (const wrapper of WRAPPERS) rest = rest.replace(wrapper, "") || rest;
-  return rest.replace(/ *\(core dumped\).*| \(Triggered internally at .*/, "");
+/** A text without what wrapping, quoting and boxes change, and where each letter stood. */
+function squeezed(text) {
+  const plain = text.replace(NOISE, "").replaceAll("\\n", "\n").toLowerCase();
+  const kept = [...plain.matchAll(/[^\s'"`\\│┃]/g)];
+  return { plain, letters: kept.map(([letter]) => letter).join(""), places: kept.map(({ index }) => index) };
 }
 
-/** Words and numbers. Paths and addresses differ on every machine, and are no part of a message. */
-function tokensOf(text) {
-  const parts = text.toLowerCase().split(/\s+/).filter((part) => part.split("/").length < 3);
-  return parts.join(" ").replace(/0x[0-9a-f]+/g, " ").match(/[\p{L}_](?:\.?[\p{L}\d_])*|\d+(\.\d+)*|[!<>=]=/gu) ?? [];
-}
+const lettersOf = (text) => text.toLowerCase().replaceAll("\\n", "").replace(/[\s'"`\\│┃]/g, "");
+const withoutNumbers = (letters) => letters.replace(/[\d.]+/g, "");
 
-const isWord = (token) => /^[\p{L}_]/u.test(token);
-/** With a space at each end, so that `includes` finds whole tokens: `version 1` is not in `version 10`. */
-const spaced = (tokens) => ` ${tokens.join(" ")} `;
-
-function parseLine(text) {
-  const message = tokensOf(withoutWrappers(text));
-  // A traceback names the exception's module, and a cause does not.
-  const whole = tokensOf(text.trim().replace(/^(\w+\.)+(?=\w+(:|$))/, ""));
-  return { text, whole: spaced(whole), message: spaced(message), words: message.filter(isWord), size: message.length };
-}
-
-/** The lines of a paste that are messages. A traceback indents its frames and its source lines. */
-function messageLines(query) {
-  const lines = query.split(/\r?\n/).map((line) => line.replace(/^(E +|\[rank\d+\]: )/, "")).filter((line) => line.trim());
-  const kept = lines.filter((line) => !/^\s/.test(line) || /^\s*[\w.]+(Error|Exception|Fail|InvalidArgument): /.test(line));
-  return kept.filter((line) => !SCAFFOLDING.test(line)).map(parseLine);
-}
-
-/** `alone` says that the line is the whole query, which may then be a few words of a message. */
-function isExact(asked, recorded, alone) {
-  // One word, such as a bare `ImportError`, is the end of too many tracebacks.
-  if (!asked.whole.trim().includes(" ")) return false;
-  if (asked.whole === recorded.whole) return true;
-  if (alone && asked.words.length > 1 && asked.size >= TELLING_WORDS && recorded.whole.includes(asked.whole)) return true;
-  if (alone && asked.words.length > 1 && asked.message === recorded.message) return true;
-  if (asked.words.length >= TELLING_WORDS && asked.message === recorded.message) return true;
-  return recorded.words.length > TELLING_WORDS && asked.whole.includes(recorded.message);
-}
-
-/** Nearly the same words, whatever the numbers. In a short message every word counts. */
-function isLoose(asked, recorded, alone) {
-  if (alone && asked.whole.trim() && recorded.whole.includes(asked.whole)) return true;
-  if (asked.words.length < TELLING_WORDS) return false;
-  const words = new Set(recorded.words);
-  const shared = asked.words.filter((word) => words.has(word)).length;
-  if (asked.words.length < 8) return spaced(recorded.words).includes(spaced(asked.words));
-  return shared >= LOOSE_SHARE * Math.max(asked.words.length, Math.min(recorded.words.length, 2 * asked.words.length));
-}
-
-/**
- * Findings that match, as {exact, loose}, each the best first and with the line that matched.
- * A match is exact if the row printed the paste's error, with the same numbers.
- */
-function matches(query, wordings) {
-  wordings.parsed ??= wordings.lines.map(parseLine);
-  const harmless = new Set(wordings.harmless);
-  const asked = messageLines(query);
-  const error = errorLine(asked);
-  const alone = !query.includes("\n");
-  const found = wordings.parsed.map((recorded) => {
-    if (SCAFFOLDING.test(recorded.text)) return { same: [], alike: false };
-    const same = asked.filter((line) => isExact(line, recorded, alone));
-    return { same, alike: same.length > 0 || (error != null && isLoose(error, recorded, alone)) };
-  });
-
-  const [exact, loose] = [new Map(), new Map()];
-  for (const [position, cause, ...logged] of wordings.rows) {
-    const lines = [cause, ...logged].filter((line) => found[line].alike);
-    if (!lines.length) continue;
-    const best = lines.find((line) => found[line].same.includes(error) && (line === cause || !harmless.has(line)));
-    const shared = new Set(lines.flatMap((line) => found[line].same)).size;
-    // Of two that share as much with the paste, the one with fewer errors that it lacks fits better.
-    const lacking = logged.filter((line) => isRaised(wordings.parsed[line]) && !found[line].same.length).length;
-    const score = shared + Number(best === cause) - lacking / 100;
-    const match = { text: wordings.lines[best ?? lines[0]], score };
-    (best == null ? loose : exact).set(table.rows[position], match);
+/** Only whole words count: `version 1` is not in `version 10`, nor `aten::add` in `aten::add_`. */
+function holds({ plain, letters, places }, wanted) {
+  for (let at = letters.indexOf(wanted); wanted && at >= 0; at = letters.indexOf(wanted, at + 1)) {
+    const [start, end] = [places[at], places[at + wanted.length - 1] + 1];
+    const joinsBefore = /^\w/.test(wanted) && /\w/.test(plain[start - 1] ?? "");
+    const joinsAfter = /\w$/.test(wanted) && /^\.?\w/.test(plain.slice(end, end + 2));
+    if (!joinsBefore && !joinsAfter) return true;
   }
-  return { exact: ranked(exact), loose: ranked(loose) };
+  return false;
 }
 
-const isRaised = (line) => /^\s*([\w.]*(Error|Exception|Fail|InvalidArgument|NotImplemented)\w*|Fatal Python error): \S/.test(line.text);
+const textHolds = (text, wanted) => lettersOf(text).includes(wanted) && holds(squeezed(text), wanted);
 
-/** The line of a paste that says what went wrong: its last exception that has a message. */
-function errorLine(lines) {
-  return lines.findLast(isRaised) ?? lines.findLast((line) => line.words.length >= TELLING_WORDS) ?? lines.at(-1);
+/** Findings as {exact, loose}, each the best first. A match is exact if the paste has its root cause. */
+function matches(query) {
+  const paste = squeezed(query);
+  const has = (piece) => holds(paste, lettersOf(piece));
+  const parts = findings.filter((one) => one.signs && (one.signs.length || FAILURES.has(one.outcome)));
+  const found = new Map();
+  for (const part of parts) {
+    const sign = part.signs.find((pieces) => pieces.every(has));
+    if (sign) found.set(part, lettersOf(sign.join("")));
+  }
+  // A message that is only the start of a longer one in the paste is not that error.
+  const signs = [...found.values()];
+  const exact = [...found.keys()].filter((part) => !signs.some((sign) => sign !== found.get(part) && sign.startsWith(found.get(part))));
+  const lacking = (part) => part.hints.filter((hint) => !has(hint)).length;
+  exact.sort((a, b) => found.get(b).length - found.get(a).length || lacking(a) - lacking(b) || b.count - a.count);
+  if (exact.length) return { exact, loose: [] };
+
+  // A few words of a message are that error if they fit just one finding.
+  const containing = parts.filter((part) => textHolds(part.text, paste.letters));
+  const telling = containing.filter((part) => part.signs.flat().some((piece) => textHolds(piece, paste.letters)));
+  const wholes = distinct(containing, (part) => part.whole);
+  const words = query.match(/[\p{L}_][\w.]+/gu) ?? [];
+  if (telling.length && wholes.length === 1 && words.length > 1 && query.split(/\s+/).length >= TELLING_WORDS) {
+    return { exact: containing.length > 1 ? wholes : containing, loose: [] };
+  }
+  const vague = withoutNumbers(paste.letters);
+  const isSimilar = (part) => part.signs.some((pieces) => pieces.every((piece) => {
+    const start = withoutNumbers(lettersOf(piece)).slice(0, LOOSE_LETTERS);
+    return pieces.join(" ").split(" ").length > TELLING_WORDS + 1 && vague.includes(start);
+  }));
+  return { exact: [], loose: distinct([...containing, ...parts.filter(isSimilar)], (part) => part.whole) };
 }
 
-/** Equal for rows that have one message with the same numbers, however it was wrapped. */
-function exactCause({ outcome, message }) {
-  if (outcome === "mismatch") return message.cause;
-  message.exact ??= `${outcome} ${parseLine(message.text).message}`;
-  return message.exact;
-}
-
-function ranked(matched) {
-  const findings = findingsOf([...matched.keys()], exactCause);
-  for (const finding of findings) finding.match = matched.get(finding.rows[0]);
-  return findings.sort((a, b) => b.match.score - a.match.score);
+/** The findings whose logs have this one line. Passes and other faults may print it too. */
+function logMatches(query, lines) {
+  const wanted = squeezed(query.replace(/ *\(core dumped\)/, "")).letters;
+  const having = lines.filter(([line]) => textHolds(line, wanted)).flatMap(([, numbers]) => numbers);
+  return distinct(having, (number) => findings[number].whole);
 }

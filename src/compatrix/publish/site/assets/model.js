@@ -1,7 +1,7 @@
 // The verdicts. A row is {cell, check, outcome, lock, count}. The summary's rows each stand for
 // `count` real ones and are there from the start; the full table is loaded when it is needed.
 
-const site = document.getElementById("index").data;
+const site = await unpack(document.getElementById("index"));
 const { outcomes, questions } = site;
 const ENV = "env";
 const HAS = "has.";
@@ -46,48 +46,53 @@ const summaryRows = (() => {
   return rows;
 })();
 
-/** Null until `loadTable` is done. */
-let table = null;
+/** Each is null until it is loaded. */
+let [table, findings, versions] = [null, null, null];
 
-async function loadTable() {
-  const data = await load(site.files.table);
-  table ??= unpackTable(data);
+async function loadFindings() {
+  const [loaded, named] = await Promise.all([load(site.files.findings), load(site.files.versions)]);
+  loaded.forEach((finding, number) => {
+    finding.number = number;
+    finding.whole ??= finding;
+    for (const part of finding.parts) loaded[part].whole = finding;
+  });
+  [findings, versions] = [loaded, new Map(named)];
 }
 
-/** Releases wrap one message in different ways. It is still one cause. */
-function causeKey(cause, outcome, text) {
-  if (outcome !== "fail") return cause;
-  const { words } = parseLine(text);
-  return words.length > TELLING_WORDS ? words.join(" ") : cause;
+async function loadTable() {
+  const [data] = await Promise.all([load(site.files.table), loadFindings()]);
+  table ??= unpackTable(data);
 }
 
 function unpackTable(data) {
   const locks = data.locks.map(unpackLock);
-  const messages = data.messages.map(([cause, outcome, text, known, outvoted, countsAs]) => ({ cause: causeKey(cause, outcome, text), text, known, outvoted, countsAs }));
-  const checks = data.checks.map(([kind, name, operator, dtype]) => ({ ...data.checkKinds[kind], name, operator, dtype }));
+  const endings = data.endings.map(([outcome, countsAs, fault, part]) => ({ outcome, countsAs, fault, part: findings[part] }));
+  const checks = data.checks.map(([kind, name, operator, types]) => ({ ...data.checkKinds[kind], name, operator, types }));
   const rows = [];
   cells.forEach((cell, cellNumber) => {
-    const packed = data.rows[cellNumber];
+    const [steps, lockNumbers, endingNumbers] = data.rows[cellNumber];
     cell.files = data.details[cellNumber];
-    for (let at = 0; at < packed.length; at += 4) {
-      const row = {
-        cell,
-        check: checks[packed[at]],
-        outcome: outcomes[packed[at + 1]],
-        lock: locks[packed[at + 2]],
-        message: messages[packed[at + 3]],
-        count: 1,
-        position: cell.rows.length,
-      };
+    let check = 0;
+    steps.forEach((step, position) => {
+      check += step;
+      const ending = endings[endingNumbers[position]];
+      const row = { cell, check: checks[check], outcome: ending.outcome, lock: locks[lockNumbers[position]], ending, count: 1, position };
       cell.rows.push(row);
       rows.push(row);
-    }
+    });
   });
-  const valuesOf = (pick) => distinct(checks, pick).filter(Boolean).sort();
-  addDimension("case", valuesOf((check) => check.cases[0] ?? ENV), caseOf);
-  addDimension("operator", valuesOf((check) => check.operator), (row) => row.check.operator);
-  addDimension("type", valuesOf((check) => check.dtype), (row) => row.check.dtype);
-  return { rows, rowsPerFile: data.rowsPerFile, differences: data.differences, versions: new Map(data.versions), cases: new Map(data.cases) };
+  addDimension("case", site.caseNames, caseOf);
+  addDimension("operator", site.operators, (row) => row.check.operator);
+  // A cast has two types, and stands under both.
+  addDimension("type", [...new Set(checks.flatMap((check) => check.types))].sort(), (row) => row.check.types[0]);
+  dimensions.get("type").every = (row) => row.check.types;
+  return { ...data, rows, cases: new Map(data.cases) };
+}
+
+/** Rows by their values in a dimension. */
+function byValue(dimension, rows) {
+  if (!dimension.every) return groupBy(rows, dimension.of);
+  return new Map(dimension.values.map((value) => [value, select([[dimension.name, value]], rows)]).filter(([, own]) => own.length));
 }
 
 /** The version of a package that a row had, whether its cell names it or the solver chose it. */
@@ -98,7 +103,7 @@ function versionIn(row, name) {
 function dimensionNamed(name) {
   if (!name.startsWith(HAS)) return dimensions.get(name);
   const packageName = name.slice(HAS.length);
-  return { name, values: table?.versions.get(packageName) ?? [], of: (row) => versionIn(row, packageName) };
+  return { name, values: versions?.get(packageName) ?? [], of: (row) => versionIn(row, packageName) };
 }
 
 /** The rows that have these values. `filters` are pairs of a dimension's name and a value. */
@@ -106,13 +111,13 @@ function select(filters, among = table.rows) {
   let rows = among;
   for (const [name, value] of filters) {
     const dimension = dimensionNamed(name);
-    rows = rows.filter((row) => dimension.of(row) === value);
+    rows = rows.filter((row) => dimension.of(row) === value || dimension.every?.(row).includes(value));
   }
   return rows;
 }
 
 function valuesAmong(dimension, rows) {
-  const found = new Set(rows.map(dimension.of));
+  const found = new Set(dimension.every ? rows.flatMap(dimension.every) : rows.map(dimension.of));
   return dimension.values.filter((value) => found.has(value));
 }
 

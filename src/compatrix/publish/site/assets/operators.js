@@ -11,52 +11,39 @@ function operatorsPage(params) {
   ];
 }
 
-/** From which version of `axis` on every test passes. A version that left tests out is no pass. */
-function sinceWhen(rows, axis) {
-  const byValue = groupBy(rows, axis.of);
-  const values = valuesAmong(axis, rows);
-  let first = values.length;
-  while (first > 0 && byValue.get(values[first - 1]).every(passed)) first--;
-  if (first === 0) return `every test passes on each ${axis.name} tried, from ${values[0]}`;
-  if (first < values.length) return `every test passes since ${axis.name} ${values[first]}`;
-  return `on ${axis.name} ${values.at(-1)}, the newest tried: ${inWords(new Sum(byValue.get(values.at(-1))).checks)}`;
-}
-
-/** The axes that can speak for a route: ONNX Runtime's verdict says nothing of the OpenVINO beside it. */
-function sidesOf(route, rows) {
-  const sides = varying.filter((axis) => valuesAmong(axis, rows).length);
-  const needs = new Map(site.routeNeeds).get(route);
-  const needed = sides.filter((axis) => needs.includes(axis.name));
-  if (needed.length) return needed;
-  return sides.length ? sides : [axes[0]];
-}
-
-function routeStrips(route, rows, filters) {
-  const [routes, types] = [dimensions.get("route"), dimensions.get("type")];
-  return h("article.card.route", h("h3", route), sidesOf(route, rows).map((axis) => {
-    const own = rows.filter((row) => axis.of(row) != null);
-    const differing = own.filter((row) => row.outcome === "mismatch");
-    const wrong = valuesAmong(axis, differing.filter((row) => !row.message.outvoted));
-    const disputed = valuesAmong(axis, differing.filter((row) => row.message.outvoted));
-    const versions = (values) => `${axis.name} ${inRanges(values, valuesAmong(axis, own))}`;
-    return [
-      h("p.since", sinceWhen(own, axis)),
-      wrong.length > 0 && h("p.wrong", sign("fail"), `wrong numbers on ${versions(wrong)}`),
-      disputed.length > 0 && h("p.disputed", `On ${versions(disputed)}, a second implementation agrees with it against a test's stored outputs, so that test may be at fault.`),
-      grid(routes, axis, own, filters),
-      valuesAmong(types, own).length > 0 && grid(types, axis, own, [...filters, ["route", route]]),
-    ];
-  }));
+/** What publish/site/operators.py says of one route along one axis. */
+function routeCard({ route, axis: axisName, lines, wrong, disputed }, rows, filters) {
+  const [axis, types] = [dimensions.get(axisName), dimensions.get("type")];
+  const type = new Map(filters).get("type");
+  const own = rows.filter((row) => row.check.route === route && axis.of(row) != null);
+  if (!own.length) return null;
+  const typeName = (names) => (names.length > 1 ? `(${names.join(", ")})` : names[0] ?? "no type named");
+  const line = ([maker, opset, state, sentence, every]) => {
+    const shown = every.filter((names) => !type || names.includes(type));
+    return shown.length > 0 && h("li",
+      h("span.tests", h("b", [maker && `made with ${maker}`, opset].filter(Boolean).join(", "), " "), more(shown, 8, typeName)),
+      h("span", sign(state), h("span.since", sentence)));
+  };
+  return h(
+    "article.card.route", h("h3", route),
+    h("ul.lines", lines.map(line)),
+    !type && wrong !== "" && h("p.wrong", sign("fail"), `wrong numbers on ${axisName} ${wrong}`),
+    !type && disputed !== "" && h("p.disputed", `On ${axisName} ${disputed}, a second implementation agrees with it against a test's stored outputs, so that test may be at fault.`),
+    grid(dimensions.get("route"), axis, own, filters),
+    !type && valuesAmong(types, own).length > 0 && folded("By type", () => grid(types, axis, own, [...filters, ["route", route]])),
+  );
 }
 
 function operatorPage(name) {
-  const filters = [["operator", name]];
-  const rows = select(filters);
-  if (!rows.length) return heading(name, "No test of this operator has run. That is not a pass.");
-  const byRoute = groupBy(rows, (row) => row.check.route);
+  const all = select([["operator", name]]);
+  if (!all.length) return heading(name, "No test of this operator has run. That is not a pass.");
+  const filters = filtersOf("is.").filter(([key]) => key === "type");
+  const rows = select(filters, all);
+  const cards = (operators) => new Map(operators).get(name).map((one) => routeCard(one, rows, [["operator", name], ...filters]));
   return [
-    heading(name, [`${extent(rows)}, from `, joined(distinct(rows, caseOf).map(caseLink), ", "), ". Types are shown for the tests that name one."], ["route", "check"]),
-    valuesAmong(dimensions.get("route"), rows).map((route) => routeStrips(route, byRoute.get(route), filters)),
+    heading(name, [`${extent(all)}, from `, joined(distinct(all, caseOf).map(caseLink), ", "), ". A line with no opset is of tests that each have their own."], ["route", "check"]),
+    h(".fields", filterFields(["type"], filters, all)),
+    rows.length ? later(load(site.files.operators), cards) : nothingLeft("No test of it names this type. That is not a pass.", filters, all),
     legend(),
     failureSections(rows),
   ];

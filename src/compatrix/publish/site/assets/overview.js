@@ -35,6 +35,9 @@ function mainGrid([downName, acrossName, filters]) {
   return h("article.card", h("h3", mainGridLink([downName, acrossName, filters])), whatRan(rows), grid(down, across, rows, filters));
 }
 
+/** With the versions that only the solver chose. */
+const valuesOf = (axis) => new Map(site.askable).get(axis.name);
+
 function question(params) {
   const isAxis = (name) => axes.some((axis) => axis.name === name);
   const usual = site.grids.find((one) => one.slice(0, 2).every(isAxis))?.slice(0, 2) ?? [];
@@ -45,14 +48,14 @@ function question(params) {
   // Unasked, it shows the newest pair on which something ran.
   const newest = (axis, rows) => valuesAmong(axis, rows.filter(passed)).at(-1) ?? valuesAmong(axis, rows).at(-1) ?? axis.values.at(-1);
   const both = placedIn(summaryRows, one, other);
-  const first = params.get("this.value") ?? newest(one, both);
-  const second = params.get("that.value") ?? newest(other, select([[one.name, first]], both));
+  const first = newestOf(params.get("this.value"), valuesOf(one)) ?? newest(one, both);
+  const second = newestOf(params.get("that.value"), valuesOf(other)) ?? newest(other, select([[one.name, first]], both));
   const state = [["this", one.name], ["this.value", first], ["that", other.name], ["that.value", second]];
   const side = (key, axis, value, not) => h(
     "span.pair",
     choice(`Axis of ${key}`, key, axes.filter((a) => a !== not).map((a) => a.name), axis.name,
       (name) => go(changed([...state, [key, name], [`${key}.value`, ""]]))),
-    choice(`Value of ${axis.name}`, `${key}.value`, axis.values, value,
+    choice(`Value of ${axis.name}`, `${key}.value`, valuesOf(axis), value,
       (picked) => go(changed([...state, [`${key}.value`, picked]]))),
   );
   return h(
@@ -62,44 +65,20 @@ function question(params) {
   );
 }
 
-/** A state and a sentence. `others` sums the cells in which the solver chose the pair. */
-function verdictOf(sum, others) {
-  const { checks, installs } = sum;
-  if (sum.cpuPasses && !sum.ranOnGpu) return ["gap", "Not known: nothing ran on a GPU"];
-  if (installs.failed && !checks.passed) return ["fail", "No: it does not install or import"];
-  if (checks.failed && !checks.passed) return ["fail", checks.failed === 1 ? "No: its one check failed" : `No: all ${number(checks.failed)} checks that ran failed`];
-  if (checks.failed) return ["fail", `Partly: ${number(checks.failed)} of the ${number(checks.failed + checks.passed)} checks that ran failed`];
-  if (installs.failed) return ["fail", `Partly: ${number(installs.failed)} of its ${plural(installs.total, "cell")} did not install or import`];
-  if (sum.refusal) return ["refused", `Not by default: the runtime refuses ${sum.refusal.words}`];
-  if (checks.passed && others.state === "fail") return ["refused", "Partly: some checks fail with this pair"];
-  if (sum.state === "partial") return ["partial", `Yes, as far as it ran: ${number(checks.passed)} of ${plural(checks.total, "check")}`];
-  if (checks.passed) return ["pass", checks.passed === 1 ? "Yes: its one check passed" : `Yes: all ${number(checks.passed)} checks passed`];
-  if (installs.passed) return ["gap", "It installs, but no case ran"];
-  if (!installs.total && !checks.total) return ["gap", "Not known: no cell was made for this pair"];
-  // The clash may be with a third package, so this says nothing against the pair itself.
-  if (sum.words === "conflict") return ["gap", "Not tried: declared pins forbid the cells with this pair"];
-  return ["gap", `Not known: nothing ran (${sum.words})`];
-}
-
-function answer(filters) {
-  const rows = select(filters, summaryRows);
-  const own = new Set(rows);
-  const installed = filters.map(([name, value]) => [HAS + name, value]);
-  const sum = new Sum(rows, filters);
-  const others = new Sum(select(installed, summaryRows).filter((row) => !own.has(row)), installed);
-  const [state, verdict] = verdictOf(sum, others);
+/** publish/site/pairs.py has an answer for each pair that some row had. */
+function answer(asked) {
+  const values = new Map(asked);
+  const found = site.pairs.find(([one, first, other, second]) => values.get(one) === first && values.get(other) === second);
+  const [state, verdict, notes, cases, isNamed] = found?.slice(4) ?? ["gap", "Not known: no cell had this pair", [], []];
+  const installed = prefixed(HAS, asked);
+  const caseItem = (name) => h("p", "Ran ", h("a", { href: sheetUrl([...installed, ["case", name]]) }, name), SUMMARIES.get(name) ? `: ${SUMMARIES.get(name)}` : ".");
   return h(
     `.answer.card.${state}`,
     h("p.verdict", sign(state), verdict),
-    caveats(sum),
-    rows.length > 0 && h("p.soft",
-      `In ${plural(distinct(rows, (row) => row.cell).length, "cell")} made for this pair: ${inWords(sum.checks)}. `,
-      sum.lifted && "Declared pins were lifted to install some or all of them. ",
-      sum.emulated && "Some ran under emulation. ",
-      h("a", { href: sheetUrl(filters) }, "See the evidence")),
-    !sum.cpuPasses && rows.length > 0 && whatRan(rows),
-    others.checks.passed + others.checks.failed > 0 && h("p.soft.beside",
-      `Other cells got this pair without asking for it: ${inWords(others.checks)}. `,
-      others.state === "fail" && h("a", { href: urlOf("findings", prefixed("is.", installed)) }, "See what fails")),
+    caveats({ refusal: refusalOf(asked) }),
+    h(".ran", more(cases, 3, caseItem, null)),
+    notes.map((note) => h("p.soft.note", note)),
+    found && h("p", h("a", { href: sheetUrl(isNamed ? asked : installed) }, "See the evidence"), " · ",
+      h("a", { href: urlOf("findings", prefixed("is.", installed)) }, "All that fails with both installed")),
   );
 }

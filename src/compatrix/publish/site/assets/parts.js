@@ -1,6 +1,5 @@
 // The pieces that several pages are made of.
 
-const SIGNS = { pass: "✓", partial: "◐", fail: "✕", refused: "!", gap: "–" };
 const MEANINGS = {
   pass: "It ran to its last stage, and whatever it compared agreed.",
   fail: "It raised an error or exited non-zero.",
@@ -35,7 +34,7 @@ function stateOf(outcome) {
   return FAILURES.has(outcome) ? "fail" : "gap";
 }
 
-const sign = (state) => h(`span.sign.${state}`, { "aria-hidden": "true" }, SIGNS[state]);
+const sign = (state) => h(`span.sign.${state}`, { "aria-hidden": "true" }, site.signs[state]);
 const tag = (outcome) => h(`span.tag.${stateOf(outcome)}`, { title: MEANINGS[outcome] }, sign(stateOf(outcome)), outcome);
 const knownTag = () => h("span.tag", { title: "The matrix lists this failure as expected." }, "known");
 const section = (title, intro, ...body) => h("section", h("h2", title), intro && h("p.soft", intro), body);
@@ -110,7 +109,7 @@ function filterFields(names, filters, rows) {
   return [...new Set([...names, ...current.keys()])].map((name) => {
     const dimension = dimensionNamed(name);
     const others = filters.filter(([other]) => other !== name);
-    const present = new Set(select(others, rows).map(dimension.of));
+    const present = new Set(valuesAmong(dimension, select(others, rows)));
     if (!current.has(name) && !dimension.values.some((value) => present.has(value))) return null;
     const options = dimension.values.map((value) => [value, present.has(value) ? value : `${value} (none)`]);
     return field(name.replace(HAS, ""), `is.${name}`, [["", "all"], ...options], current.get(name) ?? "");

@@ -2,6 +2,7 @@
 
 const MAX_QUERY = 20000;
 const MAX_NAMES = 12;
+let shownQuery = "";
 
 /** The box is outside the part that is redrawn, so it keeps its caret and its undo. */
 function setUpSearchBox() {
@@ -19,73 +20,61 @@ function setUpSearchBox() {
 
 const queryIn = (box) => box.value.trim().slice(-MAX_QUERY);
 
+/** Only a new query in the URL replaces what is in the box, which may have been typed meanwhile. */
 function showQuery(query) {
   const box = document.getElementById("q");
-  if (queryIn(box) !== query) box.value = query;
+  if (query !== shownQuery && queryIn(box) !== query) box.value = query;
+  shownQuery = query;
 }
 
-/** The names that hold the query, whatever their case and separators; the shortest first. */
-function namesLike(query, names) {
-  const plain = (text) => text.toLowerCase().replace(/[\s_.-]/g, "");
-  const wanted = plain(query.replace(/^(aten::|torch\.)/, ""));
-  if (!wanted) return [];
-  return names.filter((name) => plain(name).includes(wanted)).sort((a, b) => a.length - b.length);
-}
-
-function packageCard(name, version) {
-  const versions = table.versions.get(name);
-  const known = versions.includes(version);
-  const filters = known ? prefixed("is.", [[HAS + name, version]]) : [];
+function packageCard({ name, typed, meant }) {
+  const all = versions.get(name);
   const links = [
-    known && h("a", { href: urlOf("findings", filters) }, `What fails with ${version}`),
-    versions.length > 1 && h("a", { href: urlOf("compare", [["package", name], ["to", known && version]]) }, "Compare two versions"),
+    ...meant.map((version) => h("a", { href: urlOf("findings", [[`is.${HAS}${name}`, version]]) }, `What fails with ${version}`)),
+    all.length > 1 && h("a", { href: urlOf("compare", [["package", name], ["to", meant.at(-1)]]) }, "Compare two versions"),
     dimensions.get(name)?.ofCell && h("a", { href: urlOf("grid", [["down", "route"], ["across", name]]) }, "Every version, by route"),
   ];
   return h(
-    "article.card.finding",
+    "article.card.finding.package",
     h("h3", name),
-    h("p.soft", version && !known && `${version} was not measured. `, `Measured: ${versions.join(", ")}`),
+    h("p.soft", Boolean(typed) && !meant.length && `${typed} was not measured. `, `Measured: ${all.join(", ")}`),
     h("p", joined(links.filter(Boolean), " · ")),
   );
 }
 
 function nameResults(query) {
-  const [, packageName, version] = query.match(/^(.*?)(?:(?:\s+|==?)(\d[\w.]*))?$/s);
-  const packages = namesLike(packageName, [...table.versions.keys()]).slice(0, 3);
-  const operators = namesLike(query, dimensions.get("operator").values);
-  const cases = namesLike(query, dimensions.get("case").values);
-  const list = (title, names, item) => names.length > 0 && section(title, null, paged(names, item, MAX_NAMES));
+  const { names, type } = operatorsLike(query);
+  const list = (title, found, item) => found.length > 0 && Object.assign(section(title, null, paged(found, item, MAX_NAMES)), { id: `found-${title.toLowerCase()}` });
+  const operatorItem = (name) => h("p", h("a", { href: urlOf("operators", [["name", name], ["is.type", type]]) }, name), type && ` in ${type}`);
   return [
-    list("Packages", packages, (name) => packageCard(name, version)),
-    list("Operators", operators, (name) => h("p", operatorLink(name))),
-    list("Cases", cases, (name) => h("p", caseLink(name), h("span.soft", ` ${SUMMARIES.get(name) ?? ""}`))),
+    list("Packages", packagesLike(query), packageCard),
+    list("Operators", names, operatorItem),
+    list("Cases", namesLike(query, site.caseNames), (name) => h("p", caseLink(name), h("span.soft", ` ${SUMMARIES.get(name) ?? ""}`))),
   ].filter(Boolean);
 }
 
 /** `isName` says that the query also names something, so that it is hardly a piece of an error. */
-function errorResults(query, wordings, isName) {
-  const { exact, loose } = matches(query, wordings);
-  const matchedLine = ({ match, text }) => !match.text.startsWith(text) && h("p.soft.small", "Its log has: ", h("code", match.text));
-  const exactCard = (finding) => findingCard(finding, matchedLine(finding), advice(finding));
-  const looseCard = (finding) => findingCard(finding, matchedLine(finding), h("p", h("span.tag", "loose match")));
-  const looseList = () => [
+function looseResults(loose, isName) {
+  if (!loose.length) return isName ? null : empty("No check here gave that error, and nothing has that name.");
+  const list = () => [
     h("p.soft", "These share only some words with yours, or have other numbers. Each may be another fault, so no move is advised."),
-    paged(loose, looseCard, 4),
+    paged(loose, (finding) => findingCard({ finding, advised: false }), 4),
   ];
-  const results = [];
-  if (exact.length) results.push(h("section", { id: "exact" }, h("h2", "Checks that gave this error"), paged(exact, exactCard, 4)));
-  if (loose.length && (exact.length || isName)) results.push(h("details.list", { id: "loose" }, h("summary", plural(loose.length, "similar error")), looseList()));
-  else if (loose.length) results.push(h("section", { id: "loose" }, h("h2", "No check gave this error, but some are similar"), looseList()));
-  return results;
+  if (isName) return Object.assign(folded(plural(loose.length, "similar error"), list), { id: "loose" });
+  return h("section", { id: "loose" }, h("h2", "No check gave this error, but some are similar"), list());
+}
+
+function searchResults(query) {
+  const isLine = !query.includes("\n");
+  const names = isLine ? nameResults(query) : [];
+  const { exact, loose } = matches(query);
+  if (exact.length) return [names, h("section", { id: "exact" }, h("h2", "Checks that gave this error"), paged(exact, (finding) => findingCard({ finding }), 4))];
+  if (loose.length || names.length || !isLine) return [names, looseResults(loose, names.length > 0)];
+  return later(load(site.files.wordings), (lines) => looseResults(logMatches(query, lines), false));
 }
 
 function searchPage(params) {
   const query = params.get("q") ?? "";
   const top = heading("Search", "Paste an error or a whole traceback above, or type an operator, a package or a case. What you paste stays in your browser.", ["cell", "check"]);
-  if (!query) return top;
-  const names = nameResults(query);
-  return [top, names, later(site.files.wordings, (wordings) => {
-    const errors = errorResults(query, wordings, names.length > 0);
-    return errors.length || names.length ? errors : empty("No check here gave that error, and nothing has that name.");
-  })];
+  return [top, query && later(loadFindings(), () => searchResults(query)) || null];
 }

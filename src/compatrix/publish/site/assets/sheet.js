@@ -11,11 +11,11 @@ function sheet(params) {
   const wholeCause = params.has("cause");
   let rows = filters.length ? select(filters) : cell?.rows ?? [];
   if (wholeCause) {
-    const causeOf = params.get("cause") === "exact" ? exactCause : (row) => row.message.cause;
-    rows = named ? table.rows.filter((row) => causeOf(row) === causeOf(named)) : [];
+    const findingOf = (row) => (params.get("cause") === "exact" ? row.ending.part : row.ending.part?.whole);
+    rows = named ? table.rows.filter((row) => findingOf(row) === findingOf(named)) : [];
   }
-  const findings = findingsOf(rows);
-  const finding = params.has("check") ? findings.find((one) => one.rows.includes(named)) : findings[0];
+  const found = findingsOf(rows, (row) => row.ending.part);
+  const finding = params.has("check") ? found.find((one) => one.rows.includes(named)) : found[0];
   const title = filters.map((pair) => pair.join(" ").replace(HAS, "")).join(" · ") || (cell ? cellName(cell) : "Not found");
   const top = h(".top", h("h2", { id: "sheet-title" }, title), h("button", { id: "close", onclick: () => go(changed([])) }, "Close"));
   if (!finding) return [top, empty("This publication has no such check.")];
@@ -31,13 +31,13 @@ function sheet(params) {
   return [
     top,
     !wholeCause && [caveats(sum), questionCards(sum)],
-    findings.length > 1 && h("nav.found", { "aria-label": "Findings" }, findings.slice(0, MAX_CHOICES).map((one) => h(
+    found.length > 1 && h("nav.found", { "aria-label": "Findings" }, more(found, Math.max(MAX_CHOICES, found.indexOf(finding) + 1), (one) => h(
       "a",
       { href: urlFor(leading(one)), "aria-current": one === finding && "true" },
-      tag(one.outcome), h("span.text", one.text || MEANINGS[one.outcome]), h("span.count", number(one.rows.length)),
-    ))),
+      tag(one.rows[0].outcome), h("span.text", one.finding?.text || MEANINGS[one.rows[0].outcome]), h("span.count", number(one.rows.length)),
+    ), null)),
     rowChoice(finding.rows, row, urlFor),
-    later(file, (content) => checkInFull(row, content)),
+    later(load(file), (content) => checkInFull(row, content)),
   ];
 }
 
@@ -79,7 +79,7 @@ function checkInFull(row, file) {
     Measured: Object.entries(stored.metrics ?? {}).map((pair) => pair.join(" ")).join(", "),
     "Blocked by": stored.blocked_by,
     Execution: stored.execution && stored.execution + (stored.seconds ? `, ${stored.seconds.toFixed(1)} s` : ""),
-    "Ran in": stored.reused_from && `${stored.reused_from}, whose result is reused here`,
+    Reused: stored.reused_from && (stored.reuse ?? `one or more steps, from ${stored.reused_from}`),
     "Pins patched by": setting.patches.join(", "),
     "Pins lifted on": setting.relaxed.join(", "),
     Machine: setting.machine,
@@ -104,7 +104,7 @@ function repeatCommands(row, flags, recorded) {
   const inClone = (title) => copyable(title, recorded, "recorded", "This needs the project's own files, so run it in a clone.");
   if (!row.check.command || flags == null) return inClone("Repeat this check");
   const about = table.cases.get(caseOf(row));
-  let note = "With compatrix installed, in an empty folder.";
+  let note = "In an empty folder. compatrix is installed with `pip install .` in a clone of its repository.";
   if (about && !about.argument.startsWith("builtin:")) note += ` First save the case's source there as ${about.argument}.`;
   if (about && !about.confirmed) note += " It runs the case as it is today, which may not be the text that gave this result.";
   return [

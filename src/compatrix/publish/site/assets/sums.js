@@ -1,8 +1,14 @@
-// Rows counted, and the few words that a square says of them. sums.py follows the same rules.
+// Counts the rows that a reader has chosen. The words for them are looked up in the rules of sums.py.
 
 const REFUSALS = new Map(site.facts.refusals.map(
   ([onnx, runtime, words, sentence]) => [`${onnx} ${runtime}`, { words, sentence }],
 ));
+
+/** The state and the words of the first rule that fits these counts and texts. */
+function lookUp(values) {
+  const [, state, words] = site.rules.find(([needed]) => needed.every((name) => values[name]));
+  return { state, words: words.replace(/\{(\w+)\}/g, (_, name) => (Number.isInteger(values[name]) ? number(values[name]) : values[name])) };
+}
 
 class Counts {
   present = new Set();
@@ -19,24 +25,13 @@ class Counts {
 
   get unrun() { return this.total - this.passed - this.failed; }
 
-  get state() {
-    if (this.failed) return "fail";
-    if (!this.passed) return "gap";
-    return this.unrun ? "partial" : "pass";
+  get values() {
+    return { failed: this.failed, passed: this.passed, total: this.total, reason: site.reasons.find((one) => this.present.has(one)) };
   }
 
-  /** Every number says what it counts. */
-  get words() {
-    if (this.failed) return `${number(this.failed)} of ${number(this.total)} fail`;
-    if (!this.passed) return reasonAmong(this.present);
-    return this.unrun ? `${number(this.passed)} of ${number(this.total)} ran` : `${number(this.passed)} pass`;
-  }
-}
+  get state() { return lookUp(this.values).state; }
 
-/** Why nothing ran. What is blocked only follows from another row, which has the reason. */
-function reasonAmong(present) {
-  const reasons = outcomes.filter((outcome) => present.has(outcome) && outcome !== "pass");
-  return reasons.find((outcome) => outcome !== "blocked") ?? reasons[0] ?? "not-run";
+  get words() { return lookUp(this.values).words; }
 }
 
 /** Such a pass says that limits were found, and not that the versions work together. */
@@ -56,7 +51,6 @@ class Sum {
   measurements = 0;
   /** Passes that are left out, because a pass on a CPU is no answer about CUDA. */
   cpuPasses = 0;
-  ranOnGpu = false;
   lifted = false;
   emulated = false;
 
@@ -65,12 +59,17 @@ class Sum {
     const aboutCuda = filters.some(([name, value]) => name.replace(HAS, "") === "cuda" && value !== "cpu");
     this.refusal = refusalOf(filters);
     for (const row of rows) this.add(row, aboutCuda);
+    const { checks, installs, cpuPasses, measurements } = this;
+    Object.assign(this, lookUp({
+      ...checks.values,
+      reason: site.reasons.find((one) => checks.present.has(one) || installs.present.has(one)),
+      refusal: this.refusal?.words, failedInstalls: installs.failed, installs: installs.total, cpuPasses, measurements,
+    }));
   }
 
   add(row, aboutCuda) {
     this.lifted ||= row.lock.lifted.length > 0;
     this.emulated ||= row.lock.emulated;
-    this.ranOnGpu ||= row.check.device === "cuda" && hasVerdict(row);
     if (aboutCuda && passed(row) && row.check.device !== "cuda") {
       this.cpuPasses += row.count;
     } else if (isMeasurement(row)) {
@@ -81,27 +80,6 @@ class Sum {
         this.answers[question].add(outcomes[answer], row.count);
       }
     }
-  }
-
-  /** `fail`, `refused`, `pass`, `partial` (passes and gaps), or `gap` if nothing ran. */
-  get state() {
-    const { checks, installs } = this;
-    if (checks.failed || installs.failed) return "fail";
-    if (this.refusal) return "refused";
-    const complete = !checks.unrun && !installs.unrun;
-    if (checks.passed) return complete ? "pass" : "partial";
-    return complete && !this.cpuPasses && (installs.total || this.measurements) ? "pass" : "gap";
-  }
-
-  get words() {
-    const { state, checks, installs } = this;
-    if (checks.failed) return checks.words;
-    if (state === "fail") return "install fails";
-    if (this.refusal) return this.refusal.words;
-    if (state === "partial") return `${number(checks.passed)} of ${number(checks.total)} ran`;
-    if (state === "gap") return this.cpuPasses ? "no GPU" : reasonAmong(new Set([...checks.present, ...installs.present]));
-    if (checks.passed) return checks.words;
-    return this.measurements ? "measured" : "installs";
   }
 
   get marks() { return (this.lifted ? "*" : "") + (this.emulated ? "†" : ""); }

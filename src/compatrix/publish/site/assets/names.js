@@ -1,0 +1,73 @@
+// Packages, versions, platforms and operators, under the names that people type.
+
+const NICKNAMES = new Map(Object.entries({
+  pytorch: "torch", ort: "onnxruntime", onnxrt: "onnxruntime", onnxruntimegpu: "onnxruntime", np: "numpy",
+  py: "python", cpython: "python", ov: "openvino", hf: "transformers", sklearn: "scikit-learn",
+}));
+/** What is typed, and the start of the platforms that it means. */
+const PLATFORMS = [
+  [/^(mac ?os( ?x)?|mac|osx|darwin)$/, "osx"], [/^(apple silicon|m[1-4]|osx-arm64)$/, "osx-arm64"], [/^osx-64$/, "osx-64"],
+  [/^(windows|win(32|64|-64)?)$/, "win"], [/^(linux|ubuntu|debian)$/, "linux"],
+  [/^(arm(64)?|(linux-)?aarch64|graviton)$/, "linux-aarch64"], [/^(x86[-_]64|amd64|x64|linux-64)$/, "linux-64"],
+];
+const TYPE_NICKNAMES = new Map(Object.entries({
+  fp16: "float16", half: "float16", fp32: "float32", float: "float32", fp64: "float64", double: "float64", bf16: "bfloat16", long: "int64",
+}));
+const TYPE = /^(b?float\d+\w*|u?int\d+|complex\d+|bool|string)$/;
+const NAMESPACE = /^((torch\.ops\.|torch\.)?(aten|prims?)(::|\.)|(ai\.)?onnx(::|\.)|(torch\.)?nn\.(functional\.)?|torch\.(Tensor\.)?|Tensor\.|F\.)/;
+
+const plainName = (text) => text.toLowerCase().replace(/[\s_.-]/g, "");
+
+/** The names that hold the query, whatever their case and separators; the closest first. */
+function namesLike(query, names) {
+  const wanted = plainName(query);
+  if (!wanted) return [];
+  const isWhole = (name) => Number(name.split(".").some((part) => plainName(part) === wanted));
+  return names.filter((name) => plainName(name).includes(wanted)).sort((a, b) => isWhole(b) - isWhole(a) || a.length - b.length);
+}
+
+/** The versions that `2`, `2.11`, `v2.11.x` or `2.5.1+cu124` stands for. */
+function inSeries(typed, versions) {
+  if (versions.includes(typed)) return [typed];
+  const series = typed.replace(/^v|\+.*|\.[x*]$/g, "");
+  return versions.filter((version) => `${version}.`.startsWith(`${series}.`));
+}
+
+/** A link may name a series, which stands for its newest release. */
+const newestOf = (typed, versions) => typed && (inSeries(typed, versions).at(-1) ?? typed);
+
+/** Each is a package or axis, what was typed of its version, and the versions that this means. */
+function packagesLike(query) {
+  const text = query.toLowerCase();
+  const found = [];
+  const add = (name, typed, meant) => versions.has(name) && found.push({ name, typed, meant: meant(versions.get(name)) });
+  const platform = PLATFORMS.find(([pattern]) => pattern.test(text));
+  if (platform) add("platform", query, (all) => all.filter((one) => one.startsWith(platform[1])));
+  const [, name, version] = text.match(/^(.*?)(?:(?:\s*[=~]=?\s*|[\s-]+v?|(?<=^py|^python))(\d[\w.*+]*))?$/s);
+  const wanted = NICKNAMES.get(plainName(name)) ?? name;
+  const names = versions.has(wanted) ? [wanted] : namesLike(wanted, [...versions.keys()]);
+  for (const one of platform ? [] : names) add(one, version, (all) => (version ? inSeries(version, all) : []));
+  const label = text.match(/(?:^|\+)(?:cpu|cu(\d+)(\d))$/);
+  if (label) {
+    const cuda = label[1] ? `${label[1]}.${label[2]}` : "cpu";
+    add("cuda", cuda, (all) => inSeries(cuda, all));
+    // PyPI's own torch has no label, and brings its CUDA as a package.
+    if (label[1]) add(`nvidia-cuda-runtime-cu${label[1]}`, cuda, (all) => inSeries(cuda, all));
+  }
+  return found;
+}
+
+/** The operators that `onnx::Conv`, `F.avg_pool2d` or `ConvInteger int8` means, and the type. */
+function operatorsLike(query) {
+  const words = query.replace(/\(\d*\)/, "").split(/[\s,()[\]]+/).filter((word) => word && !/^(in|for|with|opset\d*|\d+)$/i.test(word));
+  const typeOf = (word) => TYPE_NICKNAMES.get(word.toLowerCase()) ?? word.toLowerCase().replace(/^torch\./, "").match(TYPE)?.[0];
+  const typed = words.length > 1 ? words.findLast(typeOf) : null;
+  let name = words.filter((word) => word !== typed).join(" ").replace(NAMESPACE, "");
+  // `aten.add.Tensor` is an overload, and `nn.BatchNorm2d` a module for `batch_norm`.
+  if (!namesLike(name, site.operators).length) name = name.replace(/\.\w+$|\dd$/, "");
+  const names = namesLike(name, site.operators);
+  // ONNX writes its names with a capital, and torch's functions have none.
+  const isOnnx = /onnx(::|\.)/.test(query) || /^[A-Z]\w*( |$)/.test(query);
+  const fits = (one) => Number(/^[A-Z]/.test(one) === isOnnx && plainName(one.split(".").at(-1)) === plainName(name));
+  return { names: names.sort((a, b) => fits(b) - fits(a)), type: typed && typeOf(typed) };
+}

@@ -37,6 +37,7 @@ _EXPECTED = re.compile(r"expected -?(\d+(?:\.\d+)?(?:e[-+]?\d+)?);|(\d[\d.e+-]*)
 #: In place of infinity, this is the nearest that float32 can come.
 _LARGEST_FLOAT = "3.40282e+38"
 _MAX_LISTED = 3
+_MAX_ROOT = 240
 
 
 def words_in(text: str) -> int:
@@ -50,6 +51,10 @@ def root_of(cause: str) -> str:
     while (wrapper := _WRAPPER.match(root)) and wrapper.end() < len(root):
         root, kind = root[wrapper.end() :], wrapper["type"] or kind
     root = _OWN.sub("…", _DETAIL.sub("", root))
+    if len(root) > _MAX_ROOT and "differs by" not in root:
+        # A row's cause is cut short, and where depends on its wrappers.
+        sentences, words = root[:_MAX_ROOT].rpartition(". ")[0], root[:_MAX_ROOT].rpartition(" ")[0]
+        root = f"{sentences}. …" if len(sentences) > _MAX_ROOT // 2 else f"{words or root} …"
     return root if words_in(root) >= TELLING_WORDS else kind + root
 
 

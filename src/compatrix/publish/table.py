@@ -47,4 +47,4 @@ def escape(text: str) -> str:
     # Once it is escaped, a secret is no longer found.
     text = " ".join(without_credentials(printable(text)).split())
     text = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-    return re.sub(r"[\\`*\[\]|~$!@#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
+    return re.sub(r"[\\`*\[\]|~$@#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)

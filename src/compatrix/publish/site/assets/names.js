@@ -50,9 +50,9 @@ function packagesLike(query) {
   const label = text.match(/(?:^|\+)(?:cpu|cu(\d+)(\d))$/);
   if (label) {
     const cuda = label[1] ? `${label[1]}.${label[2]}` : "cpu";
-    add("cuda", cuda, (all) => inSeries(cuda, all));
     // PyPI's own torch has no label, and brings its CUDA as a package.
     if (label[1]) add(`nvidia-cuda-runtime-cu${label[1]}`, cuda, (all) => inSeries(cuda, all));
+    add("cuda", cuda, (all) => inSeries(cuda, all));
   }
   return found;
 }

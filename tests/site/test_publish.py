@@ -303,6 +303,13 @@ def test_the_feed_has_an_entry_for_each_publication_that_changed_something(row, 
     assert old.findtext("id", namespaces=ATOM) == first
 
 
+def test_a_change_in_two_cells_is_not_told_in_the_words_of_one(row, tmp_path):
+    publish([row({"ort": version}) for version in "89"], tmp_path)
+    broken = [row({"ort": v}, outcome="fail", cause=f"the limit is {v}") for v in "89"]
+    (finding,) = publish(broken, tmp_path).publications[0].findings
+    assert (finding.cause, finding.cells) == ("the limit is {8 or 9}", 2)
+
+
 def test_nights_of_machine_faults_do_not_swallow_a_regression(row, tmp_path):
     for outcome in ("pass", "error", "not-run"):
         publish(night(row, outcome), tmp_path)

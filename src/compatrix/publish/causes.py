@@ -81,7 +81,7 @@ def summed_up(causes: Collection[str], *, decimals: bool = False) -> str:
     if len(texts) == 1:
         return texts.pop()
     columns = zip(*(NUMBER.findall(text) for text in texts), strict=False)
-    return NUMBER.sub(lambda _: _span(set(next(columns)), decimals), min(texts))
+    return NUMBER.sub(lambda _: _span(set(next(columns, ["…"])), decimals), min(texts))
 
 
 def _span(numbers: set[str], decimals: bool) -> str:

@@ -1,13 +1,14 @@
 """The last verdict that a site published for each check, and how new rows differ from it."""
 
 import functools
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 from compatrix.model.keys import RowKey
 from compatrix.model.pairs import Meaning
 from compatrix.model.row import Row
 from compatrix.model.selection import Selection
+from compatrix.publish.changes import Group, Report
 from compatrix.publish.site.history import Finding, case_name
 from compatrix.results.counting import NO_VERDICT
 from compatrix.results.diff import KINDS, Change, changes_between
@@ -16,7 +17,6 @@ from compatrix.results.rowsets import Union
 
 MAX_FINDINGS = 100
 MAX_EXAMPLES = 1000
-MAX_MOVED = 20
 
 
 class Verdicts(RowSet):
@@ -47,19 +47,21 @@ class Verdicts(RowSet):
         self, latest: RowSet, address_of: Callable[[Row], list[str]]
     ) -> tuple[dict[str, int], list[Finding]]:
         """The number of changed checks of each kind, and the most urgent findings."""
-        counts: Counter[str] = Counter()
-        groups: dict[str, dict[object, _Group]] = {kind: {} for kind in KINDS}
+        report = Report(MAX_FINDINGS)
+        cases: dict[Group, set[str]] = defaultdict(set)
+        examples: dict[Group, list[list[str]]] = defaultdict(list)
         for change in self._unreported(latest):
-            counts[change.kind] += 1
-            of_kind, key = groups[change.kind], change.group
-            if key not in of_kind and len(of_kind) < MAX_FINDINGS:
-                of_kind[key] = _Group(change)
-            if key in of_kind:
-                of_kind[key].add(change, address_of)
+            group = report.add(change)
+            if group:
+                cases[group].add(case_name(change.row))
+                if group.count <= MAX_EXAMPLES:
+                    examples[group].append(address_of(change.row))
         findings = []
-        for of_kind in groups.values():
-            findings += [group.finding() for group in of_kind.values()]
-        return {kind: counts[kind] for kind in KINDS if counts[kind]}, findings[:MAX_FINDINGS]
+        for groups in report.groups.values():
+            for group in filter(None, groups.values()):
+                findings.append(_finding(group, sorted(cases[group]), examples[group]))
+        counts = {kind: report.counts[kind] for kind in KINDS if report.counts[kind]}
+        return counts, findings[:MAX_FINDINGS]
 
     def _unreported(self, latest: RowSet) -> Iterator[Change]:
         """A check that is held was reported as lost when it was."""
@@ -88,36 +90,17 @@ def _by_key(rows: Sequence[Row]) -> dict[RowKey, Row]:
     return {row.key: row for row in rows}
 
 
-class _Group:
-    """What is kept of the changes that are one finding."""
-
-    def __init__(self, first: Change) -> None:
-        self._first = first
-        self._checks = 0
-        self._cells: set[str] = set()
-        self._cases: set[str] = set()
-        self._suspects: Counter[str] = Counter()
-        self._examples: list[list[str]] = []
-
-    def add(self, change: Change, address_of: Callable[[Row], list[str]]) -> None:
-        self._checks += 1
-        self._cells.add(change.row.cell)
-        self._cases.add(case_name(change.row))
-        self._suspects.update(change.suspects)
-        if len(self._examples) < MAX_EXAMPLES:
-            self._examples.append(address_of(change.row))
-
-    def finding(self) -> Finding:
-        before, after = self._first.outcomes
-        return Finding(
-            kind=self._first.kind,
-            before=before,
-            after=after,
-            cause=self._first.cause,
-            known=self._first.row.known,
-            moved=[text for text, _ in self._suspects.most_common(MAX_MOVED)],
-            checks=self._checks,
-            cells=len(self._cells),
-            cases=sorted(self._cases),
-            examples=self._examples,
-        )
+def _finding(group: Group, cases: list[str], examples: list[list[str]]) -> Finding:
+    before, after = group.first.outcomes
+    return Finding(
+        kind=group.first.kind,
+        before=before,
+        after=after,
+        cause=group.cause or None,
+        known=group.first.row.known,
+        moved=group.moved[:MAX_EXAMPLES],
+        checks=group.count,
+        cells=len(group.cells),
+        cases=cases,
+        examples=examples,
+    )

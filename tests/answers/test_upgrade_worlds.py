@@ -211,6 +211,15 @@ def test_thirty_changes_and_two_breaks_take_few_environments(hints, most, releas
         assert not list(world.runs)[-1][2]
 
 
+def test_a_break_behind_another_does_not_send_the_first_package_down_and_up_again():
+    first = Planted({"lib": range(50, 65)}, [ONE], cause="AError: lib broke")
+    behind = Planted({"other": {2}, "lib": range(1, 50)}, [ONE], cause="BError: other broke")
+    world = World({"lib": 64, "other": 2}, [ONE], [first, behind])
+    found = ask_upgrade(world, {"lib": 1, "other": 1}).fields
+    assert found["constraints"] == ["lib<50", "other<2"]
+    assert found["environments"] <= 13
+
+
 def test_each_error_has_its_own_culprits():
     world = two_breaks(1, 30, 2, hints=True)
     old, new = dict.fromkeys(world.releases, 1), world.releases

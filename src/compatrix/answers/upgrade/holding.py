@@ -1,6 +1,6 @@
 """The search: hold back what breaks, as little as will do, until a whole run is good."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from packaging.version import Version
@@ -150,7 +150,8 @@ class Holding:
                 return limits
             moving = [ladder for ladder in ladders if ladder.name in tried]
             if self._solves(limits):
-                _learn(moving, tried, Sighting(self._grade([limits])[0], breaks))
+                sighting = Sighting(self._grade([limits])[0], breaks)
+                _learn(moving, tried, sighting, self._candidate(limits).mixes.changed)
             else:
                 for ladder in moving:
                     ladder.skipped.add(tried[ladder.name])
@@ -218,7 +219,12 @@ class Holding:
         return _public(self._candidate(limits).mixes.new.versions.get(name, "0"))
 
 
-def _learn(ladders: Sequence[Ladder], tried: Mapping[str, int], sighting: Sighting) -> None:
+def _learn(
+    ladders: Sequence[Ladder],
+    tried: Mapping[str, int],
+    sighting: Sighting,
+    changed: Collection[str],
+) -> None:
     """Move each ladder's ends, by what became of its own breaks."""
     hidden = []
     for ladder in ladders:
@@ -233,6 +239,11 @@ def _learn(ladders: Sequence[Ladder], tried: Mapping[str, int], sighting: Sighti
     if len(hidden) < len(ladders):
         return
     # An error that nobody has seen before hides them all.
+    if all(ladder.breaks for ladder in ladders) and _is_about_others(sighting, tried, changed):
+        # Their breaks hid another package's. That one gets its own search once these have ended.
+        for ladder in ladders:
+            ladder.low = tried[ladder.name]
+        return
     named = named_in(errors_of(sighting.grade)[0], tried)
     for ladder in ladders:
         if named and ladder.name not in named:
@@ -241,6 +252,17 @@ def _learn(ladders: Sequence[Ladder], tried: Mapping[str, int], sighting: Sighti
             ladder.skipped.add(tried[ladder.name])
         else:
             ladder.high = tried[ladder.name]
+
+
+def _is_about_others(sighting: Sighting, tried: Collection[str], changed: Collection[str]) -> bool:
+    """Whether the likeliest package of each error is none of those that are being tried."""
+    if sighting.grade.trial.refusal:
+        return False
+    for fault in errors_of(sighting.grade):
+        named = named_in(fault, changed)
+        if not named or named[0] in tried:
+            return False
+    return True
 
 
 def _constraints(limits: Limits) -> list[str]:

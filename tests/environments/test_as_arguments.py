@@ -283,3 +283,61 @@ def test_the_secrets_inside_a_variable_are_masked(project):
     )
     said = project.cli("run", "--json", status=1, env=variables).stdout
     assert ("host=db" in said, "3cret" in said) == (True, False)
+
+
+def test_two_indexes_without_hashes_give_two_packages(index, private, project):
+    for side, server in (("old", index), ("new", private)):
+        server.add("inner", "1", files=module("inner", side))
+        server.files["inner-1-py3-none-any.whl"][1]["hashes"] = {}
+        lock(project, side, own_index(server))
+    project.write("case.py", "import inner\nassert inner.ORIGIN == 'old'")
+    answer = compare(project, "case.py", "--old", "old/uv.lock", "--new", "new/uv.lock")
+    assert (answer["verdict"], answer["culprits"]) == ("broken", ["inner"])
+
+
+def test_a_script_s_header_says_where_its_dependencies_come_from(inner, index, private, project):
+    header = "".join(f"# {line}\n" for line in own_index(private).split("\n"))
+    code = (project.path / "case.py").read_text()
+    project.write("case.py", f"# /// script\n{header}# ///\n{code}")
+    assert project.run("case.py").one(case="case")["outcome"] == "pass"
+    assert index.requests == []
+
+
+def test_a_folder_is_built_with_the_settings_for_it(lib, project):
+    """`inner` has a setting of its own, and `beside` imports a locked package to build."""
+    write_source(project.path / "inner", "inner", "1", "plain")
+    special = wheel("inner", "1", files=module("inner", "special"))[1]
+    (project.path / "inner/special").write_bytes(special)
+    write_source(project.path / "beside", "beside", "1", "path")
+    for name, code in (("inner", _SPECIAL), ("beside", "import low")):
+        with (project.path / name / "backend.py").open("a") as backend:
+            backend.write(code)
+    settings = """
+        dependencies = ["inner", "beside", "low"]
+        [tool.uv]
+        config-settings-package = {inner = {special = "yes"}}
+        no-build-isolation-package = ["beside"]
+        sources = {inner = {path = "inner"}, beside = {path = "beside"}}
+    """
+    lock(project, ".", settings)
+    project.write("case.py", "import beside, inner\nassert inner.ORIGIN == 'special'")
+    project.run("case.py", "--env", "uv.lock", env={"UV_CONFIG_FILE": ""})
+
+
+def test_uv_s_variables_and_a_range_of_pythons_count(lib, project):
+    lock(project, ".", "dependencies = ['low==1']\n[dependency-groups]\ndev = ['lib']")
+    project.write(".python-version", ">=3.9,<3.10")
+    words = ["--env", "uv.lock", "--route", "env", "--solve-only"]
+    (row,) = project.run(*words, env={"UV_NO_DEV": "1"})
+    assert (row["axes"]["python"], row["packages"]) == ("3.9", {"low": "1"})
+
+
+def test_a_login_that_uv_leaves_out_of_its_lock_is_still_used(index, private, project):
+    private.add("inner", "1")
+    url = private.url.replace("//", "//ci:S3cretValue@").replace("simple", "files")
+    lock(project, ".", f"dependencies = ['inner @ {url}/inner-1-py3-none-any.whl']")
+    path = project.path / "uv.lock"
+    path.write_text(path.read_text().replace("ci:S3cretValue@", ""))
+    private.fault = lambda request: "Authorization" not in request.headers and request.answer(401)
+    variables = {"UV_CACHE_DIR": str(project.path.parent / "cold")}
+    assert project.run("--env", "uv.lock", "--route", "env", env=variables)[0]["outcome"] == "pass"

@@ -203,9 +203,11 @@ def _same_files(one: Locked, other: Locked, same_python: bool) -> bool:
         return one.url == other.url or tree_digest(folders[0]) == tree_digest(folders[1])
     if one.conda and other.conda:
         return bool(one.conda["build"] == other.conda["build"]) or not same_python
-    if one.hashes and other.hashes and same_python:
+    if one.modules and other.modules:
+        return one.modules == other.modules
+    if one.files and other.files and bool(one.hashes) == bool(other.hashes) and same_python:
         # A release may gain a wheel, and a mirror has the same files.
-        return bool(one.hashes & other.hashes)
+        return bool(one.marks & other.marks)
     return one.url == other.url
 
 
@@ -224,7 +226,9 @@ def _build(locked: Locked) -> str:
     elif locked.url.startswith("git+"):
         mark = "commit " + locked.url.partition("#")[0].rpartition("@")[2][:8]
     else:
-        mark = min(locked.hashes, default="")[:15] or locked.url or locked.index
+        mark = (
+            min(locked.hashes, default="")[:15] or locked.url or locked.index or min(locked.marks)
+        )
     return f"{locked.version} ({mark})".lstrip()
 
 

@@ -252,7 +252,7 @@ def _id(environment: Environment) -> str:
         parts.append(repr(environment.conda).replace(str(Path.cwd()), "."))
     for group in (environment.packages, environment.spare):
         for locked in group:
-            files = sorted(locked.hashes) or locked.modules or locked.index
+            files = sorted(map(place, locked.marks)) or locked.index
             parts.append((locked.name, locked.version, place(locked.url), files, locked.conda))
         parts.append(None)
     return digest(parts)[:10]

@@ -31,6 +31,11 @@ def read_header(text: str, name: str, kind: str) -> Header:
     return _header(_parsed(block, name), block, name, kind)
 
 
+def header_table(text: str, name: str) -> dict[str, Any]:
+    """The whole header, with the tables of other tools."""
+    return _parsed(_block(normalise_spaces(text), name), name)
+
+
 def read_settings(path: Path, kind: str) -> Header:
     """NAME.toml beside a model file. Its keys need no `[tool.compatrix]` above them."""
     lines = normalise_spaces(read_text(path)).split("\n")

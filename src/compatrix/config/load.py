@@ -23,7 +23,7 @@ from compatrix.config.matrix_file import changes_environment, read_keys
 from compatrix.config.nodes import ABSENT, Node, wrap
 from compatrix.config.overrides import Overrides, origin_of
 from compatrix.config.patches import read_patches
-from compatrix.config.projects.installing import pyproject_named, with_projects
+from compatrix.config.projects.installing import pyproject_named, with_projects, with_scripts
 from compatrix.config.selectors import read_selector
 from compatrix.config.suite import with_cases
 from compatrix.config.zipping import read_zip
@@ -100,7 +100,7 @@ def load(file: Path | None, profile: str | None = None, given: Overrides | None 
     matrix = with_projects(matrix, pyprojects)
     if given.choice != Choice() and not (given.has_environment or matrix.environment.spare):
         raise InputError(f"{given.choice.flags()[0]} chooses from a lock file, and none is given")
-    matrix = with_cases(matrix, keys, given)
+    matrix = with_scripts(with_cases(matrix, keys, given))
     return matrix if given.has_environment else without_labels(matrix)
 
 

@@ -99,7 +99,7 @@ class Versions:
 
     def _never_released(self, name: str, value: str, releases: Sequence[Release]) -> InputError:
         axis = self._matrix.axes.get(name)
-        where = axis.where if axis else f"{self._matrix.file or '--axis'}: {name}"
+        where = axis.where if axis else ": ".join(map(str, filter(None, (self._matrix.file, name))))
         if not releases:
             hint = suggest(name, [*WELL_KNOWN.values(), *axes.FIXED])
             hint = hint if hint.startswith("did") else "check its name, or add its index"

@@ -132,6 +132,12 @@ class Locked:
     def hashes(self) -> set[str]:
         return {file.hash for file in self.files if file.hash}
 
+    @property
+    def marks(self) -> set[str]:
+        """What tells its files from others: their hashes, or else where they are."""
+        found = {file.hash or file.url for file in self.files} - {""}
+        return found or {self.modules} - {""}
+
     @functools.cached_property
     def project(self) -> Project:
         """A folder, as it was when first asked for. What checks write there is no new version."""

@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,7 +20,9 @@ from compatrix.config.environments.pylock import index_of
 from compatrix.config.environments.spec import EnvironmentSpec, Target
 from compatrix.errors import InputError, suggest
 from compatrix.model.environment import PYPI, CondaFile, Indexes, Locked
+from compatrix.model.names import package_name
 from compatrix.system import cache
+from compatrix.system.files import read_text
 
 if TYPE_CHECKING:
     from rattler import Environment, LockPlatform
@@ -61,7 +63,10 @@ def read_pixi_lock(spec: EnvironmentSpec, text: str, path: Path, target: Target)
     if len(kinds) > 1:
         names = ", ".join(one.name for one in kinds)
         spec.notes.append(f"{spec.name} is read for {kinds[0].name}, of its platforms {names}.")
-    table = yaml.load(text, _Loader)["environments"][name]
+    data = yaml.load(text, _Loader)
+    table = data["environments"][name]
+    if _has_activation(root):
+        spec.notes.append(f"The activation settings of {spec.name}'s workspace are not applied.")
     channels = [channel_of(channel["url"], root) for channel in table["channels"]]
     spec.conda = CondaFile((*channels, "nodefaults"))
     spec.root, spec.indexes, spec.takes_choice = root, _indexes(table, root), True
@@ -79,6 +84,18 @@ def read_pixi_lock(spec: EnvironmentSpec, text: str, path: Path, target: Target)
             spare.wheels |= other.wheels
     spec.spare_records = [one for key, one in spare.records.items() if key not in own.records]
     add_local(spec, list(own.wheels.values()), spare.wheels.values(), root)
+    homes = {}
+    for entry in data["packages"]:
+        if "index" in entry:
+            homes[package_name(entry["name"])] = index_of(entry["index"], root)
+    spec.indexes = replace(spec.indexes, homes=homes)
+
+
+def _has_activation(root: Path) -> bool:
+    for path in (root / "pixi.toml", root / "pyproject.toml"):
+        if path.is_file() and re.search(r"(?m)^\[([\w.-]+\.)?activation[.\]]", read_text(path)):
+            return True
+    return False
 
 
 def _environments(spec: EnvironmentSpec, text: str) -> dict[str, "Environment"]:

@@ -124,14 +124,13 @@ def read_poetry_lock(spec: EnvironmentSpec, lock: _Table, path: Path, target: Ta
 
 def poetry_indexes(pyproject: _Table, config: Config) -> Indexes:
     """A project's `[[tool.poetry.source]]`. A primary source takes the place of PyPI."""
+    for name, repository in config.get("repositories", {}).items():
+        # Such as a git repository, which is no source.
+        _remember_login(config, name, repository.get("url", ""))
     primary, supplemental = [], []
     for source in pyproject.get("tool", {}).get("poetry", {}).get("source", ()):
         url = index_of(source.get("url", PYPI), Path())
-        login = PasswordManager(config).get_http_auth(source["name"])
-        if login and login.username and "://" in url:
-            # So that the login is known, and masked, wherever this host is asked.
-            words = f"{quote(login.username, safe='')}:{quote(login.password or '', safe='')}"
-            found_url(url.replace("://", f"://{words}@", 1))
+        _remember_login(config, source["name"], url)
         priority = source.get("priority", "secondary" if source.get("secondary") else "primary")
         if priority in ("primary", "default"):
             primary.append(url)
@@ -155,6 +154,14 @@ def open_project(root: Path) -> Poetry:
         # Poetry has no one class for a file that it rejects.
         reason = " ".join(str(error).split())[:300]
         raise InputError(f"{root / 'pyproject.toml'}: {reason}") from None
+
+
+def _remember_login(config: Config, name: str, url: str) -> None:
+    """So that the login is known, and masked, wherever this host is asked."""
+    login = PasswordManager(config).get_http_auth(name) if "://" in url else None
+    if login and login.username:
+        words = f"{quote(login.username, safe='')}:{quote(login.password or '', safe='')}"
+        found_url(url.replace("://", f"://{words}@", 1))
 
 
 def _no_binary(setting: object) -> list[str]:

@@ -23,7 +23,8 @@ from compatrix.model.markers import holds
 from compatrix.model.names import package_name
 from compatrix.system import cache, processes
 from compatrix.system.files import read_text
-from compatrix.system.redact import without_credentials
+from compatrix.system.redact import each_text, without_credentials
+from compatrix.system.urls import found_url
 
 _Table = Mapping[str, Any]
 
@@ -46,7 +47,8 @@ def read_uv_lock(
     spec.root = _folder(lock, project, path)
     folder = spec.root or path.parent.resolve()
     if spec.root:
-        _read_python_version(spec, spec.root)
+        _read_python_version(spec, spec.root, target.python)
+        _remember_logins(lock, spec.root)
     python = spec.python_for(target)
     supported = [Marker(marker) for marker in lock.get("supported-markers", ())]
     if supported and not any(holds(marker, target.platform, python) for marker in supported):
@@ -61,7 +63,7 @@ def read_uv_lock(
         return pylock.select(_export(text, stub, flags), folder, target.platform, python)
 
     try:
-        chosen = export(*target.choice.flags())
+        chosen = export(*_chosen(target))
     except _ExportError as error:
         raise InputError(f"{spec.name}: {error}") from None
     spare: list[Locked] = []
@@ -117,13 +119,46 @@ def _member_here(lock: _Table, root: Path) -> _Table | None:
     return None
 
 
-def _read_python_version(spec: EnvironmentSpec, root: Path) -> None:
+def _read_python_version(spec: EnvironmentSpec, root: Path, python: str) -> None:
     if not (root / ".python-version").is_file():
         return
-    pinned = re.search(r"(?m)^(?:cpython[-@]?)?(3\.\d+)", read_text(root / ".python-version"))
-    # An older copy of the lock may not allow it.
-    if pinned and nearest_python(spec.requires_python, pinned[1], spec.name) == pinned[1]:
-        spec.axes["python"] = pinned[1]
+    lines = read_text(root / ".python-version").split("\n")
+    request = next((line.strip() for line in lines if line.strip()[:1] not in ("", "#")), "")
+    wanted = re.sub(r"^(cpython|python)[-@]?", "", request)
+    minor = re.match(r"3\.\d+", wanted)
+    if minor:
+        # An older copy of the lock may not allow it.
+        if nearest_python(spec.requires_python, minor[0], spec.name) == minor[0]:
+            spec.axes["python"] = minor[0]
+    elif wanted.startswith(("<", ">", "=", "~", "!")):
+        allowed = f"{spec.requires_python},{wanted}"
+        spec.axes["python"] = nearest_python(allowed, python, str(root / ".python-version"))
+    elif re.match("pypy|graalpy", wanted):
+        spec.obstacles.append(f"{root / '.python-version'}: compatrix tests CPython, not {request}")
+
+
+def _chosen(target: Target) -> list[str]:
+    """The flags for the extras and groups, with those that uv's variables leave out."""
+    flags = target.choice.flags()
+    for name in ("no-dev", "no-default-groups"):
+        value = os.environ.get(f"UV_{name.upper().replace('-', '_')}", "")
+        if value.lower() in ("1", "true") and f"--{name}" not in flags:
+            flags.append(f"--{name}")
+    for group in os.environ.get("UV_NO_GROUP", "").split():
+        flags += ["--no-group", group]
+    return flags
+
+
+def _remember_logins(lock: _Table, root: Path) -> None:
+    """uv leaves the logins of git's URLs out of a lock, and reads them in the project again."""
+    for path in dict.fromkeys([".", *map(_path, _members(lock))]):
+        each_text(_remember_login, read_pyproject(root / path))
+
+
+def _remember_login(text: str) -> str:
+    for url in re.findall(r"[\w+]+://\S+@\S+", text):
+        found_url(url)
+    return text
 
 
 def _with_whole_paths(text: str, root: Path) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from compatrix.config.header import header_table
 from compatrix.config.nodes import Node
 from compatrix.config.paths import locate
 from compatrix.config.projects.declared import (
@@ -52,6 +53,18 @@ def with_projects(matrix: Matrix, only_dependencies: Sequence[Project] = ()) -> 
         projects=tuple(projects),
         environment=environment.joined(matrix.environment),
     )
+
+
+def with_scripts(matrix: Matrix) -> Matrix:
+    """With the sources and indexes that the cases' headers give to `uv run`."""
+    environment = matrix.environment
+    for case in matrix.cases:
+        header = header_table(case.source, str(case.path)) if "tool.uv" in case.source else {}
+        if "uv" in header.get("tool", {}):
+            from compatrix.config.projects.uv import script_environment
+
+            environment = script_environment(case.path, header).joined(environment)
+    return replace(matrix, environment=environment)
 
 
 def environment_of(root: Path, extras: Collection[str], matrix_root: Path) -> Environment:

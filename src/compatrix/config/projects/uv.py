@@ -5,8 +5,9 @@ uv shows this only in a lock, and making one would solve every extra for every p
 
 import os
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 from packaging.requirements import Requirement
@@ -21,14 +22,11 @@ from compatrix.system.urls import found_url, stored_url
 
 _NEVER = 'python_version < "0"'
 #: These also decide which files its own uv would install.
-_OTHER_KEYS: tuple[str, ...] = (
-    "workspace",
-    "prerelease",
-    "no-binary",
-    "no-binary-package",
-    "config-settings",
+_OTHER_KEYS = (
+    *("workspace", "prerelease", "no-binary", "no-binary-package", "no-build-isolation-package"),
+    *("config-settings", "config-settings-package"),
+    *("extra-build-dependencies", "extra-build-variables"),
 )
-_OTHER_KEYS += ("config-settings-package", "extra-build-dependencies", "extra-build-variables")
 _INDEX_KEYS = ("index", "index-url", "extra-index-url", "find-links", "no-index")
 
 
@@ -66,7 +64,20 @@ class _Workspace:
 
 def uv_environment(path: Path, extras: Collection[str], matrix_root: Path) -> Environment:
     project = _Folder.read(path)
-    workspace = _workspace_of(project)
+    return _environment(project, _workspace_of(project), extras, matrix_root)
+
+
+def script_environment(path: Path, header: Mapping[str, Any]) -> Environment:
+    """What the `[tool.uv]` of a script's header says."""
+    table = {"project": {"dependencies": header.get("dependencies", [])}, "tool": header["tool"]}
+    script = _Folder(path.parent, wrap(table, str(path)))
+    environment = _environment(script, _Workspace(script, {}), (), Path("/"))
+    return replace(environment, indexes=_indexes(script), root=None)
+
+
+def _environment(
+    project: _Folder, workspace: _Workspace, extras: Collection[str], matrix_root: Path
+) -> Environment:
     root = workspace.root
     settings = _with_uv_toml(root)
     has_settings = any(settings.setting(key) is not ABSENT for key in (*_INDEX_KEYS, *_OTHER_KEYS))

@@ -197,7 +197,7 @@ class Builds:
         files = [file for file in files if str(file.version) == version]
         for file in installable(files, problem.platform, problem.python):
             url = _public_url(file)
-            checksum = f"sha256:{file.sha256}" if file.sha256 else f"file:{file.name}"
+            checksum = f"sha256:{file.sha256}" if file.sha256 else f"file:{url}"
             page = page_of({checksum: url})
             settings = replace(self._index.settings, indexes=(), links=(page,), homes={})
             only = replace(problem, index=Index(settings), as_of=None)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from packaging.markers import Marker
 
+from compatrix.config.environments.places import read_pyproject
 from compatrix.errors import InputError
 from compatrix.model import axes
 from compatrix.model.cell import Cell
@@ -103,6 +104,8 @@ class Held:
             if not artifact or not (artifact.url or artifact.record.get("files")):
                 # Without hashes to tell them apart, `==` would admit every local label.
                 constraints.append(f"{name}{'==' if locked.hashes else '==='}{locked.version}")
+            elif locked.is_folder and name in self.index.settings.unisolated:
+                overrides.append(f"{name} @ {locked.url}")
             elif locked.is_folder:
                 overrides.append(f"{name} @ {self._wheel(locked).as_uri()}")
             elif locked.url and name in self.packages:
@@ -142,7 +145,7 @@ class Held:
         """None where the lock gives only a version."""
         name = locked.name
         if locked.is_folder:
-            version = self._wheel(locked).name.split("-")[1]
+            version = self._version_of(locked)
             return Artifact(name, version, (f"tree:{locked.project.hash}",), url=locked.url)
         if locked.url:
             return Artifact(name, locked.version or "0", (_direct_hash(locked),), url=locked.url)
@@ -193,6 +196,13 @@ class Held:
             raise Refused(Outcome.UNAVAILABLE, f"{locked.index} does not have {files[0].name}")
         return found
 
+    def _version_of(self, folder: Locked) -> str:
+        """One that is built beside the other packages cannot be built before they are there."""
+        if folder.name in self.index.settings.unisolated:
+            table = read_pyproject(folder.project.path).get("project", {})
+            return str(table.get("version", "0"))
+        return self._wheel(folder).name.split("-")[1]
+
     def _wheel(self, locked: Locked) -> Path:
         return wheel_of(locked.project, self.python, self.index.settings, self.platform)
 
@@ -217,7 +227,8 @@ def _direct_hash(locked: Locked) -> str:
 def _hash(file: LockedFile) -> str:
     if not file.hash and file.url.startswith("file:") and path_of(file.url).is_file():
         return f"sha256:{file_digest(path_of(file.url))}"
-    return file.hash or f"file:{file.name}"
+    # Two indexes may each have a file of this name.
+    return file.hash or f"file:{file.url or file.name}"
 
 
 def _location(locked: Locked, file: LockedFile) -> str:

@@ -31,36 +31,46 @@ def install_wheels(
 ) -> str:
     """Install a lock's wheels with their patched metadata. `where` holds uv's flags for it."""
     by_url = {project.path.as_uri(): project for project in projects}
-    with_files, by_name = [], []
+    first, last = [], []
     for artifact in lock.artifacts:
+        project = by_url.get(artifact.url) or _folder(artifact)
         if artifact.origin != "pypi":
             continue
-        project = by_url.get(artifact.url) or _folder(artifact)
-        if project:
-            artifact = replace(artifact, url=wheel_of(project, lock.python, settings).as_uri())
-        if "files" in artifact.record:
-            with_files.append(artifact)
+        if artifact.name in settings.unisolated:
+            # It is built beside the other packages, so it waits for them.
+            last.append(artifact)
+        elif project:
+            first.append(replace(artifact, url=wheel_of(project, lock.python, settings).as_uri()))
         else:
-            by_name.append(artifact)
+            first.append(artifact)
     if refetch:
         run_uv(settings, ["cache", "clean", "--force", *refetch])
-    log = ""
-    if with_files:
-        log += _install(settings, "pylock.toml", _pylock(with_files), where)
-    if by_name:
-        flags = [*where, "--no-deps"]
-        for artifact in by_name:
-            if settings.wants_source(artifact.name) and not artifact.url:
-                flags.append(f"--no-binary={artifact.name}")
-        if not settings.is_on("offline"):
-            # uv would reuse what it has cached of a file of the same name.
-            flags += [f"--refresh-package={a.name}" for a in by_name if a.url.startswith("file:")]
-        log += _install(settings, "requirements.txt", "\n".join(map(_pinned, by_name)), flags)
+    log = _install_all(settings, first, where) + _install_all(settings, last, where)
     folders = distinfo.folders(site_packages)
-    for artifact in (*with_files, *by_name):
+    for artifact in (*first, *last):
         _require_same_modules(artifact, folders)
         if artifact.requires is not None:
             distinfo.declare(folders[artifact.name], artifact.requires)
+    return log
+
+
+def _install_all(
+    settings: Settings, artifacts: Sequence[Artifact], where: Sequence[str | Path]
+) -> str:
+    with_files = [artifact for artifact in artifacts if "files" in artifact.record]
+    by_name = [artifact for artifact in artifacts if "files" not in artifact.record]
+    log = ""
+    if with_files:
+        log += _install(settings, "pylock.toml", _pylock(with_files), where)
+    flags = [*where, "--no-deps"]
+    for artifact in by_name:
+        if settings.wants_source(artifact.name) and not artifact.url:
+            flags.append(f"--no-binary={artifact.name}")
+        if artifact.url.startswith("file:") and not settings.is_on("offline"):
+            # uv would reuse what it has cached of a file of the same name.
+            flags.append(f"--refresh-package={artifact.name}")
+    if by_name:
+        log += _install(settings, "requirements.txt", "\n".join(map(_pinned, by_name)), flags)
     return log
 
 

@@ -1,9 +1,13 @@
 """Local projects, each built into a wheel once for a content and a Python."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+from compatrix.config.environments.places import read_pyproject
 from compatrix.model.environment import Project
+from compatrix.model.names import package_name
 from compatrix.model.outcome import Outcome
 from compatrix.sources.protocol import Refused
 from compatrix.sources.pypi.pythons import find_python
@@ -31,6 +35,7 @@ def _built(project: Project, python: str, settings: Settings) -> Path:
         if not any(folder.glob("*.whl")):
             arguments: list[str | Path] = ["build", project.path, "--out-dir", scratch / "dist"]
             arguments += ["--python", find_python(python, settings)]
+            settings = _for_package(settings, project.path)
             # By way of an sdist where that works, so that a stale build/ folder cannot leak in.
             finished = run_uv(settings, arguments)
             if finished.code != 0:
@@ -40,3 +45,19 @@ def _built(project: Project, python: str, settings: Settings) -> Path:
             shutil.rmtree(folder, ignore_errors=True)
             (scratch / "dist").rename(folder)
     return next(folder.glob("*.whl"))
+
+
+def _for_package(settings: Settings, folder: Path) -> Settings:
+    """`uv build` applies no setting that is for one package, so that one's become everyone's."""
+    name = package_name(str(read_pyproject(folder).get("project", {}).get("name", "")))
+
+    def own(key: str) -> dict[str, Any]:
+        tables = settings.options.get(key, {})
+        return next((table for one, table in tables.items() if package_name(one) == name), {})
+
+    chosen = {**settings.options.get("config-settings", {}), **own("config-settings-package")}
+    return replace(
+        settings,
+        options={**settings.options, "config-settings": chosen},
+        variables={**settings.variables, **own("extra-build-variables")},
+    )

@@ -76,6 +76,11 @@ class Settings:
         return name in self.no_binary or ":all:" in self.no_binary
 
     @property
+    def unisolated(self) -> set[str]:
+        """The packages that are built in the environment itself."""
+        return set(map(package_name, self.options.get("no-build-isolation-package", ())))
+
+    @property
     def building(self) -> str:
         """A digest of the settings that change what a build gives. Empty where there is none."""
         chosen = {key: self.options[key] for key in _BUILD_KEYS if key in self.options}
@@ -232,6 +237,8 @@ def _homes(environment: Environment, settings: Settings) -> tuple[dict[str, str]
         url = locked.files[0].url if locked.files and not locked.url else ""
         if locked.index:
             homes[locked.name] = locked.index
+        elif locked.name in homes:
+            continue
         elif url and not url.startswith(tuple(split_login(link)[0] for link in settings.links)):
             above = [one for one in known if url.startswith(f"{one}/")]
             near = above or [one for one in known if url.split("/")[:3] == one.split("/")[:3]]

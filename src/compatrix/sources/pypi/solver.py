@@ -364,4 +364,4 @@ def _hash(file: Mapping[str, Any], folder: Path) -> str:
         return f"sha256:{sha256}"
     if "path" in file:
         return f"sha256:{file_digest(folder / file['path'])}"
-    return f"file:{file['url'].rpartition('/')[2]}"
+    return f"file:{found_url(file['url'])}"

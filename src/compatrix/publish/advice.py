@@ -41,6 +41,8 @@ class Move:
     """A change of versions, after which checks that had the failure pass."""
 
     text: str
+    #: The axes that change.
+    names: tuple[str, ...]
     #: One of the checks, and where it passed.
     check: Check
     target: Place
@@ -142,10 +144,12 @@ class Adviser:
                     names = sorted(way.changes, key=axis_order)
                     text = " with ".join(f"{name} {way.changes[name]}" for name in names)
                     text = text.replace(f"{MAKER} ", f"a file {MAKER} ")
-                    move = moves.setdefault(text, Move(text, examples[places, passed], way.target))
+                    move = moves.setdefault(
+                        text, Move(text, tuple(names), examples[places, passed], way.target)
+                    )
                     move.count += count
                     move.starts |= place.bit
-        best = sorted(moves.values(), key=lambda move: -move.count)[:MAX_MOVES]
+        best = _ranked(list(moves.values()))[:MAX_MOVES]
         total = finding.count
         for move in best:
             if move.starts != failing:
@@ -169,6 +173,19 @@ class Adviser:
             if ways:
                 return nearest(start.axes, ways, self._tried)
         return []
+
+
+def _ranked(moves: Sequence[Move]) -> list[Move]:
+    """One that changes the same axes from the same places as a more useful one comes last."""
+    first, last = [], []
+    served: dict[tuple[str, ...], int] = defaultdict(int)
+    for move in sorted(moves, key=lambda move: -move.count):
+        if move.starts & ~served[move.names]:
+            first.append(move)
+        else:
+            last.append(move)
+        served[move.names] |= move.starts
+    return first + last
 
 
 def _lines_through(place: Place) -> list[object]:

@@ -82,7 +82,7 @@ function differenceCard(pairs, name) {
       ([row]) => h("a.cause", { href: checkUrl(addressOf(row)) }, row.ending.part?.text || "No cause was recorded"), null),
     beside.length > 0 && h("p.small", "With ", more(beside, 6), "."),
     moved.length > 0 && h("p.soft.small", "Also moved: ", more(moved, 4), "."),
-    pairs.length > 1 && folded("Each check", () => paged(telling, (row) => h("p", rowLink(row)))),
+    pairs.length > 1 ? folded("Each check", () => paged(telling, (row) => h("p", rowLink(row)))) : h("p.small", rowLink(telling[0])),
   );
 }
 

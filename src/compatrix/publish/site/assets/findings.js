@@ -25,7 +25,7 @@ function versionList(finding, name) {
 function moveList({ moves }) {
   if (!moves.length) return h("p.soft.small", "The rows show no move to advise.");
   const item = ([text, notes, evidence]) => h("li", h("a", { href: checkUrl(evidence) }, sign("pass"), text), h("span.soft", notes.join(" · ")));
-  return [h("h4", "The same check passes with"), h("ul.moves", moves.map(item))];
+  return [h("h4", "The same check passes with"), h("ul.moves", more(moves, 4, item, null))];
 }
 
 function subjectOf({ subject, operators }) {

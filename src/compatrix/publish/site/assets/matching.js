@@ -22,7 +22,7 @@ function holds({ plain, letters, places }, wanted) {
   for (let at = letters.indexOf(wanted); wanted && at >= 0; at = letters.indexOf(wanted, at + 1)) {
     const [start, end] = [places[at], places[at + wanted.length - 1] + 1];
     const joinsBefore = /^\w/.test(wanted) && /\w/.test(plain[start - 1] ?? "");
-    const joinsAfter = /\w$/.test(wanted) && /^\.?\w/.test(plain.slice(end, end + 2));
+    const joinsAfter = /\w$/.test(wanted) && /^(?!0x)\.?\w/.test(plain.slice(end, end + 2));
     if (!joinsBefore && !joinsAfter) return true;
   }
   return false;

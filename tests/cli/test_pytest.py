@@ -242,6 +242,13 @@ def test_a_failing_test_does_not_hide_that_pytest_was_stopped(suite, arguments):
     assert (whole.outcome, "pytest was stopped" in whole.cause) == ("fail", True)
 
 
+def test_a_failing_test_does_not_hide_a_crash_at_exit(suite):
+    leaves = "import atexit; atexit.register(os._exit, 139)"
+    suite.write(a_test("fails", "assert 0"), a_test("last", leaves))
+    whole = suite.run()[WHOLE]
+    assert (whole.outcome, "139" in whole.cause) == ("fail", True)
+
+
 def test_an_internal_error_is_a_failure_of_the_whole(suite):
     suite.write(a_test("fails", "assert 0"), a_test("last"))
     suite.write("def pytest_runtest_logfinish(): raise KeyError('hook')", name="conftest.py")

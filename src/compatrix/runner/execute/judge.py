@@ -40,7 +40,9 @@ def judge(call: StepCall, job: JobFile, finished: Finished, limits: Limits) -> t
     found = any(result.failed or result.outcome is Outcome.ERROR for result in results.values())
     has_own_cause = said.get("outcome") or said.get("raised")
     by_status = call.step.judged_by_exit and finished.code > 0 and not has_own_cause
-    if died or (found and by_status):
+    # A status other than the one that pytest chose comes of something else, as a crash at exit.
+    is_as_chosen = finished.code == said.get("exit_status", finished.code)
+    if died or (found and by_status and is_as_chosen):
         whole = replace(whole, outcome=Outcome.PASS, cause=None)
     results[WHOLE] = whole
     return results, died and finished.exceeded != "time"

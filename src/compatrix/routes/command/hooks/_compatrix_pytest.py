@@ -88,6 +88,7 @@ class Reporting:
         self._room_for_logs = _ALL_LONG_LOGS
         #: Why pytest stopped early, unless a failure that has a row of its own is why.
         self._stop: str | None = None
+        self._session: Any = None
 
     def pytest_collection_finish(self, session: Any) -> None:
         self._tell(listed=[item.nodeid for item in session.items])
@@ -121,7 +122,13 @@ class Reporting:
     def pytest_internalerror(self, excinfo: Any) -> None:
         self._stop = f"pytest's internal error: {excinfo.typename}: {excinfo.value}"
 
-    def pytest_sessionfinish(self, exitstatus: int) -> None:
+    def pytest_unconfigure(self) -> None:
+        # Another plugin may have changed the status since.
+        if self._session:
+            self._tell(exit_status=int(self._session.exitstatus))
+
+    def pytest_sessionfinish(self, session: Any, exitstatus: int) -> None:
+        self._session = session
         stop = (self._stop or "").split("\n")[0][:_MAX_CAUSE]
         for nodeid, reports in self._running.items():
             deciding = _deciding(reports)
@@ -130,7 +137,7 @@ class Reporting:
             elif not self._has_failed(nodeid):
                 cause = stop or "pytest did not run it to its end"
                 self._tell(item=nodeid, outcome="blocked", cause=cause)
-        self._tell(tests_reported=True)
+        self._tell(tests_reported=True, exit_status=int(exitstatus))
         # What ran before a crash is not known here, and the crash is a verdict itself.
         is_judged = self._resumed or set(self._outcomes.values()) - {"not-run"}
         if stop and exitstatus:

@@ -12,7 +12,7 @@ from compatrix.answers.compare.intervals import CONFIDENCE, Estimate, Shift
 from compatrix.answers.compare.timing import COMPILE, LOAD, MEMORY, RUN
 from compatrix.answers.culprits import break_lines
 from compatrix.answers.trials import change_text
-from compatrix.model.outcome import Outcome
+from compatrix.model.outcome import FAILURES, Outcome
 from compatrix.publish.table import Table, escape
 from compatrix.routes.upgrade import OUTPUTS
 
@@ -119,6 +119,12 @@ def _what_happened(entry: Entry) -> str:
     if entry.status is Status.CHANGED:
         return f"the outputs of {entry.row.label} move: {cause}"
     if entry.status is Status.UNDECIDED:
+        if entry.old in (None, Outcome.NOT_RUN) and entry.new in FAILURES:
+            return (
+                f"{entry.title} did not run in the old environment, and fails in the new: {cause}"
+            )
+        if entry.new in (None, Outcome.NOT_RUN) and entry.old in FAILURES:
+            return f"{entry.title} fails in the old environment, and no longer runs: {cause}"
         where = "runs in neither environment" if _in_neither(entry) else "could not be compared"
         return f"{entry.title} {where}: {cause}"
     if entry.saved_by is Side.NEW:

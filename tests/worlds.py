@@ -117,6 +117,13 @@ class World:
         effects = self.effects(versions).items()
         return {test for test, fault in effects if fault.effect in ("fail", "unloadable")}
 
+    def broken(self, old, new):
+        """The tests that fail in `new`, and that passed in `old` or were left out by it."""
+        return self.failing(new) - self.failing(old) - self.flaky(old)
+
+    def flaky(self, versions):
+        return {test for test, fault in self.effects(versions).items() if fault.effect == "flaky"}
+
     def solve(self, wanted, matrix=None, relax=()):
         """The newest releases that fit a cell, the first package counting most; or None."""
         relax = matrix.relax if matrix else relax

@@ -109,6 +109,7 @@ def test_nothing_is_written_without_an_answer(uv_project):
         ("--hold lib --package lib", "contradict"),
         ("--new lib=1 --write", "--write needs"),
         ("--axis lib=1", "--axis lib"),
+        ("--with lib<2", "only adds what it lacks"),
         ("--budget 0", "above 0"),
     ],
 )
@@ -155,7 +156,9 @@ def test_a_compiled_file_is_compiled_again(project, move_on):
     written = (project.path / "requirements.txt").read_text()
     project.write("requirements.txt", old)
     tool(project, *answer["commands"])
-    assert (project.path / "requirements.txt").read_text() == written and "--hash" in written
+    again = (project.path / "requirements.txt").read_text()
+    assert again.splitlines()[2:] == written.splitlines()[2:] and "--hash" in written
+    assert written.splitlines()[:2] == old.splitlines()[:2]
 
 
 def test_a_handwritten_file_keeps_its_comments_and_line_ends(project, move_on):
@@ -249,3 +252,73 @@ def test_old_pins_that_conflict_are_not_lifted(project, index):
     project.write("requirements.txt", "app==1\nlib==2\n")
     answer = upgraded(project, "case.py", status=1)
     assert answer["verdict"] == "undecided" and "lib<2" in answer["sentence"]
+
+
+def test_the_lines_given_keep_out_a_release_that_an_override_lets_in(project, move_on):
+    override = "[tool.uv]\noverride-dependencies = ['lib>=1']\n"
+    project.write("pyproject.toml", f"{PROJECT}dependencies = ['app', 'other']\n{override}")
+    tool(project, "uv lock")
+    move_on()
+    for line in upgraded(project, "case.py")["commands"]:
+        tool(project, line)
+    assert locked(project) == HELD
+
+
+def test_a_limit_spares_the_pythons_that_need_a_later_release(project, index, move_on):
+    index.add("lib", "4", files={"lib.py": "BROKEN = True"})
+    pins = """["app", "lib<3; python_version < '3.50'", "lib>=4; python_version >= '3.50'"]"""
+    project.write("pyproject.toml", f"{PROJECT}dependencies = {pins}\n")
+    tool(project, "uv lock")
+    move_on()
+    answer = upgraded(project, "case.py")
+    assert answer["constraints"] == ['lib<2; python_version < "3.50"']
+    assert answer["commands"][0].startswith("uv add")
+    for line in answer["commands"]:
+        tool(project, line)
+    packages = tomllib.loads((project.path / "uv.lock").read_text())["package"]
+    assert {one["version"] for one in packages if one["name"] == "lib"} == {"1.1", "4"}
+
+
+@pytest.mark.parametrize(("floor", "limit"), [(2, "lib<4"), (4, "app<2")])
+def test_a_new_dependency_is_held_back_if_its_parent_allows(project, index, floor, limit):
+    index.add("app", "1", files={"app.py": "BROKEN = False"})
+    index.add("app", "2", [f"lib>={floor}", "other"], {"app.py": "from lib import BROKEN"})
+    for number in range(1, 8):
+        index.add("lib", str(number), files={"lib.py": f"BROKEN = {number >= 4}"})
+        index.add("other", str(number))
+    project.write("case.py", "import app\nassert not app.BROKEN")
+    project.write("requirements.txt", "app==1\n")
+    assert upgraded(project, "case.py")["constraints"] == [limit]
+
+
+def test_a_custom_header_loses_nothing_of_the_file(project, index, move_on):
+    for name in ("windows", "ancient", "unsafe"):
+        index.add(name, "1")
+    foreign = "windows; os_name == 'nt'\nancient; python_version < '3.10'\n"
+    project.write("requirements.in", f"app\nother\nunsafe\n{foreign}")
+    flags = "--universal --python-version 3.9 --no-emit-package unsafe -o requirements.txt"
+    tool(project, f"uv pip compile -q requirements.in {flags} --custom-compile-command 'make lock'")
+    file = project.path / "requirements.txt"
+    old = expected = file.read_text()
+    for name, version in HELD.items():
+        expected = expected.replace(f"{name}==1", f"{name}=={version}")
+    move_on()
+    answer = upgraded(project, "case.py", "--write")
+    assert file.read_text() == expected
+    file.write_text(old)
+    tool(project, *answer["commands"])
+    assert file.read_text() == expected
+
+    file.write_text(f"{old}extra==1 ; os_name == 'nt'\n")
+    assert "would drop extra" in upgraded(project, "case.py", "--write", status=1)["sentence"]
+
+
+def test_a_handwritten_file_with_hashes_keeps_the_pins_of_other_platforms(project, index, move_on):
+    index.add("windows", "1")
+    project.write("some.in", "app\nother\nwindows; os_name == 'nt'\n")
+    tool(project, "uv pip compile -q some.in --universal --generate-hashes --no-header -o a.txt")
+    project.write("requirements.txt", "# ours\n" + (project.path / "a.txt").read_text())
+    move_on()
+    upgraded(project, "case.py", "--write")
+    assert locked(project, "requirements.txt") == {**HELD, "windows": "1"}
+    assert (project.path / "requirements.txt").read_text().startswith("# ours\n")

@@ -76,7 +76,8 @@ def two_ends(world, chance):
 
 
 def is_as_good(world, versions, old):
-    return world.installs(versions) and world.passing(versions) >= world.passing(old)
+    has_all = world.installs(versions) and world.passing(versions) >= world.passing(old)
+    return has_all and not world.broken(old, versions)
 
 
 def hold_breaks(world, old, new, breaks):
@@ -251,3 +252,24 @@ def test_a_test_file_that_loads_again_is_fixed():
     found = ask_compare(world, {"lib": 1}, {"lib": 2})
     statuses = {one["case"]: one["status"] for one in found["checks"]}
     assert (found["verdict"], statuses["suite::test_0.py"]) == ("same", "fixed")
+
+
+@pytest.mark.parametrize("effect", ["skip", "skip-file", "uncollected"])
+def test_a_test_that_did_not_run_and_now_fails_is_a_break(effect):
+    planted = [Planted({"lib": {1, 2}}, [ONE], effect), Planted({"lib": {3, 4}}, [ONE])]
+    world, old = World({"lib": 4, "other": 2}, [ONE, TWO], planted), {"lib": 1, "other": 1}
+    assert ask_upgrade(world, old).fields["constraints"] == ["lib<3"]
+    found = ask_compare(world, old, world.releases)
+    assert "did not run in the old environment, and fails in the new" in found["sentence"]
+
+
+def test_the_reason_for_a_limit_names_its_release():
+    class Picky(WorldTool):
+        def solve(self, constraints):
+            if "lib<3" in constraints:
+                raise Refused(Outcome.CONFLICT, "lib 2 does not build")
+            return super().solve(constraints)
+
+    world = World({"lib": 3}, [ONE], [Planted({"lib": {3}}, [ONE])])
+    lines = upgrade(world.session(), Picky(world), stack("old", {"lib": 1}), Wishes())[0].lines
+    assert "Hold lib<2: takes 1, as 2 does not solve with the rest, and 3 does not work" in lines

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from compatrix.answers.faults import Fault, grouped
 from compatrix.answers.trials import BEFORE_RUNNING, Trial, Verdict
-from compatrix.model.keys import ENV, CheckKey, case_of, item_name, item_of
+from compatrix.model.keys import ENV, CheckKey, case_of, containers_of, item_name, item_of
 from compatrix.model.names import package_name
 from compatrix.model.outcome import FAILURES, Outcome
-from compatrix.model.pairs import Meaning, Pair, outcome_of, pair_up
+from compatrix.model.pairs import Meaning, Pair, has_verdict, outcome_of, pair_up
 from compatrix.model.row import Row
 from compatrix.results.summary import lacks_second_opinion
 
@@ -41,9 +41,16 @@ class Standard:
     faultless: bool = False
     #: A complaint of `pip check` is a failure only if it involves all of these packages.
     about: frozenset[str] = frozenset()
+    #: A failure counts even where the reference skipped the test, or did not have it.
+    stays_green: bool = False
 
     def narrowed(self, checks: Iterable[CheckKey]) -> "Standard":
-        return replace(self, only=frozenset(checks))
+        """A test that the reference did not run proves nothing alone, so its case runs whole."""
+        only = set(checks)
+        for key in list(only):
+            if self.stays_green and not has_verdict(self.reference.by_check.get(key)):
+                only.add(key.whole)
+        return replace(self, only=frozenset(only))
 
 
 @dataclass(frozen=True)
@@ -91,7 +98,9 @@ def grade(trial: Trial, standard: Standard) -> Grade:
     before = standard.reference.by_check
     failures: list[tuple[Row, CheckKey | None]] = []
     gaps: list[tuple[Row, CheckKey | None]] = []
-    for pair in pair_up(before, trial.by_check):
+    pairs = pair_up(before, trial.by_check)
+    newly_red = _newly_red(pairs) if standard.stays_green else set()
+    for pair in pairs:
         if not _counts(pair.key, trial, standard.only):
             continue
         row = _deciding_row(pair, trial)
@@ -104,6 +113,8 @@ def grade(trial: Trial, standard: Standard) -> Grade:
                 failures.append((row, check))
             elif new:
                 gaps.append((row, check))
+        elif pair.key in newly_red:
+            failures.append((row, pair.key))
         elif pair.is_worse or (standard.faultless and _is_flaw(pair, row)):
             # A maker that fails for the reference too says nothing of the candidate.
             has_failed = _has_failed(row) and (pair.is_worse or row.failed)
@@ -144,6 +155,31 @@ def complaints(row: Row | None) -> list[Complaint]:
         for match in _COMPLAINT.finditer(row.cause):
             names = (match["by"] or match["by_pip"], match["of"])
             found.append(Complaint(frozenset(map(package_name, names)), match["requirement"]))
+    return found
+
+
+def _newly_red(pairs: Sequence[Pair]) -> set[CheckKey]:
+    """What fails, and was skipped or did not exist in the reference, which was green there."""
+    alive: set[CheckKey] = set()
+    red: set[tuple[CheckKey, str]] = set()
+    for pair in pairs:
+        if pair.passed_before:
+            alive.add(pair.key.whole)
+        elif pair.before and pair.before.failed and not (pair.after and item_of(pair.key.case)):
+            # A case or a file that failed as a whole, or a test whose parameters have new names.
+            red.add((pair.key.whole, item_of(pair.key.case).partition("[")[0]))
+    found = set()
+    for pair in pairs:
+        if pair.meaning is not Meaning.NEW or not (pair.after and _has_failed(pair.after)):
+            continue
+        whole, item = pair.key.whole, item_of(pair.key.case)
+        if pair.before:
+            was_green = pair.before.outcome == Outcome.NOT_RUN
+        else:
+            names = ("", item.partition("[")[0], *containers_of(item))
+            was_green = whole in alive and all((whole, name) not in red for name in names)
+        if was_green:
+            found.add(pair.key)
     return found
 
 

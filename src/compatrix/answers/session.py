@@ -141,7 +141,7 @@ class Session:
         grades = []
         for trial in self.run(cells, standard.only, keep_going=keep_going):
             # A grade holds on to both trials, so neither id can be given to another.
-            rest = (standard.only, standard.faultless, standard.about)
+            rest = (standard.only, standard.faultless, standard.about, standard.stays_green)
             key = (id(trial), id(standard.reference), rest)
             if key not in self._grades:
                 self._grades[key] = grade(trial, standard)

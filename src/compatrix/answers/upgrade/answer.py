@@ -1,7 +1,10 @@
 """What to take, what to hold back, and why."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+
+from packaging.requirements import Requirement
+from packaging.version import Version
 
 from compatrix.answers.answer import Answer, Undecided, counted, listed
 from compatrix.answers.compare.comparison import dropped_text, old_clash, outputs_check
@@ -11,7 +14,7 @@ from compatrix.answers.mixes import for_whole_stacks
 from compatrix.answers.session import OutOfTime, Session
 from compatrix.answers.stacks import Stack
 from compatrix.answers.trials import Trial, change_text
-from compatrix.answers.upgrade.candidates import Candidate, Candidates, Solution, Tool
+from compatrix.answers.upgrade.candidates import Candidate, Candidates, Forks, Solution, Tool
 from compatrix.answers.upgrade.holding import Holding, Verified
 from compatrix.model.cell import Cell
 from compatrix.model.check import Check
@@ -26,6 +29,7 @@ class Wishes:
     #: Whether the session has a budget.
     is_hurried: bool = False
     verbose: bool = False
+    forks: Forks = field(default_factory=Forks)
 
 
 def upgrade(
@@ -33,7 +37,7 @@ def upgrade(
 ) -> tuple[Answer, Solution | None]:
     """Also the solution that it recommends, if that changes anything. `old` is solved."""
     session = for_whole_stacks(session)
-    candidates = Candidates(session, tool, old, wishes.holds)
+    candidates = Candidates(session, tool, old, wishes.holds, wishes.forks)
     old_cell = candidates.old.cell_in(session.matrix)
     checks = _with_crossings(session.trials.checks, old_cell)
     candidates.session = session = session.of(session.matrix, checks)
@@ -49,7 +53,8 @@ def upgrade(
         return undecided(session, error), None
 
     report.notes += _of_old(newest, before)
-    holding = Holding(candidates, Standard(before), is_hurried=wishes.is_hurried)
+    standard = Standard(before, stays_green=True)
+    holding = Holding(candidates, standard, is_hurried=wishes.is_hurried)
     try:
         holding.run()
     except (Undecided, Refused) as error:
@@ -116,13 +121,15 @@ class _Report:
             name = requirement_name(text)
             line = f"Hold {text}: takes {versions.get(name, 'none')}"
             if name in holding.refuted:
-                line += f", as {holding.refuted[name]} does not work"
+                line += f", as {_reason(text, holding.refuted[name])}"
             lines.append(line)
         if self._wishes.verbose:
             lines += [f"Take {change_text(name, pair)}" for name, pair in changed.items()]
         lines += [*self.notes, *candidate.mixes.notes, *_untested(candidate)]
         if commands:
             lines += ["", *(f"    {command}" for command in commands)]
+        elif changed and candidate.solution.text:
+            lines.append("No command that was tried locks to this; --write does.")
 
         verdict = "held-back" if limits else "upgraded"
         fields = _fields(self._session, verdict, holding.breaks)
@@ -140,6 +147,13 @@ class _Report:
             f"it took {counted(self._session.environments, 'environment')}."
         )
         return Answer(fields, lines, sentence)
+
+
+def _reason(limit: str, refuted: Version) -> str:
+    (bound,) = Requirement(limit).specifier
+    if Version(bound.version) == refuted:
+        return f"{refuted} does not work"
+    return f"{bound.version} does not solve with the rest, and {refuted} does not work"
 
 
 def undecided(

@@ -8,6 +8,7 @@ from compatrix.answers.mixes import Mixes, added, extended
 from compatrix.answers.session import Session
 from compatrix.answers.stacks import Stack
 from compatrix.model.cell import Cell
+from compatrix.model.names import requirement_name
 from compatrix.sources.protocol import Refused
 
 
@@ -18,12 +19,20 @@ class Solution:
     text: str = ""
 
 
+@dataclass(frozen=True)
+class Forks:
+    #: Those of which the lock has several releases, as for different Pythons.
+    packages: Collection[str] = ()
+    #: Markers that hold here and not everywhere, the widest first.
+    markers: Sequence[str] = ()
+
+
 class Tool(Protocol):
     def solve(self, constraints: Sequence[str]) -> Solution:
         """The upgrade under these constraints. Raises Refused if there is none."""
 
     def commands(self, constraints: Sequence[str], solution: Solution) -> list[str]:
-        """The shell lines with which the user gets this solution."""
+        """The shell lines with which the user gets this solution. Empty if there are none."""
 
 
 @dataclass(frozen=True)
@@ -47,8 +56,11 @@ class Candidate:
 class Candidates:
     """Asks the tool once for each set of constraints."""
 
-    def __init__(self, session: Session, tool: Tool, old: Stack, holds: Sequence[str]) -> None:
+    def __init__(
+        self, session: Session, tool: Tool, old: Stack, holds: Sequence[str], forks: Forks
+    ) -> None:
         """`old` is solved. Every candidate is under `holds` too."""
+        self._forks = forks
         self.session, self._tool, self._holds = session, tool, holds
         self.old = extended(session.trials, old) or old
         self._added = added(old, self.old)
@@ -59,13 +71,29 @@ class Candidates:
         key = (*self._holds, *constraints)
         if key not in self._solved:
             try:
-                self._solved[key] = self._ready(key, self._tool.solve(key))
+                self._solved[key] = self._solve(constraints)
             except Refused as refused:
                 self._solved[key] = refused
         found = self._solved[key]
         if isinstance(found, Refused):
             raise found
         return found
+
+    def _solve(self, limits: Sequence[str]) -> Candidate:
+        """A limit holds everywhere, unless another Python or platform needs what it keeps out."""
+        wordings = [list(limits)]
+        forked = [text for text in limits if requirement_name(text) in self._forks.packages]
+        if forked:
+            for marker in self._forks.markers:
+                wordings.append([f"{t}; {marker}" if t in forked else t for t in limits])
+        refusals = []
+        for wording in wordings:
+            constraints = (*self._holds, *wording)
+            try:
+                return self._ready(constraints, self._tool.solve(constraints))
+            except Refused as refused:
+                refusals.append(refused)
+        raise refusals[-1]
 
     def _ready(self, constraints: Sequence[str], solution: Solution) -> Candidate:
         trials, stack = self.session.trials, solution.stack

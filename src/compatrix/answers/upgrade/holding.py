@@ -20,12 +20,10 @@ from compatrix.answers.hints import named_in
 from compatrix.answers.mixes import Mixes
 from compatrix.answers.releases import releases_in
 from compatrix.answers.upgrade.candidates import Candidate, Candidates
-from compatrix.answers.upgrade.ladders import Ladder, below
+from compatrix.answers.upgrade.ladders import Ladder, Limits, below
+from compatrix.answers.upgrade.newcomers import working_releases
 from compatrix.sources.protocol import Refused
 from compatrix_sdk._explain.shrinking import shrunk
-
-#: For each package that is held back, the first release that is kept out.
-Limits = Mapping[str, Version]
 
 
 @dataclass(frozen=True)
@@ -46,6 +44,8 @@ class Holding:
         #: On the checks that have failed in some whole run.
         self._narrow = whole.narrowed([])
         self._limits: Limits = {}
+        #: For a package that the old environment lacks, a release that cured a break.
+        self._floors: dict[str, Version] = {}
         self.breaks: list[Break] = []
         self.best: Verified | None = None
         #: For each package that is held back, the next release, with which a run was not good.
@@ -96,7 +96,8 @@ class Holding:
         movable = [name for name in mixes.changed if self._can_hold(name)]
         ladders: dict[str, Ladder] = {}
         for one in search.breaks:
-            for name in self._to_hold(one, movable, list(ladders)):
+            names = self._newcomers_to_hold(one, search)
+            for name in names or self._to_hold(one, movable, list(ladders)):
                 if name not in ladders:
                     ladders[name] = self._ladder(name, self._old(name), self._limits)
                 ladders[name].breaks.append(one)
@@ -116,6 +117,41 @@ class Holding:
                 earlier.sets += [names for names in one.sets if names not in earlier.sets]
             else:
                 self.breaks.append(one)
+
+    def _newcomers_to_hold(self, one: Break, search: Search) -> list[str]:
+        """Of the packages that its culprits bring in, those of which an older release cures it."""
+        candidate, culprits = self._candidate(self._limits), one.sets[-1]
+        old, new = candidate.mixes.old, candidate.mixes.new
+        newcomers = [n for n in new.versions if n in candidate.own and n not in old.packages]
+        if not newcomers:
+            return []
+        brought = search.look([culprits])[0].grade.trial.packages
+        ladders = []
+        for name in newcomers:
+            if name in brought and not new.packages[name].url:
+                now = self._version(name, self._limits)
+                older = releases_in(self._session, candidate.cell, name, f"<{now}")
+                ladders.append(Ladder(name, [*map(Version, older), now]))
+
+        def fits(more: Limits) -> bool:
+            """Whether the tool takes older releases of these, and keeps what brought them."""
+            limits = {**self._limits, **more}
+            if not self._solves(limits):
+                return False
+            versions = self._candidate(limits).mixes.new.versions
+            parents = [name for name in culprits if name not in newcomers]
+            if any(versions.get(name) != new.versions.get(name) for name in parents):
+                return False
+            return all(n in versions and _public(versions[n]) < more[n] for n in more)
+
+        def cures(more: Limits) -> bool:
+            sighting = Sighting(self._grade([{**self._limits, **more}])[0], [one])
+            return not sighting.shows(one) and not sighting.hides(one)
+
+        floors = working_releases(ladders, fits, cures)
+        self._floors |= floors
+        culprits += [name for name in floors if name not in culprits]
+        return list(floors)
 
     def _to_hold(self, one: Break, movable: list[str], chosen: list[str]) -> list[str]:
         """Of changes that break only together, it is enough to hold back one."""
@@ -212,7 +248,7 @@ class Holding:
         return self._old(name) < now and (name not in self._limits or now < self._limits[name])
 
     def _old(self, name: str) -> Version:
-        return _public(self._candidates.old.versions[name])
+        return self._floors.get(name) or _public(self._candidates.old.versions[name])
 
     def _version(self, name: str, limits: Limits) -> Version:
         """Nought where the package is gone."""

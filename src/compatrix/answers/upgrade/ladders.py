@@ -1,11 +1,14 @@
 """The releases of a package that is held back, and which of them to try next."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from packaging.version import Version
 
 from compatrix.answers.culprits import Break
+
+#: For each package that is held back, the first release that is kept out.
+Limits = Mapping[str, Version]
 
 
 @dataclass

@@ -1,18 +1,21 @@
 """What the tools that own a lock file share: the copy, running in it, and writing the result."""
 
 import os
+import re
 import shlex
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from packaging.requirements import Requirement
 
 from compatrix.answers.stacks import Stack, applied
-from compatrix.answers.upgrade.candidates import Solution, Tool
+from compatrix.answers.upgrade.candidates import Forks, Solution, Tool
 from compatrix.answers.upgrade.copies import copy_project
 from compatrix.config.environments.read import MAX_BYTES
 from compatrix.config.environments.spec import EnvironmentSpec
 from compatrix.errors import InputError, MachineError
+from compatrix.model.markers import facts, holds, marker_for
 from compatrix.model.names import package_name
 from compatrix.model.outcome import Outcome
 from compatrix.sources.faults import machine_fault
@@ -27,6 +30,11 @@ _NOT_PASSED = (
     *("VIRTUAL_ENV", "CONDA_PREFIX", "UV_PROJECT", "UV_PROJECT_ENVIRONMENT", "UV_WORKING_DIR"),
     *("UV_FROZEN", "UV_LOCKED"),
 )
+_LATER_PYTHON = re.compile(r"python(?:_full)?_version *>= *\W+3\.(\d+)")
+_NAME = re.compile(r'(?m)^name = "(.+)"$|^(\w[\w.-]*)(?:\[.*\])?==')
+
+#: The words of each of some shell lines.
+Commands = Sequence[Sequence[str]]
 
 
 class LockFile(Tool):
@@ -53,6 +61,27 @@ class LockFile(Tool):
             return list(lines)
         return [shlex.join(["cd", os.path.relpath(self.root)]), *lines]
 
+    def first_that_works(self, ways: Sequence[Commands], solution: Solution) -> list[str]:
+        """The lines of the first way that, followed in the copy, locks to the solution."""
+        for way in ways:
+            try:
+                found = self.follow(way)
+            except Refused:
+                continue
+            if found.stack.versions == solution.stack.versions:
+                return self.from_here([shlex.join(words) for words in way])
+        return []
+
+    def follow(self, commands: Commands) -> Solution:
+        """Run these on the project as the user has it, and read the lock that they leave."""
+        raise NotImplementedError
+
+    def restore(self) -> None:
+        """Undo what a tool did to the copy."""
+        (self.copy / self.path.name).write_text(self.old_text, encoding="utf-8")
+        pyproject = read_text(self.root / "pyproject.toml")
+        (self.copy / "pyproject.toml").write_text(pyproject, encoding="utf-8")
+
     def run(self, argv: Sequence[str], variables: Mapping[str, str]) -> None:
         """With the user's own settings. Raises Refused where the tool finds no solution."""
         env = {name: value for name, value in os.environ.items() if name not in _NOT_PASSED}
@@ -67,10 +96,18 @@ class LockFile(Tool):
             raise MachineError(fault, finished.output)
         raise Refused(Outcome.CONFLICT, self._as_at_home(reason(finished.output))[:500])
 
-    def is_forked(self, name: str) -> bool:
-        """Whether the lock has several releases of it, as for different Pythons."""
-        lines = self.old_text.splitlines()
-        return sum(line == f'name = "{name}"' or line.startswith(f"{name}==") for line in lines) > 1
+    @property
+    def forks(self) -> Forks:
+        counts = Counter(package_name(one or other) for one, other in _NAME.findall(self.old_text))
+        platform, python = self.old.axes["platform"], self.old.axes["python"]
+        markers = []
+        for minor in sorted(set(map(int, _LATER_PYTHON.findall(self.old_text))), reverse=True):
+            if minor > int(python.split(".")[1]):
+                markers.append(f'python_version < "3.{minor}"')
+        markers.append(f'python_version == "{python}"')
+        markers.append(f'sys_platform == "{facts(platform, python)["sys_platform"]}"')
+        markers.append(marker_for(platform, python))
+        return Forks({name for name, count in counts.items() if count > 1}, markers)
 
     def read_back(self, file: Path) -> str:
         return self._as_at_home(read_text(file, MAX_BYTES))
@@ -96,13 +133,21 @@ class LockFile(Tool):
         return text.replace(str(self._scratch), "")
 
 
-def within_declared(constraint: str, declared: Sequence[object]) -> list[str]:
-    """Each of these requirements that is on the constraint's package, with the constraint added."""
+def within_declared(
+    constraint: str, declared: Sequence[object], axes: Mapping[str, str]
+) -> list[str]:
+    """Each of these requirements that is on the constraint's package, with the constraint added.
+
+    One with a marker goes only to those whose own marker holds here.
+    """
     wanted, found = Requirement(constraint), []
     for text in declared:
-        if isinstance(text, str) and not wanted.marker:
+        if isinstance(text, str):
             requirement = Requirement(text)
-            if package_name(requirement.name) == wanted.name:
+            if package_name(requirement.name) != wanted.name:
+                continue
+            marker = requirement.marker
+            if not wanted.marker or (marker and holds(marker, axes["platform"], axes["python"])):
                 requirement.specifier &= wanted.specifier
                 found.append(str(requirement))
     return found

@@ -9,9 +9,11 @@ from pathlib import Path
 
 from packaging.markers import Marker
 
+from compatrix.answers.answer import Undecided, listed
 from compatrix.answers.solving import as_its_tool_solves
 from compatrix.answers.stacks import Stack
 from compatrix.answers.trials import Trials
+from compatrix.answers.upgrade import compiled
 from compatrix.answers.upgrade.candidates import Solution
 from compatrix.answers.upgrade.lockfile import LockFile
 from compatrix.answers.upgrade.with_uv import upgrade_flags
@@ -57,8 +59,10 @@ class Requirements(LockFile):
 
     def solve(self, constraints: Sequence[str]) -> Solution:
         if self._inputs:
-            text = self._compile(self._inputs, self._name, self.old_text, constraints)
-            text = self._with_old_indexes(text)
+            if not constraints:
+                self._require_nothing_lost()
+            flags = upgrade_flags(self.only, constraints)
+            text = self._as_before(self._compile(self._inputs, self._name, self.old_text, flags))
         else:
             text = self._edited(constraints)
         spec = replace(self.new_spec(), name=str(self.path))
@@ -72,6 +76,7 @@ class Requirements(LockFile):
 
     def commands(self, constraints: Sequence[str], solution: Solution) -> list[str]:
         if self._inputs:
+            # The very command that made the solution.
             flags = upgrade_flags(self.only, constraints)
             words = ["uv", "pip", "compile", *self._inputs, "-o", self._name, *flags]
             return self.from_here([shlex.join(words)])
@@ -86,6 +91,12 @@ class Requirements(LockFile):
             if not default:
                 return []
             words = [word for word in words if word.startswith("--") and "=" in word] + default
+            words += self._unstated_arguments(default[0])
+        elif "pip-compile" in self.old_text and compiled.has_markers(self.old_text):
+            words.append("--no-strip-markers")
+        for name in compiled.excluded(self.old_text):
+            if name not in words and f"--no-emit-package={name}" not in words:
+                words += ["--no-emit-package", name]
         if "--hash" in self.old_text and "--generate-hashes" not in words:
             words.append("--generate-hashes")
         if re.search(r"(?m)^--(extra-)?index-url", self.old_text):
@@ -96,25 +107,52 @@ class Requirements(LockFile):
             words += ["--python-version", self.old.axes["python"]]
         return words
 
-    def _compile(
-        self, inputs: Sequence[str], output: str, start: str, constraints: Sequence[str]
-    ) -> str:
+    def _unstated_arguments(self, source: str) -> list[str]:
+        """Those that the file shows, where no header gives them."""
+        words = []
+        for flag, name in compiled.named_inputs(self.old_text):
+            if name != source and (self.root / name).is_file():
+                words += [name] if flag == "-r" else [flag, name]
+        words += [*compiled.layout_flags(self.old_text), *self._platform_flags()]
+        command = compiled.custom_command(self.old_text)
+        return [*words, "--custom-compile-command", command] if command else words
+
+    def _platform_flags(self) -> list[str]:
+        python = self.old.axes["python"]
+        if not compiled.has_markers(self.old_text):
+            return ["--python-version", python]
+        return ["--universal", "--python-version", compiled.oldest_python(self.old_text, python)]
+
+    def _require_nothing_lost(self) -> None:
+        """Compiled again with no upgrade, it must keep the pins that no run here would miss."""
+        foreign = compiled.foreign_pins(self.old_text, self.old.axes)
+        if not foreign:
+            return
+        again = self._compile(self._inputs, self._name, self.old_text, [])
+        pinned = {package_name(pin["name"]) for pin in _PIN.finditer(again)}
+        lost = sorted(name for name in foreign if package_name(name) not in pinned)
+        if lost:
+            raise Undecided(
+                f"`uv pip compile {shlex.join(self._inputs)}` would drop {listed(lost)} from "
+                f"{self._name}; compile it again, with its whole command in its header"
+            )
+
+    def _compile(self, inputs: Sequence[str], output: str, start: str, flags: Sequence[str]) -> str:
         """uv keeps the pins that it finds in its output, but for those that it is to upgrade."""
         file = self.copy / output
         file.write_text(start, encoding="utf-8")
-        words = ["pip", "compile", *inputs, "-o", output]
-        words += ["--quiet", "--custom-compile-command", shlex.join(["uv", *words])]
+        words = ["pip", "compile", *inputs, "-o", output, *flags]
+        words += [] if {"-q", "--quiet"} & set(words) else ["--quiet"]
         matrix = self._trials.matrix
         cell = self.old.cell_in(matrix)
         assert self.old.spec
         settings = with_logins_of(self.old.spec, settings_of(matrix.within(cell.axes[ENV_AXIS])))
-        self.require_success(
-            run_uv_as_user(settings, [*words, *upgrade_flags(self.only, constraints)], self.copy)
-        )
+        self.require_success(run_uv_as_user(settings, words, self.copy))
         return self.read_back(file)
 
-    def _with_old_indexes(self, text: str) -> str:
-        """uv would write the indexes as it was given them, which may be with a password."""
+    def _as_before(self, text: str) -> str:
+        """With the old header and indexes. uv would write an index with its password."""
+        text = compiled.with_top_of(self.old_text, text)
         options = "".join(_INDEX.findall(self.old_text))
         first = _INDEX.search(text) or re.search(r"(?m)^[^#]|\Z", text)
         assert first
@@ -125,14 +163,15 @@ class Requirements(LockFile):
         loose = f"{self._name}.loose.in"
         unpinned = _PIN.sub(r"\g<start>", _HASHES.sub("", self.old_text))
         (self.copy / loose).write_text(unpinned, encoding="utf-8")
-        inputs = [loose, "--python-version", self.old.axes["python"], "--no-header"]
+        inputs, flags = [loose, "--no-header"], upgrade_flags(self.only, constraints)
         start = "".join(f"{name}=={version}\n" for name, version in self.old.versions.items())
         if "--hash" in self.old_text:
             # Every line needs new hashes, and every package a line.
-            inputs += ["--generate-hashes", "--no-annotate"]
-            return self._with_old_indexes(self._compile(inputs, f"{loose}.txt", start, constraints))
+            inputs += ["--generate-hashes", "--no-annotate", *self._platform_flags()]
+            return self._as_before(self._compile(inputs, f"{loose}.txt", start, flags))
+        inputs += ["--python-version", self.old.axes["python"]]
         versions = {}
-        for pin in _PIN.finditer(self._compile(inputs, f"{loose}.txt", start, constraints)):
+        for pin in _PIN.finditer(self._compile(inputs, f"{loose}.txt", start, flags)):
             versions[package_name(pin["name"])] = pin[0].rpartition("==")[2]
         moved = set()
 

@@ -1,6 +1,5 @@
 """poetry.lock, upgraded by `poetry update`."""
 
-import shlex
 import sys
 import tomllib
 from collections import defaultdict
@@ -10,7 +9,7 @@ import tomli_w
 from packaging.requirements import Requirement
 
 from compatrix.answers.upgrade.candidates import Solution
-from compatrix.answers.upgrade.lockfile import LockFile
+from compatrix.answers.upgrade.lockfile import Commands, LockFile
 from compatrix.config.environments.poetry_lock import read_poetry_lock
 from compatrix.model.names import package_name, requirement_name
 from compatrix.system.files import read_text
@@ -23,9 +22,9 @@ _VARIABLES = {"POETRY_VIRTUALENVS_IN_PROJECT": "true"}
 
 class PoetryLock(LockFile):
     def solve(self, constraints: Sequence[str]) -> Solution:
-        file, pyproject = self.copy / "poetry.lock", self.copy / "pyproject.toml"
+        self.restore()
+        pyproject = self.copy / "pyproject.toml"
         original = read_text(self.root / "pyproject.toml")
-        file.write_text(self.old_text, encoding="utf-8")
         text = self._with_group(original, constraints) if constraints else original
         pyproject.write_text(text, encoding="utf-8")
         self.run([*_POETRY, "update", "--lock", *self._updated(constraints)], _VARIABLES)
@@ -33,7 +32,16 @@ class PoetryLock(LockFile):
             # This keeps every version, and makes the lock one of the user's own pyproject.toml.
             pyproject.write_text(original, encoding="utf-8")
             self.run([*_POETRY, "lock"], _VARIABLES)
-        text, spec = self.read_back(file), self.new_spec()
+        return self._locked()
+
+    def follow(self, commands: Commands) -> Solution:
+        self.restore()
+        for words in commands:
+            self.run([*_POETRY, *words[1:]], _VARIABLES)
+        return self._locked()
+
+    def _locked(self) -> Solution:
+        text, spec = self.read_back(self.copy / "poetry.lock"), self.new_spec()
         assert spec.target
         read_poetry_lock(spec, tomllib.loads(text), self.path, spec.target)
         return Solution(self.stack_of(spec), text)
@@ -45,12 +53,13 @@ class PoetryLock(LockFile):
         lines = []
         for source, texts in by_source.items():
             flags = ["--lock", "--group", _GROUP, *(["--source", source] if source else [])]
-            lines.append(shlex.join(["poetry", "add", *flags, *texts]))
-        lines.append(shlex.join(["poetry", "update", "--lock", *self._updated(constraints)]))
-        return self.from_here(lines)
+            lines.append(["poetry", "add", *flags, *texts])
+        lines.append(["poetry", "update", "--lock", *self._updated(constraints)])
+        return self.first_that_works([lines], solution)
 
     def _updated(self, constraints: Sequence[str]) -> list[str]:
-        return [*self.only, *map(requirement_name, constraints)] if self.only else []
+        names = [*self.only, *map(requirement_name, constraints)]
+        return list(dict.fromkeys(names)) if self.only else []
 
     def _with_group(self, text: str, constraints: Sequence[str]) -> str:
         wanted = {}

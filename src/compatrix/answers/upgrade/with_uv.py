@@ -1,14 +1,14 @@
 """uv.lock, upgraded by `uv lock`."""
 
-import shlex
 import tomllib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from uv import find_uv_bin
 
 from compatrix.answers.upgrade.candidates import Solution
-from compatrix.answers.upgrade.lockfile import LockFile, within_declared
+from compatrix.answers.upgrade.lockfile import Commands, LockFile, within_declared
 from compatrix.config.environments.places import read_pyproject
 from compatrix.config.environments.uv_lock import read_uv_lock
 
@@ -17,22 +17,35 @@ _VARIABLES = {"UV_NO_WRAP": "1", "NO_COLOR": "1", "UV_NO_PROGRESS": "1"}
 
 class UvLock(LockFile):
     def solve(self, constraints: Sequence[str]) -> Solution:
-        file = self.copy / "uv.lock"
-        file.write_text(self.old_text, encoding="utf-8")
-        self.run([find_uv_bin(), "lock", *upgrade_flags(self.only, constraints)], _VARIABLES)
-        text, spec = self.read_back(file), self.new_spec()
+        return self.follow([self._lock(constraints)])
+
+    def follow(self, commands: Commands) -> Solution:
+        self.restore()
+        for words in commands:
+            self.run([find_uv_bin(), *words[1:]], _VARIABLES)
+        text, spec = self.read_back(self.copy / "uv.lock"), self.new_spec()
         assert spec.target
         read_uv_lock(spec, text, tomllib.loads(text), self.path, spec.target)
         return Solution(self.stack_of(spec), text)
 
     def commands(self, constraints: Sequence[str], solution: Solution) -> list[str]:
-        """`uv add` replaces what is declared, so each line repeats that beside its limit."""
+        """An override outranks what is declared, but not a limit on the command line."""
+        ways = [[self._lock(constraints)]]
         pyproject = read_pyproject(self.root)
-        project = pyproject.get("project")
-        if project is None:
-            # The root of a workspace has no dependencies to add to.
-            words = ["uv", "lock", *upgrade_flags(self.only, constraints)]
-            return self.from_here([shlex.join(words)])
+        # The root of a workspace may have no dependencies to add to.
+        if constraints and "project" in pyproject:
+            last = self._lock(constraints if self.only else [])
+            ways.insert(0, [*self._additions(pyproject, constraints), last])
+        return self.first_that_works(ways, solution)
+
+    def _lock(self, constraints: Sequence[str]) -> list[str]:
+        return ["uv", "lock", *upgrade_flags(self.only, constraints)]
+
+    def _additions(
+        self, pyproject: Mapping[str, Any], constraints: Sequence[str]
+    ) -> list[list[str]]:
+        """`uv add` replaces what is declared, so each line repeats that beside its limit."""
+        project = pyproject["project"]
         lists: dict[tuple[str, ...], list[object]] = {(): project.get("dependencies", [])}
         for name, texts in project.get("optional-dependencies", {}).items():
             lists["--optional", name] = texts
@@ -40,16 +53,16 @@ class UvLock(LockFile):
             lists["--group", name] = texts
         additions: dict[tuple[str, ...], list[str]] = defaultdict(list)
         for constraint in constraints:
-            places = [flags for flags in lists if within_declared(constraint, lists[flags])]
-            for flags in places:
-                additions[flags] += within_declared(constraint, lists[flags])
-            if not places:
+            found = {
+                flags: within_declared(constraint, texts, self.old.axes)
+                for flags, texts in lists.items()
+            }
+            for flags, texts in found.items():
+                if texts:
+                    additions[flags] += texts
+            if not any(found.values()):
                 additions[()].append(constraint)
-        lines = []
-        for flags, texts in additions.items():
-            lines.append(shlex.join(["uv", "add", "--frozen", *flags, *texts]))
-        flags_of_lock = upgrade_flags(self.only, constraints if self.only else [])
-        return self.from_here([*lines, shlex.join(["uv", "lock", *flags_of_lock])])
+        return [["uv", "add", "--frozen", *flags, *texts] for flags, texts in additions.items()]
 
 
 def upgrade_flags(only: Sequence[str], constraints: Sequence[str]) -> list[str]:

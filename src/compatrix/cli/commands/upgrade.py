@@ -2,8 +2,11 @@
 
 import argparse
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+
+from packaging.requirements import InvalidRequirement, Requirement
 
 from compatrix.answers.answer import Answer
 from compatrix.answers.mixes import require_comparable
@@ -13,6 +16,7 @@ from compatrix.answers.solving import Uninstallable, read_stack, solved
 from compatrix.answers.stacks import Stack
 from compatrix.answers.trials import Trials
 from compatrix.answers.upgrade.answer import Wishes, undecided, upgrade
+from compatrix.answers.upgrade.candidates import Forks
 from compatrix.answers.upgrade.lockfile import LockFile
 from compatrix.answers.upgrade.tools import Solver, lock_here, own_tool
 from compatrix.cli import asking, flags
@@ -66,13 +70,15 @@ def _answer(
     trials = session.trials
     require_comparable(trials, *ends)
     old = solved(trials, ends[0])
+    _refuse_idle_bounds(flags.overrides(arguments).packages, old)
     only = _names(old, "--package", arguments.package)
     new = solved(trials, ends[1]) if arguments.new else None
     lock = None if new else own_tool(trials, old, only, scratch)
     _require_lock(arguments, old.name, lock)
     holds = [_hold(old, one, lock) for one in _names(old, "--hold", arguments.hold)]
 
-    wishes = Wishes(holds, arguments.budget is not None, arguments.verbose)
+    forks = lock.forks if lock else Forks()
+    wishes = Wishes(holds, arguments.budget is not None, arguments.verbose, forks)
     answer, solution = upgrade(session, lock or Solver(trials, old, new), old, wishes)
     if lock and solution and arguments.write:
         lock.write(solution)
@@ -85,6 +91,21 @@ def _refuse_idle_flags(arguments: argparse.Namespace) -> None:
         raise InputError("--budget: expected minutes above 0, such as 20")
     for name in set(map(package_name, arguments.package)) & set(map(package_name, arguments.hold)):
         raise InputError(f"--package {name} and --hold {name} contradict each other")
+
+
+def _refuse_idle_bounds(texts: Sequence[str], old: Stack) -> None:
+    for text in texts:
+        try:
+            requirement = Requirement(text)
+        except InvalidRequirement:
+            # A folder or a file.
+            continue
+        name = package_name(requirement.name)
+        if requirement.specifier and name in old.packages:
+            raise InputError(
+                f"--with {text}: {old.name} has {name}, and --with only adds what it lacks; "
+                f"declare the bound in the project, or give --hold {name}"
+            )
 
 
 def _require_lock(arguments: argparse.Namespace, name: str, lock: LockFile | None) -> None:
@@ -129,6 +150,6 @@ def _hold(old: Stack, name: str, lock: LockFile | None) -> str:
     locked = next(one for one in every if one.name == name)
     if locked.url:
         raise InputError(f"--hold {name}: it comes from no index; pin it where it is declared")
-    if lock and lock.is_forked(name):
+    if lock and name in lock.forks.packages:
         return f'{name}=={locked.version}; python_version == "{old.axes["python"]}"'
     return f"{name}=={locked.version}"

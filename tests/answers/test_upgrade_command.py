@@ -317,8 +317,11 @@ def test_a_handwritten_file_with_hashes_keeps_the_pins_of_other_platforms(projec
     index.add("windows", "1")
     project.write("some.in", "app\nother\nwindows; os_name == 'nt'\n")
     tool(project, "uv pip compile -q some.in --universal --generate-hashes --no-header -o a.txt")
-    project.write("requirements.txt", "# ours\n" + (project.path / "a.txt").read_text())
+    old = "# ours\n" + (project.path / "a.txt").read_text()
+    file = project.write("requirements.txt", old)
     move_on()
     upgraded(project, "case.py", "--write")
     assert locked(project, "requirements.txt") == {**HELD, "windows": "1"}
-    assert (project.path / "requirements.txt").read_text().startswith("# ours\n")
+    assert re.findall("#.*", file.read_text()) == re.findall("#.*", old)
+    assert file.read_text().count("--hash") == old.count("--hash")
+    tool(project, "uv pip install -q --dry-run --require-hashes -r requirements.txt")

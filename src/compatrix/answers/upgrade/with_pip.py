@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -36,6 +37,8 @@ _INDEX = re.compile(
     r"(?m)^(?:-[if]|--(?:(?:extra-)?index-url|find-links|no-index|trusted-host))\b.*\n"
 )
 _HASHES = re.compile(r"(?:\s*\\\n)?[ \t]*--hash[=\s]+\w+:\w+")
+#: A pin with its marker and its hashes.
+_ENTRY = re.compile(rf"{_PIN.pattern}(?:[^\n#\\]*[^\s#\\])?(?:{_HASHES.pattern})*")
 #: The output, which is the file itself, and those of pip-compile's flags that uv refuses.
 _LEFT_OUT = re.compile(
     r"\s(?:-o\s*|--output-file[=\s]|--(?:resolver|config|pip-args|max-rounds)=)(?:'[^']*'|\S+)"
@@ -167,8 +170,11 @@ class Requirements(LockFile):
         start = "".join(f"{name}=={version}\n" for name, version in self.old.versions.items())
         if "--hash" in self.old_text:
             # Every line needs new hashes, and every package a line.
-            inputs += ["--generate-hashes", "--no-annotate", *self._platform_flags()]
-            return self._as_before(self._compile(inputs, f"{loose}.txt", start, flags))
+            inputs += ["--generate-hashes", "--no-annotate", "--no-strip-extras"]
+            inputs += self._platform_flags()
+            return _with_entries_of(
+                self._compile(inputs, f"{loose}.txt", start, flags), self.old_text
+            )
         inputs += ["--python-version", self.old.axes["python"]]
         versions = {}
         for pin in _PIN.finditer(self._compile(inputs, f"{loose}.txt", start, flags)):
@@ -188,6 +194,23 @@ class Requirements(LockFile):
             if requirement_name(constraint) not in moved:
                 text = text.rstrip("\n") + f"\n{constraint}\n"
         return text
+
+
+def _with_entries_of(new: str, old: str) -> str:
+    """The old text, with the new pins in the place of its own, and the others at its end."""
+    entries: dict[str, list[str]] = defaultdict(list)
+    for entry in _ENTRY.finditer(new):
+        entries[package_name(entry["name"])].append(entry[0])
+    unplaced = dict(entries)
+
+    def replaced(entry: re.Match[str]) -> str:
+        name = package_name(entry["name"])
+        return "\n".join(unplaced.pop(name, [])) if name in entries else entry[0]
+
+    lines = [_ENTRY.sub(replaced, old).rstrip("\n")]
+    for texts in unplaced.values():
+        lines += texts
+    return "\n".join(lines) + "\n"
 
 
 def _header_words(text: str) -> list[str]:

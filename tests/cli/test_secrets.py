@@ -272,14 +272,15 @@ def test_rows_stored_earlier_are_masked_on_the_way_out(private):
     store = private.project.path / ".compatrix/results.sqlite"
     old = f"{secret('hub', ODD)} {secret('literal')} {private.url('ci:' + secret('old', ODD), 'x')}"
     db = sqlite3.connect(store)
-    for number, body in db.execute("SELECT id, body FROM rows").fetchall():
-        values = json.loads(body) | {"cause": old, "link": old, "reuse": old}
-        values["command"] += " --with " + shlex.quote(private.url("ci:" + secret("older"), "x"))
-        update = "UPDATE rows SET body = ?, log = ? WHERE id = ?"
-        db.execute(update, (json.dumps(values).encode(), old, number))
+    secrets = {"cause": old, "reuse": old}
+    secrets["command"] = "run --with " + shlex.quote(private.url("ci:" + secret("older"), "x"))
+    db.execute("UPDATE rows SET body = ?, log = ?", (json.dumps(secrets).encode(), old))
+    for number, data in db.execute("SELECT id, data FROM kinds").fetchall():
+        values = json.loads(data) | {"link": old}
+        db.execute("UPDATE kinds SET data = ? WHERE id = ?", (json.dumps(values).encode(), number))
     db.commit()
     db.close()
-    private.write("old.jsonl", json.dumps(values | {"log": old}))
+    private.write("old.jsonl", json.dumps(values | secrets | {"cell": "c", "log": old}))
     private.own.add(store)
     for form in ("table", "markdown", "csv", "junit", "jsonl"):
         private("results", "--format", form, "old.jsonl")

@@ -43,9 +43,16 @@ def write(path, rows):
     return path
 
 
-def every_row(*paths):
-    with rowsets.opened(paths) as rows:
-        return [one for cell in rows.cell_ids() for one in rows.rows_in(cell)]
+@pytest.fixture(params=[False, True], ids=["indexed", "skimmed"])
+def every_row(request):
+    def read(*paths):
+        with rowsets.opened(paths, read_all=request.param) as rows:
+            every = [one for cell in rows.cell_ids() for one in rows.rows_in(cell)]
+            runs = [one for cell in rows.cell_ids() for one in rows.every_run_in(cell)]
+            assert rows.case_times() == case_times(runs)
+            return every
+
+    return read
 
 
 def plain(rows):
@@ -125,12 +132,10 @@ def test_diff_sets_aside_only_cells_in_which_python_finds_no_change(form, seed, 
 
 
 @pytest.mark.parametrize("seed", range(2))
-def test_files_merge_as_their_rows_do(seed, tmp_path):
+def test_files_merge_as_their_rows_do(seed, every_row, tmp_path):
     before, after = two_nights(random.Random(seed))
     files = [write(tmp_path / "a.jsonl", before), write(tmp_path / "b.parquet", after)]
     assert plain(every_row(*files)) == plain(merge(before + after))
-    with rowsets.opened(files) as rows:
-        assert rows.case_times() == case_times(before + after)
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -159,7 +164,7 @@ ODD = [
 
 
 @pytest.mark.parametrize("name", ["rows.jsonl", "rows.parquet", "x=1/it's [a]*.parquet"])
-def test_odd_values_and_odd_names_come_back(name, tmp_path):
+def test_odd_values_and_odd_names_come_back(name, every_row, tmp_path):
     (tmp_path / "x=1").mkdir()
     file = write(tmp_path / name, ODD)
     assert plain(every_row(file)) == plain(jsonl.read_rows(file)) == plain(ODD)
@@ -167,7 +172,7 @@ def test_odd_values_and_odd_names_come_back(name, tmp_path):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("end", ["\r\n", "\n \n", "\r"])
-def test_a_large_file_may_have_any_encoding_and_blank_lines(encoding, end, tmp_path):
+def test_a_large_file_may_have_any_encoding_and_blank_lines(encoding, end, every_row, tmp_path):
     data = "".join(jsonl.lines(ODD)).replace("\n", end).encode(encoding)
     (tmp_path / "f").write_bytes(data)
     (tmp_path / "f.gz").write_bytes(gzip.compress(data))
@@ -177,7 +182,7 @@ def test_a_large_file_may_have_any_encoding_and_blank_lines(encoding, end, tmp_p
 @pytest.mark.parametrize(
     "wrong", [{"outcome": "fine"}, {"time": None}, {"axes": {"a": 1}}, {"case": 5}, {"schema": 9}]
 )
-def test_a_wrong_value_in_a_large_file_is_named_with_its_line(wrong, tmp_path):
+def test_a_wrong_value_in_a_large_file_is_named_with_its_line(wrong, every_row, tmp_path):
     lines = [*jsonl.lines(ODD[:2]), json.dumps(row().as_dict() | wrong), "\n"]
     (tmp_path / "f").write_text("".join(lines))
     with pytest.raises(InputError, match=f"f:3: .*{next(iter(wrong))}"):
@@ -198,7 +203,7 @@ def rewritten(file, columns):
     return file.with_name(f"{file.name}.2.parquet")
 
 
-def test_a_file_that_another_tool_wrote_is_read(tmp_path):
+def test_a_file_that_another_tool_wrote_is_read(every_row, tmp_path):
     file = write(tmp_path / "rows.parquet", ODD[:3])
     other = "* EXCLUDE (builds) REPLACE (axes::VARCHAR AS axes, peak_memory::DOUBLE AS peak_memory)"
     assert plain(every_row(rewritten(file, other))) == plain(ODD[:3])
@@ -214,14 +219,14 @@ def test_a_file_that_another_tool_wrote_is_read(tmp_path):
         ("* REPLACE ('long' AS seconds)", "long"),
     ],
 )
-def test_parquet_that_holds_no_rows_is_refused_by_name(columns, said, tmp_path):
+def test_parquet_that_holds_no_rows_is_refused_by_name(columns, said, every_row, tmp_path):
     file = rewritten(write(tmp_path / "rows.parquet", ODD), columns)
     for read in (every_row, jsonl.read_rows):
         with pytest.raises(InputError, match=f"{file.name}: .*{said}"):
             list(read(file))
 
 
-def test_parquet_that_is_cut_short_is_refused_by_name(tmp_path):
+def test_parquet_that_is_cut_short_is_refused_by_name(every_row, tmp_path):
     file = write(tmp_path / "rows.parquet", ODD)
     file.write_bytes(file.read_bytes()[:-100])
     with pytest.raises(InputError, match=r"rows\.parquet: cannot be read as rows"):
@@ -229,7 +234,7 @@ def test_parquet_that_is_cut_short_is_refused_by_name(tmp_path):
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_secrets_are_masked_on_the_way_out(form, tmp_path, monkeypatch):
+def test_secrets_are_masked_on_the_way_out(form, every_row, tmp_path, monkeypatch):
     for name in ("_spellings", "_words", "_signs"):
         monkeypatch.setattr(known_secrets, name, getattr(known_secrets, name))
     known_secrets.remember('é"9f3kq0z7')

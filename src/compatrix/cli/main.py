@@ -2,21 +2,24 @@
 """The entry point. It imports only the command that is asked for, so that help is instant."""
 
 import argparse
-import contextlib
+import gc
 import importlib
 import os
 import signal
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 from types import ModuleType
 
 from compatrix import __version__
 from compatrix.cli import catalog, streams
 from compatrix.errors import CompatrixError, MachineError, suggest
-from compatrix.system.urls import notice_urls
 
 _STOPS = (signal.SIGINT, signal.SIGTERM)
+#: These print nothing of the user's, and loading the masks would take a third of their time.
+_OWN_WORDS_ONLY = (["-h"], ["--help"], ["--version"])
+#: Rows are in no cycles. By default, Python searches a large cell's rows for some many times over.
+_NEW_OBJECTS_PER_COLLECTION = 200_000
+_MANY_ROWS = ("results", "merge", "diff", "publish")
 _VERBOSE = ("-v", "--verbose")
 _VERBOSE_HELP = "say which commands ran, and why a result was or was not reused"
 _DESCRIPTION = "Find out which PyTorch and ONNX stacks install, compile, export and match."
@@ -34,8 +37,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     for number in _STOPS:
         signal.signal(number, signal.default_int_handler)
     streams.protect()
-    for word in words:
-        notice_urls(word)
+    if words not in _OWN_WORDS_ONLY:
+        _mask_secrets(words)
     try:
         status = _dispatch(words)
         sys.stdout.flush()
@@ -62,6 +65,15 @@ def main(argv: Sequence[str] | None = None) -> int:
             signal.signal(number, signal.SIG_DFL)
 
 
+def _mask_secrets(words: Sequence[str]) -> None:
+    from compatrix.system.redact import without_credentials
+    from compatrix.system.urls import notice_urls
+
+    streams.mask_with(without_credentials)
+    for word in words:
+        notice_urls(word)
+
+
 def _dispatch(words: list[str]) -> int:
     if "_ARGCOMPLETE" in os.environ:
         _complete()
@@ -74,6 +86,8 @@ def _dispatch(words: list[str]) -> int:
             parser.error(f"unknown command {name!r}; {suggest(name, parsers)}")
         parser.parse_args(words)
         parser.error("name a command first; `compatrix --help` lists them")
+    if name in _MANY_ROWS:
+        gc.set_threshold(_NEW_OBJECTS_PER_COLLECTION)
     module = _configured(name, parsers[name])
     split = words.index("--") if "--" in words else len(words)
     arguments = parsers[name].parse_intermixed_args(words[1:split])
@@ -84,16 +98,18 @@ def _dispatch(words: list[str]) -> int:
         from compatrix.cli.output import say_debug_records
 
         say_debug_records()
-    _remember_secrets(getattr(arguments, "matrix", None))
+    _remember_secrets(arguments)
     return _run(module, arguments)
 
 
-def _remember_secrets(named: Path | None) -> None:
+def _remember_secrets(arguments: argparse.Namespace) -> None:
     """A command that only reads stored rows must know the matrix's secrets before the first."""
+    import contextlib
+
     from compatrix.config.matrix_file import read_keys
     from compatrix.config.overrides import DEFAULT_FILE
 
-    file = named or DEFAULT_FILE
+    file = getattr(arguments, "matrix", None) or DEFAULT_FILE
     if os.path.isfile(file):
         # A command that needs the matrix says what is wrong with it.
         with contextlib.suppress(CompatrixError):

@@ -1,6 +1,7 @@
 """The stored rows that a command's flags choose."""
 
 import argparse
+import contextlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -9,7 +10,11 @@ from compatrix.errors import InputError
 from compatrix.model.row import Row
 from compatrix.model.selection import Selection
 from compatrix.results import jsonl, rowsets
+from compatrix.results.outline import Outline
+from compatrix.results.staleness import Staleness
 from compatrix.results.store import Store
+
+_NO_MATCH = "the selection matches no stored row; `compatrix results` shows them all"
 
 
 def stored_rows(
@@ -23,18 +28,11 @@ def stored_rows(
     """From the files, or else from `--out`, each with its `out_of_date` set.
 
     They come cell by cell, or with `history` as they were written. Unless `merged`, every run
-    that the files hold of a check comes. A selection that matches nothing is an error, and so are
-    files with no row.
+    that the files hold of a check comes.
     """
-    selection = flags.selection(arguments)
-    cells = _profile_cells(arguments)
+    selection, cells = flags.selection(arguments), _profile_cells(arguments)
     seen = False
-    if not files and not arguments.out.is_dir():
-        raise InputError(f"{arguments.out}: no results here yet; `compatrix run` makes them")
-    with rowsets.opened(files or [arguments.out]) as stored:
-        if files and not stored.cell_ids():
-            raise InputError("the files hold no rows")
-        staleness = rowsets.staleness_of(stored, arguments.matrix)
+    with _opened(arguments, files) as (stored, staleness):
         if history:
             rows = _every_run(files, arguments.out, logs)
         else:
@@ -44,7 +42,33 @@ def stored_rows(
                 seen = True
                 yield staleness.mark(row)
     if not seen and (selection.narrows or cells is not None):
-        raise InputError("the selection matches no stored row; `compatrix results` shows them all")
+        raise InputError(_NO_MATCH)
+
+
+def stored_outlines(arguments: argparse.Namespace, files: Sequence[Path]) -> Iterator[Outline]:
+    """As `stored_rows`, for a table."""
+    selection, cells = flags.selection(arguments), _profile_cells(arguments)
+    seen = False
+    with _opened(arguments, files) as (stored, staleness):
+        for outline in rowsets.outlines(stored, selection, staleness):
+            if cells is None or outline.rows[0].cell in cells:
+                seen = True
+                yield outline
+    if not seen and (selection.narrows or cells is not None):
+        raise InputError(_NO_MATCH)
+
+
+@contextlib.contextmanager
+def _opened(
+    arguments: argparse.Namespace, files: Sequence[Path]
+) -> Iterator[tuple[rowsets.Union, Staleness]]:
+    if not files and not arguments.out.is_dir():
+        raise InputError(f"{arguments.out}: no results here yet; `compatrix run` makes them")
+    read_all = not flags.selection(arguments).narrows
+    with rowsets.opened(files or [arguments.out], read_all=read_all) as stored:
+        if files and not stored.cell_ids():
+            raise InputError("the files hold no rows")
+        yield stored, rowsets.staleness_of(stored, arguments.matrix)
 
 
 def _by_cell(

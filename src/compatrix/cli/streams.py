@@ -3,18 +3,21 @@
 import io
 import os
 import sys
-from typing import Any, TextIO
+from collections.abc import Callable
 
-from compatrix.system.redact import without_credentials
+# Not typing's own, which would cost every `compatrix --help` its import.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
 
 
 class _Text(io.TextIOWrapper):
     """All that is printed comes through here, tracebacks and other libraries' warnings too."""
 
-    masks = True
+    mask: Callable[[str], str] | None = None
 
     def write(self, text: str, /) -> int:
-        super().write(without_credentials(text) if self.masks else text)
+        super().write(self.mask(text) if self.mask else text)
         return len(text)
 
 
@@ -23,11 +26,11 @@ class _Descriptor(io.FileIO):
 
     ignored: tuple[type[OSError], ...] = ()
 
-    def write(self, data: Any, /) -> int:
+    def write(self, data: "ReadableBuffer", /) -> int:
         try:
             return super().write(data)
         except self.ignored:
-            return len(data)
+            return memoryview(data).nbytes
 
 
 def protect() -> None:
@@ -45,13 +48,19 @@ def protect() -> None:
         sys.stderr = _reopened(2, sys.stderr, OSError)
 
 
-def _reopened(number: int, original: TextIO | None, ignored: type[OSError]) -> TextIO:
+def mask_with(mask: Callable[[str], str]) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, _Text):
+            stream.mask = mask
+
+
+def _reopened(number: int, original: object, ignored: type[OSError]) -> _Text:
     descriptor = _Descriptor(number, "w", closefd=False)
     descriptor.ignored = (ignored,)
     unbuffered = getattr(original, "write_through", False)
     return _Text(
         io.BufferedWriter(descriptor),
-        encoding=original.encoding if original else "utf-8",
+        encoding=getattr(original, "encoding", "utf-8"),
         # An arrow in a table must not end the command where the locale lacks it.
         errors="backslashreplace",
         line_buffering=number == 2 or unbuffered or descriptor.isatty(),
@@ -77,7 +86,7 @@ def _ignore_on_stdout(*errors: type[OSError]) -> None:
 def already_masked() -> None:
     """For data that was masked value by value. A mask across its syntax would break it."""
     if isinstance(sys.stdout, _Text):
-        sys.stdout.masks = False
+        sys.stdout.mask = None
 
 
 def use_utf8() -> None:

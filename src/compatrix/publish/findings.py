@@ -120,12 +120,13 @@ class Findings:
         self.places: list[Place] = []
         self.checks: dict[tuple[str, str], Check] = {}
         self._parts: dict[tuple[Kind, str], Finding] = {}
+        self._bits: dict[object, int] = {}
 
     def add(self, rows: Sequence[Row], axes: Versions) -> list[Finding | None]:
         """The rows of a cell whose axes are shown as `axes`. Returns the part that each is in."""
         env_causes = {row.cause for row in rows if row.route == ENV and row.cause}
         # Rows share their mappings, so the id of one is a quick stand-in for it.
-        bits: dict[object, int] = {}
+        bits = self._bits = {}
         places: dict[object, Place] = {}
         known: dict[object, Finding] = {}
         parts: list[Finding | None] = []
@@ -151,6 +152,18 @@ class Findings:
             part.checks[check] = part.checks.get(check, 0) | bit
             parts.append(part)
         return parts
+
+    def bit_of(self, row: Row) -> int:
+        """The place of one of the rows that were added last."""
+        return self._bits[id(row.packages), id(row.made_with), row.gpu]
+
+    def add_passes(self, rows: Iterable[Row], places: int) -> None:
+        """Once all other rows are in. A check that passed everywhere is in no finding."""
+        for row in rows:
+            if check := self.checks.get((row.label, row.route)):
+                check.present |= places
+                check.ran |= places
+                check.passed |= places
 
     def _place(self, row: Row, axes: Versions, places: dict[object, Place]) -> Place:
         key = frozenset(row.packages.items()), row.maker, row.gpu

@@ -18,6 +18,7 @@ from compatrix.publish.words import ORDER, OUT_OF_DATE, is_failure, plural, some
 from compatrix.results import summary
 from compatrix.results.dependence import MAKER
 from compatrix.results.facts import FACT_CASES, facts_of
+from compatrix.results.outline import Checks, Passes
 from compatrix.results.variants import RUN_WITH, as_cells
 
 #: With more cells than this, a table has a line for each cell and not for each check.
@@ -67,6 +68,10 @@ class Grid:
         self.failures_only = failures_only
         self._columns: dict[str, _Column] = {}
         self._lines: dict[tuple[Any, ...], tuple[Line, dict[str, str]]] = {}
+        #: For the passes that came in outline, the places in which they passed.
+        self._passes: dict[Checks, int] = {}
+        #: The same with each one's cell, until they are among `_lines`.
+        self._unlisted: list[tuple[str, Checks]] = []
         # By `CheckKey.made_with`, which stands for a maker until all are known and can be named.
         self._makers: dict[str, dict[str, str]] = {}
         self._counts: Counter[tuple[str, bool]] = Counter()
@@ -84,13 +89,23 @@ class Grid:
             grid.add(list(group))
         return grid
 
-    def add(self, rows: Sequence[Row]) -> None:
-        """Rows of one cell. Each of its setups has a column."""
+    def add(self, rows: Sequence[Row], passes: Sequence[Passes] = ()) -> None:
+        """Rows of one cell, or its outline. Each of its setups has a column."""
         self._notes.add(rows)
         # Nothing else in a table would tell a cell that ran only with `--with` from its neighbours.
         has_more = any(row.origin and row.origin.packages for row in rows)
         for shown in as_cells(rows, always=has_more):
             self._add_column(shown)
+        for row, checks in passes:
+            self._add_passes(row, checks)
+
+    def _add_passes(self, row: Row, checks: Checks) -> None:
+        if checks not in self._passes:
+            self._notes.add(checks.others)
+        self._passes[checks] = self._passes.get(checks, 0) | self._findings.bit_of(row)
+        self._count(self._columns[row.cell], checks.counted)
+        if len(self._columns) <= MAX_COLUMNS:
+            self._unlisted.append((row.cell, checks))
 
     def _add_column(self, rows: Sequence[Row]) -> None:
         rows = [row for row in rows if row.out_of_date not in GONE]
@@ -105,7 +120,11 @@ class Grid:
         self._tally(column, rows)
         if len(self._columns) > MAX_COLUMNS:
             self._lines.clear()
-            return
+            self._unlisted.clear()
+        else:
+            self._list(rows[0].cell, rows)
+
+    def _list(self, cell: str, rows: Sequence[Row]) -> None:
         for row in rows:
             check = row.check
             maker = check.made_with
@@ -113,7 +132,7 @@ class Grid:
             if key not in self._lines:
                 route = "install" if row.route == ENV else row.route
                 self._lines[key] = Line(row.label, case_of(row.case), route, maker, ()), {}
-            self._lines[key][1][row.cell] = word(row)
+            self._lines[key][1][cell] = word(row)
 
     def _tally(self, column: _Column, rows: Sequence[Row]) -> None:
         alike: dict[tuple[object, ...], list[Row]] = defaultdict(list)
@@ -122,8 +141,10 @@ class Grid:
             made = id(row.made_with)
             key = (row.route, row.outcome, row.known, row.out_of_date, row.blocked_by, made)
             alike[key].append(row)
-        for group in alike.values():
-            row, count = group[0], len(group)
+        self._count(column, [(group[0], len(group)) for group in alike.values()])
+
+    def _count(self, column: _Column, counted: Sequence[tuple[Row, int]]) -> None:
+        for row, count in counted:
             answers = summary.answers(row.route, row.outcome)
             if row.made_with:
                 maker = row.check.made_with
@@ -183,6 +204,9 @@ class Grid:
 
     def lines(self) -> list[Line]:
         """A line for each check and maker. A case whose routes all fare alike takes one."""
+        while self._unlisted:
+            cell, checks = self._unlisted.pop()
+            self._list(cell, checks.others)
         cells, makers = self.cells, {"": "", **self._maker_names()}
         positions = {maker: position for position, maker in enumerate(makers)}
         lines = []
@@ -237,6 +261,8 @@ class Grid:
                 found.append(finding)
         if not found:
             return [], 0
+        for checks, places in self._passes.items():
+            self._findings.add_passes(checks.others, places)
         adviser = Adviser(self._findings, facts_of(self._fact_rows))
         return [self._tell(finding, adviser) for finding in found[:most]], len(found[most:])
 

@@ -4,8 +4,7 @@ import dataclasses
 import functools
 import json
 import math
-import operator
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -22,8 +21,9 @@ MAX_ROWS = 5_000_000
 MAX_BYTES = 16 * 2**30
 
 #: Most of a row's text and memory, and the same in many rows. So each is decoded once, and shared.
-_MAPPINGS = ("axes", "packages", "builds", "made_with", "other_packages", "origin")
-_SHARED = ("patches", "relaxed", "tightened", "from_pypi", *_MAPPINGS)
+_LISTS = ("patches", "relaxed", "tightened", "from_pypi")
+_SHARED = (*_LISTS, "axes", "packages", "builds", "made_with", "other_packages", "origin")
+_OWN = tuple(name for name in FIELDS if name not in _SHARED)
 #: A `Row` that is made in Python has a default for the first two.
 REQUIRED = ("schema", "time", "cell", "axes", "route", "outcome")
 
@@ -31,20 +31,28 @@ REQUIRED = ("schema", "time", "cell", "axes", "route", "outcome")
 class BadRow(ValueError):
     """The text is no row. The caller adds the place."""
 
+    #: Among the lines that were decoded together.
+    position = 0
 
-def _struct_like_row(raw: tuple[str, ...] = ()) -> Any:
-    """msgspec handles a struct twice as fast as a dataclass. The `raw` fields stay JSON."""
+
+def struct_of(names: Sequence[str], raw: Sequence[str] = ()) -> Any:
+    """For these fields of a row, as msgspec handles a struct twice as fast as a dataclass.
+
+    It is written without the values that go unsaid. The `raw` fields stay JSON.
+    """
     fields: list[Any] = []
-    for field in dataclasses.fields(Row):
-        kind: Any = msgspec.Raw if field.name in raw else field.type
+    for name in names:
+        field = Row.__dataclass_fields__[name]
+        kind: Any = msgspec.Raw if name in raw else field.type
         default = _default_of(field)
         if default is dataclasses.MISSING:
-            fields.append((field.name, kind))
-        elif field.name in raw:
-            fields.append((field.name, kind, msgspec.Raw(json.dumps(default))))
+            fields.append((name, kind))
+        elif name in raw:
+            fields.append((name, kind, msgspec.Raw(json.dumps(default))))
         else:
-            fields.append((field.name, kind, default))
-    return msgspec.defstruct("Row", fields, kw_only=True, gc=False)
+            fields.append((name, kind, default))
+    in_any_order = any(name in REQUIRED for name in names)
+    return msgspec.defstruct("Row", fields, kw_only=in_any_order, omit_defaults=True, gc=False)
 
 
 def _default_of(field: dataclasses.Field[Any]) -> Any:
@@ -56,100 +64,118 @@ def _default_of(field: dataclasses.Field[Any]) -> Any:
     return [] if field.default == () else field.default
 
 
-def _struct_without_defaults() -> Any:
-    """It takes a row's values in their order, and is written without the ones that go unsaid."""
-    fields = []
-    for field in dataclasses.fields(Row):
-        default = _default_of(field)
-        fields.append((field.name, Any, None if default is dataclasses.MISSING else default))
-    return msgspec.defstruct("Row", fields, omit_defaults=True, gc=False)
+def row_maker(names: Sequence[str]) -> Callable[..., Row]:
+    """It takes all the fields in this order. `Row` takes them by name, four times as slowly."""
+    assert sorted(names) == sorted(FIELDS)
+    set_fields = vars(dataclasses.make_dataclass("Fields", names, repr=False, eq=False))["__init__"]
+
+    def new_row(*values: Any) -> Row:
+        row = object.__new__(Row)
+        set_fields(row, *values)
+        return row
+
+    return new_row
 
 
-_Whole = _struct_like_row()
-_Brief = _struct_without_defaults()
+_Whole = struct_of((*_OWN, *_SHARED))
 _encode = msgspec.json.Encoder().encode
-_decode_but_shared = msgspec.json.Decoder(_struct_like_row(raw=_SHARED)).decode
-# `Row` takes its forty fields by name, which is four times as slow as taking them in order.
-_set_fields: Any = vars(dataclasses.make_dataclass("Fields", FIELDS))["__init__"]
-_values_of = operator.attrgetter(*FIELDS)
-_shared_fields = operator.attrgetter(*_SHARED)
+_decode_but_shared = msgspec.json.Decoder(struct_of((*_OWN, *_SHARED), raw=_SHARED)).decode
+_new_row = row_maker((*_OWN, *_SHARED))
 _SharedTypes: Any = tuple[*(Row.__annotations__[name] for name in _SHARED)]  # type: ignore[misc]
 
 
 def encode(row: Any) -> bytes:
-    """A `Row`, or a struct with its fields, as ASCII."""
-    if _finite(row.options) and _finite(row.metrics):
-        try:
-            data = _encode(row)
-        except UnicodeEncodeError:
-            pass
-        else:
-            if data.isascii():
-                return data
+    """A `Row`, or a struct with some of its fields, as ASCII."""
+    try:
+        data = _encode(row)
+    except UnicodeEncodeError:
+        pass
+    else:
+        if data.isascii() and _finite(getattr(row, "options", None)) and _finite(row.metrics):
+            return data
     # msgspec escapes nothing, and writes infinity as null, which would rename a check.
     values = msgspec.to_builtins(row)
     values["metrics"] = {name: value for name, value in row.metrics.items() if math.isfinite(value)}
     return json.dumps(values).encode()
 
 
-def encode_body(row: Row) -> bytes:
-    """For the store, which keeps packages, origin and log apart. Empty fields are left out."""
-    body = _Brief(*_values_of(row))
-    body.packages, body.builds, body.other_packages, body.log = {}, {}, {}, ""
-    body.origin = None
-    return encode(body)
+def encode_part(row: Row, names: Sequence[str]) -> bytes:
+    """A row that has only these of the row's fields."""
+    values = {"schema": SCHEMA, "time": "", "cell": "", "axes": {}, "route": "", "outcome": "pass"}
+    for name in names:
+        values[name] = getattr(row, name)
+    return encode(_Whole(**values))
 
 
-def _finite(values: Mapping[str, Any]) -> bool:
-    for value in values.values():
-        if isinstance(value, float) and not math.isfinite(value):
-            return False
+def _finite(values: Mapping[str, Any] | None) -> bool:
+    if values:
+        for value in values.values():
+            if isinstance(value, float) and not math.isfinite(value):
+                return False
     return True
 
 
-def decode_line(data: bytes, *, has_no_secret: bool = False) -> Row:
-    """A line of JSONL of any schema, as today's row."""
-    if len(data) > MAX_ROW_BYTES:
-        raise BadRow(f"longer than the limit of {MAX_ROW_BYTES // 2**20} MiB for a row")
-    row = decode(data, has_no_secret=has_no_secret)
-    return upgraded(row) if row.schema < SCHEMA else row
+def decode_line(line: bytes) -> Row:
+    return decode_lines([line])[0]
 
 
-def decode(data: bytes, *, has_no_secret: bool = False) -> Row:
-    """It is masked, unless the caller knows that there is no need."""
+def decode_lines(lines: Sequence[bytes], *, has_no_secret: bool = False) -> list[Row]:
+    """JSONL of any schema, as today's rows. They are masked, unless there is no need."""
+    rows: list[Row] = []
+    searched = []
+    texts, shared = (), ()
+    count = len(_OWN)
     try:
-        own = _decode_but_shared(data)
-        lists, mappings = _decode_shared(b",".join(_shared_fields(own)))
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
-        own, has_no_secret = _convert(_loosely(data)), False
-    else:
-        own.patches, own.relaxed, own.tightened, own.from_pypi = lists
-        if not has_no_secret:
-            own.axes = own.packages = own.builds = own.made_with = own.other_packages = None
-            own.origin = None
-            has_no_secret = shows_no_secret(_encode(msgspec.structs.astuple(own)))
-        own.axes, own.packages, own.builds, own.made_with, own.other_packages, own.origin = mappings
-    if own.schema > SCHEMA:
-        raise _too_new(own.schema)
-    if own.outcome_was and own.out_of_date:
+        for line in lines:
+            if len(line) > MAX_ROW_BYTES:
+                raise BadRow(f"longer than the limit of {MAX_ROW_BYTES // 2**20} MiB for a row")
+            try:
+                values = msgspec.structs.astuple(_decode_but_shared(line))
+                if values[count:] != texts:
+                    shared = _decode_shared(b",".join(values[count:]))
+                    texts = values[count:]
+                own = values[:count]
+                row = _new_row(*own, *shared)
+            except (msgspec.DecodeError, UnicodeError, RecursionError):
+                own = ()
+                row = masked(_new_row(*msgspec.structs.astuple(decode_loosely(line, _Whole))))
+            if row.schema != SCHEMA or row.outcome_was:
+                _bring_up_to_date(row)
+            rows.append(row)
+            searched.append((own, shared[: len(_LISTS)]))
+    except BadRow as error:
+        error.position = len(rows)
+        raise
+    if not has_no_secret and not shows_no_secret(_encode(searched).decode()):
+        for position, row in enumerate(rows):
+            if not shows_no_secret(_encode(searched[position]).decode()):
+                rows[position] = masked(row)
+    return rows
+
+
+def _bring_up_to_date(row: Row) -> None:
+    if row.schema > SCHEMA:
+        raise _too_new(row.schema)
+    if row.outcome_was and row.out_of_date:
         # The reverse of `Row.exported`: here its case may still be as it was.
-        own.outcome = own.outcome_was
-    own.outcome_was = None
-    row = Row.__new__(Row)
-    _set_fields(row, *msgspec.structs.astuple(own))
-    return row if has_no_secret else masked(row)
+        row.outcome = row.outcome_was
+    row.outcome_was = None
+    if upgraded(row).origin:
+        row.origin = masked_origin(row.origin)  # type: ignore[arg-type]
 
 
-def shows_no_secret(data: bytes) -> bool:
-    """One search of what `encode` wrote lets most rows by. It reads only unescaped ASCII."""
-    return data.isascii() and not may_hold_secret(data.decode()) and b"\\u" not in data
+def shows_no_secret(text: str) -> bool:
+    """One search of JSON lets most rows by. It reads only unescaped ASCII."""
+    if not text.isascii() or may_hold_secret(text):
+        return False
+    # A search for one character is many times as quick as one for two.
+    return "\\" not in text or "\\u" not in text
 
 
 @functools.lru_cache(maxsize=256)
 def _decode_shared(texts: bytes) -> Any:
     *values, origin = msgspec.json.decode(b"[%b]" % texts, type=_SharedTypes)
-    values.append(origin and masked_origin(origin))
-    return values[: -len(_MAPPINGS)], values[-len(_MAPPINGS) :]
+    return *values, origin and masked_origin(origin)
 
 
 def origin_from(values: Mapping[str, Any] | None) -> Origin | None:
@@ -160,7 +186,7 @@ def origin_from(values: Mapping[str, Any] | None) -> Origin | None:
         raise BadRow(f"not an origin: {error}") from None
 
 
-def _loosely(data: bytes) -> dict[str, Any]:
+def decode_loosely(data: bytes, struct: Any) -> Any:
     """Rows may also hold null for an empty field, and the `Infinity` that Python writes."""
     try:
         values = json.loads(data.decode())
@@ -177,12 +203,9 @@ def _loosely(data: bytes) -> dict[str, Any]:
     values = json.loads(json.dumps(values, ensure_ascii=False).encode(errors="replace"))
     if isinstance(values.get("peak_memory"), float) and math.isfinite(values["peak_memory"]):
         values["peak_memory"] = round(values["peak_memory"])
-    return {name: value for name, value in values.items() if value is not None}
-
-
-def _convert(values: dict[str, Any]) -> Any:
+    values = {name: value for name, value in values.items() if value is not None}
     try:
-        return msgspec.convert(values, _Whole)
+        return msgspec.convert(values, struct)
     except msgspec.ValidationError as error:
         raise BadRow(f"not a row: {error}") from None
 

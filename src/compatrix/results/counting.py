@@ -24,18 +24,18 @@ _LONG_AGO = datetime.datetime.min.replace(tzinfo=datetime.UTC)
 def rows_that_count(rows: Sequence[Row]) -> list[Row]:
     """Of the rows of one cell, in the order of their keys."""
     checks: dict[tuple[CheckKey, Variant], list[Row]] = defaultdict(list)
+    keys = {}
     for row in rows:
-        checks[row.check.whole, row.variant].append(row)
+        check, variant = keys[id(row)] = row.check, row.variant
+        checks[check.whole, variant].append(row)
     counting = []
     for runs in checks.values():
-        counting += runs if _is_one_run(runs) else _of_check(runs)
-    return sorted(counting, key=lambda row: (row.check, row.variant))
+        counting += runs if len(runs) == 1 or _is_one_run(runs) else _of_check(runs)
+    return sorted(counting, key=lambda row: keys[id(row)])
 
 
 def _is_one_run(rows: list[Row]) -> bool:
-    """A short cut: one row, or the items of one run."""
-    if len(rows) == 1:
-        return True
+    """A short cut for the items of one run."""
     names = {row.case for row in rows}
     if len(names) < len(rows) or case_of(rows[0].case) in names:
         return False

@@ -140,9 +140,7 @@ class JsonlFile(_IndexedFile):
         try:
             self._load(path)
         except Unreadable:
-            # The strict reader names the line that is wrong, or else mends the file.
-            mended = Shelf(db.new_file())
-            mended.add(jsonl.scan(path, name))
+            mended = jsonl.mended(path, name, db.new_file())
             with parquet.named(name):
                 self._load(mended.path)
 
@@ -158,11 +156,10 @@ class JsonlFile(_IndexedFile):
             raise Unreadable("it has blank lines, or too many")
 
     def _where(self, condition: str) -> RowSet:
-        starts = {}
-        chosen = f"FROM {self._index} WHERE {condition}"
-        for cell, lines in self._db.each(f"SELECT cell, list_sort(list(line)) {chosen} GROUP BY 1"):
-            starts[cell] = array("Q", map(self._starts.__getitem__, lines))
-        return Lines(self._path, starts, self._name)
+        found = Lines(self._path, self._name)
+        for cell, line in self._db.each(f"SELECT cell, line FROM {self._index} WHERE {condition}"):
+            found.note(cell, self._starts[line], self._starts[line + 1])
+        return found
 
 
 class ParquetFile(_IndexedFile):

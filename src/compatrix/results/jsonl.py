@@ -16,6 +16,7 @@ from compatrix.errors import InputError
 from compatrix.model.row import Row
 from compatrix.results import codec, parquet
 from compatrix.results.codec import MAX_BYTES, MAX_ROW_BYTES, MAX_ROWS
+from compatrix.results.shelf import Shelf
 from compatrix.results.store import Store
 
 #: A compressed file may unpack to this many times its size, or to `ALWAYS_UNPACKED` if more.
@@ -70,6 +71,13 @@ def scan(path: Path, name: Path) -> Iterator[Row]:
                 yield codec.decode_line(line)
             except codec.BadRow as error:
                 raise InputError(f"{name}:{number}: {error}") from None
+
+
+def mended(path: Path, name: Path, file: Path) -> Shelf:
+    """Where a quick reader has failed, the strict one names the line, or else writes it anew."""
+    shelf = Shelf(file)
+    shelf.add(scan(path, name))
+    return shelf
 
 
 def unpacked(path: Path, new_file: Callable[[], Path]) -> Path:

@@ -12,6 +12,7 @@ from compatrix.model.origin import Origin
 from compatrix.model.outcome import Outcome
 from compatrix.model.row import GONE, Row
 from compatrix.results.counting import rows_that_count
+from compatrix.results.outline import Passes
 from compatrix.results.rowset import Listed
 from compatrix.results.store import Store
 
@@ -30,14 +31,14 @@ def merge(rows: Iterable[Row]) -> list[Row]:
     return merged
 
 
-def merge_into(store: Store, cell: str, arrived: list[Row]) -> list[Row]:
-    """Save those of a cell's merged rows that count over the stored ones, and return its table."""
-    stored = store.rows_in(cell)
+def merge_into(store: Store, cell: str, arrived: list[Row]) -> None:
+    """Save those of a cell's merged rows that count over the stored ones."""
     if not arrived:
-        return stored
+        return
+    stored = store.rows_in(cell)
     if not stored:
         store.add(arrived)
-        return arrived
+        return
     merged = rows_that_count([*stored, *arrived])
     before = _by_check(stored)
     changed = []
@@ -45,7 +46,6 @@ def merge_into(store: Store, cell: str, arrived: list[Row]) -> list[Row]:
         if group != before.get(key):
             changed += group
     store.add(changed)
-    return merged
 
 
 def _by_check(rows: Sequence[Row]) -> dict[RowKey, list[Row]]:
@@ -79,16 +79,18 @@ class Gaps:
         # Most cells have the same checks, so each distinct set is kept once.
         self._distinct: dict[frozenset[CheckKey], frozenset[CheckKey]] = {}
 
-    def add(self, rows: Sequence[Row]) -> None:
-        """All the rows of one cell. An experiment fills no gap in the matrix's own rows."""
+    def add(self, rows: Sequence[Row], passes: Sequence[Passes] = ()) -> None:
+        """The outline of one cell. An experiment fills no gap in the matrix's own rows."""
         rows = [row for row in rows if row.out_of_date not in GONE]
         if not rows:
             return
         first = min(rows, key=lambda row: row.variant)
-        checks = {}
+        checks: Checks = {}
         for row in rows:
             if row.variant.setup == first.variant.setup:
                 checks[row.check.whole] = row.options
+        for _, others in passes:
+            checks.update(others.wholes)
         if first.variant.setup:
             self._origins[first.cell] = first.origin
         cell, keys = Cell(rows[0].cell, rows[0].axes), frozenset(checks)
@@ -104,9 +106,8 @@ class Gaps:
         cell, present = self._cells[cell_id], self._present.get(cell_id, frozenset())
         wanted = self._wanted or self._wanted_by_axes[frozenset(cell.axes)]
         gaps = []
-        for key, options in wanted.items():
-            if key not in present:
-                gaps.append(_gap(cell, key, options, self._origins.get(cell_id)))
+        for key in sorted(wanted.keys() - present):
+            gaps.append(_gap(cell, key, wanted[key], self._origins.get(cell_id)))
         return gaps
 
 

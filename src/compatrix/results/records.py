@@ -1,66 +1,94 @@
-"""How a row lies in the store's tables."""
+"""How a row lies in the store's tables: in three parts, two of which many rows share.
+
+Its stack says where it ran, and is the same in most rows of a cell. Its kind says which check
+ended how, and is the same in many cells. Its body is the rest.
+"""
 
 import functools
 import hashlib
 import json
+import operator
 import sqlite3
 import zlib
 from collections import deque
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
 
-from compatrix.model.keys import CheckKey, Variant
-from compatrix.model.row import SCHEMA, Row
+import msgspec
+
+from compatrix.model.keys import CheckKey, Variant, case_of
+from compatrix.model.row import FIELDS, Row
 from compatrix.results import codec
-from compatrix.results.masking import masked_origin
-from compatrix.results.migration import upgraded
-from compatrix.system.redact import without_credentials, without_secrets
+from compatrix.results.masking import masked
+from compatrix.results.migration import from_store_1, upgraded
+from compatrix.results.outline import Checks, is_plain_pass
+from compatrix.system.redact import without_credentials
 
 #: The files outside its environment that a check read, each with its hash. None says that the
 #: record is not known to be whole, so that the check has to run again.
 Reads = Mapping[str, str] | None
 
-#: `key` and `whole` are the keys of the row and of its whole check. `stack` is a number in
-#: `shared`, and so is `log` unless it is short. `body` is the other fields, as JSON, from which
-#: those that have their default may be missing. `variant` is empty for the matrix's own checks.
+#: `stack` is a number in `shared`, and so is `log` unless it is short. `key` and `whole` are the
+#: keys of the row and of its whole check. `variant` is empty for the matrix's own checks.
+#: `data` and `body` are JSON, from which fields that have their default are left out.
 ROW_TABLES = (
-    "CREATE TABLE rows (id INTEGER PRIMARY KEY, latest INTEGER, cell TEXT, key TEXT, whole TEXT, "
-    "time TEXT, case_hash TEXT, reads TEXT, stack INTEGER, body BLOB, log, "
-    "variant TEXT DEFAULT '', command TEXT DEFAULT '')",
-    "CREATE INDEX by_check ON rows (cell, key) WHERE latest",
+    "CREATE TABLE rows (id INTEGER PRIMARY KEY, latest INTEGER, cell TEXT, kind INTEGER, "
+    "stack INTEGER, plain_pass INTEGER, time TEXT, reads TEXT, body BLOB, log)",
+    "CREATE INDEX by_check ON rows (cell, kind, stack, plain_pass, time) WHERE latest",
+    "CREATE TABLE kinds (id INTEGER PRIMARY KEY, key TEXT, variant TEXT, data BLOB, whole TEXT, "
+    "name TEXT, command TEXT, case_hash TEXT, UNIQUE (key, variant, data))",
+    "CREATE INDEX by_whole ON kinds (whole, variant)",
 )
 OTHER_TABLES = (
     "CREATE TABLE shared (id INTEGER PRIMARY KEY, hash BLOB UNIQUE, data BLOB)",
     "CREATE TABLE passes (id INTEGER PRIMARY KEY, key TEXT, data TEXT)",
     "CREATE INDEX by_step ON passes (key)",
 )
-INSERT = "INSERT INTO rows VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+INSERT = "INSERT INTO rows VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+
+_STACK = (
+    *("made_with", "cell", "axes", "packages", "builds", "other_packages", "origin", "lock"),
+    *("patches", "relaxed", "tightened", "from_pypi", "machine", "gpu", "execution"),
+)
+_KIND_SCALARS = (
+    *("schema", "case", "case_hash", "route", "stage", "outcome", "known", "link", "probe"),
+    *("inputs", "witness", "blocked_by", "out_of_date", "outcome_was"),
+)
+_KIND = (*_KIND_SCALARS, "options")
+_BODY = tuple(name for name in FIELDS if name not in (*_STACK, *_KIND, "time", "log"))
+
+_stack_of = operator.attrgetter(*_STACK)
+_kind_of = operator.attrgetter(*_KIND)
+_kind_scalars_of = operator.attrgetter(*_KIND_SCALARS)
+_body_of = operator.attrgetter(*_BODY)
+_Body = codec.struct_of(_BODY)
+_decode_body = msgspec.json.Decoder(_Body).decode
+_new_row = codec.row_maker((*_STACK, *_KIND, *_BODY, "time", "log"))
 
 _SHORT_LOG = 1024
 _STACKS_KEPT = 256
 _STACKS_OF_A_CELL = 16
+_KINDS_KEPT = 2**16
 _COMPRESS_ABOVE = 4096
+
+
+class Kind(NamedTuple):
+    """What saving a row needs of its kind."""
+
+    number: int
+    #: The columns of these names.
+    key: str
+    whole: str
+    variant: str
+    plain_pass: int
 
 
 def key_text(key: CheckKey) -> str:
     return "\n".join(key)
 
 
-@functools.lru_cache(maxsize=2**15)
-def _key_texts(key: CheckKey) -> tuple[str, str]:
-    """Its own and its whole check's. Every cell has much the same checks."""
-    return key_text(key), key_text(key.whole)
-
-
-@functools.lru_cache(maxsize=256)
-def variant_texts(variant: Variant) -> tuple[str, str]:
-    """For the columns `variant` and `command`."""
-    return json.dumps(variant) if any(variant) else "", variant.command
-
-
-def case_in(text: str) -> str:
-    """The case of a `key_text`."""
-    return text.rsplit("\n", len(CheckKey._fields) - 1)[0]
+def variant_text(variant: Variant) -> str:
+    return json.dumps(variant) if any(variant) else ""
 
 
 def _reads_text(reads: Reads) -> str:
@@ -76,65 +104,127 @@ class Records:
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
-        self._stack = functools.lru_cache(maxsize=_STACKS_KEPT)(self._read_stack)
-        self._saved_stacks: deque[tuple[object, int]] = deque(maxlen=_STACKS_OF_A_CELL)
+        self.forget()
 
     def forget(self) -> None:
-        """Call it when a transaction ends: one that was rolled back leaves its numbers free."""
-        self._saved_stacks.clear()
-        self._stack.cache_clear()
+        """Call it when a transaction is rolled back, which leaves its numbers free."""
+        self._saved_stacks: deque[tuple[object, int]] = deque(maxlen=_STACKS_OF_A_CELL)
+        self._saved_kinds: dict[object, Kind] = {}
+        self._stack = functools.lru_cache(maxsize=_STACKS_KEPT)(self._read_stack)
+        self._kind = functools.lru_cache(maxsize=_KINDS_KEPT)(self._read_kind)
+        #: From the numbers of some kinds, with commas between them.
+        self.checks: Callable[[str], Checks] = functools.lru_cache(_STACKS_KEPT)(self._read_checks)
 
-    def pack(self, row: Row, key: CheckKey, reads: Reads, latest: bool) -> tuple[object, ...]:
+    def pack(self, row: Row, kind: Kind, reads: Reads, latest: bool) -> tuple[object, ...]:
         """The values for `INSERT`."""
         return (
             int(latest),
             row.cell,
-            *_key_texts(key),
-            row.time,
-            row.case_hash,
-            _reads_text(reads),
+            kind.number,
             self._save_stack(row),
-            codec.encode_body(row),
+            kind.plain_pass,
+            row.time,
+            _reads_text(reads),
+            codec.encode(_Body(*_body_of(row))),
             row.log if len(row.log) <= _SHORT_LOG else self._share(row.log),
-            *variant_texts(row.variant),
         )
 
-    def unpack(self, stack: int, body: bytes, log: int | str) -> Row:
-        return self.unpack_all([(stack, body, log)])[0]
+    def save_kind(self, row: Row) -> Kind:
+        variant = row.variant
+        # The order of a mapping's keys counts, and so does whether a value is 1 or 1.0.
+        options = repr(row.options) if row.options else ""
+        maker = tuple(row.made_with.items()) if row.made_with else ()
+        same = _kind_scalars_of(row), options, maker, variant
+        kind = self._saved_kinds.get(same)
+        if kind is None:
+            if len(self._saved_kinds) >= _KINDS_KEPT:
+                self._saved_kinds.clear()
+            kind = self._saved_kinds[same] = self._new_kind(row, variant)
+        return kind
 
-    def unpack_all(self, records: Sequence[tuple[int, bytes, int | str]]) -> list[Row]:
+    def _new_kind(self, row: Row, variant: Variant) -> Kind:
+        key, whole, text = key_text(row.check), key_text(row.check.whole), variant_text(variant)
+        same = key, text, codec.encode_part(row, (*_KIND, "made_with"))
+        query = "SELECT id FROM kinds WHERE key = ? AND variant = ? AND data = ?"
+        found = self._db.execute(query, same).fetchone()
+        if found:
+            number = found[0]
+        else:
+            insert = "INSERT INTO kinds VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)"
+            values = *same, whole, case_of(row.case), variant.command, row.case_hash
+            number = self._db.execute(insert, values).lastrowid
+        return Kind(number, key, whole, text, int(is_plain_pass(row)))
+
+    def _save_stack(self, row: Row) -> int:
+        stack = _stack_of(row)
+        for saved, number in self._saved_stacks:
+            if saved == stack:
+                return number
+        number = self._share(codec.encode_part(row, _STACK).decode())
+        self._saved_stacks.appendleft((stack, number))
+        return number
+
+    def unpack(self, records: Iterable[tuple[int, int, bytes, str, int | str]]) -> list[Row]:
+        """Each record is a row's `stack`, `kind`, `body`, `time` and `log`."""
+        rows, texts = [], []
+        for stack, kind, body, time, log in records:
+            if not isinstance(log, str):
+                log = self.shared_text(log)
+            try:
+                own = _decode_body(body)
+            except (msgspec.DecodeError, UnicodeError):
+                own = codec.decode_loosely(body, _Body)
+            values = self._stack(stack) + self._kind(kind)[0] + msgspec.structs.astuple(own)
+            rows.append(_new_row(*values, time, log))
+            texts.append(body.decode() + log)
         # An earlier version may have stored a secret.
-        has_no_secret = codec.shows_no_secret(b"".join([body for _, body, _ in records]))
-        rows = []
-        for stack, body, log in records:
-            row = codec.decode(body, has_no_secret=has_no_secret)
-            row.packages, row.builds, row.other_packages, row.origin = self._stack(stack)
-            if log:
-                row.log = without_secrets(log if isinstance(log, str) else self.shared_text(log))
-            rows.append(upgraded(row) if row.schema < SCHEMA else row)
+        if codec.shows_no_secret("".join(texts)):
+            return rows
+        for position, row in enumerate(rows):
+            if not codec.shows_no_secret(texts[position]):
+                rows[position] = masked(row)
         return rows
+
+    def outlined(self, stack: int, check: Row) -> Row:
+        """A row of this stack and of the kind of one of `checks`, with an empty body."""
+        return _new_row(*self._stack(stack), *_kind_of(check), *_body_of(check), "", "")
+
+    def _read_stack(self, number: int) -> tuple[Any, ...]:
+        return tuple(_stack_of(codec.decode_line(self.shared_text(number).encode())))
+
+    def _read_kind(self, number: int) -> tuple[tuple[Any, ...], Row]:
+        found = self._db.execute("SELECT data FROM kinds WHERE id = ?", (number,)).fetchone()
+        if found is None:
+            raise sqlite3.DatabaseError("a row refers to a kind that is gone")
+        row = codec.decode_line(found[0])
+        return _kind_of(row), row
+
+    def _read_checks(self, numbers: str) -> Checks:
+        return Checks([self._kind(int(number))[1] for number in numbers.split(",")])
+
+    def of_any_format(self, record: Mapping[str, Any]) -> tuple[Row, Reads]:
+        """From a row's columns by their names."""
+        if "body" not in record:
+            # Format 1 recorded reads by rules that no longer vouch for them.
+            return from_store_1(record, self.shared_text), None
+        reads, log = json.loads(record["reads"]), record["log"]
+        if "kind" in record:
+            columns = record["stack"], record["kind"], record["body"], record["time"], log
+            return self.unpack([columns])[0], reads
+        row = codec.decode_line(record["body"])
+        stack = json.loads(self.shared_text(record["stack"]))
+        row.packages, row.builds, row.other_packages, *rest = stack
+        # Format 2 has no origin.
+        if rest and rest[0]:
+            row.origin = codec.origin_from(rest[0])
+        row.log = log if isinstance(log, str) else self.shared_text(log)
+        return masked(upgraded(row)), reads
 
     def shared_text(self, number: int) -> str:
         found = self._db.execute("SELECT data FROM shared WHERE id = ?", (number,)).fetchone()
         if found is None:
             raise sqlite3.DatabaseError("a row refers to text that is gone")
         return found[0] if isinstance(found[0], str) else zlib.decompress(found[0]).decode()
-
-    def _save_stack(self, row: Row) -> int:
-        """These are large, and the same in most rows of a cell, so they are stored once."""
-        stack = (row.packages, row.builds, row.other_packages, row.origin)
-        for saved, number in self._saved_stacks:
-            if saved == stack:
-                return number
-        number = self._share(json.dumps([*stack[:3], row.origin and row.origin.as_dict()]))
-        self._saved_stacks.appendleft((stack, number))
-        return number
-
-    def _read_stack(self, number: int) -> Any:
-        packages, builds, others, *rest = json.loads(self.shared_text(number))
-        # Format 2 has no origin.
-        origin = codec.origin_from(rest[0] if rest else None)
-        return packages, builds, others, origin and masked_origin(origin)
 
     def _share(self, text: str) -> int:
         data = text.encode()

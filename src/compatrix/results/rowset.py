@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Mapping
 from compatrix.model.keys import case_of
 from compatrix.model.row import Row
 from compatrix.model.selection import Selection
+from compatrix.results.outline import Outline
 
 #: For each case, the words after `--` that made it, and a hash of it: the time of the newest row.
 CaseTimes = dict[tuple[str, str, str], str]
@@ -22,6 +23,9 @@ class RowSet(abc.ABC):
     @abc.abstractmethod
     def rows_in(self, cell: str, *, logs: bool = True) -> list[Row]:
         """Without `logs`, a set may leave them empty."""
+
+    def outline_of(self, cell: str) -> Outline:
+        return Outline(self.rows_in(cell, logs=False))
 
     def first_in(self, cell: str) -> Row | None:
         return next(iter(self.rows_in(cell, logs=False)), None)

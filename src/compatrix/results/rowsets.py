@@ -8,9 +8,12 @@ from pathlib import Path
 from compatrix.model.row import Row
 from compatrix.model.selection import Selection
 from compatrix.results import database, environments, jsonl, parquet
+from compatrix.results.codec import BadRow
 from compatrix.results.counting import rows_that_count
 from compatrix.results.indexed import JsonlFile, ParquetFile
+from compatrix.results.outline import Outline
 from compatrix.results.rowset import CaseTimes, Listed, RowSet
+from compatrix.results.shelf import Skimmed
 from compatrix.results.staleness import Staleness
 from compatrix.results.store import Store
 
@@ -43,6 +46,9 @@ class Union(RowSet):
         rows = self.every_run_in(cell, logs=logs)
         return rows if self._is_merged else rows_that_count(rows)
 
+    def outline_of(self, cell: str) -> Outline:
+        return self._parts[0].outline_of(cell) if self._is_merged else super().outline_of(cell)
+
     def first_in(self, cell: str) -> Row | None:
         return self._holders[cell][0].first_in(cell) if cell in self._holders else None
 
@@ -65,8 +71,11 @@ class Union(RowSet):
 
 
 @contextlib.contextmanager
-def opened(paths: Sequence[Path]) -> Iterator[Union]:
-    """The rows of JSONL files, Parquet files and `--out` folders."""
+def opened(paths: Sequence[Path], *, read_all: bool = False) -> Iterator[Union]:
+    """The rows of JSONL files, Parquet files and `--out` folders.
+
+    With `read_all`, no time is spent on what would serve to narrow or compare them.
+    """
     with contextlib.ExitStack() as stack:
         db = stack.enter_context(database.Database())
         parts: list[RowSet] = []
@@ -81,9 +90,33 @@ def opened(paths: Sequence[Path]) -> Iterator[Union]:
                 size += plain.stat().st_size
                 if size <= SMALL_BYTES:
                     parts.append(Listed(jsonl.scan(plain, path)))
+                elif read_all:
+                    parts.append(_skimmed(db, plain, path))
                 else:
                     parts.append(JsonlFile(db, plain, path))
         yield Union(parts)
+
+
+def _skimmed(db: database.Database, path: Path, name: Path) -> RowSet:
+    try:
+        return Skimmed(path, name)
+    except BadRow:
+        return jsonl.mended(path, name, db.new_file())
+
+
+def outlines(rows: RowSet, selection: Selection, staleness: Staleness) -> Iterator[Outline]:
+    """Of each cell that has a selected row, with `out_of_date` set."""
+    cells = sorted(set(selection.cells)) or rows.cell_ids()
+    rows = rows.narrowed(cells, selection)
+    # The passes that one row stands for have its cell, its packages and its maker.
+    by_check = selection.cases or selection.routes or selection.options
+    for cell in cells:
+        outline = None if by_check else rows.outline_of(cell)
+        if outline is None or not all(staleness.are_current(*some) for some in outline.passes):
+            outline = Outline(rows.rows_in(cell, logs=False))
+        chosen = [staleness.mark(row) for row in selection.rows(outline.rows)]
+        if chosen:
+            yield Outline(chosen, [some for some in outline.passes if selection.has_row(some[0])])
 
 
 def has_any(rows: RowSet, selection: Selection) -> bool:

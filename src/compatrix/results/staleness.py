@@ -17,13 +17,14 @@ from compatrix.errors import CompatrixError
 from compatrix.model.axes import Axis, Range
 from compatrix.model.case import Case
 from compatrix.model.expand import expand
-from compatrix.model.keys import case_of
+from compatrix.model.keys import COMMAND, case_of
 from compatrix.model.matrix import Matrix
 from compatrix.model.origin import Origin
 from compatrix.model.row import Outdated, Row, case_version
 from compatrix.model.selector import Selector
 from compatrix.results import environments
 from compatrix.results.counting import moment
+from compatrix.results.outline import Checks
 from compatrix.results.rowset import CaseTimes, case_times
 
 REASONS = {
@@ -76,11 +77,21 @@ class Staleness:
         reason = self.reason(row)
         return row if reason == row.out_of_date else replace(row, out_of_date=reason)
 
+    def are_current(self, row: Row, checks: Checks) -> bool:
+        """Whether none of these plain passes is out of date, if they ran where the row did."""
+        if self.reason(row):
+            return False
+        present = self._present_for(row)
+        call = row.origin.variant_of(COMMAND).command if row.origin else ""
+        for name, case_hash, is_command in checks.versions:
+            if self._of_case(present, name, call if is_command else "", case_hash, None):
+                return False
+        return True
+
     def reason(self, row: Row) -> Outdated | None:
         if environments.is_of_a_file(row) and (row.cell, row.variant.setup) in self._replaced():
             return Outdated.CELL_REMOVED
         present = self._present_for(row)
-        name = case_of(row.case)
         if present is not None:
             if present.matrix is None:
                 return Outdated.UNREADABLE
@@ -88,18 +99,30 @@ class Staleness:
                 return Outdated.CELL_REMOVED
             if present.lacks_maker(row):
                 return Outdated.MAKER_REMOVED
+        name, command = case_of(row.case), row.variant.command
+        return self._of_case(present, name, command, row.case_hash, row.out_of_date)
+
+    def _of_case(
+        self,
+        present: "_Present | None",
+        name: str,
+        command: str,
+        case_hash: str | None,
+        found: Outdated | None,
+    ) -> Outdated | None:
+        """What another machine `found` stays, where nothing here says otherwise."""
+        if present is not None:
             if not name:
                 return None
             case = present.cases.get(name)
             if case is None and present.has_every_case:
                 return Outdated.CASE_REMOVED
-            if case is not None and row.case_hash:
-                return Outdated.CASE_EDITED if _was_edited(case, row.case_hash) else None
-        newest = self._newest.get((name, row.variant.command))
-        if row.case_hash and newest not in (None, case_version(row.case_hash)):
+            if case is not None and case_hash:
+                return Outdated.CASE_EDITED if _was_edited(case, case_hash) else None
+        newest = self._newest.get((name, command))
+        if case_hash and newest not in (None, case_version(case_hash)):
             return Outdated.SUPERSEDED
-        # What another machine found stays, where nothing here says otherwise.
-        return row.out_of_date
+        return found
 
     def _present_for(self, row: Row) -> "_Present | None":
         origin = row.origin

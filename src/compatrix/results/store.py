@@ -7,33 +7,31 @@ import sqlite3
 import threading
 import time
 import zlib
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from compatrix.errors import InputError, MachineError
-from compatrix.model.keys import RowKey
 from compatrix.model.row import Row
-from compatrix.results import codec, records
+from compatrix.results import records
 from compatrix.results.codec import BadRow
-from compatrix.results.migration import from_store_1
+from compatrix.results.outline import Outline
 from compatrix.results.records import Reads as Reads
-from compatrix.results.records import key_text, variant_texts
 from compatrix.results.rowset import CaseTimes, RowSet
+from compatrix.results.variants import have_one_variant
 from compatrix.system.files import write_atomic
 
-FORMAT = 3
+FORMAT = 4
 FILE = "results.sqlite"
 #: What SQLite adds to that name for the files that it keeps beside it.
 SUFFIXES = ("", "-wal", "-shm", "-journal")
 
-# The range finds NAME and NAME::ITEM in the index, since ";" is the character after ":".
-_RETIRE = (
-    "UPDATE rows SET latest = 0 "
-    "WHERE latest AND cell = ?1 AND key >= ?2 AND key < ?2 || ';' "
-    "AND whole = ?3 AND variant = ?4"
-)
+_OF_CELL = "latest AND cell = ?"
+_RETIRE = f"UPDATE rows SET latest = 0 WHERE {_OF_CELL} AND kind IN (SELECT id FROM kinds WHERE "
+_RETIRE_CHECK = _RETIRE + "whole = ? AND variant = ?)"
+_RETIRE_ITEM = _RETIRE + "key IN (?, ?) AND variant = ?)"
+_WITH_KINDS = "rows CROSS JOIN kinds ON kinds.id = kind"
 # It steps from cell to cell in the index, where DISTINCT would visit every row.
 _CELLS = """
     WITH RECURSIVE cells (id) AS (
@@ -43,7 +41,6 @@ _CELLS = """
     )
     SELECT id FROM cells WHERE id IS NOT NULL
 """
-_OF_ROW = "latest AND cell = ? AND variant = ?"
 _checked: set[Path] = set()
 
 
@@ -84,60 +81,69 @@ class Store(RowSet):
 
     def add_items(self, rows: Sequence[Row], reads: Reads = None) -> None:
         """Save the rows of some items, and keep the others'. A row of no item is left out."""
-        retire = f"UPDATE rows SET latest = 0 WHERE {_OF_ROW} AND key IN (?, ?)"
         with self.transaction():
             for row in rows:
                 if row.check == row.check.whole:
                     continue
-                keys = key_text(row.check), key_text(row.check.whole)
-                self._db.execute(retire, (*_place_of(row), *keys))
-                self._db.execute(records.INSERT, self._records.pack(row, row.check, reads, True))
+                kind = self._records.save_kind(row)
+                self._db.execute(_RETIRE_ITEM, (row.cell, kind.key, kind.whole, kind.variant))
+                self._insert(row, reads, latest=True)
 
     def restore(self, rows: Sequence[tuple[Row, Reads]]) -> None:
         """As `add`, for rows that each come with their own reads."""
-        keys = [row.key for row, _ in rows]
-        # Of several rows with one key, the last is the latest.
-        last: dict[str, dict[RowKey, int]] = defaultdict(dict)
-        for position, key in enumerate(keys):
-            last[key.cell][key] = position
         with self.transaction():
-            for cell, its_keys in last.items():
-                self._retire(cell, its_keys)
             values = []
-            for position, (row, reads) in enumerate(rows):
-                key = keys[position]
-                latest = last[key.cell][key] == position
-                values.append(self._records.pack(row, key.check, reads, latest))
-            self._db.executemany(records.INSERT, values)
+            seen = set()
+            # Of several rows with one key, the last is the latest.
+            for row, reads in reversed(rows):
+                kind = self._records.save_kind(row)
+                key = row.cell, kind.key, kind.variant
+                values.append(self._records.pack(row, kind, reads, key not in seen))
+                seen.add(key)
+            stored = set(filter(self.has, {cell for cell, _, _ in seen}))
+            self._retire(row for row, _ in rows if row.cell in stored)
+            self._db.executemany(records.INSERT, reversed(values))
 
-    def _retire(self, cell: str, keys: Collection[RowKey]) -> None:
-        if self._db.execute("SELECT 1 FROM rows WHERE latest AND cell = ?", (cell,)).fetchone():
-            for _, check, variant in {key.whole for key in keys}:
-                values = (cell, check.case, key_text(check), variant_texts(variant)[0])
-                self._db.execute(_RETIRE, values)
+    def _retire(self, rows: Iterable[Row]) -> None:
+        checks = set()
+        for row in rows:
+            kind = self._records.save_kind(row)
+            checks.add((row.cell, kind.whole, kind.variant))
+        self._db.executemany(_RETIRE_CHECK, checks)
+
+    def _insert(self, row: Row, reads: Reads, *, latest: bool) -> None:
+        kind = self._records.save_kind(row)
+        self._db.execute(records.INSERT, self._records.pack(row, kind, reads, latest))
 
     def set_known(self, row: Row) -> None:
         """Follow an edit of `known` without running the check again."""
-        query = f"SELECT id, stack, body FROM rows WHERE {_OF_ROW} AND key = ?"
+        kinds = "SELECT id FROM kinds WHERE key = ? AND variant = ?"
+        query = f"SELECT id, {_columns(False)} FROM rows WHERE {_OF_CELL} AND kind IN ({kinds})"
+        values = row.cell, records.key_text(row.check), records.variant_text(row.variant)
         with self.transaction():
-            found = self._db.execute(query, (*_place_of(row), key_text(row.check))).fetchall()
-            for number, stack, body in found:
-                stored = self._records.unpack(stack, body, "")
-                stored.known, stored.link = row.known, row.link
-                update = "UPDATE rows SET body = ? WHERE id = ?"
-                self._db.execute(update, (codec.encode_body(stored), number))
+            for number, *record in self._db.execute(query, values).fetchall():
+                stored = replace(self._unpack(record), known=row.known, link=row.link)
+                kind = self._records.save_kind(stored)
+                self._db.execute("UPDATE rows SET kind = ? WHERE id = ?", (kind.number, number))
 
     def rows(
         self, cells: Collection[str] | None = None, *, logs: bool = True, history: bool = False
     ) -> Iterator[Row]:
         """The latest row of each check, cell by cell; with `history`, every row, oldest first."""
-        order = "ORDER BY id" if history else "WHERE latest ORDER BY cell, key, variant"
+        order = "ORDER BY rows.id" if history else "WHERE latest ORDER BY cell, key, variant"
+        query = f"SELECT cell, {_columns(logs)} FROM {_WITH_KINDS} {order}"
         with self._guarded():
-            for cell, *record in self._db.execute(
-                f"SELECT cell, {_columns(logs)} FROM rows {order}"
-            ):
+            for cell, *record in self._db.execute(query):
                 if cells is None or cell in cells:
-                    yield self._records.unpack(*record)
+                    yield self._unpack(record)
+
+    def _unpack(self, record: Any) -> Row:
+        return self._records.unpack([record])[0]
+
+    def has(self, cell: str) -> bool:
+        with self._guarded():
+            query = f"SELECT 1 FROM rows WHERE {_OF_CELL}"
+            return self._db.execute(query, (cell,)).fetchone() is not None
 
     def cell_ids(self) -> list[str]:
         with self._guarded():
@@ -145,39 +151,52 @@ class Store(RowSet):
 
     def rows_in(self, cell: str, *, logs: bool = True) -> list[Row]:
         """A cell's latest rows, in the order of their keys."""
-        query = f"SELECT {_columns(logs)} FROM rows WHERE latest AND cell = ? ORDER BY key, variant"
+        query = f"SELECT {_columns(logs)} FROM {_WITH_KINDS} WHERE {_OF_CELL} ORDER BY key, variant"
         with self._guarded():
-            return self._records.unpack_all(self._db.execute(query, (cell,)).fetchall())
+            return self._records.unpack(self._db.execute(query, (cell,)).fetchall())
+
+    def outline_of(self, cell: str) -> Outline:
+        """Only the index is read of the plain passes."""
+        own = f"FROM rows WHERE {_OF_CELL} AND plain_pass = ?"
+        with self._guarded():
+            found = self._db.execute(f"SELECT {_columns(False)} {own}", (cell, 0)).fetchall()
+            rows, passes = self._records.unpack(found), []
+            query = f"SELECT stack, group_concat(kind) {own} GROUP BY stack"
+            for stack, kinds in self._db.execute(query, (cell, 1)).fetchall():
+                checks = self._records.checks(kinds)
+                rows.append(self._records.outlined(stack, checks.first))
+                passes.append((rows[-1], checks))
+        if not have_one_variant(rows):
+            # A table renames such rows to tell them apart.
+            return Outline(self.rows_in(cell, logs=False))
+        return Outline(sorted(rows, key=lambda row: row.check), passes)
 
     def first_in(self, cell: str) -> Row | None:
-        query = f"SELECT {_columns(False)} FROM rows WHERE latest AND cell = ? LIMIT 1"
+        query = f"SELECT {_columns(False)} FROM rows WHERE {_OF_CELL} LIMIT 1"
         with self._guarded():
             record = self._db.execute(query, (cell,)).fetchone()
-            return self._records.unpack(*record) if record else None
+            return self._unpack(record) if record else None
 
     def of_cell(self, cell: str) -> list[tuple[Row, Reads]]:
         """For the runner: a cell's latest rows, each with the other files that it read."""
-        query = f"SELECT reads, {_columns(True)} FROM rows WHERE latest AND cell = ?"
+        query = f"SELECT reads, {_columns(True)} FROM {_WITH_KINDS} WHERE {_OF_CELL} ORDER BY key"
         found = []
         with self._guarded():
             for reads, *record in self._db.execute(query, (cell,)).fetchall():
-                row = self._records.unpack(*record)
+                row = self._unpack(record)
                 # The runner decides for itself what is current.
                 row.out_of_date = None
                 found.append((row, json.loads(reads)))
         return found
 
     def case_times(self) -> CaseTimes:
+        newest = "SELECT kind, max(time) AS time FROM rows WHERE latest GROUP BY kind"
         query = (
-            "SELECT whole, command, case_hash, max(time) FROM rows NOT INDEXED "
-            "WHERE latest AND case_hash IS NOT NULL GROUP BY case_hash, whole, command"
+            f"SELECT name, command, case_hash, max(time) FROM ({newest}) JOIN kinds ON id = kind "
+            "WHERE case_hash IS NOT NULL GROUP BY 1, 2, 3"
         )
-        times: CaseTimes = {}
         with self._guarded():
-            for whole, command, case_hash, newest in self._db.execute(query):
-                key = (records.case_in(whole), command, case_hash)
-                times[key] = max(newest, times.get(key, ""))
-        return times
+            return {record[:3]: record[3] for record in self._db.execute(query)}
 
     def add_pass(self, key: str, data: Mapping[str, Any]) -> None:
         """Keep what a passing step used, so that other cells can reuse it."""
@@ -206,10 +225,11 @@ class Store(RowSet):
             try:
                 yield
                 self._db.execute("COMMIT")
-            finally:
+            except BaseException:
                 self._records.forget()
                 if self._db.in_transaction:
                     self._db.execute("ROLLBACK")
+                raise
 
     @contextlib.contextmanager
     def _guarded(self) -> Iterator[None]:
@@ -238,12 +258,10 @@ class Store(RowSet):
                 _checked.add(self.path)
             if version == 0:
                 self._create_tables()
-            if 0 < version < FORMAT and not writing:
-                self._switch_to_copy()
-            if version == 1:
-                self._upgrade_from_1()
-            if version == 2:
-                self._upgrade_from_2()
+            if 0 < version < FORMAT:
+                if not writing:
+                    self._switch_to_copy()
+                self._upgrade()
             self._db.execute("PRAGMA synchronous = NORMAL")
 
     def _use(self, path: Path | str) -> None:
@@ -273,37 +291,22 @@ class Store(RowSet):
             self._use("")
             original.backup(self._db)
 
-    def _upgrade_from_1(self) -> None:
+    def _upgrade(self) -> None:
         with self.transaction():
+            version = self._version()
             # Another run may have done it meanwhile.
-            if self._version() != 1:
+            if version == FORMAT:
                 return
             self._db.execute("DROP INDEX by_check")
-            self._db.execute("ALTER TABLE rows RENAME TO rows_1")
+            self._db.execute("ALTER TABLE rows RENAME TO old_rows")
             for statement in records.ROW_TABLES:
                 self._db.execute(statement)
-            for record in self._named("SELECT * FROM rows_1 ORDER BY id"):
-                row = from_store_1(record, self._records.shared_text)
-                # Format 1 recorded reads and passes by rules that no longer vouch for them.
-                values = self._records.pack(row, row.check, None, record["latest"])
-                self._db.execute(records.INSERT, values)
-            self._db.execute("DROP TABLE rows_1")
-            self._db.execute("DELETE FROM passes")
-            self._db.execute(f"PRAGMA user_version = {FORMAT}")
-
-    def _upgrade_from_2(self) -> None:
-        """Format 2 had one place for all the variants of a check."""
-        with self.transaction():
-            if self._version() != 2:
-                return
-            for column in ("variant", "command"):
-                self._db.execute(f"ALTER TABLE rows ADD COLUMN {column} TEXT DEFAULT ''")
-            update = "UPDATE rows SET variant = ?, command = ? WHERE id = ?"
-            query = "SELECT id, stack, body FROM rows WHERE latest ORDER BY id"
-            for number, stack, body in self._db.execute(query):
-                variant = self._records.unpack(stack, body, "").variant
-                if any(variant):
-                    self._db.execute(update, (*variant_texts(variant), number))
+            for record in self._named("SELECT * FROM old_rows ORDER BY id"):
+                self._insert(*self._records.of_any_format(record), latest=record["latest"])
+            self._db.execute("DROP TABLE old_rows")
+            if version == 1:
+                # It recorded them by rules that no longer vouch for them.
+                self._db.execute("DELETE FROM passes")
             self._db.execute(f"PRAGMA user_version = {FORMAT}")
 
     def _named(self, query: str, *values: object) -> Iterator[dict[str, Any]]:
@@ -319,7 +322,7 @@ class Store(RowSet):
             for (number,) in self._db.execute("SELECT id FROM rows ORDER BY id"):
                 with contextlib.suppress(MachineError, TypeError, ValueError), self._guarded():
                     (record,) = self._named("SELECT * FROM rows WHERE id = ?", number)
-                    saved.append((record["latest"], *self._salvaged(record)))
+                    saved.append((record["latest"], *self._records.of_any_format(record)))
         self._db.close()
         aside = self.path.with_name(f"damaged-{time.time_ns()}.sqlite")
         for suffix in SUFFIXES:
@@ -329,25 +332,14 @@ class Store(RowSet):
         with self.transaction():
             # A row that was replaced stays so, even if its successor is lost.
             for latest, row, reads in saved:
-                self._db.execute(records.INSERT, self._records.pack(row, row.check, reads, latest))
+                self._insert(row, reads, latest=latest)
         message = f"{self.path} is damaged: kept it as {aside.name}, and saved {len(saved)} rows"
         logging.getLogger("compatrix").warning(message)
-
-    def _salvaged(self, record: Mapping[str, Any]) -> tuple[Row, Reads]:
-        if "body" not in record:
-            return from_store_1(record, self._records.shared_text), None
-        row = self._records.unpack(record["stack"], record["body"], record["log"])
-        return row, json.loads(record["reads"])
-
-
-def _place_of(row: Row) -> tuple[str, str]:
-    """The values for `_OF_ROW`."""
-    return row.cell, variant_texts(row.variant)[0]
 
 
 def _columns(logs: bool) -> str:
     """What `Records.unpack` takes."""
-    return "stack, body, log" if logs else "stack, body, ''"
+    return "stack, kind, body, time, " + ("log" if logs else "''")
 
 
 def _make_folder(out: Path) -> None:

@@ -4,13 +4,15 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from compatrix.model.keys import CheckKey, Variant
+from compatrix.model.keys import COMMAND, CheckKey, Variant
+from compatrix.model.origin import Origin
 from compatrix.model.row import Row
 from compatrix.system.hashing import digest
 
 #: The axis, and the option, that a table shows for a variant. No stored row has it.
 RUN_WITH = "run with"
 _MAX_SHOWN = 48
+_NO_FLAGS = Origin()
 
 
 def told_apart(rows: Sequence[Row], *, always: bool = False) -> list[Row]:
@@ -37,6 +39,15 @@ def told_apart(rows: Sequence[Row], *, always: bool = False) -> list[Row]:
             row = replace(row, cell=f"{row.cell} {setup}", axes={**row.axes, RUN_WITH: setup})
         shown.append(row)
     return shown
+
+
+def have_one_variant(rows: Sequence[Row]) -> bool:
+    """Whether no check with one of their origins, on whichever route, needs telling apart."""
+    variants = set()
+    for row in rows:
+        origin = row.origin or _NO_FLAGS
+        variants.add((origin.variant_of(COMMAND), origin.variant_of("baseline")))
+    return len(variants) <= 1 and not any(command.setup for command, _ in variants)
 
 
 def as_cells(rows: Sequence[Row], *, always: bool = False) -> list[list[Row]]:

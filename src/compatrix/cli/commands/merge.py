@@ -2,7 +2,7 @@
 
 import argparse
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from compatrix.model.row import GONE, Row, now
 from compatrix.publish.grid import Grid
 from compatrix.results import merge, rowsets, summary
 from compatrix.results.counting import NO_VERDICT
+from compatrix.results.outline import Outline
 from compatrix.results.store import Store
 from compatrix.system.redact import printable
 
@@ -35,7 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     selection = flags.selection(arguments)
-    with rowsets.opened(arguments.files) as given:
+    with rowsets.opened(arguments.files, read_all=not selection.narrows) as given:
         chosen = given.narrowed(selection.cells or given.cell_ids(), selection)
         if not given.cell_ids():
             raise InputError("the files hold no rows")
@@ -48,10 +49,10 @@ def run(arguments: argparse.Namespace) -> int:
             report = _Report(arguments, _gap_finder(arguments, cells, wanted, both.cell_ids()))
             # One transaction, so that a damaged file leaves the store as it was.
             with store.transaction():
-                for cell in both.cell_ids():
-                    arrived = list(selection.rows(chosen.rows_in(cell)))
-                    rows = merge.merge_into(store, cell, arrived)
-                    report.add([staleness.mark(row) for row in selection.rows(rows)])
+                for cell in chosen.cell_ids():
+                    merge.merge_into(store, cell, list(selection.rows(chosen.rows_in(cell))))
+                for outline in rowsets.outlines(store, selection, staleness):
+                    report.add(outline)
             report.add_gaps()
             if arguments.json:
                 print_rows(map(staleness.mark, report.every_row(store)))
@@ -96,11 +97,12 @@ class _Report:
         # One row for each route and outcome, known or not, failure or not, decides the exit status.
         self._kinds: dict[tuple[str, Outcome, bool, bool], Row] = {}
 
-    def add(self, rows: Sequence[Row]) -> None:
-        self.grid.add(rows)
-        self._gaps.add(rows)
-        self._stored += len(rows)
-        for row in rows:
+    def add(self, outline: Outline) -> None:
+        self.grid.add(*outline)
+        self._gaps.add(*outline)
+        self._stored += outline.size
+        samples = [row for _, checks in outline.passes for row, _ in checks.counted]
+        for row in (*outline.rows, *samples):
             if not row.out_of_date:
                 self._outcomes[row.outcome] += 1
                 self._kinds[row.route, row.outcome, row.known, summary.is_failure(row)] = row

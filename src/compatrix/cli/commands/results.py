@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from compatrix.cli import flags, streams
-from compatrix.cli.output import print_rows, print_table
-from compatrix.cli.stored import stored_rows
+from compatrix.cli.output import print_grid, print_rows
+from compatrix.cli.stored import stored_outlines, stored_rows
 from compatrix.errors import InputError
 from compatrix.model.row import Row
 from compatrix.publish import junit, markdown, spreadsheet
@@ -37,18 +37,15 @@ def run(arguments: argparse.Namespace) -> int:
     logs = form in ("json", "jsonl", "parquet", "junit")
     if form == "parquet" and sys.stdout.isatty():
         raise InputError("Parquet is no text; send it to a file with `> rows.parquet`")
+    if form in ("table", "markdown"):
+        _print_table(arguments, form)
+        return 0
     stored = stored_rows(arguments, arguments.files, logs=logs, history=history)
     # Reading the first row finds a missing store before anything is printed.
     rows: Iterable[Row] = itertools.chain(list(itertools.islice(stored, 1)), stored)
     streams.stop_when_unread()
-    if form == "table":
-        print_table(rows, failures_only=arguments.failures)
-        return 0
     streams.use_utf8()
     streams.already_masked()
-    if form == "markdown":
-        sys.stdout.write(markdown.render(Grid.of(rows, failures_only=arguments.failures)))
-        return 0
     if arguments.failures:
         rows = only_failures(rows)
     if form == "json":
@@ -63,3 +60,16 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         spreadsheet.write(rows, sys.stdout)
     return 0
+
+
+def _print_table(arguments: argparse.Namespace, form: str) -> None:
+    grid = Grid(failures_only=arguments.failures)
+    for outline in stored_outlines(arguments, arguments.files):
+        grid.add(*outline)
+    streams.stop_when_unread()
+    if form == "table":
+        print_grid(grid)
+    else:
+        streams.use_utf8()
+        streams.already_masked()
+        sys.stdout.write(markdown.render(grid))

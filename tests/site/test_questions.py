@@ -74,6 +74,8 @@ def ask(visit):
 
 
 def version(row, name):
+    if row.made_with and name in row.made_with and name not in row.packages:
+        return row.other_packages[name]
     return row.packages.get(name, "").partition("+")[0]
 
 
@@ -348,3 +350,7 @@ def test_the_site_and_each_first_answer_are_small(visit, tab, site, fragment):
     visit(fragment)
     loaded = {url.rpartition("/")[2].partition("?")[0] for url in tab[1]}
     assert 100_000 < sum(sizes[name] for name in loaded) < 1_000_000
+
+
+def test_a_pair_is_also_answered_by_what_one_exported_and_the_other_served(ask):
+    assert ask_pair(ask, "torch", "2.11.0", "onnxruntime", "1.18.1") == "Yes: all 4 checks passed"

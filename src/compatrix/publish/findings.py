@@ -40,6 +40,8 @@ class Place:
     emulated: bool
     on_gpu: bool
     bit: int
+    #: The packages that its maker names and the cell lacks, such as the torch that exported.
+    made_by: Versions
 
     def version_of(self, name: str) -> str | None:
         """Whether the cell names it, or the solver chose it."""
@@ -168,6 +170,10 @@ class Findings:
     def _place(self, row: Row, axes: Versions, places: dict[object, Place]) -> Place:
         key = frozenset(row.packages.items()), row.maker, row.gpu
         if key not in places:
+            made_by = {}
+            for name in (row.made_with or {}).keys() & row.other_packages.keys():
+                if name not in row.packages:
+                    made_by[name] = row.other_packages[name].partition("+")[0]
             places[key] = Place(
                 cell=row.cell,
                 axes={**axes, MAKER: row.maker} if row.maker else axes,
@@ -176,6 +182,7 @@ class Findings:
                 emulated=row.execution == "emulated",
                 on_gpu=bool(row.gpu),
                 bit=1 << len(self.places),
+                made_by=made_by,
             )
             self.places.append(places[key])
         return places[key]

@@ -57,7 +57,7 @@ class Pairs:
         self._cases: dict[Place, dict[_Families, set[str]]] = defaultdict(lambda: defaultdict(set))
         families: dict[frozenset[str], int] = defaultdict(int)
         for place in findings.places:
-            families[frozenset(place.axes)] |= place.bit
+            families[_named(place)] |= place.bit
         alike: Counter[tuple[_Kind, int]] = Counter()
         ran: dict[tuple[str, _Families], int] = defaultdict(int)
 
@@ -93,7 +93,8 @@ class Pairs:
         for one, other in itertools.combinations(axes, 2):
             by_values: dict[tuple[str, str], list[Place]] = defaultdict(list)
             for place in self._findings.places:
-                first, second = place.version_of(one), place.version_of(other)
+                first = place.version_of(one) or place.made_by.get(one)
+                second = place.version_of(other) or place.made_by.get(other)
                 if first and second:
                     by_values[first, second].append(place)
             for (first, second), places in by_values.items():
@@ -107,7 +108,7 @@ class Pairs:
         found, names = _Evidence(), frozenset(asked)
         about_cuda = asked.get("cuda", "cpu") != "cpu"
         for place in places:
-            found.is_named |= names <= place.axes.keys()
+            found.is_named |= names <= _named(place)
             for families, cases in self._cases[place].items():
                 if any(map(names.issubset, families)):
                     found.cases |= cases
@@ -167,6 +168,10 @@ class Pairs:
         if reason == Outcome.CONFLICT:
             return "gap", "Not tried: declared pins forbid the cells with this pair"
         return "gap", f"Not known: nothing ran ({reason or Outcome.NOT_RUN})"
+
+
+def _named(place: Place) -> frozenset[str]:
+    return frozenset((*place.axes, *place.made_by))
 
 
 def _passing(found: _Evidence) -> tuple[str, str]:

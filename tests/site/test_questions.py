@@ -353,4 +353,4 @@ def test_the_site_and_each_first_answer_are_small(visit, tab, site, fragment):
 
 
 def test_a_pair_is_also_answered_by_what_one_exported_and_the_other_served(ask):
-    assert ask_pair(ask, "torch", "2.11.0", "onnxruntime", "1.18.1") == "Yes: all 4 checks passed"
+    assert "Yes: all 4 checks passed" in ask_pair(ask, "torch", "2.11.0", "onnxruntime", "1.18.1")

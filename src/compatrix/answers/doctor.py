@@ -64,6 +64,12 @@ def versions_of(stack: Stack, rows: Sequence[Row]) -> dict[str, str]:
     return own | {name: stack.axes[name] for name in SETTING}
 
 
+def is_made_by(row: Row, own: Versions) -> bool:
+    """Whether the environment has the very packages that the row's maker names."""
+    names = (row.made_with or {}).keys() & row.other_packages.keys()
+    return all(own.get(name) == comparable(row.other_packages[name]) for name in names)
+
+
 def doctor(own: Versions, rows: Iterable[Row], notes: Sequence[str] = ()) -> Answer:
     groups, outdated = _by_check(rows)
     imports = [row for key, group in groups.items() if key.route == ENV for row in group]

@@ -10,7 +10,7 @@ from compatrix.answers.answer import listed
 from compatrix.answers.atlas.answer import diagnose
 from compatrix.answers.atlas.graph import read_graph
 from compatrix.answers.atlas.recorded import Recorded
-from compatrix.answers.doctor import doctor, versions_of
+from compatrix.answers.doctor import doctor, is_made_by, versions_of
 from compatrix.answers.stacks import Stack, applied, stated_stack
 from compatrix.cli import asking, flags
 from compatrix.config.environments.interpreter import read_interpreter
@@ -42,6 +42,9 @@ def run(arguments: argparse.Namespace) -> int:
     # Only the user's own store can be held against the cases in this folder.
     rows = staleness.marked(rows, matrices=all(file.is_dir() for file in files))
     own = versions_of(stack, rows)
+    if not arguments.results:
+        # What another torch exported says nothing of this environment.
+        rows = [row for row in rows if not row.made_with or is_made_by(row, own)]
     others = [*stack.environment.requirements, *stack.packages]
     unpinned = [text for text in others if requirement_name(text) not in own]
     if not own.keys() - stack.axes.keys() and unpinned:

@@ -1,14 +1,19 @@
 """An environment's file, through the command line."""
 
+import importlib.util
 import json
 import platform
 import shutil
 import subprocess
 import sys
+import zipfile
+from pathlib import Path
 
 import pytest
 from projects import commit, module, write_source
 from support import Index, wheel
+
+from compatrix.system.trees import project_digest
 
 
 @pytest.fixture
@@ -273,6 +278,8 @@ def test_a_file_that_cannot_be_read_is_not_quoted_with_its_secret(project, text)
 def test_the_secrets_inside_a_variable_are_masked(project):
     variables = {
         "API_KEYS": "first3cretA,second3cretB",
+        "STRIPE_KEY": "fifth3cretE",
+        "PGPASS": "sixth3cretF",
         "DSN": "host=db password=third3cretC",
         "ODBC": "Server=db;Pwd={fourth3cretD};",
     }
@@ -341,3 +348,35 @@ def test_a_login_that_uv_leaves_out_of_its_lock_is_still_used(index, private, pr
     private.fault = lambda request: "Authorization" not in request.headers and request.answer(401)
     variables = {"UV_CACHE_DIR": str(project.path.parent / "cold")}
     assert project.run("--env", "uv.lock", "--route", "env", env=variables)[0]["outcome"] == "pass"
+
+
+@pytest.mark.parametrize("where", ["[project.optional-dependencies]\nvision", "dependencies"])
+def test_no_second_package_is_added_for_a_module_that_the_lock_has(index, project, where):
+    for name in ("opencv-python", "opencv-python-headless"):
+        index.add(name, "4", files=module("cv2", name))
+    lock(project, ".", f"{where} = ['opencv-python']")
+    project.write("case.py", "import cv2")
+    row = project.run("case.py", "--env", "uv.lock").one(case="case")
+    assert row["packages"] == {"opencv-python": "4"}
+
+
+def test_a_source_folder_does_not_hide_the_compiled_module_of_its_wheel(index, project):
+    library = Path(importlib.util.find_spec("_statistics").origin)
+    if not library.is_file():
+        pytest.skip("this Python has no extension module in a file")
+    name, data = wheel("flat", "1", files={"flat/__init__.py": ""})
+    path = project.write(name, "")
+    path.write_bytes(data)
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.write(library, f"flat/{library.name}")
+    project.write("flat/__init__.py", "from flat import _statistics")
+    rows = project.run("--with", name, "--route", "command", "--", "python", "-c", "import flat")
+    assert rows.one(route="command")["outcome"] == "pass"
+
+
+def test_a_new_tag_is_a_new_version_where_git_gives_it(tmp_path):
+    (tmp_path / "pyproject.toml").write_text("[tool.setuptools_scm]")
+    commit(tmp_path)
+    before = project_digest(tmp_path)
+    subprocess.run(["git", "tag", "v2"], cwd=tmp_path, check=True)
+    assert project_digest(tmp_path) != before

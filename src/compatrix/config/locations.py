@@ -10,7 +10,7 @@ from compatrix.config.paths import locate, shipped
 from compatrix.model.environment import Project
 from compatrix.system.credentials import VARIABLE
 from compatrix.system.redact import expand, stored_url
-from compatrix.system.trees import tree_digest
+from compatrix.system.trees import project_digest
 
 
 def is_path(node: Node) -> bool:
@@ -26,7 +26,7 @@ def read_project(node: Node, root: Path) -> Project:
     path = locate(replace(node, value=match[1]), root)
     if path.is_dir() and not any((path / f).exists() for f in ("pyproject.toml", "setup.py")):
         raise node.error(f"{match[1]} has no pyproject.toml or setup.py")
-    return Project(path, match[2] or "", tree_digest(path))
+    return Project(path, match[2] or "", project_digest(path))
 
 
 def read_location(node: Node, root: Path) -> str:

@@ -14,6 +14,7 @@ from compatrix.model.axes import ENV_AXIS
 from compatrix.model.cell import Cell
 from compatrix.model.environment import Environment
 from compatrix.model.matrix import Matrix
+from compatrix.model.names import stands_for
 from compatrix.model.outcome import Outcome
 from compatrix.sources.lock import Lock, is_satisfied
 from compatrix.sources.protocol import Refused, Source
@@ -194,4 +195,4 @@ def _satisfied(need: str, lock: Lock) -> bool:
     if need.startswith("onnxruntime-gpu"):
         # Only a solve can say whether it fits the cell's CUDA, and which libraries it lacks.
         return False
-    return is_satisfied(need, lock)
+    return is_satisfied(need, lock) or any(stands_for(name, need) for name in lock.by_name)

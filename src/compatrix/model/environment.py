@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from compatrix.system.trees import tree_digest
+from compatrix.system.trees import project_digest
 from compatrix.system.urls import path_of
 
 PYPI = "https://pypi.org/simple"
@@ -142,7 +142,7 @@ class Locked:
     def project(self) -> Project:
         """A folder, as it was when first asked for. What checks write there is no new version."""
         path = path_of(self.url)
-        return Project(path, "", tree_digest(path))
+        return Project(path, "", project_digest(path))
 
     @property
     def is_exact(self) -> bool:

@@ -29,6 +29,22 @@ WELL_KNOWN = {
 }
 
 
+#: The packages of each line install the same module, so one would overwrite another.
+_RIVALS = (
+    r"opencv(-contrib)?-python(-headless)?|py-opencv",
+    r"(ort-nightly|onnxruntime)(-(gpu|openvino|directml|silicon|rocm|migraphx|training|qnn|cann))?",
+    r"onnx(-weekly)?",
+    r"pillow(-simd)?",
+)
+
+
+def stands_for(package: str, usual: str) -> bool:
+    """Whether a package gives the module for which compatrix would install `usual`."""
+    if usual not in (*WELL_KNOWN.values(), "onnxruntime-gpu"):
+        return False
+    return any(re.fullmatch(line, package) and re.fullmatch(line, usual) for line in _RIVALS)
+
+
 def package_name(text: str) -> str:
     """The normalised PyPI name. Bundles carry this file, and may lack `packaging`."""
     name = re.sub(r"[-_.]+", "-", text.strip()).lower()

@@ -34,7 +34,7 @@ TOKEN = re.compile(
 
 _SECRET_NAME = re.compile(
     r"(?i)(TOKEN|SECRET|PASS(WORD|WD|PHRASE)|CREDENTIAL|AUTHORIZATION|COOKIE"
-    r"|(API|ACCESS|PRIVATE|LICENSE|SIGNING|ACCOUNT)_?KEY|_(PASS|PWD?|PAT))S?(_|$)"
+    r"|(API|ACCESS|PRIVATE|LICENSE|SIGNING|ACCOUNT)_?KEY|(_|^PG|^DB)(PASS|PWD?)|_PAT)S?(_|$)"
 )
 #: As in a database's `host=db password=…`, Azure's `AccountKey=…;` and JSON's `"private_key": "…"`.
 _SETTING = re.compile(
@@ -43,6 +43,7 @@ _SETTING = re.compile(
 )
 #: `AUTH=basic` and `CACHE_KEY=linux-64` are no secrets, so here the value counts too.
 _DOUBTFUL_NAME = re.compile(r"(?i)(^|_)(KEY|AUTH|PASS|PAT)$")
+_PLAIN_KEY = re.compile(r"(?i)(CACHE|SORT|PRIMARY|PARTITION|PUBLIC|INPUT|OUTPUT|LABEL|CONFIG)_KEY$")
 _HARMLESS_NAME = re.compile(
     r"(?i)(^|_)(FILE|PATH|DIR|HOME|URL|NAME|USER(NAME)?|PROVIDER|REV(ISION)?|COMMIT|SHA\d*|HASH)$"
 )
@@ -72,6 +73,8 @@ def is_passed_credential(name: str, value: str) -> bool:
     if is_credential(name, value):
         return True
     is_a_place = "://" in value or value.startswith(("/", "./", "../", "~"))
+    if not is_a_place and name.upper().endswith("_KEY") and not _PLAIN_KEY.search(name):
+        return True
     return not is_a_place and not _HARMLESS_NAME.search(name) and looks_random(value)
 
 

@@ -1,13 +1,17 @@
 """The content of a project folder, without what tools leave in it."""
 
 import os
+import re
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+from compatrix.system import processes
 from compatrix.system.hashing import digest, file_digest
 
 # A folder that holds one of these is a cache, an environment or compatrix's own output.
 _MARKERS = ("CACHEDIR.TAG", "pyvenv.cfg", "conda-meta", "results.sqlite")
+_FROM_GIT = re.compile(rb"[-_\"]scm|hatch-vcs|versioneer|versioningit|dynamic-versioning|\bpbr\b")
 _BUILD_OUTPUT = ("build", "dist", "node_modules")
 _CODE_SUFFIXES = (".py", ".pyx", ".c", ".cc", ".cpp", ".cu", ".h", ".hpp", ".rs", ".sh")
 _SOURCE_SUFFIXES = (*_CODE_SUFFIXES, ".toml", ".cfg", ".ini", ".onnx", ".pt", ".npz")
@@ -46,6 +50,17 @@ def tree_files(root: Path, *, declared: bool = False) -> Iterator[Path]:
 def tree_digest(root: Path, *, declared: bool = False) -> str:
     files = tree_files(root, declared=declared)
     return digest([(str(file.relative_to(root)), file_digest(file)) for file in files])
+
+
+def project_digest(root: Path) -> str:
+    """As `tree_digest`, with git's tag and commit where the project takes its version from them."""
+    tree = tree_digest(root)
+    for name in ("pyproject.toml", "setup.py"):
+        if (root / name).is_file() and _FROM_GIT.search((root / name).read_bytes()):
+            words = ["git", "-C", str(root), "describe", "--tags", "--long", "--always"]
+            if shutil.which("git"):
+                return digest(tree, processes.run(words, env=os.environ).output)
+    return tree
 
 
 def source_digest(root: Path) -> str:

@@ -81,7 +81,10 @@ def read_lines(
             raise InputError(f"{place}: longer than the limit of {MAX_LINE:,} characters")
         if len(spec.packages) > MAX_PACKAGES:
             raise InputError(f"{place}: more than the limit of {MAX_PACKAGES:,} packages")
-        if _NOISE.match(line) or line.replace("_", "-") == _NO_PACKAGE:
+        if line.replace("_", "-") == _NO_PACKAGE:
+            spec.notes.append(f"{place}: {line} is Debian's, and is part of setuptools elsewhere.")
+            continue
+        if _NOISE.match(line):
             continue
         if read_conda_line(spec, line, place):
             continue

@@ -14,7 +14,13 @@ from compatrix.config.projects.declared import Declared, requirement_at
 from compatrix.config.projects.description import TestCommand
 from compatrix.errors import InputError
 from compatrix.model.environment import Indexes
-from compatrix.model.names import WELL_KNOWN, brings_torch, package_name, requirement_name
+from compatrix.model.names import (
+    WELL_KNOWN,
+    brings_torch,
+    package_name,
+    requirement_name,
+    stands_for,
+)
 from compatrix.system.files import read_text
 
 _TEST_LISTS = ("test", "tests", "testing")
@@ -51,6 +57,8 @@ def find_tests(
                 needs.setdefault(name, []).append(str(requirement_at(text, f"{root}: {title}")))
     notes = []
     for name in sorted(imported.intersection(WELL_KNOWN.values()) - {*needs, *installed}):
+        if any(stands_for(other, name) for other in (*needs, *installed)):
+            continue
         if not brings_torch(name):
             needs[name] = [name]
         elif not any(map(brings_torch, [*needs, *installed])):

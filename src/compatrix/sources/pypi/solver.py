@@ -28,7 +28,7 @@ from compatrix.system import cache, machine, processes
 from compatrix.system.files import write_atomic
 from compatrix.system.hashing import digest, file_digest
 from compatrix.system.redact import usable_url, without_credentials
-from compatrix.system.trees import tree_digest
+from compatrix.system.trees import project_digest
 from compatrix.system.urls import found_url
 
 #: Building one of these would say more about this machine than about the release.
@@ -340,7 +340,7 @@ def _artifact(package: Mapping[str, Any], wheels: Mapping[Path, Project], folder
     project = wheels.get(path)
     if project:
         return Artifact(name, version, (f"tree:{project.hash}",), url=project.path.as_uri())
-    return Artifact(name, version or "0", (f"tree:{tree_digest(path)}",), url=path.as_uri())
+    return Artifact(name, version or "0", (f"tree:{project_digest(path)}",), url=path.as_uri())
 
 
 def _with_files(

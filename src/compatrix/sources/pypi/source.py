@@ -1,7 +1,6 @@
 """The `pypi` source."""
 
 import functools
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +12,7 @@ from compatrix.model import axes
 from compatrix.model.cell import Cell
 from compatrix.model.markers import sources_for
 from compatrix.model.matrix import Matrix
-from compatrix.model.names import package_name, requirement_name
+from compatrix.model.names import package_name, requirement_name, stands_for
 from compatrix.model.outcome import Outcome
 from compatrix.sources import distinfo, emulation
 from compatrix.sources.lock import Artifact, Lock, is_satisfied
@@ -34,11 +33,6 @@ from compatrix.sources.pypi.settings import settings_of
 from compatrix.sources.pypi.solver import Problem, cause_of
 from compatrix.sources.pypi.sourced import Sourced
 from compatrix.sources.pypi.uv import fault, run_uv
-
-#: Each of these installs the module `onnxruntime`, so one may not be added beside another.
-_RUNTIMES = re.compile(
-    r"(ort-nightly|onnxruntime)(-(gpu|openvino|directml|silicon|rocm|migraphx|training|qnn|cann))?"
-)
 
 
 class PyPI:
@@ -121,20 +115,19 @@ class PyPI:
         return lock
 
     def extend(self, cell: Cell, lock: Lock, needs: Sequence[str]) -> Lock:
-        held = self._held(cell)
-        own = [name for name in (*held.packages, *held.spare) if _RUNTIMES.fullmatch(name)]
-        if not own or own == [gpu.CPU_RUNTIME]:
-            add = functools.partial(self.add, cell)
-            return gpu.extend(lock, needs, add, self.index, self._problem(cell).as_of)
-        # The environment has its own build of ONNX Runtime, and that is the one to test.
-        wanted = []
+        held, wanted = self._held(cell), []
         for need in needs:
+            # The environment may have its own build of a module, and that is the one to test.
             name = requirement_name(need)
-            is_installed = any(runtime in held.packages for runtime in own)
-            if _RUNTIMES.fullmatch(name) and (is_installed or name not in own):
-                need = own[0]
-            wanted.append(need)
-        return self.add(cell, lock, wanted)
+            own = [one for one in held.packages if stands_for(one, name)]
+            if not own and name not in held.spare:
+                own = [one for one in held.spare if stands_for(one, name)]
+            is_upgrade = own == [gpu.CPU_RUNTIME] and name == gpu.GPU_RUNTIME
+            wanted.append(need if not own or name in own or is_upgrade else own[0])
+        if gpu.GPU_RUNTIME in (*held.packages, *held.spare):
+            return self.add(cell, lock, wanted)
+        add = functools.partial(self.add, cell)
+        return gpu.extend(lock, wanted, add, self.index, self._problem(cell).as_of)
 
     def add(self, cell: Cell, lock: Lock, needs: Sequence[str]) -> Lock:
         """The lock with these requirements too, exactly as they are written."""

@@ -1,4 +1,4 @@
-"""Notes a Python that a command starts and that is not the cell's.
+"""Runs in each Python that a command starts, and notes one that is not the cell's.
 
 Any Python may import this, so it uses nothing that an old one lacks.
 """
@@ -16,6 +16,24 @@ def _note_stranger() -> None:
             stream.write(getattr(sys, "argv", [""])[0] or sys.executable)
 
 
+class _Built:
+    """Finds a compiled module in the installed package, where its source folder hides that.
+
+    It is asked last, so a module that was built in the source folder still comes first.
+    """
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> object:
+        from importlib import machinery
+
+        parents = name.split(".")[:-1]
+        for folder in sys.path if parents else ():
+            if folder.startswith(sys.prefix) and folder.endswith("site-packages"):
+                spec = machinery.PathFinder.find_spec(name, [os.path.join(folder, *parents)])
+                if spec and isinstance(spec.loader, machinery.ExtensionFileLoader):
+                    return spec
+        return None
+
+
 def _run_the_hidden_one() -> None:
     """This file hides any sitecustomize of the environment's own."""
     here = os.path.dirname(__file__)
@@ -30,4 +48,5 @@ def _run_the_hidden_one() -> None:
 
 
 _note_stranger()
+sys.meta_path.append(_Built())  # type: ignore[arg-type]
 _run_the_hidden_one()

@@ -440,3 +440,10 @@ def test_what_pip_has_installed_over_conda_s_package_is_pip_s(forge, one_cell, t
     (prefix / info / "INSTALLER").unlink()
     (prefix / info / "INSTALLER").write_text("pip")
     assert stated_stack(str(prefix), HERE, tmp_path).packages["lib"].conda is None
+
+
+def test_lowest_stays_within_the_file_s_bounds(forge, solve, tmp_path):
+    for version in ("1.0", "2.0", "3.0"):
+        forge.add("lib", version)
+    file = write(tmp_path / "environment.yml", dependencies=["lib>=2"])
+    assert solve(file, lib="lowest").versions["lib"] == "2.0"

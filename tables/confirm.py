@@ -35,6 +35,9 @@ def one_of_each(rows: list[Row]) -> list[Row]:
     """Wrong numbers look alike whatever made them, so each check's are a cause of their own."""
     found = {}
     for row in rows:
+        # A row with a maker took two environments, and this repeats one.
+        if row["made_with"]:
+            continue
         if row["outcome"] in ("fail", "mismatch", "crash", "timeout", "flaky"):
             own = (row["case"], row["route"]) if row["outcome"] != "fail" else ()
             found[row["outcome"], words(row["cause"]), own] = row

@@ -66,6 +66,8 @@ class World:
     #: Releases, as (name, number), that no solver finds, and those that fail to install.
     unavailable: set = field(default_factory=set)
     unbuildable: set = field(default_factory=set)
+    #: Releases that the index no longer lists, and that a solver takes only where they are named.
+    yanked: set = field(default_factory=set)
     #: For a release, the releases of other packages that it can be installed beside.
     requires: dict = field(default_factory=dict)
     #: What the project declares, which `relax` lifts.
@@ -91,6 +93,16 @@ class World:
                 if other in versions and versions[other] not in allowed:
                     return False
         return True
+
+    def clash(self, wanted):
+        """As a solver does, it names the first two of a cell's releases that do not fit."""
+        pins = {name: value.partition(".")[0] for name, value in wanted.pins.items()}
+        for (name, number), needs in self.requires.items():
+            for other, allowed in needs.items():
+                is_pinned = pins.get(name) == str(number) and pins.get(other, "").isdigit()
+                if is_pinned and int(pins[other]) not in allowed:
+                    return f"{name}=={number} depends on another {other}"
+        return "no releases fit"
 
     def installs(self, versions):
         return self.fits(versions) and self.unbuildable.isdisjoint(versions.items())
@@ -147,6 +159,11 @@ class World:
             numbers = [n for n in numbers if n == Version(value).major]
         if "as-of" in wanted.axes:
             numbers = [n for n in numbers if str(day_of(n)) <= wanted.axes["as-of"]]
+        if value in axes.SYMBOLS:
+            named = set(map(str, stated))
+            numbers = [
+                n for n in numbers if (name, n) not in self.yanked or f"{name}=={n}" in named
+            ]
         for requirement in stated:
             if requirement.name == name:
                 numbers = [n for n in numbers if str(n) in requirement.specifier]
@@ -180,13 +197,14 @@ class WorldTrials(Trials):
         found = []
         for number in range(1, self.world.releases.get(name, 0) + 1):
             moment = datetime.datetime.combine(day_of(number), datetime.time(), datetime.UTC)
-            found.append(Release(Version(str(number)), moment))
+            if (name, number) not in self.world.yanked:
+                found.append(Release(Version(str(number)), moment))
         return found
 
     def lock(self, cell):
         versions = self.world.solve(cell, self.matrix)
         if versions is None:
-            raise Refused(Outcome.CONFLICT, "no releases fit")
+            raise Refused(Outcome.CONFLICT, self.world.clash(cell))
         artifacts = []
         for name, number in versions.items():
             artifacts.append(Artifact(name, str(number), (f"sha256:{number:064}",)))

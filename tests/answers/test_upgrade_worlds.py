@@ -221,6 +221,44 @@ def test_a_break_behind_another_does_not_send_the_first_package_down_and_up_agai
     assert found["environments"] <= 13
 
 
+def tied_world(guilty):
+    """Each `lib` needs the `core` of its number, and that needs a `base` at least as new."""
+    releases = {"lib": 4, "core": 4, "base": 4}
+    # The solver of a world counts through every combination, the last package fastest.
+    world = World({**{f"zq{n}": 2 for n in range(27)}, **releases}, [ONE, TWO])
+    for n in range(1, 5):
+        world.requires["lib", n] = {"core": {n}}
+        world.requires["core", n] = {"base": range(n, 5)}
+    world.planted.append(Planted({guilty: {3, 4}}, [ONE], cause="AError: lib broke"))
+    return world
+
+
+@pytest.mark.parametrize(("guilty", "most"), [("lib", 7), ("base", 7)])
+def test_a_package_moves_with_what_its_pins_require(guilty, most):
+    world = tied_world(guilty)
+    found = ask_upgrade(world, dict.fromkeys(world.releases, 1)).fields
+    assert found["constraints"] == [f"{guilty}<3"]
+    assert found["environments"] <= most
+    assert all(map(world.solve, world.cells.values()))
+
+
+def test_a_bare_assert_of_another_package_does_not_send_the_first_down():
+    first = Planted({"lib": range(50, 65)}, [ONE, TWO], cause="AError: lib broke")
+    named = Planted({"other": {2}}, [ONE], cause="BError: other broke")
+    bare = Planted({"other": {2}}, [TWO], cause="assert 1 == 2")
+    world = World({"lib": 64, "other": 2}, [ONE, TWO], [first, named, bare])
+    found = ask_upgrade(world, {"lib": 1, "other": 1}).fields
+    assert found["constraints"] == ["lib<50", "other<2"]
+    assert found["environments"] <= 13
+
+
+@pytest.mark.parametrize(("bad", "limit"), [(3, "lib==2"), (4, "lib<4")])
+def test_a_yanked_lock_is_not_held_to_an_older_release(bad, limit):
+    planted = [Planted({"lib": range(bad, 6)}, [ONE]), Planted({"lib": {1}}, [ONE])]
+    answer = ask_upgrade(World({"lib": 5}, [ONE], planted, yanked={("lib", 2)}), {"lib": 2})
+    assert f"Hold {limit}: takes {bad - 1}, as {bad} does not work" in answer.lines
+
+
 def test_each_error_has_its_own_culprits():
     world = two_breaks(1, 30, 2, hints=True)
     old, new = dict.fromkeys(world.releases, 1), world.releases

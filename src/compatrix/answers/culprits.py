@@ -26,7 +26,7 @@ class Break:
     fault: Fault
     #: The two environments between which it shows.
     mixes: Mixes
-    #: Sets of changes that each cause it in the old environment. No change can leave its set.
+    #: Sets of changes that each cause it in the old environment.
     sets: list[list[str]] = field(default_factory=list)
 
     @property
@@ -104,9 +104,12 @@ class Search:
         self._mixes, self._standard = mixes, standard
         self._seen: dict[frozenset[str], Sighting] = {}
         self._told: list[list[str]] = []
+        #: The changes that are being searched. All of them together cause each break in question.
+        self._among = list(mixes.changed)
+        self._lifts_pins = False
 
     def find_one_cause(self) -> None:
-        """Give each break its first set."""
+        """Give each break its first set: the changes to blame, and then their companions."""
         count = counted(len(self._mixes.changed), "change")
         self._mixes.session.say(f"Looking among {count} for {counted(len(self.breaks), 'break')}")
         searched = []
@@ -122,7 +125,11 @@ class Search:
         self._find(searched, list(self._mixes.changed))
 
     def find_every_cause(self) -> None:
-        """Go on until no break shows in the new environment with its culprits undone."""
+        """Go on until no break shows in the new environment with its culprits undone.
+
+        Each set is split against declared pins, until no change can leave it.
+        """
+        self._lifts_pins = True
         self.find_one_cause()
         unfinished = self.breaks
         while unfinished:
@@ -153,43 +160,38 @@ class Search:
             self._seen[key] = Sighting(grade, self.breaks)
         return [self._seen[key] for key in keys]
 
+    def _look_within_pins(self, sets: Iterable[Collection[str]]) -> list[Sighting]:
+        """A package may not even import without the changes that its pins ask for."""
+        return self.look([self._with_companions(names) for names in sets])
+
+    def _with_companions(self, names: Collection[str]) -> frozenset[str]:
+        return self._mixes.with_companions(names, self._among)
+
     def _find(self, breaks: list[Break], among: list[str]) -> None:
         """Add a set to each break. All of `among` together are known to cause each."""
+        self._among = among
         hints = {one: named_in(one.fault, among)[:_MAX_HINTS] for one in breaks}
         for place in range(_MAX_HINTS):
             suspects = [hints[one][place] for one in breaks if place < len(hints[one])]
             breaks = self._try_alone(breaks, suspects)
-        breaks = self._try_with_companions(breaks, hints, among)
-        breaks = self._try_alone(breaks, self._halve(breaks, among))
+        unexplained = []
         for one in breaks:
+            if len(hints[one]) > 1 and self._look_within_pins([hints[one]])[0].shows(one):
+                self._shrink(one, sorted(hints[one]))
+            else:
+                unexplained.append(one)
+        for one in self._try_alone(unexplained, self._halve(unexplained, among)):
             self._shrink(one, among)
 
     def _try_alone(self, breaks: list[Break], suspects: Iterable[str]) -> list[Break]:
-        """Returns the breaks that none of the suspects causes by itself."""
+        """Returns the breaks that none of the suspects causes with just its companions."""
         names = list(dict.fromkeys(suspects))
-        sightings = self.look([[name] for name in names])
+        sightings = self._look_within_pins([name] for name in names)
         for name, sighting in zip(names, sightings, strict=True):
             for one in filter(sighting.shows, breaks):
-                one.sets.append([name])
-                self._tell([name], one)
+                self._blame(one, [name])
             breaks = [one for one in breaks if not sighting.shows(one)]
         return breaks
-
-    def _try_with_companions(
-        self, breaks: list[Break], hints: dict[Break, list[str]], among: list[str]
-    ) -> list[Break]:
-        """A package may work only with its compiled half, which the error of that mix names."""
-        left = []
-        for one in breaks:
-            names = set(hints[one])
-            for sighting in self.look([[name] for name in hints[one]]):
-                if sighting.hides(one):
-                    names.update(named_in(errors_of(sighting.grade)[0], among)[:_MAX_HINTS])
-            if len(names) > 1 and self.look([names])[0].shows(one):
-                self._shrink(one, sorted(names))
-            else:
-                left.append(one)
-        return left
 
     def _halve(self, breaks: list[Break], among: list[str]) -> list[str]:
         """The one suspect of each break, supposing that a single change causes it."""
@@ -210,7 +212,7 @@ class Search:
         """No two groups share a suspect, so one mix halves them all."""
         firsts = [name for names in groups for name in names[: len(names) // 2]]
         seconds = [name for names in groups for name in names[len(names) // 2 :]]
-        (sighting,) = self.look([firsts])
+        (sighting,) = self._look_within_pins([firsts])
         halved: dict[tuple[str, ...], list[Break]] = defaultdict(list)
         for names, breaks in groups.items():
             first, second = names[: len(names) // 2], names[len(names) // 2 :]
@@ -218,18 +220,36 @@ class Search:
                 if not sighting.hides(one):
                     halved[first if sighting.shows(one) else second].append(one)
                     continue
-                (other,) = self.look([seconds])
+                (other,) = self._look_within_pins([seconds])
                 if not other.hides(one):
                     halved[second if other.shows(one) else first].append(one)
         return halved
 
     def _shrink(self, one: Break, among: list[str]) -> None:
         """For changes that break only together, or that work only together."""
+
+        def shows(names: Collection[str]) -> bool:
+            return self._look_within_pins([names])[0].shows(one)
+
         start = among
-        for tried, sighting in self._seen.items():
-            if tried and tried < set(start) and sighting.shows(one):
+        for tried, sighting in list(self._seen.items()):
+            if tried and tried < set(start) and sighting.shows(one) and shows(tried):
                 start = sorted(tried)
-        names = shrunk(start, lambda part: self.look([part])[0].shows(one), coupled=True)
+        self._blame(one, shrunk(start, shows, coupled=True))
+
+    def _blame(self, one: Break, suspects: list[str]) -> None:
+        """With their companions they cause it, and so it may be a companion's doing."""
+        companions = sorted(self._with_companions(suspects).difference(suspects))
+        names = [*suspects, *companions]
+        free = [name for name in companions if self._with_companions([name]) < set(names)]
+        without = self._with_companions(free)
+        if free and without < set(names) and self.look([without])[0].shows(one):
+            self._shrink(one, free)
+            return
+        if self._lifts_pins:
+            names = shrunk(
+                sorted(names), lambda part: self.look([part])[0].shows(one), coupled=True
+            )
         one.sets.append(names)
         self._tell(names, one)
 

@@ -13,6 +13,11 @@ _MODULES = {**WELL_KNOWN, "np": "numpy", "pd": "pandas", "attr": "attrs"}
 _TEST_TOOLS = ("pytest", "pluggy")
 
 
+def packages_in(text: str, names: Collection[str]) -> set[str]:
+    """Those that a solver's message speaks of."""
+    return set(map(package_name, _WORD.findall(text))).intersection(names)
+
+
 def named_in(fault: Fault, names: Collection[str]) -> list[str]:
     """The likeliest first: those in its message, then its frames and its log from the end."""
     log = fault.rows[0].log

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from compatrix.answers.answer import Undecided, listed
 from compatrix.answers.grading import Grade, Standard
+from compatrix.answers.hints import packages_in
 from compatrix.answers.session import Session
 from compatrix.answers.solving import as_in, solved
 from compatrix.answers.stacks import Stack
@@ -24,7 +25,7 @@ _MAX_NAMED = 3
 
 
 class Mixes:
-    """The two ends are installed as they are. Between them, declared pins do not bind."""
+    """The two ends are installed as they are. A mix may go against declared pins."""
 
     def __init__(
         self, session: Session, old: Stack, new: Stack, added: Mapping[str, list[str]] | None = None
@@ -40,6 +41,7 @@ class Mixes:
         names = tuple(sorted({*old.packages, *new.packages}))
         #: For all that is between them.
         self.relaxed = session.of(replace(self.session.matrix, relax=names))
+        self._clashes: dict[frozenset[str], str] = {}
 
     def on(self, checks: Sequence[Check]) -> "Mixes":
         return Mixes(self.session.of(self.session.matrix, checks), self.old, self.new)
@@ -104,6 +106,26 @@ class Mixes:
         spare += [locked for locked in environment.spare if locked.name not in known]
         environment = replace(environment, spare=tuple(spare), constraints=())
         return Stack("a mix", values, environment=environment).holding(packages, is_whole=False)
+
+    def with_companions(self, names: Collection[str], among: Collection[str]) -> frozenset[str]:
+        """These changes, and those of `among` that declared pins tie to them. It only solves.
+
+        Where no more of them would satisfy the pins, it is these alone.
+        """
+        moved = frozenset(names)
+        while self._clash(moved):
+            more = packages_in(self._clash(moved), among) - moved
+            if not more:
+                return frozenset(names)
+            moved |= more
+        return moved
+
+    def _clash(self, names: frozenset[str]) -> str:
+        """Why declared pins forbid this mix; empty if they allow it."""
+        if names not in self._clashes:
+            cell = self.stack(names).cell_in(self.session.matrix)
+            self._clashes[names] = "" if self._is_end(cell) else self.session.refusal(cell)
+        return self._clashes[names]
 
     def run_ends(self) -> list[Trial]:
         """Every check, in the old environment and in the new."""

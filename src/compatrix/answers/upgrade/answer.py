@@ -151,7 +151,7 @@ class _Report:
 
 def _reason(limit: str, refuted: Version) -> str:
     (bound,) = Requirement(limit).specifier
-    if Version(bound.version) == refuted:
+    if bound.operator == "==" or Version(bound.version) == refuted:
         return f"{refuted} does not work"
     return f"{bound.version} does not solve with the rest, and {refuted} does not work"
 

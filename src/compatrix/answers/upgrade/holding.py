@@ -1,6 +1,6 @@
 """The search: hold back what breaks, as little as will do, until a whole run is good."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from packaging.version import Version
@@ -63,7 +63,17 @@ class Holding:
             found = self._verify(self._limits)
 
     def _candidate(self, limits: Limits) -> Candidate:
-        return self._candidates.under(_constraints(limits))
+        """A tool passes over a locked release that was yanked since, unless it is named."""
+        bounds = {name: below(name, limits[name]) for name in sorted(limits)}
+        pins = {}
+        for name in limits.keys() & self._candidates.old.versions.keys():
+            cell, old = self._candidates.under([]).cell, self._old(name)
+            if not releases_in(self._session, cell, name, f">={old},<{limits[name]}"):
+                pins[name] = f"{name}=={old}"
+        try:
+            return self._candidates.under(list((bounds | pins).values()))
+        except Refused:
+            return self._candidates.under(list(bounds.values()))
 
     def _solves(self, limits: Limits) -> bool:
         try:
@@ -87,6 +97,20 @@ class Holding:
 
     def _hold_back(self, found: Grade) -> None:
         """Lower the limits, for the errors of the present candidate."""
+        ladders: dict[str, Ladder] = {}
+        while True:
+            self._add_ladders(ladders, found)
+            if self._is_hurried and not self.best:
+                lowest = self._at(list(ladders.values()), {})
+                if self._solves(lowest):
+                    self._verify(lowest)
+            self._limits = self._bisect(list(ladders.values()))
+            if all(ladder.next() is None for ladder in ladders.values()):
+                return
+            (found,) = self._grade([self._limits])
+
+    def _add_ladders(self, ladders: dict[str, Ladder], found: Grade) -> None:
+        """Give each error of the present candidate to the ladder of a culprit."""
         mixes = self._mixes()
         search = Search(mixes, self._narrow, errors_of(found))
         try:
@@ -94,18 +118,14 @@ class Holding:
         finally:
             self._remember(search.breaks)
         movable = [name for name in mixes.changed if self._can_hold(name)]
-        ladders: dict[str, Ladder] = {}
+        chosen: list[str] = []
         for one in search.breaks:
             names = self._newcomers_to_hold(one, search)
-            for name in names or self._to_hold(one, movable, list(ladders)):
-                if name not in ladders:
+            for name in names or self._to_hold(one, movable, chosen):
+                if name not in chosen:
+                    chosen.append(name)
                     ladders[name] = self._ladder(name, self._old(name), self._limits)
                 ladders[name].breaks.append(one)
-        if self._is_hurried and not self.best:
-            lowest = self._at(list(ladders.values()), {})
-            if self._solves(lowest):
-                self._verify(lowest)
-        self._limits = self._bisect(list(ladders.values()))
 
     def _remember(self, breaks: Sequence[Break]) -> None:
         """One error may turn out to have a second cause."""
@@ -173,7 +193,10 @@ class Holding:
         return shrunk(movable, cures)
 
     def _bisect(self, ladders: Sequence[Ladder]) -> Limits:
-        """Each environment tries one release of every ladder, as their errors tell them apart."""
+        """Each environment tries one release of every ladder, as their errors tell them apart.
+
+        It stops short, at the releases that are taken to work, where another package spoils those.
+        """
         breaks = [one for ladder in ladders for one in ladder.breaks]
         while True:
             tried = {}
@@ -185,12 +208,30 @@ class Holding:
             if not tried:
                 return limits
             moving = [ladder for ladder in ladders if ladder.name in tried]
-            if self._solves(limits):
-                sighting = Sighting(self._grade([limits])[0], breaks)
-                _learn(moving, tried, sighting, self._candidate(limits).mixes.changed)
-            else:
+            if not self._solves(limits):
                 for ladder in moving:
                     ladder.skipped.add(tried[ladder.name])
+                continue
+            sighting = Sighting(self._grade([limits])[0], breaks)
+            if _learn(moving, tried, sighting):
+                continue
+            lowest = self._at(ladders, {})
+            if breaks and self._is_about_others(sighting.grade, limits, lowest):
+                return lowest
+            _step_down(moving, tried, sighting.grade)
+
+    def _is_about_others(self, found: Grade, tried: Limits, lowest: Limits) -> bool:
+        """Whether an error stays when the packages go back to releases that are taken to work."""
+        if found.trial.refusal:
+            return False
+        changed, doubtful = self._candidate(tried).mixes.changed, []
+        for fault in errors_of(found):
+            named = named_in(fault, changed)
+            if not named or tried.get(named[0]) == lowest.get(named[0]):
+                doubtful.append(fault)
+        if not doubtful or not self._solves(lowest):
+            return False
+        return bool(recurring(doubtful, errors_of(self._grade([lowest])[0])))
 
     def _at(self, ladders: Sequence[Ladder], positions: Mapping[str, int]) -> Limits:
         limits = dict(self._limits)
@@ -255,13 +296,8 @@ class Holding:
         return _public(self._candidate(limits).mixes.new.versions.get(name, "0"))
 
 
-def _learn(
-    ladders: Sequence[Ladder],
-    tried: Mapping[str, int],
-    sighting: Sighting,
-    changed: Collection[str],
-) -> None:
-    """Move each ladder's ends, by what became of its own breaks."""
+def _learn(ladders: Sequence[Ladder], tried: Mapping[str, int], sighting: Sighting) -> bool:
+    """Move each ladder's ends, by what became of its own breaks. False if errors hide them all."""
     hidden = []
     for ladder in ladders:
         if any(map(sighting.shows, ladder.breaks)):
@@ -272,37 +308,19 @@ def _learn(
             ladder.low = tried[ladder.name]
         else:
             hidden.append(ladder)
-    if len(hidden) < len(ladders):
-        return
-    # An error that nobody has seen before hides them all.
-    if all(ladder.breaks for ladder in ladders) and _is_about_others(sighting, tried, changed):
-        # Their breaks hid another package's. That one gets its own search once these have ended.
-        for ladder in ladders:
-            ladder.low = tried[ladder.name]
-        return
-    named = named_in(errors_of(sighting.grade)[0], tried)
+    return len(hidden) < len(ladders)
+
+
+def _step_down(ladders: Sequence[Ladder], tried: Mapping[str, int], found: Grade) -> None:
+    """For a new error of these packages: of those that it names, or else of all."""
+    named = named_in(errors_of(found)[0], tried)
     for ladder in ladders:
         if named and ladder.name not in named:
             continue
-        if sighting.grade.trial.refusal:
+        if found.trial.refusal:
             ladder.skipped.add(tried[ladder.name])
         else:
             ladder.high = tried[ladder.name]
-
-
-def _is_about_others(sighting: Sighting, tried: Collection[str], changed: Collection[str]) -> bool:
-    """Whether the likeliest package of each error is none of those that are being tried."""
-    if sighting.grade.trial.refusal:
-        return False
-    for fault in errors_of(sighting.grade):
-        named = named_in(fault, changed)
-        if not named or named[0] in tried:
-            return False
-    return True
-
-
-def _constraints(limits: Limits) -> list[str]:
-    return [below(name, limits[name]) for name in sorted(limits)]
 
 
 def _without(limits: Limits, name: str) -> Limits:

@@ -31,22 +31,21 @@ class Ladder:
         return self.releases[position + 1]
 
     def next(self) -> int | None:
-        """Most breaks come with a major release, so the two sides of one are tried first."""
+        """Most breaks come with a major release, or else a minor, so their sides go first."""
         untried = [n for n in range(self.low + 1, self.high) if n not in self.skipped]
         if not untried:
             return None
-        ends = [n for n in untried if self._ends_series(n)]
-        if not ends and self._ends_series(self.low):
-            return untried[0]
-        choices = ends or untried
-        return choices[len(choices) // 2]
+        for digits in (1, 2):
+            ends = [n for n in untried if self._ends_series(n, digits)]
+            if ends:
+                return ends[len(ends) // 2]
+            if self._ends_series(self.low, digits):
+                return untried[0]
+        return untried[len(untried) // 2]
 
-    def _ends_series(self, position: int) -> bool:
-        return _series(self.releases[position]) != _series(self.releases[position + 1])
-
-
-def _series(version: Version) -> tuple[int, int]:
-    return (version.major, 0) if version.major else (0, version.minor)
+    def _ends_series(self, position: int, digits: int) -> bool:
+        this, following = self.releases[position : position + 2]
+        return (this.major, this.minor)[:digits] != (following.major, following.minor)[:digits]
 
 
 def below(name: str, limit: Version) -> str:

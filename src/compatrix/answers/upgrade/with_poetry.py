@@ -11,6 +11,7 @@ from packaging.requirements import Requirement
 from compatrix.answers.upgrade.candidates import Solution
 from compatrix.answers.upgrade.lockfile import Commands, LockFile
 from compatrix.config.environments.poetry_lock import read_poetry_lock
+from compatrix.errors import MachineError
 from compatrix.model.names import package_name, requirement_name
 from compatrix.system.files import read_text
 
@@ -28,11 +29,17 @@ class PoetryLock(LockFile):
         text = self._with_group(original, constraints) if constraints else original
         pyproject.write_text(text, encoding="utf-8")
         self.run([*_POETRY, "update", "--lock", *self._updated(constraints)], _VARIABLES)
-        if constraints:
-            # This keeps every version, and makes the lock one of the user's own pyproject.toml.
-            pyproject.write_text(original, encoding="utf-8")
-            self.run([*_POETRY, "lock"], _VARIABLES)
         return self._locked()
+
+    def write(self, solution: Solution) -> None:
+        """Locking again keeps every version, and makes it a lock of the user's pyproject.toml."""
+        self.restore()
+        (self.copy / "poetry.lock").write_text(solution.text, encoding="utf-8")
+        self.run([*_POETRY, "lock"], _VARIABLES)
+        own = self._locked()
+        if own.stack.versions != solution.stack.versions:
+            raise MachineError("Poetry did not keep the versions that passed; nothing was written")
+        super().write(own)
 
     def follow(self, commands: Commands) -> Solution:
         self.restore()

@@ -6,6 +6,7 @@ A row is replaced only by a newer run of the same check: in the same cell, and o
 import datetime
 import functools
 import json
+import operator
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -23,15 +24,31 @@ _LONG_AGO = datetime.datetime.min.replace(tzinfo=datetime.UTC)
 
 def rows_that_count(rows: Sequence[Row]) -> list[Row]:
     """Of the rows of one cell, in the order of their keys."""
-    checks: dict[tuple[CheckKey, Variant], list[Row]] = defaultdict(list)
-    keys = {}
-    for row in rows:
-        check, variant = keys[id(row)] = row.check, row.variant
-        checks[check.whole, variant].append(row)
     counting = []
-    for runs in checks.values():
-        counting += runs if len(runs) == 1 or _is_one_run(runs) else _of_check(runs)
-    return sorted(counting, key=lambda row: keys[id(row)])
+    for ((_, *rest), variant), runs in by_whole_check(rows).items():
+        order = *rest, variant
+        for row in runs if len(runs) == 1 or _is_one_run(runs) else _of_check(runs):
+            counting.append((row.case or "", order, row))
+    counting.sort(key=operator.itemgetter(0, 1))
+    return [row for _, _, row in counting]
+
+
+def by_whole_check(rows: Sequence[Row]) -> dict[tuple[CheckKey, Variant], list[Row]]:
+    """Of one cell, each check's rows and those of its items."""
+    checks: dict[tuple[CheckKey, Variant], list[Row]] = defaultdict(list)
+    # The items of a run share their maker and origin, so that one key serves them all.
+    alike: dict[object, list[Row]] = {}
+    for row in rows:
+        name = case_of(row.case)
+        if name == row.case:
+            checks[row.check.whole, row.variant].append(row)
+            continue
+        options = repr(row.options) if row.options else ""
+        same = name, options, row.route, id(row.made_with), id(row.origin)
+        if same not in alike:
+            alike[same] = checks[row.check.whole, row.variant]
+        alike[same].append(row)
+    return checks
 
 
 def _is_one_run(rows: list[Row]) -> bool:

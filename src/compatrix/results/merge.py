@@ -1,17 +1,18 @@
 """One table from the rows of many runs, and what it lacks."""
 
 import json
+import operator
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from compatrix.model.cell import Cell
 from compatrix.model.check import Check
-from compatrix.model.keys import ENV_KEY, CheckKey, RowKey
+from compatrix.model.keys import ENV_KEY, CheckKey
 from compatrix.model.origin import Origin
 from compatrix.model.outcome import Outcome
 from compatrix.model.row import GONE, Row
-from compatrix.results.counting import rows_that_count
+from compatrix.results.counting import by_whole_check, rows_that_count
 from compatrix.results.outline import Passes
 from compatrix.results.rowset import Listed
 from compatrix.results.store import Store
@@ -40,19 +41,12 @@ def merge_into(store: Store, cell: str, arrived: list[Row]) -> None:
         store.add(arrived)
         return
     merged = rows_that_count([*stored, *arrived])
-    before = _by_check(stored)
+    before = by_whole_check(stored)
     changed = []
-    for key, group in _by_check(merged).items():
+    for key, group in by_whole_check(merged).items():
         if group != before.get(key):
             changed += group
     store.add(changed)
-
-
-def _by_check(rows: Sequence[Row]) -> dict[RowKey, list[Row]]:
-    groups: dict[RowKey, list[Row]] = defaultdict(list)
-    for row in rows:
-        groups[row.key.whole].append(row)
-    return groups
 
 
 def wanted_checks(checks: Iterable[Check]) -> Checks:
@@ -84,14 +78,16 @@ class Gaps:
         rows = [row for row in rows if row.out_of_date not in GONE]
         if not rows:
             return
-        first = min(rows, key=lambda row: row.variant)
+        wholes = by_whole_check(rows)
+        least = min(wholes, key=operator.itemgetter(1))
+        first, setup = wholes[least][0], least[1].setup
         checks: Checks = {}
-        for row in rows:
-            if row.variant.setup == first.variant.setup:
-                checks[row.check.whole] = row.options
+        for (check, variant), own in wholes.items():
+            if variant.setup == setup:
+                checks[check] = own[-1].options
         for _, others in passes:
             checks.update(others.wholes)
-        if first.variant.setup:
+        if setup:
             self._origins[first.cell] = first.origin
         cell, keys = Cell(rows[0].cell, rows[0].axes), frozenset(checks)
         self._present[cell.id] = self._distinct.setdefault(keys, keys)

@@ -2,12 +2,13 @@
 
 import functools
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from compatrix.model.keys import COMMAND, CheckKey, case_of
 from compatrix.model.outcome import Outcome
 from compatrix.model.row import Row
+from compatrix.results.counting import by_whole_check
 from compatrix.results.facts import FACT_CASES
 
 
@@ -19,8 +20,9 @@ def is_plain_pass(row: Row) -> bool:
 class Checks:
     """Plain passes, as rows that do not say where they ran. Many cells share one such object."""
 
-    def __init__(self, rows: Iterable[Row]) -> None:
-        self.first, *self.others = sorted(rows, key=lambda row: row.check)
+    def __init__(self, rows: dict[CheckKey, Row]) -> None:
+        self.first = rows.pop(min(rows))
+        self.others = list(rows.values())
 
     @functools.cached_property
     def versions(self) -> set[tuple[str, str | None, bool]]:
@@ -30,7 +32,7 @@ class Checks:
     @functools.cached_property
     def wholes(self) -> dict[CheckKey, Mapping[str, Any]]:
         """The whole checks of `others`, each with its options."""
-        return {row.check.whole: row.options for row in self.others}
+        return {check: own[0].options for (check, _), own in by_whole_check(self.others).items()}
 
     @functools.cached_property
     def counted(self) -> list[tuple[Row, int]]:

@@ -192,15 +192,15 @@ class Records:
     def _read_stack(self, number: int) -> tuple[Any, ...]:
         return tuple(_stack_of(codec.decode_line(self.shared_text(number).encode())))
 
-    def _read_kind(self, number: int) -> tuple[tuple[Any, ...], Row]:
+    def _read_kind(self, number: int) -> tuple[tuple[Any, ...], tuple[CheckKey, Row]]:
         found = self._db.execute("SELECT data FROM kinds WHERE id = ?", (number,)).fetchone()
         if found is None:
             raise sqlite3.DatabaseError("a row refers to a kind that is gone")
         row = codec.decode_line(found[0])
-        return _kind_of(row), row
+        return _kind_of(row), (row.check, row)
 
     def _read_checks(self, numbers: str) -> Checks:
-        return Checks([self._kind(int(number))[1] for number in numbers.split(",")])
+        return Checks(dict(self._kind(int(number))[1] for number in numbers.split(",")))
 
     def of_any_format(self, record: Mapping[str, Any]) -> tuple[Row, Reads]:
         """From a row's columns by their names."""

@@ -21,6 +21,8 @@ def told_apart(rows: Sequence[Row], *, always: bool = False) -> list[Row]:
     Each setup becomes a cell of its own, if there are several or with `always`. A case that ran
     with several command lines gets each as an option.
     """
+    if have_one_variant(rows):
+        return list(rows)
     variants = [row.variant for row in rows]
     distinct = set(variants)
     setups = {variant.setup for variant in distinct}
@@ -44,8 +46,8 @@ def told_apart(rows: Sequence[Row], *, always: bool = False) -> list[Row]:
 def have_one_variant(rows: Sequence[Row]) -> bool:
     """Whether no check with one of their origins, on whichever route, needs telling apart."""
     variants = set()
-    for row in rows:
-        origin = row.origin or _NO_FLAGS
+    # Rows share their origin, and it is slow to compare.
+    for origin in {id(row.origin): row.origin or _NO_FLAGS for row in rows}.values():
         variants.add((origin.variant_of(COMMAND), origin.variant_of("baseline")))
     return len(variants) <= 1 and not any(command.setup for command, _ in variants)
 

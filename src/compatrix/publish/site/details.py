@@ -1,5 +1,8 @@
 """All else that the page shows of a row. It loads one such file when a reader opens a check."""
 
+import functools
+import itertools
+import operator
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -16,6 +19,7 @@ _FIELDS = (
     *("stage", "cause", "known", "execution", "reused_from", "seconds", "link"),
     *("metrics", "inputs", "witness", "blocked_by", "reuse"),
 )
+_values_of = operator.attrgetter(*_FIELDS)
 
 
 def details(rows: Sequence[Row], values: Mapping[str, str]) -> Iterator[dict[str, Any]]:
@@ -26,7 +30,8 @@ def details(rows: Sequence[Row], values: Mapping[str, str]) -> Iterator[dict[str
 
 def _file(rows: Sequence[Row], values: Mapping[str, str]) -> dict[str, Any]:
     # Rows of one cell share their packages, and often their log: each is held once.
-    texts, settings = Numbering(), Numbering()
+    texts: dict[str, int] = {}
+    settings = Numbering()
     setting_numbers: dict[tuple[object, ...], int] = {}
     packed = []
     for row in rows:
@@ -36,14 +41,20 @@ def _file(rows: Sequence[Row], values: Mapping[str, str]) -> dict[str, Any]:
             key += tuple(map(tuple, (row.patches, row.tightened, row.relaxed, row.from_pypi)))
         if key not in setting_numbers:
             setting_numbers[key] = settings.number(_setting(row, values))
-        own = {name: value for name in _FIELDS if (value := getattr(row, name))}
-        # The page shows minutes, and what follows them would be most of the file.
-        own["time"] = _SECONDS.sub("", row.time)
-        own["log"] = texts.number(_shortened(row.log))
-        own["command"] = texts.number(row.command)
+        fields = _values_of(row)
+        own = dict(itertools.compress(zip(_FIELDS, fields, strict=True), fields))
+        own["time"] = _in_minutes(row.time)
+        own["log"] = texts.setdefault(_shortened(row.log), len(texts))
+        own["command"] = texts.setdefault(row.command, len(texts))
         own["setting"] = setting_numbers[key]
         packed.append(own)
-    return {"rows": packed, "settings": settings.array, "texts": texts.array}
+    return {"rows": packed, "settings": settings.array, "texts": list(texts)}
+
+
+@functools.lru_cache(maxsize=256)
+def _in_minutes(time: str) -> str:
+    """The page shows no seconds, and they would be most of the file."""
+    return _SECONDS.sub("", time)
 
 
 def _setting(row: Row, values: Mapping[str, str]) -> dict[str, Any]:

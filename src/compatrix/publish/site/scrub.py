@@ -12,6 +12,7 @@ from typing import Any
 
 from compatrix.model.origin import Origin
 from compatrix.model.row import FIELDS, Row
+from compatrix.results.database import column_types
 from compatrix.system.redact import each_text, printable, without_credentials
 
 # A web address comes first, so that a /home/ in it is matched as the address and kept.
@@ -21,7 +22,9 @@ _HOMES = (
     r"|[A-Za-z]:\\+Users\\+[^\\\n'\"]+"
     r"|(?:(?<![\w.~-])|(?<=-[IL]))(?:{own})(?![\w.-])"
 )
-_values_of = operator.attrgetter(*FIELDS)
+_NOT_TEXT = ("schema", "known", "seconds", "peak_memory")
+_GETTERS = {name: operator.attrgetter(name) for name in FIELDS if name not in _NOT_TEXT}
+_PLAIN = {name for name, kind in column_types().items() if kind == "VARCHAR"}
 
 
 def text_scrubber() -> Callable[[str], str]:
@@ -53,16 +56,24 @@ def scrubbed(rows: Sequence[Row]) -> list[Row]:
     """A row that has nothing to remove stays the same object."""
     scrub = text_scrubber()
     changes: dict[int, dict[str, Any]] = defaultdict(dict)
-    for name, column in zip(FIELDS, zip(*map(_values_of, rows), strict=True), strict=False):
+    for name, value_of in _GETTERS.items():
         # Field by field, since most have nothing to remove in any row.
-        texts: set[str] = set()
-        _collect_texts(column, texts)
+        values = filter(None, map(value_of, rows))
+        if name in _PLAIN:
+            texts = set(values)
+        elif name == "metrics":
+            texts = set(itertools.chain.from_iterable(values))
+        else:
+            texts = set()
+            _collect_texts({id(value): value for value in values}.values(), texts)
+        if not texts:
+            continue
         together = "\n".join(texts)
         if scrub(together) == together:
             continue
         clean = functools.cache(scrub)
         previous = cleaned = None
-        for position, value in enumerate(column):
+        for position, value in enumerate(map(value_of, rows)):
             # Rows that shared a mapping still do.
             if value is not previous:
                 previous, cleaned = value, _cleaned(clean, value)
@@ -75,7 +86,7 @@ def scrubbed(rows: Sequence[Row]) -> list[Row]:
 
 
 def _collect_texts(values: Iterable[Any], texts: set[str]) -> None:
-    for value, _ in itertools.groupby(filter(None, values)):
+    for value in values:
         if isinstance(value, str):
             texts.add(value)
         elif isinstance(value, dict):

@@ -88,19 +88,24 @@ class Tallies:
         self._case_sets: dict[frozenset[str], frozenset[str]] = {}
 
     def add(self, cell: ShownCell, rows: Sequence[Row]) -> None:
+        # Rows share their mappings, so the id of one is a quick stand-in for it.
+        same: dict[object, list[Row]] = defaultdict(list)
+        for row in rows:
+            mappings = id(row.made_with), id(row.axes), id(row.packages)
+            lifted = bool((row.patches or row.relaxed) and row.lifted)
+            device = device_of(row) if row.gpu or row.options else None
+            kind = row.route, row.case == LIMITS_CASE, row.execution, row.outcome
+            same[mappings, lifted, device, kind].append(row)
         alike: dict[tuple[object, str], list[Row]] = defaultdict(list)
         # Passes and failures share one set.
         ran: dict[object, set[str]] = defaultdict(set)
-        makers: dict[tuple[int, int], str] = {}
-        for row in rows:
-            mappings = id(row.made_with), id(row.axes)
-            if mappings not in makers:
-                makers[mappings] = row.maker
-            check = (row.route, device_of(row), makers[mappings], row.case == LIMITS_CASE)
+        for group in same.values():
+            row = group[0]
+            check = (row.route, device_of(row), row.maker, row.case == LIMITS_CASE)
             lock = (bool(row.lifted), row.execution, *map(row.packages.get, self._packages))
-            alike[(check, lock), row.outcome].append(row)
-            if row.case and has_verdict(row):
-                ran[check, lock].add(case_of(row.case))
+            alike[(check, lock), row.outcome] += group
+            if has_verdict(row):
+                ran[check, lock].update(case_of(one.case) for one in group if one.case)
         for (kind, _), group in alike.items():
             cases = frozenset(ran[kind] if has_verdict(group[0]) else ())
             self.all.append(self._tally(cell, group, self._case_sets.setdefault(cases, cases)))

@@ -40,30 +40,33 @@ class Survey:
     def add(self, rows: Sequence[Row]) -> None:
         cell = rows[0].cell
         # Two ids become one if they differ only in what is private.
-        whole_cell = [*self.shelf.rows_in(cell), *rows]
-        for shown in as_cells(whole_cell):
+        earlier = self.shelf.rows_in(cell)
+        own = as_cells(rows)
+        for shown in as_cells([*earlier, *rows]) if earlier else own:
             self._stored_as[shown[0].cell] = cell
             self.cells.add(shown)
             self._gaps.add(shown)
-        for shown in as_cells(rows):
+        for shown in own:
             self.places.add(shown)
-        for row in told_apart(rows):
-            self._count(row)
-            if row.case in FACT_CASES:
-                self.fact_rows.append(replace(row, log=""))
-            if row.case and row.case_hash and not row.out_of_date:
-                self.hashes[case_of(row.case)].add(row.case_hash)
-            if row.outcome in NO_VERDICT:
-                self.waiting.add(cell)
+            self.fact_rows += [replace(row, log="") for row in shown if row.case in FACT_CASES]
+        alike: dict[object, list[Row]] = defaultdict(list)
+        for row in rows:
+            alike[case_name(row), row.outcome, row.case_hash, row.out_of_date].append(row)
+        for group in alike.values():
+            self._count(group[0], len(group))
 
-    def _count(self, row: Row) -> None:
+    def _count(self, row: Row, count: int) -> None:
         counts = self.counts.setdefault(case_name(row), [0, 0, 0])
         if row.outcome == Outcome.PASS:
-            counts[0] += 1
+            counts[0] += count
         elif row.failed:
-            counts[1] += 1
+            counts[1] += count
         else:
-            counts[2] += 1
+            counts[2] += count
+        if row.case and row.case_hash and not row.out_of_date:
+            self.hashes[case_of(row.case)].add(row.case_hash)
+        if row.outcome in NO_VERDICT:
+            self.waiting.add(row.cell)
 
     def shown_in(self, cell: str) -> list[Row]:
         """A cell's rows, and then a `not-run` one for each check that it lacks."""

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import json
 import math
+import operator
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -44,18 +45,18 @@ def struct_of(names: Sequence[str], raw: Sequence[str] = ()) -> Any:
     for name in names:
         field = Row.__dataclass_fields__[name]
         kind: Any = msgspec.Raw if name in raw else field.type
-        default = _default_of(field)
+        default = default_of(field)
         if default is dataclasses.MISSING:
             fields.append((name, kind))
         elif name in raw:
             fields.append((name, kind, msgspec.Raw(json.dumps(default))))
         else:
             fields.append((name, kind, default))
-    in_any_order = any(name in REQUIRED for name in names)
+    in_any_order = any(name in REQUIRED for name in names[len(REQUIRED) :])
     return msgspec.defstruct("Row", fields, kw_only=in_any_order, omit_defaults=True, gc=False)
 
 
-def _default_of(field: dataclasses.Field[Any]) -> Any:
+def default_of(field: dataclasses.Field[Any]) -> Any:
     if field.name in REQUIRED:
         return dataclasses.MISSING
     if field.default_factory is not dataclasses.MISSING:
@@ -64,23 +65,19 @@ def _default_of(field: dataclasses.Field[Any]) -> Any:
     return [] if field.default == () else field.default
 
 
-def row_maker(names: Sequence[str]) -> Callable[..., Row]:
-    """It takes all the fields in this order. `Row` takes them by name, four times as slowly."""
+def field_setter(names: Sequence[str]) -> Callable[..., None]:
+    """It takes a blank row, and all fields in this order. By name they are four times as slow."""
     assert sorted(names) == sorted(FIELDS)
-    set_fields = vars(dataclasses.make_dataclass("Fields", names, repr=False, eq=False))["__init__"]
-
-    def new_row(*values: Any) -> Row:
-        row = object.__new__(Row)
-        set_fields(row, *values)
-        return row
-
-    return new_row
+    fields: Any = dataclasses.make_dataclass("Fields", names, repr=False, eq=False)
+    return fields.__init__  # type: ignore[no-any-return]
 
 
 _Whole = struct_of((*_OWN, *_SHARED))
+_BRIEF = (*REQUIRED, *(name for name in FIELDS if name not in REQUIRED))
+_Brief, _brief_values_of = struct_of(_BRIEF), operator.attrgetter(*_BRIEF)
 _encode = msgspec.json.Encoder().encode
 _decode_but_shared = msgspec.json.Decoder(struct_of((*_OWN, *_SHARED), raw=_SHARED)).decode
-_new_row = row_maker((*_OWN, *_SHARED))
+_set_fields = field_setter((*_OWN, *_SHARED))
 _SharedTypes: Any = tuple[*(Row.__annotations__[name] for name in _SHARED)]  # type: ignore[misc]
 
 
@@ -97,6 +94,11 @@ def encode(row: Any) -> bytes:
     values = msgspec.to_builtins(row)
     values["metrics"] = {name: value for name, value in row.metrics.items() if math.isfinite(value)}
     return json.dumps(values).encode()
+
+
+def encode_briefly(row: Row) -> bytes:
+    """Without the fields that have their default."""
+    return encode(_Brief(*_brief_values_of(row)))
 
 
 def encode_part(row: Row, names: Sequence[str]) -> bytes:
@@ -123,22 +125,28 @@ def decode_lines(lines: Sequence[bytes], *, has_no_secret: bool = False) -> list
     """JSONL of any schema, as today's rows. They are masked, unless there is no need."""
     rows: list[Row] = []
     searched = []
-    texts, shared = (), ()
+    # Neighbours mostly have the same shared fields, or take turns between two makers.
+    texts = other_texts = shared = other_shared = ()
     count = len(_OWN)
     try:
         for line in lines:
             if len(line) > MAX_ROW_BYTES:
                 raise BadRow(f"longer than the limit of {MAX_ROW_BYTES // 2**20} MiB for a row")
+            row = object.__new__(Row)
             try:
                 values = msgspec.structs.astuple(_decode_but_shared(line))
-                if values[count:] != texts:
-                    shared = _decode_shared(b",".join(values[count:]))
-                    texts = values[count:]
+                its_texts = values[count:]
+                if its_texts != texts:
+                    if its_texts != other_texts:
+                        other_texts, other_shared = its_texts, _decode_shared(b",".join(its_texts))
+                    texts, other_texts = other_texts, texts
+                    shared, other_shared = other_shared, shared
                 own = values[:count]
-                row = _new_row(*own, *shared)
+                _set_fields(row, *own, *shared)
             except (msgspec.DecodeError, UnicodeError, RecursionError):
                 own = ()
-                row = masked(_new_row(*msgspec.structs.astuple(decode_loosely(line, _Whole))))
+                _set_fields(row, *msgspec.structs.astuple(decode_loosely(line, _Whole)))
+                row = masked(row)
             if row.schema != SCHEMA or row.outcome_was:
                 _bring_up_to_date(row)
             rows.append(row)

@@ -28,15 +28,12 @@ _UNPACKERS: dict[str, Any] = {".gz": gzip.open, ".xz": lzma.open}
 
 
 def lines(rows: Iterable[Row]) -> Iterator[str]:
+    """With a space after each colon and comma, as people's greps expect."""
     for row in rows:
-        yield spaced(codec.encode(row.exported())).decode()
-
-
-def spaced(data: bytes) -> bytes:
-    """As a line, with a space after each colon and comma, as people's greps expect."""
-    if not data.startswith(b'{"schema": '):
-        data = msgspec.json.format(data, indent=0)
-    return data + b"\n"
+        data = codec.encode(row.exported())
+        if not data.startswith(b'{"schema": '):
+            data = msgspec.json.format(data, indent=0)
+        yield data.decode() + "\n"
 
 
 def read_rows(path: Path, wanted: Callable[[str | None], bool] | None = None) -> Iterator[Row]:

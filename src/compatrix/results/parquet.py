@@ -1,6 +1,7 @@
 """Rows as Parquet, the form in which they are published and queried."""
 
 import contextlib
+import dataclasses
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -24,7 +25,7 @@ _MAGIC = b"PAR1"
 _AXIS_NAME = re.compile(r"[a-z0-9][a-z0-9_.:-]*")
 _MAX_AXIS_COLUMNS = 100
 #: Of JSONL. DuckDB holds a few groups in memory as it writes.
-_ROW_GROUP_BYTES = 48 * 2**20
+_ROW_GROUP_BYTES = 32 * 2**20
 
 
 def is_parquet(path: Path) -> bool:
@@ -47,11 +48,11 @@ def write(shelf: Shelf, db: Database) -> Path:
     """As `write_rows`, for rows that are on a shelf."""
     axes = sorted(filter(_AXIS_NAME.fullmatch, shelf.axes))[:_MAX_AXIS_COLUMNS]
     source = read_jsonl(db.literal(shelf.path))
-    query = f"FROM {source}"
+    query = f"SELECT {', '.join(_with_defaults())} FROM {source}"
     if axes:
         shape = quoted(json.dumps(dict.fromkeys(axes, "VARCHAR")))
         plain = ", ".join(f'axis."{name}" AS "axis_{name}"' for name in axes)
-        both = f"SELECT *, json_transform(axes, {shape}) AS axis {query}"
+        both = f"SELECT *, json_transform(axes, {shape}) AS axis FROM ({query})"
         query = f"SELECT * EXCLUDE (axis), {plain} FROM ({both})"
     group = max(1, _ROW_GROUP_BYTES * shelf.count // (shelf.path.stat().st_size or 1))
     file = db.new_file()
@@ -59,6 +60,17 @@ def write(shelf: Shelf, db: Database) -> Path:
     with named(shelf.path):
         db.all(f"COPY ({query}) TO {quoted(str(file))} ({options})")
     return file
+
+
+def _with_defaults() -> Iterator[str]:
+    """Each column. A shelf leaves out the fields that have their default."""
+    for field in dataclasses.fields(Row):
+        name, default = field.name, codec.default_of(field)
+        if default in (None, dataclasses.MISSING):
+            yield f'"{name}"'
+        else:
+            text = quoted(default if isinstance(default, str) else json.dumps(default))
+            yield f'coalesce("{name}", CAST({text} AS {column_types()[name]})) AS "{name}"'
 
 
 def read_rows(path: Path, wanted: Callable[[str | None], bool] | None = None) -> Iterator[Row]:

@@ -63,7 +63,7 @@ _kind_scalars_of = operator.attrgetter(*_KIND_SCALARS)
 _body_of = operator.attrgetter(*_BODY)
 _Body = codec.struct_of(_BODY)
 _decode_body = msgspec.json.Decoder(_Body).decode
-_new_row = codec.row_maker((*_STACK, *_KIND, *_BODY, "time", "log"))
+_set_fields = codec.field_setter((*_STACK, *_KIND, *_BODY, "time", "log"))
 
 _SHORT_LOG = 1024
 _STACKS_KEPT = 256
@@ -81,6 +81,16 @@ class Kind(NamedTuple):
     whole: str
     variant: str
     plain_pass: int
+
+
+class _SavedStack(NamedTuple):
+    values: tuple[Any, ...]
+    number: int
+    kinds: dict[object, Kind]
+
+
+def _no_kinds(maker: str, origin: str | None) -> dict[object, Kind]:
+    return {}
 
 
 def key_text(key: CheckKey) -> str:
@@ -108,42 +118,57 @@ class Records:
 
     def forget(self) -> None:
         """Call it when a transaction is rolled back, which leaves its numbers free."""
-        self._saved_stacks: deque[tuple[object, int]] = deque(maxlen=_STACKS_OF_A_CELL)
-        self._saved_kinds: dict[object, Kind] = {}
+        self._saved_stacks: deque[_SavedStack] = deque(maxlen=_STACKS_OF_A_CELL)
+        #: For a maker and an origin, which decide a kind's key and its variant.
+        self._saved_kinds = functools.lru_cache(maxsize=_STACKS_OF_A_CELL * 4)(_no_kinds)
         self._stack = functools.lru_cache(maxsize=_STACKS_KEPT)(self._read_stack)
         self._kind = functools.lru_cache(maxsize=_KINDS_KEPT)(self._read_kind)
         #: From the numbers of some kinds, with commas between them.
         self.checks: Callable[[str], Checks] = functools.lru_cache(_STACKS_KEPT)(self._read_checks)
 
-    def pack(self, row: Row, kind: Kind, reads: Reads, latest: bool) -> tuple[object, ...]:
-        """The values for `INSERT`."""
-        return (
-            int(latest),
+    def save_shared(self, row: Row) -> tuple[int, Kind]:
+        """Its stack's number, and its kind."""
+        stack = _stack_of(row)
+        for saved in self._saved_stacks:
+            if saved.values == stack:
+                break
+        else:
+            saved = self._new_stack(row)
+        # The order of the options counts, and so does whether one is 1 or 1.0.
+        same = _kind_scalars_of(row)
+        if row.options:
+            same += (repr(row.options),)
+        kind = saved.kinds.get(same)
+        if kind is None:
+            if len(saved.kinds) >= _KINDS_KEPT:
+                saved.kinds.clear()
+            kind = saved.kinds[same] = self._new_kind(row)
+        return saved.number, kind
+
+    def pack(self, row: Row, stack: int, kind: Kind, reads: Reads) -> list[object]:
+        """The values for `INSERT`. The first is `latest`."""
+        return [
+            1,
             row.cell,
             kind.number,
-            self._save_stack(row),
+            stack,
             kind.plain_pass,
             row.time,
             _reads_text(reads),
-            codec.encode(_Body(*_body_of(row))),
+            # sqlite3 looks for an adapter for bytes, and not for these.
+            bytearray(codec.encode(_Body(*_body_of(row)))),
             row.log if len(row.log) <= _SHORT_LOG else self._share(row.log),
-        )
+        ]
 
-    def save_kind(self, row: Row) -> Kind:
-        variant = row.variant
-        # The order of a mapping's keys counts, and so does whether a value is 1 or 1.0.
-        options = repr(row.options) if row.options else ""
-        maker = tuple(row.made_with.items()) if row.made_with else ()
-        same = _kind_scalars_of(row), options, maker, variant
-        kind = self._saved_kinds.get(same)
-        if kind is None:
-            if len(self._saved_kinds) >= _KINDS_KEPT:
-                self._saved_kinds.clear()
-            kind = self._saved_kinds[same] = self._new_kind(row, variant)
-        return kind
+    def _new_stack(self, row: Row) -> _SavedStack:
+        number = self._share(codec.encode_part(row, _STACK).decode())
+        kinds = self._saved_kinds(repr(row.made_with), row.origin and row.origin.text)
+        self._saved_stacks.appendleft(_SavedStack(_stack_of(row), number, kinds))
+        return self._saved_stacks[0]
 
-    def _new_kind(self, row: Row, variant: Variant) -> Kind:
-        key, whole, text = key_text(row.check), key_text(row.check.whole), variant_text(variant)
+    def _new_kind(self, row: Row) -> Kind:
+        check, variant = row.check, row.variant
+        key, whole, text = key_text(check), key_text(check.whole), variant_text(variant)
         same = key, text, codec.encode_part(row, (*_KIND, "made_with"))
         query = "SELECT id FROM kinds WHERE key = ? AND variant = ? AND data = ?"
         found = self._db.execute(query, same).fetchone()
@@ -155,15 +180,6 @@ class Records:
             number = self._db.execute(insert, values).lastrowid
         return Kind(number, key, whole, text, int(is_plain_pass(row)))
 
-    def _save_stack(self, row: Row) -> int:
-        stack = _stack_of(row)
-        for saved, number in self._saved_stacks:
-            if saved == stack:
-                return number
-        number = self._share(codec.encode_part(row, _STACK).decode())
-        self._saved_stacks.appendleft((stack, number))
-        return number
-
     def unpack(self, records: Iterable[tuple[int, int, bytes, str, int | str]]) -> list[Row]:
         """Each record is a row's `stack`, `kind`, `body`, `time` and `log`."""
         rows, texts = [], []
@@ -174,8 +190,9 @@ class Records:
                 own = _decode_body(body)
             except (msgspec.DecodeError, UnicodeError):
                 own = codec.decode_loosely(body, _Body)
-            values = self._stack(stack) + self._kind(kind)[0] + msgspec.structs.astuple(own)
-            rows.append(_new_row(*values, time, log))
+            row, shared = object.__new__(Row), self._stack(stack) + self._kind(kind)[0]
+            _set_fields(row, *shared, *msgspec.structs.astuple(own), time, log)
+            rows.append(row)
             texts.append(body.decode() + log)
         # An earlier version may have stored a secret.
         if codec.shows_no_secret("".join(texts)):
@@ -187,7 +204,9 @@ class Records:
 
     def outlined(self, stack: int, check: Row) -> Row:
         """A row of this stack and of the kind of one of `checks`, with an empty body."""
-        return _new_row(*self._stack(stack), *_kind_of(check), *_body_of(check), "", "")
+        row = object.__new__(Row)
+        _set_fields(row, *self._stack(stack), *_kind_of(check), *_body_of(check), "", "")
+        return row
 
     def _read_stack(self, number: int) -> tuple[Any, ...]:
         return tuple(_stack_of(codec.decode_line(self.shared_text(number).encode())))

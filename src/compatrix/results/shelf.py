@@ -141,7 +141,7 @@ class Shelf(Lines):
 
     def _line_of(self, row: Row) -> tuple[str, bytes]:
         self.axes.update(row.axes)
-        return row.cell, codec.encode(row.exported()) + b"\n"
+        return row.cell, codec.encode_briefly(row.exported()) + b"\n"
 
     def add_lines(self, lines: Iterable[tuple[str, bytes]]) -> None:
         """Each with its cell. A shelf takes either these or rows."""

@@ -12,6 +12,7 @@ from compatrix.model.row import Row
 from compatrix.routes import registry
 
 QUESTIONS = ("install", "run", "compile", "export", "match")
+_RUNS = re.compile(r"([0-9]{1,20})|([^0-9]+)")
 
 
 @functools.cache
@@ -40,7 +41,8 @@ def checked(rows: Iterable[Row]) -> list[Checked]:
     return found
 
 
-def answers(route_name: str, outcome: str) -> list[tuple[str, str]]:
+@functools.lru_cache(maxsize=1024)
+def answers(route_name: str, outcome: str) -> Sequence[tuple[str, str]]:
     """What a row says to each of QUESTIONS that it bears on, as an outcome.
 
     A mismatch did compile or export, and a failure before the comparison blocks `match`.
@@ -64,7 +66,7 @@ def worst(outcomes: Iterable[str]) -> str:
 def version_order(text: str) -> list[tuple[int, str]]:
     """A sort key that puts 2.5.1 before 2.11.0, for any text."""
     key = []
-    for digits, other in re.findall(r"([0-9]{1,20})|([^0-9]+)", text):
+    for digits, other in _RUNS.findall(text):
         key.append((int(digits), "") if digits else (10**20, other))
     return key
 

@@ -80,7 +80,7 @@ def publish(
         files, survey = Files(waiting_files), Survey(Current(shelf, cells))
         _read(rows, shelf, cells, survey)
         packed = parquet.write(shelf, db)
-        row_files.add(files, shelf.path, packed)
+        row_files.add(files, shelf, packed)
         texts = texts_of(survey.hashes, cases, show_own=sources)
         with folder.opened(path) as site:
             history, history_name = _add_history(files, survey, site, db, packed)

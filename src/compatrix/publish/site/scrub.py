@@ -22,9 +22,10 @@ _HOMES = (
     r"|[A-Za-z]:\\+Users\\+[^\\\n'\"]+"
     r"|(?:(?<![\w.~-])|(?<=-[IL]))(?:{own})(?![\w.-])"
 )
+_PLAIN_BYTES = bytes(range(0x20, 0x7F)) + b"\n\t"
 _NOT_TEXT = ("schema", "known", "seconds", "peak_memory")
 _GETTERS = {name: operator.attrgetter(name) for name in FIELDS if name not in _NOT_TEXT}
-_PLAIN = {name for name, kind in column_types().items() if kind == "VARCHAR"}
+_TEXTS = {name for name, kind in column_types().items() if kind == "VARCHAR"}
 
 
 def text_scrubber() -> Callable[[str], str]:
@@ -40,7 +41,7 @@ def _scrubber(home: str) -> Callable[[str], str]:
     signs = ("/home/", "/Users/", "\\Users\\", *own)
 
     def scrub(text: str) -> str:
-        if not text.replace("\n", "").isprintable():
+        if text.encode(errors="surrogatepass").translate(None, _PLAIN_BYTES):
             text = printable(text)
         text = without_credentials(text)
         return homes.sub(_replacement, text) if any(map(text.__contains__, signs)) else text
@@ -59,7 +60,7 @@ def scrubbed(rows: Sequence[Row]) -> list[Row]:
     for name, value_of in _GETTERS.items():
         # Field by field, since most have nothing to remove in any row.
         values = filter(None, map(value_of, rows))
-        if name in _PLAIN:
+        if name in _TEXTS:
             texts = set(values)
         elif name == "metrics":
             texts = set(itertools.chain.from_iterable(values))

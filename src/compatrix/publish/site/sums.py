@@ -94,8 +94,8 @@ class Tallies:
             mappings = id(row.made_with), id(row.axes), id(row.packages)
             lifted = bool((row.patches or row.relaxed) and row.lifted)
             device = device_of(row) if row.gpu or row.options else None
-            kind = row.route, row.case == LIMITS_CASE, row.execution, row.outcome
-            same[mappings, lifted, device, kind].append(row)
+            own = row.route, row.case == LIMITS_CASE, row.execution, row.outcome
+            same[mappings, lifted, device, own].append(row)
         alike: dict[tuple[object, str], list[Row]] = defaultdict(list)
         # Passes and failures share one set.
         ran: dict[object, set[str]] = defaultdict(set)

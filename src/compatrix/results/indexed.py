@@ -157,7 +157,8 @@ class JsonlFile(_IndexedFile):
 
     def _where(self, condition: str) -> RowSet:
         found = Lines(self._path, self._name)
-        for cell, line in self._db.each(f"SELECT cell, line FROM {self._index} WHERE {condition}"):
+        query = f"SELECT cell, line FROM {self._index} WHERE {condition} ORDER BY line"
+        for cell, line in self._db.each(query):
             found.note(cell, self._starts[line], self._starts[line + 1])
         return found
 

@@ -9,7 +9,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from compatrix.cli.output import say
-from compatrix.config.load import load
 from compatrix.config.nodes import wrap
 from compatrix.config.overrides import DEFAULT_FILE, Overrides
 from compatrix.config.selectors import read_selector
@@ -173,6 +172,9 @@ def matrix(arguments: Arguments, given: Overrides | None = None) -> Matrix:
     file = arguments.matrix or (DEFAULT_FILE if DEFAULT_FILE.exists() else None)
     if file is None and not (given.axes or given.cases or given.command or given.packages):
         raise InputError("there is no matrix.yaml here; run `compatrix init`, or give -m or --axis")
+    # It is slow to import, and a command that only reads rows may not need it.
+    from compatrix.config.load import load
+
     loaded = load(file, arguments.profile, given)
     if loaded.made_with and not loaded.makers:
         # Only a range needs the index, and with it the slow imports.

@@ -11,7 +11,6 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from compatrix.config.load import load
 from compatrix.config.overrides import DEFAULT_FILE, Overrides
 from compatrix.errors import CompatrixError
 from compatrix.model.axes import Axis, Range
@@ -150,6 +149,9 @@ class Staleness:
         file = named if os.path.isfile(named) else None
         if file is None and (from_file or origin.profile):
             return None
+        # It is slow to import, and other people's rows do not need it.
+        from compatrix.config.load import load
+
         given = Overrides(
             cases=origin.cases, command=origin.command, tags=origin.tags, names=list(self._names)
         )

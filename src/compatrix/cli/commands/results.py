@@ -12,7 +12,7 @@ from compatrix.cli.output import print_grid, print_rows
 from compatrix.cli.stored import stored_outlines, stored_rows
 from compatrix.errors import InputError
 from compatrix.model.row import Row
-from compatrix.publish import junit, markdown, spreadsheet
+from compatrix.publish import markdown, spreadsheet
 from compatrix.publish.grid import Grid
 from compatrix.publish.words import only_failures
 from compatrix.results import jsonl, parquet
@@ -56,6 +56,9 @@ def run(arguments: argparse.Namespace) -> int:
         with Database() as db, parquet.write_rows(rows, db).open("rb") as file:
             shutil.copyfileobj(file, sys.stdout.buffer)
     elif form == "junit":
+        # Its XML library imports an HTTP client.
+        from compatrix.publish import junit
+
         junit.write(rows, sys.stdout)
     else:
         spreadsheet.write(rows, sys.stdout)

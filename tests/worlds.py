@@ -52,8 +52,16 @@ class Planted:
     effect: str = "fail"
     cause: str = "ValueError: planted"
     log: str = ""
+    #: It shows only where this other test has run, or only where that one has not.
+    after: str = ""
+    without: str = ""
 
-    def shows(self, versions):
+    def shows(self, versions, only=()):
+        """`only` are the tests that run, if not all do."""
+        if self.after and only and self.after not in only:
+            return False
+        if self.without and (not only or self.without in only):
+            return False
         return all(versions.get(name) in releases for name, releases in self.where.items())
 
 
@@ -113,11 +121,11 @@ class World:
         for numbers in itertools.product(*ladders):
             yield dict(zip(self.releases, numbers, strict=True))
 
-    def effects(self, versions):
+    def effects(self, versions, only=()):
         """The truth: the fault that decides each test which does not simply pass."""
         found = {}
         for fault in sorted(self.planted, key=lambda one: EFFECTS.index(one.effect)):
-            if fault.shows(versions):
+            if fault.shows(versions, only):
                 for test in self._reach(fault):
                     found.setdefault(test, fault)
         return found
@@ -234,7 +242,7 @@ class WorldTrials(Trials):
         return [env, *self._tests(replace(whole, stage="run"), versions, only)]
 
     def _tests(self, whole, versions, only):
-        effects, rows = self.world.effects(versions), {}
+        effects, rows = self.world.effects(versions, only), {}
         for test in self.world.tests:
             fault, item, outcome = effects.get(test), test, Outcome.PASS
             if fault and fault.effect in ("unloadable", "skip-file"):
@@ -262,7 +270,7 @@ _OUTCOMES = {
 }
 
 
-def random_world(seed, packages=(1, 3), effects=(*EFFECTS, "fail", "fail", "fail")):
+def random_world(seed, packages=(1, 3), effects=(*EFFECTS, "fail", "fail", "fail"), ordered=False):
     """Thresholds, holes, pairs and constant failures, any number at once."""
     chance = random.Random(seed)
     names = [f"zq{number}" for number in range(chance.randint(*packages))]
@@ -288,6 +296,13 @@ def random_world(seed, packages=(1, 3), effects=(*EFFECTS, "fail", "fail", "fail
             elif len(names) > 1 and chance.random() < 0.1:
                 other = chance.choice([one for one in names if one != name])
                 world.requires[name, number] = {other: some(other)}
+    if ordered and world.planted:
+        # One fault has a twin that shows only where its tests run alone, or needs another test.
+        fault, name = chance.choice(world.planted), chance.choice(names)
+        if chance.random() < 0.5:
+            world.planted.append(replace(fault, where={name: some(name)}, without=tests[0]))
+        else:
+            fault.after = tests[0]
     return world
 
 

@@ -21,7 +21,7 @@ SUITE = """
     if lib.VERSION == "3":
         atexit.register(os.abort)
 
-    @pytest.mark.parametrize("name", ["a", "b*", "b2"])
+    @pytest.mark.parametrize("name", ["a"] if lib.VERSION == "4" else ["a", "b*", "b2"])
     def test_it(name):
         with pathlib.Path("../ran").open("a") as stream:
             stream.write(f"{lib.VERSION}{name} ")
@@ -32,7 +32,7 @@ SUITE = """
 def search(project, index, monkeypatch):
     """Grades a release on one test. Each call is a new session that takes up the same search."""
     publish_pytest(index)
-    for version in "123":
+    for version in "1234":
         index.add("lib", version)
     project.write("test_x.py", SUITE)
     monkeypatch.chdir(project.path)
@@ -55,6 +55,10 @@ def search(project, index, monkeypatch):
 def test_only_the_named_test_runs_and_a_new_session_takes_up_its_row(search, project):
     assert [search("2").verdict for _ in range(2)] == ["good", "good"]
     assert (project.path.parent / "ran").read_text() == "1a 1b* 1b2 2b* "
+
+
+def test_a_named_test_that_is_not_collected_is_untested(search):
+    assert [search("4").verdict for _ in range(2)] == ["untested", "untested"]
 
 
 def test_a_crash_after_the_named_test_is_stored_with_it(search):

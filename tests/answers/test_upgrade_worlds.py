@@ -10,6 +10,7 @@ from worlds import FIXED, Planted, World, cell, on_disk, random_world
 
 from compatrix.answers import mixes
 from compatrix.answers.answer import Undecided
+from compatrix.answers.bisect import bisect_releases
 from compatrix.answers.blame import blame
 from compatrix.answers.compare.comparison import compare
 from compatrix.answers.compare.timing import Effort
@@ -23,6 +24,7 @@ from compatrix.model.outcome import Outcome
 from compatrix.sources.protocol import Refused
 
 ONE, TWO = "test_0.py::test_0", "test_1.py::test_1"
+FIRST, SECOND = TESTS = ["a.py::test_first", "a.py::test_second"]
 
 
 @pytest.fixture(autouse=True)
@@ -162,7 +164,7 @@ def check_upgrade(world, chance):
 def test_no_claim_is_false(check, count):
     answers = Counter()
     for seed in range(count):
-        world = random_world(seed, packages=(1, 4))
+        world = random_world(seed, packages=(1, 4), ordered=seed % 3 == 0)
         if not any(map(world.installs, world.stacks())):
             continue
         try:
@@ -311,3 +313,26 @@ def test_the_reason_for_a_limit_names_its_release():
     world = World({"lib": 3}, [ONE], [Planted({"lib": {3}}, [ONE])])
     lines = upgrade(world.session(), Picky(world), stack("old", {"lib": 1}), Wishes())[0].lines
     assert "Hold lib<2: takes 1, as 2 does not solve with the rest, and 3 does not work" in lines
+
+
+@pytest.mark.parametrize(
+    "planted",
+    [
+        [Planted({"lib": {4}}, [SECOND]), Planted({"lib": {2, 3}}, [SECOND], without=FIRST)],
+        [Planted({"lib": {4, 5}}, [SECOND], after=FIRST)],
+    ],
+)
+def test_a_test_that_depends_on_an_earlier_one_moves_no_boundary(planted):
+    world = World({"lib": 5}, TESTS, [*planted, Planted({"lib": {5}}, [SECOND], after=FIRST)])
+    assert bisect_releases(world.session(), cell(), "lib", "1", "5").fields["first_bad"] == "4"
+    assert ask_upgrade(world, {"lib": 1}).fields["constraints"] == ["lib<4"]
+
+
+def test_a_package_that_breaks_a_test_only_when_it_runs_alone_is_innocent():
+    planted = [Planted({"b": {2}}, [SECOND]), Planted({"a": {2}}, [SECOND], without=FIRST)]
+    world, old = World({"a": 2, "b": 2}, TESTS, planted), {"a": 1, "b": 1}
+    blamed = blame(world.session(), stack("good", old), stack("bad", world.releases)).fields
+    upgraded = ask_upgrade(world, old).fields
+    for found in (blamed, ask_compare(world, old, world.releases), upgraded):
+        assert [one["culprits"] for one in found["breaks"]] == [["b"]]
+    assert (blamed["undone"], upgraded["constraints"]) == ("good", ["b<2"])

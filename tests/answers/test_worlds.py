@@ -213,10 +213,10 @@ CHECKS = [check_pin, check_bisect, check_pick, check_bounds, check_bounds_after_
 def test_no_claim_is_false(check, count):
     answers = Counter()
     for seed in range(count):
-        world = random_world(seed)
+        world = random_world(seed, ordered=seed % 3 == 0)
         try:
             answers[check(world, random.Random(seed))] += 1
-            assert set(world.runs.values()) <= {1}
+            assert all(times == 1 for (*_, anew), times in world.runs.items() if not anew)
         except Exception as error:
             error.add_note(f"seed {seed}: {world}")
             raise

@@ -123,12 +123,17 @@ class _Bisection:
         ends = [self._cell(good), self._cell(bad)]
         good_end, bad_end = session.run(ends)
         self._standard = standard_between(good_end, bad_end, (self._title(good), self._title(bad)))
-        self._grades = dict(zip((good, bad), session.grade(ends, self._standard), strict=True))
-        self._bad_end, self._faults = bad, self._grades[bad].faults
+        self._ends = dict(zip((good, bad), session.grade(ends, self._standard), strict=True))
+        self._grades: dict[str, Grade] = {}
+        self._bad_end, self._faults = bad, self._ends[bad].faults
         if timely and not recurring(self._faults, flaws(session.run([cells[bad]])[0]).faults):
             raise Undecided("in its own time, the bad end has another fault")
 
     def answer(self) -> Answer:
+        return self._session.search(self._search)
+
+    def _search(self) -> Answer:
+        self._grades = dict(self._ends)
         low, high = boundary(len(self._labels), self._is_like_first)
         sides = [self._grades[self._labels[low]], self._grades[self._labels[high]]]
         self._session.confirm(sides)
@@ -144,6 +149,7 @@ class _Bisection:
         if self._session.refusal(cell):
             return
         (control,) = self._session.grade([cell], self._standard)
+        self._session.vouch([control])
         if recurring(bad.faults, control.faults):
             moved = _texts(changes(good.trial.packages, control.trial.packages))
             raise OtherCulprit(
@@ -154,6 +160,8 @@ class _Bisection:
     def _is_like_first(self, position: int) -> bool | None:
         label = self._labels[position]
         (found,) = self._session.grade([self._cell(label)], self._standard)
+        if found.flaky:
+            self._session.vouch([found])
         require_steady(found.flaky)
         if found.faults and not recurring(found.faults, self._faults):
             found = self._second_chance(found) or found
@@ -202,6 +210,7 @@ class _Bisection:
             sentence += f" {'Also changed' if package else 'What changed'}: {_texts(moved)}."
         excuse = self._second_chance(grades[bad])
         if excuse:
+            self._session.vouch([excuse])
             older = _texts(changes(grades[bad].trial.packages, excuse.trial.packages))
             sentence += f" {bad} is not at fault alone, as it passes with {older}."
 

@@ -3,10 +3,10 @@
 from compatrix.answers.answer import Answer, Undecided, counted, listed
 from compatrix.answers.culprits import Search, break_lines, steady_standard
 from compatrix.answers.ends import standard_between
-from compatrix.answers.mixes import between
+from compatrix.answers.mixes import Mixes, between
 from compatrix.answers.session import Session
 from compatrix.answers.stacks import Stack
-from compatrix.answers.trials import Verdict, change_text, changes, name_of
+from compatrix.answers.trials import Trial, Verdict, change_text, changes, name_of
 
 _UNDONE = {
     Verdict.GOOD: " With only that undone, the bad environment passes.",
@@ -23,15 +23,25 @@ def blame(session: Session, good: Stack, bad: Stack, *, verbose: bool = False) -
     start, end = mixes.run_ends()
     standard = standard_between(start, end, ("--good", "--bad"))
     faults = mixes.grade([changed], standard)[0].faults
-    search = Search(mixes, steady_standard(mixes, standard), faults)
-    search.find_every_cause()
-    search.confirm()
+    steady_standard(mixes, standard)
 
+    def answer() -> Answer:
+        search = Search(mixes, standard, faults)
+        search.find_every_cause()
+        search.confirm()
+        return _report(mixes, search, start, verbose)
+
+    return session.search(answer)
+
+
+def _report(mixes: Mixes, search: Search, start: Trial, verbose: bool) -> Answer:
+    changed = mixes.changed
     breaks = sorted(search.breaks, key=lambda one: len(one.sets[0]))
     sets = dict.fromkeys(tuple(names) for one in breaks for names in one.sets)
     culprits, *others = map(list, sets)
     rest = [name for name in changed if name not in culprits]
     guilty, undone = (seen.grade for seen in search.look([culprits, rest]))
+    mixes.relaxed.vouch([undone])
 
     lines = break_lines(breaks)
     blamed = {name for names in sets for name in names}
@@ -44,7 +54,7 @@ def blame(session: Session, good: Stack, bad: Stack, *, verbose: bool = False) -
         lines.append(f"The change brings {listed(along)} with it.")
     if any(row.relaxed for row in guilty.trial.rows):
         lines.append("Alone, the change goes against declared pins, which were lifted.")
-    count = session.environments
+    count = mixes.session.environments
     lines.append(f"Ran {counted(count, 'environment')}; confirmed the ends and the culprits anew.")
     if any(len(names) > 1 for names in sets):
         lines.append("Of changes that break together, none can be left out; not every set was run.")

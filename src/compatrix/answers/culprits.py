@@ -5,12 +5,11 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from compatrix.answers.answer import Undecided, counted
+from compatrix.answers.answer import counted
 from compatrix.answers.faults import Fault, recurring
 from compatrix.answers.grading import Grade, Standard, complaints
 from compatrix.answers.hints import named_in
 from compatrix.answers.mixes import Mixes
-from compatrix.answers.session import OutOfTime
 from compatrix.model.keys import CheckKey
 from compatrix_sdk._explain.shrinking import shrunk
 
@@ -60,7 +59,7 @@ class Sighting:
 
 def errors_of(grade: Grade) -> list[Fault]:
     """All that makes a candidate not good: what fails, and what no longer runs."""
-    return [*grade.faults, *grade.gaps]
+    return grade.errors
 
 
 def checks_of(faults: Iterable[Fault]) -> set[CheckKey]:
@@ -68,32 +67,9 @@ def checks_of(faults: Iterable[Fault]) -> set[CheckKey]:
 
 
 def steady_standard(mixes: Mixes, standard: Standard) -> Standard:
-    """Run both ends again on just the checks in question. Raises Undecided if one is flaky.
-
-    Where a test ends otherwise without the tests beside it, the standard takes in all of them.
-    """
-    assert standard.only is not None
-    widened = standard.narrowed(key.whole for key in standard.only)
-    if widened.only != standard.only:
-        try:
-            _confirm_ends(mixes, standard)
-        except OutOfTime:
-            raise
-        except Undecided:
-            mixes.session.say("Alone, those tests end otherwise, so the others run with them")
-        else:
-            return standard
-    _confirm_ends(mixes, widened)
-    return widened
-
-
-def _confirm_ends(mixes: Mixes, standard: Standard) -> None:
-    old, new = mixes.grade([[], mixes.changed], standard)
-    again = mixes.session.confirm([old, new])[1]
-    spoilt = checks_of(errors_of(again))
-    for fault in errors_of(new):
-        if spoilt.isdisjoint(fault.checks):
-            raise Undecided(f"the case is flaky, so no answer: this failed only once: {fault.text}")
+    """Run both ends again on just the checks in question. Raises Undecided if one is flaky."""
+    mixes.session.confirm_alone(mixes.grade([[], mixes.changed], standard))
+    return standard
 
 
 class Search:
@@ -151,6 +127,14 @@ class Search:
         for one in self.breaks:
             sets += [names for names in one.sets if len(names) < len(self._mixes.changed)]
         self._mixes.relaxed.confirm([seen.grade for seen in self.look(set(map(tuple, sets)))])
+        # That there is no other culprit, and that none can be left out, rests on these.
+        others = []
+        for one in self.breaks:
+            others.append(self._mixes.changed.keys() - one.culprits)
+            for names in one.sets:
+                others += [set(names) - {name} for name in names]
+        ran = [names for names in others if frozenset(names) in self._seen]
+        self._mixes.relaxed.vouch([seen.grade for seen in self.look(ran)])
 
     def look(self, sets: Collection[Collection[str]]) -> list[Sighting]:
         """The old environment with each of these sets of changes."""

@@ -80,6 +80,11 @@ class Grade:
         return self.trial.refusal or (self.gaps[0].text if self.gaps else "")
 
     @property
+    def errors(self) -> list[Fault]:
+        """All that makes it not good: what fails, and what no longer runs."""
+        return [*self.faults, *self.gaps]
+
+    @property
     def failures(self) -> list[Row]:
         return _rows(self.faults)
 

@@ -2,10 +2,12 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 from compatrix.answers.answer import Undecided, counted, listed
+from compatrix.answers.faults import recurring
 from compatrix.answers.grading import Grade, Standard, grade
 from compatrix.answers.trials import Trial, Trials, require_same
 from compatrix.model.axes import ENV_AXIS
@@ -21,10 +23,15 @@ from compatrix.system.known_secrets import MASK
 _MAX_NARROWED = 1000
 _MAX_LINE = 160
 _MAX_TITLE_WORDS = 3
+_Found = TypeVar("_Found")
 
 
 class OutOfTime(Undecided):
     """The budget is spent. What has run can still be asked for."""
+
+
+class _Misled(Exception):
+    """A test ended otherwise without the tests beside it, and the search has gone by that."""
 
 
 @dataclass
@@ -35,6 +42,8 @@ class _Ledger:
     sessions: list["Session"] = field(default_factory=list)
     environments: set[object] = field(default_factory=set)
     whole_runs: int = 0
+    #: Whether a test may run without the others of its case.
+    narrows: bool = True
     #: The first cell that was tried, and the axes in which others have differed from it.
     first: Mapping[str, str] = field(default_factory=dict)
     varied: set[str] = field(default_factory=set)
@@ -122,7 +131,7 @@ class Session:
 
         A fault of the machine raises MachineError, unless `keep_going` leaves it in the rows.
         """
-        wanted = None if only is None else frozenset(only)
+        wanted = self._to_run(only)
         missing = [cell for cell in dict.fromkeys(cells) if not self._earlier(cell, wanted)]
         self._run(missing, wanted, anew=False)
         trials = []
@@ -149,29 +158,94 @@ class Session:
             grades.append(self._grades[key])
         return grades
 
+    def search(self, strategy: Callable[[], _Found]) -> _Found:
+        """What it finds. Where `confirm` or `vouch` belies a narrowed run, it starts again."""
+        try:
+            return strategy()
+        except _Misled:
+            self._stop_narrowing()
+            return strategy()
+
     def confirm(self, grades: Sequence[Grade]) -> list[Grade]:
-        """Run these again in new processes, ignoring stored rows. Raises if a verdict changes."""
-        cells: dict[frozenset[CheckKey] | None, list[Cell]] = defaultdict(list)
+        """Run their cases again, whole and in new processes. Raises if a verdict changes."""
+        confirmed = self._again(grades, alone=False)
+        for first, second in zip(grades, confirmed, strict=True):
+            self._require_not_misled(first, second)
+            require_same(first.verdict, second.verdict, first.trial, second.trial)
+        return confirmed
+
+    def confirm_alone(self, grades: Sequence[Grade]) -> None:
+        """Run just the tests in question again, for grades of whole runs. Raises if one is flaky.
+
+        If they end otherwise alone, cases run whole from here on.
+        """
+        again = self._again(grades, alone=True)
+        if any(one.trial.is_narrowed for one in again) and not all(map(_agree, grades, again)):
+            self._stop_narrowing()
+            again = self._again(grades, alone=False)
+        for first, second in zip(grades, again, strict=True):
+            require_same(first.verdict, second.verdict, first.trial, second.trial)
+            spoilt = {check for fault in second.errors for check in fault.checks}
+            for fault in first.errors:
+                if spoilt.isdisjoint(fault.checks):
+                    once = f"this failed only once: {fault.text}"
+                    raise Undecided(f"the case is flaky, so no answer: {once}")
+
+    def vouch(self, grades: Sequence[Grade], *, within_files: bool = False) -> None:
+        """Hold the narrowed runs that an answer rests on to runs of their whole cases.
+
+        `within_files` adds only the tests that come before a failing one in its file.
+        """
         for first in grades:
-            cells[first.standard.only].append(first.trial.cell)
-        again = {}
+            if not first.trial.is_narrowed:
+                continue
+            only = first.standard.only or frozenset()
+            wider = only | _earlier_in_files(first) if within_files else _whole_cases(only)
+            (trial,) = self.run([first.trial.cell], wider)
+            self._require_not_misled(first, grade(trial, first.standard))
+
+    def _require_not_misled(self, first: Grade, wider: Grade) -> None:
+        if not first.trial.is_narrowed or _agree(first, wider):
+            return
+        # Chance would explain it as well as the other tests do.
+        (again,) = self._again([first], alone=True)
+        require_same(first.verdict, again.verdict, first.trial, again.trial)
+        raise _Misled
+
+    def _stop_narrowing(self) -> None:
+        self.say("Alone, those tests end otherwise, so the others run with them")
+        self._ledger.narrows = False
+
+    def _to_run(
+        self, only: Collection[CheckKey] | None, *, alone: bool = True
+    ) -> frozenset[CheckKey] | None:
+        if only is None:
+            return None
+        return frozenset(only) if alone and self._ledger.narrows else _whole_cases(only)
+
+    def _again(self, grades: Sequence[Grade], *, alone: bool) -> list[Grade]:
+        """Their grades in new processes, ignoring stored rows."""
+        wanted = [self._to_run(first.standard.only, alone=alone) for first in grades]
+        cells: dict[frozenset[CheckKey] | None, list[Cell]] = defaultdict(list)
+        for first, only in zip(grades, wanted, strict=True):
+            cells[only].append(first.trial.cell)
+        trials = {}
         for only, group in cells.items():
             for trial in self._run(list(dict.fromkeys(group)), only, anew=True):
                 trial.require_no_fault()
-                again[trial.cell, only] = trial
-        confirmed = []
-        for first in grades:
-            second = grade(again[first.trial.cell, first.standard.only], first.standard)
-            require_same(first.verdict, second.verdict, first.trial, second.trial)
-            confirmed.append(second)
-        return confirmed
+                trials[trial.cell, only] = trial
+        again = []
+        for first, only in zip(grades, wanted, strict=True):
+            again.append(grade(trials[first.trial.cell, only], first.standard))
+        return again
 
     def _earlier(self, cell: Cell, only: frozenset[CheckKey] | None) -> Trial | None:
         runs = self._ran[cell]
         if None in runs or only is None:
             return runs.get(None)
-        for covered, trial in runs.items():
-            if covered is not None and only <= covered:
+        # The latest first, as a run that vouches for another comes after it.
+        for covered, trial in reversed(runs.items()):
+            if covered is not None and _whole_cases(only - covered) <= covered:
                 return trial
         return None
 
@@ -184,6 +258,7 @@ class Session:
         if only is not None:
             checks = _narrowed(checks, only)
         is_whole = checks == list(self.trials.checks)
+        is_narrowed = any(check not in self.trials.checks for check in checks if check.only_items)
         what = "" if only is None or is_whole else f", on {counted(len(only), 'check')}"
         # Under a budget, no more begin together than can run together.
         width = self.trials.options.threads if self._ledger.deadline else len(cells)
@@ -195,7 +270,8 @@ class Session:
             self._note_axes(batch)
             titles = listed([self._title(cell) for cell in batch], 4)
             self.say(f"{'Confirming' if anew else 'Trying'} {titles}{what}")
-            for trial in self.trials.of(self.matrix, checks).run_all(batch, anew=anew):
+            for ran in self.trials.of(self.matrix, checks).run_all(batch, anew=anew):
+                trial = replace(ran, is_narrowed=is_narrowed)
                 self._ran[trial.cell].setdefault(None if is_whole else only, trial)
                 self._count(trial, is_whole)
                 trials.append(trial)
@@ -236,6 +312,31 @@ class Session:
     def _report(self, found: Grade) -> None:
         why = f": {found.why}" if found.why else ""
         self.say(f"  {self._title(found.trial.cell)} is {found.verdict}{why}")
+
+
+def _agree(one: Grade, other: Grade) -> bool:
+    """Whether they have one verdict, and each has the other's errors."""
+    for errors, others in ((one.errors, other.errors), (other.errors, one.errors)):
+        if len(recurring(errors, others)) < len(errors):
+            return False
+    return one.verdict == other.verdict
+
+
+def _whole_cases(only: Collection[CheckKey]) -> frozenset[CheckKey]:
+    return frozenset(key.whole for key in only)
+
+
+def _earlier_in_files(found: Grade) -> set[CheckKey]:
+    """The tests that the reference ran before one that is not good here, in the same file."""
+    spoilt = {check for fault in found.errors for check in fault.checks}
+    files, earlier = set(), set()
+    for key in reversed(found.standard.reference.by_subject):
+        file, is_test, _ = item_of(key.case).partition("::")
+        if key in spoilt:
+            files.add((key.whole, file))
+        elif is_test and (key.whole, file) in files:
+            earlier.add(key)
+    return earlier
 
 
 def _narrowed(checks: Sequence[Check], only: Collection[CheckKey]) -> list[Check]:

@@ -58,6 +58,8 @@ class Trial:
     rows: Sequence[Row]
     #: Comparisons with the baseline that have no row, because this cell is the baseline.
     is_baseline_of: Collection[CheckKey] = ()
+    #: Whether some tests of a case ran without the others.
+    is_narrowed: bool = False
 
     @cached_property
     def by_subject(self) -> dict[CheckKey, Row]:

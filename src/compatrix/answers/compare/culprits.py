@@ -55,15 +55,20 @@ def _of_failures(mixes: Mixes, notes: list[str]) -> list[Break]:
     faults = grade(after, Standard(before)).faults
     if not faults:
         return []
-    try:
-        standard = steady_standard(mixes, Standard(before).narrowed(checks_of(faults)))
+    standard = Standard(before).narrowed(checks_of(faults))
+
+    def breaks() -> list[Break]:
         search = Search(mixes, standard, faults)
         search.find_every_cause()
         search.confirm()
+        return search.breaks
+
+    try:
+        steady_standard(mixes, standard)
+        return mixes.session.search(breaks)
     except Undecided as error:
         notes.append(f"No package could be blamed: {error}")
         return [Break(fault, mixes) for fault in faults]
-    return search.breaks
 
 
 def _of_growth(mixes: Mixes, entry: Entry, effort: Effort) -> list[str]:

@@ -52,6 +52,10 @@ class Holding:
         self.refuted: dict[str, Version] = {}
 
     def run(self) -> None:
+        self._session.search(self._search)
+
+    def _search(self) -> None:
+        self._limits, self._floors, self.breaks, self.refuted = {}, {}, [], {}
         found = self._verify(self._limits)
         while not found.is_good:
             failing = {*(self._narrow.only or ()), *checks_of(errors_of(found))}
@@ -247,6 +251,7 @@ class Holding:
             grades = dict(zip(steps, self._grade(list(steps.values())), strict=True))
             name = next((name for name in steps if grades[name].is_good), None)
             if name is None:
+                self._session.vouch(list(grades.values()), within_files=True)
                 self._note_refuted(steps)
                 return
             self._limits = steps[name]

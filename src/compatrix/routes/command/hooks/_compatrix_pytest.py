@@ -139,7 +139,7 @@ class Reporting:
                 self._tell(item=nodeid, outcome="blocked", cause=cause)
         self._tell(tests_reported=True, exit_status=int(exitstatus))
         # What ran before a crash is not known here, and the crash is a verdict itself.
-        is_judged = self._resumed or set(self._outcomes.values()) - {"not-run"}
+        is_judged = (self._resumed and not exitstatus) or set(self._outcomes.values()) - {"not-run"}
         if stop and exitstatus:
             self._tell(raised={"outcome": "fail", "cause": stop})
         elif exitstatus in (0, 5) and not is_judged:

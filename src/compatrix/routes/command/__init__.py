@@ -1,4 +1,4 @@
-"""A command, judged by its exit status. pytest gives a row for each test."""
+"""A command, judged by its exit status. pytest and unittest give a row for each test."""
 
 from pathlib import Path
 

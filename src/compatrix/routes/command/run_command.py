@@ -20,7 +20,7 @@ _PYTEST_USAGE_ERROR = 4
 def run(job: Job) -> None:
     job.stage("run")
     words = job.data["argv"]
-    is_pytest = words[0] in ("pytest", "py.test") or ("-m", "pytest") in zip(words[:4], words[1:])
+    is_pytest = words[0] in ("pytest", "py.test") or _runs_module(words, "pytest")
     variables = _variables(job, is_pytest)
     if is_pytest and "--" not in words:
         # Nothing of the run is left in the user's project.
@@ -49,6 +49,10 @@ def run(job: Job) -> None:
     sys.exit(code)
 
 
+def _runs_module(words: list[str], name: str) -> bool:
+    return ("-m", name) in zip(words[:4], words[1:])
+
+
 def _variables(job: Job, is_pytest: bool) -> dict[str, str]:
     hooks = os.path.join(job.cwd, "hooks")
     shutil.copytree(_HOOKS, hooks, dirs_exist_ok=True)
@@ -58,13 +62,15 @@ def _variables(job: Job, is_pytest: bool) -> dict[str, str]:
     variables["PYTHONPYCACHEPREFIX"] = os.path.join(job.data["bytecode"], "commands")
     variables["COMPATRIX_PREFIX"] = sys.prefix
     variables["COMPATRIX_STRANGER"] = os.path.join(job.cwd, "stranger")
+    settings = os.path.join(job.cwd, "tests.json")
+    with open(settings, "w", encoding="utf-8") as stream:
+        json.dump({"report": job.data["report"], "only": job.data["items"]}, stream)
     if is_pytest:
-        settings = os.path.join(job.cwd, "pytest.json")
-        with open(settings, "w", encoding="utf-8") as stream:
-            json.dump({"report": job.data["report"], "only": job.data["items"]}, stream)
         variables["COMPATRIX_PYTEST"] = settings
         plugins = (variables.get("PYTEST_PLUGINS"), "_compatrix_pytest")
         variables["PYTEST_PLUGINS"] = ",".join(filter(None, plugins))
+    elif _runs_module(job.data["argv"], "unittest"):
+        variables["COMPATRIX_UNITTEST"] = settings
     return variables
 
 

@@ -34,6 +34,13 @@ class _Built:
         return None
 
 
+def _watch_unittest() -> None:
+    # Taken out, so that a unittest which the tests themselves start does not report.
+    settings = os.environ.pop("COMPATRIX_UNITTEST", None)
+    if settings:
+        importlib.import_module("_compatrix_unittest").install(settings)
+
+
 def _run_the_hidden_one() -> None:
     """This file hides any sitecustomize of the environment's own."""
     here = os.path.dirname(__file__)
@@ -49,4 +56,5 @@ def _run_the_hidden_one() -> None:
 
 _note_stranger()
 sys.meta_path.append(_Built())  # type: ignore[arg-type]
+_watch_unittest()
 _run_the_hidden_one()

@@ -110,7 +110,11 @@ def hold_pick(world, found):
         return
     picked = numbers(found["packages"])
     assert world.installs(picked) and world.passing(picked) and not world.failing(picked)
-    assert world.passing(picked) >= world.passing(world.solve(cell()))
+    newest = world.solve(cell())
+    assert world.passing(picked) >= world.passing(newest)
+    if world.installs(newest):
+        failed = {test for test, fault in world.effects(newest).items() if fault.effect == "fail"}
+        assert world.passing(picked) >= failed
     for stack in flawless:
         assert stack == picked or any(stack[name] < picked[name] for name in stack)
 
@@ -284,8 +288,9 @@ def test_pick_does_not_step_back_through_a_test_tool():
     assert found["packages"] == {"lib": "1", "pytest": "30"} and len(found["rejected"]) == 2
 
 
-def test_pick_takes_no_skip_for_a_cure():
-    planted = [Planted({"lib": {3}}, [ONE]), Planted({"lib": {2}}, [ONE], "skip-file")]
+@pytest.mark.parametrize("effect", ["skip", "skip-file", "uncollected"])
+def test_pick_takes_no_skip_for_a_cure(effect):
+    planted = [Planted({"lib": {3}}, [ONE]), Planted({"lib": {2}}, [ONE], effect)]
     world = World({"lib": 3}, [ONE, TWO], planted)
     found = pick(world.session(["lib"]), [cell()], [], "requirements.txt", 20).fields
     assert found["packages"] == {"lib": "1"}

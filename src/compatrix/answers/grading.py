@@ -105,6 +105,7 @@ def grade(trial: Trial, standard: Standard) -> Grade:
     gaps: list[tuple[Row, CheckKey | None]] = []
     pairs = pair_up(before, trial.by_check)
     newly_red = _newly_red(pairs) if standard.stays_green else set()
+    containers = _containers(trial) if standard.faultless else set()
     for pair in pairs:
         if not _counts(pair.key, trial, standard.only):
             continue
@@ -120,7 +121,7 @@ def grade(trial: Trial, standard: Standard) -> Grade:
                 gaps.append((row, check))
         elif pair.key in newly_red:
             failures.append((row, pair.key))
-        elif pair.is_worse or (standard.faultless and _is_flaw(pair, row)):
+        elif pair.is_worse or (standard.faultless and _is_flaw(pair, row, containers)):
             # A maker that fails for the reference too says nothing of the candidate.
             has_failed = _has_failed(row) and (pair.is_worse or row.failed)
             (failures if has_failed else gaps).append((row, check))
@@ -223,15 +224,30 @@ def _has_failed(row: Row) -> bool:
     return outcome in FAILURES and outcome != Outcome.FLAKY and row.stage not in BEFORE_RUNNING
 
 
-def _is_flaw(pair: Pair, row: Row) -> bool:
+def _is_flaw(pair: Pair, row: Row, containers: Collection[tuple[CheckKey, str]]) -> bool:
     if row.failed or row.outcome in (Outcome.BLOCKED, Outcome.ERROR):
         return True
     if row.route == ENV:
         return row.outcome != Outcome.PASS
-    # To skip a failing test is no cure. But a file that failed to load has no row once it loads.
-    is_skipped = pair.after is not None or row.check != pair.key
-    had_failed = pair.before is not None and pair.before.failed
-    return pair.meaning is Meaning.LOST and had_failed and is_skipped
+    if pair.meaning is not Meaning.LOST or not (pair.before and pair.before.failed):
+        return False
+    # To skip a failing test is no cure, and nor is it to lose the test.
+    if pair.after is not None or row.check != pair.key:
+        return True
+    # But a file or a class that failed to load has no row once it loads.
+    item = item_of(pair.key.case)
+    is_test = "::" in item if row.route == "command" else bool(item)
+    return is_test and (pair.key.whole, item) not in containers
+
+
+def _containers(trial: Trial) -> set[tuple[CheckKey, str]]:
+    """The files and classes of its tests, and the tests without their parameters."""
+    found = set()
+    for key in trial.by_subject:
+        item = item_of(key.case)
+        for name in (item.partition("[")[0], *containers_of(item)):
+            found.add((key.whole, name))
+    return found
 
 
 def _lack_of_witness(trial: Trial, standard: Standard) -> list[Row]:

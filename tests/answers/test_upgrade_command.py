@@ -175,6 +175,24 @@ def test_between_two_given_environments_nothing_passes_the_new_one(project, move
     assert upgraded(project, "case.py", *ends)["packages"] == {**HELD, "other": "1"}
 
 
+def test_what_the_new_side_adds_stays_and_what_it_drops_is_uninstalled(project, index, move_on):
+    move_on()
+    index.add("plugin", "1")
+    ends = ("--old", "app=1,lib=1.1,other=1", "--new", "app=2,lib=3.0,plugin=1")
+    assert upgraded(project, "case.py", *ends)["commands"] == [
+        "pip uninstall -y other",
+        "pip install app==2 plugin==1",
+    ]
+
+
+def test_no_package_is_held_back_for_one_that_the_new_side_adds(project, index):
+    for name, version in (("app", "1"), ("app", "2"), ("plugin", "1")):
+        index.add(name, version)
+    project.write("case.py", "import importlib.util as u\nassert not u.find_spec('plugin')")
+    answer = upgraded(project, "case.py", "--old", "app=1", "--new", "app=2,plugin=1", status=1)
+    assert (answer["constraints"], answer["breaks"][0]["culprits"]) == ([], ["plugin"])
+
+
 def test_what_brings_a_harmful_package_is_held_back(project, index):
     index.add("app", "1")
     index.add("app", "2", ["plugin"])

@@ -137,6 +137,9 @@ def check_compare(world, chance):
 def hold_upgrade(world, old, found):
     newest = solve(world, [])
     if found["verdict"] == "undecided":
+        if "is flaky" in found["sentence"]:
+            assert any(fault.effect == "flaky" for fault in world.planted)
+            return
         # A solver may take one package down to take another up, and no limit undoes that.
         assert not world.passing(old) or any(newest[n] < old[n] for n in old) or world.requires
         return
@@ -151,7 +154,8 @@ def hold_upgrade(world, old, found):
 
 def check_upgrade(world, chance):
     old = two_ends(world, chance)[0]
-    found = ask_upgrade(world, old).fields
+    answer = ask_upgrade(world, old)
+    found = {**answer.fields, "sentence": answer.sentence}
     hold_upgrade(world, old, found)
     if found["verdict"] in ("upgraded", "held-back"):
         whole = [world.cells[key[0]] for key in world.runs if not key[2]]
@@ -285,6 +289,27 @@ def test_a_budget_ends_with_the_best_that_ran_whole(monkeypatch):
     answer = ask_upgrade(world, {"lib": 1, "other": 1}, session, is_hurried=True)
     assert (answer.status, answer.fields["packages"]) == (0, {"lib": "1", "other": "2"})
     assert any("may be able to go further" in line for line in answer.lines)
+
+
+def test_a_break_that_the_time_did_not_reach_is_not_called_blameless(monkeypatch):
+    world = World({"lib": 2, "other": 2}, [ONE, TWO], [Planted({"lib": {2}}, [ONE])])
+    session = world.session()
+    run_all = type(session.trials).run_all
+
+    def only_the_ends(self, cells, **keywords):
+        if self.matrix.relax:
+            raise OutOfTime("the time ran out")
+        return run_all(self, cells, **keywords)
+
+    monkeypatch.setattr(type(session.trials), "run_all", only_the_ends)
+    answer = ask_upgrade(world, {"lib": 1, "other": 1}, session)
+    assert answer.lines[0] == "The search ended before it found the cause of this"
+
+
+def test_a_flaky_break_holds_nothing_back():
+    world = World({"lib": 3}, [ONE, TWO], [Planted({"lib": {3}}, [ONE], "flaky")])
+    answer = ask_upgrade(world, {"lib": 1})
+    assert answer.fields["verdict"] == "undecided" and "is flaky" in answer.sentence
 
 
 def test_a_test_file_that_loads_again_is_fixed():

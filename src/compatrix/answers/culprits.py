@@ -34,7 +34,7 @@ class Break:
 
     @property
     def title(self) -> str:
-        return ", or ".join(map(self.mixes.described, self.sets)) or "No package could be blamed"
+        return ", or ".join(map(self.mixes.described, self.sets))
 
     def fields(self) -> dict[str, Any]:
         checks = dict.fromkeys(key.case or key.route for key in self.fault.checks)
@@ -243,11 +243,11 @@ class Search:
             self._mixes.session.say(f"Found: {self._mixes.described(names)}: {one.fault.text}")
 
 
-def break_lines(breaks: Sequence[Break]) -> list[str]:
+def break_lines(breaks: Sequence[Break], unblamed: str = "No package could be blamed") -> list[str]:
     """Each set of culprits, and beneath it the first of its errors."""
     errors: dict[str, list[str]] = defaultdict(list)
     for one in breaks:
-        errors[one.title].append(one.fault.text)
+        errors[one.title or unblamed].append(one.fault.text)
     lines = []
     for title, texts in errors.items():
         lines.append(title)

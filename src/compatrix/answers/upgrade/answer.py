@@ -21,6 +21,8 @@ from compatrix.model.check import Check
 from compatrix.model.names import requirement_name
 from compatrix.sources.protocol import Refused
 
+_NOT_SEARCHED = "The search ended before it found the cause of this"
+
 
 @dataclass(frozen=True)
 class Wishes:
@@ -115,7 +117,7 @@ class _Report:
         limits = candidate.constraints[len(self._wishes.holds) :]
         commands = self._tool.commands(candidate.constraints, candidate.solution)
 
-        lines = break_lines(holding.breaks)
+        lines = break_lines(holding.breaks, _NOT_SEARCHED)
         lines += [""] if lines else []
         for text in limits:
             name = requirement_name(text)
@@ -163,7 +165,10 @@ def undecided(
     notes: Sequence[str] = (),
 ) -> Answer:
     why = f"the upgrade does not solve: {error.cause}" if isinstance(error, Refused) else str(error)
-    fields, lines = _fields(session, "undecided", breaks), [*break_lines(breaks), *notes]
+    lines = (
+        break_lines(breaks, _NOT_SEARCHED) if isinstance(error, OutOfTime) else break_lines(breaks)
+    )
+    fields, lines = _fields(session, "undecided", breaks), [*lines, *notes]
     return Answer(fields, lines, f"undecided: {why.rstrip('.')}.", status=1)
 
 

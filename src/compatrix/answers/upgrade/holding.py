@@ -19,6 +19,7 @@ from compatrix.answers.grading import Grade, Standard
 from compatrix.answers.hints import named_in
 from compatrix.answers.mixes import Mixes
 from compatrix.answers.releases import releases_in
+from compatrix.answers.trials import require_steady
 from compatrix.answers.upgrade.candidates import Candidate, Candidates
 from compatrix.answers.upgrade.ladders import Ladder, Limits, below
 from compatrix.answers.upgrade.newcomers import working_releases
@@ -58,6 +59,7 @@ class Holding:
         self._limits, self._floors, self.breaks, self.refuted = {}, {}, [], {}
         found = self._verify(self._limits)
         while not found.is_good:
+            require_steady(found.flaky)
             failing = {*(self._narrow.only or ()), *checks_of(errors_of(found))}
             self._narrow = steady_standard(self._mixes(), self._whole.narrowed(failing))
             while not found.is_good:

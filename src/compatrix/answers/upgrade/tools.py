@@ -1,7 +1,8 @@
 """Which tool upgrades an environment, and what stands in where it has none."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from compatrix.answers.solving import Uninstallable, solved
@@ -56,13 +57,23 @@ class Solver:
     def solve(self, constraints: Sequence[str]) -> Solution:
         if self._new and not constraints:
             return Solution(self._new)
+        return Solution(self._solve({*self._old.packages, *self._added}, constraints))
+
+    @cached_property
+    def _added(self) -> set[str]:
+        """What the new side adds of its own accord, and not because an upgrade needs it."""
+        if not self._new or self._new.versions.keys() <= self._old.packages.keys():
+            return set()
+        return self._new.versions.keys() - self._solve(self._old.packages, []).packages.keys()
+
+    def _solve(self, wanted: Collection[str], constraints: Sequence[str]) -> Stack:
         stack = self._new or self._old
         requirements, ceilings = [], []
         for name, version in stack.versions.items():
             if self._new:
                 ceilings.append(f"{name}<={version.partition('+')[0]}")
             # What only the new side has may go again with the package that brought it.
-            if name in self._old.packages:
+            if name in wanted:
                 requirements.append(name)
         environment = stack.environment
         homes = {one.name: one.index for one in environment.packages if one.index}
@@ -76,7 +87,7 @@ class Solver:
         )
         loose = Stack("the upgrade", stack.axes, environment=environment)
         try:
-            return Solution(solved(self._trials, loose))
+            return solved(self._trials, loose)
         except Uninstallable as error:
             raise Refused(Outcome.CONFLICT, str(error)) from None
 

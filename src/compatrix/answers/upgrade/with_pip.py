@@ -223,9 +223,14 @@ def _header_words(text: str) -> list[str]:
 
 
 def pip_install(old: Stack, new: Stack) -> list[str]:
-    """The line that takes an installed `old` to `new`."""
+    """The lines that take an installed `old` to `new`."""
     pins = []
     for name, version in new.versions.items():
         if old.versions.get(name) != version:
             pins.append(f"{name}=={version}")
-    return [shlex.join(["pip", "install", *pins])] if pins else []
+    dropped = [name for name in old.packages if name not in new.packages and name != "pip"]
+    # First, as a package that takes another's place may have the same files.
+    lines = [shlex.join(["pip", "uninstall", "-y", *dropped])] if dropped else []
+    if pins:
+        lines.append(shlex.join(["pip", "install", *pins]))
+    return lines

@@ -4,11 +4,13 @@ axes:
   argcomplete: lowest
   dependency-groups: lowest
   distributed: lowest
+  duckdb: lowest
   jinja2: lowest
   markdown-it-py: lowest
   msgspec: lowest
   packaging: lowest
   platformdirs: lowest
+  poetry: lowest
   portalocker: lowest
   psutil: lowest
   py-rattler: lowest
@@ -22,4 +24,4 @@ packages: ["..[dask]"]
 cases:
   - name: tests
     run: [pytest, ., -m, not real and not soak, --numprocesses=2]
-    dependencies: [check-jsonschema, hypothesis, jsonschema, nox, playwright, pytest-xdist, trustme]
+    dependencies: [check-jsonschema, hypothesis, jsonschema, nox, pip, playwright, pytest-xdist, trustme]

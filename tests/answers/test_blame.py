@@ -33,6 +33,17 @@ def test_a_mix_that_fails_in_its_own_way_is_not_blamed(index, project, ask):
     assert "do not differ" in project.cli("blame", "--good", good, "--bad", good, status=2).stderr
 
 
+def test_pins_are_lifted_to_split_a_guilty_set(index, project, ask):
+    for version in ("1.0", "2.0"):
+        index.add("app", version, [f"base=={version}"], {"app.py": "import base"})
+        index.add("base", version)
+        index.add("zed", version)
+    project.write("case.py", "import app\nassert app.base.VERSION == '1.0', 'app is wrong'")
+    project.write("good.txt", "app==1.0\nzed==1.0\n")
+    project.write("bad.txt", "app==2.0\nzed==2.0\n")
+    assert ask("blame", "case.py", "--good", "good.txt", "--bad", "bad.txt")["culprits"] == ["base"]
+
+
 @pytest.mark.parametrize(
     "line",
     [

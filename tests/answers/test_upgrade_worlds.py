@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 from packaging.requirements import Requirement
+from packaging.version import Version
 from worlds import FIXED, Planted, World, cell, on_disk, random_world
 
 from compatrix.answers import mixes
@@ -18,6 +19,8 @@ from compatrix.answers.session import OutOfTime
 from compatrix.answers.stacks import Stack
 from compatrix.answers.upgrade.answer import Wishes, upgrade
 from compatrix.answers.upgrade.candidates import Solution
+from compatrix.answers.upgrade.ladders import Ladder
+from compatrix.answers.upgrade.newcomers import working_releases
 from compatrix.cli import compare_report
 from compatrix.model.environment import Locked
 from compatrix.model.outcome import Outcome
@@ -245,6 +248,7 @@ def test_a_package_moves_with_what_its_pins_require(guilty, most):
     found = ask_upgrade(world, dict.fromkeys(world.releases, 1)).fields
     assert found["constraints"] == [f"{guilty}<3"]
     assert found["environments"] <= most
+    # No environment was spent on a mix that its pins forbid.
     assert all(map(world.solve, world.cells.values()))
 
 
@@ -263,6 +267,22 @@ def test_a_yanked_lock_is_not_held_to_an_older_release(bad, limit):
     planted = [Planted({"lib": range(bad, 6)}, [ONE]), Planted({"lib": {1}}, [ONE])]
     answer = ask_upgrade(World({"lib": 5}, [ONE], planted, yanked={("lib", 2)}), {"lib": 2})
     assert f"Hold {limit}: takes {bad - 1}, as {bad} does not work" in answer.lines
+
+
+def test_a_newcomer_that_is_pinned_costs_one_solve():
+    asked = []
+    ladder = Ladder("half", [Version(str(n)) for n in range(1, 65)])
+    assert working_releases([ladder], fits=asked.append, cures=pytest.fail) == {}
+    assert asked == [{"half": Version("64")}]
+
+
+def test_a_ladder_halves_minor_series_before_their_patches():
+    releases = ["2.9.2", *(f"2.10.{n}" for n in range(9)), "2.11.0"]
+    ladder, tried = Ladder("lib", list(map(Version, releases))), []
+    while ladder.next():
+        ladder.high = ladder.next()
+        tried.append(releases[ladder.high])
+    assert tried == ["2.10.8", "2.10.0"]
 
 
 def test_each_error_has_its_own_culprits():

@@ -41,4 +41,7 @@ def _lowest(ladder: Ladder, fits: Callable[[Limits], bool]) -> int:
     def is_accepted(position: int) -> bool:
         return fits({ladder.name: ladder.limit(position)})
 
+    # Many are pinned to one release, which a single solve shows.
+    if not ladder.high or not is_accepted(ladder.high - 1):
+        return ladder.high
     return bisect_left(range(ladder.high), True, key=is_accepted)

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 from packaging.requirements import Requirement
 from packaging.version import Version
-from worlds import FIXED, Planted, World, cell, on_disk, random_world
+from worlds import FIXED, Planted, World, cell, file_of, on_disk, random_world
 
 from compatrix.answers import mixes
 from compatrix.answers.answer import Undecided
@@ -149,6 +149,10 @@ def hold_upgrade(world, old, found):
     taken = numbers(found["packages"])
     assert taken == solve(world, found["constraints"]) and is_as_good(world, taken, old)
     assert (found["verdict"] == "held-back") == (not is_as_good(world, newest, old))
+    # Three whole runs cannot show that a test needs one of another file, as the manual says.
+    for fault in world.planted:
+        if fault.without and {file_of(fault.without)} != set(map(file_of, fault.tests)):
+            return
     for text in found["constraints"]:
         name, others = Requirement(text).name, [t for t in found["constraints"] if t != text]
         further = solve(world, [*others, f"{name}<={taken[name] + 1}"])

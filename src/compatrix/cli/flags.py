@@ -187,14 +187,16 @@ def matrix(arguments: Arguments, given: Overrides | None = None) -> Matrix:
 
 
 def selection(arguments: Arguments) -> Selection:
-    options = pairs("--option", arguments.option)
+    """A command has only those of the flags that mean something to it."""
+    given = vars(arguments)
+    options = pairs("--option", given.get("option", ()))
     return Selection(
-        only=read_selector(wrap(pairs("--only", getattr(arguments, "only", ())), "--only")),
-        cells=tuple(getattr(arguments, "cell", ())),
-        cases=tuple(arguments.case),
-        routes=tuple(arguments.route),
+        only=read_selector(wrap(pairs("--only", given.get("only", ())), "--only")),
+        cells=tuple(given.get("cell", ())),
+        cases=tuple(given.get("case", ())),
+        routes=tuple(given.get("route", ())),
         options={name: tuple(values) for name, values in options.items()},
-        makers=tuple(getattr(arguments, "maker", ())),
+        makers=tuple(given.get("maker", ())),
     )
 
 

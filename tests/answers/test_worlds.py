@@ -269,6 +269,10 @@ def test_bisect_does_not_blame_a_release_for_the_neighbours_of_its_time():
         bisect_releases(world.session(), cell(), "lib", "1", "5")
 
 
+def test_bisect_does_not_clear_a_package_that_breaks_only_beside_a_newer_one():
+    assert check_bisect(random_world(556), random.Random(556)) == "boundary"
+
+
 def test_each_end_is_quoted_with_its_own_error():
     world = needs_old_neighbour()
     world.planted[0].where.pop("numpy")

@@ -118,6 +118,8 @@ class _Bisection:
         """`broke` says that the first is the good one. `timely` runs each in its own time."""
         self._session, self._cells, self._package = session, cells, package
         self._broke, self._timely = broke, timely
+        #: Whether a release with a fault of its own is tried among the packages of its time.
+        self._excuses = True
         self._labels = labels = list(cells)
         good, bad = (labels[0], labels[-1]) if broke else (labels[-1], labels[0])
         ends = [self._cell(good), self._cell(bad)]
@@ -130,6 +132,13 @@ class _Bisection:
             raise Undecided("in its own time, the bad end has another fault")
 
     def answer(self) -> Answer:
+        try:
+            return self._session.search(self._search)
+        except OtherCulprit:
+            if self._timely:
+                raise
+        # The good end passes among today's packages, so this one has a part in the fault.
+        self._excuses = False
         return self._session.search(self._search)
 
     def _search(self) -> Answer:
@@ -163,7 +172,7 @@ class _Bisection:
         if found.flaky:
             self._session.vouch([found])
         require_steady(found.flaky)
-        if found.faults and not recurring(found.faults, self._faults):
+        if self._excuses and found.faults and not recurring(found.faults, self._faults):
             found = self._second_chance(found) or found
         self._grades[label] = found
         return None if found.verdict is Verdict.UNTESTED else found.is_good == self._broke

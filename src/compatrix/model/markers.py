@@ -9,7 +9,6 @@ from packaging.markers import Marker
 from compatrix.errors import InputError
 from compatrix.model.environment import PackageSource
 from compatrix.system import machine
-from compatrix.system.pythons import full_version
 
 #: Each platform's `platform_system` and `platform_machine`.
 _SYSTEMS = {
@@ -47,6 +46,9 @@ def facts(platform: str, python: str) -> dict[str, str]:
     """The values of the variables that markers test."""
     if platform not in _SYSTEMS:
         raise InputError(f"the platform {platform} is not supported; use {', '.join(_SYSTEMS)}")
+    # A noxfile reads a matrix before compatrix's dependencies are installed.
+    from compatrix.system.pythons import full_version
+
     system, processor = _SYSTEMS[platform]
     return {
         "os_name": "posix",

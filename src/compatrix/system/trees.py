@@ -6,7 +6,6 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from compatrix.system import processes
 from compatrix.system.hashing import digest, file_digest
 
 # A folder that holds one of these is a cache, an environment or compatrix's own output.
@@ -57,6 +56,9 @@ def project_digest(root: Path) -> str:
     tree = tree_digest(root)
     for name in ("pyproject.toml", "setup.py"):
         if (root / name).is_file() and _FROM_GIT.search((root / name).read_bytes()):
+            # A noxfile reads a matrix before compatrix's dependencies are installed.
+            from compatrix.system import processes
+
             words = ["git", "-C", str(root), "describe", "--tags", "--long", "--always"]
             if shutil.which("git"):
                 return digest(tree, processes.run(words, env=os.environ).output)

@@ -228,26 +228,40 @@ def _no_binary(listed: Indexes, uv: Mapping[str, Any]) -> frozenset[str]:
 def _homes(environment: Environment, settings: Settings) -> tuple[dict[str, str], set[str]]:
     """Another release of a locked package comes from the index that the locked one did.
 
-    A lock may give only a file's URL. Its index is then the nearest on that host, or unknown.
+    Returns each one's index, and the packages whose index is not known.
     """
     homes, homeless = dict(environment.indexes.homes), set()
-    known = [_PYPI_FILES, *(table["url"] for table in (*settings.indexes, *settings.explicit))]
-    known = [split_login(url)[0] for url in known]
+    links = tuple(split_login(link)[0] for link in settings.links)
     for locked in (*environment.spare, *environment.packages):
-        url = locked.files[0].url if locked.files and not locked.url else ""
         if locked.index:
             homes[locked.name] = locked.index
-        elif locked.name in homes:
+        if locked.name in homes or locked.url or not locked.files:
             continue
-        elif url and not url.startswith(tuple(split_login(link)[0] for link in settings.links)):
-            above = [one for one in known if url.startswith(f"{one}/")]
-            near = above or [one for one in known if url.split("/")[:3] == one.split("/")[:3]]
-            # Files on one host, each under its own index's path, are not told apart by the host.
-            if near and (above or ("/simple/" not in url and url.split("/")[-2] != locked.name)):
-                homes[locked.name] = PYPI if near[0] == _PYPI_FILES else near[0]
+        url = locked.files[0].url
+        if url and not url.startswith(links):
+            home = _index_with(url, locked.name, settings)
+            if home:
+                homes[locked.name] = home
             else:
                 homeless.add(locked.name)
     return homes, homeless
+
+
+def _index_with(url: str, name: str, settings: Settings) -> str | None:
+    """The index that has a package's file, for a lock that gives only the file's URL."""
+    if url.startswith(f"{_PYPI_FILES}/"):
+        return PYPI
+    known = [split_login(table["url"])[0] for table in (*settings.indexes, *settings.explicit)]
+    for index in known:
+        if url.startswith(f"{index}/"):
+            return index
+    if "/simple/" in url or url.split("/")[-2] == name:
+        # It is under the path of an index, and that is none of these.
+        return None
+    for index in known:
+        if url.split("/")[:3] == index.split("/")[:3]:
+            return index
+    return None
 
 
 def _is_asked_first(settings: Settings, table: Mapping[str, Any]) -> bool:

@@ -12,7 +12,7 @@ from collections import Counter
 
 import psutil
 import pytest
-from support import ROOT
+from support import ROOT, unpacked
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGKILL)
 #: How to tell, from a child's command line, that a run has reached each phase.
@@ -83,7 +83,8 @@ def data_files(site):
     """All that the first page leads to. One that is missing raises."""
     found, pending = set(), ["index.html"]
     while pending:
-        named = set(re.findall(r"data/\w+-\w+\.js\b", (site / pending.pop()).read_text()))
+        text = unpacked((site / pending.pop()).read_bytes()).decode()
+        named = set(re.findall(r"data/\w+-\w+\.js\b", text))
         pending += named - found
         found |= named
     return found

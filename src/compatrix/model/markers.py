@@ -24,13 +24,18 @@ def holds(marker: Marker | None, platform: str, python: str) -> bool:
     return marker is None or marker.evaluate(known)
 
 
+def applies(marker: str, platform: str, python: str) -> bool:
+    """As `holds`, for a marker's text. An empty one holds in every cell."""
+    return not marker or holds(Marker(marker), platform, python)
+
+
 def sources_for(
     sources: Iterable[PackageSource], platform: str, python: str
 ) -> dict[str, PackageSource]:
     """The source of each package that has one there."""
     found: dict[str, PackageSource] = {}
     for source in sources:
-        if not source.marker or holds(Marker(source.marker), platform, python):
+        if applies(source.marker, platform, python):
             found.setdefault(source.name, source)
     return found
 

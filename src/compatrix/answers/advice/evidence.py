@@ -5,8 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from packaging.markers import Marker
-
 from compatrix.answers.faults import Fault, recurring
 from compatrix.answers.grading import Grade, complaints
 from compatrix.answers.session import Session
@@ -14,7 +12,7 @@ from compatrix.envs.resolver import Resolver
 from compatrix.model.cell import Cell
 from compatrix.model.conda_names import pypi_name, spec_name
 from compatrix.model.keys import case_of
-from compatrix.model.markers import holds
+from compatrix.model.markers import applies
 from compatrix.model.names import requirement_name
 from compatrix.model.row import Row
 from compatrix.sources.lock import Lock
@@ -58,7 +56,7 @@ def dependents(resolver: Resolver, lock: Lock, name: str, *, extras: bool = Fals
         elif artifact.name in manifests:
             for text in manifests[artifact.name].requires:
                 _, _, marker = text.partition(";")
-                if extras or not marker or holds(Marker(marker), lock.platform, lock.python):
+                if extras or applies(marker, lock.platform, lock.python):
                     needs.append(requirement_name(text))
         if name in needs:
             found.append(artifact.name)

@@ -4,13 +4,11 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
-from packaging.markers import Marker
-
 from compatrix.model import axes
 from compatrix.model.cell import Cell
 from compatrix.model.conda_names import cuda_of, pypi_name, pypi_project, spec_name
 from compatrix.model.environment import Environment, Locked
-from compatrix.model.markers import holds
+from compatrix.model.markers import applies
 from compatrix.sources.conda.channels import Channels
 from compatrix.sources.conda.edits import is_met
 from compatrix.sources.conda.packages import Package, admits, match_spec
@@ -110,8 +108,8 @@ class Held:
         platform, python = self.cell.axes["platform"], self.cell.axes["python"]
         found = {}
         for locked in every:
-            applies = not locked.marker or holds(Marker(locked.marker), platform, python)
-            if locked.conda and applies and locked.conda["name"] not in self.packages:
+            is_here = applies(locked.marker, platform, python)
+            if locked.conda and is_here and locked.conda["name"] not in self.packages:
                 found[locked.conda["name"]] = package_of(locked.conda, channels, platform)
                 self.axis_names[locked.conda["name"]] = locked.name
         return found
@@ -181,7 +179,7 @@ class Held:
 def specs_for(environment: Environment, cell: Cell) -> list[str]:
     specs = list(environment.conda.specs)
     for marker, further in environment.conda.specs_where.items():
-        if holds(Marker(marker), cell.axes["platform"], cell.axes["python"]):
+        if applies(marker, cell.axes["platform"], cell.axes["python"]):
             specs += further
     return specs
 

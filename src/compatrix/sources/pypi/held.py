@@ -5,14 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from packaging.markers import Marker
-
 from compatrix.config.environments.places import read_pyproject
 from compatrix.errors import InputError
 from compatrix.model import axes
 from compatrix.model.cell import Cell
 from compatrix.model.environment import PYPI, Environment, Locked, LockedFile
-from compatrix.model.markers import holds
+from compatrix.model.markers import applies
 from compatrix.model.outcome import Outcome
 from compatrix.sources.lock import Artifact
 from compatrix.sources.protocol import Refused
@@ -55,9 +53,8 @@ class Held:
         def kept(every: Iterable[Locked]) -> list[Locked]:
             found = []
             for locked in every:
-                applies = not locked.marker or holds(Marker(locked.marker), platform, python)
                 is_free = locked.name in replaced or locked.conda or _is_moved(locked, cell)
-                if applies and not is_free:
+                if applies(locked.marker, platform, python) and not is_free:
                     found.append(locked)
             return found
 

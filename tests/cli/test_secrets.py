@@ -14,7 +14,7 @@ from projects import write_source
 from support import Index
 
 from compatrix.cli import catalog
-from compatrix.system.redact import usable_url
+from compatrix.system.urls import usable_url
 
 ODD = "@/:# '\""
 #: What the private index accepts, by the place in which the user gives it.

@@ -14,14 +14,8 @@ from compatrix.model.row import Row
 from compatrix.results.masking import masked
 from compatrix.runner.execute.variables import result_affecting
 from compatrix.system.output import HEAD_BYTES, Output
-from compatrix.system.redact import (
-    expand,
-    one_line,
-    storable,
-    stored_url,
-    usable_url,
-    without_credentials,
-)
+from compatrix.system.redact import one_line, storable, without_credentials
+from compatrix.system.urls import expand, stored_url, usable_url
 
 ODD = ["", "@", "/", ":", "#", "?", " ", "'", '"', "%", "\\", "é", "@/:# '\"", "+=&"]
 

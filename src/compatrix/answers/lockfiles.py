@@ -12,7 +12,8 @@ from compatrix.sources.lock import Artifact, Lock
 from compatrix.sources.pypi.settings import settings_of
 from compatrix.sources.pypi.uv import fault, run_uv, target_flags
 from compatrix.system import cache
-from compatrix.system.redact import each_text, stored_url, usable_url
+from compatrix.system.redact import each_text
+from compatrix.system.urls import stored_url, usable_url
 
 FORMATS = ("requirements.txt", "pylock.toml", "environment.yml")
 

@@ -23,7 +23,7 @@ from compatrix.sources.pypi.index import Index
 from compatrix.sources.pypi.requirements import solve_file
 from compatrix.sources.pypi.settings import settings_of
 from compatrix.sources.pypi.solver import cause_of
-from compatrix.system.redact import usable_url
+from compatrix.system.urls import usable_url
 
 
 class Uninstallable(Undecided):

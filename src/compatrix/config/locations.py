@@ -9,8 +9,8 @@ from compatrix.config.nodes import Node
 from compatrix.config.paths import locate, shipped
 from compatrix.model.environment import Project
 from compatrix.system.credentials import VARIABLE
-from compatrix.system.redact import expand, stored_url
 from compatrix.system.trees import project_digest
+from compatrix.system.urls import expand, stored_url
 
 
 def is_path(node: Node) -> bool:

@@ -20,7 +20,8 @@ from compatrix.sources.lock import Lock, is_satisfied
 from compatrix.sources.protocol import Refused, Source
 from compatrix.system.files import write_atomic
 from compatrix.system.hashing import digest
-from compatrix.system.redact import usable_url, without_logins, without_secrets
+from compatrix.system.redact import without_logins, without_secrets
+from compatrix.system.urls import usable_url
 
 #: Format 2 added `removed`, and 3 `env` and the URLs of files, so an older file reads as it is.
 FORMAT = 3

@@ -26,7 +26,8 @@ from compatrix.remote.bundled import FORMAT, CheckEntry, Contents
 from compatrix.runner.execute.probing import PROBE, SDK, code_files
 from compatrix.system import known_secrets
 from compatrix.system.hashing import digest
-from compatrix.system.redact import each_text, stored_url, without_credentials, without_secrets
+from compatrix.system.redact import each_text, without_credentials, without_secrets
+from compatrix.system.urls import stored_url
 
 #: What a bundle carries of compatrix. It needs only the standard library of Python 3.8.
 PORTABLE = (

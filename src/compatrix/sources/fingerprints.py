@@ -12,9 +12,9 @@ from compatrix.system import cache, processes
 from compatrix.system.files import write_atomic
 from compatrix.system.hashing import digest, file_digest
 from compatrix.system.output import last_line
-from compatrix.system.redact import usable_url, without_credentials
+from compatrix.system.redact import without_credentials
 from compatrix.system.trees import tree_digest
-from compatrix.system.urls import path_of
+from compatrix.system.urls import path_of, usable_url
 
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _FIXED_HASH = re.compile(r"[#&](sha\d+|md5)=")

@@ -9,9 +9,6 @@ from compatrix.system import known_secrets
 from compatrix.system.credentials import LOGIN, is_harmless
 from compatrix.system.hashing import digest
 from compatrix.system.known_secrets import MASK
-from compatrix.system.urls import expand as expand
-from compatrix.system.urls import stored_url as stored_url
-from compatrix.system.urls import usable_url as usable_url
 from compatrix.system.urls import without_tokens
 
 _ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)")

@@ -13,8 +13,7 @@ from compatrix.config.environments.spec import EnvironmentSpec, Origin
 from compatrix.errors import InputError
 from compatrix.model.conda_names import pypi_name, pypi_project
 from compatrix.model.environment import CondaFile
-from compatrix.system.redact import expand, stored_url
-from compatrix.system.urls import path_of
+from compatrix.system.urls import expand, path_of, stored_url
 
 if TYPE_CHECKING:
     from rattler import MatchSpec

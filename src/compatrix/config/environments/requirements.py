@@ -24,7 +24,7 @@ from compatrix.model.environment import PYPI, CondaFile, Indexes
 from compatrix.model.markers import holds
 from compatrix.system.credentials import LOGIN, VARIABLE
 from compatrix.system.files import read_text
-from compatrix.system.redact import expand, stored_url
+from compatrix.system.urls import expand, stored_url
 
 MAX_LINE = 100_000
 MAX_PACKAGES = 20_000

@@ -26,8 +26,8 @@ from compatrix.sources.conda.packages import Package, match_spec
 from compatrix.sources.conda.waiting import wait
 from compatrix.system import cache
 from compatrix.system.files import read_text
-from compatrix.system.redact import stored_url, usable_url, without_credentials
-from compatrix.system.urls import path_of, split_login
+from compatrix.system.redact import without_credentials
+from compatrix.system.urls import path_of, split_login, stored_url, usable_url
 
 CONDA_FORGE = "conda-forge"
 _ALIAS = "https://conda.anaconda.org"

@@ -20,8 +20,7 @@ from compatrix.sources.pypi.projects import wheel_of
 from compatrix.sources.pypi.solver import Problem
 from compatrix.sources.pypi.tags import installable
 from compatrix.system.hashing import file_digest
-from compatrix.system.redact import usable_url
-from compatrix.system.urls import found_url, path_of
+from compatrix.system.urls import found_url, path_of, usable_url
 
 
 @dataclass(frozen=True)

@@ -21,8 +21,8 @@ from compatrix.sources.pypi.settings import Settings
 from compatrix.system import cache
 from compatrix.system.files import write_atomic
 from compatrix.system.hashing import digest
-from compatrix.system.redact import usable_url, without_credentials
-from compatrix.system.urls import path_of
+from compatrix.system.redact import without_credentials
+from compatrix.system.urls import path_of, usable_url
 
 _JSON = "application/vnd.pypi.simple.v1+json"
 _PACKAGE_FILE = re.compile(r"\.(whl|tar\.gz|tar\.bz2|zip|egg)(#|\?|$)")

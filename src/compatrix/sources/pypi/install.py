@@ -17,8 +17,7 @@ from compatrix.sources.pypi.projects import wheel_of
 from compatrix.sources.pypi.settings import Settings
 from compatrix.sources.pypi.uv import build_failure, fault, run_uv
 from compatrix.system import cache
-from compatrix.system.redact import usable_url
-from compatrix.system.urls import path_of
+from compatrix.system.urls import path_of, usable_url
 
 
 def install_wheels(

@@ -27,9 +27,9 @@ from compatrix.sources.pypi.uv import build_failure, fault, reason, run_uv, targ
 from compatrix.system import cache, machine, processes
 from compatrix.system.files import write_atomic
 from compatrix.system.hashing import digest, file_digest
-from compatrix.system.redact import usable_url, without_credentials
+from compatrix.system.redact import without_credentials
 from compatrix.system.trees import project_digest
-from compatrix.system.urls import found_url
+from compatrix.system.urls import found_url, usable_url
 
 #: Building one of these would say more about this machine than about the release.
 _NEVER_BUILT = (

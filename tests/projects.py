@@ -274,6 +274,14 @@ def new_venv(made):
     return venv
 
 
+def installed_by_pip(made):
+    """The `origins` of what pip makes of requirements.txt."""
+    venv = new_venv(made)
+    words = ["--python", venv / "bin/python", "install", "--no-cache-dir", "-r", "requirements.txt"]
+    tool(made, "pip", *words)
+    return origins(venv)
+
+
 def assert_private_names_stayed_private(made, asked):
     assert [
         one.name for one in made.dependencies if one.kind != "public" and one.name in asked

@@ -71,10 +71,7 @@ def test_a_requirements_file_gives_what_pip_installs(made, seed, monkeypatch):
     projects.write_for_pip(made)
     stranger = Index()
     monkeypatch.setenv("UV_DEFAULT_INDEX", stranger.url)
-    venv = new_venv(made)
-    words = ["--python", venv / "bin/python", "install", "--no-cache-dir", "-r", "requirements.txt"]
-    projects.tool(made, "pip", *words)
-    expected = projects.origins(venv)
+    expected = projects.installed_by_pip(made)
     assert expected
 
     assert ours(made, "requirements.txt")[0] == expected

@@ -83,12 +83,10 @@ def test_an_application_s_first_matrix_asks_only_the_index_of_its_file(made, see
     projects.write_for_pip(made)
     stranger = Index()
     monkeypatch.setenv("UV_DEFAULT_INDEX", stranger.url)
-    venv = new_venv(made)
-    words = ["--python", venv / "bin/python", "install", "--no-cache-dir", "-r", "requirements.txt"]
-    projects.tool(made, "pip", *words)
+    expected = projects.installed_by_pip(made)
 
     Path("matrix.yaml").write_text(yaml.safe_dump(first_matrix(describe(made.folder))[0]))
-    assert installed(resolver_for(file=Path("matrix.yaml"))) == projects.origins(venv)
+    assert installed(resolver_for(file=Path("matrix.yaml"))) == expected
     stranger.stop()
     assert stranger.requests == []
 

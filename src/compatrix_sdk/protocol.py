@@ -119,6 +119,8 @@ class Event(TypedDict, total=False):
     raised: Raised
     #: Whether a test runner has reported each of its tests, so that its output need not be read.
     tests_reported: bool
+    #: Whether it stopped between two items, and the rest are to run in a new process.
+    wants_new_process: bool
     #: The status with which the test runner meant to end.
     exit_status: int
     #: The signal that killed the process in which a test runner ran this item.

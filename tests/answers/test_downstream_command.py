@@ -178,6 +178,17 @@ def test_a_break_is_found_wherever_a_public_module_uses_the_package(add, sweep, 
     assert failing == [["zqother"], ["space.cloud.store"], ["zqdeep.a.b"], ["zqaged"]]
 
 
+def test_a_lost_name_that_is_put_back_helps_only_the_modules_under_that_one(add, sweep, index):
+    puts_back = "import zqlib\nzqlib.old = lambda: None\n"
+    sibling = {"__init__.py": "", "a.py": puts_back, "b.py": USES_OLD, "c.py": "from . import a, b"}
+    parent = {"__init__.py": puts_back, "a.py": USES_OLD, "b.py": USES_OLD}
+    for name, files in (("zqsibling", sibling), ("zqparent", parent)):
+        index.add(name, "1.0", ["zqlib"], {f"{name}/{path}": text for path, text in files.items()})
+    _, found = sweep("zqsibling", "zqparent", new="3.0")
+    assert found["zqsibling 1.0"]["failing"] == ["zqsibling.b"]
+    assert (found["zqparent 1.0"]["status"], found["zqparent 1.0"]["passed"]) == ("same", 3)
+
+
 def test_no_patch_keeps_out_a_go_between_that_works(add, sweep):
     add("zqload", "1.0", "import zqlib\ndef get(name): return getattr(zqlib, name)")
     add("zquser", "1.0", "import zqload\nzqload.get('old')", ["zqload"])

@@ -38,7 +38,7 @@ def kind_of(check: Check) -> str:
 
 def top_modules(check: Check) -> Sequence[str]:
     """Of a check of imports."""
-    return check.case.argv[1 : check.case.argv.index("--")]
+    return check.case.argv[2 : check.case.argv.index("--")]
 
 
 class NoEvidence(Exception):
@@ -82,7 +82,8 @@ class Evidence:
         if not modules.top:
             raise NoEvidence("it installs no module to import")
         seconds = max(self.limits.test, _LEAST_IMPORT_SECONDS)
-        words = [f"{seconds:g}", *modules.top, "--", *modules.inner]
+        watched = ",".join(self.trials.manifests(self.lock)[self.package].modules)
+        words = [f"{seconds:g}", watched, *modules.top, "--", *modules.inner]
         return Check(self._case(words, 10 * seconds), {}, IMPORT)
 
     def _modules(self) -> Modules:

@@ -20,7 +20,7 @@ _MAX_LOG_BYTES = 64 * 1024
 
 
 def judge(call: StepCall, job: JobFile, finished: Finished, limits: Limits) -> tuple[Results, bool]:
-    """The results, and whether an item took the process down, so that the rest may yet run."""
+    """The results, and whether the process left items that a new one may yet run."""
     scratch = Path(job["report"]).parent
     report = read_report(Path(job["report"]))
     said = report.pop(WHOLE)
@@ -47,7 +47,8 @@ def judge(call: StepCall, job: JobFile, finished: Finished, limits: Limits) -> t
     if call.step.judged_by_exit and not report:
         whole = _with_test_count(whole)
     results[WHOLE] = whole
-    return results, died and finished.exceeded != "time"
+    goes_on = died or said.get("wants_new_process", False)
+    return results, goes_on and finished.exceeded != "time"
 
 
 def _with_test_count(whole: Result) -> Result:

@@ -1,5 +1,5 @@
 import sys
 
-from compatrix.cli.main import main
+from compatrix.cli.main import program
 
-sys.exit(main())
+sys.exit(program())

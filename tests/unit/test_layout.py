@@ -91,3 +91,11 @@ def test_help_imports_no_dependency(project):
     done = subprocess.run(command, env=project.environment(), capture_output=True, text=True)
     assert "results" in done.stdout
     assert not [name for name in ("yaml", "rich", "packaging", "psutil") if name in done.stderr]
+
+
+def test_a_run_whose_locks_are_stored_imports_no_http_client_and_no_search(project):
+    project.write("empty.py", "")
+    project.run("empty.py")
+    again = project.cli("run", "empty.py", env={"PYTHONPROFILEIMPORTTIME": "1"})
+    assert "compatrix.runner.run" in again.stderr
+    assert not [name for name in ("requests", "compatrix.answers") if name in again.stderr]

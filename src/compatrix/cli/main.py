@@ -2,6 +2,7 @@
 """The entry point. It imports only the command that is asked for, so that help is instant."""
 
 import argparse
+import gc
 import importlib
 import os
 import signal
@@ -25,6 +26,16 @@ Run `compatrix COMMAND --help` for a command's options.
 exit status:
   0 nothing unexpected    1 a failure that is not known    2 bad input
   3 a fault of the machine or network    130 interrupted"""
+
+
+def program() -> int:
+    """As `main`, in a process that does nothing else."""
+    # Modules and rows are not garbage, and looking for some among them slows every command.
+    gc.set_threshold(50_000)
+    try:
+        return main()
+    finally:
+        gc.freeze()
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,14 +1,14 @@
 """Short values that change whenever a source of packages does, for the keys of locks and builds."""
 
-import functools
 import hashlib
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
 from compatrix.errors import MachineError
-from compatrix.sources.pypi.client import Client
 from compatrix.system import cache, processes
 from compatrix.system.files import write_atomic
 from compatrix.system.hashing import digest, file_digest
@@ -17,6 +17,9 @@ from compatrix.system.redact import without_credentials
 from compatrix.system.trees import tree_digest
 from compatrix.system.urls import path_of, usable_url
 
+if TYPE_CHECKING:
+    from compatrix.sources.pypi.client import Client
+
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _FIXED_HASH = re.compile(r"[#&](sha\d+|md5)=")
 _ARCHIVES = (".whl", ".tar.gz", ".zip")
@@ -24,19 +27,22 @@ _ARCHIVES = (".whl", ".tar.gz", ".zip")
 
 def of_file(path: Path) -> str:
     """Its SHA-256, which is remembered until it is written again: a wheel can be a gigabyte."""
+    stamps = _stamps(path)
+    return _remembered(digest(path, *stamps), lambda: file_digest(path)) if stamps else ""
+
+
+def _stamps(path: str | Path) -> tuple[int, ...]:
     try:
-        stat = path.stat()
+        stat = os.stat(path)
     except OSError:
-        return ""
-    return _remembered(path, stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+        return ()
+    return stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
 
 
-@functools.cache
-def _remembered(path: Path, *stamps: int) -> str:
-    """In this process too, as a search asks for a whole folder of wheels with each environment."""
-    memo = cache.folder("fingerprints") / digest(path, *stamps)
+def _remembered(key: str, work_out: Callable[[], str]) -> str:
+    memo = cache.folder("fingerprints") / key
     if not memo.exists():
-        write_atomic(memo, file_digest(path))
+        write_atomic(memo, work_out())
     return memo.read_text()
 
 
@@ -48,14 +54,23 @@ def of_wheel_folder(path: Path) -> str:
     """A folder or page of wheels on this machine, or an index with a folder for each package."""
     if not path.is_dir():
         return of_file(path)
-    files = []
-    for file in sorted([*path.glob("*"), *path.glob("*/*")]):
-        if file.name == "index.html" or file.name.endswith(_ARCHIVES):
-            files.append((file.relative_to(path), of_file(file)))
-    return digest(files)
+    stamps = {}
+    for folder, folders, files in os.walk(path, followlinks=True):
+        above = ""
+        if folder != str(path):
+            above = f"{os.path.basename(folder)}/"
+            folders.clear()
+        for name in files:
+            if name == "index.html" or name.endswith(_ARCHIVES):
+                stamps[above + name] = _stamps(f"{folder}/{name}")
+
+    def work_out() -> str:
+        return digest([(file, of_file(path / file)) for file in sorted(map(Path, stamps))])
+
+    return _remembered(digest(path, stamps), work_out)
 
 
-def of_download(url: str, client: Client) -> str:
+def of_download(url: str, client: "Client") -> str:
     """The SHA-256 of what a URL holds now. It is fetched again unless the server's ETag stands."""
     if url.startswith("file:"):
         return of_path(path_of(url))
@@ -92,7 +107,7 @@ def of_git(url: str, ref: str, git: str | Path = "git") -> str:
     return " ".join(re.findall(r"(?m)^([0-9a-f]{40,64})\t", finished.output)) or ref
 
 
-def of_requirement_url(url: str, client: Client) -> str:
+def of_requirement_url(url: str, client: "Client") -> str:
     """What `name @ URL` stands at. Empty where the URL itself fixes that."""
     url = usable_url(url)
     if url.startswith("git+"):

@@ -1,5 +1,6 @@
 """The folder of things that can be rebuilt, and the file locks that let runs share it."""
 
+import functools
 import os
 import shutil
 import tempfile
@@ -21,7 +22,12 @@ READY = ".compatrix-ready"
 def root() -> Path:
     """Everything lives under one folder of our own, so `clean` can touch nothing else."""
     chosen = os.environ.get("COMPATRIX_CACHE_DIR") or platformdirs.user_cache_dir("compatrix")
-    return Path(chosen).expanduser().resolve() / "compatrix-1"
+    return _root_in(os.path.abspath(os.path.expanduser(chosen)))
+
+
+@functools.cache
+def _root_in(chosen: str) -> Path:
+    return Path(chosen).resolve() / "compatrix-1"
 
 
 def folder(*parts: str) -> Path:

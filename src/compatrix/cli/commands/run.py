@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from compatrix.cli import flags
-from compatrix.cli.environment import added_note, matrix_for_environment
 from compatrix.cli.existing import matrix_for_existing
 from compatrix.cli.output import print_rows, print_table, say
 from compatrix.cli.progress import Progress
@@ -89,8 +88,11 @@ def run(arguments: argparse.Namespace) -> int:
             say(printable(text))
     else:
         print_table(rows, failures_only=arguments.failures)
-    if added_note(matrix, rows):
-        say(f"note: {added_note(matrix, rows)}")
+    if arguments.env:
+        from compatrix.cli.environment import added_note
+
+        if added_note(matrix, rows):
+            say(f"note: {added_note(matrix, rows)}")
     for remark in remarks.about(matrix, rows, whole=len(cells) == len(every)):
         say(f"note: {remark}")
     ran = f"{progress.new - progress.reused} checks ran, {progress.reused} were reused"
@@ -111,6 +113,9 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _matrix(arguments: argparse.Namespace) -> Matrix:
     if arguments.env:
+        # The readers of environment files are slow to import.
+        from compatrix.cli.environment import matrix_for_environment
+
         return matrix_for_environment(arguments)
     return matrix_for_existing(arguments) if arguments.python else flags.matrix(arguments)
 

@@ -1,6 +1,7 @@
 """Two questions that uv has no command for: which files exist, and what one of them declares."""
 
 import datetime
+import functools
 import io
 import re
 import threading
@@ -8,7 +9,7 @@ import zipfile
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from html.parser import HTMLParser
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 from urllib.parse import unquote, urljoin, urlsplit
 
 from packaging.utils import canonicalize_name, parse_sdist_filename, parse_wheel_filename
@@ -16,13 +17,15 @@ from packaging.version import Version
 
 from compatrix.errors import InputError, MachineError
 from compatrix.sources.protocol import Release
-from compatrix.sources.pypi.client import Client
 from compatrix.sources.pypi.settings import Settings
 from compatrix.system import cache
 from compatrix.system.files import write_atomic
 from compatrix.system.hashing import digest
 from compatrix.system.redact import without_credentials
 from compatrix.system.urls import path_of, usable_url
+
+if TYPE_CHECKING:
+    from compatrix.sources.pypi.client import Client
 
 _JSON = "application/vnd.pypi.simple.v1+json"
 _PACKAGE_FILE = re.compile(r"\.(whl|tar\.gz|tar\.bz2|zip|egg)(#|\?|$)")
@@ -53,10 +56,16 @@ class Index:
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.client = Client(settings)
         self._lock = threading.RLock()
         self._locks: dict[str, threading.Lock] = {}
         self._files: dict[str, list[File] | MachineError] = {}
+
+    @functools.cached_property
+    def client(self) -> "Client":
+        # It is slow to import, and a run whose locks are stored asks the index nothing.
+        from compatrix.sources.pypi.client import Client
+
+        return Client(self.settings)
 
     def files(self, name: str) -> list[File]:
         """Those that uv would choose among."""
@@ -227,7 +236,7 @@ class _Links(HTMLParser):
 class _Ranges(io.RawIOBase):
     """A remote file, read by range requests."""
 
-    def __init__(self, client: Client, url: str, size: int) -> None:
+    def __init__(self, client: "Client", url: str, size: int) -> None:
         self._client, self._url, self._size, self._position = client, url, size, 0
 
     def readable(self) -> bool:

@@ -94,8 +94,8 @@ def test_help_imports_no_dependency(project):
 
 
 def test_a_run_whose_locks_are_stored_imports_no_http_client_and_no_search(project):
-    project.write("empty.py", "")
-    project.run("empty.py")
-    again = project.cli("run", "empty.py", env={"PYTHONPROFILEIMPORTTIME": "1"})
+    project.write("plain.py", "assert True")
+    project.run("plain.py")
+    again = project.cli("run", "plain.py", env={"PYTHONPROFILEIMPORTTIME": "1"})
     assert "compatrix.runner.run" in again.stderr
     assert not [name for name in ("requests", "compatrix.answers") if name in again.stderr]

@@ -1,4 +1,4 @@
-"""Repeats each break of a sweep with micromamba and plain Python, and no code of compatrix's.
+"""Repeats each break of a sweep with micromamba or uv and plain Python, and no code of compatrix's.
 
     python tables/downstream/confirm.py tables/downstream/onnx.json
 
@@ -17,13 +17,25 @@ from pathlib import Path
 CONDA_NAMES = {"torch": "pytorch", "tables": "pytables", "matplotlib": "matplotlib-base"}
 
 
-def run_plainly(specs: list[str], code: str) -> subprocess.CompletedProcess[str]:
+def create(prefix: str, axes: dict, wanted: list[str]) -> None:
+    """Make an environment with the tool that its users would take."""
+    if axes["source"] == "pypi":
+        subprocess.run(["uv", "venv", "-q", "-p", axes["python"], prefix], check=True)
+        subprocess.run(["uv", "pip", "install", "-q", "-p", prefix, *wanted], check=True)
+        return
+    command = ["micromamba", "create", "-qy", "-p", prefix, "--override-channels"]
+    command += ["-c", "conda-forge", "--no-pyc", f"python={axes['python']}"]
+    for requirement in wanted:
+        name, equals, version = requirement.partition("==")
+        command.append(CONDA_NAMES.get(name, name) + equals + version)
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+
+
+def run_plainly(axes: dict, wanted: list[str], code: str) -> subprocess.CompletedProcess[str]:
     """Run Python code in a new environment, with none of this machine's variables."""
     with tempfile.TemporaryDirectory(dir=os.environ.get("MAMBA_ROOT_PREFIX")) as folder:
         prefix = f"{folder}/env"
-        create = ["micromamba", "create", "-qy", "-p", prefix, "--override-channels"]
-        create += ["-c", "conda-forge", "--no-pyc", *specs]
-        subprocess.run(create, check=True, stdout=subprocess.DEVNULL)
+        create(prefix, axes, wanted)
         variables = {"HOME": folder, "CONDA_PREFIX": prefix, "PATH": f"{prefix}/bin:{os.defpath}"}
         argv = [f"{prefix}/bin/python", "-c", code]
         return subprocess.run(
@@ -31,21 +43,17 @@ def run_plainly(specs: list[str], code: str) -> subprocess.CompletedProcess[str]
         )
 
 
-def spec(name: str, version: str) -> str:
-    return f"{CONDA_NAMES.get(name, name)}=={version}"
-
-
 def confirm(sweep: dict, entry: dict) -> bool:
     if entry["evidence"] != "import":
         raise SystemExit(f"{entry['name']}: only a break of imports can be repeated here")
-    specs = [f"python={sweep['axes']['python']}", spec(entry["name"], entry["version"])]
+    wanted = [f"{entry['name']}=={entry['version']}"]
     if entry["through"]:
-        specs.append(spec(*entry["through"].split()))
+        wanted.append(entry["through"].replace(" ", "=="))
     for note in entry["notes"]:
-        specs += re.findall(r"it got (setuptools<\d+)", note)
+        wanted += re.findall(r"it got (setuptools<\d+)", note)
     code = f"import {entry['failing'][0]}"
-    old = run_plainly([*specs, spec(sweep["package"], entry["old"])], code)
-    new = run_plainly([*specs, spec(sweep["package"], sweep["new"])], code)
+    old = run_plainly(sweep["axes"], [*wanted, f"{sweep['package']}=={entry['old']}"], code)
+    new = run_plainly(sweep["axes"], [*wanted, f"{sweep['package']}=={sweep['new']}"], code)
     ends = []
     for done in (old, new):
         errors = [line.partition(" (/")[0] for line in done.stderr.splitlines() if "Error" in line]

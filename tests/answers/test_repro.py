@@ -156,7 +156,7 @@ def test_cannot_reproduce_needs_the_stated_stack_and_a_symptom_that_could_show(i
     script = script.replace("lib.f()", "import random\nlib.f() or random.random()\nlib.g((")
     project.write("bug.md", f"On Windows, with lib 1.5.dev0:\n{script}\n{error}")
     answer = ask("repro", "bug.md", "--run", status=2)
-    wanted = ["not valid Python", "no seed", "--axis python=", "--axis lib=", '"Windows"']
+    wanted = ['"Windows"', "not valid Python", "no seed", "--axis python=", "--axis lib="]
     assert len(answer["missing"]) == len(wanted)
     assert all(words in gap for words, gap in zip(wanted, answer["missing"], strict=True))
 
@@ -403,6 +403,24 @@ def test_a_bug_that_chance_hides_twice_is_not_fixed(index, project, ask):
     project.write("bug.md", f"{STACK}:\n{script}\nIt prints 7.")
     answer = ask("repro", "bug.md", "--run", status=2)
     assert "only in some runs" in answer["missing"][0]
+
+
+def test_an_abort_on_a_corrupt_heap_is_the_reported_segfault(index, project, ask):
+    overrun = (
+        "import os\ndef f():\n    os.write(2, b'free(): invalid next size\\n')\n    os.abort()"
+    )
+    release(index, overrun, "def f(): pass")
+    project.write("bug.md", f"{STACK}:\n```\nimport lib\nlib.f()\n```\nIt segfaults.")
+    assert ask("repro", "bug.md", "--run")["verdict"] == "fixed since"
+
+
+def test_with_no_stated_version_the_series_before_the_newest_is_tried_too(index, project, ask):
+    release(index, "def f(): raise KeyError('the node is not there')", "def f(): pass")
+    error = "```\nKeyError: the node is not there\n```"
+    project.write("bug.md", f"Opened on 2024-02-01.\n```\nimport lib\nlib.f()\n```\n{error}")
+    answer = ask("repro", "bug.md", "--run", "--axis", "lib=auto")
+    assert (answer["verdict"], answer["reported"]["lib"]) == ("fixed since", "1.0.0")
+    assert "lib" in answer["guessed"]
 
 
 def test_a_stated_release_wins_over_the_date_of_the_report(index, project, ask):

@@ -10,6 +10,7 @@ from compatrix.answers.repro.code import Script, read_script
 _CUSTOMARY = {
     "np": "import numpy as np",
     "pd": "import pandas as pd",
+    "pa": "import pyarrow as pa",
     "ort": "import onnxruntime as ort",
     "nn": "from torch import nn",
     "plt": "import matplotlib.pyplot as plt",

@@ -31,7 +31,7 @@ _MACHINES = {
 
 def find_gaps(run: Run, plan: Plan) -> list[str]:
     if run.seen == Seen.PASSES:
-        return [*_blind_spots(plan), *_guesses(run, plan), *_differences(run, plan)]
+        return [*_other_machine(run, plan), *_blind_spots(plan), *_guesses(run, plan)]
     lacking = _lacking(run, plan)
     if lacking:
         return [lacking]
@@ -116,11 +116,11 @@ def _guesses(run: Run, plan: Plan) -> Iterator[str]:
             yield f"The version of {name} is a guess ({why}): give --axis {name}=VERSION."
     if plan.maker and plan.maker.guessed:
         yield f"The writer's {listed(plan.maker.guessed)} is a guess: state it in the report."
-
-
-def _differences(run: Run, plan: Plan) -> Iterator[str]:
-    if "sympy" in plan.stack.imported and "numpy" not in run.trial.packages:
+    if "sympy" in stack.imported and "numpy" not in run.trial.packages:
         yield "sympy works in another way beside numpy: try --axis numpy=auto too."
+
+
+def _other_machine(run: Run, plan: Plan) -> Iterator[str]:
     platform = run.trial.cell.axes["platform"]
     for own, words in _MACHINES.items():
         other = re.search(words, plan.report.text)

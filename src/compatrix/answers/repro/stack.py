@@ -60,6 +60,8 @@ class Stack:
     guessed: dict[str, str] = field(default_factory=dict)
     #: Releases of onnx to fall back on, newest first, if ONNX Runtime refuses a later one's models.
     earlier_onnx: list[str] = field(default_factory=list)
+    #: For a subject with no stated version, the last release of the series before the guessed one.
+    second_guess: dict[str, str] = field(default_factory=dict)
 
     @property
     def subjects(self) -> list[str]:
@@ -87,6 +89,9 @@ def rebuild(index: Index, script: Script, known: Known) -> Stack:
         stack.reported[name] = _value(index, stack, name, known.versions.get(name), day)
         # The newest numpy would conflict with a package that caps it.
         stack.today[name] = "latest" if name in stack.imported and name != "numpy" else "auto"
+        series = in_range(index.releases(name), axes.Range("", "minor"), str(day))
+        if name in stack.subjects and name not in known.versions and len(series) > 1:
+            stack.second_guess[name] = series[-2]
     if "onnx" in names and "torch" in names:
         # The default exporter has come to need it.
         stack.today.setdefault("onnxscript", "auto")
@@ -100,7 +105,8 @@ def _packages(index: Index, stack: Stack, script: Script, known: Known) -> list[
     for module in script.modules:
         name = WELL_KNOWN.get(module, package_name(module))
         # Any other may be the reporter's own file, and a package of that name anybody's.
-        if module in (*WELL_KNOWN, "matplotlib") or name in (*known.versions, *known.added):
+        is_known = module in (*WELL_KNOWN, "matplotlib", "pyarrow")
+        if is_known or name in (*known.versions, *known.added):
             names.append(name)
             stack.imported[name] = _newest(index, name, "latest", None) or "0"
     names += known.added

@@ -31,6 +31,16 @@ def judge(trials: Trials, plan: Plan) -> Answer:
     old = _run(trials, plan, cells[0], plan.stack.reported)
     new = _run(trials, plan, cells[-1], plan.stack.today)
     runs = compare([old, new], plan, header)
+    guess = plan.stack.second_guess
+    is_unedited = all(old.cell.axes.get(name) == "auto" for name in guess)
+    if runs.seen == (Seen.PASSES, Seen.PASSES) and guess and is_unedited:
+        # Many people have not yet taken the newest release when they report.
+        (earlier,) = trials.run_all([Cell.of({**old.cell.axes, **guess})])
+        again = compare([earlier, new], plan, header)
+        if again.old.seen == Seen.BUG:
+            old, runs = earlier, again
+            plan.stack.reported.update(guess)
+            plan.stack.guessed.update(dict.fromkeys(guess, "not stated, and a later one passes"))
     if Seen.BUG in runs.seen and Seen.PASSES in runs.seen:
         # A difference must show again in new processes. sympy asks its questions in random order.
         draws = plan.script.is_random or "sympy" in plan.script.modules

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import ast
 import itertools
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -95,6 +97,11 @@ class Case:
     @property
     def needs_torch(self) -> bool:
         return self.kind == "model" or any(brings_torch(requirement_name(r)) for r in self.needs)
+
+    def docstring(self) -> str:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return ast.get_docstring(ast.parse(self.source)) or ""
 
     def option_sets(self) -> list[dict[str, Option]]:
         options = self.header.options

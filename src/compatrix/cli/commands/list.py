@@ -17,7 +17,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     flags.add_selection(parser)
     flags.add_output(parser)
     what = parser.add_mutually_exclusive_group()
-    what.add_argument("--cases", dest="by_case", action="store_true", help="list cases instead")
+    what.add_argument(
+        "--cases", dest="by_case", action="store_true", help="list cases; -v says what each checks"
+    )
     what.add_argument("--routes", dest="by_route", action="store_true", help="list every route")
     parser.add_argument("--sample", choices=["pairwise"], help="only the cells of this sample")
 
@@ -29,7 +31,7 @@ def run(arguments: argparse.Namespace) -> int:
     matrix = flags.matrix(arguments)
     checks = select_checks(arguments, matrix)
     if arguments.by_case:
-        _print_cases(checks, as_json=arguments.json)
+        _print_cases(checks, as_json=arguments.json, verbose=arguments.verbose)
         return 0
     cells, _ = select_cells(arguments, matrix)
     if arguments.json:
@@ -40,7 +42,7 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _print_cases(checks: Sequence[Check], *, as_json: bool) -> None:
+def _print_cases(checks: Sequence[Check], *, as_json: bool, verbose: bool) -> None:
     cases = {check.case.name: check.case for check in checks}
     described = [
         {
@@ -58,6 +60,10 @@ def _print_cases(checks: Sequence[Check], *, as_json: bool) -> None:
     width = max(map(len, cases), default=0)
     for name, case in cases.items():
         print(f"{name:{width}}  {case.kind:7}  {' '.join(case.header.tags)}".rstrip())
+        if verbose:
+            for line in (case.docstring().partition("\n")[0], case.header.link):
+                if line:
+                    print(f"    {line}")
 
 
 def _print_routes(*, as_json: bool) -> None:

@@ -1,7 +1,5 @@
 """What the site shows of a case itself: its description and its source."""
 
-import ast
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -50,10 +48,5 @@ def texts_of(
         else:
             continue
         confirmed = hashes[name] == {case.hash}
-        texts[name] = CaseText(scrub(_docstring(case)), scrub(case.source), argument, confirmed)
+        texts[name] = CaseText(scrub(case.docstring()), scrub(case.source), argument, confirmed)
     return texts
-
-
-def _docstring(case: Case) -> str:
-    with warnings.catch_warnings(action="ignore"):
-        return ast.get_docstring(ast.parse(case.source)) or ""

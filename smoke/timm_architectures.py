@@ -28,6 +28,7 @@ from _seeded import enliven
 SMALL = ("^test_", "atto|zepto", "femto", "pico", "nano", "xxs", "tiny|_ti_", "xs", "small|_s$")
 #: Ways to ask for few blocks. A family takes one of them, or none.
 SHALLOW = ({"depth": 2}, {"depths": (1, 1, 1, 1)}, {"layers": (1, 1, 1, 1)}, {})
+SMALL_PICTURE = 256
 
 
 def smallness(name):
@@ -40,16 +41,20 @@ def smallness(name):
 def build(name, depth):
     config = timm.get_pretrained_cfg(name)
     size = config.input_size
+    settings = {"num_classes": 10, "exportable": True, **depth}
     if not config.fixed_input_size:
         size = config.min_input_size or (size[0], 96, 96)
+    elif size[1] > 2 * SMALL_PICTURE:
+        size = (size[0], SMALL_PICTURE, SMALL_PICTURE)
+        settings["img_size"] = SMALL_PICTURE
 
     def make():
-        return timm.create_model(name, num_classes=10, exportable=True, **depth)
+        return timm.create_model(name, **settings)
 
     require_small(make)
     examples = [(torch.randn(batch, *size),) for batch in (2, 3)]
     network = enliven(make(), *examples[0])
-    network.built_as = f"{name} {depth or ''}"
+    network.built_as = f"timm.create_model({name!r}, **{settings})"
     return network, examples
 
 

@@ -17,6 +17,7 @@ without a cache, and gets every kind of input that it takes: padded tokens, pict
 
 from __future__ import annotations
 
+import copy
 import functools
 import inspect
 from unittest import mock
@@ -116,22 +117,28 @@ def all_but_widths(name):
 class Tensors(torch.nn.Module):
     """Takes tensors in order, and gives those among the model's outputs."""
 
-    def __init__(self, network, names):
+    def __init__(self, network, keywords):
         super().__init__()
-        self.network, self.names = network, names
+        self.network, self.names = network, list(keywords)
+        # Under a trace a size is a tensor too, so eager mode says which outputs are.
+        with torch.no_grad():
+            outputs = leaves_of(copy.deepcopy(network).eval()(**keywords))
+        self.positions = [number for number, one in enumerate(outputs) if torch.is_tensor(one)]
 
     def forward(self, *tensors):
-        return tuple(tensors_in(self.network(**dict(zip(self.names, tensors)))))
+        outputs = leaves_of(self.network(**dict(zip(self.names, tensors))))
+        return tuple(outputs[number] for number in self.positions)
 
 
-def tensors_in(output):
-    if torch.is_tensor(output):
+def leaves_of(output):
+    if isinstance(output, dict):
+        output = list(output.values())
+    if not isinstance(output, (list, tuple)):
         return [output]
-    found = []
-    if isinstance(output, (dict, list, tuple)):
-        for inner in output.values() if isinstance(output, dict) else output:
-            found += tensors_in(inner)
-    return found
+    leaves = []
+    for inner in output:
+        leaves += leaves_of(inner)
+    return leaves
 
 
 def keywords_for(network, batch, length):
@@ -187,7 +194,7 @@ def build(model_type, shrinks):
     network = make()
     keywords = [keywords_for(network, *sizes) for sizes in SIZES]
     examples = [tuple(given.values()) for given in keywords]
-    return enliven(Tensors(network, list(keywords[0])), *examples[0]), examples
+    return enliven(Tensors(network, keywords[0]), *examples[0]), examples
 
 
 @functools.lru_cache(maxsize=1)

@@ -5,6 +5,7 @@ keep the library's own initial weights where those show the fault, and share no 
 """
 
 import contextlib
+import gc
 import importlib
 import json
 import os
@@ -23,6 +24,8 @@ from _architectures import first_that_works
 HEAD = '''\
 """{item} on {route}: this ends in an error while the fault is there."""
 
+import copy
+
 import onnxruntime
 import torch
 import {library}
@@ -37,15 +40,16 @@ class Model(torch.nn.Module):
         self.network = network
 
     def forward(self, {names}):
-        return tuple(tensors_in(self.network({call})))
+        outputs = leaves_of(self.network({call}))
+        return tuple(outputs[number] for number in {positions})
 
 
-def tensors_in(output):
-    if isinstance(output, (dict, list, tuple)):
-        for inner in output.values() if isinstance(output, dict) else output:
-            yield from tensors_in(inner)
-    elif torch.is_tensor(output):
-        yield output
+def leaves_of(output):
+    if isinstance(output, dict):
+        output = list(output.values())
+    if not isinstance(output, (list, tuple)):
+        return [output]
+    return [leaf for inner in output for leaf in leaves_of(inner)]
 
 
 model = Model().eval()
@@ -53,7 +57,7 @@ examples = [
 {examples}
 ]
 with torch.no_grad():
-    wanted = [model(*example) for example in examples]
+    wanted = [copy.deepcopy(model)(*example) for example in examples]
 names, axes = {name_list}, {axes}
 '''
 #: New models have zeros and ones that can hide a fault.
@@ -67,14 +71,13 @@ for weight in network.parameters():
 SHAPES = "shapes = tuple(dict.fromkeys(varying, torch.export.Dim.AUTO) for varying in axes)\n"
 IN_RUNTIME = """\
 session = onnxruntime.InferenceSession("model.onnx")
-for example, expected in zip(examples, wanted):
+for one in session.get_inputs():
+    if any(isinstance(one.shape[axis], int) for axis in axes[names.index(one.name)]):
+        raise RuntimeError(f"a dynamic size of {one.name} was fixed")
+actual = []
+for example in examples:
     feed = {one.name: example[names.index(one.name)].numpy() for one in session.get_inputs()}
-    for varying, name in zip(axes, names):
-        declared = [one.shape for one in session.get_inputs() if one.name == name]
-        if any(isinstance(shape[axis], int) for shape in declared for axis in varying):
-            raise RuntimeError(f"a dynamic size of {name} was fixed")
-    actual = tuple(map(torch.from_numpy, session.run(None, feed)))
-    torch.testing.assert_close(actual, expected, rtol=1e-3, atol=1e-3)
+    actual.append(tuple(map(torch.from_numpy, session.run(None, feed))))
 """
 ROUTES = {
     "onnx-torchscript": """\
@@ -82,9 +85,12 @@ settings = {"input_names": names, "dynamic_axes": dict(zip(names, axes))}
 torch.onnx.export(model, examples[0], "model.onnx", dynamo=False, **settings)
 """
     + IN_RUNTIME,
+    # Some releases fall back to a trace unless they are told not to.
     "onnx-dynamo": SHAPES
     + """\
 settings = {"input_names": names, "dynamic_shapes": shapes}
+if "fallback" in torch.onnx.export.__code__.co_varnames:
+    settings["fallback"] = False
 with torch.no_grad():
     torch.onnx.export(model, examples[0], "model.onnx", dynamo=True, **settings)
 """
@@ -93,34 +99,31 @@ with torch.no_grad():
     + """\
 with torch.no_grad():
     exported = torch.export.export(model, examples[0], dynamic_shapes=shapes).module()
-    for example, expected in zip(examples, wanted):
-        torch.testing.assert_close(exported(*example), expected, rtol=1e-3, atol=1e-3)
+    actual = [exported(*example) for example in examples]
 """,
     "inductor": """\
 compiled = torch.compile(model)
 with torch.no_grad():
-    for example, expected in zip(examples, wanted):
-        torch.testing.assert_close(compiled(*example), expected, rtol=1e-3, atol=1e-3)
+    actual = [compiled(*example) for example in examples]
 """,
 }
+TAIL = "torch.testing.assert_close(actual, wanted, rtol=1e-3, atol=1e-3)\n"
 
 
 def transformers_model(suite, item):
-    """The expression that builds it, the names of its inputs, and the inputs."""
+    """The expression that builds it, the model as the suite wraps it, and the inputs."""
     for way in (suite.every_size, suite.also_unset, suite.all_but_layers, suite.all_but_widths):
         with contextlib.suppress(Exception):
             network, examples = first_that_works([lambda way=way: suite.build(item, way)])
             settings = suite.small_settings(suite.transformers.CONFIG_MAPPING[item](), way)
             config = f"transformers.CONFIG_MAPPING[{item!r}](**{settings!r})"
-            return f"transformers.AutoModel.from_config({config}).float()", network.names, examples
+            return f"transformers.AutoModel.from_config({config}).float()", network, examples
     raise SystemExit(f"{item} does not build here")
 
 
 def timm_model(suite, item):
     network, examples = suite.built(item)
-    name, _, depth = network.built_as.partition(" ")
-    keywords = f"num_classes=10, exportable=True, **{depth or {}}"
-    return f"timm.create_model({name!r}, {keywords})", ["x"], examples
+    return network.built_as, network, examples
 
 
 def literal(tensor):
@@ -130,15 +133,19 @@ def literal(tensor):
 
 
 def script(library, item, route, described, weights):
-    network, names, examples = described
+    network, wrapped, examples = described
+    names, positions, call = ["x"], [0], "x"
+    if library == "transformers":
+        names, positions = wrapped.names, wrapped.positions
+        call = ", ".join(f"{name}={name}" for name in names)
     axes = []
     for one, other in zip(*examples, strict=True):
         axes.append([axis for axis in range(one.dim()) if one.shape[axis] != other.shape[axis]])
     lines = [f"    ({', '.join(map(literal, example))},)," for example in examples]
-    call = "x" if library == "timm" else ", ".join(f"{name}={name}" for name in names)
     values = {"item": item, "route": route, "library": library, "network": network}
     values |= {"weights": weights, "names": ", ".join(names), "name_list": names, "call": call}
-    text = HEAD.format(**values, examples="\n".join(lines), axes=axes) + ROUTES[route]
+    values |= {"positions": positions, "examples": "\n".join(lines), "axes": axes}
+    text = HEAD.format(**values) + ROUTES[route] + TAIL
     return text if route.startswith("onnx") else text.replace("import onnxruntime\n", "")
 
 
@@ -169,9 +176,14 @@ def main():
     name, out = sys.argv[1:]
     suite, library = importlib.import_module(name), name.partition("_")[0]
     describe = timm_model if library == "timm" else transformers_model
+    checks = json.load(sys.stdin)
+    # What the first export imports and sets up is then there for every script.
+    is_dynamo = any(route == "onnx-dynamo" for _, route, _ in checks)
+    torch.onnx.export(torch.nn.ReLU().eval(), (torch.ones(2),), "model.onnx", dynamo=is_dynamo)
     torch.export.export(torch.nn.ReLU(), (torch.ones(2),))
+    gc.freeze()
     with open(out, "a") as results:
-        for item, route, outcome in json.load(sys.stdin):
+        for item, route, outcome in checks:
             described = describe(suite, item)
             for weights in ("", WEIGHTS):
                 text = script(library, item, route, described, weights)

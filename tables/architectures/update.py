@@ -1,9 +1,11 @@
 """`python tables/architectures/update.py [PART…]`: measure the atlas, and write it to this folder.
 
 It resumes where it stopped. A failure is written only if a plain script ends in the same way.
+Other flags, such as `--only=torch=2.8.0` or `-j1`, go to `compatrix run`.
 """
 
 import argparse
+import functools
 import json
 import os
 import re
@@ -29,46 +31,70 @@ from update import slim  # noqa: E402
 COMPATRIX = [sys.executable, "-m", "compatrix"]
 MATRIX = ["-m", "tables/architectures/matrix.yaml"]
 LIBRARIES = ("transformers", "timm")
-ROUTES = ("onnx-torchscript", "torch-export", "onnx-dynamo", "inductor")
-PARTS = (*ROUTES, "confirm", "write")
-INDUCTOR_SAMPLE = {"transformers": "bert llama t5 vit wav2vec2", "timm": "convnext resnet"}
+EXPORTERS = ("onnx-torchscript", "torch-export", "onnx-dynamo")
+PARTS = ("most-used", "inductor", *EXPORTERS, "confirm", "write")
+#: These go through each exporter in every cell. The others do only in the newest.
+MOST_USED = {
+    "transformers": """bert roberta distilbert deberta-v2 mpnet modernbert gpt2 llama mistral
+        mixtral qwen2 qwen3 gemma3_text phi3 t5 bart whisper wav2vec2 vit clip dinov2""",
+    "timm": "resnet efficientnet mobilenetv3 convnext vision_transformer eva",
+}
+INDUCTOR_SAMPLE = {"transformers": "bert llama", "timm": "resnet"}
+NEWEST = {"transformers": "torch=2.16.0 transformers=5.27.1", "timm": "torch=2.16.0"}
 
 
-def measure(library: str, route: str, out: Path) -> None:
-    command = [*COMPATRIX, "run", *MATRIX, "--profile", library, "--route", route]
-    for item in INDUCTOR_SAMPLE[library].split() if route == "inductor" else ():
-        command.append(f"--case={library}_architectures::{item}")
+def measure(library: str, part: str, out: Path, flags: list[str]) -> None:
+    if part == "most-used":
+        routes, items, cells = EXPORTERS, MOST_USED[library], ""
+    elif part == "inductor":
+        routes, items, cells = [part], INDUCTOR_SAMPLE[library], ""
+    else:
+        routes, items, cells = [part], "", NEWEST[library]
+    command = [*COMPATRIX, "run", *MATRIX, "--profile", library, *flags]
+    command += [f"--route={route}" for route in routes]
+    command += [f"--case={library}_architectures::{item}" for item in items.split()]
+    command += [f"--only={value}" for value in cells.split()]
     done = subprocess.run([*command, "--out", str(out / library), "--failures"], cwd=ROOT)
     # Status 1 is a failing check, and those are what the atlas is for.
     if done.returncode not in (0, 1):
         raise SystemExit(done.returncode)
 
 
-def scripts_of(library: str, out: Path) -> dict[tuple[str, str], dict[str, str]]:
-    """How each plain script has ended, by its item and route."""
-    path = out / f"{library}-scripts.jsonl"
+def scripts_in(folder: Path) -> dict[tuple[str, str], dict[str, str]]:
+    """How each plain script of a cell has ended, by its item and route."""
+    path = folder / "endings.jsonl"
     lines = path.read_text().splitlines() if path.exists() else []
     return {(one["item"], one["route"]): one for one in map(json.loads, lines)}
 
 
 def confirm(library: str, out: Path) -> None:
-    done = scripts_of(library, out)
-    failures = [row for row in compatrix.read_rows(out / library) if row.failed]
-    failures = [row for row in failures if (item_of(row.case), row.route) not in done]
-    if not failures:
-        return
+    by_cell = defaultdict(list)
+    for row in compatrix.read_rows(out / library):
+        if row.failed and item_of(row.case):
+            by_cell[row.cell].append(row)
+    for cell, rows in by_cell.items():
+        folder = out / "scripts" / cell
+        done = scripts_in(folder)
+        failures = [row for row in rows if (item_of(row.case), row.route) not in done]
+        if failures:
+            run_scripts(library, failures, folder)
+
+
+def run_scripts(library: str, failures: list[compatrix.Row], folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
     pins = {}
     for row in failures:
         pins |= row.packages
-    command = [*COMPATRIX, "env", *MATRIX, "--profile", library, "--out", str(out / "scripts")]
+    command = [*COMPATRIX, "env", *MATRIX, "--profile", library, "--out", str(folder)]
+    command.append(f"--cell={failures[0].cell}")
     for name in ("onnx", "onnxruntime", "onnxscript"):
         command.append(f"--with={name}=={pins[name]}" if name in pins else f"--with={name}")
     python = subprocess.check_output(command, cwd=ROOT, text=True).strip()
-    checks = [[item_of(row.case), row.route, row.outcome] for row in failures]
-    script = [python, HERE / "scripts.py", f"{library}_architectures", f"{library}-scripts.jsonl"]
-    own = {"OMP_NUM_THREADS": "1", "PYTHONPYCACHEPREFIX": str(out / "bytecode")}
+    checks = json.dumps([[item_of(row.case), row.route, row.outcome] for row in failures])
+    script = [python, HERE / "scripts.py", f"{library}_architectures", "endings.jsonl"]
+    own = {"OMP_NUM_THREADS": "1", "PYTHONPYCACHEPREFIX": str(folder.parent / "bytecode")}
     variables = {**os.environ, "PYTHONDONTWRITEBYTECODE": "", **own}
-    subprocess.run(script, input=json.dumps(checks), text=True, cwd=out, env=variables, check=True)
+    subprocess.run(script, input=checks, text=True, cwd=folder, env=variables, check=True)
 
 
 def is_confirmed(row: compatrix.Row, script: dict[str, str] | None) -> bool:
@@ -85,9 +111,9 @@ def is_confirmed(row: compatrix.Row, script: dict[str, str] | None) -> bool:
 
 def published(library: str, out: Path) -> list[compatrix.Row]:
     """Its rows, and a file for each script that shows wrong numbers."""
-    scripts, rows = scripts_of(library, out), []
+    scripts, rows = functools.cache(scripts_in), []
     for row in compatrix.read_rows(out / library):
-        script = scripts.get((item_of(row.case), row.route))
+        script = scripts(out / "scripts" / row.cell).get((item_of(row.case), row.route))
         if row.failed and not is_confirmed(row, script):
             cause = (
                 "it did not pass, but a plain script does not show the same, so nothing is claimed"
@@ -151,7 +177,7 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
     parser.add_argument("--library", choices=LIBRARIES, help="measure or confirm only this one")
     parser.add_argument("--out", type=Path, default=ROOT / ".compatrix/architectures")
-    arguments = parser.parse_args()
+    arguments, flags = parser.parse_known_args()
     out = arguments.out.resolve()
     for part in arguments.parts or PARTS:
         if part not in PARTS:
@@ -163,7 +189,7 @@ def main() -> None:
             if part == "confirm":
                 confirm(library, out)
             else:
-                measure(library, part, out)
+                measure(library, part, out, flags)
 
 
 if __name__ == "__main__":

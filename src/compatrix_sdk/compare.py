@@ -223,7 +223,7 @@ def _of_leaf(job: Job, want: Leaf, got: Leaf, terms: _Terms, moved: Any) -> Comp
         is_measured = moved is not None and moved.shape == want.array.shape
         if terms.rounding and is_measured:
             moved = moved.ravel()
-            wrong &= rounding.is_beyond(want.array, got.array, errors, moved, terms.rounding)
+            wrong &= rounding.is_beyond(want, got, errors, moved, terms.rounding)
     if not wrong.any():
         return Comparison(float(errors.max()))
     at = np.where(wrong, errors, -1).argmax()
@@ -231,7 +231,9 @@ def _of_leaf(job: Job, want: Leaf, got: Leaf, terms: _Terms, moved: Any) -> Comp
     text += f"{int(wrong.sum())} of {wrong.size} values"
     if job.atol is None and errors.max() < _RESIDUE and np.abs(expected).max() < _RESIDUE:
         text += "; if it is meant to be zero, set atol"
-    if is_measured and rounding.share_of(expected, moved) > rounding.UNSTABLE_SHARE:
+    if terms.rounding and path in terms.rounding.residues:
+        text += "; rounding leaves less than that where its values cancel"
+    elif is_measured and rounding.share_of(expected, moved) > rounding.UNSTABLE_SHARE:
         text += "; the model is unstable, as rounding alone changes this output too"
     return Comparison(float(errors.max()), (float(errors[at]), text + ")"))
 

@@ -67,21 +67,21 @@ class FileCase:
         """What rounding alone does to its outputs. Only its float inputs can be nudged."""
         random = np.random.RandomState(0)
 
-        def nudged(value: Any) -> Any:
+        def nudged(value: Any, times: int) -> Any:
             if isinstance(value, dict):
-                return {name: nudged(inner) for name, inner in value.items()}
+                return {name: nudged(inner, times) for name, inner in value.items()}
             if type(value) in (list, tuple):
-                return type(value)(map(nudged, value))
+                return type(value)(nudged(inner, times) for inner in value)
             dtype = str(getattr(value, "dtype", "")).split(".")[-1]
             if dtype not in rounding.NUDGES:
                 return copy.deepcopy(value)
-            factors = rounding.nudge_factors(random, value.shape, dtype)
+            factors = rounding.nudge_factors(random, value.shape, dtype, times)
             if isinstance(value, np.ndarray):
                 return np.asarray(value * factors, dtype)
             return value * value.new_tensor(factors.tolist())
 
-        def run_nudged() -> list[values.Value]:
-            return [self._outputs_for(nudged(feed)) for feed in self.feeds]
+        def run_nudged(times: int) -> list[values.Value]:
+            return [self._outputs_for(nudged(feed, times)) for feed in self.feeds]
 
         return rounding.measured(self.outputs, run_nudged)
 

@@ -151,18 +151,31 @@ class GraphCase:
 
         `strictly` makes no allowance for what rounding does to this graph.
         """
-        steady = self.steady(want), self.steady(got)
+        both = self._comparable(want), self._comparable(got)
         self.job.stage("match")
         measure = None if strictly or self.custom else lambda: self.rounding
-        found = compare.compared(self.job, *steady, sides, computed_in, measure)
+        found = compare.compared(self.job, *both, sides, computed_in, measure)
         if not self.custom:
             return found
         pairs = zip(map(_arrays, want), map(_arrays, got))
         return compare.judged_by_case(self.job, found, self.custom, pairs)
 
-    def steady(self, outputs: Sequence[values.Value]) -> list[values.Value]:
-        """Without those that depend on chance."""
-        return _without(outputs, set(self._random))
+    def _comparable(self, outputs: Sequence[values.Value]) -> list[values.Value]:
+        """Without those that depend on chance, and with floats that were cast to text read back."""
+        kept = _without(outputs, set(self._random))
+        for name, element_type in self._printed_floats.items():
+            dtype = feeds.dtype_name(element_type)
+            for value in kept:
+                for index in value.shape.get(name, ()):
+                    path, _, texts = value.leaves[index]
+                    # Text that is no number stays, and so differs.
+                    with contextlib.suppress(ValueError):
+                        value.leaves[index] = values.Leaf(path, dtype, texts.astype(dtype))
+        return kept
+
+    @functools.cached_property
+    def _printed_floats(self) -> dict[str, int]:
+        return structure.printed_floats(self.proto)
 
     @functools.cached_property
     def rounding(self) -> rounding.Rounding | None:
@@ -171,21 +184,21 @@ class GraphCase:
             return None
 
         @functools.lru_cache(maxsize=None)
-        def nudged() -> Any:
-            path = nudging.write_nudged(self.path, str(self.job.cwd))
+        def nudged(times: int) -> Any:
+            path = nudging.write_nudged(self.path, str(self.job.cwd), times)
             return open_session(self.job, path, "ORT_DISABLE_ALL")
 
         random_outputs = functools.partial(structure.random_outputs, self.proto, self.feeds)
         has_seeds = random_outputs() != random_outputs(trust_seeds=True)
 
-        def run_nudged() -> list[values.Value]:
+        def run_nudged(times: int) -> list[values.Value]:
             # Only a new session draws the same seeded noise again.
             if has_seeds:
                 nudged.cache_clear()
-            return self.frozen(self._run(nudged()))
+            return self._comparable(self.frozen(self._run(nudged(times))))
 
         return rounding.measured(
-            lambda: self.frozen(self._plain_outputs or self.reference()),
+            lambda: self._comparable(self.frozen(self._plain_outputs or self.reference())),
             run_nudged,
             nudging.is_quantised(self.proto),
             structure.coarsest_float(self.proto).endswith("float16"),
@@ -275,9 +288,9 @@ class GraphCase:
         built = b"" if self._is_file else self.proto.graph.SerializeToString()
         subject = hashlib.sha256(built + values.digest([values.freeze(self.feeds)]).encode())
         measured = self.rounding if measure and not compare.has_own_tolerance(self.job) else None
-        steady = self.steady(self.frozen(outputs))
+        comparable = self._comparable(self.frozen(outputs))
         self.job.stage("match")
-        sketching.leave(self.job, subject.hexdigest(), steady, measured, list(self._random))
+        sketching.leave(self.job, subject.hexdigest(), comparable, measured, list(self._random))
 
     def fingerprint(self) -> str:
         """A hash of the graph, its external data, inputs and expected outputs, wherever from."""

@@ -168,15 +168,15 @@ class ModelCase:
             return None
         generator = torch.Generator().manual_seed(0)
 
-        def run(is_nudged: bool) -> list[values.Value]:
+        def run(times: int = 0) -> list[values.Value]:
             own = self.model() if model is None else copy.deepcopy(model)
-            if is_nudged:
-                nudge_weights(own, generator)
+            if times:
+                _nudge_weights(own, generator, times)
             return [values.freeze(output) for output in self.outputs(own)]
 
         is_quantised = any("quantiz" in type(one).__module__ for one in self.built.modules())
         is_half = any("float16" in _dtype_name(one) for one in self.built.parameters())
-        return rounding.measured(lambda: run(False), lambda: run(True), is_quantised, is_half)
+        return rounding.measured(run, run, is_quantised, is_half)
 
     def fingerprint(self, outputs: Sequence[Any]) -> str:
         """A hash of what the case really computes with, from wherever that was read."""
@@ -208,10 +208,10 @@ class ModelCase:
         return tensor.to(self.job.device) if "device" in self.job.options else tensor
 
 
-def nudge_weights(model: Any, generator: Any) -> None:
+def _nudge_weights(model: Any, generator: Any, times: int) -> None:
     """Change their last bits, which does to the outputs what another kernel's rounding would."""
     for weight in filter(_can_be_nudged, model.parameters()):
-        size = rounding.NUDGES[_dtype_name(weight)]
+        size = times * rounding.NUDGES[_dtype_name(weight)]
         factors = torch.empty(weight.shape).uniform_(1 - size, 1 + size, generator=generator)
         weight.data = (weight.data * factors.to(weight.device)).to(weight.dtype)
 

@@ -7,9 +7,8 @@ Operators that are exact, or rounded in one way only, are left alone: sizes are 
 
 from __future__ import annotations
 
-import itertools
 import os
-from typing import Any, Iterator
+from typing import Any
 
 import onnx
 from onnx import TensorProto, helper
@@ -46,43 +45,68 @@ def is_inexact(model: Any) -> bool:
     return any(node.op_type in _INEXACT for node in structure.every_node(model))
 
 
-def write_nudged(path: str, folder: str) -> str:
-    """Write the copy into a folder, and give its path."""
+def write_nudged(path: str, folder: str, times: int) -> str:
+    """Write the copy into a folder, and give its path. `times` is a multiple of the usual nudge."""
     model = onnx.shape_inference.infer_shapes(onnx.load(path, load_external_data=False))
-    usual = structure.coarsest_float(model) or "float32"
-    numbers = itertools.count(1)
+    nudger = _Nudger(structure.coarsest_float(model) or "float32", times)
     for body in (model.graph, *model.functions):
-        _nudge(body, {}, usual, numbers)
+        nudger.rewrite(body, {})
     onnx.load_external_data_for_model(model, os.path.dirname(path))
-    return structure.save_large(model, os.path.join(folder, ".nudged.onnx"))
+    return structure.save_large(model, os.path.join(folder, f".nudged{times}.onnx"))
 
 
-def _nudge(body: Any, outer_types: dict[str, int], usual: str, numbers: Iterator[int]) -> None:
-    """`usual` is the dtype of a value whose type onnx cannot infer."""
-    types, weights = dict(outer_types), set()
-    if isinstance(body, onnx.GraphProto):
-        types.update(structure.element_types(body))
-        weights = {tensor.name for tensor in body.initializer}
-    nodes = []
-    for node in body.node:
-        for inner in structure.subgraphs(node):
-            _nudge(inner, types, usual, numbers)
-        dtype = _dtype_to_nudge(node, types, usual)
-        if dtype and dtype in _FLOATS.values() and node.input[0] not in weights:
-            number, size = next(numbers), rounding.NUDGES[dtype]
-            if node.op_type in _QUANTISING and dtype == "float32":
-                size *= _BEFORE_QUANTISING
-            factor, nudged = f"compatrix/factor{number}", f"compatrix/nudged{number}"
-            drawn = {"low": 1 - size, "high": 1 + size, "seed": float(number)}
-            nodes.append(helper.make_node("RandomUniformLike", node.input[:1], [factor], **drawn))
-            nodes.append(helper.make_node("Mul", [node.input[0], factor], [nudged]))
-            node.input[0] = nudged
-        nodes.append(node)
-    del body.node[:]
-    body.node.extend(nodes)
+class _Nudger:
+    def __init__(self, usual_dtype: str, times: int) -> None:
+        """`usual_dtype` is that of a value whose type onnx cannot infer."""
+        self._usual_dtype, self._times = usual_dtype, times
+        self._count = 0
 
+    def rewrite(self, body: Any, outer_types: dict[str, int]) -> None:
+        types, weights = dict(outer_types), set()
+        if isinstance(body, onnx.GraphProto):
+            types.update(structure.element_types(body))
+            weights = {tensor.name for tensor in body.initializer}
+        nodes = []
+        for node in body.node:
+            for inner in structure.subgraphs(node):
+                self.rewrite(inner, types)
+            size = self._size_for(node, types)
+            if size and node.input[0] not in weights:
+                nodes += self._nudged(node, size)
+            else:
+                nodes.append(node)
+        del body.node[:]
+        body.node.extend(nodes)
 
-def _dtype_to_nudge(node: Any, types: dict[str, int], usual: str) -> str | None:
-    if node.op_type not in _INEXACT or not node.input:
-        return None
-    return _FLOATS.get(types[node.input[0]]) if node.input[0] in types else usual
+    def _size_for(self, node: Any, types: dict[str, int]) -> float:
+        if node.op_type not in _INEXACT or not node.input:
+            return 0.0
+        dtype = self._usual_dtype
+        if node.input[0] in types:
+            dtype = _FLOATS.get(types[node.input[0]], "")
+        if dtype not in _FLOATS.values():
+            return 0.0
+        if node.op_type in _QUANTISING and dtype == "float32":
+            return _BEFORE_QUANTISING * rounding.NUDGES[dtype]
+        return self._times * rounding.NUDGES[dtype]
+
+    def _nudged(self, node: Any, size: float) -> list[Any]:
+        self._count += 1
+        name = f"compatrix/nudged{self._count}"
+        nodes = [*self._product(node.input[0], name, size), node]
+        node.input[0] = name
+        # Normalised values cancel whatever the input is, so a search for residue needs this too.
+        if self._times > 1 and node.output[0]:
+            self._count += 1
+            name = f"compatrix/exact{self._count}"
+            nodes += self._product(name, node.output[0], size)
+            node.output[0] = name
+        return nodes
+
+    def _product(self, source: str, result: str, size: float) -> list[Any]:
+        factor = f"compatrix/factor{self._count}"
+        drawn = {"low": 1 - size, "high": 1 + size, "seed": float(self._count)}
+        return [
+            helper.make_node("RandomUniformLike", [source], [factor], **drawn),
+            helper.make_node("Mul", [source, factor], [result]),
+        ]

@@ -26,6 +26,8 @@ LARGEST_SHARE = 0.25
 _LARGEST_FINE_SHARE = 0.01
 #: Where rounding alone moves an output by this share, the model is unstable, and has no excuse.
 UNSTABLE_SHARE = 0.5
+#: Nudges this many times as large tell an unstable output from one that is only residue.
+_COARSE = 1024
 
 
 class Rounding(NamedTuple):
@@ -34,6 +36,8 @@ class Rounding(NamedTuple):
     is_quantised: bool = False
     #: Whether any of it is in half precision.
     is_half: bool = False
+    #: The outputs that are nothing but what rounding leaves where larger values cancel.
+    residues: Sequence[str] = ()
 
     @property
     def largest_share(self) -> float:
@@ -46,17 +50,32 @@ Measure = Callable[[], Optional[Rounding]]
 
 def measured(
     plain: Callable[[], Sequence[Value]],
-    nudged: Callable[[], Sequence[Value]],
+    nudged: Callable[[int], Sequence[Value]],
     is_quantised: bool = False,
     is_half: bool = False,
 ) -> Rounding | None:
-    """Each function runs the model on every input."""
+    """Each function runs the model on every input. `nudged` takes a multiple of `NUDGES`."""
     try:
         outputs = plain()
-        runs = [nudged() for _ in range(RUNS)]
+        for value in outputs:
+            is_half = is_half or any("float16" in leaf.dtype for leaf in value.leaves)
+        moved = _moved(outputs, [nudged(1) for _ in range(RUNS)])
+        residues = []
+        unstable = _paths_that_moved(outputs, moved, UNSTABLE_SHARE)
+        if unstable and not is_quantised and not is_half:
+            # Residue grows with the nudge. An unstable output is of its own size, however it moves.
+            coarse = _moved(outputs, [nudged(_COARSE) for _ in range(RUNS)])
+            residues = sorted(unstable & _paths_that_moved(outputs, coarse, _COARSE / MARGIN))
+            for own, larger in zip(moved, coarse):
+                for path in residues:
+                    own[path] = larger[path] / _COARSE
     except Exception as error:
         print(f"the effect of rounding could not be measured: {causes.describe(error)}")
         return None
+    return Rounding(moved, is_quantised, is_half, residues)
+
+
+def _moved(outputs: Sequence[Value], runs: Sequence[Sequence[Value]]) -> list[dict[str, Any]]:
     moved = []
     for value, *others in zip(outputs, *runs):
         arrays = [{leaf.path: leaf.array for leaf in other.leaves} for other in others]
@@ -65,8 +84,22 @@ def measured(
             if leaf.array.dtype.kind not in "US":
                 own[leaf.path] = _most_moved(leaf.array, [one.get(leaf.path) for one in arrays])
         moved.append(own)
-    is_half = is_half or any("float16" in leaf.dtype for one in outputs for leaf in one.leaves)
-    return Rounding(moved, is_quantised, is_half)
+    return moved
+
+
+def _paths_that_moved(
+    outputs: Sequence[Value], moved: Sequence[dict[str, Any]], share: float
+) -> set[str]:
+    """The float outputs that keep their shape, and move by more than this share on every input."""
+    found = []
+    for value, own in zip(outputs, moved):
+        paths = set()
+        for path, _, array in value.leaves:
+            is_lined_up = array.dtype.kind == "f" and np.isfinite(own[path]).all()
+            if is_lined_up and share_of(array.ravel(), own[path].ravel()) > share:
+                paths.add(path)
+        found.append(paths)
+    return set.intersection(*found)
 
 
 def _most_moved(array: Any, others: Iterable[Any]) -> Any:
@@ -83,9 +116,9 @@ def _most_moved(array: Any, others: Iterable[Any]) -> Any:
     return most
 
 
-def nudge_factors(random: Any, shape: Sequence[int], dtype: str) -> Any:
+def nudge_factors(random: Any, shape: Sequence[int], dtype: str, times: int) -> Any:
     """What to multiply an array of this dtype by. `random` is a numpy RandomState."""
-    size = NUDGES.get(dtype, 0.0)
+    size = times * NUDGES[dtype]
     return np.asarray(random.uniform(1 - size, 1 + size, tuple(shape)))
 
 
@@ -96,7 +129,7 @@ def frozen(found: Rounding | None) -> list[Value]:
     kept = []
     for moved in found.moved:
         leaves = [Leaf(path, "float32", array) for path, array in moved.items()]
-        kept.append(Value((found.is_quantised, found.is_half), leaves))
+        kept.append(Value(tuple(found[1:]), leaves))
     return kept
 
 
@@ -117,9 +150,11 @@ def share_of(expected: Any, errors: Any) -> float:
     return float(error / norm) if norm else np.inf
 
 
-def is_beyond(want: Any, got: Any, errors: Any, moved: Any, found: Rounding) -> Any:
+def is_beyond(want: Leaf, got: Leaf, errors: Any, moved: Any, found: Rounding) -> Any:
     """Which values differ by more than rounding explains. `errors` and `moved` are flat."""
-    expected, is_quantised = want.ravel(), found.is_quantised
+    if want.path in found.residues:
+        return errors > MARGIN * moved.max()
+    expected, is_quantised = want.array.ravel(), found.is_quantised
     differs = errors > 0
     if not np.isfinite(moved).all():
         return differs
@@ -138,7 +173,7 @@ def is_beyond(want: Any, got: Any, errors: Any, moved: Any, found: Rounding) -> 
     if share > QUANTISED_MARGIN * share_of(expected, moved):
         return differs
     beyond = errors > MARGIN * np.where(counted, step, moved)
-    return beyond | (differs & _has_lost_label(want, got, step))
+    return beyond | (differs & _has_lost_label(want.array, got.array, step))
 
 
 def _are_close_calls(differs: Any, has_moved: Any, is_quantised: bool) -> Any:

@@ -56,14 +56,41 @@ class Exported:
         self.job.compared_with("eager mode")
         actual = []
         for number, (want, outputs) in enumerate(zip(self.expected, results), 1):
-            if len(outputs) != len(want.leaves):
-                counts = f"{len(outputs)} outputs, where the reference has {len(want.leaves)}"
-                raise Verdict(Outcome.MISMATCH, f"the file gives {counts} on input {number}")
-            leaves = [got._replace(path=leaf.path) for got, leaf in zip(outputs, want.leaves)]
-            actual.append(values.Value(want.shape, leaves))
+            actual.append(values.Value(want.shape, _lined_up(want.leaves, outputs, number)))
         custom = case.load(self.job).compare if os.path.exists(self.path("custom")) else None
 
         def native(index: int) -> tuple[Any, Any]:
             return values.thaw(self.expected[index]), values.thaw(actual[index])
 
         compare.agree(self.job, self.expected, actual, custom, native, lambda: self._rounding)
+        surplus = len(results[0]) - len(self.expected[0].leaves)
+        if surplus > 0:
+            cause = "the file also gives sizes, as a trace makes tensors of them"
+            raise Verdict(Outcome.FAIL, f"{cause}; its other outputs are right")
+        if surplus < 0:
+            raise Verdict(Outcome.FAIL, "the file lacks the model's text; its numbers are right")
+
+
+def _lined_up(
+    expected: Sequence[values.Leaf], outputs: Sequence[values.Leaf], number: int
+) -> list[values.Leaf]:
+    """The file's output for each expected one. A trace drops text, and can add sizes."""
+    remaining, leaves = list(outputs), []
+    surplus = len(outputs) - len(expected)
+    for want in expected:
+        while surplus > 0 and _is_size(remaining[0]) and not _is_size(want):
+            del remaining[0]
+            surplus -= 1
+        if surplus < 0 and want.array.dtype.kind == "U":
+            leaves.append(want)
+            surplus += 1
+        elif remaining:
+            leaves.append(remaining.pop(0)._replace(path=want.path))
+    if surplus < 0 or not all(map(_is_size, remaining)):
+        counts = f"{len(outputs)} outputs, where the reference has {len(expected)}"
+        raise Verdict(Outcome.MISMATCH, f"the file gives {counts} on input {number}")
+    return leaves
+
+
+def _is_size(leaf: values.Leaf) -> bool:
+    return bool(leaf.array.dtype == "int64" and not leaf.array.ndim)

@@ -12,7 +12,7 @@ import onnxruntime
 
 from .job import Job, Verdict
 from .outcome import Outcome
-from .values import Leaf, leaf
+from .values import Leaf
 
 _BFLOAT16 = 16
 _BFLOAT16_TENSOR = "tensor(bfloat16)"
@@ -68,10 +68,6 @@ def run_session(session: Any, feed: dict[str, Any]) -> list[Any]:
     if _BFLOAT16_TENSOR in types.values():
         return _run_with_bfloat16(session, given, types)
     return list(session.run(None, given))
-
-
-def as_leaf(output: Any, path: str) -> Leaf:
-    return leaf(output, path)
 
 
 def _run_with_bfloat16(session: Any, given: dict[str, Any], types: dict[str, str]) -> list[Any]:

@@ -76,7 +76,12 @@ def _of_output(job: Job, leaves: list[tuple[Leaf, Any]], measured: Rounding) -> 
         count += numbers.size
     norm, allowed, noise = np.sqrt(squares).tolist()
     margin = rounding.QUANTISED_MARGIN if measured.is_quantised else rounding.MARGIN
-    excused = min(margin * noise, measured.largest_share * norm)
+    if all(leaf.path in measured.residues for leaf, _ in leaves):
+        excused = margin * noise
+    elif noise > rounding.UNSTABLE_SHARE * norm:
+        excused = 0.0
+    else:
+        excused = min(margin * noise, measured.largest_share * norm)
     return {
         "form": form.hexdigest()[:12],
         "integers": integers.hexdigest()[:12],
@@ -85,7 +90,7 @@ def _of_output(job: Job, leaves: list[tuple[Leaf, Any]], measured: Rounding) -> 
         "norm": norm,
         "tolerance": allowed,
         "rounding": noise,
-        "excused": 0.0 if noise > rounding.UNSTABLE_SHARE * norm else excused,
+        "excused": excused,
     }
 
 

@@ -21,6 +21,7 @@ _SHAPE_ARITHMETIC = {
     *("Identity", "Cast", "Gather", "Slice", "Concat", "Squeeze", "Unsqueeze"),
     *("ReduceProd", "Add", "Sub", "Mul", "Div"),
 }
+_REARRANGING = {"Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Gather"}
 _DEFAULT_DOMAINS = ("", "ai.onnx")
 
 
@@ -201,6 +202,25 @@ def outputs_of_values(model: Any, inputs: list[str]) -> set[str]:
         if node.op_type not in ("Shape", "Size") and not reached.isdisjoint(reads(node)):
             reached.update(filter(None, node.output))
     return reached & {one.name for one in model.graph.output}
+
+
+def printed_floats(model: Any) -> dict[str, int]:
+    """The outputs that are computed floats cast to text, each with the type that they had."""
+    if all(one.type.tensor_type.elem_type != onnx.TensorProto.STRING for one in model.graph.output):
+        return {}
+    types = element_types(onnx.shape_inference.infer_shapes(model).graph)
+    floats = (onnx.TensorProto.FLOAT16, onnx.TensorProto.FLOAT, onnx.TensorProto.DOUBLE)
+    computed, printed = set(), {}
+    for node in model.graph.node:
+        if node.op_type in ("Cast", "CastLike") and node.input[0] in computed:
+            source, result = types.get(node.input[0]), types.get(node.output[0])
+            if source in floats and result == onnx.TensorProto.STRING:
+                printed[node.output[0]] = source
+        elif node.op_type in _REARRANGING and node.input[0] in printed:
+            printed[node.output[0]] = printed[node.input[0]]
+        if node.op_type not in _REARRANGING or node.input[0] in computed:
+            computed.update(node.output)
+    return {one.name: printed[one.name] for one in model.graph.output if one.name in printed}
 
 
 def coarsest_float(model: Any) -> str:

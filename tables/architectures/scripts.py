@@ -154,7 +154,8 @@ def ending_of(text):
     Path("script.py").write_text(text)
     Path("ending.json").write_text('["crash", ""]')
     if not os.fork():
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        for stream in (1, 2):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
         ending = ["pass", ""]
         try:
             runpy.run_path("script.py")

@@ -169,6 +169,21 @@ def test_cells_that_disagree_are_a_finding_of_run_and_of_merge(real_project, sav
         assert "now passes" not in done.stderr
 
 
+def test_residue_and_the_last_digits_of_printed_floats_are_no_disagreement(real_project, save):
+    graph = """g (float[32, 64] x, float[64] scale) => (float[32, 1] residue, string[32, 64] text) {
+        normal = LayerNormalization(x, scale)
+        axes = Constant <value_ints = [1]> ()
+        residue = ReduceSum(normal, axes)
+        text = Cast <to = 8> (normal)
+    }"""
+    arrays = (
+        "x=numpy.random.RandomState(0).randn(32, 64).astype('f4'), scale=numpy.full(64, 1e3, 'f4')"
+    )
+    save(graph, script=f"import numpy; numpy.savez('m.inputs.npz', {arrays})")
+    rows = real_project.run("m.onnx", "--axis", "onnxruntime=1.20.1,1.32.0", *BESIDE)
+    assert rows.where(route="onnx-reference")[0]["metrics"]["max_error"] > 1e-4
+
+
 ESTIMATORS = """
 import joblib, numpy, pickle
 from sklearn.linear_model import LogisticRegression
@@ -217,12 +232,22 @@ class Model(torch.nn.Module):
         return x
 
 
+class WithSize(torch.nn.Module):
+    def forward(self, x):
+        return [one for one in (x.shape[0], 2 * x) if torch.is_tensor(one)]
+
+
+class WithText(torch.nn.Module):
+    def forward(self, x):
+        return "label", 2 * x
+
+
 def items():
-    return {"sound": 1.0, "faulty": 1.01}
+    return {"sound": Model(1.0), "faulty": Model(1.01), "size": WithSize(), "text": WithText()}
 
 
 def model(item):
-    return Model(item)
+    return item
 
 
 def inputs():
@@ -231,12 +256,15 @@ def inputs():
 
 
 @pytest.mark.xdist_group("torch")
-def test_an_export_takes_what_rounding_does_to_its_model_along(real_project):
+def test_an_export_is_a_mismatch_only_where_its_numbers_are_wrong(real_project):
     real_project.write("deep.py", DEEP_MODEL)
     axes = ("--axis", "torch=2.5.1", "--axis", NEW, *BESIDE)
     rows = real_project.run("deep.py", *axes, "--route=onnx-torchscript", status=1)
-    sound, faulty = (
-        rows.one(case=f"deep::{name}", route="onnx-torchscript") for name in ("sound", "faulty")
+    sound, faulty, size, text = (
+        rows.one(case=f"deep::{name}", route="onnx-torchscript")
+        for name in ("sound", "faulty", "size", "text")
     )
+    assert (size["outcome"], "also gives sizes" in size["cause"]) == ("fail", True)
+    assert (text["outcome"], "lacks the model's text" in text["cause"]) == ("fail", True)
     assert (sound["outcome"], faulty["outcome"]) == ("pass", "mismatch")
     assert 1e-4 < sound["metrics"]["max_error"] < 4 * sound["metrics"]["rounding"]

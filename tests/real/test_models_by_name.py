@@ -213,12 +213,13 @@ def test_outputs_that_a_processors_inputs_leave_constant_prove_nothing(project):
 
 
 def test_an_architecture_that_cannot_be_built_is_blocked(project):
-    items = [f"builtin:transformers_architectures::{name}" for name in ("bert", "bros")]
+    # Beside its tensors, this one gives sizes, which a trace makes tensors of.
+    items = [f"builtin:transformers_architectures::{name}" for name in ("maskformer-swin", "bros")]
     rows = project.run(*items, *STACK, "--route", "onnx-torchscript", status=None)
     outcomes = {(row["case"], row["route"]): row["outcome"] for row in rows if row["case"]}
     assert outcomes == {
-        ("transformers_architectures::bert", "eager"): "pass",
-        ("transformers_architectures::bert", "onnx-torchscript"): "pass",
+        ("transformers_architectures::maskformer-swin", "eager"): "pass",
+        ("transformers_architectures::maskformer-swin", "onnx-torchscript"): "pass",
         ("transformers_architectures::bros", "eager"): "blocked",
         ("transformers_architectures::bros", "onnx-torchscript"): "blocked",
     }

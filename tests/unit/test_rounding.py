@@ -24,11 +24,11 @@ class Network:
         self.weights = (self.random.standard_normal((depth, 128, 128)) / 128**0.5).astype("f4")
         self.x = self.random.standard_normal((256, 128)).astype("f4")
 
-    def run(self, *, exactly=False, nudged=False, fault=1.0):
+    def run(self, *, exactly=False, nudged=0, fault=1.0):
         x = self.x
         for number, weight in enumerate(self.weights):
             if nudged:
-                x = (x * rounding.nudge_factors(self.random, x.shape, "float32")).astype("f4")
+                x = x * rounding.nudge_factors(self.random, x.shape, "float32", nudged).astype("f4")
             if self.quantised:
                 step = np.abs(x).max() / np.float32(127)
                 x = np.round(x / step) * step
@@ -37,7 +37,7 @@ class Network:
         return [values.freeze(x)]
 
     def measure(self):
-        return rounding.measured(self.run, lambda: self.run(nudged=True), self.quantised)
+        return rounding.measured(self.run, lambda times: self.run(nudged=times), self.quantised)
 
 
 @pytest.mark.parametrize(("quantised", "fault"), [(False, 1.01), (True, 1.2)])
@@ -50,6 +50,26 @@ def test_another_way_to_round_is_no_change_and_a_wrong_layer_is(job, quantised, 
         assert not compare.compared(job, first, other, measure=network.measure).worst, seed
         assert compare.compared(job, first, network.run(fault=fault), measure=network.measure).worst
     assert alarms, "the usual tolerance would have done"
+
+
+def test_residue_is_rounding_and_chaos_is_not(job):
+    random = np.random.RandomState(0)
+    x = random.standard_normal((32, 64)).astype("f4")
+    x = 1000 * (x - x.mean(1, keepdims=True))
+
+    def found(function, other):
+        def run(times=0):
+            factors = rounding.nudge_factors(random, x.shape, "float32", times).astype("f4")
+            return [values.freeze(function(x * factors))]
+
+        actual = [values.freeze(other)]
+        return compare.compared(job, run(), actual, measure=lambda: rounding.measured(run, run))
+
+    backwards = x[:, ::-1].cumsum(1)[:, -1]
+    summed = found(lambda x: x.sum(1), backwards)
+    assert summed.max_error > 1e-4 and not summed.worst
+    assert "rounding leaves less" in found(lambda x: x.sum(1), backwards + np.float32(0.1)).worst[1]
+    assert "unstable" in found(lambda x: np.sin(1e6 * x.sum(1)), np.sin(1e6 * backwards)).worst[1]
 
 
 def worst(job, expected, actual, moved, *, quantised=False):

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any, Iterator
 
-from compatrix_sdk import Job
+from compatrix_sdk import Job, values
 from compatrix_sdk.serving import Exported
-from compatrix_sdk.sessions import as_leaf, open_session, run_session
+from compatrix_sdk.sessions import open_session, run_session
 
 
 def run(job: Job) -> None:
@@ -15,7 +15,7 @@ def run(job: Job) -> None:
     job.stage("run")
     results = []
     for feed in exported.feeds():
-        results.append([as_leaf(output, "") for output in _flat(run_session(session, feed))])
+        results.append([values.leaf(output, "") for output in _flat(run_session(session, feed))])
     exported.match(results)
 
 

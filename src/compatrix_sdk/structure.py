@@ -210,12 +210,13 @@ def printed_floats(model: Any) -> dict[str, int]:
         return {}
     types = element_types(onnx.shape_inference.infer_shapes(model).graph)
     floats = (onnx.TensorProto.FLOAT16, onnx.TensorProto.FLOAT, onnx.TensorProto.DOUBLE)
-    computed, printed = set(), {}
+    computed: set[str] = set()
+    printed: dict[str, int] = {}
     for node in model.graph.node:
         if node.op_type in ("Cast", "CastLike") and node.input[0] in computed:
             source, result = types.get(node.input[0]), types.get(node.output[0])
             if source in floats and result == onnx.TensorProto.STRING:
-                printed[node.output[0]] = source
+                printed[node.output[0]] = types[node.input[0]]
         elif node.op_type in _REARRANGING and node.input[0] in printed:
             printed[node.output[0]] = printed[node.input[0]]
         if node.op_type not in _REARRANGING or node.input[0] in computed:

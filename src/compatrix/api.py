@@ -31,6 +31,7 @@ __all__ = [
     "Route",
     "Row",
     "Step",
+    "disagreements",
     "exit_status",
     "load",
     "nox_sessions",
@@ -76,12 +77,22 @@ def run(
 def exit_status(rows: Iterable[Row], *, strict: bool = False) -> int:
     """The status of `compatrix run` for these rows. If nothing was judged, stderr says why."""
     from compatrix.results import summary
+    from compatrix.results.agreement import Agreement
     from compatrix.system.redact import printable
 
-    status, reason = ending(summary.checked(rows), strict=strict)
+    rows = list(rows)
+    status, reason = ending(summary.checked(rows) + Agreement(rows).checked(), strict=strict)
     if reason:
         print(printable(reason), file=sys.stderr)
     return status
+
+
+def disagreements(rows: Iterable[Row]) -> list[str]:
+    """A paragraph for each case whose cells pass, and give other outputs than each other."""
+    from compatrix.publish import agreement
+    from compatrix.results.agreement import Agreement
+
+    return agreement.disagreements(Agreement(rows))
 
 
 def read_rows(path: str | PathLike[str] = ".compatrix") -> list[Row]:

@@ -447,7 +447,7 @@ def test_a_package_that_is_no_axis_can_be_compared_with_a_warning(visit, row, tm
     new = row({"torch": "2"}, outcome="fail", cause="no", packages={"torch": "2", "triton": "3.1"})
     publish([old, new], tmp_path)
     page = visit("compare?package=triton", base=tmp_path)
-    expect(page.locator("#breaks")).to_contain_text("Also moved: torch 1 → 2")
+    expect(page.locator("#regression")).to_contain_text("Also moved: torch 1 → 2")
     expect(page.locator(".caveat")).to_contain_text("other packages moved too")
 
 
@@ -556,7 +556,7 @@ def test_compare_reads_a_pair_of_outcomes_as_diff_does(visit, row, tmp_path):
     maker = {"outcome": "blocked", "blocked_by": "maker", "stage": "export"}
     pairs = {
         "silent": ({"outcome": "fail"}, {"outcome": "mismatch"}),
-        "breaks": ({}, maker),
+        "regression": ({}, maker),
         "flaky": ({}, {"outcome": "flaky"}),
         "lost": ({}, {"outcome": "unsupported"}),
     }

@@ -19,11 +19,9 @@ from support import ROOT, unpacked
 from compatrix.config.cases import read_case
 from compatrix.errors import InputError
 from compatrix.model.row import FIELDS
-from compatrix.publish.site import history_file, migration
+from compatrix.publish.site import history_file
 from compatrix.publish.site.build import publish
-from compatrix.publish.site.cases import CaseText, texts_of
-from compatrix.publish.site.cells import Cells
-from compatrix.publish.site.commands import cell_flags, check_command, install_commands
+from compatrix.publish.site.commands import cell_flags, install_commands, texts_of
 from compatrix.publish.site.folder import MANIFEST, Folder
 from compatrix.publish.site.scrub import scrubbed
 from compatrix.results.database import Database
@@ -83,16 +81,15 @@ def test_a_badge_for_a_question_that_was_never_asked_is_no_pass(row, tmp_path):
     assert json.loads((tmp_path / "badges/export.json").read_text())["message"] == "not-run"
 
 
-def test_a_cell_stands_under_the_version_that_was_solved(row):
+def test_a_cell_stands_under_the_version_that_was_solved(row, tmp_path):
     solved = row(
         {"torch": "2.5", "sympy": "auto"}, packages={"torch": "2.5.1+cpu", "sympy": "1.13"}
     )
     unsolved = row({"torch": "2.5", "sympy": "auto", "python": "3.8"}, packages={})
-    cells = Cells()
-    cells.add([solved])
-    cells.add([unsolved])
-    values = [(c.values["torch"], c.values["sympy"]) for c in cells.shown()]
-    assert values == [("2.5.1", "1.13"), ("2.5.1", "auto")]
+    publish([solved, unsolved], tmp_path)
+    index = json.loads(unpacked(next(tmp_path.glob("data/index-*")).read_bytes()))
+    axes = dict(index["axes"])
+    assert (axes["torch"], axes["sympy"]) == (["2.5.1"], ["1.13", "auto"])
 
 
 @pytest.mark.parametrize(("tightened", "square"), [([], "pass\\* |"), (["cap"], "pass |")])
@@ -183,17 +180,13 @@ def test_install_commands_pin_everything_and_quote_it(row):
 
 
 def test_a_repeat_command_is_made_from_the_rows_fields_or_not_at_all(row):
-    case = CaseText("", "", "builtin:mlp", confirmed=True)
     packages = {"torch": "2.5.1", "numpy": "1.26.4", "private-project": "1.0"}
-    one = row({"torch": "2.5"}, packages=packages, relaxed=["sympy"], options={"fast": True})
-    values = {**one.axes, "torch": "2.5.1"}
-    assert check_command(one, case) == "compatrix run builtin:mlp --route eager --option fast=true"
-    assert cell_flags(one, values) == (
+    one = row({"torch": "2.5"}, packages=packages, relaxed=["sympy"])
+    assert cell_flags(one) == (
         "--axis python=3.11 --axis torch=2.5.1 --with numpy==1.26.4 --relax sympy"
     )
-    assert check_command(one, None) is None
-    assert cell_flags(replace(one, patches=["loose-sympy"]), values) is None
-    assert cell_flags(one, {**values, "source": "existing"}) is None
+    assert cell_flags(replace(one, patches=["loose-sympy"])) is None
+    assert cell_flags(row({"source": "existing"})) is None
 
 
 @pytest.mark.parametrize("sources", [False, True])
@@ -212,7 +205,7 @@ def test_a_projects_own_case_is_published_only_when_asked_and_never_as_a_built_i
 
 def test_a_built_in_case_is_known_by_its_text_wherever_its_file_is(tmp_path):
     case = read_case(Path(shutil.copy(ROOT / "smoke/mlp.py", tmp_path)))
-    assert texts_of({"mlp": {case.hash}}, [case], show_own=False)["mlp"].argument == "builtin:mlp"
+    assert texts_of(["mlp"], {}, [case], show_own=False)["mlp"].argument == "builtin:mlp"
 
 
 @pytest.mark.parametrize(
@@ -272,7 +265,7 @@ def test_the_findings_of_a_first_format_site_still_link_to_their_checks():
     finding |= {"moved": [], "checks": 2, "cells": 1, "cases": ["mlp"]}
     finding["examples"] = [["cell", "mlp[cpu]", "eager"], ["cell", "", "env"]]
     data["publications"][0]["findings"] = [finding]
-    history, _ = migration.from_format_1_or_2(gzip.compress(json.dumps(data).encode()))
+    history, _ = history_file.from_format_1_or_2(gzip.compress(json.dumps(data).encode()))
     examples = history.publications[0].findings[0].examples
     assert examples == [["cell", "mlp[cpu] · eager"], ["cell", "env"]]
 

@@ -163,8 +163,10 @@ def test_two_torches_are_compared_and_a_silent_change_comes_first(visit):
         ["max_indices_transposed"]
     )
     turn_to(page, "compare?package=torch&from=2.8.0&to=2.11.0")
-    expect(page.locator("#breaks .cases")).to_have_text(["attention, mlp", "export_default_flip"])
-    expect(page.locator("#fixed .cases")).to_have_text(["yolo_head"])
+    expect(page.locator("#regression .cases")).to_have_text(
+        ["attention, mlp", "export_default_flip"]
+    )
+    expect(page.locator("#fix .cases")).to_have_text(["yolo_head"])
 
 
 def test_a_version_can_be_typed_into_a_drop_down(visit):

@@ -112,13 +112,13 @@ def shown(site):
         (settings, its_setting), bodies, times, (logs, its_log) = loaded(site, name)
         for setting, body, time, log in zip(its_setting, bodies, times, its_log, strict=True):
             details.append([settings[setting], body, time, logs[log]])
-    rows = []
-    for cell, steps, locks, endings in table["rows"]:
-        for check, lock, ending in zip(itertools.accumulate(steps), locks, endings, strict=True):
-            kind, *check = table["checks"][check]
-            outcome, counts_as, _, *rest = table["endings"][ending]
-            row = [cell, table["checkKinds"][kind], check, table["locks"][lock], outcome, counts_as]
-            rows.append(json.dumps([row, rest, details[len(rows)]]))
+    rows, checks = [], list(zip(*table["checks"], strict=True))
+    packages = loaded(site, summary["files"]["packages"])
+    places, steps, endings = table["rows"]
+    for place, check, ending in zip(places, itertools.accumulate(steps), endings, strict=True):
+        outcome, counts_as, _, *rest = table["endings"][ending]
+        row = [summary["places"][place][:5], packages[place], checks[check], outcome, counts_as]
+        rows.append(json.dumps([row, rest, details[len(rows)]]))
     files = [site / name for name in ("tables.md", "heatmap.svg", "rows.jsonl", "rows.parquet")]
     texts = [path.read_bytes() for path in (*files, *sorted(site.glob("badges/*")))]
     findings = loaded(site, summary["files"]["findings"])

@@ -20,7 +20,6 @@ from compatrix.results.dependence import (
     phrases,
     tried_in,
 )
-from compatrix.results.facts import Facts
 from compatrix.results.summary import version_order
 from compatrix.results.variants import RUN_WITH
 
@@ -61,8 +60,8 @@ def axis_order(axis: str) -> tuple[bool, bool, bool, str]:
 class Adviser:
     """Made once `findings` has all its rows."""
 
-    def __init__(self, findings: Findings, facts: Facts) -> None:
-        self._findings, self._facts = findings, facts
+    def __init__(self, findings: Findings) -> None:
+        self._findings, self._facts = findings, findings.facts
         self._tried = tried_in(place.axes for place in findings.places)
         #: The places that have the same axes.
         self._families: dict[frozenset[str], int] = defaultdict(int)
@@ -86,10 +85,9 @@ class Adviser:
         return self._where(union(checks.values()), union(tried))
 
     def _where_in(self, failing: int, tried: int) -> Where:
-        places = list(self._findings.places_in(failing))
-        named = {name for place in places for name in place.axes} | (
-            {RUN_WITH} & self._tried.keys()
-        )
+        places = self._findings.places_in(failing)
+        families = {frozenset(place.axes): None for place in places}
+        named = ({RUN_WITH} & self._tried.keys()).union(*families)
         # A package that some of the rows did not even have cannot be their cause.
         names = [name for name in named if all(_value(place, name) for place in places)]
         # One value everywhere decides nothing.
@@ -99,6 +97,10 @@ class Adviser:
         bad = [versions[place] for place in places]
         others = self._findings.places_in(tried & ~failing)
         spared = [versions[place] for place in others if place in versions]
+        if len(families) > 1 and _have_one_in_common(bad, spared):
+            # What these cells share is also in one that is spared, so each sort speaks alone.
+            own = [failing & self._families[family] for family in families]
+            return _together([self._where(part, part | tried & ~failing) for part in own])
         values, found = tried_in([*bad, *spared]), deciding(bad, spared)
         varied = {name for name, own in tried_in(bad).items() if len(own) > 1}
         decisive = tuple(name for name in names if name in found)
@@ -117,13 +119,13 @@ class Adviser:
     def _undecided(self, names: Sequence[str], values: Mapping[str, Sequence[str]]) -> str:
         ranges = []
         for name in names:
-            if len(self._tried[name]) > 1:
+            if len(self._tried[name]) > 1 or not all(name in axes for axes in self._families):
                 ranges.append(f"{name} {in_ranges(values[name], values[name])}")
         if any(len(own) > 1 for own in values.values()):
             return f"every version tried: {'; '.join(ranges)}"
-        return (
-            f"the only versions tried: {'; '.join(ranges)}" if ranges else "the only versions tried"
-        )
+        if ranges:
+            return f"the only versions tried: {'; '.join(ranges)}"
+        return "the only versions tried"
 
     def moves(self, finding: Finding) -> list[Move]:
         """The most widely useful first. A move that does not cure every row says which it does."""
@@ -207,6 +209,21 @@ class Adviser:
                 sound |= place.bit
         values = sorted(by_value, key=version_order)
         return values, [by_value[value] for value in values], sound
+
+
+def _have_one_in_common(bad: Sequence[Versions], spared: Sequence[Versions]) -> bool:
+    failing = {tuple(versions.values()) for versions in bad}
+    return any(tuple(versions.values()) in failing for versions in spared)
+
+
+def _together(wheres: Sequence[Where]) -> Where:
+    decisive, cleared, texts = set[str](), set[str](), list[str]()
+    for where in wheres:
+        decisive.update(where.deciding)
+        cleared.update(where.cleared)
+        texts += where.texts
+    names = tuple(sorted(decisive, key=axis_order))
+    return Where(names, frozenset(cleared - decisive), tuple(dict.fromkeys(texts)))
 
 
 def _chosen_otherwise(names: Sequence[str], start: Place, target: Place) -> dict[str, str]:

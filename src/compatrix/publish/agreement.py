@@ -17,14 +17,18 @@ _WORTH_SAYING = 1e-3
 _UNSTABLE = 0.5
 
 
-def disagreements(agreement: Agreement) -> list[str]:
-    """Routes of a case that split the same way share a paragraph."""
+def splits_apart(agreement: Agreement) -> list[list[Split]]:
+    """The routes of a case that split the same way, which share a paragraph."""
     alike = defaultdict(list)
     for split in agreement.splits():
         if len(split.groups) > 1:
             cells = tuple(tuple(row.cell for row in group.rows) for group in split.groups)
             alike[_name(split.row), cells, split.known].append(split)
-    return [disagreement(splits) for splits in alike.values()]
+    return list(alike.values())
+
+
+def disagreements(agreement: Agreement) -> list[str]:
+    return list(map(disagreement, splits_apart(agreement)))
 
 
 def agreements(agreement: Agreement) -> list[str]:

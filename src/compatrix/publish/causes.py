@@ -45,7 +45,7 @@ def words_in(text: str) -> int:
     return len(re.findall(r"[^\W\d][\w.]+", text))
 
 
-@functools.lru_cache(maxsize=4096)
+@functools.lru_cache(maxsize=2**16)
 def root_of(cause: str) -> str:
     """The message alone, with `…` for a path, an address or a node's name."""
     root, kind = cause, ""

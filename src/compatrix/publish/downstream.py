@@ -1,6 +1,7 @@
-"""A sweep of dependents in words: for a terminal, and as Markdown for a pull request."""
+"""A sweep of dependents in words: for a terminal, a pull request and the site."""
 
 from compatrix.publish.table import Strong, Table, escape
+from compatrix.publish.words import plural, some
 from compatrix.results.sweeps import Entry, Reach, Status, Sweep
 
 _HEAD = ("dependent", "status", "evidence", "bound", "cause")
@@ -21,7 +22,7 @@ def sentence(sweep: Sweep) -> str:
         if sweep.having(status) or status is Status.BROKEN:
             counts.append(f"{len(sweep.having(status))} {status}")
     releases, names = len(sweep.dependents), len({entry.name for entry in sweep.dependents})
-    what = f"{_counted(releases, 'release')} of {_counted(names, 'dependent')}"
+    what = f"{plural(releases, 'release')} of {plural(names, 'dependent')}"
     return f"{title(sweep)}, over {what} ({setting(sweep)}): {', '.join(counts)}."
 
 
@@ -38,11 +39,11 @@ def reach_lines(found: Reach) -> list[str]:
     if found.of:
         lines.append(
             f"The channels, as far as they could be reached, list "
-            f"{_counted(found.listed, 'dependent')} of {found.of} for this platform. "
+            f"{plural(found.listed, 'dependent')} of {found.of} for this platform. "
             f"This sweep took {found.taken:,}, the most depended-on first."
         )
     for reason, names in found.passed_over.items():
-        lines.append(f"Passed over, as {reason}: {_listed(names)}.")
+        lines.append(f"Passed over, as {reason}: {some(names, most=_MAX_NAMES)}.")
     if found.shard:
         lines.append(f"This is shard {found.shard} of them.")
     if found.out_of_time:
@@ -61,11 +62,11 @@ def as_text(sweep: Sweep) -> str:
     parts = [_table(sweep, _in_order(sweep)).as_text()]
     causes = []
     for cause in sweep.causes:
-        causes += [cause.cause, f"  breaks {_listed(cause.dependents)}"]
+        causes += [cause.cause, f"  breaks {some(cause.dependents, most=_MAX_NAMES)}"]
     parts.append("\n".join(causes))
     wrote = [f"Wrote {path}." for path in sweep.patches]
     if sweep.proposed and not wrote:
-        wrote = [f"--write-patch writes {_listed(list(sweep.proposed))}."]
+        wrote = [f"--write-patch writes {some(sweep.proposed, most=_MAX_NAMES)}."]
     parts.append("\n".join([*_notes(sweep), *wrote, *reach_lines(sweep.reach)]))
     return "\n\n".join(filter(None, [*parts, sentence(sweep)]))
 
@@ -77,7 +78,7 @@ def as_markdown(sweep: Sweep) -> str:
         escape(" ".join(reach_lines(sweep.reach))),
     ]
     if sweep.causes:
-        body = [(cause.cause, _listed(cause.dependents)) for cause in sweep.causes]
+        body = [(cause.cause, some(cause.dependents, most=_MAX_NAMES)) for cause in sweep.causes]
         parts.append(Table(("root cause", "breaks"), body).as_markdown())
     room = _MAX_MARKDOWN_LINES
     for status in Status:
@@ -101,6 +102,29 @@ def as_markdown(sweep: Sweep) -> str:
     return "\n\n".join(filter(None, parts))
 
 
+def as_data(sweep: Sweep) -> dict[str, object]:
+    groups = []
+    for status in filter(sweep.having, Status):
+        lines = []
+        for entry in sweep.having(status):
+            remarks = " ".join([why(entry), *entry.notes]).strip()
+            lines.append([entry.title, entry.evidence or "", _bound(sweep, entry), remarks])
+        groups.append({"status": str(status), "lines": lines})
+    return {
+        "title": title(sweep),
+        "time": sweep.time,
+        "sentence": sentence(sweep),
+        "notes": [*reach_lines(sweep.reach), *sweep.notes],
+        "causes": [[one.cause, ", ".join(one.dependents)] for one in sweep.causes],
+        "groups": groups,
+        "patches": list(sweep.proposed.items()),
+    }
+
+
+def _bound(sweep: Sweep, entry: Entry) -> str:
+    return f"{sweep.package}{entry.bound}" if entry.bound else ""
+
+
 def _folded(summary: str, body: str) -> str:
     return f"<details><summary>{summary}</summary>\n\n{body}\n\n</details>"
 
@@ -113,8 +137,7 @@ def _table(sweep: Sweep, entries: list[Entry]) -> Table:
     body = []
     for entry in entries:
         status = Strong(entry.status) if entry.status is Status.BROKEN else str(entry.status)
-        bound = f"{sweep.package}{entry.bound}" if entry.bound else ""
-        body.append((entry.title, status, entry.evidence or "", bound, why(entry)))
+        body.append((entry.title, status, entry.evidence or "", _bound(sweep, entry), why(entry)))
     return Table(_HEAD, body)
 
 
@@ -123,12 +146,3 @@ def _notes(sweep: Sweep) -> list[str]:
     for entry in _in_order(sweep):
         notes += [f"{entry.title}: {note}" for note in entry.notes]
     return [*notes, *sweep.notes]
-
-
-def _listed(names: list[str]) -> str:
-    more = f" and {len(names) - _MAX_NAMES:,} more" if len(names) > _MAX_NAMES else ""
-    return ", ".join(names[:_MAX_NAMES]) + more
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

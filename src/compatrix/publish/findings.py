@@ -1,58 +1,81 @@
-"""What did not pass, by cause: one broken import is one finding, not forty.
+"""Which check ended how in which place, and what did not pass, by its root cause.
 
-The terminal, Markdown and the site all take their findings, versions and advice from here.
-A set of places is an int with a bit for each, so that a million rows need little memory.
+One broken import is one finding, not forty. The terminal, Markdown and the site take all their
+counts and findings from here. A set of places is an int with a bit for each, so that a million
+rows need little memory.
 """
 
 import functools
 import operator
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, TypeVar
 
 from compatrix.model.causes import cause_signature
-from compatrix.model.keys import ENV, case_of
+from compatrix.model.keys import ENV, LINK, CheckKey
 from compatrix.model.outcome import FAILURES, OUTCOMES, Outcome
-from compatrix.model.row import EXPECTED_OUTVOTED, Row
+from compatrix.model.row import EXPECTED_OUTVOTED, GONE, Row
 from compatrix.publish.causes import first_number, root_of, summed_up, wrongness
-from compatrix.publish.words import word
+from compatrix.publish.words import LINKS, without_label, word
+from compatrix.results.agreement import Agreement
 from compatrix.results.dependence import MAKER, Versions
+from compatrix.results.facts import FACT_CASES, Facts, facts_of
 from compatrix.results.operators import operator_of
 from compatrix.results.outline import Checks, Outline
+from compatrix.results.staleness import REASONS
 
 # A row that one of these blocked is the only sign of its trouble.
 _OTHER_ENVIRONMENTS = ("baseline", "maker")
 #: `Opset 22` and `Opset 23` are two findings. More such numbers than this are one, with a span.
 _MAX_APART = 16
+_ONE = re.compile("1")
+
+Sort = TypeVar("Sort")
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Place:
     """Where checks ran: a cell, with one maker and one set of installed packages."""
 
+    number: int
     cell: str
     #: The cell's axes as they are shown, and the maker.
     axes: Versions
     packages: Versions
+    #: The maker's axes as they were written, and its packages.
+    made_with: Versions
+    maker_packages: Versions
     #: The patches and packages whose pins were lifted.
-    lifted: Sequence[str]
-    emulated: bool
-    on_gpu: bool
-    bit: int
-    #: The packages that its maker names and the cell lacks, such as the torch that exported.
-    made_by: Versions
+    lifted: list[str]
+    gpu: str | None
+    #: None if nothing was started here.
+    execution: str | None = None
+
+    @property
+    def bit(self) -> int:
+        return 1 << self.number
+
+    @property
+    def maker(self) -> str:
+        return self.axes.get(MAKER, "")
+
+    @property
+    def emulated(self) -> bool:
+        return self.execution == "emulated"
 
     def version_of(self, name: str) -> str | None:
         """Whether the cell names it, or the solver chose it."""
-        return self.axes.get(name) or self.packages.get(name, "").partition("+")[0] or None
+        return self.axes.get(name) or without_label(self.packages.get(name, "")) or None
 
 
 @dataclass(eq=False, slots=True)
 class Check:
     """A case or an item along one route, in every cell and from every maker."""
 
+    number: int
+    key: CheckKey
     case: str | None
     options: Mapping[str, Any]
     label: str
@@ -62,6 +85,11 @@ class Check:
     ran: int = 0
     passed: int = 0
 
+    def add_passes(self, places: int) -> None:
+        self.present |= places
+        self.ran |= places
+        self.passed |= places
+
 
 class Kind(NamedTuple):
     """What all the rows of a finding share, besides their words."""
@@ -70,11 +98,15 @@ class Kind(NamedTuple):
     outcome: Outcome
     word: str
     #: Wrong numbers read alike whatever made them, so there the operator or case is part of it.
-    subject: str
+    subject: str = ""
     #: Whether it only follows from another row's trouble.
-    follows: bool
+    follows: bool = False
     #: Whether a second implementation agrees with it, against the test's stored outputs.
-    disputed: bool
+    disputed: bool = False
+
+
+_PASSED = Kind(False, Outcome.PASS, str(Outcome.PASS))
+_LINKED = Kind(False, Outcome.PASS, LINKS)
 
 
 @dataclass(eq=False)
@@ -97,7 +129,7 @@ class Finding:
 
     @property
     def count(self) -> int:
-        return sum(places.bit_count() for places in self.checks.values())
+        return sum(map(int.bit_count, self.checks.values()))
 
     @property
     def wrongness(self) -> float:
@@ -105,95 +137,93 @@ class Finding:
             return 0.0
         return max(map(wrongness, self.causes))
 
-    def by_case(self) -> dict[str, dict[Check, int]]:
-        cases: dict[str, dict[Check, int]] = defaultdict(dict)
-        for check, places in self.checks.items():
-            cases[case_of(check.case) or ENV][check] = places
-        return cases
-
 
 def union(sets: Iterable[int]) -> int:
     return functools.reduce(operator.or_, sets, 0)
 
 
+def as_of_today(rows: Iterable[Row]) -> list[Row]:
+    """A check that has left the matrix is left out. One that is due to run again has not run."""
+    current = []
+    for row in rows:
+        if not row.out_of_date:
+            current.append(row)
+        elif row.out_of_date not in GONE:
+            cause = f"out of date: {REASONS[row.out_of_date]}"
+            withdrawn = replace(row, outcome=Outcome.NOT_RUN, cause=cause, known=False, log="")
+            current.append(replace(withdrawn, execution=None, stage=None, metrics={}, witness=None))
+    return current
+
+
 class Findings:
-    """Takes rows one cell at a time. It has them all once it is `sorted`."""
+    """Takes rows one cell at a time. Its checks have all their passes once it is asked."""
 
     def __init__(self) -> None:
         self.places: list[Place] = []
-        self.checks: dict[tuple[str, str], Check] = {}
+        self.checks: dict[CheckKey, Check] = {}
+        #: The checks of each group of passes that came in outline.
+        self.groups: dict[Checks, list[Check]] = {}
+        self.agreement = Agreement()
         self._parts: dict[tuple[Kind, str], Finding] = {}
-        self._places: dict[object, Place] = {}
-        #: For the passes that came in outline, the places in which they passed.
+        self._fact_rows: list[Row] = []
+        #: For each of those groups, the places in which it passed.
         self._passes: dict[Checks, int] = defaultdict(int)
+        #: The places of the cell that was added last, each after what tells it from the others.
+        self._latest: list[tuple[object, Place]] = []
+        self._axes: Versions = {}
 
-    def add(self, outline: Outline, axes: Versions) -> list[Finding | None]:
-        """A cell whose axes are shown as `axes`. Returns the part that each of its rows is in."""
+    def add(self, outline: Outline, axes: Versions) -> list[tuple[Place, Check, Finding | None]]:
+        """A cell `as_of_today`, whose axes are shown as `axes`.
+
+        Returns each row's place and check, and the part of a finding that it is in.
+        """
+        self._latest, self._axes = [], axes
         env_causes = {row.cause for row in outline.rows if row.route == ENV and row.cause}
-        self._places = {}
-        known: dict[object, Finding] = {}
-        parts: list[Finding | None] = []
+        entries = []
         for row in outline.rows:
-            # Rows share their mappings, so the id of one is a quick stand-in for it.
-            shared = id(row.packages), id(row.made_with), row.gpu
-            if shared not in self._places:
-                self._places[shared] = self._place(row, axes)
-            bit, check = self._places[shared].bit, self._check(row)
-            check.present |= bit
+            place, check, part = self.place_of(row), self._check(row), None
+            place.execution = place.execution or row.execution
+            bit = place.bit
             if row.outcome == Outcome.PASS:
-                check.ran |= bit
-                check.passed |= bit
-                parts.append(None)
-                continue
-            if row.failed:
-                check.ran |= bit
-            ending = row.outcome, row.cause, row.known, row.blocked_by, row.route
-            part = known.get(ending) if row.outcome != Outcome.MISMATCH else None
-            if part is None:
-                part = known[ending] = self._part(row, env_causes)
-            part.checks[check] = part.checks.get(check, 0) | bit
-            parts.append(part)
-        for some in outline.passes:
-            self._passes[some.checks] |= self.place_of(some.row).bit
-        return parts
+                check.add_passes(bit)
+            else:
+                part = self._part(row, env_causes)
+                part.checks[check] = part.checks.get(check, 0) | bit
+                check.present |= bit
+                if row.failed:
+                    check.ran |= bit
+            if row.case in FACT_CASES:
+                self._fact_rows.append(replace(row, log=""))
+            entries.append((place, check, part))
+        self.agreement.add(outline.rows)
+        for passes in outline.passes:
+            if passes.checks not in self.groups:
+                self.groups[passes.checks] = list(map(self._check, passes.checks.others))
+            self._passes[passes.checks] |= self.place_of(passes.row).bit
+            if self.agreement:
+                self.agreement.add(passes.checks.others, passes.row.cell)
+        return entries
 
     def place_of(self, row: Row) -> Place:
-        """For one of the rows that were added last."""
-        return self._places[id(row.packages), id(row.made_with), row.gpu]
+        """For a row of the cell that was added last."""
+        maker = (row.made_with, row.other_packages) if row.made_with else ({}, {})
+        # Rows share their mappings, which are so far quicker to compare than to hash.
+        setting = (row.packages, *maker, row.lifted, row.gpu)
+        for known, place in self._latest:
+            if known == setting:
+                return place
+        axes = {**self._axes, MAKER: row.maker} if row.maker else self._axes
+        place = Place(len(self.places), row.cell, axes, *setting)
+        self.places.append(place)
+        self._latest.append((setting, place))
+        return place
 
     def _check(self, row: Row) -> Check:
-        name = row.label, row.route
-        if name not in self.checks:
-            self.checks[name] = Check(row.case, row.options, *name)
-        return self.checks[name]
-
-    def _add_passes(self) -> None:
-        for checks, places in self._passes.items():
-            for check in map(self._check, checks.others):
-                check.present |= places
-                check.ran |= places
-                check.passed |= places
-        self._passes.clear()
-
-    def _place(self, row: Row, axes: Versions) -> Place:
-        places, key = self._places, (frozenset(row.packages.items()), row.maker, row.gpu)
-        if key not in places:
-            made_by = {}
-            for name in (row.made_with or {}).keys() & row.other_packages.keys():
-                if name not in row.packages:
-                    made_by[name] = row.other_packages[name].partition("+")[0]
-            places[key] = Place(
-                cell=row.cell,
-                axes={**axes, MAKER: row.maker} if row.maker else axes,
-                packages=row.packages,
-                lifted=row.lifted,
-                emulated=row.execution == "emulated",
-                on_gpu=bool(row.gpu),
-                bit=1 << len(self.places),
-                made_by=made_by,
-            )
-            self.places.append(places[key])
-        return places[key]
+        key = CheckKey.of(row.case, row.options, row.route)
+        if key not in self.checks:
+            number = len(self.checks)
+            self.checks[key] = Check(number, key, row.case, row.options, row.label, row.route)
+        return self.checks[key]
 
     def _part(self, row: Row, env_causes: set[str]) -> Finding:
         subject = ""
@@ -210,16 +240,44 @@ class Findings:
         self._parts[key].causes[row.cause or ""] = None
         return self._parts[key]
 
-    def places_in(self, places: int) -> Iterator[Place]:
-        for bit in re.finditer("1", f"{places:b}"[::-1]):
-            yield self.places[bit.start()]
+    def _add_passes(self) -> None:
+        while self._passes:
+            group, places = self._passes.popitem()
+            for check in self.groups[group]:
+                check.add_passes(places)
+
+    def endings(self) -> Iterator[tuple[Check, Kind, int]]:
+        """Every row: each check with each way in which it ended, and the places where it did."""
+        self._add_passes()
+        for check in self.checks.values():
+            if check.passed:
+                yield check, _LINKED if check.route == LINK else _PASSED, check.passed
+        for part in self._parts.values():
+            for check, places in part.checks.items():
+                yield check, part.kind, places
+
+    def spread(self, alike: Mapping[tuple[Sort, int], int]) -> dict[Place, dict[Sort, int]]:
+        """From counts by a sort of row and a set of places, to each place's count of each sort."""
+        counts: dict[Place, dict[Sort, int]] = {place: {} for place in self.places}
+        for (sort, places), count in alike.items():
+            for own in map(counts.__getitem__, self.places_in(places)):
+                own[sort] = own.get(sort, 0) + count
+        return counts
+
+    def places_in(self, places: int) -> list[Place]:
+        return [self.places[bit.start()] for bit in _ONE.finditer(f"{places:b}"[::-1])]
 
     def places_with_root_of(self, finding: Finding) -> int:
         """Whatever the check and the outcome."""
         roots = set(map(root_of, finding.causes))
         return union(part.places for (_, root), part in self._parts.items() if root in roots)
 
-    def sorted(self) -> list[Finding]:
+    @functools.cached_property
+    def facts(self) -> Facts:
+        return facts_of(self._fact_rows)
+
+    @functools.cached_property
+    def wholes(self) -> list[Finding]:
         """Unexpected failures come first: wrong numbers by how wrong, and errors by how common."""
         self._add_passes()
         alike: dict[object, list[tuple[str, Finding]]] = defaultdict(list)

@@ -1,15 +1,16 @@
 """Tables that fit a terminal."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from compatrix.model.outcome import FAILURES, Outcome
 from compatrix.publish.folding import fold
-from compatrix.publish.grid import MAX_COLUMNS, Grid, Line
+from compatrix.publish.grid import Grid, Line
 from compatrix.publish.table import GAP
 from compatrix.publish.words import LEGEND, MAKER_FAILED, OUT_OF_DATE
 from compatrix.system.redact import printable
 
+_MAX_COLUMNS = 24
 _MAX_BLOCKS = 2
 _MAX_LINES = 100
 _MAX_FINDINGS = 40
@@ -17,10 +18,12 @@ _INDENT = "    "
 # A case with one of these has no other route, so its name alone labels its line.
 _ONLY_ROUTES = ("script", "command")
 
+_Paint = Callable[[str, int], str]
+
 
 def render(grid: Grid, width: int, *, colour: bool = False) -> str:
     """Each check against each cell where that fits; otherwise a line for each cell."""
-    paint = _Paint(colour)
+    paint: _Paint = _coloured if colour else str.ljust
     lines = [*textwrap.wrap(printable(grid.shared), width), ""]
     by_check = _by_check(grid, width, paint)
     lines += _by_cell(grid, width, paint) if by_check is None else by_check
@@ -31,16 +34,12 @@ def render(grid: Grid, width: int, *, colour: bool = False) -> str:
     return "\n".join(lines) + "\n"
 
 
-class _Paint:
-    def __init__(self, colour: bool) -> None:
-        self._colour = colour
-
-    def __call__(self, text: str, width: int = 0) -> str:
-        """An outcome, padded. The word carries the meaning, and the colour only repeats it."""
-        padding = " " * (width - len(text))
-        if not self._colour or not text:
-            return text + padding
-        return f"\x1b[{_colour_code(text.partition(' ')[0])}m{text}\x1b[0m{padding}"
+def _coloured(text: str, width: int) -> str:
+    """An outcome, padded. The word carries the meaning, and the colour only repeats it."""
+    padding = " " * (width - len(text))
+    if not text:
+        return padding
+    return f"\x1b[{_colour_code(text.partition(' ')[0])}m{text}\x1b[0m{padding}"
 
 
 def _colour_code(word: str) -> str:
@@ -58,7 +57,7 @@ def _colour_code(word: str) -> str:
 def _by_check(grid: Grid, width: int, paint: _Paint) -> list[str] | None:
     """None if the cells do not fit side by side."""
     cells = grid.cells
-    if len(cells) > MAX_COLUMNS:
+    if len(cells) > _MAX_COLUMNS:
         return None
     headings = grid.headings(cells)
     lines, remarks = fold(grid.lines(), _MAX_LINES, failures_only=grid.failures_only)
@@ -153,7 +152,7 @@ def _findings(grid: Grid, width: int, paint: _Paint) -> list[str]:
     for finding in findings:
         text = printable(f"{finding.word}: {finding.cause}")
         first, *rest = textwrap.wrap(text, width, subsequent_indent=_INDENT, max_lines=4)
-        out += [paint(finding.word) + first.removeprefix(finding.word), *rest]
+        out += [paint(finding.word, 0) + first.removeprefix(finding.word), *rest]
         out += indented.wrap(printable(f"{finding.checks}; in {finding.where}"))
         if finding.advice:
             out += indented.wrap(printable(f"{finding.verb} with {finding.advice}"))

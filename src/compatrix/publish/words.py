@@ -1,6 +1,6 @@
 """The words that tables and reports are made of."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 
 from compatrix.model.keys import ENV, LINK
@@ -44,3 +44,25 @@ def some(items: Collection[str], separator: str = ", ", most: int = 6) -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def listed(words: Sequence[str], joint: str = "and") -> str:
+    if len(words) < 2:
+        return "".join(words)
+    return f"{', '.join(words[:-1])} {joint} {words[-1]}"
+
+
+def without_label(version: str) -> str:
+    """The label in 2.7.1+cu126 is the business of the cuda axis."""
+    return version.partition("+")[0]
+
+
+def check_name(label: str, route: str, maker: str = "") -> str:
+    """Tells a check from the others of its cell, for a reader and in a link."""
+    name = f"{label} · {route}" if label else route
+    return f"{name} · made with {maker}" if maker else name
+
+
+def address(row: Row) -> list[str]:
+    """What a link to a row holds."""
+    return [row.cell, check_name(row.label, row.route, row.maker)]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from compatrix.model.keys import item_of
-from compatrix.publish.findings import Check, Finding
+from compatrix.publish.findings import Check, Finding, union
 
 #: The parameters, with their defaults, of torch's operators whose samples pass many by position.
 _SIGNATURES = {
@@ -29,9 +29,7 @@ def what_brings_it_on(finding: Finding, samples: Sequence[Check]) -> list[list[s
     told = []
     for route in dict.fromkeys(check.route for check in finding.checks):
         wrong = [check for check in finding.checks if check.route == route]
-        places = 0
-        for check in wrong:
-            places |= finding.checks[check]
+        places = union(map(finding.checks.__getitem__, wrong))
         right = []
         for check in samples:
             if check.route == route and check.passed & places and check not in finding.checks:

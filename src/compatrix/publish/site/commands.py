@@ -1,15 +1,18 @@
-"""The commands that install a row's packages and repeat its check, for a reader with no clone."""
+"""What a reader with no clone needs to repeat a check: the case's text, and the commands."""
 
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 
+from compatrix.config.cases import read_case
+from compatrix.config.paths import shipped
 from compatrix.model.axes import VARIANT, is_package
-from compatrix.model.case import as_text
-from compatrix.model.keys import ENV, item_name, item_of
+from compatrix.model.case import Case, as_text
 from compatrix.model.row import Row
-from compatrix.publish.site.cases import CaseText
-from compatrix.publish.site.cells import without_label
+from compatrix.publish.findings import Check
+from compatrix.publish.site.scrub import Scrubber
+from compatrix.publish.words import without_label
 
 _TORCH_INDEX = "https://download.pytorch.org/whl/"
 # Rows may come from anyone, and a name such as `--index-url` must not become an option.
@@ -20,6 +23,49 @@ _MAIN_PACKAGES = (
     *("onnx", "onnxruntime", "onnxscript", "onnx2torch", "transformers", "pytest"),
 )
 _DEFAULTS = {"source": "pypi", "cuda": "default"}
+
+
+@dataclass(frozen=True)
+class CaseText:
+    #: The docstring.
+    description: str
+    source: str
+    #: What `compatrix run` takes for it outside the project. Empty if it needs further files.
+    argument: str
+    #: Whether the rows' hashes show that this very text ran.
+    confirmed: bool
+
+    @property
+    def summary(self) -> str:
+        return " ".join(self.description.partition("\n\n")[0].split())
+
+
+def texts_of(
+    names: Collection[str], hashes: Mapping[str, set[str]], own: Sequence[Case], *, show_own: bool
+) -> dict[str, CaseText]:
+    """For the built-in cases among `names`, and with `show_own` for the matrix's `own` too.
+
+    `hashes` has, for each case, those with which it ran.
+    """
+    builtin = {}
+    for path in shipped("smoke").glob("*.py"):
+        if path.stem in names:
+            builtin[path.stem] = read_case(path)
+    cases = builtin | {case.name: case for case in own}
+    scrub = Scrubber().text
+    texts = {}
+    for name in sorted(cases.keys() & names):
+        case = cases[name]
+        # By its text: a clone has the built-in cases under another path than the wheel.
+        if name in builtin and case.source == builtin[name].source:
+            argument = f"builtin:{name}"
+        elif show_own and case.source:
+            argument = "" if case.files else case.path.name
+        else:
+            continue
+        confirmed = hashes.get(name) == {case.hash}
+        texts[name] = CaseText(scrub(case.docstring()), scrub(case.source), argument, confirmed)
+    return texts
 
 
 def install_commands(row: Row) -> str:
@@ -55,48 +101,40 @@ def _pip(packages: Mapping[str, str]) -> str:
     return shlex.join([*words, *(f"{name}=={version}" for name, version in packages.items())])
 
 
-def cell_flags(row: Row, values: Mapping[str, str]) -> str | None:
-    """The flags of `compatrix run` that make the row's environment, whose axes have `values`.
+def cell_flags(row: Row) -> str | None:
+    """The flags of `compatrix run` that make the row's environment and its maker.
 
     None where no flags can: it needs a patch file, a recipe or a given interpreter.
     """
     patched = set(row.patches) - set(row.tightened)
-    built = any(axis.startswith(VARIANT) for axis in values)
-    if patched or built or values.get("source") not in ("pypi", "conda-forge"):
+    built = any(axis.startswith(VARIANT) for axis in row.axes)
+    if patched or built or row.axes.get("source") not in ("pypi", "conda-forge"):
         return None
-    if not all(map(_NAME.fullmatch, [*values, *row.relaxed])):
+    if not all(map(_NAME.fullmatch, [*row.axes, *row.relaxed, *(row.made_with or ())])):
         return None
     words = []
-    for axis, value in values.items():
+    for axis, value in (row.made_with or {}).items():
+        if is_package(axis) or value != row.axes.get(axis):
+            words += ["--made-with", f"{axis}={value}"]
+    for axis, value in row.axes.items():
+        if is_package(axis) and "+" not in value:
+            value = without_label(row.packages.get(axis, value))
         # The platform is the reader's own.
         if axis != "platform" and value != _DEFAULTS.get(axis):
             words += ["--axis", f"{axis}={value}"]
     for name in _MAIN_PACKAGES:
-        if name in row.packages and name not in values:
+        if name in row.packages and name not in row.axes:
             words += ["--with", f"{name}=={without_label(row.packages[name])}"]
     for name in row.relaxed:
         words += ["--relax", name]
     return shlex.join(words)
 
 
-def check_command(row: Row, case: CaseText | None) -> str | None:
-    """`compatrix run` for the row's check, to which `cell_flags` are added.
-
-    None where the reader cannot have the case, or the row does not name its baseline's axes.
-    """
-    words = ["compatrix", "run"]
-    if row.route != ENV:
-        against_baseline = row.route == "baseline"
-        if case is None or not case.argument or against_baseline:
-            return None
-        is_alone = row.origin and row.origin.item_alone
-        words.append(item_name(case.argument, item_of(row.case) if is_alone else ""))
-    if not all(map(_NAME.fullmatch, [row.route, *row.options, *(row.made_with or ())])):
+def check_flags(check: Check) -> str | None:
+    """Those that choose the check. None for a baseline, whose axes no row names."""
+    if check.route == "baseline" or not all(map(_NAME.fullmatch, [check.route, *check.options])):
         return None
-    words += ["--route", row.route]
-    for name, option in row.options.items():
-        words += ["--option", f"{name}={as_text(option)}"]
-    for axis, value in (row.made_with or {}).items():
-        if is_package(axis) or value != row.axes.get(axis):
-            words += ["--made-with", f"{axis}={value}"]
-    return shlex.join(words)
+    flags = f"--route {check.route}"
+    for name, option in check.options.items():
+        flags += f" --option {shlex.quote(f'{name}={as_text(option)}')}"
+    return flags

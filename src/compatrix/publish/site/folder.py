@@ -4,16 +4,20 @@ The manifest lists the hashes of what was written, and is saved before the files
 is ours exactly if its content is listed, wherever an earlier publication stopped.
 """
 
+import base64
 import contextlib
 import fcntl
+import hashlib
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator
+import zlib
+from collections.abc import Iterator
 from pathlib import Path
 
+import msgspec
+
 from compatrix.errors import InputError, MachineError
-from compatrix.publish.site.files import Files
 from compatrix.system.files import is_ours, refuse_to_overwrite
 from compatrix.system.hashing import file_digest
 
@@ -21,10 +25,44 @@ FORMAT = 3
 MANIFEST = "compatrix-site.json"
 #: Replaced last, when all that it refers to is in place.
 PAGE = "index.html"
+DATA = "data/"
 
 _ADVICE = "move it away or publish into another folder"
-_DRAFT = ".compatrix-site.draft"
+_PARTIAL = ".compatrix-site.draft"
 _NAME = re.compile(r"(?:\w+/)?\w[\w.+-]*", re.ASCII)
+
+
+class Draft:
+    """A site's files, which wait in a scratch folder until all are made."""
+
+    def __init__(self, scratch: Path) -> None:
+        self._scratch = scratch
+        #: By each one's path in the site's folder.
+        self.hashes: dict[str, str] = {}
+
+    def add(self, name: str, content: str | bytes) -> None:
+        self.hashes[name] = self._keep(content)
+
+    def add_data(self, stem: str, suffix: str, content: str | bytes) -> str:
+        """Named by its content, a file never changes under a page that is open or cached."""
+        digest = self._keep(content)
+        name = f"{DATA}{stem}-{digest[:16]}.{suffix}"
+        self.hashes[name] = digest
+        return name
+
+    def add_script(self, stem: str, value: object, effort: int = 6) -> str:
+        """Compressed JSON in a script, because a page opened from file:// may load nothing else."""
+        packed = base64.b64encode(zlib.compress(msgspec.json.encode(value), effort))
+        return self.add_data(stem, "js", b'document.currentScript.data="%b"\n' % packed)
+
+    def read(self, name: str) -> bytes:
+        return (self._scratch / self.hashes[name]).read_bytes()
+
+    def _keep(self, content: str | bytes) -> str:
+        data = content.encode() if isinstance(content, str) else content
+        digest = hashlib.sha256(data).hexdigest()
+        (self._scratch / digest).write_bytes(data)
+        return digest
 
 
 class Folder:
@@ -62,9 +100,9 @@ class Folder:
             )
         return self.path / name
 
-    def replace(self, files: Files, history: str) -> None:
-        """Make `files` the site. `history` names the one that the next publication reads."""
-        hashes = files.hashes()
+    def replace(self, draft: Draft, history: str) -> None:
+        """Make `draft` the site. `history` names the file that the next publication reads."""
+        hashes = draft.hashes
         for name in hashes:
             self._check_free(name)
         for name, new in hashes.items():
@@ -72,7 +110,7 @@ class Folder:
         self._save()
         for name in [*(name for name in hashes if name != PAGE), PAGE]:
             if file_digest(self.path / name) != hashes[name]:
-                self._write(name, files.chunks(name))
+                self._write(name, draft.read(name))
         self.history = history
         self._save()
         for name in self._hashes.keys() - hashes.keys():
@@ -95,16 +133,15 @@ class Folder:
 
     def _save(self) -> None:
         data = {"format": FORMAT, "history": self.history, "files": self._hashes}
-        self._write(MANIFEST, [json.dumps(data, indent=0, sort_keys=True).encode()])
+        self._write(MANIFEST, json.dumps(data, indent=0, sort_keys=True).encode())
 
-    def _write(self, name: str, chunks: Iterable[bytes]) -> None:
-        # The draft has one name, so that what a kill leaves is taken up by the next publication.
-        draft, file = self.path / _DRAFT, self.path / name
-        draft.unlink(missing_ok=True)
-        with draft.open("wb") as stream:
-            stream.writelines(chunks)
+    def _write(self, name: str, content: bytes) -> None:
+        # It has one name, so that what a kill leaves is taken up by the next publication.
+        partial, file = self.path / _PARTIAL, self.path / name
+        partial.unlink(missing_ok=True)
+        partial.write_bytes(content)
         file.parent.mkdir(exist_ok=True)
-        os.replace(draft, file)
+        os.replace(partial, file)
 
 
 @contextlib.contextmanager

@@ -1,116 +1,166 @@
-"""Three numbers for each row, which the page loads when a reader asks for more than the summary."""
+"""Every row, as the page loads it when a reader asks for more than the summary.
 
-import functools
+The table has three numbers for each: its place, its check and how it ended. All else is in files
+of `ROWS_PER_FILE` rows in the same order, of which the page loads one when a reader opens a check.
+"""
+
+import itertools
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-import msgspec
+from msgspec import Raw
 
 from compatrix.model.causes import cause_signature
-from compatrix.model.keys import CheckKey, case_of
-from compatrix.model.pairs import outcome_of
+from compatrix.model.outcome import OUTCOMES, Outcome
+from compatrix.model.pairs import Meaning, is_verdict, meaning, outcome_of
 from compatrix.model.row import Row
 from compatrix.publish.causes import root_of
-from compatrix.publish.findings import Finding
-from compatrix.publish.site.cases import CaseText
-from compatrix.publish.site.cells import check_name, device_of
-from compatrix.publish.site.commands import check_command
-from compatrix.publish.site.data import Json, check_kind, lock
-from compatrix.publish.site.differences import differences
-from compatrix.publish.site.numbering import Numbering
+from compatrix.publish.findings import Check, Finding, Findings, Place
+from compatrix.publish.site.commands import cell_flags, check_flags, install_commands
+from compatrix.publish.site.folder import Draft
+from compatrix.publish.site.sums import device_of
+from compatrix.publish.words import check_name
+from compatrix.results import codec
 from compatrix.results.operators import operator_of, types_of
-from compatrix.results.outline import Checks, Outline, Passes
+from compatrix.results.outline import Checks, Outline
 
+ROWS_PER_FILE = 500
+MAX_LOG = 100_000
 #: What the page shows of a row's kind, besides its check and its outcome.
 _TOLD = ("stage", "known", "link", "inputs", "witness", "blocked_by")
 _told_of = operator.attrgetter(*_TOLD)
 
 
 class FullTable:
-    """Takes rows one cell at a time. `text_of` gives what the site shows of a case, by its name."""
-
-    def __init__(self, text_of: Callable[[str], CaseText | None]) -> None:
-        self._text_of = text_of
-        self._check_numbers: dict[CheckKey, int] = {}
-        self._checks: list[object] = []
-        #: What the items of one check share.
-        self._kinds = Numbering()
-        self._locks = Numbering()
+    def __init__(self, findings: Findings, draft: Draft) -> None:
+        self._findings, self._draft = findings, draft
+        self._places: list[int] = []
+        self._checks: list[int] = []
+        self._endings: list[int] = []
         #: How a row ended: its outcome, what that counts as, its part of a finding, and `_TOLD`.
-        self._endings: dict[tuple[str, str | None, Finding | None, tuple[Any, ...]], int] = {}
-        self._cells: list[msgspec.Raw] = []
-        self._endings_of = functools.lru_cache(256)(self._number_endings)
+        self._ways: dict[tuple[str, str | None, Finding | None, tuple[Any, ...]], int] = {}
+        #: The numbers of the checks of a group of passes, and those of their endings.
+        self._groups: dict[Checks, tuple[list[int], list[int]]] = {}
+        #: For each row that is in no file yet: its setting and body as JSON, its time and its log.
+        self._waiting: list[tuple[bytes, Raw, str, str]] = []
+        self._files: list[str] = []
 
-    def add(self, outline: Outline, parts: Sequence[Finding | None]) -> None:
-        checks, locks, endings = [], [], []
-        lock_numbers: dict[object, int] = {}
+    def add(self, outline: Outline, entries: Sequence[tuple[Place, Check, Finding | None]]) -> None:
+        """The cell that `findings` took last, with what it returned."""
+        settings: dict[object, bytes] = {}
 
-        def lock_of(row: Row) -> int:
-            # Rows share their mappings, so most locks are known by the mapping's id.
-            key = id(row.packages), row.execution
-            if key not in lock_numbers:
-                packed = lock(row.packages, row.lifted, row.execution == "emulated")
-                lock_numbers[key] = self._locks.number(packed)
-            return lock_numbers[key]
+        def setting_of(row: Row) -> bytes:
+            # Rows that share their packages share all their mappings and lists.
+            key = id(row.packages), row.machine, row.gpu, row.execution
+            if key not in settings:
+                settings[key] = codec.as_json(_setting(row))
+            return settings[key]
 
-        for row, part in zip(outline.rows, parts, strict=True):
-            checks.append(self._check_number(row))
-            locks.append(lock_of(row))
-            endings.append(self._ending(row, part))
-        for some in outline.passes:
-            checks += self._check_numbers_of(some)
-            locks += [lock_of(some.row)] * len(some.checks.others)
-            endings += self._endings_of(some.checks)
-        # A column of steps from one check's number to the next is nearly all ones, and packs well.
-        steps = list(map(operator.sub, checks, [0, *checks]))
-        columns = [outline.rows[0].cell, steps, locks, endings]
-        self._cells.append(msgspec.Raw(msgspec.json.encode(columns)))
-
-    def _check_numbers_of(self, passes: Passes) -> list[int]:
-        numbers: list[Any] = list(map(self._check_numbers.get, passes.checks.keys))
-        if None in numbers:
-            for position, check in enumerate(passes.checks.others):
-                if numbers[position] is None:
-                    numbers[position] = self._check_number(passes.placed(check))
-        return numbers
-
-    def _number_endings(self, checks: Checks) -> list[int]:
-        return [self._ending(check, None) for check in checks.others]
+        for row, (place, check, part) in zip(outline.rows, entries, strict=True):
+            self._places.append(place.number)
+            self._checks.append(check.number)
+            self._endings.append(self._ending(row, part))
+            body = Raw(codec.encode_body(row))
+            self._waiting.append((setting_of(row), body, row.time, _shortened(row.log)))
+        for row, group, *own in outline.passes:
+            if group not in self._groups:
+                numbers = [check.number for check in self._findings.groups[group]]
+                self._groups[group] = numbers, [self._ending(one, None) for one in group.others]
+            checks, endings = self._groups[group]
+            self._places += [self._findings.place_of(row).number] * len(checks)
+            self._checks += checks
+            self._endings += endings
+            self._waiting += zip(itertools.repeat(setting_of(row)), *own)
+        self._write(len(self._waiting) - len(self._waiting) % ROWS_PER_FILE)
 
     def _ending(self, row: Row, part: Finding | None) -> int:
-        ending = row.outcome, outcome_of(row), part, _told_of(row)
-        return self._endings.setdefault(ending, len(self._endings))
+        way = row.outcome, outcome_of(row), part, _told_of(row)
+        return self._ways.setdefault(way, len(self._ways))
 
-    def _check_number(self, row: Row) -> int:
-        key = row.check
-        if key not in self._check_numbers:
-            name = case_of(row.case)
-            kind = {
-                **check_kind(row.route, device_of(row, row.gpu), row.maker),
-                "cases": [name] if name else [],
-                "command": check_command(row, self._text_of(name)),
-            }
-            title = check_name(row.label, row.route, row.maker)
-            types = types_of(row.case, row.options)
-            self._check_numbers[key] = len(self._checks)
-            self._checks.append((self._kinds.number(kind), title, operator_of(row.case), types))
-        return self._check_numbers[key]
+    def _write(self, count: int) -> None:
+        for start in range(0, count, ROWS_PER_FILE):
+            rows = self._waiting[start : start + ROWS_PER_FILE]
+            settings, bodies, times, logs = zip(*rows, strict=True)
+            distinct, numbers = _held_once(settings)
+            columns = [list(map(Raw, distinct)), numbers], bodies, times, _held_once(logs)
+            self._files.append(self._draft.add_script("cell", columns, effort=1))
+        del self._waiting[:count]
 
-    def members(self, numbers: Mapping[Finding, int]) -> Json:
+    def data(self, numbers: Mapping[Finding, int]) -> dict[str, object]:
         """`numbers` has the position of each finding and part in their own file."""
-        endings, faults = [], Numbering()
-        for outcome, counts_as, part, told in self._endings:
+        self._write(len(self._waiting))
+        endings: list[object] = []
+        faults: dict[object, int] = {}
+        for outcome, counts_as, part, told in self._ways:
             # Between two versions, causes that differ only in their numbers are one fault.
-            signature = cause_signature(root_of(min(part.causes))) if part else ""
-            fault = faults.number([outcome, signature, part and part.kind.subject])
+            words = part and (cause_signature(root_of(min(part.causes))), part.kind.subject)
+            fault = faults.setdefault((outcome, words), len(faults))
             about = dict(zip(_TOLD, told, strict=True))
             endings.append([outcome, counts_as, fault, numbers[part] if part else None, about])
+        # Columns pack well, and the steps from one check's number to the next are nearly all ones.
+        steps = list(map(operator.sub, self._checks, [0, *self._checks]))
         return {
-            "checkKinds": self._kinds.array,
-            "checks": self._checks,
-            "differences": differences(),
-            "locks": self._locks.array,
+            "checks": list(zip(*map(_described, self._findings.checks.values()), strict=True)),
             "endings": endings,
-            "rows": self._cells,
+            "rows": [self._places, steps, self._endings],
+            "differences": _differences(),
+            "details": self._files,
+            "rowsPerFile": ROWS_PER_FILE,
         }
+
+
+def _described(check: Check) -> tuple[object, ...]:
+    case = check.case or ""
+    rest = check_name(check.label, check.route).removeprefix(case)
+    tested = operator_of(case), types_of(case, check.options)
+    return case, rest, check.route, device_of(check), *tested, check_flags(check)
+
+
+def _held_once(values: Iterable[Any]) -> tuple[list[Any], list[int]]:
+    """The distinct values, and the position of each value among those."""
+    positions = dict(zip(dict.fromkeys(values), itertools.count()))
+    return list(positions), list(map(positions.__getitem__, values))
+
+
+def _setting(row: Row) -> dict[str, object]:
+    return {
+        "builds": row.builds,
+        "otherPackages": row.other_packages,
+        "install": install_commands(row),
+        "flags": cell_flags(row),
+        "itemAlone": row.origin and row.origin.item_alone,
+        "execution": row.execution,
+        "machine": row.machine,
+        "patches": row.patches,
+        "relaxed": row.relaxed,
+    }
+
+
+def _shortened(log: str) -> str:
+    if len(log) <= MAX_LOG:
+        return log
+    note = f"\n[{len(log) - MAX_LOG:,} characters left out; rows.parquet has them]\n"
+    return log[: MAX_LOG // 4] + note + log[-3 * MAX_LOG // 4 :]
+
+
+def _differences() -> dict[str, dict[str, list[str]]]:
+    """By the outcome before and after, its section of Compare with the same cause and another.
+
+    An outcome that is missing says nothing of its versions, and is not compared.
+    """
+    table: dict[str, dict[str, list[str]]] = {}
+    for before, after in itertools.product(filter(is_verdict, OUTCOMES), repeat=2):
+        sections = [_section(before, after, same_cause) for same_cause in (True, False)]
+        table.setdefault(before, {})[after] = sections
+    return table
+
+
+def _section(before: Outcome, after: Outcome, same_cause: bool) -> str:
+    found = meaning(before, after, same_cause=same_cause)
+    # Results that change with no error have sections of their own.
+    if found is Meaning.REGRESSION and after == Outcome.MISMATCH:
+        return "silent"
+    if found is Meaning.FIX and before == Outcome.MISMATCH:
+        return "corrected"
+    return found

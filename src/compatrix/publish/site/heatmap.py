@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 from html import escape
 from typing import NamedTuple
 
-from compatrix.publish.site.coverage import Coverage
-from compatrix.publish.site.grids import Grid
+from compatrix.publish.site.sums import Grid
 
 # In pixels.
 _MIN_COLUMN = 76
@@ -41,21 +40,24 @@ class _Widths(NamedTuple):
     whole: int
 
 
-def heatmap(grids: Sequence[Grid], coverage: Coverage) -> str:
-    width = max([_MIN_WIDTH, *(_widths(grid).whole + _MARGIN for grid in grids)])
+def heatmap(grids: Sequence[Grid], coverage: str) -> str:
+    widths = list(map(_widths, grids))
+    width = max([_MIN_WIDTH, *(own.whole + _MARGIN for own in widths)])
     shapes: list[str] = []
     top = _MARGIN
     letters = (width - 2 * _MARGIN) // _LETTER
-    for line in textwrap.wrap(f"{coverage.measured} {coverage.not_measured}", letters):
+    for line in textwrap.wrap(coverage, letters):
         shapes.append(_text(_MARGIN, top + 10, line, "value", "start"))
         top += _LINE
     top += _LINE // 2
-    for shelf in _shelves(grids, width - _MARGIN):
-        left = _MARGIN
-        for grid in shelf:
-            shapes += _grid(grid, left, top)
-            left += _widths(grid).whole
-        top += _GRID_HEAD + _MARGIN + _ROW * max(len(grid.rows) for grid in shelf)
+    left, bottom = _MARGIN, top
+    for grid, own in zip(grids, widths, strict=True):
+        if left + own.whole > width:
+            left, top = _MARGIN, bottom
+        shapes += _grid(grid, own, left, top)
+        left += own.whole
+        bottom = max(bottom, top + _GRID_HEAD + _MARGIN + _ROW * len(grid.rows))
+    top = bottom
     for line in _LEGEND:
         shapes.append(_text(_MARGIN, top + 4, line, "soft", "start"))
         top += _LINE
@@ -75,25 +77,12 @@ def _widths(grid: Grid) -> _Widths:
     return _Widths(labels, column, max(labels + column * len(grid.columns), head) + _MARGIN)
 
 
-def _shelves(grids: Sequence[Grid], width: int) -> list[list[Grid]]:
-    """Each grid goes on the first shelf that has room for it."""
-    shelves: list[list[Grid]] = []
-    for grid in grids:
-        for shelf in shelves:
-            if sum(_widths(one).whole for one in (*shelf, grid)) <= width:
-                shelf.append(grid)
-                break
-        else:
-            shelves.append([grid])
-    return shelves
-
-
 def _title(grid: Grid) -> str:
     return f"{grid.down} ↓  {grid.across} →"
 
 
-def _grid(grid: Grid, start: int, top: int) -> Iterator[str]:
-    labels, step, _ = _widths(grid)
+def _grid(grid: Grid, widths: _Widths, start: int, top: int) -> Iterator[str]:
+    labels, step, _ = widths
     left = start + labels
     yield _text(start, top + 12, _title(grid), "title", "start")
     yield _text(start, top + 12 + _LINE, grid.ran, "soft", "start")

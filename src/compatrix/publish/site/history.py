@@ -3,9 +3,6 @@
 import uuid
 from dataclasses import dataclass, field, replace
 
-from compatrix.model.keys import case_of
-from compatrix.model.row import Row
-
 MAX_PUBLICATIONS = 100
 
 
@@ -56,8 +53,3 @@ class History:
 
     def after(self, publication: Publication) -> "History":
         return replace(self, publications=[publication, *self.publications][:MAX_PUBLICATIONS])
-
-
-def case_name(row: Row) -> str:
-    """The items of a case count as that case, and a cell's own row stands under its route."""
-    return case_of(row.case) or row.route

@@ -1,22 +1,38 @@
 """A site's history as it is stored.
 
 Beside the publications it names two Parquet files: the rows of the last one, and `held`, the last
-verdict of each check that had none among those.
+verdict of each check that had none among those. Formats 1 and 2 were one file of JSON.
 """
 
-from collections.abc import Mapping
+import gzip
+import json
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
-from compatrix.publish.site import migration
-from compatrix.publish.site.files import Files
-from compatrix.publish.site.folder import Folder
-from compatrix.publish.site.history import History, Publication
+from compatrix.model.outcome import Outcome
+from compatrix.model.row import Row, now
+from compatrix.publish.site.folder import Draft, Folder
+from compatrix.publish.site.history import Finding, History, Publication
+from compatrix.publish.site.survey import Survey
 from compatrix.publish.site.verdicts import Verdicts
-from compatrix.results import rowsets
+from compatrix.publish.words import check_name
+from compatrix.results import parquet, rowsets
 from compatrix.results.database import Database
+from compatrix.results.merge import as_lines, merged
+from compatrix.results.store import Store
+
+#: For this many publications, the verdicts of a cell that has no rows are kept.
+MAX_ABSENCES = 30
+# Format 1 stored these fields of a row, and did not name them.
+_PLAIN_1 = (
+    *("time", "cell", "case", "route", "outcome", "cause", "known"),
+    *("execution", "lock", "case_hash", "machine", "patches", "relaxed"),
+)
+_SHARED_1 = ("axes", "packages", "builds", "options")
 
 
 class _Stored(msgspec.Struct):
@@ -40,12 +56,32 @@ class Earlier:
 
 
 def add(
-    files: Files, history: History, cells: list[str], rows: Path, held: Path, absent: dict[str, int]
-) -> str:
-    """Returns the name of the file that names the others."""
-    names = [files.add_data("rows", "parquet", [path.read_bytes()]) for path in (rows, held)]
-    stored = _Stored(history.id, history.publications, cells, names[0], names[1], absent)
-    return files.add_data("history", "json", [msgspec.json.encode(stored)])
+    draft: Draft, survey: Survey, site: Folder, db: Database, packed: Path
+) -> tuple[History, str]:
+    """The history with this publication, and the name of its file. `packed` has the rows."""
+    digest, cells = draft.hashes["rows.parquet"][:16], sorted(survey.cell_ids)
+    history, counts, findings, absent = History(), None, list[Finding](), dict[str, int]()
+    held: Iterable[Row] = []
+    if site.history:
+        earlier = read(site, db)
+        history = earlier.history
+        if history.publications[0].digest == digest:
+            for name in earlier.names:
+                draft.add(name, site.stored(name).read_bytes())
+            return history, site.history
+        latest, verdicts = rowsets.to_compare(db, packed), earlier.verdicts
+        counts, findings = verdicts.news(Verdicts(latest, cells, Store()), survey.address_of)
+        # A cell that is seen to have left the matrix is forgotten. One whose shard was lost is not.
+        for cell in sorted({*verdicts.cell_ids(), *earlier.absent} - set(latest.cell_ids())):
+            if earlier.absent.get(cell, 0) < MAX_ABSENCES:
+                absent[cell] = earlier.absent.get(cell, 0) + 1
+        held = verdicts.to_hold(latest, {*survey.waiting, *absent})
+    cases = survey.case_counts()
+    history = history.after(Publication(now(), digest, counts, findings, cases, survey.total))
+    rows_name = draft.add_data("rows", "parquet", packed.read_bytes())
+    held_name = draft.add_data("rows", "parquet", parquet.write_rows(held, db).read_bytes())
+    stored = _Stored(history.id, history.publications, cells, rows_name, held_name, absent)
+    return history, draft.add_data("history", "json", msgspec.json.encode(stored))
 
 
 def read(site: Folder, db: Database) -> Earlier:
@@ -54,9 +90,38 @@ def read(site: Folder, db: Database) -> Earlier:
     content = site.stored(site.history).read_bytes()
     # The name says the format: a kill may leave a new manifest beside an old history.
     if site.history.endswith(".gz"):
-        return Earlier(*migration.from_format_1_or_2(content), [site.history])
+        return Earlier(*from_format_1_or_2(content), [site.history])
     stored = msgspec.json.decode(content, type=_Stored)
     rows = rowsets.to_compare(db, site.stored(stored.rows))
     verdicts = Verdicts(rows, stored.cells, rowsets.opened([site.stored(stored.held)]))
     names = [site.history, stored.rows, stored.held]
     return Earlier(History(stored.id, stored.publications), verdicts, names, stored.absent)
+
+
+def from_format_1_or_2(content: bytes) -> tuple[History, Verdicts]:
+    data = json.loads(gzip.decompress(content))
+    if "plain_fields" not in data:
+        _to_format_2(data)
+    rows = merged([as_lines(_unpacked(values, data) for values in data["rows"])])
+    held = merged([as_lines(_unpacked(values, data) for values in data.get("held", ()))])
+    history = msgspec.convert({name: data[name] for name in ("id", "publications")}, History)
+    return history, Verdicts(rows, rows.cell_ids(), held)
+
+
+def _unpacked(values: Sequence[Any], data: Mapping[str, Any]) -> Row:
+    """A row is the values of its plain fields, and then positions in `shared`."""
+    fields = dict(zip(data["plain_fields"], values, strict=False))
+    for name, number in zip(data["shared_fields"], values[len(fields) :], strict=True):
+        fields[name] = data["shared"][number]
+    fields["outcome"] = Outcome(fields["outcome"])
+    return Row(**fields)
+
+
+def _to_format_2(data: dict[str, Any]) -> None:
+    data["plain_fields"] = _PLAIN_1
+    data["shared_fields"] = _SHARED_1
+    data["shared"] = list(map(json.loads, data["shared"]))
+    for publication in data["publications"]:
+        for finding in publication["findings"]:
+            examples = finding["examples"]
+            finding["examples"] = [[cell, check_name(*check)] for cell, *check in examples]

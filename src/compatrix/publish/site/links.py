@@ -1,19 +1,17 @@
 """The `link` rows, which ran nothing and so stand apart from all other rows of a site."""
 
 import re
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 from compatrix.model.axes import FIXED, is_package
 from compatrix.model.keys import ENV, LINK
 from compatrix.model.needs import SYSTEMS, needs_text, spans, unusual_libraries
 from compatrix.model.outcome import Outcome
 from compatrix.model.row import Row
-from compatrix.publish.site.cells import without_label
 from compatrix.publish.table import Strong, Table, escape
-from compatrix.publish.words import LINKS, word
+from compatrix.publish.words import LINKS, without_label, word
 from compatrix.results.summary import version_order
 
 INTRO = (
@@ -29,19 +27,20 @@ _MISSING = re.compile(
 _UNSOLVED = (Outcome.CONFLICT, Outcome.UNAVAILABLE)
 
 
-class _Square(NamedTuple):
+@dataclass
+class _Square:
+    side: str
+    head: str
     word: str
-    is_forbidden: bool
+    #: The word with its marks.
+    label: str
     #: Its cause, or else what it needs.
     text: str
-    needs: dict[str, Any] | None
+    needs: Mapping[str, Any]
     #: The symbols and libraries that are missing.
     missing: list[str]
-
-    @property
-    def label(self) -> str:
-        is_incomplete = self.word == LINKS and bool(unusual_libraries(self.needs or {}))
-        return self.word + "*" * self.is_forbidden + "†" * is_incomplete
+    #: Of its package axes, and its platform.
+    versions: dict[str, str]
 
 
 @dataclass
@@ -125,8 +124,11 @@ class Links:
         place = versions.get(down, "as locked"), " + ".join(versions[axis] for axis in across)
         missing = dict.fromkeys("".join(found) for found in _MISSING.findall(row.log))
         text = cause.cause or (f"It needs {needs_text(row.needs)}." if row.needs else "")
-        needs = dict(row.needs) if row.needs else None
-        group.squares[place] = _Square(word(cause), bool(row.lifted), text, needs, list(missing))
+        needs, said = row.needs or {}, word(cause)
+        is_incomplete = said == LINKS and bool(unusual_libraries(needs))
+        label = said + "*" * bool(row.lifted) + "†" * is_incomplete
+        versions["platform"] = words[0]
+        group.squares[place] = _Square(*place, said, label, text, needs, list(missing), versions)
 
     def _sorted(self) -> list[_Group]:
         """What each release needs comes first, and then the pairs."""
@@ -146,30 +148,14 @@ class Links:
         return "\n\n".join(parts) + "\n"
 
     def data(self) -> dict[str, object]:
-        """`missing` gives, for each symbol or library, the squares that lack it."""
-        groups: list[object] = []
-        missing: dict[str, list[list[object]]] = defaultdict(list)
-        for number, group in enumerate(self._sorted()):
-            squares = []
-            for (side, head), square in sorted(group.squares.items(), key=_square_order):
-                squares.append([side, head, square.word, square.label, square.text])
-                for name in square.missing:
-                    missing[name].append([number, len(squares) - 1])
+        groups = []
+        for group in self._sorted():
+            squares = sorted(group.squares.values(), key=_square_order)
+            shown = {"title": group.title, "sides": group.values(0), "heads": group.values(1)}
             needs = None if group.across else group.needs_table()
-            groups.append(
-                {
-                    "title": group.title,
-                    "setting": group.setting,
-                    "down": group.down,
-                    "across": group.across,
-                    "sides": group.values(0),
-                    "heads": group.values(1),
-                    "squares": squares,
-                    "needs": needs and [needs.head, *needs.body],
-                }
-            )
-        return {"intro": INTRO, "good": LINKS, "groups": groups, "missing": list(missing.items())}
+            groups.append({**vars(group), **shown, "squares": squares, "needs": needs})
+        return {"intro": INTRO, "good": LINKS, "groups": groups}
 
 
-def _square_order(item: tuple[tuple[str, str], _Square]) -> list[object]:
-    return [version_order(value) for value in item[0]]
+def _square_order(square: _Square) -> list[object]:
+    return [version_order(square.side), version_order(square.head)]

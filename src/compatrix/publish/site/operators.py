@@ -3,12 +3,12 @@
 import functools
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 from compatrix.model.axes import is_package
 from compatrix.model.keys import case_of, item_of
 from compatrix.model.names import requirement_name
-from compatrix.publish.findings import Check, Finding, Findings, union
-from compatrix.publish.site.data import Json
+from compatrix.publish.findings import Check, Findings, union
 from compatrix.results.dependence import MAKER, in_ranges
 from compatrix.results.operators import SIGNATURES, operator_of, types_of
 from compatrix.results.summary import route_order, version_order
@@ -16,7 +16,7 @@ from compatrix.routes import registry
 
 
 class Operators:
-    def __init__(self, findings: Findings, wholes: Sequence[Finding]) -> None:
+    def __init__(self, findings: Findings) -> None:
         self._findings = findings
         #: For each axis, the places that have each of its values.
         self._having: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(int))
@@ -24,17 +24,17 @@ class Operators:
         #: For each check, where its numbers are wrong, and where its test is disputed.
         self._wrong: dict[tuple[Check, bool], int] = defaultdict(int)
         for place in findings.places:
-            self._makers[place.axes.get(MAKER, "")] |= place.bit
+            self._makers[place.maker] |= place.bit
             for axis, value in place.axes.items():
                 self._having[axis][value] |= place.bit
-        for finding in wholes:
+        for finding in findings.wholes:
             if finding.kind.subject:
                 for check, places in finding.checks.items():
                     self._wrong[check, finding.kind.disputed] |= places
         self._since = functools.cache(self._since_when)
         self._values = functools.cache(self._values_in)
 
-    def all(self) -> dict[str, list[Json]]:
+    def all(self) -> dict[str, list[dict[str, Any]]]:
         """For each operator, a section for each route and axis."""
         checks: dict[str, dict[str, list[Check]]] = defaultdict(lambda: defaultdict(list))
         for check in self._findings.checks.values():
@@ -62,15 +62,14 @@ class Operators:
         varying = [axis for axis in named if len(self._having[axis]) > 1]
         return [axis for axis in packages if axis in needs] or varying or packages or named[:1]
 
-    def _section(self, route: str, axis: str, checks: Sequence[Check]) -> Json:
+    def _section(self, route: str, axis: str, checks: Sequence[Check]) -> dict[str, Any]:
         groups: dict[tuple[str, tuple[str, ...]], list[Check]] = defaultdict(list)
         for check in checks:
             opset = ""
             if case_of(check.case) == SIGNATURES:
                 opset = item_of(check.case).partition("/")[2].partition("/")[0]
-            groups[opset.replace("opset", "opset "), types_of(check.case, check.options)].append(
-                check
-            )
+            types = types_of(check.case, check.options)
+            groups[opset.replace("opset", "opset "), types].append(check)
         lines: dict[tuple[str, str, str, str], list[tuple[str, ...]]] = defaultdict(list)
         for (opset, types), own in groups.items():
             present = union(check.present for check in own)
@@ -81,7 +80,7 @@ class Operators:
                     since = self._since(axis, present & made, lacking & made, failing & made)
                     lines[maker, opset, *since].append(types)
         ordered = sorted(lines, key=lambda line: [*map(version_order, line)])
-        section: Json = {
+        section: dict[str, Any] = {
             "route": route,
             "axis": axis,
             "lines": [[*one, lines[one]] for one in ordered],

@@ -7,7 +7,7 @@ the two versions, be it from the solver. Other checks only show that the two run
 import functools
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -15,10 +15,10 @@ from compatrix.model.keys import ENV, case_of
 from compatrix.model.outcome import FAILURES, Outcome
 from compatrix.publish.findings import Check, Findings, Place
 from compatrix.publish.site.cards import Cards
-from compatrix.publish.site.cells import GPU
-from compatrix.publish.site.sums import Counts, failures, reason_among
-from compatrix.publish.words import plural
-from compatrix.results.facts import LIMITS_CASE, Facts
+from compatrix.publish.site.sums import GPU, device_of, failures, reason_among
+from compatrix.publish.words import listed, plural, without_label
+from compatrix.results.dependence import Versions, tried_in
+from compatrix.results.facts import LIMITS_CASE
 
 #: The sets of axes of the cells in which a check has a row.
 _Families = frozenset[frozenset[str]]
@@ -39,14 +39,16 @@ class _Kind(NamedTuple):
 
 @dataclass
 class _Evidence:
-    checks: Counts = field(default_factory=Counter)
-    installs: Counts = field(default_factory=Counter)
+    checks: Counter[str] = field(default_factory=Counter)
+    installs: Counter[str] = field(default_factory=Counter)
     #: The checks that were not made for the pair, or whose failure depends on neither.
-    others: Counts = field(default_factory=Counter)
+    others: Counter[str] = field(default_factory=Counter)
     unrelated: int = 0
     #: For each of the two, the failures that its other versions have too.
     regardless: Counter[str] = field(default_factory=Counter)
     cases: set[str] = field(default_factory=set)
+    #: Those of them on whose outputs cells disagree.
+    disputed: set[str] = field(default_factory=set)
     lifted: set[bool] = field(default_factory=set)
     emulated: bool = False
     is_named: bool = False
@@ -56,58 +58,62 @@ class _Evidence:
 
 
 class Pairs:
-    def __init__(self, findings: Findings, cards: Cards, facts: Facts) -> None:
-        self._findings, self._facts = findings, facts
-        self._counts: dict[Place, Counter[_Kind]] = defaultdict(Counter)
-        self._cases: dict[Place, dict[_Families, set[str]]] = defaultdict(lambda: defaultdict(set))
-        families: dict[frozenset[str], int] = defaultdict(int)
+    def __init__(self, findings: Findings, cards: Cards, axes: Mapping[str, list[str]]) -> None:
+        self._findings, self._axes = findings, axes
+        #: For each place, the axes that its cell or its maker names, and its version of any axis.
+        self._named: dict[Place, frozenset[str]] = {}
+        self._versions: dict[Place, Versions] = {}
+        self._families: dict[frozenset[str], int] = defaultdict(int)
         for place in findings.places:
-            families[_named(place)] |= place.bit
+            made_by = _made_by(place)
+            self._named[place] = frozenset((*place.axes, *made_by))
+            self._families[self._named[place]] |= place.bit
+            found = {axis: place.version_of(axis) or made_by.get(axis) for axis in axes}
+            self._versions[place] = {axis: value for axis, value in found.items() if value}
+        self._families_of = functools.cache(self._families_among)
+        self._varied = functools.cache(self._varied_among)
         alike: Counter[tuple[_Kind, int]] = Counter()
-        ran: dict[tuple[str, _Families], int] = defaultdict(int)
-
-        def kind_of(check: Check, outcome: Outcome, *names: frozenset[str]) -> _Kind:
-            own = frozenset(axes for axes, places in families.items() if places & check.present)
-            is_for_gpu = check.options.get("device") == GPU
-            return _Kind(outcome, own, check.route == ENV, is_for_gpu, *names)
-
-        @functools.cache
-        def varied_in(places: int) -> frozenset[str]:
-            names, values = set[str]().union(*families), set()
-            for place in findings.places_in(places):
-                values |= {(name, _version(place, name)) for name in names}
-            counts = Counter(name for name, value in values if value)
-            return frozenset(name for name, count in counts.items() if count > 1)
-
+        ran: Counter[tuple[tuple[str, _Families], int]] = Counter()
         for check in findings.checks.values():
             # Its pass says that limits were found, and not that the versions work together.
             if check.case != LIMITS_CASE:
-                kind = kind_of(check, Outcome.PASS)
-                alike[kind, check.passed] += 1
-                ran[case_of(check.case), kind.families] |= check.ran
-        for finding in cards.wholes:
-            cleared = {}
-            for names, where in cards.wheres(finding):
-                cleared.update(dict.fromkeys(names, where.cleared))
+                alike[self._kind(check, Outcome.PASS), check.passed] += 1
+                ran[(case_of(check.case), self._families_of(check.present)), check.ran] += 1
+        for finding in findings.wholes:
             for check, places in finding.checks.items():
-                its = cleared[case_of(check.case) or ENV], varied_in(places)
-                alike[kind_of(check, finding.kind.outcome, *its), places] += 1
-        for (kind, places), count in alike.items():
-            for place in findings.places_in(places):
-                self._counts[place][kind] += count
-        for (case, own), places in ran.items():
-            for place in findings.places_in(places if case else 0):
-                self._cases[place][own].add(case)
+                cleared = cards.wheres[finding][case_of(check.case) or ENV].cleared
+                kind = self._kind(check, finding.kind.outcome, cleared, self._varied(places))
+                alike[kind, places] += 1
+        self._counts, self._cases = findings.spread(alike), findings.spread(ran)
+        #: Each cell with each case on whose outputs it disagrees with another.
+        self._disputed: set[tuple[str, str | None]] = set()
+        for split in findings.agreement.splits():
+            for group in split.groups if split.is_failure else ():
+                self._disputed.update((row.cell, row.case) for row in group.rows)
 
-    def answers(self, axes: Sequence[str]) -> list[object]:
+    def _kind(self, check: Check, outcome: Outcome, *names: frozenset[str]) -> _Kind:
+        families = self._families_of(check.present)
+        return _Kind(outcome, families, check.route == ENV, device_of(check) == GPU, *names)
+
+    def _families_among(self, places: int) -> _Families:
+        return frozenset(axes for axes, having in self._families.items() if having & places)
+
+    def _varied_among(self, places: int) -> frozenset[str]:
+        tried = tried_in(map(self._versions.__getitem__, self._findings.places_in(places)))
+        return frozenset(name for name, values in tried.items() if len(values) > 1)
+
+    def askable(self) -> list[tuple[str, list[str]]]:
+        """The values of each axis, with those that only the solver or a maker chose."""
+        return list(tried_in(self._versions.values()).items())
+
+    def answers(self) -> list[object]:
         """The two axes with their values, a state, a sentence, notes, and the cases that ran."""
         answers: list[object] = []
-        for one, other in itertools.combinations(axes, 2):
+        for one, other in itertools.combinations(self._axes, 2):
             by_values: dict[tuple[str, str], list[Place]] = defaultdict(list)
-            for place in self._findings.places:
-                first, second = _version(place, one), _version(place, other)
-                if first and second:
-                    by_values[first, second].append(place)
+            for place, versions in self._versions.items():
+                if one in versions and other in versions:
+                    by_values[versions[one], versions[other]].append(place)
             for (first, second), places in by_values.items():
                 asked = {one: first, other: second}
                 found = self._evidence(asked, places)
@@ -124,16 +130,18 @@ class Pairs:
         found.counts_cpu = not on_cpu.isdisjoint(FAILURES)
         found.on_cpu_only = Outcome.PASS in on_cpu and not found.counts_cpu
         for place in places:
-            found.is_named |= names <= _named(place)
-            for families, cases in self._cases[place].items():
-                if any(map(names.issubset, families)):
-                    found.cases |= cases
+            found.is_named |= names <= self._named[place]
+            for case, families in self._cases[place]:
+                if case and _is_made_for(names, families):
+                    found.cases.add(case)
+                    if (place.cell, case) in self._disputed:
+                        found.disputed.add(case)
             for kind, count in self._counts[place].items():
                 if found.on_cpu_only and kind.outcome == Outcome.PASS and _is_on_cpu(place, kind):
                     continue
                 if kind.is_install:
                     found.installs[kind.outcome] += count
-                elif not any(map(names.issubset, kind.families)):
+                elif not _is_made_for(names, kind.families):
                     found.others[kind.outcome] += count
                 elif kind.outcome in FAILURES and names <= kind.cleared:
                     found.unrelated += count
@@ -148,7 +156,7 @@ class Pairs:
 
     def _verdict(self, asked: dict[str, str], found: _Evidence) -> tuple[str, str]:
         failed, passed = failures(found.checks), found.checks[Outcome.PASS]
-        broken, refusal = failures(found.installs), self._facts.refusal(asked)
+        broken, refusal = failures(found.installs), self._findings.facts.refusal(asked)
         if found.on_cpu_only and not (failed or passed):
             return "gap", "Not known: nothing ran on a GPU"
         if broken and not passed and not found.others[Outcome.PASS]:
@@ -174,7 +182,7 @@ class Pairs:
             return "gap", "It installs, but no case ran"
         if failures(found.others):
             return "gap", "Not known: no check made for this pair ran"
-        reason = reason_among(found.checks + found.installs)
+        reason = reason_among(found.checks, found.installs)
         # The clash may be with a third package, so this says nothing against the pair itself.
         if reason == Outcome.CONFLICT:
             return "gap", "Not tried: declared pins forbid the cells with this pair"
@@ -182,15 +190,18 @@ class Pairs:
 
 
 def _is_on_cpu(place: Place, kind: _Kind) -> bool:
-    return not (place.on_gpu or kind.is_for_gpu)
+    return not (place.gpu or kind.is_for_gpu)
 
 
-def _version(place: Place, name: str) -> str | None:
-    return place.version_of(name) or place.made_by.get(name)
+@functools.lru_cache(maxsize=2**12)
+def _is_made_for(names: frozenset[str], families: _Families) -> bool:
+    return any(map(names.issubset, families))
 
 
-def _named(place: Place) -> frozenset[str]:
-    return frozenset((*place.axes, *place.made_by))
+def _made_by(place: Place) -> dict[str, str]:
+    """The packages that its maker names and the cell lacks, such as the torch that exported."""
+    names = (place.made_with.keys() & place.maker_packages.keys()) - place.packages.keys()
+    return {name: without_label(place.maker_packages[name]) for name in names}
 
 
 def _passing(found: _Evidence) -> tuple[str, str]:
@@ -198,6 +209,9 @@ def _passing(found: _Evidence) -> tuple[str, str]:
     text = "its one check passed" if passed == 1 else f"all {passed:,} checks passed"
     if passed < total:
         text = f"{passed:,} of {total:,} checks passed"
+    if found.disputed:
+        cases = listed(sorted(found.disputed))
+        return "refused", f"It runs, but cells disagree on the outputs of {cases}: {text}"
     if found.lifted == {True}:
         return "refused", f"Only against declared pins: {text}"
     if found.unrelated:

@@ -11,9 +11,8 @@ from compatrix.model.keys import ENV
 from compatrix.model.outcome import FAILURES
 from compatrix.model.patch import parse_version
 from compatrix.model.row import LIFTED_PIN, Row
-from compatrix.publish.findings import Finding, Findings, Place, union
-from compatrix.publish.site.cells import without_label
-from compatrix.publish.site.data import Json
+from compatrix.publish.findings import Findings, Place, union
+from compatrix.publish.words import without_label
 from compatrix.results.dependence import differences, tried_in
 from compatrix.results.summary import version_order
 
@@ -30,9 +29,7 @@ def pins_in(rows: Iterable[Row]) -> Iterator[Pin]:
                 yield name, without_label(version), Requirement(text)
 
 
-def lifted_cells(
-    findings: Findings, wholes: Sequence[Finding], declared: Collection[Pin]
-) -> list[Json]:
+def lifted_cells(findings: Findings, declared: Collection[Pin]) -> list[dict[str, object]]:
     """Each `works`, is `no-worse` than the cells that the pins allow, or is `worse`."""
     cells: dict[str, list[Place]] = defaultdict(list)
     for place in findings.places:
@@ -43,12 +40,12 @@ def lifted_cells(
     allowed = union(place.bit for place in findings.places if not place.lifted)
     passing = union(check.passed for check in findings.checks.values() if check.case)
     failing = worse = 0
-    for finding in wholes:
+    for finding in findings.wholes:
         if finding.kind.outcome in FAILURES:
             failing |= finding.places
             worse |= union(places for places in finding.checks.values() if not places & allowed)
-    installed = list(findings.places_in(allowed & passing))
-    told = []
+    installed = findings.places_in(allowed & passing)
+    told: list[dict[str, object]] = []
     for cell in sorted(cells, key=version_order):
         places = cells[cell]
         own = union(place.bit for place in places)

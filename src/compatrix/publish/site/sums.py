@@ -1,29 +1,27 @@
-"""Rows counted, and the few words that a square says of them.
+"""Rows counted, the few words that a square says of them, and the grids that are shown unasked.
 
 The page counts the rows that a reader has chosen, and looks its words up in these `RULES`.
 """
 
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence, Set
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
+from compatrix.model.axes import is_package
 from compatrix.model.keys import ENV, case_of
 from compatrix.model.outcome import FAILURES, OUTCOMES, Outcome
-from compatrix.model.row import Row
-from compatrix.publish.findings import Place
-from compatrix.publish.site.cells import GPU, device_of
-from compatrix.publish.site.coverage import RAN, has_verdict
-from compatrix.results.facts import LIMITS_CASE, Refusal, is_measurement
-from compatrix.results.outline import Outline
-from compatrix.results.summary import QUESTIONS, answers
+from compatrix.publish.advice import axis_order
+from compatrix.publish.findings import Check, Findings, Place, union
+from compatrix.publish.words import listed
+from compatrix.results.dependence import MAKER
+from compatrix.results.facts import LIMITS_CASE, Refusal
+from compatrix.results.summary import QUESTIONS, answers, route_order, version_order
 
+GPU = "cuda"
 #: What a grid can have along a side, besides the axes.
 ROUTE = "route"
-#: The varying axes that a cell has, as in `torch, numpy`. Cells that share them are comparable.
-AXES = "axes"
-
-Counts = Counter[str]
 
 #: What some rows have, their state and their words. The first that fits holds.
 #: Every number says what it counts, so that it needs no legend.
@@ -48,154 +46,236 @@ REASONS = (
     Outcome.BLOCKED,
 )
 
+#: The pairs that people ask about, as (down, across).
+_ASKED = (
+    ("torch", "onnxruntime"),
+    ("torch", "numpy"),
+    ("torch", "sympy"),
+    ("torch", "onnx"),
+    ("onnxruntime", "onnx"),
+    ("torch", "platform"),
+)
+_MAX_PAIRS = 6
+#: A wider grid is turned on its side, if that makes it narrower.
+_MAX_COLUMNS = 10
+MAX_NAMED_CASES = 4
 
-@dataclass(slots=True)
-class Tally:
-    """Rows of one cell that no main grid tells apart. There are few, however many the items."""
 
-    place: Place
+class Tally(NamedTuple):
+    """Rows that no main grid tells apart. There are few sorts, however many the items."""
+
     route: str
     device: str | None
-    outcome: Outcome
+    outcome: str
+    #: Such a pass says that limits were found, and not that the versions work together.
     is_measurement: bool
-    lifted: Sequence[str]
+    lifted: bool
     emulated: bool
-    count: int = 0
-    #: The cases that ran, whether they passed or failed. Empty if these rows did not.
-    cases: Set[str] = frozenset()
-    #: Its value on each axis, and for ROUTE, MAKER and AXES, once all cells are known.
-    values: Mapping[str, str] = field(default_factory=dict)
 
 
-class Tallies:
-    """Takes rows one cell at a time."""
-
-    def __init__(self) -> None:
-        self._all: list[Tally] = []
-        # The same few sets of cases recur in most cells, so each is kept once.
-        self._case_sets: dict[frozenset[str], frozenset[str]] = {}
-
-    def add(self, outline: Outline, place_of: Callable[[Row], Place]) -> None:
-        ways = []
-        for row in outline.rows:
-            ways.append((row, [(row, 1, {case_of(row.case)} if row.case else set())]))
-        ways += [(some.row, some.checks.counted) for some in outline.passes]
-        tallies: dict[tuple[object, Outcome], Tally] = {}
-        # Passes and failures share one set.
-        ran: dict[object, set[str]] = defaultdict(set)
-        for row, counted in ways:
-            place, lifted = place_of(row), tuple(row.lifted)
-            for check, count, cases in counted:
-                where = place, check.route, device_of(check, row.gpu)
-                key = (where, check.case == LIMITS_CASE, lifted, row.execution), check.outcome
-                if key not in tallies:
-                    how = is_measurement(check), lifted, row.execution == "emulated"
-                    tallies[key] = Tally(*where, check.outcome, *how)
-                tallies[key].count += count
-                if has_verdict(check):
-                    ran[key[0]] |= cases
-        for (kind, outcome), tally in tallies.items():
-            own = frozenset(ran[kind] if outcome in RAN else ())
-            tally.cases = self._case_sets.setdefault(own, own)
-            self._all.append(tally)
-
-    def all(self, varying: Sequence[str]) -> list[Tally]:
-        """Once each place has its axes as they are shown."""
-        for place, own in itertools.groupby(self._all, lambda tally: tally.place):
-            values = {AXES: ", ".join(axis for axis in varying if axis in place.axes), **place.axes}
-            for tally in own:
-                tally.values = {ROUTE: tally.route, **values}
-        return self._all
+Tallies = Mapping[Place, Mapping[Tally, int]]
 
 
-def failures(counts: Counts) -> int:
-    return sum(counts[outcome] for outcome in FAILURES)
+def device_of(check: Check) -> str | None:
+    """Where it was to run. An installation has no device."""
+    if check.route == ENV:
+        return None
+    return str(check.options.get("device", "cpu"))
 
 
-def reason_among(counts: Counts) -> str:
-    return next((str(reason) for reason in REASONS if counts[reason]), "")
+def tallies_of(findings: Findings) -> Tallies:
+    settings: dict[tuple[bool, bool, bool], int] = defaultdict(int)
+    for place in findings.places:
+        settings[bool(place.gpu), bool(place.lifted), place.emulated] |= place.bit
+    alike: Counter[tuple[Tally, int]] = Counter()
+    for check, kind, places in findings.endings():
+        measures = check.case == LIMITS_CASE and kind.outcome == Outcome.PASS
+        for (on_gpu, lifted, emulated), having in settings.items():
+            if places & having:
+                device = GPU if on_gpu and check.route != ENV else device_of(check)
+                tally = Tally(check.route, device, kind.outcome, measures, lifted, emulated)
+                alike[tally, places & having] += 1
+    return findings.spread(alike)
 
 
-class Sum:
-    """What some rows come to. Installations are counted apart from the checks of cases."""
+def added(every: Iterable[Mapping[Tally, int]]) -> dict[Tally, int]:
+    total: dict[Tally, int] = defaultdict(int)
+    for counts in every:
+        for tally, count in counts.items():
+            total[tally] += count
+    return total
 
-    def __init__(
-        self, tallies: Sequence[Tally], *, about_cuda: bool = False, refusal: Refusal | None = None
-    ) -> None:
-        self.checks: Counts = Counter()
-        self.installs: Counts = Counter()
-        self.answers: dict[str, Counts] = {question: Counter() for question in QUESTIONS}
-        self.measurements = 0
-        #: Passes that are left out, because a pass on a CPU is no answer about CUDA.
-        self.cpu_passes = 0
-        self.lifted = False
-        self.emulated = False
-        self.refusal = refusal
-        # A failure on a CPU is told among all that ran there.
-        if about_cuda and any(one.outcome in FAILURES and one.device != GPU for one in tallies):
-            about_cuda = False
-        for tally in tallies:
-            self._add(tally, about_cuda)
 
-    def _add(self, tally: Tally, about_cuda: bool) -> None:
-        self.lifted |= bool(tally.lifted)
-        self.emulated |= tally.emulated
-        if about_cuda and tally.outcome == Outcome.PASS and tally.device != GPU:
-            self.cpu_passes += tally.count
-        elif tally.is_measurement:
-            self.measurements += tally.count
-        else:
-            counts = self.installs if tally.route == ENV else self.checks
-            counts[tally.outcome] += tally.count
-            for question, outcome in answers(tally.route, tally.outcome):
-                self.answers[question][outcome] += tally.count
+def failures(counts: Mapping[str, int]) -> int:
+    return sum(count for outcome, count in counts.items() if outcome in FAILURES)
 
-    @classmethod
-    def of_question(cls, tallies: Sequence[Tally], question: str) -> "Sum":
-        """Only what the rows say to one of QUESTIONS."""
-        whole = cls(tallies)
-        part = cls([])
-        part.checks = whole.answers[question]
-        return part
 
-    def _rule(self) -> tuple[str, str]:
-        counts = {
-            "failed": failures(self.checks),
-            "passed": self.checks[Outcome.PASS],
-            "total": self.checks.total(),
-            "failedInstalls": failures(self.installs),
-            "installs": self.installs.total(),
-            "cpuPasses": self.cpu_passes,
-            "measurements": self.measurements,
-        }
-        texts = {name: f"{count:,}" for name, count in counts.items() if count}
-        texts["reason"] = reason_among(self.checks + self.installs)
-        texts["refusal"] = self.refusal.words if self.refusal else ""
-        _, state, words = next(rule for rule in RULES if all(map(texts.get, rule[0])))
-        return state, words.format_map(texts)
+def reason_among(*every: Mapping[str, int]) -> str:
+    for reason, counts in itertools.product(REASONS, every):
+        if reason in counts:
+            return str(reason)
+    return ""
 
-    @property
-    def state(self) -> str:
-        """`fail`, `refused`, `pass`, `partial` (passes and gaps), or `gap` if nothing ran."""
-        return self._rule()[0]
 
-    @property
-    def words(self) -> str:
-        return self._rule()[1]
+class Square(NamedTuple):
+    """What some rows come to."""
+
+    #: `fail`, `refused`, `pass`, `partial` (passes and gaps), or `gap` if nothing ran.
+    state: str
+    words: str
+    shade: str
+    marks: str
+    #: The questions to which a check said no.
+    failing: list[str]
 
     @property
     def caption(self) -> str:
-        state, words = self._rule()
-        return f"{SIGNS[state]} {words}"
+        return f"{SIGNS[self.state]} {self.words}"
+
+
+def square_of(
+    tallies: Mapping[Tally, int], *, about_cuda: bool = False, refusal: Refusal | None = None
+) -> Square:
+    """Installations are counted apart from the checks of cases."""
+    checks, installs, others, failing = Counter[str](), Counter[str](), Counter[str](), set()
+    # A pass on a CPU is no answer about CUDA, but a failure there is told among all that ran.
+    if about_cuda and any(one.outcome in FAILURES and one.device != GPU for one in tallies):
+        about_cuda = False
+    for tally, count in tallies.items():
+        if about_cuda and tally.outcome == Outcome.PASS and tally.device != GPU:
+            others["cpuPasses"] += count
+        elif tally.is_measurement:
+            others["measurements"] += count
+        elif tally.route == ENV:
+            installs[tally.outcome] += count
+        else:
+            checks[tally.outcome] += count
+        for question, outcome in answers(tally.route, tally.outcome):
+            if outcome in FAILURES:
+                failing.add(question)
+    failed, broken, passed = failures(checks), failures(installs), checks[Outcome.PASS]
+    counts = {"failed": failed, "passed": passed, "total": checks.total(), **others}
+    counts |= {"failedInstalls": broken, "installs": installs.total()}
+    texts = {name: f"{count:,}" for name, count in counts.items() if count}
+    texts["reason"] = reason_among(checks, installs)
+    texts["refusal"] = refusal.words if refusal else ""
+    _, state, words = next(rule for rule in RULES if all(map(texts.get, rule[0])))
+    shade = state
+    if failed or broken:
+        share = (failed + broken) / (failed + broken + passed)
+        shade = next(name for least, name in SHADES if share >= least)
+    marks = "*" * any(one.lifted for one in tallies) + "†" * any(one.emulated for one in tallies)
+    questions = [question for question in QUESTIONS if failed and question in failing]
+    return Square(state, words.format_map(texts), shade, marks, questions)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Sums by two dimensions, each an axis, the route or the maker."""
+
+    down: str
+    across: str
+    #: If it holds only the cells that have just these varying axes, as in `torch, numpy`.
+    axes: str | None
+    rows: list[str]
+    columns: list[str]
+    squares: Mapping[tuple[str, str], Square]
+    #: The cases that ran in it.
+    cases: list[str]
 
     @property
-    def shade(self) -> str:
-        failed = failures(self.checks) + failures(self.installs)
-        if not failed:
-            return self.state
-        share = failed / (failed + self.checks[Outcome.PASS])
-        return next(shade for least, shade in SHADES if share >= least)
+    def ran(self) -> str:
+        if not self.cases:
+            return "No case ran."
+        if len(self.cases) > MAX_NAMED_CASES:
+            return f"Ran {len(self.cases)} cases."
+        return f"Ran {listed(self.cases)}."
 
-    @property
-    def marks(self) -> str:
-        return ("*" if self.lifted else "") + ("†" if self.emulated else "")
+
+def own_axes(axes: Mapping[str, str], varying: Sequence[str]) -> str:
+    """Cells that share these are comparable."""
+    return ", ".join(filter(axes.__contains__, varying))
+
+
+class MainGrids:
+    """Those of the first page, tables.md and the heat map."""
+
+    def __init__(self, findings: Findings, tallies: Tallies, varying: Sequence[str]) -> None:
+        self._facts, self._tallies, self._varying = findings.facts, tallies, varying
+        #: For each case, the places in which it ran and did more than measure.
+        self._ran: dict[str, int] = defaultdict(int)
+        for check in findings.checks.values():
+            measured = check.passed if check.case == LIMITS_CASE else 0
+            self._ran[case_of(check.case)] |= check.ran & ~measured
+
+    def all(self) -> list[Grid]:
+        """Every cell is in at least one of them."""
+        grids: list[Grid] = []
+        for down, across in self._pairs():
+            grid = self._grid(down, across)
+            # Zipped axes would give only a diagonal.
+            if len(grid.squares) > max(len(grid.rows), len(grid.columns)):
+                grids.append(grid)
+            if len(grids) == _MAX_PAIRS:
+                break
+        made: dict[str, None] = {}
+        left_out: dict[tuple[str, str], None] = {}
+        for place in self._tallies:
+            if place.maker:
+                made[self._side(place)] = None
+            if not any(grid.down in place.axes and grid.across in place.axes for grid in grids):
+                left_out[self._side(place), own_axes(place.axes, self._varying)] = None
+        # A cell with no pair of axes is shown by route, beside the cells that have the same axes.
+        grids += [self._grid(ROUTE, axis, axes) for axis, axes in left_out if axis]
+        grids = [*(self._grid(MAKER, axis) for axis in made if axis), *grids]
+        return list(map(_upright, grids))
+
+    def _pairs(self) -> list[tuple[str, str]]:
+        pairs = [pair for pair in _ASKED if set(pair) <= set(self._varying)]
+        for down, across in itertools.combinations(self._varying, 2):
+            if (down, across) not in pairs and (across, down) not in pairs:
+                pairs.append((down, across))
+        return pairs
+
+    def _side(self, place: Place) -> str:
+        """The axis that says most about a cell."""
+        axes = [axis for axis in place.axes if axis != MAKER]
+        installed = [axis for axis in axes if axis in place.packages and is_package(axis)]
+        for axis in (*self._varying, *sorted(installed, key=axis_order), "python", *axes):
+            if axis in axes:
+                return axis
+        return ""
+
+    def _grid(self, down: str, across: str, axes: str | None = None) -> Grid:
+        by_square: dict[tuple[str, str], list[Mapping[Tally, int]]] = defaultdict(list)
+        places = []
+        for place, counts in self._tallies.items():
+            if across not in place.axes:
+                continue
+            if axes is None and down in place.axes:
+                by_square[place.axes[down], place.axes[across]].append(counts)
+                places.append(place)
+            elif axes == own_axes(place.axes, self._varying):
+                for tally, count in counts.items():
+                    by_square[tally.route, place.axes[across]].append({tally: count})
+                places.append(place)
+        squares = {}
+        for (row, column), own in by_square.items():
+            asked = {down: row, across: column}
+            about_cuda, refusal = asked.get("cuda", "cpu") != "cpu", self._facts.refusal(asked)
+            squares[row, column] = square_of(added(own), about_cuda=about_cuda, refusal=refusal)
+        rows = sorted({row for row, _ in squares}, key=version_order)
+        if down == ROUTE:
+            rows.sort(key=route_order)
+        columns = sorted({column for _, column in squares}, key=version_order)
+        inside = union(place.bit for place in places)
+        cases = sorted(case for case, ran in self._ran.items() if case and ran & inside)
+        return Grid(down, across, axes, rows, columns, squares, cases)
+
+
+def _upright(grid: Grid) -> Grid:
+    if len(grid.columns) <= max(_MAX_COLUMNS, len(grid.rows)):
+        return grid
+    squares = {(column, row): own for (row, column), own in grid.squares.items()}
+    turned = replace(grid, down=grid.across, across=grid.down, squares=squares)
+    return replace(turned, rows=grid.columns, columns=grid.rows)

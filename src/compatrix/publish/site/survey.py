@@ -1,109 +1,143 @@
 """All that the pages say of the rows, gathered one cell at a time."""
 
-import functools
-from collections import Counter, defaultdict
-from collections.abc import Callable
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 
-from compatrix.model.keys import RowKey, case_of
-from compatrix.model.outcome import Outcome
+from compatrix.errors import InputError
+from compatrix.model.axes import is_package
+from compatrix.model.keys import LINK, RowKey, case_of
+from compatrix.model.outcome import FAILURES, Outcome
 from compatrix.model.row import Row
-from compatrix.publish.findings import Findings
-from compatrix.publish.site.cases import CaseText
-from compatrix.publish.site.cells import Cells, ShownCell, address
-from compatrix.publish.site.coverage import Places
-from compatrix.publish.site.details import Details
-from compatrix.publish.site.files import Files
+from compatrix.publish.advice import axis_order
+from compatrix.publish.findings import Findings, Place, as_of_today
+from compatrix.publish.site.folder import Draft
 from compatrix.publish.site.full_table import FullTable
-from compatrix.publish.site.history import case_name
-from compatrix.publish.site.links import Links
+from compatrix.publish.site.links import Links, is_only_inspected
 from compatrix.publish.site.pins import Pin, pins_in
-from compatrix.publish.site.sums import Tallies
 from compatrix.publish.site.wordings import Wordings
+from compatrix.publish.words import address, without_label
 from compatrix.results.counting import NO_VERDICT
-from compatrix.results.facts import FACT_CASES
+from compatrix.results.dependence import MAKER, Versions, tried_in
 from compatrix.results.merge import Gaps
-from compatrix.results.outline import Checks, Outline
+from compatrix.results.outline import Outline
 from compatrix.results.variants import as_cells, told_apart
 
 
 class Survey:
-    """`text_of` gives what the site shows of a case, by its name."""
-
-    def __init__(self, files: Files, text_of: Callable[[str], CaseText | None]) -> None:
-        self.places, self.tallies = Places(), Tallies()
-        self.findings, self.wordings = Findings(), Wordings()
-        self.table, self.details = FullTable(functools.cache(text_of)), Details(files)
-        self.links = Links()
-        self.fact_rows: list[Row] = []
+    def __init__(self, outlines: Iterable[Outline], draft: Draft) -> None:
+        self.findings, self.wordings, self.links = Findings(), Wordings(), Links()
+        self.table = FullTable(self.findings, draft)
         self.pins: set[Pin] = set()
         #: For each case, the hashes with which it ran.
         self.hashes: dict[str, set[str]] = defaultdict(set)
-        #: For each case, how many of its checks passed, failed and did not run.
-        self.counts: dict[str, list[int]] = {}
+        #: Those on which something ran.
+        self.days: set[str] = set()
         #: The ids of the cells as they are stored, and of those that have a check with no verdict.
         self.cell_ids: set[str] = set()
         self.waiting: set[str] = set()
         self.total = 0
-        self._cells, self._gaps = Cells(), Gaps()
-        self._passes: Counter[Checks] = Counter()
+        self._gaps = Gaps()
         #: For the rows that are shown under another name.
         self._addresses: dict[RowKey, list[str]] = {}
+        self._read(outlines)
+        #: For each cell, its axes as they are shown.
+        self.cells = shown_axes(self.findings.places)
+        for place in self.findings.places:
+            place.axes = {**place.axes, **self.cells[place.cell]}
+        tried = tried_in(self.cells.values())
+        #: Each axis with its values in order; packages first.
+        self.axes = {axis: tried[axis] for axis in sorted(tried, key=axis_order)}
 
-    def note(self, outline: Outline) -> None:
-        """For the history, which also has the rows that no grid shows."""
-        self.total += outline.size
-        for row in outline.rows:
-            self.cell_ids.add(row.cell)
-            if row.outcome in NO_VERDICT:
-                self.waiting.add(row.cell)
+    def _read(self, outlines: Iterable[Outline]) -> None:
+        inspected, has_rows = [], False
+        for outline in outlines:
+            has_rows = True
+            self.links.add(outline.rows)
+            current = as_of_today(outline.rows)
+            self.total += Outline(current, outline.passes).size
+            for row in current:
+                self.cell_ids.add(row.cell)
+                if row.outcome in NO_VERDICT:
+                    self.waiting.add(row.cell)
+            # `link` rows ran nothing, and have a page of their own.
+            ran = Outline([row for row in current if row.route != LINK], outline.passes)
+            if outline.size == len(outline.rows) and is_only_inspected(outline.rows):
+                inspected.append(ran)
+            else:
+                self._add(ran)
+        # They would only fill the grids with gaps, but a site needs some cell.
+        if not self.findings.places:
+            for outline in inspected:
+                self._add(outline)
+        if not self.findings.places:
+            why = ": all have left the matrix" if has_rows else ""
+            raise InputError(f"there are no rows to publish{why}")
+        for checks in self.findings.groups:
+            self._note_hashes(checks.others)
+        for gaps in filter(None, map(self._gaps.rows_in, self._gaps.cell_ids())):
+            self._show(Outline(gaps))
 
-    def add(self, outline: Outline) -> None:
-        self.places.add(outline)
+    def _add(self, outline: Outline) -> None:
         self.pins.update(pins_in(outline.rows))
-        self._passes.update(some.checks for some in outline.passes)
+        self._note_hashes(outline.rows)
         for row, renamed in zip(outline.rows, told_apart(outline.rows), strict=True):
-            self._count(row, 1)
             if renamed is not row:
                 self._addresses[row.key] = address(renamed)
+            if row.execution and (row.failed or row.outcome == Outcome.PASS):
+                self.days.add(row.time[:10])
+        for passes in outline.passes:
+            if passes.row.execution:
+                self.days.update(time[:10] for time in set(passes.times))
         # A cell that is shown as several has no passes in outline.
         for rows in as_cells(outline.rows):
             self._gaps.add(rows, outline.passes)
-            self.fact_rows += [replace(row, log="") for row in rows if row.case in FACT_CASES]
-            self._show(Outline(rows, outline.passes), self._cells.add(rows))
+            self._show(Outline(rows, outline.passes))
 
-    def finish(self) -> list[ShownCell]:
-        """Add what depends on all the cells: the checks that one lacks, and its versions."""
-        for checks, times in self._passes.items():
-            for row in checks.others:
-                self._count(row, times)
-        cells = self._cells.shown()
-        for cell in cells:
-            if gaps := self._gaps.rows_in(cell.id):
-                self._show(Outline(gaps), dict(cell.values))
-        values = {cell.id: cell.values for cell in cells}
-        for place in self.findings.places:
-            place.axes = {**place.axes, **values[place.cell]}
-        return cells
+    def _note_hashes(self, rows: Iterable[Row]) -> None:
+        for row in rows:
+            if row.case and row.case_hash and not row.out_of_date:
+                self.hashes[case_of(row.case)].add(row.case_hash)
 
-    def _show(self, outline: Outline, values: dict[str, str]) -> None:
-        parts = self.findings.add(outline, values)
-        self.tallies.add(outline, self.findings.place_of)
-        self.wordings.add(outline.rows, parts)
-        self.table.add(outline, parts)
-        self.details.add(outline, values)
+    def _show(self, outline: Outline) -> None:
+        entries = self.findings.add(outline, outline.rows[0].axes)
+        self.table.add(outline, entries)
+        for row, (_, _, part) in zip(outline.rows, entries, strict=True):
+            if part:
+                self.wordings.add(row, part)
 
-    def _count(self, row: Row, count: int) -> None:
-        counts = self.counts.setdefault(case_name(row), [0, 0, 0])
-        if row.outcome == Outcome.PASS:
-            counts[0] += count
-        elif row.failed:
-            counts[1] += count
-        else:
-            counts[2] += count
-        if row.case and row.case_hash and not row.out_of_date:
-            self.hashes[case_of(row.case)].add(row.case_hash)
+    def case_counts(self) -> dict[str, list[int]]:
+        """For each case, how many of its checks passed, failed and did not run."""
+        counts: dict[str, list[int]] = {}
+        for check, kind, places in self.findings.endings():
+            own = counts.setdefault(case_of(check.case) or check.route, [0, 0, 0])
+            if kind.outcome == Outcome.PASS:
+                own[0] += places.bit_count()
+            else:
+                own[1 if kind.outcome in FAILURES else 2] += places.bit_count()
+        return counts
 
     def address_of(self, row: Row) -> list[str]:
         """What a link holds to the place where this row's check is shown."""
         return self._addresses.get(row.key) or address(row)
+
+
+def shown_axes(places: Sequence[Place]) -> dict[str, Versions]:
+    """Each cell's axes, with the version that was solved in place of `2.10`, `latest` or `auto`."""
+    cells: dict[str, dict[str, str]] = {}
+    solved: dict[tuple[str, str], set[str]] = defaultdict(set)
+    meanings: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for place in places:
+        cells[place.cell] = {axis: value for axis, value in place.axes.items() if axis != MAKER}
+        for axis, value in cells[place.cell].items():
+            if axis in place.packages and is_package(axis) and "+" not in value:
+                solved[place.cell, axis].add(without_label(place.packages[axis]))
+                meanings[axis, value].add(without_label(place.packages[axis]))
+    for cell, axes in cells.items():
+        for axis, value in axes.items():
+            versions = solved.get((cell, axis))
+            # One that did not solve stands beside those that did, if its value has one meaning.
+            if not versions and value != "auto":
+                versions = meanings.get((axis, value))
+            if versions and len(versions) == 1:
+                (axes[axis],) = versions
+    return dict(cells)

@@ -1,13 +1,12 @@
-"""The main grids and the facts as Markdown."""
+"""The main grids and the facts as Markdown, and the facts as the page has them."""
 
 from collections.abc import Mapping, Sequence
 
 from compatrix.model.outcome import Outcome
-from compatrix.publish.site.cases import CaseText
-from compatrix.publish.site.coverage import Coverage
-from compatrix.publish.site.grids import MAX_NAMED_CASES, Grid
-from compatrix.publish.site.sums import Sum, failures
+from compatrix.publish.site.commands import CaseText
+from compatrix.publish.site.sums import MAX_NAMED_CASES, Grid, Square
 from compatrix.publish.table import Strong, Table, escape
+from compatrix.publish.words import address
 from compatrix.results.facts import Facts, Limit, either
 
 LEGEND = """\
@@ -20,14 +19,19 @@ Each square counts the checks named above its grid, and no others. Installing is
 
 def markdown(
     title: str,
-    coverage: Coverage,
+    coverage: str,
+    disagreements: Sequence[str],
     grids: Sequence[Grid],
     facts: Facts,
     cases: Mapping[str, CaseText],
 ) -> str:
-    parts = [f"# {escape(title)}", escape(f"{coverage.measured} {coverage.not_measured}"), LEGEND]
+    parts = [f"# {escape(title)}", escape(coverage), *map(escape, disagreements), LEGEND]
     for grid in grids:
-        parts += [f"## {escape(grid.title)}", _what_ran(grid, cases), _grid(grid)]
+        parts += [
+            f"## {escape(f'{grid.down} × {grid.across}')}",
+            _what_ran(grid, cases),
+            _grid(grid),
+        ]
     if facts.runtime:
         parts += ["## What ONNX Runtime loads", _limits("onnxruntime", facts.runtime)]
     if facts.onnx:
@@ -57,19 +61,21 @@ def _grid(grid: Grid) -> str:
     return Table([f"{grid.down} ↓ {grid.across} →", *grid.columns], body).as_markdown()
 
 
-def _square(own: Sum | None) -> str:
+def _square(own: Square | None) -> str:
     if own is None:
         return "·"
-    text = own.caption + own.marks
-    if not failures(own.checks):
-        return text
-    failing = [question for question, counts in own.answers.items() if failures(counts)]
-    return f"{text}: {', '.join(failing)}"
+    if own.failing:
+        return f"{own.caption}{own.marks}: {', '.join(own.failing)}"
+    return own.caption + own.marks
 
 
 def _limits(package: str, limits: Sequence[Limit]) -> str:
-    body = [[limit.version, either(limit.ir), either(limit.opset)] for limit in limits]
-    return Table([package, "highest IR version", "highest opset"], body).as_markdown()
+    head = [package, "highest IR version", "highest opset"]
+    return Table(head, list(map(_limit, limits))).as_markdown()
+
+
+def _limit(limit: Limit) -> list[str]:
+    return [limit.version, either(limit.ir), either(limit.opset)]
 
 
 def _pairings(facts: Facts) -> str:
@@ -82,3 +88,12 @@ def _pairings(facts: Facts) -> str:
     for torch, words in lines.items():
         body.append([Strong(torch), *(words.get(numpy, "·") for numpy in columns)])
     return Table(["torch ↓ numpy →", *columns], body).as_markdown()
+
+
+def facts_data(facts: Facts) -> dict[str, object]:
+    data: dict[str, object] = {"numpyVersions": facts.numpy_versions}
+    for name, limits in (("runtime", facts.runtime), ("onnx", facts.onnx)):
+        data[name] = [[address(one.evidence), *_limit(one)] for one in limits]
+    data["numpy"] = [{**vars(one), "evidence": address(one.evidence)} for one in facts.numpy]
+    data["refusals"] = [[*pair, one.words, one.sentence] for pair, one in facts.refusals.items()]
+    return data

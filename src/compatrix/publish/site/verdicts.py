@@ -4,37 +4,22 @@ import functools
 import itertools
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from dataclasses import replace
 
-from compatrix.model.keys import RowKey
-from compatrix.model.outcome import Outcome
+from compatrix.model.keys import RowKey, case_of
 from compatrix.model.pairs import Meaning
-from compatrix.model.row import GONE, Row
+from compatrix.model.row import Row
 from compatrix.model.selection import Selection
 from compatrix.publish.changes import Group, Report
-from compatrix.publish.site.history import Finding, case_name
+from compatrix.publish.findings import as_of_today
+from compatrix.publish.site.history import Finding
 from compatrix.results.counting import NO_VERDICT
 from compatrix.results.diff import KINDS, Change, changes_between
 from compatrix.results.merge import as_lines, merged
 from compatrix.results.rowset import Fingerprint, RowSet
-from compatrix.results.staleness import REASONS
 from compatrix.results.store import Store
 
 MAX_FINDINGS = 100
 MAX_EXAMPLES = 1000
-
-
-def as_of_today(rows: Iterable[Row]) -> list[Row]:
-    """A check that has left the matrix is left out. One that is due to run again has not run."""
-    current = []
-    for row in rows:
-        if not row.out_of_date:
-            current.append(row)
-        elif row.out_of_date not in GONE:
-            cause = f"out of date: {REASONS[row.out_of_date]}"
-            withdrawn = replace(row, outcome=Outcome.NOT_RUN, cause=cause, known=False, log="")
-            current.append(replace(withdrawn, execution=None, stage=None, metrics={}, witness=None))
-    return current
 
 
 class Verdicts(RowSet):
@@ -89,7 +74,7 @@ class Verdicts(RowSet):
         for change in self._unreported(latest):
             group = report.add(change)
             if group:
-                cases[group].add(case_name(change.row))
+                cases[group].add(case_of(change.row.case) or change.row.route)
                 if group.count <= MAX_EXAMPLES:
                     examples[group].append(address_of(change.row))
         findings = []

@@ -4,7 +4,7 @@ import builtins
 import functools
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from compatrix.model.causes import cause_signature
 from compatrix.model.outcome import FAILURES, Outcome
@@ -38,7 +38,7 @@ _JOINT = re.compile(r": (?=A module that was compiled)")
 
 
 class Wordings:
-    """Takes each cell's rows, with the part of a finding that each is in."""
+    """Takes each row that did not pass, with the part of a finding that it is in."""
 
     def __init__(self) -> None:
         self._read: Counter[Finding] = Counter()
@@ -49,20 +49,19 @@ class Wordings:
         self._logs: dict[Finding, str] = {}
         self._starts: dict[str, int] = defaultdict(int)
 
-    def add(self, rows: Sequence[Row], parts: Sequence[Finding | None]) -> None:
-        for row, part in zip(rows, parts, strict=True):
-            if part is None or row.outcome not in SEARCHED or self._read[part] >= LOGS_READ:
-                continue
-            self._read[part] += 1
-            messages = _MESSAGE.findall(row.log)
-            for message in messages[:LINES_KEPT] + messages[-LINES_KEPT:]:
-                line = message[:MAX_LINE].rstrip()
-                self._lines.setdefault(cause_signature(line), (line, {}))[1][part] = None
-            if part not in self._raised:
-                self._raised[part] = [root_of(line) for line in messages if _is_builtin(line)]
-                self._logs[part] = " ".join(f"{row.log[:_LOG_END]} {row.log[-_LOG_END:]}".split())
-                for root in self._raised[part][:1]:
-                    self._starts[root] += 1
+    def add(self, row: Row, part: Finding) -> None:
+        if row.outcome not in SEARCHED or self._read[part] >= LOGS_READ:
+            return
+        self._read[part] += 1
+        messages = _MESSAGE.findall(row.log)
+        for message in dict.fromkeys(messages[:LINES_KEPT] + messages[-LINES_KEPT:]):
+            line = message[:MAX_LINE].rstrip()
+            self._lines.setdefault(cause_signature(line), (line, {}))[1][part] = None
+        if part not in self._raised:
+            self._raised[part] = [root_of(line) for line in messages if _is_builtin(line)]
+            self._logs[part] = " ".join(f"{row.log[:_LOG_END]} {row.log[-_LOG_END:]}".split())
+            for root in self._raised[part][:1]:
+                self._starts[root] += 1
 
     def signs(self, part: Finding) -> list[list[str]]:
         """Each is the pieces of an error that, all found in a paste, show it to be this one."""

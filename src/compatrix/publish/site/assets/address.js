@@ -34,7 +34,7 @@ const checkUrl = ([cell, check], filters = []) => changed([
   ...prefixed("at.", filters), ["cell", cell], ["check", check],
 ]);
 
-const addressOf = (row) => [row.cell.id, row.check.name];
+const addressOf = (row) => [row.cell.id, nameOf(row)];
 
 function go(url) {
   location.hash = url;

@@ -65,7 +65,7 @@ function casePage(name, params) {
     heading(name, `${SUMMARIES.get(name) ?? ""} ${extent(rows)}.`, ["cell", "route", "check"]),
     about && later(load(about.file), described),
     caseGrid(rows, filters, params),
-    failureSections(rows, name),
+    disagreementSection(rows), failureSections(rows, name),
     about && h("section", later(load(about.file), ([, source]) => copyable("Source", source, "source", !about.confirmed && doubt))),
     section("History", "The case in each publication, the newest first.",
       later(load(site.files.changes), (publications) => caseHistory(name, publications))),

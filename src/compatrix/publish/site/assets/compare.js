@@ -3,19 +3,21 @@
 /** Each kind of change, the most urgent first: its id, heading and explanation. */
 const DIFFERENCES = [
   ["silent", "New wrong numbers", "No error warns of these."],
+  ["outputs", "Outputs that change", "Both pass, and give other outputs for the same model and inputs."],
   ["corrected", "Wrong numbers that are put right", "Results change here too, with no error."],
-  ["breaks", "What breaks", "It passed, and now it does not."],
+  ["regression", "What breaks", "It passed, and now it does not."],
   ["lost", "What is no longer supported", "The new version lacks what these checks need."],
-  ["fixed", "What is fixed", "It did not pass, and now it does."],
+  ["fix", "What is fixed", "It did not pass, and now it does."],
   ["flaky", "What is flaky with one of them", "One run of these proves neither a fix nor a break."],
-  ["otherwise", "What fails in another way", null],
+  ["changed", "What fails in another way", null],
   ["new", "What is newly supported, and does not pass", null],
 ];
 
-// publish/site/differences.py says which rows can be compared, and what each pair means.
+// publish/site/full_table.py says which rows can be compared, and what each pair means.
 const isComparable = (row) => row.ending.countsAs in table.differences;
 
 function differenceOf({ old, now }) {
+  if (old.disagreement && old.disagreement === now.disagreement && old.group !== now.group) return "outputs";
   const [sameCause, otherCause] = table.differences[old.ending.countsAs][now.ending.countsAs];
   return old.ending.fault === now.ending.fault ? sameCause : otherCause;
 }
@@ -30,12 +32,12 @@ function pairsOf(name, from, to) {
   const named = axis?.values.includes(from) && axis.values.includes(to);
   const versionOf = named ? axis.of : (row) => versionIn(row, name);
   const others = axes.filter((one) => one !== axis);
-  const places = new Map(cells.map((cell) => [cell, named ? JSON.stringify(others.map((one) => one.ofCell(cell))) : cell.ownAxes]));
+  const settings = new Map(cells.map((cell) => [cell, named ? JSON.stringify(others.map((one) => one.ofCell(cell))) : cell.ownAxes]));
   const rows = table.rows.filter((row) => [from, to].includes(versionOf(row)));
   const pairs = [];
   const unpaired = [];
   for (const ofCheck of groupBy(rows, (row) => row.check).values()) {
-    for (const own of groupBy(ofCheck, (row) => places.get(row.cell)).values()) {
+    for (const own of groupBy(ofCheck, (row) => `${settings.get(row.cell)} ${row.place.maker}`).values()) {
       const sides = [from, to].map((version) => own.filter((row) => versionOf(row) === version && isComparable(row)));
       if (sides.every((side) => distinct(side, (row) => row.ending.fault).length === 1)) pairs.push({ old: sides[0].at(-1), now: sides[1][0] });
       else unpaired.push(own);
@@ -46,9 +48,9 @@ function pairsOf(name, from, to) {
 
 /** The other packages that differ in all of these pairs, and may be the real cause. */
 function alsoMoved(pairs, name) {
-  const movesOf = ({ old, now }) => [...now.lock.versions]
-    .filter(([other, version]) => other !== name && old.lock.versions.has(other) && old.lock.versions.get(other) !== version)
-    .map(([other, version]) => `${other} ${old.lock.versions.get(other)} → ${version}`);
+  const movesOf = ({ old, now }) => [...now.place.versions]
+    .filter(([other, version]) => other !== name && old.place.versions.has(other) && old.place.versions.get(other) !== version)
+    .map(([other, version]) => `${other} ${old.place.versions.get(other)} → ${version}`);
   let common = movesOf(pairs[0]);
   for (const pair of pairs) {
     if (!common.length) break;
@@ -60,7 +62,9 @@ function alsoMoved(pairs, name) {
   return common.sort((a, b) => isLibrary(a) - isLibrary(b));
 }
 
-const rowLink = (row) => h("a", { href: checkUrl(addressOf(row)) }, `${row.check.name} — ${cellName(row.cell)}`);
+const rowName = (row) => `${nameOf(row)} — ${cellName(row.cell)}`;
+const rowLink = (row) => h("a", { href: checkUrl(addressOf(row)) }, rowName(row));
+const causeOf = (row) => row.ending.part ?? row.disagreement;
 const unpairedItem = (rows) => h("p", more(rows, 2, (row) => [tag(row.outcome), " ", rowLink(row)], " · "));
 
 function differenceCard(pairs, name) {
@@ -78,8 +82,8 @@ function differenceCard(pairs, name) {
     h("h3.cases", more(cases, 8, caseLink)),
     cases.length === 1 && SUMMARIES.get(cases[0]) && h("p.soft", SUMMARIES.get(cases[0])),
     operators.length > 0 && h("p", more(operators, 20, operatorLink)),
-    more([...groupBy(telling, (row) => row.ending.part).values()], 3,
-      ([row]) => h("a.cause", { href: checkUrl(addressOf(row)) }, row.ending.part?.text || "No cause was recorded"), null),
+    more([...groupBy(telling, causeOf).values()], 3,
+      ([row]) => h("a.cause", { href: checkUrl(addressOf(row)) }, causeOf(row)?.text || "No cause was recorded"), null),
     beside.length > 0 && h("p.small", "With ", more(beside, 6), "."),
     moved.length > 0 && h("p.soft.small", "Also moved: ", more(moved, 4), "."),
     pairs.length > 1 ? folded("Each check", () => paged(telling, (row) => h("p", rowLink(row)))) : h("p.small", rowLink(telling[0])),
@@ -90,19 +94,19 @@ function differences(name, from, to) {
   const { pairs, unpaired, named } = pairsOf(name, from, to);
   if (!pairs.length) return empty(`No check ran with both ${name} ${from} and ${to}, so nothing is known of what changes.`);
   const byKind = groupBy(pairs, differenceOf);
-  const same = byKind.get(null) ?? [];
+  const same = byKind.get("same") ?? [];
   const stillFailing = same.filter(({ now }) => failed(now)).length;
   return [
     h("p", { id: "compared" },
       h("b", `${number(pairs.length - same.length)} of ${plural(pairs.length, "check")} that ran with both end differently. `),
       stillFailing > 0 && `${number(stillFailing)} fail in both.`),
-    unpaired.length > 0 && Object.assign(folded(`${number(unpaired.length)} more could not be compared`, () => [
+    unpaired.length > 0 && withId("unpaired", folded(`${number(unpaired.length)} more could not be compared`, () => [
       h("p.soft", "Each has no verdict with one of the two, or several that disagree."), paged(unpaired, unpairedItem),
-    ]), { id: "unpaired" }),
+    ])),
     !named && h("p.caveat", sign("refused"), `These cells did not ask for a version of ${name}, so other packages moved too, and may be the cause.`),
     DIFFERENCES.filter(([id]) => byKind.has(id)).map(([id, title, intro]) => {
       const groups = groupBy(byKind.get(id), ({ old, now }) => `${old.ending.fault} ${now.ending.fault}`);
-      return Object.assign(section(title, intro, paged([...groups.values()], (own) => differenceCard(own, name), 10)), { id });
+      return withId(id, section(title, intro, paged([...groups.values()], (own) => differenceCard(own, name), 10)));
     }),
   ];
 }

@@ -115,13 +115,4 @@ function folded(title, make) {
 }
 
 const distinct = (items, pick) => [...new Set(items.map(pick))];
-
-function groupBy(items, keyOf) {
-  const groups = new Map();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (!groups.has(key)) groups.set(key, []);
-    groups.get(key).push(item);
-  }
-  return groups;
-}
+const { groupBy } = Map;

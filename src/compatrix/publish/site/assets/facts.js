@@ -1,7 +1,7 @@
 // The limits that people look up, each linked to the run that measured it.
 
 function limitTable(title, intro, name, limits) {
-  const rows = limits.map((limit) => [h("a", { href: checkUrl(limit.evidence) }, limit.version), limit.ir, limit.opset]);
+  const rows = limits.map(([evidence, version, ...highest]) => [h("a", { href: checkUrl(evidence) }, version), ...highest]);
   return section(title, intro, rows.length
     ? plainTable([name, "Highest IR version", "Highest opset"], rows)
     : empty("Not measured: no row of the case onnx_limits passed."));

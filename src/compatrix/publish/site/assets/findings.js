@@ -64,8 +64,18 @@ function failureSections(rows, name) {
   return parts.map(([id, title, intro, belongs]) => {
     const found = findingsOf(rows.filter(belongs));
     if (!found.length) return null;
-    return Object.assign(section(`${title} (${number(found.length)})`, intro, paged(found, (one) => findingCard({ ...one, name }), 10)), { id });
+    return withId(id, section(`${title} (${number(found.length)})`, intro, paged(found, (one) => findingCard({ ...one, name }), 10)));
   });
+}
+
+const disagreementsIn = (rows) => distinct(rows, (row) => row.disagreement).filter(Boolean);
+
+function disagreementSection(rows) {
+  const found = disagreementsIn(rows);
+  const card = ({ text, checks }) => h("article.card.finding", h("p.cause", text),
+    folded("Each check", () => paged(checks, ([id, name]) => h("p", rowLink(rowAt(id, name))))));
+  const intro = "Each check passed in its own cell, but the same model and inputs gave other outputs in another.";
+  return found.length > 0 && withId("disagreements", section(`Cells that disagree (${number(found.length)})`, intro, paged(found, card, 10)));
 }
 
 const packageFilters = () => varying.map((axis) => HAS + axis.name);
@@ -73,17 +83,18 @@ const packageFilters = () => varying.map((axis) => HAS + axis.name);
 function findingsPage(params) {
   const filters = filtersOf("is.");
   const outcome = params.get("outcome") ?? "";
-  const present = outcomes.filter((one) => one !== "pass" && findings.some((finding) => finding.outcome === one));
+  const present = site.outcomes.filter((one) => findings.some((finding) => finding.outcome === one));
   const wanted = table.rows.filter((row) => (outcome ? row.outcome === outcome && row.ending.part : failed(row)));
   const rows = select(filters, wanted);
   let body = failureSections(rows);
-  if (!rows.length) body = nothingLeft("No finding has these values.", filters, wanted);
+  const apart = ["", "mismatch"].includes(outcome) && disagreementSection(select(filters, table.rows.filter((row) => row.disagreement)));
+  if (!rows.length) body = !apart && nothingLeft("No finding has these values.", filters, wanted);
   else if (!failed(rows[0])) body = section(outcome, MEANINGS[outcome], paged(findingsOf(rows), findingCard));
   return [
     heading("Findings", "Checks with one root cause are one finding. A range covers the versions that were tried, and {braces} hold numbers that differ between checks.", ["cell", "case", "route", "check"]),
     h(".controls.card", h(".fields",
       field("outcome", "outcome", [["", "any failure"], ...present], outcome),
       filterFields([...packageFilters(), "made with", "case", "route"], filters, wanted))),
-    body,
+    apart, body,
   ];
 }

@@ -10,12 +10,8 @@ function shade({ state, checks, installs }) {
 }
 
 function square(sum, name, url, detailed) {
-  const lines = [];
-  questions.forEach((question, position) => {
-    const counts = sum.answers[position];
-    // That it installed goes without saying.
-    if (counts.total && (question !== "install" || counts.state !== "pass")) lines.push([question, counts]);
-  });
+  // That it installed goes without saying.
+  const lines = sum.answered.filter(([question, counts]) => question !== "install" || counts.state !== "pass");
   const label = [
     `${name}: ${sum.words}`,
     ...lines.map(([question, counts]) => `${question}: ${inWords(counts)}`),
@@ -73,8 +69,8 @@ function legend() {
     REFUSALS.size > 0 && entry("refused", "none failed, but the runtime refuses what this onnx writes by default"),
     entry("gap", "nothing ran, and why"),
     h("li", "· not in the matrix"),
-    summaryRows.some((row) => row.lock.lifted.length) && h("li", "* installed against the packages' own version pins"),
-    summaryRows.some((row) => row.lock.emulated) && h("li", "† under emulation"),
+    places.some((place) => place.lifted) && h("li", "* installed against the packages' own version pins"),
+    places.some((place) => place.emulated) && h("li", "† under emulation"),
   );
 }
 
@@ -113,7 +109,7 @@ function moveInGrid(event) {
 
 function gridPage(params) {
   const names = [...dimensions.keys()].filter((name) => dimensions.get(name).values.length);
-  const [first, second] = site.grids[0];
+  const [first, second] = site.grids[0] ?? [];
   const down = dimensions.get([params.get("down"), first, "case"].find((name) => names.includes(name)));
   const across = dimensions.get([params.get("across"), second, first, "route"].find((name) => names.includes(name) && name !== down.name));
   const filters = filtersOf("is.");
@@ -124,9 +120,9 @@ function gridPage(params) {
   const rows = select(filters, placeable);
   const others = names.filter((name) => ![down.name, across.name].includes(name) && valuesAmong(dimensions.get(name), placeable).length > 1);
   // With one question besides `install`, a line for each would only say the same at more length.
-  const detailed = new Sum(rows).answers.filter((counts) => counts.total).length > 2;
+  const detailed = new Sum(rows).answered.length > 2;
   let body = [
-    whatRan(rows), grid(down, across, rows, filters, detailed), leftOut(select(filters), down, across),
+    whatRan(casesRun(rows)), grid(down, across, rows, filters, detailed), leftOut(select(filters), down, across),
     legend(), detailed && questionLegend(),
   ];
   if (!placeable.length) body = empty(`No cell has both ${down.name} and ${across.name}. `, pairsThatExist());
@@ -144,8 +140,6 @@ function gridPage(params) {
 
 const questionLegend = () => h("ul.legend", questions.map((question) => h("li", h("b", question), `: ${QUESTIONS[question]}`)));
 
-function mainGridLink([down, across, filters]) {
-  return h("a", { href: urlOf("grid", [["down", down], ["across", across], ...prefixed("is.", filters)]) }, `${down} × ${across}`);
-}
-
+const mainGridLink = ([down, across, ownAxes]) => h("a", { href: urlOf("grid", [["down", down], ["across", across], ["is.axes", ownAxes]]) }, `${down} × ${across}`);
+const casesRun = (rows) => distinct(rows.filter((row) => hasVerdict(row) && row.check.case && !isMeasurement(row)), caseOf).sort();
 const pairsThatExist = () => ["These have checks: ", joined(site.grids.map(mainGridLink), " · ")];

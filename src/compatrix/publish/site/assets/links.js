@@ -3,24 +3,19 @@
 /** How CUDA and torch say that there is no code for a card. */
 const NO_KERNEL = /no kernel image|NoKernelImageForDevice|sm_\d+ is not compatible|driver (on your system is too old|version is insufficient)|GLIBC_[\d.]+' not found/i;
 
-let linksLoaded = null;
-
-function loadLinks() {
-  if (!site.files.links) return Promise.resolve(null);
-  linksLoaded ??= load(site.files.links).then((links) => {
-    for (const group of links.groups) {
-      group.squares = group.squares.map(([side, head, word, label, text]) => ({ group, side, head, word, label, text }));
-    }
-    return { ...links, missing: new Map(links.missing) };
-  }, (error) => { linksLoaded = null; throw error; });
-  return linksLoaded;
+async function loadLinks() {
+  if (!site.files.links) return null;
+  const links = await load(site.files.links);
+  links.squares ??= links.groups.flatMap((group) => group.squares.map((one) => Object.assign(one, { group })));
+  return links;
 }
 
 const pairName = ({ group, side, head }) => `${group.down} ${side}${head && ` with ${group.across} ${head}`}`;
 
-function needsTable({ needs: [head, ...body] }) {
+function needsTable({ needs: { head, body }, sides }) {
   const line = (tag, texts) => h("tr", texts.map((text) => h(tag, text)));
-  return h(".scroll", h("table.grid.needs", h("thead", line("th", head)), h("tbody", body.map((texts) => line("td", texts)))));
+  const lines = body.filter(([side]) => sides.includes(side)).map((texts) => line("td", texts));
+  return h(".scroll", h("table.grid.needs", h("thead", line("th", head)), h("tbody", lines)));
 }
 
 function pairGrid(group) {
@@ -61,13 +56,29 @@ function pairCard(squares, good) {
   );
 }
 
+/** The squares of a package, version or platform that the query names, if nothing `ran` with it. */
+function inspectedResults(query, links, ran) {
+  const inspected = versionsAmong(links.squares.flatMap((one) => Object.entries(one.versions)));
+  // Where something that ran has the name, one that only resembles it is not meant.
+  const named = packagesLike(query, inspected).filter(({ name }) => !ran.length || name === "platform" || query.toLowerCase().includes(name));
+  if (named.every(({ name, typed }) => ran.some((one) => one.name === name && (!typed || one.meant.length)))) return null;
+  const fits = ({ versions: own }) => named.some(({ name }) => own[name]) && named.every(({ name, typed, meant }) => !typed || meant.includes(own[name]));
+  const groups = [...groupBy(links.squares.filter(fits), (one) => one.group)].map(([group, squares]) => ({
+    ...group, squares,
+    sides: group.sides.filter((side) => squares.some((one) => one.side === side)),
+    heads: group.heads.filter((head) => squares.some((one) => one.head === head)),
+  })).filter(({ sides, heads }) => sides.length && heads.length);
+  const none = empty("None that was inspected has all this. ", named.map(({ name }) => `Inspected of ${name}: ${inspected.get(name).join(", ")}. `));
+  return withId("inspected", section("What the binaries say", links.intro, groups.length ? groups.map(linkSection) : none));
+}
+
 /** The pairs that lack a symbol or a library which the paste names. */
 function linkResults(query, links) {
   if (!links) return null;
   const words = new Set(squeezed(query).plain.match(/[\w.+$-]*[\w$]/g));
   // macOS puts an underscore before each symbol.
-  const names = [...links.missing.keys()].filter((name) => words.has(name.toLowerCase()) || words.has(`_${name.toLowerCase()}`));
-  let squares = distinct(names.flatMap((name) => links.missing.get(name)), ([group, square]) => links.groups[group].squares[square]);
+  const isNamed = (name) => words.has(name.toLowerCase()) || words.has(`_${name.toLowerCase()}`);
+  let squares = links.squares.filter((one) => one.missing.some(isNamed));
   const narrow = (fits) => { if (squares.some(fits)) squares = squares.filter(fits); };
   narrow(({ group }) => words.has(group.across.replace(/-gpu$/, "")));
   const isMac = /symbol not found|library not loaded|\.dylib/i.test(query);
@@ -75,8 +86,7 @@ function linkResults(query, links) {
   narrow(({ group }) => group.setting.includes("aarch64") === query.includes("aarch64"));
   const cards = [...groupBy(squares, (one) => `${one.group.title} ${one.head}`).values()];
   if (cards.length) {
-    const found = section("Pairs whose binaries lack this", "Read from the binaries; nothing ran.", paged(cards, (own) => pairCard(own, links.good), 6));
-    return Object.assign(found, { id: "pairs" });
+    return withId("pairs", section("Pairs whose binaries lack this", "Read from the binaries; nothing ran.", paged(cards, (own) => pairCard(own, links.good), 6)));
   }
   const needs = links.groups.filter((group) => group.needs);
   if (!needs.length || !NO_KERNEL.test(query)) return null;

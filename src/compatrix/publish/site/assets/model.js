@@ -1,8 +1,8 @@
-// The verdicts. A row is {cell, check, outcome, lock, count}. The summary's rows each stand for
+// The verdicts. A row is {cell, place, check, device, outcome, count}. The summary's rows each stand for
 // `count` real ones and are there from the start; the full table is loaded when it is needed.
 
 const site = await unpack(document.getElementById("index"));
-const { outcomes, questions } = site;
+const { questions } = site;
 const ENV = "env";
 const HAS = "has.";
 const ANSWERS = new Map(site.routes);
@@ -12,10 +12,17 @@ const FAILURES = new Set(site.failures);
 const failed = (row) => FAILURES.has(row.outcome);
 const passed = (row) => row.outcome === "pass";
 const hasVerdict = (row) => passed(row) || failed(row);
-const caseOf = (row) => row.check.cases[0] ?? ENV;
+const caseOf = (row) => row.check.case || ENV;
+/** As in a link. */
+const nameOf = ({ check, place }) => (place.maker ? `${check.name} · made with ${place.maker}` : check.name);
 
 const cells = site.cells.map(([id, ownAxes, ...values]) => ({ id, ownAxes, values, rows: [] }));
 const cellsById = new Map(cells.map((cell) => [cell.id, cell]));
+const places = site.places.map(([id, maker, gpu, lifted, emulated, tallies]) => ({ cell: cellsById.get(id), maker, gpu, lifted, emulated, tallies }));
+const summaryRows = places.flatMap((place) => place.tallies.map(
+  ([[route, device, outcome, measures], count]) => ({ cell: place.cell, place, check: { route, measures }, device, outcome, count }),
+));
+const rowAt = (id, name) => cellsById.get(id)?.rows.find((row) => nameOf(row) === name);
 
 /** What can be filtered or laid out: the cells' axes, then what tells checks apart. */
 const dimensions = new Map();
@@ -30,33 +37,34 @@ const axes = site.axes.map(([name, values], position) => ({
 const varying = axes.filter((axis) => axis.values.length > 1);
 for (const axis of axes) dimensions.set(axis.name, axis);
 addDimension("route", [...ANSWERS.keys()], (row) => row.check.route);
-addDimension("device", distinct(site.checks, (check) => check.device).filter(Boolean).sort(), (row) => row.check.device);
-addDimension("made with", site.makers, (row) => row.check.maker);
+addDimension("device", distinct(summaryRows, (row) => row.device).filter(Boolean).sort(), (row) => row.device);
+addDimension("made with", site.makers, (row) => row.place.maker);
 addDimension("axes", distinct(cells, (cell) => cell.ownAxes).filter(Boolean).sort(), (row) => row.cell.ownAxes);
 
-const unpackLock = ([versions, lifted, emulated]) => ({ versions: new Map(versions), lifted, emulated });
-
-const summaryRows = (() => {
-  const locks = site.locks.map(unpackLock);
-  const rows = [];
-  for (let at = 0; at < site.tallies.length; at += 5) {
-    const [cell, check, outcome, lock, count] = site.tallies.slice(at, at + 5);
-    rows.push({ cell: cells[cell], check: site.checks[check], outcome: outcomes[outcome], lock: locks[lock], count });
-  }
-  return rows;
-})();
-
 /** Each is null until it is loaded. */
-let [table, findings, versions] = [null, null, null];
+let [table, findings, disagreements, versions] = [null, null, null, null];
 
 async function loadFindings() {
-  const [loaded, named] = await Promise.all([load(site.files.findings), load(site.files.versions)]);
-  loaded.forEach((finding, number) => {
+  const [[cards, apart], packages] = await Promise.all([load(site.files.findings), load(site.files.packages)]);
+  if (findings) return;
+  cards.forEach((finding, number) => {
     finding.number = number;
     finding.whole ??= finding;
-    for (const part of finding.parts) loaded[part].whole = finding;
+    for (const part of finding.parts) cards[part].whole = finding;
   });
-  [findings, versions] = [loaded, new Map(named)];
+  places.forEach((place, number) => {
+    place.packages = Object.entries(packages[number]);
+    place.versions = new Map(place.packages.map(([name, version]) => [name, version.split("+")[0]]));
+  });
+  [findings, disagreements] = [cards, apart];
+  versions = new Map([...versionsAmong(places.flatMap((place) => [...place.versions])), ...site.askable]);
+}
+
+/** From pairs of a name and a version, each name's versions in order. */
+function versionsAmong(pairs) {
+  const { compare } = new Intl.Collator("en", { numeric: true });
+  const named = [...groupBy(pairs, ([name]) => name)].sort(([one], [other]) => compare(one, other));
+  return new Map(named.map(([name, own]) => [name, distinct(own, ([, version]) => version).sort(compare)]));
 }
 
 async function loadTable() {
@@ -65,20 +73,23 @@ async function loadTable() {
 }
 
 function unpackTable(data) {
-  const locks = data.locks.map(unpackLock);
   const endings = data.endings.map(([outcome, countsAs, fault, part, about]) => ({ outcome, countsAs, fault, part: findings[part], about }));
-  const checks = data.checks.map(([kind, name, operator, types]) => ({ ...data.checkKinds[kind], name, operator, types }));
-  const rows = [];
-  for (const [id, steps, lockNumbers, endingNumbers] of data.rows) {
-    const cell = cellsById.get(id);
-    let check = 0;
-    steps.forEach((step, at) => {
-      check += step;
-      const ending = endings[endingNumbers[at]];
-      const row = { cell, check: checks[check], outcome: ending.outcome, lock: locks[lockNumbers[at]], ending, count: 1, position: rows.length };
-      cell.rows.push(row);
-      rows.push(row);
-    });
+  const checks = data.checks[0].map((_, number) => {
+    const [whole, rest, route, device, operator, types, flags] = data.checks.map((column) => column[number]);
+    const [name, item] = whole.split(/::(.*)/s);
+    return { case: name, item, name: whole + rest, route, device, operator, types, flags, measures: whole === site.limitsCase };
+  });
+  const [placeNumbers, steps, endingNumbers] = data.rows;
+  let checkNumber = 0;
+  const rows = steps.map((step, position) => {
+    checkNumber += step;
+    const [place, check, ending] = [places[placeNumbers[position]], checks[checkNumber], endings[endingNumbers[position]]];
+    const device = check.device && place.gpu ? "cuda" : check.device;
+    return { cell: place.cell, place, check, device, outcome: ending.outcome, ending, count: 1, position };
+  });
+  for (const row of rows) row.cell.rows.push(row);
+  for (const disagreement of disagreements) {
+    for (const [id, name, group] of disagreement.checks) Object.assign(rowAt(id, name), { disagreement, group });
   }
   addDimension("case", site.caseNames, caseOf);
   addDimension("operator", site.operators, (row) => row.check.operator);
@@ -96,7 +107,7 @@ function byValue(dimension, rows) {
 
 /** The version of a package that a row had, whether its cell names it or the solver chose it. */
 function versionIn(row, name) {
-  return dimensions.get(name)?.ofCell?.(row.cell) ?? row.lock.versions.get(name);
+  return dimensions.get(name)?.ofCell?.(row.cell) ?? row.place.versions.get(name);
 }
 
 function dimensionNamed(name) {

@@ -15,6 +15,11 @@ const TYPE_NICKNAMES = new Map(Object.entries({
 }));
 const TYPE = /^(b?float\d+\w*|u?int\d+|complex\d+|bool|string)$/;
 const NAMESPACE = /^((torch\.ops\.|torch\.)?(aten|prims?)(::|\.)|(ai\.)?onnx(::|\.)|(torch\.)?nn\.(functional\.)?|torch\.(Tensor\.)?|Tensor\.|F\.)/;
+/** ATen's names for what torch's operator suite calls otherwise. */
+const ATEN_NAMES = [
+  [/^(\w*_)?convolution\w*/, "functional.conv"], [/^_?upsample_([a-z]+)\w*/, "interpolate.$1"], [/^_?scaled_dot_product\w+/, "scaled_dot_product_attention"],
+  [/^reflection_pad\w*/, "pad.reflect"], [/^replication_pad\w*/, "pad.replicate"], [/^_fft_\w+/, "fft.fft"],
+];
 
 const plainName = (text) => text.toLowerCase().replace(/[\s_.-]/g, "");
 
@@ -50,16 +55,16 @@ function inRange(typed, versions) {
 const newestOf = (typed, versions) => typed && (inSeries(typed, versions).at(-1) ?? typed);
 
 /** Each is a package or axis, what was typed of its version, and the versions that this means. */
-function packagesLike(query) {
+function packagesLike(query, versions) {
   const text = query.toLowerCase();
   const several = text.split(/(?<=\d)[\s,]+(?:with |and )?(?=[a-z][\w-]*[\s=<>~]+\d)/);
-  if (several.length > 1) return several.flatMap(packagesLike);
+  if (several.length > 1) return several.flatMap((one) => packagesLike(one, versions));
   const found = [];
   const add = (name, typed, meant) => versions.has(name) && found.push({ name, typed, meant: meant(versions.get(name)) });
   const platform = PLATFORMS.find(([pattern]) => pattern.test(text));
   if (platform) add("platform", query, (all) => all.filter((one) => one.startsWith(platform[1])));
   const [, name, version] = text.match(/^(.*?)(?:(?:\s*(?=[<>!~=])|[\s-]+v?|(?<=^py|^python)|(?<=^[a-z]+)(?=\d+\.\d))((?:[<>!~=]{0,2}\s?\d[\w.*+]*(?:,\s?(?=[<>!~=])|$))+))?$/s);
-  const wanted = NICKNAMES.get(plainName(name)) ?? name;
+  const wanted = versions.has(name) ? name : NICKNAMES.get(plainName(name)) ?? name;
   const names = versions.has(wanted) ? [wanted] : namesLike(wanted, [...versions.keys()]);
   for (const one of platform ? [] : names) add(one, version, (all) => (version ? inRange(version, all) : []));
   const label = text.match(/(?:^|\+)(?:cpu|cu(\d+)(\d))$/);
@@ -81,11 +86,21 @@ function operatorsLike(query) {
   let name = words.filter((word) => word !== typed).join(" ").replace(NAMESPACE, "");
   // `aten.add.Tensor` is an overload, and `nn.BatchNorm2d` a module for `batch_norm`.
   if (!namesLike(name, site.operators).length) name = name.replace(/\.\w+$|\dd$/, "");
+  if (!namesLike(name, site.operators).length) name = fromAten(name, /aten/.test(query));
   const names = namesLike(name, site.operators);
   // ONNX writes its names with a capital, and torch's functions have none.
   const isOnnx = /onnx(::|\.)/.test(query) || /^[A-Z]\w*( |$)/.test(query);
   const fits = (one) => Number(/^[A-Z]/.test(one) === isOnnx && plainName(one.split(".").at(-1)) === plainName(name));
   return { names: names.sort((a, b) => fits(b) - fits(a)), type: typed && typeOf(typed) };
+}
+
+/** `isAten` lets `max_pool2d_with_indices` stand for the longest name with which it starts. */
+function fromAten(name, isAten) {
+  const [pattern, other] = ATEN_NAMES.find(([one]) => one.test(name)) ?? [];
+  if (pattern) return name.replace(pattern, other);
+  const known = new Set(site.operators.flatMap((operator) => operator.split(".").map(plainName)));
+  const starts = name.split("_").map((_, position, words) => words.slice(0, position + 1).join("_"));
+  return (isAten && starts.findLast((start) => start && known.has(plainName(start)))) || name;
 }
 
 /** One of ONNX's tests, such as `test_add_uint8`, starts with its operator's name. */

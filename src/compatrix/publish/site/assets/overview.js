@@ -17,6 +17,7 @@ function overviewPage(params) {
       "The whole matrix",
       `${plural(sum.checks.total, "check")} in ${plural(cells.length, "cell")}${sum.checks.unrun ? `, of which ${number(sum.checks.unrun)} did not run` : ""}.`,
       questionCards(sum),
+      site.disagreements > 0 && h("p.caveat", sign("refused"), "Some cells that pass ", h("a", { href: "#findings" }, "disagree with each other"), " on a model's outputs."),
       h("p", joined([
         h("a", { href: "#findings" }, "What breaks"),
         h("a", { href: "#compare" }, "What changes between two versions"),
@@ -29,10 +30,10 @@ function overviewPage(params) {
   ];
 }
 
-function mainGrid([downName, acrossName, filters]) {
-  const [down, across] = [dimensions.get(downName), dimensions.get(acrossName)];
-  const rows = placedIn(select(filters, summaryRows), down, across);
-  return h("article.card", h("h3", mainGridLink([downName, acrossName, filters])), whatRan(rows), grid(down, across, rows, filters));
+function mainGrid([downName, acrossName, ownAxes, cases]) {
+  const filters = ownAxes === null ? [] : [["axes", ownAxes]];
+  const squares = grid(dimensions.get(downName), dimensions.get(acrossName), select(filters, summaryRows), filters);
+  return h("article.card", h("h3", mainGridLink([downName, acrossName, ownAxes])), whatRan(cases), squares);
 }
 
 /** With the versions that only the solver chose. */

@@ -38,6 +38,7 @@ const sign = (state) => h(`span.sign.${state}`, { "aria-hidden": "true" }, site.
 const tag = (outcome) => h(`span.tag.${stateOf(outcome)}`, { title: MEANINGS[outcome] }, sign(stateOf(outcome)), outcome);
 const knownTag = () => h("span.tag", { title: "The matrix lists this failure as expected." }, "known");
 const section = (title, intro, ...body) => h("section", h("h2", title), intro && h("p.soft", intro), body);
+const withId = (id, element) => Object.assign(element, { id });
 const empty = (...text) => h("p.empty", text);
 const caseLink = (name) => h("a", { href: urlOf("cases", [["name", name]]) }, name);
 const joined = (items, joint) => items.map((item, position) => [position > 0 && joint, item]);
@@ -62,22 +63,15 @@ function bar(counts) {
 }
 
 function questionCards(sum) {
-  return h("dl.questions", questions.map((question, position) => {
-    const counts = sum.answers[position];
-    return counts.total > 0 && h(
-      "div",
-      h("dt", sign(counts.state), question),
-      h("dd", h("i", QUESTIONS[question]), bar(counts), inWords(counts)),
-    );
-  }));
+  return h("dl.questions", sum.answered.map(([question, counts]) => h(
+    "div",
+    h("dt", sign(counts.state), question),
+    h("dd", h("i", QUESTIONS[question]), bar(counts), inWords(counts)),
+  )));
 }
 
 /** Which cases some rows ran, so that no square is taken for more than it measured. */
-function whatRan(rows) {
-  const ran = rows.filter((row) => hasVerdict(row) && row.check.route !== ENV);
-  const counted = ran.filter((row) => !isMeasurement(row));
-  const checks = distinct(counted.length ? counted : ran, (row) => row.check);
-  const names = [...new Set(checks.flatMap((check) => check.cases))].sort();
+function whatRan(names) {
   if (!names.length) return h("p.ran", "No case ran.");
   if (names.length > 4) return h("details.ran", h("summary", `Ran ${names.length} cases`), joined(names.map(caseLink), ", "));
   return h(".ran", names.map((name) => h("p", "Ran ", caseLink(name), SUMMARIES.get(name) ? `: ${SUMMARIES.get(name)}` : ".")));

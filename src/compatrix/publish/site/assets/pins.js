@@ -16,10 +16,10 @@ function pinsPage() {
   const rows = select(filters);
   const chosen = new Set(rows.map((row) => row.cell.id));
   const lifted = (fate) => table.lifted.filter((one) => one.fate === fate && chosen.has(one.cell));
-  const failures = (isLifted) => findingsOf(rows.filter((row) => failed(row) && isLifted === row.lock.lifted.length > 0));
+  const failures = (isLifted) => findingsOf(rows.filter((row) => failed(row) && isLifted === row.place.lifted));
   const part = (id, title, intro, items, make, none) => {
     if (!items.length && !none) return null;
-    return Object.assign(section(title, intro, items.length ? paged(items, make, 8) : empty(none)), { id });
+    return withId(id, section(title, intro, items.length ? paged(items, make, 8) : empty(none)));
   };
   return [
     heading("Declared against measured", "Version pins can be wrong in both directions.", ["pin", "cell", "check"]),

@@ -37,18 +37,19 @@ function packageCard({ name, typed, meant }) {
   return h(
     "article.card.finding.package",
     h("h3", name),
-    h("p.soft", Boolean(typed) && !meant.length && `Nothing ran with ${typed}. `, `Measured: ${all.join(", ")}`,
-      site.files.links && !meant.length && [". ", h("a", { href: "#links" }, "What the binaries say"), " may have more."]),
+    h("p.soft", Boolean(typed) && !meant.length && `Nothing ran with ${typed}. `, `Measured: ${all.join(", ")}`),
     h("p", joined(links.filter(Boolean), " · ")),
   );
 }
 
-function nameResults(query) {
+function nameResults(query, links) {
+  const packages = packagesLike(query, versions);
   const { names, type } = operatorsLike(query);
-  const list = (title, found, item) => found.length > 0 && Object.assign(section(title, null, paged(found, item, MAX_NAMES)), { id: `found-${title.toLowerCase()}` });
+  const list = (title, found, item) => found.length > 0 && withId(`found-${title.toLowerCase()}`, section(title, null, paged(found, item, MAX_NAMES)));
   const operatorItem = (name) => h("p", h("a", { href: urlOf("operators", [["name", name], ["is.type", type]]) }, name), type && ` · see whether it was tested in ${type}`);
   return [
-    list("Packages", packagesLike(query), packageCard),
+    list("Packages", packages, packageCard),
+    links && inspectedResults(query, links, packages),
     list("Operators", names, operatorItem),
     list("Findings", query.length > 3 ? findings.filter((one) => one.whole === one && plainName(one.subject.split("::")[1] ?? "").includes(plainName(query))) : [], (finding) => findingCard({ finding })),
     list("Cases", namesLike(query, site.caseNames), (name) => h("p", caseLink(name), h("span.soft", ` ${SUMMARIES.get(name) ?? ""}`))),
@@ -57,21 +58,18 @@ function nameResults(query) {
 
 /** `isName` says that the query also names something, so that it is hardly a piece of an error. */
 function looseResults(loose, isName) {
-  if (!loose.length) {
-    const binaries = site.files.links && [" ", h("a", { href: "#links" }, "What the binaries say"), " may have packages that were only inspected."];
-    return isName ? null : empty("No check here gave that error, and nothing that ran has that name.", binaries);
-  }
+  if (!loose.length) return isName ? null : empty("No check here gave that error, and nothing here has that name.");
   const list = () => [
     h("p.soft", "These share only some words with yours, have other numbers, or say what Python says of many bugs. Each may be another fault, so no move is advised."),
     paged(loose, (finding) => findingCard({ finding, advised: false }), 4),
   ];
-  if (isName) return Object.assign(folded(plural(loose.length, "similar error"), list), { id: "loose" });
+  if (isName) return withId("loose", folded(plural(loose.length, "similar error"), list));
   return h("section", { id: "loose" }, h("h2", "No sure match, but some are similar"), list());
 }
 
 function searchResults(query, links) {
   const isLine = !query.includes("\n");
-  const names = isLine ? nameResults(query) : [];
+  const names = isLine ? nameResults(query, links) : [];
   const { exact, loose } = matches(query);
   const pairs = linkResults(query, links);
   if (pairs && !exact.length) return [names, pairs];

@@ -35,7 +35,7 @@ class Counts {
 }
 
 /** Such a pass says that limits were found, and not that the versions work together. */
-const isMeasurement = (row) => passed(row) && row.check.cases[0] === site.limitsCase;
+const isMeasurement = (row) => passed(row) && row.check.measures;
 
 /** What the Facts page holds against these versions of onnx and onnxruntime, if both are named. */
 function refusalOf(filters) {
@@ -47,7 +47,7 @@ function refusalOf(filters) {
 class Sum {
   checks = new Counts();
   installs = new Counts();
-  answers = questions.map(() => new Counts());
+  answers = new Map(questions.map((question) => [question, new Counts()]));
   measurements = 0;
   /** Passes that are left out, because a pass on a CPU is no answer about CUDA. */
   cpuPasses = 0;
@@ -57,7 +57,7 @@ class Sum {
   /** `filters` are the values that were asked about, which chose the rows. */
   constructor(rows, filters = []) {
     const aboutCuda = filters.some(([name, value]) => name.replace(HAS, "") === "cuda" && value !== "cpu")
-      && !rows.some((row) => failed(row) && row.check.device !== "cuda");
+      && !rows.some((row) => failed(row) && row.device !== "cuda");
     this.refusal = refusalOf(filters);
     for (const row of rows) this.add(row, aboutCuda);
     const { checks, installs, cpuPasses, measurements } = this;
@@ -69,19 +69,20 @@ class Sum {
   }
 
   add(row, aboutCuda) {
-    this.lifted ||= row.lock.lifted.length > 0;
-    this.emulated ||= row.lock.emulated;
-    if (aboutCuda && passed(row) && row.check.device !== "cuda") {
+    this.lifted ||= row.place.lifted;
+    this.emulated ||= row.place.emulated;
+    if (aboutCuda && passed(row) && row.device !== "cuda") {
       this.cpuPasses += row.count;
     } else if (isMeasurement(row)) {
       this.measurements += row.count;
     } else {
       (row.check.route === ENV ? this.installs : this.checks).add(row.outcome, row.count);
-      for (const [question, answer] of ANSWERS.get(row.check.route)[outcomes.indexOf(row.outcome)]) {
-        this.answers[question].add(outcomes[answer], row.count);
-      }
+      for (const [question, answer] of ANSWERS.get(row.check.route)[row.outcome]) this.answers.get(question).add(answer, row.count);
     }
   }
+
+  /** The questions that some row answers, each with its counts. */
+  get answered() { return [...this.answers].filter(([, counts]) => counts.total); }
 
   get marks() { return (this.lifted ? "*" : "") + (this.emulated ? "†" : ""); }
 }

@@ -80,3 +80,10 @@ def test_a_lock_keeps_every_field(path, tmp_path):
 def test_each_format_of_a_lock_has_a_sample():
     found = {json.loads(path.read_text())["schema"] for path in FORMATS.glob("*/locks/*.json")}
     assert found == set(range(1, locks.FORMAT + 1))
+
+
+@pytest.mark.parametrize("out", [".compatrix", ".compatrix/upgrade", "results"])
+def test_git_ignores_the_default_folder_and_no_other(out, tmp_path):
+    with store.Store(tmp_path / out):
+        ignored = [file.parent.name for file in tmp_path.rglob(".gitignore")]
+    assert ignored == ([] if out == "results" else [".compatrix"])

@@ -458,5 +458,6 @@ def _columns(logs: bool) -> str:
 def _make_folder(out: Path) -> None:
     out.mkdir(parents=True, exist_ok=True)
     # Any other folder is the user's choice, and may hold what they commit.
-    if out.name == ".compatrix" and not (out / ".gitignore").exists():
-        write_atomic(out / ".gitignore", "# Written by compatrix.\n*\n")
+    for folder in (out, *out.parents):
+        if folder.name == ".compatrix" and not (folder / ".gitignore").exists():
+            write_atomic(folder / ".gitignore", "# Written by compatrix.\n*\n")

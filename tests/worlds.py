@@ -350,7 +350,10 @@ def publish_pytest(index):
         for path in importlib.metadata.files(name):
             if path.suffix == ".py":
                 files[str(path)] = path.read_text(encoding="utf-8")
-        requires = needs if name == "pytest" else ()
+        requires = ()
+        if name == "pytest":
+            requires = needs
+            files["INFO/entry_points.txt"] = "[console_scripts]\npytest = pytest:console_main\n"
         index.add(name, importlib.metadata.version(name), requires, files, date="1999-01-01")
 
 

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from typing import Any, TypedDict
 
+#: The metric of a check whose tests or subtests have no rows of their own.
+TESTS_PASSED = "tests_passed"
+
 
 class TraceSettings(TypedDict):
     site: str
@@ -11,6 +14,8 @@ class TraceSettings(TypedDict):
     ours: list[str]
     #: Whether /proc lists the libraries that are loaded.
     maps: bool
+    #: The root of a command's view, or empty.
+    view: str
 
 
 class CompilerCacheSettings(TypedDict):
@@ -23,16 +28,25 @@ class CompilerCacheSettings(TypedDict):
     kernels: bool
 
 
+class GuardSettings(TypedDict):
+    #: What was copied into the view.
+    top: str
+    #: The link that a command makes before it reaches outside.
+    claim: str
+    #: The files in which the guard says that the command reached outside, that it needs the
+    #: folder itself, and that it was ended.
+    outside_note: str
+    folder_note: str
+    ended_note: str
+
+
 class ViewSettings(TypedDict):
     """A private copy of the folder in which a command runs."""
 
     #: A path under it stands for the same path without it.
     root: str
-    #: What was copied, and the folder in that where the command runs.
-    top: str
     folder: str
-    #: The link that a command makes before it reaches outside.
-    claim: str
+    guard: GuardSettings | None
 
 
 class JobFile(TypedDict, total=False):

@@ -1,20 +1,7 @@
 import json
-from importlib import metadata
 
-import pytest
 from support import ROOT
-
-
-@pytest.fixture
-def with_pytest(index):
-    """The pytest that runs these tests, as wheels on the index."""
-    needs = ["pluggy", "iniconfig", "packaging", "pygments"]
-    for name in ("pytest", *needs):
-        found = metadata.distribution(name)
-        paths = [p for p in found.files if p.suffix == ".py" and ".." not in p.parts]
-        # A first line with no indentation keeps the text from being dedented.
-        files = {str(p): "#\n" + p.read_text(encoding="utf-8") for p in paths}
-        index.add(name, found.version, needs if name == "pytest" else (), files)
+from worlds import publish_pytest
 
 
 def outcomes(rows):
@@ -29,7 +16,8 @@ def test_a_command_is_judged_by_its_status_in_the_cell(index, project):
     assert [row["outcome"] for row in rows.where(route="command")] == ["pass", "fail"]
 
 
-def test_each_test_has_a_row_even_past_a_crash(project, with_pytest):
+def test_each_test_has_a_row_even_past_a_crash(index, project):
+    publish_pytest(index)
     project.write(
         "test_it.py",
         """
@@ -67,7 +55,8 @@ def test_each_test_has_a_row_even_past_a_crash(project, with_pytest):
     assert sorted(path.name for path in project.path.iterdir()) == [".compatrix", "test_it.py"]
 
 
-def test_a_projects_tests_decide_a_pin_and_all_skipped_is_no_pass(index, project, with_pytest):
+def test_a_projects_tests_decide_a_pin_and_all_skipped_is_no_pass(index, project):
+    publish_pytest(index)
     for version in ("1.0", "2.0", "3.0"):
         index.add("lib", version)
     project.write(

@@ -10,6 +10,7 @@ TRAPS = {
     "optional_import": "try:\n    import extra\nexcept ImportError:\n    extra = None\nassert not extra",
     "optional_spec": "from importlib.util import find_spec\nassert not find_spec('extra')",
     "optional_path": SITE + "assert not os.path.exists(site + '/extra')",
+    "versioned_path": SITE + "assert os.path.isdir(site + '/side-1.0.0.dist-info')",
     "metadata": "from importlib.metadata import version\nassert version('side') == '1.0.0'",
     "absent_metadata": "from importlib.metadata import distributions as d\nassert not list(d(name='extra'))",
     "all_metadata": "from importlib.metadata import distributions as d\nassert len(list(d())) == 2",
@@ -124,6 +125,16 @@ def test_an_edited_helper_or_data_file_is_noticed(two, body, file):
         two.write(file, f"OK = {value}")
         rows = two.run(status=1 - value)
         assert [row["outcome"] for row in rows.where(case="reader")] == [outcome] * 2
+
+
+def test_a_change_of_mode_is_noticed_where_a_case_is_self_contained(two):
+    tool = two.write("tool", "text")
+    tool.chmod(0o755)
+    declared = "# /// script\n# tool.compatrix.self-contained = true\n# ///\n"
+    two.write("cases/a.py", f"{declared}import os\nopen('{tool}')\nassert os.access('{tool}', 1)")
+    two.run("--only", "side=1.0.0")
+    tool.chmod(0o644)
+    assert two.run("--only", "side=1.0.0", status=1).one(case="a")["outcome"] == "fail"
 
 
 def test_a_plain_run_does_not_forget_what_a_check_reads(two):

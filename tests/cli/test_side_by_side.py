@@ -1,5 +1,6 @@
 """Cells run a command side by side, each in its own view of the project's folder."""
 
+import json
 import os
 import socket
 import subprocess
@@ -126,6 +127,54 @@ def test_a_command_ends_as_it_would_in_the_folder_itself(project, act):
     assert outcomes(project.run("--", "python", "check.py")) == ["pass"]
 
 
+LEAVES = "subprocess.run(['true']); open('left', 'a').write(lib.VERSION)"
+
+
+@pytest.mark.parametrize(
+    ("check", "expected"),
+    [
+        ("assert open('left').read() == lib.VERSION", ["pass", "pass"]),
+        ("assert '1' in open('left').read()", ["pass", "fail"]),
+        ("assert '/view-' not in os.getcwd()", ["pass", "pass"]),
+    ],
+)
+def test_a_cell_is_not_judged_by_what_another_left_in_the_folder(project, check, expected):
+    project.write("check.py", f"import os, subprocess, lib\n{LEAVES}\n{check}")
+    words = ("--axis", "lib=1,2", "-j1", "--", "python", "check.py")
+    assert outcomes(project.run(*words, status=int("fail" in expected))) == expected
+    assert (project.path / "left").read_text().startswith("1")
+
+
+def test_self_contained_rows_stay_until_a_file_that_was_read_changes(project):
+    hidden, script = project.write(".hidden/data", "good"), project.write("tool.sh", "")
+    script.chmod(0o755)
+    project.write(
+        "check.py",
+        "import os\nassert open('.hidden/data').read() == 'good' and os.access('tool.sh', os.X_OK)",
+    )
+    case = "{name: a, run: python check.py, self-contained: true}"
+    project.write("matrix.yaml", f"axes: {{lib: ['1']}}\ncases: [{case}]")
+    first = project.run().one(case="a")
+    os.utime(script)
+    assert project.run().one(case="a")["time"] == first["time"]
+    hidden.write_text("bad")
+    assert outcomes(project.run(status=1)) == ["fail"]
+    hidden.write_text("good")
+    project.run()
+    script.chmod(0o644)
+    assert outcomes(project.run(status=1)) == ["fail"]
+
+
+def test_cells_share_the_tests_that_pytest_compiles_only_under_the_same_filters(project):
+    project.write("test_a.py", "def test_it():\n    assert (0, 'always true')")
+    project.write("test_b.py", "import lib\ndef test_it():\n    assert lib.VERSION == '1'")
+    rows = project.run("--axis", "lib=1,2", "-j1", "--", "pytest", status=1)
+    assert "assert '2' == '1'" in rows.one(outcome="fail")["cause"]
+    assert not list(project.path.rglob("__pycache__"))
+    rows = project.run("--axis", "lib=1", "--", "pytest", "-W", "error", status=1)
+    assert "always true" in rows.one(case="pytest::test_a.py")["cause"]
+
+
 def test_a_failure_that_comes_of_the_copy_is_no_finding(project):
     project.write("check.py", f"import os\nassert os.getcwd() == '{project.path}', os.getcwd()")
     assert outcomes(project.run("--", "python", "check.py")) == ["pass"]
@@ -162,31 +211,30 @@ def test_a_failure_is_confirmed_without_the_other_tests_unless_it_needs_them(pro
     assert len(count.read_text()) == runs
 
 
-@pytest.mark.parametrize(
-    ("more", "reused"),
-    [
-        ("", 2),
-        ("subprocess.run(['true'])", 0),
-        ("list(importlib.metadata.distributions())", 0),
-        ("importlib.metadata.version('unused')", 0),
-        ("import os; os.close(os.open(lib.__path__[0] + '/..', os.O_RDONLY))", 0),
-    ],
+REACHES_FURTHER = (
+    "subprocess.run(['true'])",
+    "list(importlib.metadata.distributions())",
+    "importlib.metadata.version('unused')",
+    "os.path.exists(lib.__path__[0] + '/../unused-1.dist-info')",
+    "os.close(os.open(lib.__path__[0] + '/..', os.O_RDONLY))",
 )
-def test_self_contained_tests_are_reused_by_what_they_loaded(project, more, reused):
-    project.write(
-        "test_a.py", f"import importlib.metadata, subprocess, lib\n{more}\ndef test_it(): pass"
-    )
-    project.write(
-        "matrix.yaml",
-        "axes: {lib: ['1', '2'], unused: ['1', '2']}\n"
-        "cases: [{name: a, run: pytest, self-contained: true}]",
-    )
-    rows = project.run("-j1").where(case="a::test_a.py::test_it")
-    assert len(rows) == 4
-    sources = [row for row in rows if row["reused_from"]]
-    assert len(sources) == reused
-    for row in sources:
-        assert f"lib-{row['axes']['lib']}" in row["reused_from"].replace("=", "-")
+
+
+def test_self_contained_tests_are_reused_by_what_they_loaded(project):
+    cases = []
+    for number, more in enumerate(("", *REACHES_FURTHER)):
+        text = f"import importlib.metadata, os, subprocess, lib\n{more}\ndef test_it(): pass"
+        project.write(f"test_{number}.py", text)
+        cases.append(
+            {"name": f"a{number}", "run": f"pytest test_{number}.py", "self-contained": True}
+        )
+    axes = {"lib": ["1"], "unused": ["1", "2"]}
+    matrix = {"axes": axes, "include": [{"lib": "2", "unused": "1"}], "cases": cases}
+    project.write("matrix.yaml", json.dumps(matrix))
+    rows = project.run("-j1").where(route="command")
+    assert len(rows) == 3 * len(cases)
+    (reused,) = [row for row in rows if row["reused_from"]]
+    assert (reused["case"], reused["axes"]["lib"]) == ("a0::test_0.py::test_it", "1")
 
 
 def test_a_folder_that_is_too_large_gets_no_view(tmp_path, monkeypatch):
@@ -195,8 +243,8 @@ def test_a_folder_that_is_too_large_gets_no_view(tmp_path, monkeypatch):
     for name in (".venv/pyvenv.cfg", ".venv/weights", "weights"):
         with (tmp_path / name).open("w") as stream:
             stream.truncate(views.MAX_BYTES + 1 if "weights" in name else 0)
-    with views.view(tmp_path) as root:
+    with views.Folder(tmp_path).view() as root:
         assert root is None
     (tmp_path / "weights").unlink()
-    with views.view(tmp_path) as root:
+    with views.Folder(tmp_path).view() as root:
         assert views.inside(root, tmp_path / ".venv").resolve() == tmp_path / ".venv"

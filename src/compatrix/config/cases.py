@@ -22,7 +22,7 @@ from compatrix.model.case import Case, Header
 from compatrix.model.names import WELL_KNOWN, requirement_name
 from compatrix.system.hashing import digest
 from compatrix.system.redact import masked_data
-from compatrix.system.trees import source_digest, tree_digest
+from compatrix.system.trees import command_digests, tree_digest
 
 SUFFIXES = (".py", *model_files.SUFFIXES)
 MAX_OPTION_SETS = 10_000
@@ -221,8 +221,9 @@ def _command_entry(node: Node, root: Path) -> Case:
         needs.append("pytest")
     if words[0] == "coverage":
         needs.append("coverage")
+    every_file, source = command_digests(root)
     # What `case_version` reads. It has to come out the same from a row's masked command.
-    version = digest(masked_data(words), source_digest(root))
+    version = digest(masked_data(words), source)
     return Case(
         name,
         "command",
@@ -233,7 +234,7 @@ def _command_entry(node: Node, root: Path) -> Case:
             parallel=keys["parallel"].boolean() if "parallel" in keys else None,
         ),
         tuple(needs),
-        hash=f"{digest(words, tree_digest(root))}-{version}",
+        hash=f"{digest(words, every_file)}-{version}",
         argv=words,
     )
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Dict, Mapping
 
 from compatrix.model.outcome import FAILURES, Outcome
+from compatrix_sdk.protocol import TESTS_PASSED as TESTS_PASSED
 from compatrix_sdk.protocol import Trace
 
 #: The last line of `reuse`, where only some of the steps were reused.
@@ -99,8 +100,6 @@ def is_wholly_reused(reused_from: str | None, reuse: str | None) -> bool:
 Results = Dict[str, Result]
 WHOLE = ""
 UNREACHED = "the process stopped before this item"
-#: The metric of a check whose tests or subtests have no rows of their own.
-TESTS_PASSED = "tests_passed"
 #: What comes before the first step.
 NOTHING_YET = Result(Outcome.PASS, reads={})
 

@@ -22,7 +22,7 @@ from compatrix.system.redact import without_credentials
 #: record is not known to be whole, so that the check has to run again.
 Reads = Mapping[str, str] | None
 
-#: `stack` is a number in `shared`, and so is `log` unless it is short. `key` and `whole` are the
+#: `stack` is a number in `shared`, as are long `log` and `reads`. `key` and `whole` are the
 #: keys of the row and of its whole check. `variant` is empty for the matrix's own checks.
 #: `data` and `body` are JSON, from which fields that have their default are left out.
 ROW_TABLES = (
@@ -76,14 +76,6 @@ def variant_text(variant: Variant) -> str:
     return json.dumps(variant) if any(variant) else ""
 
 
-def _reads_text(reads: Reads) -> str:
-    """A file with a secret in its name cannot be recorded, so the record is not whole."""
-    if reads is None:
-        return "null"
-    text = json.dumps(reads)
-    return text if without_credentials(text) == text else "null"
-
-
 def _bounded(cache: dict[Any, Any], most: int) -> dict[Any, Any]:
     if len(cache) >= most:
         cache.clear()
@@ -100,6 +92,8 @@ class Records:
     def forget(self) -> None:
         """Call it when a transaction is rolled back, which leaves its numbers free."""
         self._save_stack = functools.lru_cache(_STACKS_KEPT)(self._share)
+        self._last_reads: tuple[Reads, str] = None, "null"
+        self.reads = functools.lru_cache(_STACKS_KEPT)(self._read_reads)
         self._saved_kinds: dict[object, SavedKind] = {}
         #: By their text in a line: each stack's number, and the kinds that were seen with its like.
         self._stacks_of_lines: dict[object, tuple[int, dict[object, SavedKind]]] = {}
@@ -111,7 +105,7 @@ class Records:
 
     def pack(self, row: Row, reads: Reads = None) -> Packed:
         stack, kind, body = self._stack_number(row), self._save_kind(row), codec.encode_body(row)
-        own = row.time, _reads_text(reads), body, self._save_log(row.log)
+        own = row.time, self._save_reads(reads), body, self._save_log(row.log)
         return row.cell, kind, row.lock, (row.cell, kind.number, stack, kind.plain_pass, *own)
 
     def pack_line(self, line: bytes) -> Packed:
@@ -151,6 +145,20 @@ class Records:
 
     def _save_log(self, log: str) -> str | int:
         return log if len(log) <= _SHORT_LOG else self._share(log)
+
+    def _save_reads(self, reads: Reads) -> str:
+        """Each test of a suite has a row, and they all have the same reads."""
+        if reads is not self._last_reads[0]:
+            text = json.dumps(reads)
+            if without_credentials(text) != text:
+                # A file with a secret in its name cannot be recorded, so the record is not whole.
+                text = "null"
+            self._last_reads = reads, str(self._save_log(text))
+        return self._last_reads[1]
+
+    def _read_reads(self, text: str) -> Reads:
+        reads: Reads = json.loads(self.shared_text(int(text)) if text.isdigit() else text)
+        return reads
 
     def _save_kind(self, row: Row) -> SavedKind:
         data, variant = _BEFORE_KIND + codec.encode_kind(row)[1:], row.variant
@@ -199,7 +207,7 @@ class Records:
         if "body" not in record:
             # Format 1 recorded reads by rules that no longer vouch for them.
             return from_store_1(record, self.shared_text), None
-        reads, log = json.loads(record["reads"]), record["log"]
+        reads, log = self.reads(record["reads"]), record["log"]
         if "kind" in record:
             columns = record["stack"], record["kind"], record["body"], record["time"], log
             return self.unpack(columns), reads

@@ -267,7 +267,7 @@ class Store(RowSet):
                 row = self._records.unpack(record)
                 # The runner decides for itself what is current.
                 row.out_of_date = None
-                found.append((row, json.loads(reads)))
+                found.append((row, self._records.reads(reads)))
         return found
 
     def case_times(self) -> CaseTimes:

@@ -1,9 +1,11 @@
 """The content of a project folder, without what tools leave in it."""
 
+import contextlib
 import os
 import re
 import shutil
-from collections.abc import Iterator
+import stat
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from compatrix.system.hashing import digest, file_digest
@@ -43,13 +45,28 @@ def tree_files(root: Path, *, declared: bool = False) -> Iterator[Path]:
             if name.startswith(".coverage") or (only_code and not name.endswith(_CODE_SUFFIXES)):
                 continue
             # Reading a named pipe would wait for ever.
-            if not (here / name).is_fifo():
-                yield here / name
+            file = here / name
+            if not file.is_fifo():
+                yield file
 
 
 def tree_digest(root: Path, *, declared: bool = False) -> str:
-    files = tree_files(root, declared=declared)
-    return digest([(str(file.relative_to(root)), file_digest(file)) for file in files])
+    return _digest_of(root, tree_files(root, declared=declared))
+
+
+def command_digests(root: Path) -> tuple[str, str]:
+    """Of all its files with their owner's rights; and of its source, which no report changes."""
+    files, rights = list(tree_files(root)), []
+    for file in files:
+        with contextlib.suppress(OSError):
+            rights.append(file.stat().st_mode & stat.S_IRWXU)
+    source = [file for file in files if file.suffix in _SOURCE_SUFFIXES]
+    return digest(_digest_of(root, files), rights), _digest_of(root, source)
+
+
+def _digest_of(root: Path, files: Iterable[Path]) -> str:
+    depth = len(root.parts)
+    return digest([("/".join(file.parts[depth:]) or ".", file_digest(file)) for file in files])
 
 
 def project_digest(root: Path) -> str:
@@ -66,12 +83,6 @@ def project_digest(root: Path) -> str:
     return tree
 
 
-def source_digest(root: Path) -> str:
-    """As `tree_digest`, without the reports, logs and downloads that gather in a folder."""
-    files = [file for file in tree_files(root) if file.suffix in _SOURCE_SUFFIXES]
-    return digest([(str(file.relative_to(root)), file_digest(file)) for file in files])
-
-
 def _is_litter(folder: Path, root: Path) -> bool:
     name = folder.name
     if name.startswith(".") or name == "__pycache__" or name.endswith(".egg-info"):
@@ -81,5 +92,5 @@ def _is_litter(folder: Path, root: Path) -> bool:
     return is_tool_folder(folder)
 
 
-def is_tool_folder(folder: Path) -> bool:
-    return any((folder / marker).exists() for marker in _MARKERS)
+def is_tool_folder(folder: str | Path) -> bool:
+    return any(os.path.exists(f"{folder}/{marker}") for marker in _MARKERS)

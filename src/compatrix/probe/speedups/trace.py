@@ -59,7 +59,13 @@ class Tracer:
             if os.environ.get(variable):
                 self._usage.looked.add(package)
         sys.meta_path.insert(0, self)
-        sys.addaudithook(self._audit)
+
+        # Python calls a function much sooner than a method, and it has an event for each id().
+        def hook(event: str, arguments: tuple[Any, ...]) -> None:
+            if event in _WATCHED:
+                self._audit(event, arguments)
+
+        sys.addaudithook(hook)
         for name in ("stat", "lstat", "access", "readlink"):
             setattr(os, name, self._noting_path(getattr(os, name)))
         self._watch_fork_exec()
@@ -104,8 +110,6 @@ class Tracer:
         return None
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event not in _WATCHED:
-            return
         usage = self._usage
         if event == "open":
             flags = arguments[2]

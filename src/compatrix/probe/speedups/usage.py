@@ -92,14 +92,18 @@ class _Sorter:
         self.files: dict[str, set[str]] = {"opened": set(), "listed": set(), "statted": set()}
         self.everything = usage.everything
         self._by_group = bool(usage.groups)
-        self._case = case
+        self._asked_for = usage.looked
+        self._case, self._view = case, settings["view"]
         standard = os.path.dirname(os.__file__)
         self._ours = tuple(folder + "/" for folder in (*settings["ours"], standard))
         self._python = os.path.realpath(sys.executable)
 
     def add(self, use: str, path: str) -> None:
-        plain = os.path.normpath(path)
-        if use != "statted" and plain + "/" == self.site:
+        # Where Python keeps its packages in lib64, an environment has that as a link.
+        plain = os.path.normpath(path).replace(f"{sys.prefix}/lib64/", f"{sys.prefix}/lib/")
+        if self._view and plain.startswith(self._view + "/"):
+            self.add(use, plain[len(self._view) :])
+        elif use != "statted" and plain + "/" == self.site:
             self.everything = f"it {use} site-packages"
         elif plain.startswith(self.site):
             self._add_package(use, plain[len(self.site) :])
@@ -123,19 +127,19 @@ class _Sorter:
         return None
 
     def _add_package(self, use: str, relative: str) -> None:
-        inner = relative.partition("/")[2]
+        first, _, inner = relative.partition("/")
         if inner == "entry_points.txt" and self._by_group:
             return
-        if use == "statted" and inner in ("", "__init__.py") and not _is_module(relative):
-            self.looked.add(root_of(relative))
-        else:
+        # Dynamo resolves the paths of the packages that it has found, and does not import them.
+        is_found = first in self._asked_for and inner in ("", "__init__.py")
+        if use != "statted" or not is_found:
             self.read.add(root_of(relative))
 
     def _add_environment_file(self, use: str, path: str) -> None:
         """A package may ship data beside site-packages, and no trace says which one did."""
         first, _, rest = path[len(sys.prefix) + 1 :].partition("/")
         is_script = use != "statted" and first == "bin" and not rest.startswith("python")
-        if first not in _SCAFFOLDING or is_script:
+        if first not in _SCAFFOLDING or (is_script and path != self._case):
             self.everything = f"it read {first}/ in the environment"
 
     def _add_file(self, use: str, path: str) -> None:
@@ -143,10 +147,6 @@ class _Sorter:
             return
         if not _KERNEL.match(path + "/") and not (path + "/").startswith(self._ours):
             self.files[use].add(path)
-
-
-def _is_module(relative: str) -> bool:
-    return relative.endswith(".py") and "/" not in relative
 
 
 def _module_files() -> Iterator[str]:

@@ -12,17 +12,19 @@ import threading
 from typing import IO
 
 from compatrix_sdk import Job, Outcome
+from compatrix_sdk.protocol import TESTS_PASSED
 
 from .hooks._compatrix_guard import Guard, isolates
 
 _HOOKS = os.path.join(os.path.dirname(__file__), "hooks")
+_PYTEST_SCRIPT = os.path.join(sys.prefix, "bin", "pytest")
 _PYTEST_USAGE_ERROR = 4
 
 
 def run(job: Job) -> None:
     job.stage("run")
     words, view = job.data["argv"], job.data.get("view")
-    if view and os.path.exists(f"{view['root']}/.compatrix-ended"):
+    if view and view["guard"] and os.path.exists(view["guard"]["ended_note"]):
         # The guard ended the process before this one, which was no crash to resume behind.
         return
     is_pytest = words[0] in ("pytest", "py.test") or _runs_module(words, "pytest")
@@ -61,18 +63,18 @@ def _runs_module(words: list[str], name: str) -> bool:
 
 
 def _variables(job: Job, is_pytest: bool) -> dict[str, str]:
-    hooks = os.path.join(job.cwd, "hooks")
-    shutil.copytree(_HOOKS, hooks, dirs_exist_ok=True)
-    shutil.copy(os.path.join(job.data["sdk"], "faults.py"), f"{hooks}/_compatrix_faults.py")
     variables = dict(os.environ)
-    variables["PYTHONPATH"] = os.pathsep.join(filter(None, (hooks, variables.get("PYTHONPATH"))))
-    variables["PYTHONPYCACHEPREFIX"] = os.path.join(job.data["bytecode"], "commands")
+    path = (_HOOKS, _links_for_hooks(job), variables.get("PYTHONPATH"))
+    variables["PYTHONPATH"] = os.pathsep.join(filter(None, path))
+    # The hooks keep bytecode in compatrix's cache.
+    variables["PYTHONDONTWRITEBYTECODE"] = "1"
     variables["COMPATRIX_PREFIX"] = sys.prefix
     variables["COMPATRIX_STRANGER"] = os.path.join(job.cwd, "stranger")
     settings = os.path.join(job.cwd, "tests.json")
     with open(settings, "w", encoding="utf-8") as stream:
         root = job.data["view"]["root"] if "view" in job.data else ""
-        json.dump({"report": job.data["report"], "only": job.data["items"], "root": root}, stream)
+        given = {"report": job.data["report"], "only": job.data["items"], "root": root}
+        json.dump({**given, "metric": TESTS_PASSED}, stream)
     if is_pytest:
         variables["COMPATRIX_PYTEST"] = settings
         plugins = (variables.get("PYTEST_PLUGINS"), "_compatrix_pytest")
@@ -82,16 +84,27 @@ def _variables(job: Job, is_pytest: bool) -> dict[str, str]:
     return variables
 
 
+def _links_for_hooks(job: Job) -> str:
+    """A folder from which they import the probe and the SDK, by names that shadow nothing."""
+    folder = os.path.join(job.cwd, "links")
+    if not os.path.exists(folder):
+        os.mkdir(folder)
+        os.symlink(sys.modules["_compatrix_probe"].__path__[0], f"{folder}/_compatrix_probe")
+        os.symlink(os.path.join(job.data["sdk"], "faults.py"), f"{folder}/_compatrix_faults.py")
+    return folder
+
+
 def _add_speedups(job: Job, words: list[str], variables: dict[str, str]) -> None:
-    data, guard = job.data, None
-    if "view" in data:
+    data, view, guard = job.data, job.data.get("view"), None
+    if view and view["guard"]:
         own = [os.path.dirname(job.cwd), data["bytecode"]]
-        guard = {**data["view"], "probe": os.getpid(), "own": own}
+        guard = {**view["guard"], "root": view["root"], "probe": os.getpid(), "own": own}
         if words[0] == sys.executable and isolates(words):
             Guard(guard).ask_for_the_folder("runs Python in isolation")
     settings = {"guard": guard, "trace": data.get("trace"), "report": data["report"]}
     settings["bytecode"] = data["bytecode"]
-    settings["probe"] = sys.modules["_compatrix_probe"].__path__[0]
+    # It only calls pytest, so it says nothing of the other packages.
+    settings["script"] = _PYTEST_SCRIPT
     file = os.path.join(job.cwd, "speedups.json")
     with open(file, "w", encoding="utf-8") as stream:
         json.dump(settings, stream)
@@ -105,8 +118,7 @@ def _in_cell(words: list[str]) -> list[str]:
     program, *arguments = words
     if program in ("pytest", "py.test"):
         # Unlike `python -m pytest`, the script does not put the working folder on the path.
-        script = os.path.join(sys.prefix, "bin", "pytest")
-        start = [script] if os.path.exists(script) else ["-m", "pytest"]
+        start = [_PYTEST_SCRIPT] if os.path.exists(_PYTEST_SCRIPT) else ["-m", "pytest"]
         return [sys.executable, *start, *arguments]
     if program in ("python", "python3"):
         return [sys.executable, *arguments]

@@ -127,7 +127,12 @@ def _setup(call: StepCall, env: Environment, scratch: Path, speedups: Speedups) 
         job["view"] = speedups.view
     if speedups.trace:
         ours = [cache.root(), probing.PROBE, probing.SDK, call.step.file.parent]
-        job["trace"] = {"site": site, "ours": list(map(str, ours)), "maps": machine.has_proc()}
+        job["trace"] = {
+            "site": site,
+            "ours": list(map(str, ours)),
+            "maps": machine.has_proc(),
+            "view": speedups.view["root"] if speedups.view else "",
+        }
     if speedups.compiler_salt:
         job["compiler_cache"] = {
             "folder": str(cache.folder("objects")),

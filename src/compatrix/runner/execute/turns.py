@@ -2,21 +2,23 @@
 
 Each runs in a view of its own, under a guard. Only one at a time may reach outside its view, and
 the guard ends any other before it does. From then on, that command's cells take turns. One that
-could tell a view from the folder is ended too, and takes its turns in the folder itself.
+could tell a view from the folder is ended too, and takes its turns in the folder itself, for as
+long as it leaves that as it was.
 """
 
 import logging
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from compatrix.model.case import Case
+from compatrix.model.outcome import Outcome
 from compatrix.model.result import Results
 from compatrix.runner.execute import views
 from compatrix.runner.execute.probing import without_paths
 from compatrix.system import cache
 from compatrix.system.hashing import digest
-from compatrix_sdk.protocol import ViewSettings
+from compatrix_sdk.protocol import GuardSettings, ViewSettings
 
 _log = logging.getLogger(__name__)
 #: The commands that begin with the cell's own Python, which is all that the guard can watch.
@@ -26,71 +28,123 @@ _PYTHONS = ("python", "python3", "pytest", "py.test", "coverage")
 Run = Callable[[ViewSettings | None], Results]
 
 
+@dataclass
+class _Command:
+    """What its runs have shown of it."""
+
+    name: str
+    folder: views.Folder
+    reaches_outside: bool = False
+    #: Whether it may notice a view, or cannot be watched in one.
+    needs_the_folder: bool = False
+
+
+#: By folder, name and hash. They outlast a run, as a search makes many.
+_commands: dict[tuple[Path, str, str], _Command] = {}
+
+
 class Turns:
     def __init__(self, env_vars: Mapping[str, str], *, has_views: bool) -> None:
         self._env_vars = env_vars
         self._has_views = has_views
-        #: The commands that were seen to reach outside a view, and those that may notice one.
-        self._reach_outside: set[tuple[Path, str]] = set()
-        self._need_the_folder: set[tuple[Path, str]] = set()
 
     def run(self, case: Case, run: Run, *, alone: bool) -> Results:
         if case.header.parallel:
             return run(None)
-        name, results = f"folder-{digest(case.path)}", None
-        claim = cache.folder("tmp") / f"{name}.claim"
-        if self._may_view(case) and not alone and _key(case) not in self._reach_outside:
-            with cache.locked(name, shared=True):
-                results = self._in_view(case, run, claim, alone=False)
+        lock, results = f"folder-{digest(case.path)}", None
+        names_it = any(str(case.path) in text for text in (*case.argv, *self._env_vars.values()))
+        if case.header.parallel is False or names_it:
+            with cache.locked(lock):
+                return run(None)
+
+        unseen = _Command(case.name, views.Folder(case.path))
+        command = _commands.setdefault((case.path, case.name, case.hash), unseen)
+        is_watched = self._has_views and case.argv[0] in _PYTHONS
+        claim = cache.folder("tmp") / f"{lock}.claim"
+        if is_watched and not (alone or command.needs_the_folder or command.reaches_outside):
+            with cache.locked(lock, shared=True):
+                results = _under_guard(command, run, claim, alone=False)
         if results is not None:
             return {name: replace(result, sped_up=True) for name, result in results.items()}
-        with cache.locked(name):
+        with cache.locked(lock):
             # A run that was killed may have left it.
             claim.unlink(missing_ok=True)
-            if self._may_view(case):
-                results = self._in_view(case, run, claim, alone=True)
-            return results or run(None)
+            if is_watched and not command.needs_the_folder:
+                results = _under_guard(command, run, claim, alone=True)
+            return results or _unwatched(command, run)
 
-    def _may_view(self, case: Case) -> bool:
-        if not self._has_views or case.header.parallel is False or case.argv[0] not in _PYTHONS:
-            return False
-        if any(str(case.path) in text for text in (*case.argv, *self._env_vars.values())):
-            return False
-        return _key(case) not in self._need_the_folder
 
-    def _in_view(self, case: Case, run: Run, claim: Path, *, alone: bool) -> Results | None:
-        """None if it has to run again."""
-        real = case.path.resolve()
-        with views.view(real) as root:
-            if root is None:
-                _log.info("%s: its folder cannot be copied, so cells take turns", case.name)
-                self._need_the_folder.add(_key(case))
-                return None
-            top, folder = views.inside(root, views.top_of(real)), views.inside(root, real)
-            view = ViewSettings(root=str(root), top=str(top), folder=str(folder), claim=str(claim))
-            results = without_paths(run(view), {str(root): ""})
-            self._read_notes(case, root)
-            # The guard links the claim to the root that has it.
-            has_claim = claim.resolve() == root
-            if has_claim:
-                claim.unlink()
-        for result in results.values():
-            # An error that names the folder may come of its being a copy.
-            if result.failed and str(real) in (result.cause or ""):
-                self._need_the_folder.add(_key(case))
-        if _key(case) in self._need_the_folder:
+def _under_guard(command: _Command, run: Run, claim: Path, *, alone: bool) -> Results | None:
+    """None if it has to run again."""
+    folder = command.folder
+    with folder.view() as root:
+        if root is None:
+            _log.info("%s: its folder cannot be copied, so cells take turns", command.name)
+            command.needs_the_folder = True
             return None
-        is_disturbed = claim.is_symlink() or _key(case) in self._reach_outside
-        return results if alone or has_claim or not is_disturbed else None
+        guard = GuardSettings(
+            top=str(views.inside(root, folder.top)),
+            claim=str(claim),
+            outside_note=f"{root}/.compatrix-outside",
+            folder_note=f"{root}/.compatrix-folder",
+            ended_note=f"{root}/.compatrix-ended",
+        )
+        results = _in_view(folder, root, run, guard)
+        if _is_noted(command, Path(guard["outside_note"])):
+            command.reaches_outside = True
+        if _is_noted(command, Path(guard["folder_note"])):
+            command.needs_the_folder = True
+        # The guard links the claim to the root that has it.
+        has_claim = claim.resolve() == root
+        if has_claim:
+            claim.unlink()
+    for result in results.values():
+        # An error that names the folder may come of its being a copy.
+        if result.failed and str(folder.path) in (result.cause or ""):
+            command.needs_the_folder = True
+    if command.needs_the_folder:
+        return None
+    is_disturbed = claim.is_symlink() or command.reaches_outside
+    return results if alone or has_claim or not is_disturbed else None
 
-    def _read_notes(self, case: Case, root: Path) -> None:
-        """The guard leaves its reasons in the root."""
-        for name, cases in (("outside", self._reach_outside), ("folder", self._need_the_folder)):
-            note = root / f".compatrix-{name}"
-            if note.exists():
-                _log.info("%s %s, so cells take turns", case.name, note.read_text(errors="replace"))
-                cases.add(_key(case))
+
+def _is_noted(command: _Command, note: Path) -> bool:
+    if not note.exists():
+        return False
+    _log.info("%s %s, so cells take turns", command.name, note.read_text(errors="replace"))
+    return True
 
 
-def _key(case: Case) -> tuple[Path, str]:
-    return case.path, case.name
+def _unwatched(command: _Command, run: Run) -> Results:
+    """In the folder itself; but once a cell has left something there, in a copy without that."""
+    folder = command.folder
+    if not folder.is_changed:
+        with folder.turn():
+            return run(None)
+    _log.info("%s has changed its folder, so it runs in a copy from before", command.name)
+    with folder.view() as root:
+        if root is None:
+            return run(None)
+        results = _in_view(folder, root, run)
+    if not _faults(results):
+        return results
+    # What goes well only in the folder needs either the leftovers, or the folder itself.
+    in_folder = run(None)
+    recovered = _faults(results) - _faults(in_folder)
+    if recovered:
+        with folder.view(with_changes=True) as root:
+            if root is None or recovered & _faults(_in_view(folder, root, run)):
+                return in_folder
+    return results
+
+
+def _faults(results: Results) -> set[str]:
+    fine = (Outcome.PASS, Outcome.NOT_RUN)
+    return {name for name, result in results.items() if result.outcome not in fine}
+
+
+def _in_view(
+    folder: views.Folder, root: Path, run: Run, guard: GuardSettings | None = None
+) -> Results:
+    view = ViewSettings(root=str(root), folder=str(views.inside(root, folder.path)), guard=guard)
+    return without_paths(run(view), {str(root): ""})

@@ -8,6 +8,7 @@ import contextlib
 import itertools
 import os
 import shutil
+import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -24,41 +25,51 @@ _NEVER_COPIED = (".git", ".hg", ".pixi", "node_modules")
 @dataclass
 class _Contents:
     #: Each after the one that holds it.
-    folders: list[Path] = field(default_factory=list)
-    copies: list[Path] = field(default_factory=list)
-    links: list[Path] = field(default_factory=list)
-    size: int = 0
-    inodes: set[int] = field(default_factory=set)
-    #: Whether it has a link that would lead to another file in the copy.
-    is_tied_to_its_place: bool = False
+    folders: list[str] = field(default_factory=list)
+    #: Each with its size, time and mode.
+    copies: dict[str, tuple[int, int, int]] = field(default_factory=dict)
+    links: set[str] = field(default_factory=set)
+
+
+class Folder:
+    """The folder of a command, which every cell should find as the first one did."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.resolve()
+        #: What a view copies: the whole repository, as tests often look through that.
+        self.top = self.path
+        for above in (self.path, *self.path.parents):
+            if (above / ".git").exists():
+                self.top = above
+                break
+        #: Once a command has changed the folder, a copy of it from before.
+        self._original: tuple[tempfile.TemporaryDirectory[str], _Contents] | None = None
 
     @property
-    def can_be_copied(self) -> bool:
-        count = len(self.folders) + len(self.copies) + len(self.links)
-        return count <= MAX_ENTRIES and self.size <= MAX_BYTES and not self.is_tied_to_its_place
+    def is_changed(self) -> bool:
+        return self._original is not None
 
+    @contextlib.contextmanager
+    def view(self, *, with_changes: bool = False) -> Iterator[Path | None]:
+        """The root of a new view. None if the folder is too large, or cannot be copied."""
+        with _free_root() as root:
+            if self._original and not with_changes:
+                kept, contents = self._original
+                is_made = _copy(self.top, contents, kept.name, str(root))
+            else:
+                is_made = _copy(self.top, _contents(self.top), "", str(root))
+            yield root if is_made else None
 
-def top_of(folder: Path) -> Path:
-    """What a view of it copies: its whole repository, as tests often look through that."""
-    folder = folder.resolve()
-    for above in (folder, *folder.parents):
-        if (above / ".git").exists():
-            return above
-    return folder
-
-
-@contextlib.contextmanager
-def view(folder: Path) -> Iterator[Path | None]:
-    """The root of a new view. None if the folder is too large, or cannot be copied."""
-    with _free_root() as root:
-        try:
-            contents = _contents(top_of(folder))
-            is_made = contents.can_be_copied
-            if is_made:
-                _make(root, contents)
-        except OSError:
-            is_made = False
-        yield root if is_made else None
+    @contextlib.contextmanager
+    def turn(self) -> Iterator[None]:
+        """Wraps a command that runs in the folder itself. Nothing there is ever undone."""
+        before, kept = _contents(self.top), tempfile.TemporaryDirectory(prefix="compatrix-")
+        is_kept = _copy(self.top, before, "", kept.name)
+        yield
+        if before and is_kept and _contents(self.top) != before:
+            self._original = kept, before
+        else:
+            kept.cleanup()
 
 
 def inside(root: Path, path: Path) -> Path:
@@ -67,7 +78,7 @@ def inside(root: Path, path: Path) -> Path:
 
 @contextlib.contextmanager
 def _free_root() -> Iterator[Path]:
-    """The same few are used again, as pytest keeps the bytecode of test files by their paths."""
+    """The same few are used again, which removes what a killed run left."""
     for number in itertools.count():
         with cache.locked(f"view-{number}", wait=False) as is_free:
             root = cache.folder("tmp") / f"view-{number}"
@@ -82,39 +93,65 @@ def _free_root() -> Iterator[Path]:
             return
 
 
-def _contents(folder: Path) -> _Contents:
-    contents = _Contents([*reversed(folder.parents), folder])
-    for above, below in itertools.pairwise(contents.folders):
-        with contextlib.suppress(PermissionError):
-            contents.links += [path for path in above.iterdir() if path != below]
-    pending = [folder]
-    while pending and contents.can_be_copied:
-        for entry in os.scandir(pending.pop()):
-            path = Path(entry.path)
-            if entry.is_symlink() or entry.is_file():
-                contents.copies.append(path)
-                contents.size += entry.stat(follow_symlinks=False).st_size
-                is_absolute = entry.is_symlink() and path.readlink().is_absolute()
-                leads_inside = is_absolute and path.resolve().is_relative_to(folder)
-                if leads_inside or entry.inode() in contents.inodes:
-                    contents.is_tied_to_its_place = True
-                contents.inodes.add(entry.inode())
-            elif not entry.is_dir() or _stays_in_place(path):
-                contents.links.append(path)
-            elif entry.name != "__pycache__":
-                contents.folders.append(path)
-                pending.append(path)
+def _contents(top: Path) -> _Contents | None:
+    """None if it is too large, unreadable, or has a link that would lead elsewhere in a copy."""
+    contents, pending = _Contents(), [str(top)]
+    size, inodes = 0, set()
+    try:
+        while pending:
+            for entry in sorted(os.scandir(pending.pop()), key=os.fspath):
+                if entry.is_symlink() or entry.is_file():
+                    if entry.inode() in inodes or _is_absolute_link_into(top, entry):
+                        return None
+                    inodes.add(entry.inode())
+                    status = entry.stat(follow_symlinks=False)
+                    size += status.st_size
+                    contents.copies[entry.path] = status.st_size, status.st_mtime_ns, status.st_mode
+                elif not entry.is_dir() or _stays_in_place(entry):
+                    contents.links.add(entry.path)
+                elif entry.name != "__pycache__":
+                    contents.folders.append(entry.path)
+                    pending.append(entry.path)
+            count = len(contents.folders) + len(contents.copies) + len(contents.links)
+            if count > MAX_ENTRIES or size > MAX_BYTES:
+                return None
+    except OSError:
+        return None
     return contents
 
 
-def _stays_in_place(folder: Path) -> bool:
-    return folder.name in _NEVER_COPIED or folder == cache.root() or is_tool_folder(folder)
+def _is_absolute_link_into(top: Path, entry: os.DirEntry[str]) -> bool:
+    is_absolute = entry.is_symlink() and os.path.isabs(os.readlink(entry))
+    return is_absolute and Path(entry).resolve().is_relative_to(top)
 
 
-def _make(root: Path, contents: _Contents) -> None:
-    for folder in contents.folders:
-        inside(root, folder).mkdir()
-    for path in contents.copies:
-        shutil.copy2(path, inside(root, path), follow_symlinks=False)
-    for path in contents.links:
-        inside(root, path).symlink_to(path)
+def _stays_in_place(folder: os.DirEntry[str]) -> bool:
+    if folder.name in _NEVER_COPIED or folder.path == str(cache.root()):
+        return True
+    return is_tool_folder(folder.path)
+
+
+def _copy(top: Path, contents: _Contents | None, source: str, root: str) -> bool:
+    """Whether it was made. Files come from under `source`, which is empty for the real ones."""
+    if contents is None:
+        return False
+    try:
+        os.makedirs(f"{root}{top}")
+        for path in contents.folders:
+            os.mkdir(root + path)
+        for path in contents.copies:
+            shutil.copy2(source + path, root + path, follow_symlinks=False)
+        for path in (*contents.links, *_above(top)):
+            os.symlink(path, root + path)
+    except OSError:
+        return False
+    return True
+
+
+def _above(top: Path) -> list[str]:
+    """Whatever else the folders above it hold."""
+    found = []
+    for below in (top, *top.parents)[:-1]:
+        with contextlib.suppress(PermissionError):
+            found += [entry.path for entry in os.scandir(below.parent) if entry.name != below.name]
+    return found

@@ -23,7 +23,9 @@ def record_reads(call: StepCall, trace: Trace | None, began: float) -> dict[str,
     if trace["doubt"] and not declared and not call.fingerprint:
         return _doubt(call, trace["doubt"])
     uses = [f"opened {path}" for path in trace["opened"]]
-    uses += [f"listed {path}" for path in trace["listed"]]
+    # A command's hash covers its folder's files, whose times are new in every checkout.
+    listed = "searched" if call.case and call.case.argv else "listed"
+    uses += [f"{listed} {path}" for path in trace["listed"]]
     if not declared and not call.fingerprint:
         uses += [f"statted {path}" for path in trace["statted"]]
     reads = {}
@@ -56,13 +58,16 @@ def _digest_of(use: str) -> str:
         link = os.readlink(path) if os.path.islink(path) else ""
         if how == "listed":
             return _listing_digest(path)
+        if how == "searched":
+            return digest(sorted(set(os.listdir(path)) - {"__pycache__"}))
     except (OSError, ValueError):
         return ""
     if not stat.S_ISREG(status.st_mode):
         return digest(stat.S_IFMT(status.st_mode), link)
     if how == "statted":
         return digest(status.st_mode, status.st_size, status.st_mtime_ns, link)
-    return _content_digest(path, status.st_ino, status.st_ctime_ns, status.st_size)
+    content = _content_digest(path, status.st_ino, status.st_ctime_ns, status.st_size)
+    return f"{content} {status.st_mode & stat.S_IRWXU:o}"
 
 
 def _listing_digest(folder: str) -> str:
@@ -89,6 +94,6 @@ def _changed_since(how: str, path: str, moment: float) -> bool:
         # It may have been there when it was opened, and then its folder shows the removal.
         folder = os.path.dirname(path)
         return how == "opened" and os.path.isdir(folder) and os.stat(folder).st_mtime > moment
-    if stat.S_ISDIR(status.st_mode) and how != "listed":
+    if stat.S_ISDIR(status.st_mode) and how not in ("listed", "searched"):
         return False
     return status.st_ctime > moment

@@ -43,6 +43,13 @@ def isolates(argv: Sequence[Any]) -> bool:
     return False
 
 
+def _write(note: str, text: str) -> None:
+    """`posix` is safe from a test's mocks."""
+    file = posix.open(note, posix.O_WRONLY | posix.O_CREAT | posix.O_TRUNC)
+    posix.write(file, text.encode(errors="replace"))
+    posix.close(file)
+
+
 class _NeedsTheFolder(Exception):
     pass
 
@@ -51,7 +58,8 @@ class Guard:
     def __init__(self, settings: Mapping[str, Any]) -> None:
         self._root, self._claim = settings["root"], settings["claim"]
         self._top, self._probe = settings["top"], settings["probe"]
-        self._notes = f"{self._root}/.compatrix-"
+        self._outside_note, self._folder_note = settings["outside_note"], settings["folder_note"]
+        self._ended_note = settings["ended_note"]
         own = (self._top, "/dev", "/proc", *settings["own"])
         self._own = tuple(os.path.realpath(folder) + "/" for folder in own)
         self._variables = {name: os.environ.get(name, "") for name in _NEEDED}
@@ -59,10 +67,17 @@ class Guard:
         self._servers: weakref.WeakSet[Any] = weakref.WeakSet()
         self._has_claim = False
 
-    def audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event not in _WATCHED:
-            return
-        if isinstance(arguments[0], str) and arguments[0].startswith(self._notes):
+    def install(self) -> None:
+        # Python calls a function much sooner than a method, and it has an event for each id().
+        def hook(event: str, arguments: tuple[Any, ...]) -> None:
+            if event in _WATCHED:
+                self._audit(event, arguments)
+
+        sys.addaudithook(hook)
+
+    def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        notes = (self._outside_note, self._folder_note, self._ended_note)
+        if isinstance(arguments[0], str) and arguments[0] in notes:
             return
         try:
             reason = self._reason(event, arguments)
@@ -75,13 +90,13 @@ class Guard:
             self._reach_outside(reason)
 
     def ask_for_the_folder(self, reason: str) -> NoReturn:
-        self._note("folder", reason)
+        _write(self._folder_note, reason)
         self._end()
 
     def _reach_outside(self, reason: str) -> None:
         """Returns only if this command has the claim."""
         self._has_claim = True
-        self._note("outside", reason)
+        _write(self._outside_note, reason)
         with contextlib.suppress(OSError):
             posix.symlink(self._root, self._claim)
         with contextlib.suppress(OSError):
@@ -89,15 +104,9 @@ class Guard:
                 return
         self._end()
 
-    def _note(self, name: str, text: str) -> None:
-        """`posix` is safe from a test's mocks."""
-        note = posix.open(f"{self._notes}{name}", posix.O_WRONLY | posix.O_CREAT | posix.O_TRUNC)
-        posix.write(note, text.encode(errors="replace"))
-        posix.close(note)
-
     def _end(self) -> NoReturn:
         try:
-            self._note("ended", "")
+            _write(self._ended_note, "")
             posix.kill(self._probe, 9)
         finally:
             posix._exit(1)

@@ -44,10 +44,9 @@ def pytest_configure(config: Any) -> None:
         return
     with open(_SETTINGS, encoding="utf-8") as stream:
         settings = json.load(stream)
-    only, root = settings["only"], settings["root"]
-    config.pluginmanager.register(Running(only, root))
+    config.pluginmanager.register(Running(settings["only"], settings["root"]))
     if not hasattr(config, "workerinput"):
-        config.pluginmanager.register(Reporting(settings["report"], only is not None, root))
+        config.pluginmanager.register(Reporting(settings))
 
 
 def _name(nodeid: str, root: str) -> str:
@@ -79,12 +78,13 @@ class Running:
 class Reporting:
     """The hooks of the process that sees every report."""
 
-    def __init__(self, path: str, resumed: bool, root: str) -> None:
+    def __init__(self, settings: dict[str, Any]) -> None:
         # Bound now, as a test may replace the functions that open and write files.
         self._write = os.write
-        self._report = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+        self._report = os.open(settings["report"], os.O_WRONLY | os.O_APPEND | os.O_CREAT)
         self._pid = os.getpid()
-        self._resumed, self._root = resumed, root
+        self._resumed = settings["only"] is not None
+        self._root, self._metric = settings["root"], settings["metric"]
         #: The reports so far of each test that has started and has no outcome.
         self._running: dict[str, list[Any]] = {}
         self._outcomes: dict[str, str] = {}
@@ -201,7 +201,7 @@ class Reporting:
         event: dict[str, Any] = {"outcome": outcome, "cause": _cause(deciding), "log": log}
         subtests = [report.passed for report in reports if hasattr(report, "context")]
         if subtests:
-            event["metrics"] = {"tests_passed": sum(subtests)}
+            event["metrics"] = {self._metric: sum(subtests)}
         if getattr(deciding, "when", None) == _DIED:
             event.update(self._death(deciding))
         self._tell(item=nodeid, stage="run", seconds=getattr(deciding, "duration", 0.0), **event)

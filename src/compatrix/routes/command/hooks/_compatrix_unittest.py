@@ -31,7 +31,7 @@ def install(settings_file: str) -> None:
             _select(suite, set(settings["only"]))
         bases = (_Reporting, runner.resultclass)
         report, names = _Report(settings["report"]), _names(suite)
-        runner.resultclass = type("Result", bases, {"report": report})
+        runner.resultclass = type("Result", bases, {"report": report, "metric": settings["metric"]})
         result = plain_run(runner, suite)
         if result.shouldStop:
             report.write({"listed": names})
@@ -111,6 +111,7 @@ class _Reporting(unittest.TestResult):
     """Goes before the runner's own class of result."""
 
     report: _Report
+    metric: str
 
     def startTest(self, test: Any) -> None:
         #: For each subtest that did not fail, whether it ran.
@@ -127,9 +128,7 @@ class _Reporting(unittest.TestResult):
             else:
                 self.report.tell(test, "not-run", "Skipped: each of its subtests")
         if self._has_subtests:
-            self.report.write(
-                {"item": _name(test), "metrics": {"tests_passed": sum(self._subtests)}}
-            )
+            self.report.write({"item": _name(test), "metrics": {self.metric: sum(self._subtests)}})
         super().stopTest(test)
 
     def addSuccess(self, test: Any) -> None:

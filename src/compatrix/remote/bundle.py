@@ -35,7 +35,7 @@ from compatrix.system.urls import stored_url
 #: What a bundle carries of compatrix. It needs only the standard library of Python 3.8.
 PORTABLE = (
     *("errors.py", "remote/bundled/*.py", "sources/faults.py", "sources/existing/survey.py"),
-    *(f"system/{name}.py" for name in ("hashing", "limits", "output", "redact")),
+    *(f"system/{name}.py" for name in ("hashing", "limits", "output", "redact", "threads")),
     *(f"system/{name}.py" for name in ("credentials", "known_secrets", "urls")),
     *(f"model/{name}.py" for name in ("axes", "case", "cell", "check", "keys", "names")),
     *(f"model/{name}.py" for name in ("causes", "ending", "outcome", "result", "route")),

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from compatrix.model.keys import CheckKey
 from compatrix.runner.plan import Job
-from compatrix.system import processes
+from compatrix.system.threads import stopping
 
 _LOOK_AHEAD = 64
 #: Beyond this many jobs, a batch is worth a second thread and its fork server.
@@ -82,7 +82,7 @@ class Scheduler:
 
     def _take(self) -> Batch | None:
         with self._changed:
-            while not processes.stopping.is_set():
+            while not stopping.is_set():
                 self._look_ahead()
                 if self._ready:
                     batch = min(self._ready, key=self._overlap)

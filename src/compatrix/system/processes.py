@@ -25,6 +25,7 @@ from compatrix.system.limits import Finished as Finished
 from compatrix.system.limits import Limits as Limits
 from compatrix.system.output import Output
 from compatrix.system.redact import without_credentials
+from compatrix.system.threads import stopping
 
 # Its first call is not thread-safe before Python 3.12, and finding uv makes it in every thread.
 sysconfig.get_config_vars()
@@ -38,9 +39,6 @@ _TOKEN = secrets.token_hex(8)
 _numbers = itertools.count()
 _janitor: list[subprocess.Popen[bytes]] = []
 _janitor_lock = threading.Lock()
-
-#: Set it to make every thread kill its process and raise KeyboardInterrupt.
-stopping = threading.Event()
 
 
 def pause(seconds: float) -> None:

@@ -30,7 +30,7 @@ from compatrix.runner.run import Runner
 from compatrix.sources.lock import Artifact
 from compatrix.sources.protocol import Refused, as_result
 from compatrix.system import cache
-from compatrix.system.threads import run_together
+from compatrix.system.threads import side_by_side
 
 T = TypeVar("T")
 _RUNTIME = "onnxruntime"
@@ -127,14 +127,8 @@ class Runtimes:
 
     def each(self, versions: Sequence[str], work: Callable[[str], T]) -> dict[str, T]:
         """Side by side, one for each core."""
-        waiting, found = iter(list(versions)), {}
-
-        def take_turns() -> None:
-            for version in waiting:
-                found[version] = work(version)
-
-        run_together([take_turns] * self._context.options.threads)
-        return {version: found[version] for version in versions}
+        found = side_by_side(work, versions, self._context.options.threads)
+        return dict(zip(versions, found, strict=True))
 
     def _require_solvable(self, version: str) -> None:
         """A dead index is not waited for again and again."""

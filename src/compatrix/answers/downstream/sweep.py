@@ -1,6 +1,5 @@
 """The sweep: each dependent on the old and the new, then where each break begins."""
 
-import itertools
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -20,8 +19,7 @@ from compatrix.answers.session import Session
 from compatrix.errors import InputError, MachineError
 from compatrix.results.sweeps import Cause, Entry, Status
 from compatrix.sources.protocol import Refused
-from compatrix.system import processes
-from compatrix.system.threads import run_together
+from compatrix.system.threads import side_by_side
 
 #: A dependent is given up on after this many releases in a row that do not install here.
 _MAX_UNINSTALLABLE = 8
@@ -221,19 +219,8 @@ class _Sweep:
 
     def _each(self, work: Callable[[_T], _R], things: Sequence[_T]) -> list[_R]:
         """Side by side, a thread for each core."""
-        results: dict[int, _R] = {}
-        numbers = itertools.count()
-
-        def take() -> None:
-            for number in numbers:
-                if number >= len(things):
-                    return
-                processes.pause(0)
-                results[number] = work(things[number])
-
         self._share = max(min(self._trials.options.threads, len(things)), 1)
-        run_together([take] * self._share)
-        return [results[number] for number in range(len(things))]
+        return side_by_side(work, things, self._share)
 
 
 def _is_enough(entries: Sequence[Entry], wanted: int) -> bool:

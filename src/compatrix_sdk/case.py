@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import inspect
 import linecache
 import os
 import random
 import sys
 from types import ModuleType
-from typing import Any, Callable, Iterator
+from typing import Any, Callable, Iterator, Mapping
 
 from .job import Job, Verdict
 from .outcome import Outcome
@@ -58,10 +59,19 @@ def _empty_tracebacks() -> Iterator[None]:
 
 def call(function: Callable[..., Any], options: dict[str, Any], *arguments: Any) -> Any:
     """Call with the options that the function names."""
-    parameters = inspect.signature(function).parameters
+    if inspect.isfunction(function):
+        parameters = _parameters(function)
+    else:
+        parameters = inspect.signature(function).parameters
     everything = any(p.kind == p.VAR_KEYWORD for p in parameters.values())
     keywords = {name: value for name, value in options.items() if everything or name in parameters}
     return function(*arguments, **keywords)
+
+
+@functools.lru_cache(maxsize=16)
+def _parameters(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+    """Each item calls the same few functions."""
+    return inspect.signature(function).parameters
 
 
 def require_not_false(answer: Any, who: str) -> None:

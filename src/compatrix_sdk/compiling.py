@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import gc
+import importlib
 import os
 import subprocess
 import sys
@@ -81,6 +83,9 @@ def _require_compiler() -> None:
 
 def warm() -> None:
     """Pay once for what the first compile in a process sets up."""
+    importlib.import_module("torch._inductor.compile_fx")
+    # dynamo collects garbage after it compiles, which would walk all that has been imported.
+    gc.freeze()
     with torch.no_grad():
         torch.compile(lambda x: (x @ x).relu())(torch.ones(8, 8))
     torch._dynamo.reset()

@@ -18,9 +18,9 @@ _PICKLES = "items.pickle"
 def names_of(job: Job) -> list[str]:
     """In the order in which `items()` gives them. A Mapping is not asked for its values."""
     given = _given(job)
-    if isinstance(given, Mapping):
-        given = ((name, None) for name in given)
-    return list(_by_name(given))
+    if not isinstance(given, Mapping):
+        return list(_by_name(given))
+    return _wanted(job, given) or list(_by_name((name, None) for name in given))
 
 
 def values_of(job: Job) -> Mapping[str, Any]:
@@ -37,8 +37,12 @@ def values_of(job: Job) -> Mapping[str, Any]:
 
 def leave_pickles(job: Job) -> list[str]:
     """As `names_of`, and hand every value on, so that no later step has to make it."""
+    given = _given(job)
+    wanted = _wanted(job, given)
+    if wanted:
+        given = {name: given[name] for name in wanted}
     pickles = {}
-    for name, value in _by_name(_given(job)).items():
+    for name, value in _by_name(given).items():
         try:
             pickles[name] = pickle.dumps(value)
         except Exception as error:
@@ -78,6 +82,22 @@ class _Pickled(Mapping):  # type: ignore[type-arg]
 def _given(job: Job) -> Any:
     case.seed()
     return case.call(case.load(job).items, job.options)
+
+
+def _wanted(job: Job, given: Any) -> list[str]:
+    """The items that were named, if a self-contained case's own Mapping has them all.
+
+    Going through such a Mapping may take far longer than running a few of its items.
+    """
+    is_lazy = isinstance(given, Mapping) and not isinstance(given, dict)
+    if not is_lazy or not job.data["self_contained"]:
+        return []
+    names = list(dict.fromkeys(job.data.get("wanted_items", ())))
+    try:
+        return names if all(name in given for name in names) else []
+    except Exception:
+        # The item's own run reports it.
+        return []
 
 
 def _by_name(given: Any) -> dict[str, Any]:

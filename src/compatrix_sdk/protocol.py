@@ -59,6 +59,10 @@ class JobFile(TypedDict, total=False):
     bytecode: str
     trace: TraceSettings
     compiler_cache: CompilerCacheSettings
+    #: The modules that a base server imports. It loads no step.
+    preloads: list[str]
+    #: For a fork of a base server: the variables that name its scratch folder.
+    own_folders: dict[str, str]
 
     judged_by_exit: bool
     loads_case: bool
@@ -79,6 +83,8 @@ class JobFile(TypedDict, total=False):
     handover: str
     #: Run only these items. None for a case that has none, and for all of a command's tests.
     items: list[str] | None
+    #: For a listing: it may leave out every item but these.
+    wanted_items: list[str]
     #: The folder in which the listing left the items' values. Without it, the case is asked.
     pickled_items: str
     #: Seconds for each item.

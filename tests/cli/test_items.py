@@ -131,6 +131,16 @@ def test_a_mapping_is_not_asked_for_an_item_that_does_not_run(project):
     assert outcomes(project.run("signs.py::b")) == {"b": "pass"}
 
 
+def test_a_self_contained_mapping_is_gone_through_only_for_a_pattern_or_a_missing_name(project):
+    case = SIGNS.replace('assert name != "dear"', 'return {"b": "b"}[name]')
+    case = case.replace('return iter(["a[1]", "a[2]", "b"])', "raise OSError('too slow')")
+    project.write("signs.py", f"# /// script\n# tool.compatrix.self-contained = true\n# ///{case}")
+    assert outcomes(project.run("signs.py::b")) == {"b": "pass"}
+    for name in ("b*", "c"):
+        rows = project.run(f"signs.py::{name}", status=1)
+        assert rows.one(route="call")["cause"] == "OSError: too slow"
+
+
 def test_the_rows_of_some_items_never_stand_for_them_all(project):
     project.write(
         "signs.py", f"# /// script\n# [tool.compatrix]\n# self-contained = true\n# ///{SIGNS}"

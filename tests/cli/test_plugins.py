@@ -106,7 +106,7 @@ def test_a_file_that_fails_in_every_cell_is_made_in_isolation_once_if_that_chang
     plugged.write("case.py", "assert True")
     plugged.write("matrix.yaml", "axes: {lib: [1.0.0, 2.0.0, 3.0.0]}\ncases: [case.py]")
     done = plugged.cli("run", "--route", "counted", "-j1", "-v", status=int(outcome != "pass"))
-    isolated = re.findall(r"(write|read) in \S+\s+Speedups\([^)]*trace=False", done.stderr)
+    isolated = re.findall(r"(write|read) in \S+\s+Start\([^)]*trace=False", done.stderr)
     assert isolated.count("write") == isolated_writes
     assert isolated.count("read") >= 3
     rows = plugged.stored().where(route="counted")

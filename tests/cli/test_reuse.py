@@ -183,3 +183,15 @@ def test_an_audit_catches_what_the_trace_cannot_see(two):
     assert "native script in" in said
     assert two.stored().one(case="native", side="2.0.0")["outcome"] == "fail"
     two.cli("run", status=1)
+
+
+def test_a_failure_runs_in_every_cell_and_is_confirmed_once_where_it_read_the_same(two):
+    two.write("cases/same.py", "import core\nassert not core")
+    two.write("cases/other.py", "import side\nassert not side")
+    said = two.cli("run", "cases/same.py", "cases/other.py", "-j1", "-v", status=1).stderr
+    starts = re.findall(r"run_script in \S+\s+Start\([^)]*trace=(\w+)", said)
+    assert (starts.count("True"), starts.count("False")) == (4, 3)
+    rows = two.stored().where(route="script")
+    assert [(row["outcome"], row["reused_from"]) for row in rows] == [("fail", None)] * 4
+    (spared,) = [row for row in rows if "confirmed this in" in row["log"]]
+    assert (spared["case"], spared["axes"]["side"]) == ("same", "2.0.0")

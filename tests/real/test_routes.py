@@ -1,5 +1,7 @@
 """On real torch and ONNX Runtime, each route can pass and each can fail."""
 
+import re
+
 import psutil
 import pytest
 
@@ -92,6 +94,14 @@ def test_a_model_that_differs_is_a_mismatch_on_every_route(real_project, write):
     assert "differs by up to 1 " in second["cause"]
     assert second["cause"].endswith("on input 2")
     assert "TracerWarning" in second["log"]
+
+
+def test_the_import_check_and_the_routes_share_one_import_of_torch(real_project, write):
+    write("plain", "x + 1", TRACE)
+    real_project.write("matrix.yaml", STACK + "\nroutes: [onnx-torchscript]")
+    said = real_project.cli("run", "--fresh", "-j1", "-v").stderr
+    assert len(re.findall(r"(imports|run_twice|export_trace) in [^(]*\([^(]*\('torch'", said)) == 3
+    assert len(re.findall(r"start\.py\s+\S+job\.json\s+\d+\s", said)) == 1
 
 
 def test_what_proves_nothing_never_passes(real_project, write):

@@ -56,13 +56,17 @@ class Step:
     judged_by_exit: bool = False
     #: How often it may run the case. It gets the case's timeout for each.
     runs: int = 1
+    #: The slow modules that its file imports before any other, in order. Forked steps with the
+    #: same ones share the process that imports them.
+    preloads: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "file", Path(self.file))
         object.__setattr__(self, "role", Role(self.role))
         object.__setattr__(self, "process", Process(self.process))
-        needs = (self.needs,) if isinstance(self.needs, str) else tuple(self.needs)
-        object.__setattr__(self, "needs", needs)
+        for name in ("needs", "preloads"):
+            value = getattr(self, name)
+            object.__setattr__(self, name, (value,) if isinstance(value, str) else tuple(value))
 
     @property
     def name(self) -> str:

@@ -39,6 +39,7 @@ class RunContext:
     machine: str
     settings_hash: str
     policy: RetryPolicy
+    launcher: Launcher
     steps: ReusingSteps
     jobs: JobRunner
     #: Every row so far, new or kept.
@@ -81,9 +82,10 @@ def open_context(
                 machine.describe(),
                 settings_hash,
                 policy,
+                launcher,
                 steps,
                 JobRunner(steps, policy, options.threads, keep),
             )
         finally:
-            launcher.servers.close()
+            launcher.close()
     exports.sweep()

@@ -38,7 +38,7 @@ class StepCall:
     options: Mapping[str, Any] = field(default_factory=dict)
     rtol: float | None = None
     atol: float | None = None
-    #: Of the tests that a program finds, only these run, if any are named.
+    #: Of the tests that a program finds, or the items that a listing does, only these are wanted.
     only_tests: tuple[str, ...] = ()
 
     # The plan leaves the rest empty, as it comes from what has run before.
@@ -49,6 +49,13 @@ class StepCall:
     received: str | None = None
     #: The reference step's hash of what the case computes.
     fingerprint: str | None = None
+
+    @property
+    def is_reusable(self) -> bool:
+        """Nothing says which of its folder's files a command depends on, unless the user does."""
+        if self.case and self.case.argv:
+            return self.case.header.self_contained
+        return self.step.reusable
 
 
 @dataclass(frozen=True)

@@ -33,14 +33,14 @@ def share(settings: CompilerCacheSettings) -> None:
             with contextlib.suppress(OSError):
                 if cache.produce(list(argv), keywords.get("cwd")):
                     return subprocess.CompletedProcess(argv, 0, b"", b"")
+        if _is_inductors(argv) and _loads_in_a_fork(argv):
+            return subprocess.CompletedProcess(argv, 0, b"", b"")
         return _run(*positional, **keywords)
 
     def check_call(*positional: Any, **keywords: Any) -> int:
-        argv = positional[0] if positional else None
-        if argv and _is_inductors(argv) and argv[:2] == [sys.executable, "-c"]:
-            library = re.search(r'cdll\.LoadLibrary\("(.*)"\)', argv[2])
-            if library and _loads(library.group(1)):
-                return 0
+        argv: Any = positional[0] if positional else None
+        if _is_inductors(argv) and _loads_in_a_fork(argv):
+            return 0
         return _check_call(*positional, **keywords)
 
     subprocess.run, subprocess.check_call = run, check_call
@@ -58,14 +58,15 @@ def _is_inductors(argv: Any) -> bool:
     )
 
 
-def _loads(library: str) -> bool:
+def _loads_in_a_fork(argv: list[str]) -> bool:
     """Inductor tests each instruction set in a new Python. A fork has torch loaded already."""
-    if sys.platform != "linux":
+    library = re.search(r'cdll\.LoadLibrary\("(.*)"\)', argv[2])
+    if sys.platform != "linux" or argv[:2] != [sys.executable, "-c"] or not library:
         return False
     pid = os.fork()
     if pid == 0:
         try:
-            ctypes.CDLL(library)
+            ctypes.CDLL(library.group(1))
             os._exit(0)
         finally:
             os._exit(1)

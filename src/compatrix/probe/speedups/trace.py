@@ -70,8 +70,9 @@ class Tracer:
             setattr(os, name, self._noting_path(getattr(os, name)))
         self._watch_fork_exec()
 
-    def summary(self, case: str) -> Trace:
-        return summarise(self._usage.copy(), self._settings, case)
+    def summary(self, case: str, settings: TraceSettings | None = None) -> Trace:
+        """A fork has `settings` of its own."""
+        return summarise(self._usage.copy(), settings or self._settings, case)
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> None:
         self._usage.looked.add(name.partition(".")[0])

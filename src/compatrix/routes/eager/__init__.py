@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from compatrix.model.route import Experiments, Finding, Process, Route, Step
-from compatrix.routes.needs import TORCH
+from compatrix.routes.needs import TORCH, TORCH_FIRST
 
 HERE = Path(__file__).parent
 
@@ -12,5 +12,5 @@ def explain(experiments: Experiments) -> Finding:
     return {"where": "eager", "text": "it fails in eager mode, before any compiler"}
 
 
-_RUN = Step(HERE / "run_twice.py", TORCH, process=Process.FORKED)
+_RUN = Step(HERE / "run_twice.py", TORCH, process=Process.FORKED, preloads=TORCH_FIRST)
 ROUTES = [Route("eager", "model", [_RUN], reference=True, explainer=explain)]

@@ -4,21 +4,25 @@ from pathlib import Path
 
 from compatrix.model.route import Experiments, Finding, Process, Route, Step
 from compatrix.routes.explaining import explain_compiler
-from compatrix.routes.needs import COMPILER
+from compatrix.routes.needs import COMPILER, TORCH_FIRST
 
 HERE = Path(__file__).parent
 
 
+def _step(file: str) -> Step:
+    return Step(HERE / file, COMPILER, process=Process.FORKED, preloads=TORCH_FIRST)
+
+
 def explain(experiments: Experiments) -> Finding:
-    return explain_compiler(experiments, Step(HERE / "explain_backend.py"))
+    return explain_compiler(experiments, _step("explain_backend.py"))
 
 
 def explain_backward(experiments: Experiments) -> Finding:
-    return explain_compiler(experiments, Step(HERE / "explain_backward.py"))
+    return explain_compiler(experiments, _step("explain_backward.py"))
 
 
-_COMPILE = Step(HERE / "compile_model.py", COMPILER, process=Process.FORKED)
-_BACKWARD = Step(HERE / "backward.py", COMPILER, process=Process.FORKED)
+_COMPILE = _step("compile_model.py")
+_BACKWARD = _step("backward.py")
 ROUTES = [
     Route("inductor", "model", [_COMPILE], "compile", explainer=explain),
     Route(

@@ -3,10 +3,16 @@
 from dataclasses import replace
 from pathlib import Path
 
-from compatrix.model.route import Role, Route, Step
-from compatrix.routes.needs import ONNX
+from compatrix.model.route import Process, Role, Route, Step
+from compatrix.routes.needs import ONNX, ONNX_FIRST
 
-WRITE_GRAPH = Step(Path(__file__).parent / "write_graph.py", ONNX, Role.MAKER)
+WRITE_GRAPH = Step(
+    Path(__file__).parent / "write_graph.py",
+    ONNX,
+    Role.MAKER,
+    process=Process.FORKED,
+    preloads=ONNX_FIRST,
+)
 
 
 def on_made_graph(route: Route) -> Route:

@@ -3,13 +3,19 @@
 from pathlib import Path
 
 from compatrix.model.route import Experiments, Finding, Process, Role, Route, Step
-from compatrix.routes.needs import COMPILER, ONNX, TORCH
+from compatrix.routes.needs import COMPILER, ONNX, TORCH, TORCH_FIRST
 
 HERE = Path(__file__).parent
 
-EXPORT_TRACE = Step(HERE / "export_trace.py", (*TORCH, "onnx"), Role.MAKER, Process.FORKED)
+EXPORT_TRACE = Step(
+    HERE / "export_trace.py", (*TORCH, "onnx"), Role.MAKER, Process.FORKED, preloads=TORCH_FIRST
+)
 EXPORT_DYNAMO = Step(
-    HERE / "export_dynamo.py", (*COMPILER, "onnx", "onnxscript"), Role.MAKER, Process.FORKED
+    HERE / "export_dynamo.py",
+    (*COMPILER, "onnx", "onnxscript"),
+    Role.MAKER,
+    Process.FORKED,
+    preloads=TORCH_FIRST,
 )
 ORT_RUN = Step(
     HERE / "ort_run.py", ("onnxruntime", "numpy"), process=Process.FORKED, loads_case=False

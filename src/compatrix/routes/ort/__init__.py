@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from compatrix.model.route import Experiments, Finding, Route, Step
-from compatrix.routes.needs import ONNX
+from compatrix.model.route import Experiments, Finding, Process, Route, Step
+from compatrix.routes.needs import ONNX, ONNX_FIRST
 
 HERE = Path(__file__).parent
 
@@ -13,8 +13,8 @@ def explain(experiments: Experiments) -> Finding:
     return experiments.find(Step(HERE / "explain_graph.py"), optimised=optimised)
 
 
-_UNOPTIMIZED = Step(HERE / "unoptimized.py", ONNX)
-_OPTIMIZED = Step(HERE / "optimized.py", ONNX)
+_UNOPTIMIZED = Step(HERE / "unoptimized.py", ONNX, process=Process.FORKED, preloads=ONNX_FIRST)
+_OPTIMIZED = Step(HERE / "optimized.py", ONNX, process=Process.FORKED, preloads=ONNX_FIRST)
 ROUTES = [
     Route("ort-unoptimized", "graph", [_UNOPTIMIZED], reference=True, explainer=explain),
     Route("ort-optimized", "graph", [_OPTIMIZED], explainer=explain),

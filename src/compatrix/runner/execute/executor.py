@@ -36,7 +36,7 @@ class Executor:
 
     def run(self, jobs: Sequence[Job]) -> None:
         calls = [call for job in jobs for call in (*job.elsewhere, *job.calls)]
-        with self._context.steps.batch(calls):
+        with self._context.launcher.batch(calls):
             for job in jobs:
                 results = self._run_job(job)
                 if job.check is None or job.check.is_reference:

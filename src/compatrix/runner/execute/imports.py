@@ -8,12 +8,14 @@ from typing import Mapping, Sequence
 from compatrix.model.cell import Cell
 from compatrix.model.outcome import Outcome
 from compatrix.model.result import NOTHING_YET, Result
-from compatrix.model.route import Step
+from compatrix.model.route import Process, Step
 from compatrix.runner.execute.jobs import JobRunner
 from compatrix.runner.execute.probing import PROBE
 from compatrix.runner.plan import StepCall
 
 IMPORTS = Step(PROBE / "steps/imports.py")
+#: The process that imports torch for this check stays, and the cell's steps are forked from it.
+_IMPORT_TORCH = replace(IMPORTS, process=Process.FORKED, preloads=["torch"])
 
 
 def import_each(cell: Cell, modules: Mapping[str, Sequence[str]], jobs: JobRunner) -> Result:
@@ -23,9 +25,10 @@ def import_each(cell: Cell, modules: Mapping[str, Sequence[str]], jobs: JobRunne
         if not names:
             continue
         options: dict[str, object] = {"modules": list(names)}
+        step = _IMPORT_TORCH if names[0] == "torch" else IMPORTS
         if package == "torch":
             options["cuda"] = cell.axes["cuda"]
-        result = result.then(jobs.run_call(StepCall(IMPORTS, cell, options=options)))
+        result = result.then(jobs.run_call(StepCall(step, cell, options=options)))
         if not result.passed:
             return replace(result, stage="import", cause=f"import {package}: {result.cause}")
     return result

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import threading
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Callable, Protocol, Sequence
 
-from compatrix.model.causes import cause_signature
 from compatrix.model.outcome import OUTCOMES, Outcome
 from compatrix.model.result import NOTHING_YET, WHOLE, Result, Results
 from compatrix.model.route import Step
@@ -17,8 +16,9 @@ from compatrix.runner.execute.probing import PROBE
 from compatrix.runner.execute.retry import RetryPolicy, RunMode, run_with_retries
 from compatrix.runner.plan import Job, StepCall
 from compatrix.system.hashing import digest
+from compatrix.system.threads import side_by_side
 
-_LIST_ITEMS = Step(PROBE / "steps/list_items.py", reusable=False)
+_LIST_ITEMS = Step(PROBE / "steps/list_items.py")
 _MAX_CHUNK = 2500
 
 #: Told of each folder that a step of a job hands on.
@@ -60,35 +60,44 @@ class JobRunner:
             items = [name for name in reference if name != WHOLE]
         else:
             # Another environment gets the same chunks from every cell, and so runs them once.
-            listing = self._list_items(job)
+            listing = self.list_items(job)
             if not listing.passed:
                 return {WHOLE: listing}
             items = [name for name in listing.listed if job.check.wants_item(name)]
-            if job.check.case.header.pickle_items:
-                job = _with_pickled_items(job, listing.handover)
+            job = with_pickled_items(job, listing)
         if not items:
             return {WHOLE: Result(Outcome.BLOCKED, "run", "no item has the name that was given")}
+        run_chunk = functools.partial(self._run_chunk, job, reference=reference)
         results: Results = {WHOLE: NOTHING_YET}
-        with ThreadPoolExecutor(self._threads) as pool:
-            chunks = self._chunks(items)
-            for chunk in pool.map(lambda names: self._run_chunk(job, names, reference), chunks):
-                whole = _worst_of(results[WHOLE], chunk[WHOLE])
-                results.update(chunk)
-                results[WHOLE] = whole
+        for chunk in side_by_side(run_chunk, self._chunks(items), self._threads):
+            whole = _worst_of(results[WHOLE], chunk[WHOLE])
+            results.update(chunk)
+            results[WHOLE] = whole
         return results
 
     def run_call(self, call: StepCall, received: str | None = None) -> Result:
         """One step by itself, with retries. `received` is an earlier result's `handover`."""
         return self._run_steps([call], {WHOLE: replace(NOTHING_YET, handover=received)})[WHOLE]
 
-    def _list_items(self, job: Job) -> Result:
-        call = replace((*job.elsewhere, *job.calls)[0], step=_LIST_ITEMS)
-        assert call.case is not None
-        if not job.other_role and not call.case.header.pickle_items:
+    def list_items(self, job: Job) -> Result:
+        """Its `listed` has at least the items that the job wants."""
+        first = (*job.elsewhere, *job.calls)[0]
+        assert job.check is not None and first.case is not None
+        step = _LIST_ITEMS
+        if first.step.preloads:
+            step = replace(step, process=first.step.process, preloads=first.step.preloads)
+        names = job.check.only_items
+        if any("*" in name for name in names):
+            names = ()
+        call = replace(first, step=step, loads_case=True, only_tests=names)
+        if not job.other_role and not first.case.header.pickle_items:
             return self.run_call(call)
         # What a route adds to the cell can change the items, and who can read their pickles.
-        key = digest(_LIST_ITEMS.file, call.cell.id, call.needs, call.case.name, call.options)
-        listing = self._remembered(key, call, {WHOLE: NOTHING_YET})[WHOLE]
+        key = digest(step.file, call.cell.id, call.needs, first.case.name, call.options, names)
+        # A pickle may name a file of its environment, so no other cell may reuse it.
+        fingerprint = call.cell.id if first.case.header.pickle_items else None
+        before = {WHOLE: replace(NOTHING_YET, fingerprint=fingerprint)}
+        listing = self._remembered(key, call, before)[WHOLE]
         if job.other_role and not listing.passed:
             return blocking.by_other_environment(job.other_role, listing)
         return listing
@@ -143,26 +152,21 @@ class JobRunner:
     def _run_steps(
         self, calls: Sequence[StepCall], before: Results, job: Job | None = None
     ) -> Results:
-        first: Results = {}
+        is_command = bool(calls and calls[0].case and calls[0].case.argv)
 
         def attempt(mode: RunMode, only: Sequence[str] | None) -> Results:
             results = before
-            if only and mode.confirming and calls[0].case and calls[0].case.argv:
-                again = self._run_step(replace(calls[0], only_tests=tuple(only)), before, mode)
-                if all(_fail_alike(first[name], again.get(name)) for name in only):
-                    return {name: again[name] for name in only}
-            # A command runs all of its tests, as their order may matter.
-            if only is not None and len(before) > 1:
+            if only and not is_command:
                 results = {name: before[name] for name in (WHOLE, *only)}
             for call in calls:
+                if only and is_command:
+                    call = replace(call, only_tests=tuple(only))
                 results = self._run_step(call, results, mode)
                 if job:
                     self._announce(job, call, results)
-            if not mode.confirming:
-                first.update(results)
             return results
 
-        results = run_with_retries(attempt, self._policy)
+        results = run_with_retries(attempt, self._policy, is_command=is_command)
         if any(result.outcome is Outcome.FLAKY for result in results.values()):
             for call in calls:
                 self._steps.distrust(call)
@@ -191,14 +195,9 @@ class JobRunner:
         return results
 
 
-def _fail_alike(first: Result, again: Result | None) -> bool:
-    if again is None or again.outcome is not first.outcome:
-        return False
-    return cause_signature(again.cause) == cause_signature(first.cause)
-
-
-def _with_pickled_items(job: Job, folder: str | None) -> Job:
-    """A pickle is read only in the environment that listed the items, and so wrote it."""
+def with_pickled_items(job: Job, listing: Result) -> Job:
+    """A pickle is read only in the environment that the items were listed for."""
+    folder = listing.handover
     if job.elsewhere:
         calls = tuple(replace(call, pickled_items=folder) for call in job.elsewhere)
         return replace(job, elsewhere=calls)

@@ -1,19 +1,20 @@
-"""Starts the probe on this machine: in which process, with how much memory, and how sped up."""
+"""Starts the probe on this machine, in a new process or a fork, with its share of the memory."""
 
 import contextlib
 import logging
-import re
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from compatrix.model.result import Results
 from compatrix.model.route import Process
 from compatrix.runner.execute import probing, variables
-from compatrix.runner.execute.forks import ServerBroken, Servers, Startup
+from compatrix.runner.execute.forks import ServerBroken, ServerKey, Servers, Startup
 from compatrix.runner.execute.memory import MemoryBudget
 from compatrix.runner.execute.probing import Launch
 from compatrix.runner.execute.retry import RunMode
+from compatrix.runner.execute.starting import Start, how_to_start
 from compatrix.runner.execute.turns import Turns
 from compatrix.runner.plan import StepCall
 from compatrix.sources.protocol import Environment
@@ -22,21 +23,10 @@ from compatrix.system.limits import Finished, Limits
 from compatrix_sdk.protocol import JobFile, ViewSettings
 
 _log = logging.getLogger(__name__)
-_CHANGES_SET_UP = re.compile(r"environ\b|putenv|sys\.modules|onnxscript")
 _SLOWDOWN_WHEN_EMULATED = 20
 
-
-@dataclass(frozen=True)
-class Speedups:
-    """What one process gets beyond shared bytecode. The default is nothing."""
-
-    #: Share Inductor's C++ under this hash of all that it depends on besides source and flags.
-    compiler_salt: str | None = None
-    #: False shares only Inductor's CPU-feature tests, which cannot change a result.
-    share_kernels: bool = False
-    trace: bool = False
-    fork: bool = False
-    view: ViewSettings | None = None
+#: A cell, a step and its needs.
+_Place = tuple[str, Path, tuple[str, ...]]
 
 
 def handovers() -> Path:
@@ -52,93 +42,140 @@ class Launcher:
         self._env_vars = env_vars
         self._memory = memory
         self._turns = Turns(env_vars, has_views=has_views)
-        self.servers = Servers()
+        self._servers = Servers(memory.shares)
+        #: What a batch under way calls more than once, and the server that each has come to have.
+        self._repeated: dict[_Place, ServerKey | None] = {}
 
-    def run(self, call: StepCall, env: Environment, speedups: Speedups, mode: RunMode) -> Results:
-        speedups = replace(speedups, fork=speedups.fork and self._may_fork(call, env))
-        _log.debug("%s in %s: %s", call.step.name, call.cell.id, speedups)
+    @contextlib.contextmanager
+    def batch(self, calls: Sequence[StepCall]) -> Iterator[None]:
+        """While these calls run, those of one step and environment share a warmed server."""
+        counts = Counter(_place_of(call) for call in calls)
+        places = [place for place, count in counts.items() if count > 1]
+        for place in places:
+            self._repeated.setdefault(place)
+        try:
+            yield
+        finally:
+            for place in places:
+                key = self._repeated.pop(place, None)
+                if key:
+                    self._servers.end_step(key)
+
+    def close(self) -> None:
+        self._servers.close()
+
+    def run(
+        self,
+        call: StepCall,
+        env: Environment,
+        mode: RunMode,
+        compiler_salt: str | None,
+        *,
+        is_stand_in: bool = False,
+    ) -> Results:
+        """`is_stand_in` says that it runs for another cell, as it will for many more."""
+        place = _place_of(call)
+        is_repeated = is_stand_in or place in self._repeated
+        start = how_to_start(
+            call, env, mode, self._env_vars, compiler_salt, is_repeated=is_repeated
+        )
+        _log.debug("%s in %s: %s", call.step.name, call.cell.id, start)
+        # A server that holds no torch and no case is small, and goes on to serve other cells.
+        if start.warm and place in self._repeated and (call.loads_case or start.preloads):
+            self._repeated[place] = self._server_key(call, env, start)
         alone = mode.alone or call.step.process is Process.ALONE
 
         def run_in(view: ViewSettings | None) -> Results:
-            given = replace(speedups, view=view)
             with _turn_at_gpu(call), self._memory.reserve(alone=alone) as memory:
-                if given.fork:
+                if start.is_fork:
                     with contextlib.suppress(ServerBroken):
-                        return self._run(call, env, given, memory)
-                return self._run(call, env, replace(given, fork=False), memory)
+                        return self._run(call, env, start, view, memory)
+                if alone or (call.loads_case and call.step.process is not Process.FORKED):
+                    # It may need the memory.
+                    self._servers.end_bases()
+                return self._run(call, env, replace(start, preloads=(), warm=False), view, memory)
 
         if call.case and call.case.argv:
             return self._turns.run(call.case, run_in, alone=mode.isolated)
         return run_in(None)
 
-    def _may_fork(self, call: StepCall, env: Environment) -> bool:
-        """A fork has torch loaded before the case starts, which some cases would notice."""
-        case = call.case
-        if call.step.process is not Process.FORKED or not case:
-            return False
-        if env.emulated or not machine.has_proc():
-            return False
-        # A fork hangs once its parent has run a parallel operation, or has touched CUDA.
-        if self._env_vars["OMP_NUM_THREADS"] != "1" or call.options.get("device") == "cuda":
-            return False
-        if not call.loads_case:
-            return True
-        imports = [name for name in case.imports if name != "numpy"]
-        if case.kind == "model" and imports and imports[0] not in ("torch", "torchvision"):
-            return False
-        has_helpers = any(file.suffix == ".py" or file.is_dir() for file in case.files)
-        return not has_helpers and not _CHANGES_SET_UP.search(case.source)
+    def _server_key(self, call: StepCall, env: Environment, start: Start) -> ServerKey:
+        step = call.step.file if start.warm else None
+        return ServerKey(env.prefix, variables.hides_gpu(call), start.preloads, step)
 
-    def _run(self, call: StepCall, env: Environment, speedups: Speedups, memory: int) -> Results:
+    def _run(
+        self, call: StepCall, env: Environment, start: Start, view: ViewSettings | None, memory: int
+    ) -> Results:
         argv = [env.python, probing.PROBE / "start.py"]
-        env_vars = variables.for_step(call, self._env_vars)
         server_folders: dict[str, str] = {}
 
-        def startup(folder: Path) -> Startup:
-            child = variables.for_process(env, env_vars, folder, hidden=self._hidden)
-            return Startup(argv, child, _setup(call, env, folder, speedups))
+        def start_server(key: ServerKey, folder: Path) -> Startup:
+            # A later job may need to know what the server used, even if this one does not.
+            job = self._setup(call, env, folder, replace(start, trace=True), None)
+            if not key.step:
+                job["preloads"] = list(key.preloads)
+            return Startup(argv, self._variables(call, env, folder), job)
 
-        def start(job: Path, limits: Limits) -> Finished:
-            if not speedups.fork:
-                child = startup(job.parent).variables
+        def run_job(job: Path, limits: Limits) -> Finished:
+            if not start.is_fork:
+                child = self._variables(call, env, job.parent)
                 return processes.run([*argv, job], env=child, cwd=job.parent, limits=limits)
-            with self.servers.borrow((env.prefix.name, call.step.file), startup) as server:
+            with self._servers.borrow(self._server_key(call, env, start), start_server) as server:
                 server_folders[str(server.scratch)] = "$TMPDIR"
                 return server.run(job, limits)
 
         with cache.scratch() as scratch:
-            setup = _setup(call, env, scratch, speedups)
+            setup = self._setup(call, env, scratch, start, view)
             slowdown = _SLOWDOWN_WHEN_EMULATED if env.emulated else 1
-            launch = Launch(start, scratch, handovers(), setup, env.prefix, memory, slowdown)
+            launch = Launch(run_job, scratch, handovers(), setup, env.prefix, memory, slowdown)
             results = probing.without_paths(probing.run_probe(call, launch), server_folders)
         # Sharing a process with other items is a speed-up too.
-        sped_up = speedups.trace or speedups.fork or speedups.share_kernels or bool(call.items)
-        return {k: replace(r, sped_up=sped_up, forked=speedups.fork) for k, r in results.items()}
+        sped_up = start.share_kernels or bool(call.items)
+        return {k: replace(r, sped_up=sped_up, forked=start.is_fork) for k, r in results.items()}
+
+    def _variables(self, call: StepCall, env: Environment, scratch: Path) -> dict[str, str]:
+        env_vars = variables.for_step(call, self._env_vars)
+        return variables.for_process(env, env_vars, scratch, hidden=self._hidden)
+
+    def _setup(
+        self,
+        call: StepCall,
+        env: Environment,
+        scratch: Path,
+        start: Start,
+        view: ViewSettings | None,
+    ) -> JobFile:
+        job = probing.setup(call, scratch, cache.folder("bytecode"))
+        site = str(env.site_packages)
+        if view:
+            job["view"] = view
+        if start.preloads:
+            job["own_folders"] = {}
+            for name, value in self._variables(call, env, scratch).items():
+                if value.startswith(str(scratch)):
+                    job["own_folders"][name] = value
+        if start.trace:
+            ours = [cache.root(), probing.PROBE, probing.SDK, call.step.file.parent]
+            job["trace"] = {
+                "site": site,
+                "ours": list(map(str, ours)),
+                "maps": machine.has_proc(),
+                "view": view["root"] if view else "",
+            }
+        if start.compiler_salt:
+            job["compiler_cache"] = {
+                "folder": str(cache.folder("objects")),
+                "salt": start.compiler_salt,
+                "site": site,
+                "scratch": str(scratch),
+                "kernels": start.share_kernels,
+            }
+        return job
+
+
+def _place_of(call: StepCall) -> _Place:
+    return call.cell.id, call.step.file, call.needs
 
 
 def _turn_at_gpu(call: StepCall) -> contextlib.AbstractContextManager[object]:
     return cache.locked("gpu") if call.options.get("device") == "cuda" else contextlib.nullcontext()
-
-
-def _setup(call: StepCall, env: Environment, scratch: Path, speedups: Speedups) -> JobFile:
-    job = probing.setup(call, scratch, cache.folder("bytecode"))
-    site = str(env.site_packages)
-    if speedups.view:
-        job["view"] = speedups.view
-    if speedups.trace:
-        ours = [cache.root(), probing.PROBE, probing.SDK, call.step.file.parent]
-        job["trace"] = {
-            "site": site,
-            "ours": list(map(str, ours)),
-            "maps": machine.has_proc(),
-            "view": speedups.view["root"] if speedups.view else "",
-        }
-    if speedups.compiler_salt:
-        job["compiler_cache"] = {
-            "folder": str(cache.folder("objects")),
-            "salt": speedups.compiler_salt,
-            "site": site,
-            "scratch": str(scratch),
-            "kernels": speedups.share_kernels,
-        }
-    return job

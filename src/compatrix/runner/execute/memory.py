@@ -12,18 +12,18 @@ class MemoryBudget:
 
     def __init__(self, total: int, shares: int) -> None:
         self._total = total
-        self._count = shares
-        self._shares = threading.Semaphore(shares)
+        self.shares = shares
+        self._free = threading.Semaphore(shares)
         self._queue = threading.Lock()
 
     @contextlib.contextmanager
     def reserve(self, *, alone: bool) -> Iterator[int]:
         """Wait for one share, or for all of them, and yield the bytes that they come to."""
-        wanted = self._count if alone else 1
+        wanted = self.shares if alone else 1
         with contextlib.ExitStack() as held:
             with self._queue:
                 for _ in range(wanted):
-                    while not self._shares.acquire(timeout=0.1):
+                    while not self._free.acquire(timeout=0.1):
                         processes.pause(0)
-                    held.callback(self._shares.release)
-            yield self._total * wanted // self._count
+                    held.callback(self._free.release)
+            yield self._total * wanted // self.shares

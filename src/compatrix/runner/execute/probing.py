@@ -74,7 +74,8 @@ def setup(call: StepCall, scratch: Path, bytecode: Path) -> JobFile:
 def run_probe(call: StepCall, launch: Launch) -> Results:
     job = _job(call, launch)
     results, died = _run_process(call, job, launch)
-    expected = call.items or results[WHOLE].listed
+    # A test runner lists the tests that it is about to run.
+    expected = call.items or (results[WHOLE].listed if call.step.judged_by_exit else ())
     while died:
         job["items"] = [name for name in expected if name not in results]
         if not job["items"]:
@@ -139,8 +140,10 @@ def _job(call: StepCall, launch: Launch) -> JobFile:
         "item_log": str(scratch / "item.log"),
         "timeout": (case.header.timeout if case else DEFAULT_TIMEOUT) * launch.slowdown,
     }
-    if call.only_tests:
+    if call.only_tests and case and case.argv:
         job["items"] = list(call.only_tests)
+    elif call.only_tests:
+        job["wanted_items"] = list(call.only_tests)
     if call.received:
         job["received"] = str(launch.handovers / call.received)
     if call.pickled_items:

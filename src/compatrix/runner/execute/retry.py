@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Callable, Optional, Sequence
 
+from compatrix.model.causes import cause_signature
 from compatrix.model.outcome import Outcome
 from compatrix.model.result import WHOLE, Result, Results
 
@@ -15,9 +16,11 @@ class RunMode:
     isolated: bool
     #: With all of the memory, while no other step runs.
     alone: bool = False
-    #: The isolated run that confirms a failure. It need not make again a file that was handed to
-    #: the failing step, if an isolated run has already made that very file.
+    #: The isolated run that confirms a failure. It need not repeat what another isolated run has
+    #: shown, in a cell where a step made the same file, or read the same and failed the same way.
     confirming: bool = False
+    #: False runs the step even where an earlier pass of it holds.
+    reuses: bool = True
 
 
 @dataclass(frozen=True)
@@ -34,14 +37,19 @@ class RetryPolicy:
 Attempt = Callable[[RunMode, Optional[Sequence[str]]], Results]
 
 
-def run_with_retries(attempt: Attempt, policy: RetryPolicy) -> Results:
-    """A failure is believed only once it has been seen twice, the second time in isolation."""
+def run_with_retries(attempt: Attempt, policy: RetryPolicy, *, is_command: bool = False) -> Results:
+    """A failure is believed only once it has been seen twice, the second time in isolation.
+
+    `is_command` says that the items are a program's tests, whose order may matter.
+    """
     alone = False
 
     def run(
         isolated: bool, items: Sequence[str] | None = None, confirming: bool = False
     ) -> Results:
         nonlocal alone
+        if items and WHOLE in items:
+            items = None
         results = attempt(RunMode(isolated, alone, confirming), items)
         if not alone and any(result.out_of_memory for result in results.values()):
             alone = True
@@ -55,7 +63,12 @@ def run_with_retries(attempt: Attempt, policy: RetryPolicy) -> Results:
     if not doubtful or not policy.confirms:
         return first
     # Backwards, so that an item which another one broke now comes before that one.
-    second = run(True, None if WHOLE in doubtful else doubtful[::-1], confirming=True)
+    second = run(True, doubtful[::-1], confirming=True)
+    if is_command and WHOLE not in doubtful:
+        if all(_fail_alike(first[name], second.get(name)) for name in doubtful):
+            second = {name: second[name] for name in doubtful}
+        else:
+            second = run(True, confirming=True)
     final = _combine_runs([first, second])
     recovered = []
     for name in doubtful:
@@ -68,7 +81,7 @@ def run_with_retries(attempt: Attempt, policy: RetryPolicy) -> Results:
             recovered.append(name)
     if recovered:
         # Either it is flaky or a speed-up broke it. Only a speed-up does so every time.
-        third = run(True, None if WHOLE in recovered else recovered)
+        third = run(True, None if is_command else recovered)
         recovered = [name for name in recovered if name in third and third[name].passed]
     if recovered:
         fourth = run(not policy.speedups)
@@ -84,6 +97,12 @@ def run_with_retries(attempt: Attempt, policy: RetryPolicy) -> Results:
 def _needs_confirming(result: Result) -> bool:
     """Waiting out a timeout twice is too dear, unless the fork may be to blame."""
     return result.failed and (result.outcome is not Outcome.TIMEOUT or result.forked)
+
+
+def _fail_alike(first: Result, again: Result | None) -> bool:
+    if again is None or again.outcome is not first.outcome:
+        return False
+    return cause_signature(again.cause) == cause_signature(first.cause)
 
 
 def _combine_runs(runs: Sequence[Results]) -> Results:

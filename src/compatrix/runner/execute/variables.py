@@ -65,15 +65,19 @@ def result_affecting(declared: Mapping[str, str], *, hidden: bool = False) -> di
 
 
 def for_step(call: StepCall, env_vars: Mapping[str, str]) -> Mapping[str, str]:
-    """Hide the GPU from a model or a graph that runs on the CPU.
+    if hides_gpu(call):
+        return {**env_vars, "CUDA_VISIBLE_DEVICES": ""}
+    return env_vars
+
+
+def hides_gpu(call: StepCall) -> bool:
+    """A model or a graph that runs on the CPU sees no GPU.
 
     torch's compiler starts CUDA wherever it sees a card, which a fork does not survive and which
     an old driver turns into warnings. Other kinds of case choose their device themselves.
     """
     is_ours = call.case is None or call.case.kind in ("model", "graph")
-    if is_ours and call.options.get("device") != "cuda":
-        return {**env_vars, "CUDA_VISIBLE_DEVICES": ""}
-    return env_vars
+    return is_ours and call.options.get("device") != "cuda"
 
 
 def for_process(

@@ -13,6 +13,7 @@ from compatrix.model.route import Finding, Step
 from compatrix.model.row import Row
 from compatrix.routes.made_graph import WRITE_GRAPH
 from compatrix.runner.context import RunContext
+from compatrix.runner.execute.jobs import with_pickled_items
 from compatrix.runner.execute.launcher import handovers
 from compatrix.runner.execute.retry import RunMode
 from compatrix.runner.plan import plan
@@ -23,7 +24,7 @@ _PATIENCE = 5
 
 
 class Laboratory:
-    """The `Experiments` for one failing row. Each step runs isolated, with all of the memory."""
+    """The `Experiments` for one failing row. Each step runs anew, with all of the memory."""
 
     def __init__(self, context: RunContext, cell: Cell, check: Check, row: Row) -> None:
         self.row = row
@@ -32,6 +33,11 @@ class Laboratory:
         self._check = check
         self._job = plan(cell, [check], context.host)[1]
         self._item = item_of(row.case)
+        if check.case.header.pickle_items:
+            self._job = with_pickled_items(self._job, context.jobs.list_items(self._job))
+        # The failure shows with the speed-ups too, if its route has them.
+        isolated = not all(step.reusable for step in check.route.steps)
+        self._mode = RunMode(isolated, alone=True, reuses=False)
 
     def run(self, step: Step, received: str | None = None, **settings: object) -> Result:
         check, job = self._check, self._job
@@ -50,7 +56,7 @@ class Laboratory:
             items=(self._item,) if self._item else None,
             received=received,
         )
-        results = self._context.steps.run(call, RunMode(isolated=True, alone=True))
+        results = self._context.steps.run(call, self._mode)
         result = results[self._item] if results[WHOLE].passed else results[WHOLE]
         if result.outcome is Outcome.ERROR:
             raise MachineError(result.cause or "the probe failed", result.log)

@@ -1,5 +1,6 @@
 """Where does a mismatch or a crash come from? Each route has its own explainer."""
 
+import datetime
 import re
 import shutil
 from dataclasses import replace
@@ -9,18 +10,22 @@ from compatrix.answers.answer import Answer, Undecided
 from compatrix.answers.experiments import Laboratory
 from compatrix.answers.grading import Standard
 from compatrix.answers.session import Session
-from compatrix.answers.trials import Trials, name_of, require_steady, stack_text
+from compatrix.answers.trials import Trial, Trials, name_of, require_steady, stack_text
 from compatrix.config.cases import read_case
 from compatrix.config.checks import checks_of
 from compatrix.errors import InputError
 from compatrix.model.cell import Cell
+from compatrix.model.check import Check
 from compatrix.model.keys import item_of
+from compatrix.model.outcome import Outcome
 from compatrix.model.route import Finding, Step
+from compatrix.model.row import Row
+from compatrix.runner.context import RunContext
 from compatrix.runner.execute.probing import PROBE
 from compatrix.system.hashing import digest
 
 _MARK = "Reduced by `compatrix explain`"
-_WRITE_ITEM = Step(PROBE / "steps/write_item.py")
+_WRITE_ITEM = PROBE / "steps/write_item.py"
 _MAX_STEM = 120
 
 
@@ -31,29 +36,15 @@ def explain(trials: Trials, cell: Cell, folder: Path) -> Answer:
         raise InputError(
             f"a {kind} hides its steps; write the case as model() or graph(), with inputs()"
         )
-    session = Session(trials)
-    (trial,) = session.run([cell])
-    require_steady(trial.failures)
-    failures = [row for row in trial.failures if row.case]
-    if not failures:
-        raise Undecided(f"nothing to explain in {cell.id}: {trial.why() or 'the case passes'}")
+    trial = _confirmed_run(trials, cell)
     checks = {check.key: check for check in trials.checks}
-    standard = Standard(trial, faultless=True).narrowed(row.check.whole for row in failures)
-    session.confirm(session.grade([cell], standard))
+    failures = [row for row in trial.failures if row.case]
+    with trials.runner.context() as context:
+        searched = [
+            _search(context, cell, checks[row.check.whole], row, folder) for row in failures
+        ]
     findings, lines = [], []
-    for row in failures:
-        check = checks[row.check.whole]
-        case = None
-        with trials.runner.context() as context:
-            laboratory = Laboratory(context, cell, check, row)
-            finding = _locate(laboratory)
-            files = finding.pop("folder", None)
-            if item_of(row.case) and "standalone" in check.case.functions:
-                writer = replace(_WRITE_ITEM, role=check.route.steps[0].role)
-                files = laboratory.find(writer, route=row.route).get("folder", files)
-            if files:
-                stem = "_".join([row.case or "", *map(str, check.options.values()), row.route])
-                case = _keep(files, folder, stem)
+    for row, (finding, case) in zip(failures, searched, strict=True):
         finding = {"check": name_of(row), "route": row.route, "cause": row.cause, **finding}
         findings.append(finding | {"reduced": None})
         lines += [f"{name_of(row)}: {row.outcome}: {row.cause}"]
@@ -69,11 +60,48 @@ def explain(trials: Trials, cell: Cell, folder: Path) -> Answer:
     return Answer({"cell": cell.id, "findings": findings}, lines, sentence, 0 if located else 1)
 
 
-def _locate(laboratory: Laboratory) -> Finding:
-    route = laboratory.route
-    if route.explainer is None:
-        return {"where": None, "text": f"the route {route.name} has no way to look further"}
-    return dict(route.explainer(laboratory))
+def _confirmed_run(trials: Trials, cell: Cell) -> Trial:
+    """A run that has a failure to explain, which an isolated process has just shown."""
+    began = datetime.datetime.now(datetime.UTC)
+    session = Session(trials)
+    (trial,) = session.run([cell])
+    require_steady(trial.failures)
+    failures = [row for row in trial.failures if row.case]
+    if not failures:
+        raise Undecided(f"nothing to explain in {cell.id}: {trial.why() or 'the case passes'}")
+    unconfirmed = []
+    for row in failures:
+        # The runner has confirmed each new failure, but for a timeout.
+        is_stored = datetime.datetime.fromisoformat(row.time) < began
+        if is_stored or row.outcome == Outcome.TIMEOUT:
+            unconfirmed.append(row.check.whole)
+    if unconfirmed:
+        standard = Standard(trial, faultless=True).narrowed(unconfirmed)
+        session.confirm(session.grade([cell], standard))
+    return trial
+
+
+def _search(
+    context: RunContext, cell: Cell, check: Check, row: Row, folder: Path
+) -> tuple[Finding, Path | None]:
+    """What the route's explainer finds, and the reduced case if one was written."""
+    laboratory, route = Laboratory(context, cell, check, row), check.route
+    files = None
+    if item_of(row.case) and "standalone" in check.case.functions:
+        first = route.steps[0]
+        writer = Step(_WRITE_ITEM, role=first.role)
+        if first.preloads:
+            writer = replace(writer, process=first.process, preloads=first.preloads)
+        files = laboratory.find(writer, route=row.route).get("folder")
+    finding: Finding = {"where": None, "text": f"the route {route.name} has no way to look further"}
+    if route.explainer:
+        finding = dict(route.explainer(laboratory))
+    reduced = finding.pop("folder", None)
+    files = files or reduced
+    if not files:
+        return finding, None
+    stem = "_".join([row.case or "", *map(str, check.options.values()), row.route])
+    return finding, _keep(files, folder, stem)
 
 
 def _keep(files: Path, folder: Path, stem: str) -> Path:
@@ -97,5 +125,6 @@ def _still_fails(trials: Trials, cell: Cell, path: Path) -> bool:
     case = read_case(path.resolve())
     matrix = replace(trials.matrix, cases=(case,), routes=())
     matrix = replace(matrix, origin=replace(matrix.origin, cases=(str(path),), command=()))
-    trial = trials.of(matrix, checks_of(matrix)).run_all([cell], anew=True)[0]
+    # The runner confirms a failure in a new process.
+    (trial,) = trials.of(matrix, checks_of(matrix)).run_all([cell])
     return any(row.case and row.outcome != "flaky" for row in trial.failures)

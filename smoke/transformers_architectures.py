@@ -183,6 +183,14 @@ def features(config, batch, length):
     raise ValueError("the shape of its input_features is not known")
 
 
+def import_models(config):
+    """A module that is first imported on the meta device can fail, or keep tensors with no data."""
+    modeling_auto.MODEL_MAPPING.get(type(config), None)
+    for value in vars(config).values():
+        if isinstance(value, transformers.PretrainedConfig):
+            import_models(value)
+
+
 def build(model_type, shrinks):
     config_class = transformers.CONFIG_MAPPING[model_type]
     settings = small_settings(config_class(), shrinks)
@@ -190,6 +198,7 @@ def build(model_type, shrinks):
     def make():
         return transformers.AutoModel.from_config(config_class(**settings)).float()
 
+    import_models(config_class())
     require_small(make)
     network = make()
     keywords = [keywords_for(network, *sizes) for sizes in SIZES]

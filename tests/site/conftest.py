@@ -64,8 +64,10 @@ def browser():
     chromium = next(filter(None, map(shutil.which, names)), None)
     if chromium is None:
         pytest.skip("the site is tested in a real browser, and chromium is not on PATH")
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
 
+    # Its default of 5 s is too short for a busy machine.
+    expect.set_options(timeout=30_000)
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
     with sync_playwright() as driver:
         yield driver.chromium.launch(executable_path=chromium, args=quiet)

@@ -3,15 +3,22 @@
 import functools
 import http.server
 import itertools
+import json
+import shlex
 import threading
 from dataclasses import replace
 from urllib.parse import quote
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
-from support import unpacked
+from support import ROOT, unpacked
 
+import compatrix
+from compatrix.model.origin import Origin
 from compatrix.publish.site.build import publish
+from compatrix.results.sweeps import Reach, joined, read_sweeps
+from compatrix_sdk import Job, sketching, values
 
 # Under xdist, one browser is enough.
 pytestmark = pytest.mark.xdist_group("browser")
@@ -20,6 +27,7 @@ PAGES = (
     *("overview", "findings", "compare", "grid", "search?q=guard", "pins", "facts"),
     *("operators", "cases", "cases?name=mlp", "changes", "data"),
 )
+SHARDS = sorted(ROOT.glob("tests/data/formats/sweep-1/*.json"))
 GRID = "grid?down=torch&across=sympy"
 SHEET = f"{GRID}&at.torch=2.5.1&at.sympy=1.13.3"
 
@@ -67,6 +75,12 @@ def show(page, fragment):
         f"{fragment}{'&' if '?' in fragment else '?'}visit=1",
     )
     expect(page.locator("[aria-busy]")).to_have_count(0)
+
+
+def search(page, typed):
+    """Without loading the site again."""
+    show(page, f"search?q={quote(typed)}")
+    return page
 
 
 def test_a_square_hides_no_failure_and_no_gap(visit):
@@ -266,6 +280,7 @@ def test_an_error_is_found_by_any_of_its_lines_and_by_no_other_library(visit, ro
     rows.append(row({}, "uv", outcome="conflict", cause="ort wants another numpy", log=clash))
     publish(rows, tmp_path)
     stamped = "".join(f"2026-01-02T10:11:12.1234567Z {part}\n" for part in abi.partition("in N"))
+    page = visit(base=tmp_path)
     for pasted, cases in {
         warning: ["ort", "torch"],
         "RuntimeError: Numpy is not available": ["torch"],
@@ -275,7 +290,7 @@ def test_an_error_is_found_by_any_of_its_lines_and_by_no_other_library(visit, ro
         f"error: No solution found\n  cause: {clash}": ["uv"],
         f"Traceback\n{commonplace}": [],
     }.items():
-        page = visit(f"search?q={quote(pasted)}", base=tmp_path)
+        search(page, pasted)
         assert sorted(page.locator("#exact .versions a").all_text_contents()) == cases, pasted
     expect(page.locator("#loose .cause")).to_have_text([commonplace])
 
@@ -295,6 +310,7 @@ def test_a_failure_on_a_cpu_is_told_among_all_that_ran_and_in_other_versions(vis
 
 
 def test_search_reads_ranges_of_versions(visit):
+    page = visit()
     for typed, meant in {
         "torch>=2.5,<2.8": ["2.5.1"],
         "torch!=2.5.1": ["2.4.1", "2.10.0"],
@@ -304,7 +320,7 @@ def test_search_reads_ranges_of_versions(visit):
         "torch2.4 numpy 2": ["2.4.1", "2.0.2"],
         "torch>2.10": [],
     }.items():
-        links = visit(f"search?q={quote(typed)}").get_by_role("link", name="What fails with")
+        links = search(page, typed).get_by_role("link", name="What fails with")
         assert [text.split()[-1] for text in links.all_text_contents()] == meant, typed
 
 
@@ -323,10 +339,10 @@ def test_pins_quotes_the_pin_that_was_lifted(visit, row, tmp_path):
 def test_a_terse_error_is_not_found_by_its_type_alone(visit, row, tmp_path):
     log = "AssertionError\nAssertionError: 0 != 0.0"
     publish([row({}, outcome="fail", cause="AssertionError: 0 != 0.0", log=log)], tmp_path)
+    page = visit(base=tmp_path)
     for end, found in ((": 0 != 0.0", 1), (": 0 items left", 0), ("", 0)):
         pasted = f"Traceback (most recent call last):\n  File x\nAssertionError{end}"
-        page = visit(f"search?q={quote(pasted)}", base=tmp_path)
-        assert page.locator(".finding").count() == found, end
+        assert search(page, pasted).locator(".finding").count() == found, end
 
 
 def test_a_warning_that_passes_print_too_gets_no_advice(visit, row, tmp_path):
@@ -567,3 +583,134 @@ def test_compare_reads_a_pair_of_outcomes_as_diff_does(visit, row, tmp_path):
     page = visit("compare?package=torch", base=tmp_path)
     for name in pairs:
         expect(page.locator(f"#{name} .cases")).to_have_text([name])
+
+
+def test_downstream_shows_shards_as_one_sweep_and_keeps_text_as_text(visit, row, tmp_path):
+    publish([row({})], tmp_path, sweeps=read_sweeps(SHARDS))
+    page = visit("downstream", base=tmp_path)
+    main = page.locator("main")
+    expect(main.locator("h2")).to_have_text(["zqlib 1.0 → 3.0"])
+    expect(main).to_contain_text("1 broken, 1 same")
+    expect(main.locator("tr", has_text="zqlib<2.0")).to_contain_text("<b>old</b>")
+    main.get_by_text("zqa-1.0-zqlib.yaml").click()
+    expect(main.locator("pre")).to_contain_text("tighten_depends")
+
+
+def test_a_missing_shard_is_not_passed_off_as_the_whole():
+    first, second = read_sweeps(SHARDS)
+    assert joined([first, second])[0].reach == Reach(of="zqlib", listed=5, taken=2)
+    first.reach.shard, second.reach.shard = "1/3", "2/3"
+    assert joined([first, second])[0].reach.shard == "1/3 and 2/3"
+
+
+SYMBOL = "_ZN5torch3jit17parseSchemaOrNameERKSsb"
+NEEDS = {"glibc": "2.28", "macos": None, "driver": "580", "gpus": ["7.5", "8.0"], "system": []}
+
+
+@pytest.fixture(scope="module")
+def link_rows(row):
+    def cell(axes, outcome="pass", **more):
+        return [
+            row(axes, None, "env", "not-run", execution=None, lock="1"),
+            row(axes, None, "link", outcome, execution="inspected", needs=NEEDS, **more),
+        ]
+
+    log = f"torchaudio/_C.so: …\n    undefined symbol: {SYMBOL}\n"
+    return [
+        *cell({"torch": "2.8.0"}),
+        *cell({"torch": "2.8.0", "platform": "osx-arm64"}),
+        *cell({"torch": "2.5.1", "torchaudio": "2.5.1"}),
+        *cell({"torch": "2.8.0", "torchaudio": "2.5.1"}, "fail", cause="it <b>lacks</b>", log=log),
+    ]
+
+
+@pytest.fixture(scope="module")
+def linked(rows, link_rows, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("site")
+    publish([*rows, *link_rows], folder)
+    return folder
+
+
+def test_link_rows_change_no_count_of_what_ran(linked, rows, link_rows, tmp_path):
+    publish(rows, tmp_path / "without")
+    assert (tmp_path / "without/tables.md").read_text() == (linked / "tables.md").read_text()
+    assert "| 2.8.0 | 2.28 | 580 | 7.5 to 8.0 |" in (linked / "links.md").read_text()
+    publish(link_rows, tmp_path / "alone")
+    assert json.loads((tmp_path / "alone/badges/matrix.json").read_text())["message"] == "not-run"
+
+
+def test_the_binaries_page_shows_each_pair_with_its_cause(visit, linked):
+    page = visit("links", base=linked)
+    expect(page.locator("button.square")).to_have_text(["links", "fail"])
+    page.locator("button.square").last.click()
+    expect(page.locator("main")).to_contain_text("torchaudio 2.5.1: fail. it <b>lacks</b>")
+
+
+def test_a_pasted_error_finds_its_pair(visit, linked):
+    error = f"OSError: /venv/torchaudio/lib/libtorchaudio.so: undefined symbol: {SYMBOL}"
+    page = visit(base=linked)
+    card = search(page, error).locator("#pairs .card")
+    expect(card).to_contain_text("torchaudio 2.5.1 with torch 2.8.0")
+    expect(card).to_contain_text("It links with torch 2.5.1.")
+    expect(search(page, error[:-1]).locator("#pairs")).to_have_count(0)
+    error = "RuntimeError: CUDA error: no kernel image is available for execution on the device"
+    expect(search(page, error).locator("#needs")).to_contain_text("7.5 to 8.0")
+
+
+def test_link_rows_of_another_matrix_change_no_cell_that_ran(rows, tmp_path):
+    origin = Origin(file="links.yaml")
+    env = replace(rows[0], outcome="not-run", execution=None, origin=origin)
+    publish([*rows, env, replace(env, route="link", outcome="pass")], tmp_path / "with")
+    publish(rows, tmp_path / "without")
+    assert (tmp_path / "with/tables.md").read_text() == (tmp_path / "without/tables.md").read_text()
+
+
+def test_search_finds_what_was_only_inspected(visit, linked):
+    page = visit(base=linked)
+    for typed, squares in {
+        "torchaudio": ["links", "fail"],
+        "torchaudio 2.5": ["links", "fail"],
+        "torch 2.8 torchaudio 2.5.1": ["fail"],
+    }.items():
+        expect(search(page, typed).locator("#inspected .square")).to_have_text(squares)
+    expect(search(page, "torchaudio 9").locator("#inspected .empty")).to_contain_text("2.5.1")
+    expect(search(page, "macOS").locator("#inspected h2").last).to_contain_text("on osx-arm64")
+    expect(search(page, "torch 2.5.1").locator("#inspected")).to_have_count(0)
+
+
+def test_cells_that_disagree_are_never_shown_as_a_plain_yes(visit, row, tmp_path):
+    rows = []
+    for runtime, output in (("1", 1.0), ("2", 1.0), ("3", 5.0)):
+        report = tmp_path / f"report-{runtime}"
+        job = Job({"cwd": str(tmp_path), "report": str(report)})
+        sketching.leave(job, "inputs", [values.freeze(np.full(9, output))], None)
+        sketch = json.loads(report.read_text())["sketch"]
+        rows.append(row({"onnxruntime": runtime}, "net", "ort-unoptimized", sketch=sketch))
+    (text,) = compatrix.disagreements(rows)
+    assert "Group 2 is onnxruntime 3" in text
+    assert (compatrix.exit_status(iter(rows)), compatrix.exit_status(rows[:2])) == (1, 0)
+    site = tmp_path / "site"
+    publish(rows, site)
+    assert json.loads((site / "badges/match.json").read_text())["message"] == "cells disagree"
+    assert text in (site / "tables.md").read_text()
+    page = visit("overview?this=onnxruntime&that=python", base=site)
+    expect(page.locator(".verdict")).to_contain_text("cells disagree on the outputs of net")
+    for fragment in ("findings", "cases?name=net", "grid?at.onnxruntime=3"):
+        show(page, fragment)
+        expect(page.get_by_text(text)).to_be_visible()
+    for old, new, sections in (("1", "2", 0), ("2", "3", 1)):
+        show(page, f"compare?package=onnxruntime&from={old}&to={new}")
+        expect(page.locator("#outputs")).to_have_count(sections)
+
+
+def test_a_built_in_case_needs_no_clone_even_beside_another_profiles_rows(visit, row, tmp_path):
+    served = Origin(profile="served", profile_changes_environment=True, item_alone=True)
+    made = {"made_with": {"onnx": "1.17"}, "options": {"fast": True}, "origin": served}
+    axes, case = {"onnxruntime": "1.20.1"}, "onnx_operators::it's"
+    publish([row(axes), row(axes, case, "ort-optimized", **made)], tmp_path)
+    page = visit("grid?at.case=onnx_operators", base=tmp_path)
+    assert shlex.split(page.locator("dialog .command").inner_text()) == [
+        *("compatrix", "run", f"builtin:{case}", "--route", "ort-optimized"),
+        *("--option", "fast=true", "--made-with", "onnx=1.17", "--axis", "python=3.11"),
+        *("--axis", "onnxruntime=1.20.1", "--fresh", "--no-reuse"),
+    ]

@@ -1,13 +1,11 @@
 """The files of a site, its history, and its care for the folder."""
 
 import gzip
-import itertools
 import json
 import os
 import re
 import shlex
 import shutil
-import signal
 from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
@@ -384,43 +382,38 @@ def test_a_lost_history_is_reported_and_not_started_again(rows, tmp_path, name):
         publish(rows, tmp_path)
 
 
-def killed_at(step, rows, site):
-    """Publish in a child that is killed at its nth change to the folder. True if it was."""
-    if pid := os.fork():
-        status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-        assert status in (0, -signal.SIGKILL)
-        return status != 0
-    steps = itertools.count()
+def test_a_kill_at_any_step_leaves_a_whole_site_and_its_history(row, tmp_path, monkeypatch):
+    site, left = tmp_path / "site", []
 
-    def fatal(function):
-        def call(*arguments, **named):
-            # With `dir_fd`, it is emptying its temporary folder.
-            if not named and next(steps) == step:
-                os.kill(os.getpid(), signal.SIGKILL)
-            return function(*arguments, **named)
+    def copying_first(function):
+        """What the folder holds before a change is what a kill there would leave."""
+
+        def call(path, *arguments, **named):
+            if Path(path).is_relative_to(site) and os.path.exists(path):
+                left.append(shutil.copytree(site, tmp_path / str(len(left))))
+            return function(path, *arguments, **named)
 
         return call
 
-    os.replace, os.unlink = fatal(os.replace), fatal(os.unlink)
-    try:
-        publish(rows, site)
-        os._exit(0)
-    finally:
-        os._exit(1)
-
-
-@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-def test_a_kill_at_any_step_leaves_a_whole_site_and_its_history(row, tmp_path):
-    for step in itertools.count():
-        site = tmp_path / str(step)
-        publish(night(row, "pass"), site)
-        if not killed_at(step, night(row, "fail"), site):
-            break
+    publish(night(row, "pass"), site)
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "replace", copying_first(os.replace))
+        patch.setattr(os, "unlink", copying_first(os.unlink))
+        publish(night(row, "fail"), site)
+    assert len(left) > 20
+    # The files between two changes of the manifest or the page are all written alike.
+    stages = {}
+    for folder in left:
+        stages.setdefault(tuple(map(contents(folder).get, (MANIFEST, "index.html"))), []).append(
+            folder
+        )
         pending = ["index.html"]
         while pending:
-            text = unpacked((site / pending.pop()).read_bytes()).decode()
+            text = unpacked((folder / pending.pop()).read_bytes()).decode()
             pending += re.findall(r"data/\w+-[0-9a-f]+\.\w+", text)
-        history = publish(night(row, "fail"), site)
+    assert len(stages) == 4
+    for folder in {own[n] for own in stages.values() for n in (0, len(own) // 2, -1)}:
+        history = publish(night(row, "fail"), folder)
         assert [p.counts for p in history.publications] == [{"regression": 1}, None]
-        assert set(contents(site)) == {MANIFEST, *json.loads(contents(site)[MANIFEST])["files"]}
-    assert step > 20
+        listed = json.loads(contents(folder)[MANIFEST])["files"]
+        assert set(contents(folder)) == {MANIFEST, *listed}

@@ -1,21 +1,22 @@
 """All of tables/, published from a wheel. Each answer is held against a plain query of the rows."""
 
 import itertools
+import json
 import os
 import random
 import re
 import subprocess
 import sys
 from collections import Counter, defaultdict
-from urllib.parse import quote, unquote, urlencode
+from types import SimpleNamespace
+from urllib.parse import parse_qs, quote, urlencode
 
+import duckdb
 import pytest
 from packaging.version import Version
 from playwright.sync_api import expect
 from support import ROOT
 from uv import find_uv_bin
-
-from compatrix.results.jsonl import read_rows
 
 pytestmark = [pytest.mark.xdist_group("browser"), pytest.mark.real]
 
@@ -44,12 +45,40 @@ def site(browser, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def published(browser):
-    """The latest row of each check."""
-    latest = {}
-    for row in sorted(itertools.chain(*map(read_rows, FILES)), key=lambda row: row.time):
-        latest[row.cell, row.label, row.route, row.maker] = row
-    return latest
+def select(browser):
+    """Rows by a condition in SQL, from the latest of each check, with nothing of compatrix's."""
+    db = duckdb.connect()
+    db.execute(
+        """CREATE TABLE rows AS
+        SELECT cell, "case", options, route, made_with, axes, packages, other_packages, outcome,
+            cause, metrics, if(outcome = 'fail' AND len(log) < 15000, log, '') AS log,
+            len(relaxed) + len(patches) > len(tightened) AS lifted,
+            concat_ws(' ', "case", options, route) AS "check"
+        FROM read_parquet(?, union_by_name = true)
+        QUALIFY row_number() OVER (
+            PARTITION BY cell, "case", options, route, made_with ORDER BY time DESC) = 1""",
+        [list(map(str, FILES))],
+    )
+    nested = ("made_with", "axes", "packages", "other_packages", "metrics")
+
+    def rows_where(condition, *values):
+        result = db.execute(f"FROM rows WHERE {condition}", values)
+        names, rows = [column[0] for column in result.description], []
+        for record in result.fetchall():
+            fields = dict(zip(names, record, strict=True))
+            for name in nested:
+                fields[name] = json.loads(fields[name] or "{}") or {}
+            rows.append(SimpleNamespace(**fields))
+        return rows
+
+    return rows_where
+
+
+@pytest.fixture(scope="module")
+def failures(select):
+    """One row for each cause."""
+    first = 'row_number() OVER (PARTITION BY cause ORDER BY cell, "check", made_with) = 1'
+    return select(f"outcome = 'fail' AND log != '' QUALIFY {first} ORDER BY cause")
 
 
 @pytest.fixture(params=[12, pytest.param(50, marks=pytest.mark.soak)])
@@ -84,17 +113,18 @@ def ask_pair(ask, one, first, other, second):
     return ask("overview", **params).locator(".verdict").inner_text()
 
 
-def test_a_pair_is_answered_by_the_checks_that_were_made_for_it(ask, published, draw):
-    rows = [row for row in published.values() if row.case and row.case != "onnx_limits"]
+def test_a_pair_is_answered_by_the_checks_that_were_made_for_it(ask, select, draw):
+    made = """SELECT "check" FROM rows WHERE json_exists(axes, ?) AND json_exists(axes, ?)"""
+    ran = "outcome IN ('pass', 'fail', 'mismatch', 'crash', 'timeout', 'flaky')"
     questions = defaultdict(list)
     for one, other in PAIRS:
-        made = {(row.label, row.route) for row in rows if one in row.axes and other in row.axes}
-        for row in rows:
-            if (row.label, row.route) in made and (row.failed or row.outcome == "pass"):
-                questions[one, version(row, one), other, version(row, other)].append(row)
+        for row in select(
+            f"""{ran} AND "case" != 'onnx_limits' AND "check" IN ({made})""", one, other
+        ):
+            questions[one, version(row, one), other, version(row, other)].append(row)
     every = sorted(question for question in questions if all(question))
     for question in random.Random(1).sample(every, draw):
-        failed = sum(row.failed for row in questions[question])
+        failed = sum(row.outcome != "pass" for row in questions[question])
         passed = len(questions[question]) - failed
         verdict = ask_pair(ask, *question)
         numbers = [int(number) for number in re.findall(r"\d+", verdict.replace("one", "1"))]
@@ -104,7 +134,7 @@ def test_a_pair_is_answered_by_the_checks_that_were_made_for_it(ask, published, 
         elif failed:
             assert ("No:" in verdict, numbers) == (True, [failed]), question
         elif "refuses" in verdict:
-            limits = published_limits(published, question)
+            limits = published_limits(select, question)
             assert numbers == [limits["onnx_opset"]], question
             assert limits["onnx_opset"] > limits["runtime_opset"], question
         else:
@@ -113,13 +143,10 @@ def test_a_pair_is_answered_by_the_checks_that_were_made_for_it(ask, published, 
             assert numbers[0] == passed, question
 
 
-def published_limits(published, question):
+def published_limits(select, question):
     one, first, other, second = question
-    for row in published.values():
-        if row.case == "onnx_limits" and (version(row, one), version(row, other)) == (
-            first,
-            second,
-        ):
+    for row in select("\"case\" = 'onnx_limits'"):
+        if (version(row, one), version(row, other)) == (first, second):
             return row.metrics
     raise AssertionError(f"no facts on {question}")
 
@@ -133,12 +160,14 @@ def spelled_out(text, tried):
     return found
 
 
-def test_an_operator_says_since_when_for_each_opset_and_type(ask, published, draw):
-    items = defaultdict(dict)
-    for row in published.values():
-        if re.fullmatch(r"onnx_signatures::\w+/opset\d+/[\w,]+", row.case or ""):
-            items[row.case.partition("::")[2]][version(row, "onnxruntime")] = row.outcome
-    for item in random.Random(2).sample(sorted(items), draw):
+def test_an_operator_says_since_when_for_each_opset_and_type(ask, select, draw):
+    is_item = r"""regexp_full_match("case", 'onnx_signatures::\w+/opset\d+/[\w,]+')"""
+    items = [
+        row.case for row in select(f'{is_item} QUALIFY row_number() OVER (PARTITION BY "case") = 1')
+    ]
+    for case in random.Random(2).sample(sorted(items), draw):
+        outcomes = {version(row, "onnxruntime"): row.outcome for row in select('"case" = ?', case)}
+        item = case.partition("::")[2]
         operator, opset, types = item.split("/")
         page = ask("operators", name=operator, **{"is.type": types.split(",")[-1]})
         lines = page.locator(".lines li").evaluate_all(
@@ -155,13 +184,13 @@ def test_an_operator_says_since_when_for_each_opset_and_type(ask, published, dra
             if label.replace(" ", "") == opset and name in named:
                 said.append(sentence)
         (sentence,) = said
-        tried = sorted(items[item], key=Version)
+        tried = sorted(outcomes, key=Version)
         claimed = []
         if found := re.match(r"passes (?:since onnxruntime|on each .* from) (\S+)$", sentence):
             claimed = tried[tried.index(found[1]) :]
         elif found := re.match(r"passes on onnxruntime ([^;]+)", sentence):
             claimed = spelled_out(found[1], tried)
-        assert claimed == [one for one in tried if items[item][one] == "pass"], (item, sentence)
+        assert claimed == [one for one in tried if outcomes[one] == "pass"], (item, sentence)
 
 
 def as_pasted(log, generator):
@@ -186,33 +215,38 @@ def message_of(row):
     return " ".join(re.sub(own, "", text).split())[:100]
 
 
-def tracebacks(published):
+def tracebacks(failures):
     """One row for each wording, but for its quoted names, whose log has the whole error."""
     rows = {}
-    for row in published.values():
+    for row in failures:
         message = (row.cause or "").rpartition(": ")[2]
-        if row.outcome == "fail" and len(row.log) < 15_000 and message in row.log:
+        if message in row.log:
             rows.setdefault(re.sub(r"'.*?'|\d+|\(.*?\)", "", row.cause)[:120], row)
     # Python says the shortest of these of any bug.
     return [rows[key] for key in sorted(rows) if len(key) > 60]
 
 
-def test_a_recorded_error_is_found_in_its_traceback_with_a_move_that_passed(ask, published, draw):
+def test_a_recorded_error_is_found_in_its_traceback_with_a_move_that_passed(
+    ask, select, failures, draw
+):
     generator = random.Random(3)
-    by_name = {}
-    for (cell, label, route, maker), row in published.items():
-        name = " · ".join(filter(None, (label, route, maker and f"made with {maker}")))
-        by_name[cell, name] = row
-    passing = defaultdict(list)
-    for row in published.values():
-        if row.outcome == "pass":
-            passing[row.label, row.route, tuple(row.axes), bool(row.maker)].append(row)
 
     def linked(link):
-        params = dict(part.split("=") for part in link.partition("?")[2].split("&"))
-        return by_name[unquote(params["cell"]), unquote(params["check"].replace("+", " "))]
+        """The rows that a link may mean. It does not spell out a check's options in full."""
+        params = {name: value for name, (value,) in parse_qs(link.partition("?")[2]).items()}
+        label, route, *maker = params["check"].split(" · ")
+        named = """cell = ? AND route = ? AND ("case" = ? OR starts_with(?, "case" || '['))"""
+        rows = []
+        for row in select(named, params["cell"].split()[0], route, label, label):
+            words = [f"{name} {value}" for name, value in row.made_with.items()]
+            is_made = not maker or maker[0].removeprefix("made with ") in words
+            options = json.loads(row.options).values()
+            if is_made and all(one in label for one in options if isinstance(one, str)):
+                rows.append(row)
+        (row,) = rows
+        return row
 
-    for row in generator.sample(tracebacks(published), draw):
+    for row in generator.sample(tracebacks(failures), draw):
         page = ask("search", q=as_pasted(row.log, generator))
         cards = page.locator("#exact .finding").evaluate_all(
             """(all) => all.map((card) => [
@@ -229,13 +263,17 @@ def test_a_recorded_error_is_found_in_its_traceback_with_a_move_that_passed(ask,
             assert target.outcome == "pass"
             for name, value in re.findall(r"(\w+) (\d\S+)", text):
                 assert value in (version(target, name), target.other_packages.get(name)), text
-        if passing[row.label, row.route, tuple(row.axes), bool(row.maker)]:
+        passing = select(""""check" = ? AND outcome = 'pass' """, row.check)
+        if any(
+            (one.axes.keys(), bool(one.made_with)) == (row.axes.keys(), bool(row.made_with))
+            for one in passing
+        ):
             assert moves, row.cause
 
 
-def test_an_error_that_is_not_recorded_has_no_match_whatever_wraps_it(ask, published, draw):
+def test_an_error_that_is_not_recorded_has_no_match_whatever_wraps_it(ask, failures, draw):
     generator = random.Random(4)
-    logs = {row.cause: row.log for row in published.values() if row.outcome == "fail"}
+    logs = {row.cause: row.log for row in failures}
     causes = defaultdict(set)
     for cause, log in logs.items():
         for line in log.splitlines():
@@ -245,7 +283,7 @@ def test_an_error_that_is_not_recorded_has_no_match_whatever_wraps_it(ask, publi
         wrapper = re.findall(
             r"(?m)^((?:torch|onnxruntime)\.\S+: (?:\[ONNX\w+\] : \d+ : \w+ : )?)", log
         )
-        if wrapper and len(log) < 15_000:
+        if wrapper:
             wrapped[wrapper[-1]].append(log)
     assert len(wrapped) > 8
     words = ["tensor", "shape", "operator", "input", "kernel", "graph", "unsupported", "export"]
@@ -282,30 +320,34 @@ def test_a_finding_keeps_to_its_own_number_and_names_its_versions(ask):
     expect(top).to_contain_text("IR version: 14, max supported IR version: {9 to 13}")
 
 
-@pytest.mark.parametrize(
-    ("typed", "link"),
-    [
-        ("torch 2.11", "What fails with 2.11.0"),
-        ("onnxruntime 1.20", "What fails with 1.20.1"),
-        ("numpy 2", "What fails with 2.0.2"),
-        ("pytorch 2.5.1", "What fails with 2.5.1"),
-        ("torch==2.5.1+cu124", "What fails with 2.5.1"),
-        ("+cu124", "What fails with 12.4.127"),
-        ("macOS", "What the binaries say"),
-        ("ConvInteger int8", "ConvInteger"),
-        ("onnx::Conv", "Conv"),
-        ("F.avg_pool2d", "nn.functional.avg_pool2d"),
-        ("nn.LayerNorm", "nn.functional.layer_norm"),
-        ("aten.add.Tensor", "add"),
-        ("test_add_uint8", "Add"),
-        ("torch2.5", "What fails with 2.5.1"),
-        ("torch>=2.6", "What fails with 2.6.0"),
-        ("torch 2.5 numpy 2", "What fails with 2.5.1"),
-        ("Pad-AveragePool", "onnx_patterns"),
-    ],
-)
-def test_search_takes_what_people_type(ask, typed, link):
-    assert ask("search", q=typed).locator("main section a").first.inner_text() == link
+TYPED = [
+    ("torch 2.11", "What fails with 2.11.0"),
+    ("onnxruntime 1.20", "What fails with 1.20.1"),
+    ("numpy 2", "What fails with 2.0.2"),
+    ("pytorch 2.5.1", "What fails with 2.5.1"),
+    ("torch==2.5.1+cu124", "What fails with 2.5.1"),
+    ("+cu124", "What fails with 12.4.127"),
+    ("macOS", "Every version, by route"),
+    ("ConvInteger int8", "ConvInteger"),
+    ("onnx::Conv", "Conv"),
+    ("F.avg_pool2d", "nn.functional.avg_pool2d"),
+    ("nn.LayerNorm", "nn.functional.layer_norm"),
+    ("aten.add.Tensor", "add"),
+    ("aten::convolution", "nn.functional.conv1d"),
+    ("aten.max_pool2d_with_indices.default", "nn.functional.max_pool2d"),
+    ("LlamaForCausalLM", "llama (transformers)"),
+    ("test_add_uint8", "Add"),
+    ("torch2.5", "What fails with 2.5.1"),
+    ("torch>=2.6", "What fails with 2.6.0"),
+    ("torch 2.5 numpy 2", "What fails with 2.5.1"),
+    ("Pad-AveragePool", "onnx_patterns"),
+]
+
+
+def test_search_takes_what_people_type(ask):
+    for typed, link in TYPED:
+        assert ask("search", q=typed).locator("main section a").first.inner_text() == link, typed
+    expect(ask("search", q="torchaudio 2.6").locator("#inspected .square").first).to_be_visible()
 
 
 def test_wrong_numbers_name_their_subject_and_the_argument_that_brings_them_on(ask):
@@ -357,5 +399,10 @@ def test_the_site_and_each_first_answer_are_small(visit, tab, site, fragment):
     assert 100_000 < sum(sizes[name] for name in loaded) < 1_000_000
 
 
-def test_a_pair_is_also_answered_by_what_one_exported_and_the_other_served(ask):
+def test_every_minor_runtime_has_served_what_each_torch_exported(ask, select):
+    served = defaultdict(set)
+    for row in select("json_exists(made_with, 'torch') AND outcome IN ('pass', 'fail')"):
+        served[row.made_with["torch"]].add(Version(version(row, "onnxruntime")).minor)
+    assert len(served) >= 7
+    assert all(minors >= set(range(16, 33)) for minors in served.values())
     assert "Yes: all 4 checks passed" in ask_pair(ask, "torch", "2.11.0", "onnxruntime", "1.18.1")

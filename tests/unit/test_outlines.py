@@ -28,7 +28,11 @@ CHECKS = [
     {"case": "old", "route": "eager"},
     *({"case": f"unit::t{n}", "route": "command"} for n in range(3)),
     *(
-        {"case": f"ops::{n}", "route": "ort-optimized", "made_with": {"onnx": maker}}
+        {
+            "case": f"my_operators::op{n}/int{8 << n}",
+            "route": "ort-optimized",
+            "made_with": {"onnx": maker},
+        }
         for n, maker in itertools.product(range(3), ("1", "2"))
     ),
 ]
@@ -121,8 +125,8 @@ def shown(site):
         rows.append(json.dumps([row, rest, details[len(rows)]]))
     files = [site / name for name in ("tables.md", "heatmap.svg", "rows.jsonl", "rows.parquet")]
     texts = [path.read_bytes() for path in (*files, *sorted(site.glob("badges/*")))]
-    findings = loaded(site, summary["files"]["findings"])
-    return sorted(rows), texts, findings, sorted(summary["pairs"])
+    pages = [loaded(site, summary["files"][name]) for name in ("findings", "operators")]
+    return sorted(rows), texts, pages, sorted(summary["pairs"])
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -221,3 +221,17 @@ def test_advice_names_what_the_solver_chose_where_the_version_alone_also_fails()
         )
     (told,), _ = Grid.of(rows).findings(5)
     assert told.advice.startswith("torch 2 with sympy 13")
+
+
+def test_a_finding_in_cells_with_other_axes_names_no_version_whose_own_cell_passes():
+    rows = []
+    for axes, brought, outcome in (
+        ({"skl": "1.16"}, {}, "fail"),
+        ({"skl": "1.20"}, {}, "pass"),
+        ({"tools": "1.12"}, {"skl": "1.20"}, "fail"),
+        ({"tools": "1.16"}, {"skl": "1.20"}, "pass"),
+        ({"slim": "0.1"}, {}, "pass"),
+    ):
+        rows.append(row(str(axes), "a", outcome, axes=axes, packages=axes | brought))
+    (told,), _ = Grid.of(rows).findings(5)
+    assert told.where == "2 of 5 cells: skl 1.16; tools 1.12"

@@ -34,6 +34,8 @@ class Where(NamedTuple):
     #: Those on which it was seen not to: it is in several of their values, and none decides.
     cleared: frozenset[str]
     texts: tuple[str, ...]
+    #: Whether cells with different axes had to speak each for themselves.
+    is_split: bool = False
 
 
 @dataclass
@@ -87,25 +89,33 @@ class Adviser:
     def _where_in(self, failing: int, tried: int) -> Where:
         places = self._findings.places_in(failing)
         families = {frozenset(place.axes): None for place in places}
-        named = ({RUN_WITH} & self._tried.keys()).union(*families)
-        # A package that some of the rows did not even have cannot be their cause.
-        names = [name for name in named if all(_value(place, name) for place in places)]
-        # One value everywhere decides nothing.
-        names = [name for name in names if len(self._tried[name]) > 1 or name not in FIXED]
-        names.sort(key=axis_order)
-        versions = self._versions(tuple(names))
-        bad = [versions[place] for place in places]
-        others = self._findings.places_in(tried & ~failing)
-        spared = [versions[place] for place in others if place in versions]
-        if len(families) > 1 and _have_one_in_common(bad, spared):
+        names = []
+        for name in sorted(set[str]().union(*families), key=axis_order):
+            # One value everywhere decides nothing, and nor does a package that some rows lacked.
+            is_constant = name in FIXED and len(self._tried[name]) == 1
+            if not is_constant and all(place.version_of(name) for place in places):
+                names.append(name)
+        bad, spared = self._sides(names, failing, tried)
+        if _have_one_in_common(bad, spared) and len(families) > 1:
             # What these cells share is also in one that is spared, so each sort speaks alone.
             own = [failing & self._families[family] for family in families]
             return _together([self._where(part, part | tried & ~failing) for part in own])
+        if _have_one_in_common(bad, spared) and RUN_WITH in self._tried.keys() - names:
+            names.append(RUN_WITH)
+            bad, spared = self._sides(names, failing, tried)
         values, found = tried_in([*bad, *spared]), deciding(bad, spared)
         varied = {name for name, own in tried_in(bad).items() if len(own) > 1}
         decisive = tuple(name for name in names if name in found)
         texts = phrases(bad, decisive, values) if decisive else [self._undecided(names, values)]
         return Where(decisive, frozenset(varied - found), tuple(texts))
+
+    def _sides(self, names: Sequence[str], failing: int, tried: int) -> list[list[Versions]]:
+        """The versions with the failure, and those without it."""
+        versions = self._versions(tuple(names))
+        sides = []
+        for places in map(self._findings.places_in, (failing, tried & ~failing)):
+            sides.append([versions[place] for place in places if place in versions])
+        return sides
 
     def _versions_by_place(self, names: Sequence[str]) -> dict[Place, Versions]:
         """Of the places that have all these names."""
@@ -165,7 +175,7 @@ class Adviser:
         for move in best:
             if move.starts != failing:
                 scope = self._where(move.starts, failing)
-                if scope.deciding:
+                if scope.deciding and not scope.is_split:
                     move.notes.append(f"from {'; '.join(scope.texts)}")
             if move.count < total:
                 move.notes.append(f"for {move.count:,} of {total:,} checks")
@@ -223,7 +233,7 @@ def _together(wheres: Sequence[Where]) -> Where:
         cleared.update(where.cleared)
         texts += where.texts
     names = tuple(sorted(decisive, key=axis_order))
-    return Where(names, frozenset(cleared - decisive), tuple(dict.fromkeys(texts)))
+    return Where(names, frozenset(cleared - decisive), tuple(dict.fromkeys(texts)), is_split=True)
 
 
 def _chosen_otherwise(names: Sequence[str], start: Place, target: Place) -> dict[str, str]:

@@ -7,12 +7,14 @@ from dataclasses import dataclass
 
 from compatrix.config.cases import read_case
 from compatrix.config.paths import shipped
-from compatrix.model.axes import VARIANT, is_package
+from compatrix.model.axes import ENV_AXIS, VARIANT, is_package
 from compatrix.model.case import Case, as_text
+from compatrix.model.names import requirement_name
 from compatrix.model.row import Row
 from compatrix.publish.findings import Check
 from compatrix.publish.site.scrub import Scrubber
 from compatrix.publish.words import without_label
+from compatrix.results.variants import RUN_WITH
 
 _TORCH_INDEX = "https://download.pytorch.org/whl/"
 # Rows may come from anyone, and a name such as `--index-url` must not become an option.
@@ -104,19 +106,23 @@ def _pip(packages: Mapping[str, str]) -> str:
 def cell_flags(row: Row) -> str | None:
     """The flags of `compatrix run` that make the row's environment and its maker.
 
-    None where no flags can: it needs a patch file, a recipe or a given interpreter.
+    None where no flags can: it needs a patch file, a recipe, a lock file, a given interpreter, or
+    a package that may be the project's own.
     """
+    axes = {axis: value for axis, value in row.axes.items() if axis != RUN_WITH}
     patched = set(row.patches) - set(row.tightened)
-    built = any(axis.startswith(VARIANT) for axis in row.axes)
-    if patched or built or row.axes.get("source") not in ("pypi", "conda-forge"):
+    own = any(axis.startswith(VARIANT) or axis == ENV_AXIS for axis in axes)
+    added = set(map(requirement_name, row.origin.packages if row.origin else ()))
+    if patched or own or added.difference(_MAIN_PACKAGES):
         return None
-    if not all(map(_NAME.fullmatch, [*row.axes, *row.relaxed, *(row.made_with or ())])):
+    names = [*axes, *row.relaxed, *(row.made_with or ())]
+    if axes.get("source") not in ("pypi", "conda-forge") or not all(map(_NAME.fullmatch, names)):
         return None
     words = []
     for axis, value in (row.made_with or {}).items():
         if is_package(axis) or value != row.axes.get(axis):
             words += ["--made-with", f"{axis}={value}"]
-    for axis, value in row.axes.items():
+    for axis, value in axes.items():
         if is_package(axis) and "+" not in value:
             value = without_label(row.packages.get(axis, value))
         # The platform is the reader's own.

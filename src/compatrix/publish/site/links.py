@@ -84,11 +84,16 @@ class _Group:
         return Table([f"{self.down} \\ {self.across}", *heads], body)
 
 
-def is_only_inspected(rows: Sequence[Row]) -> bool:
-    """Whether a cell is there for its `link` row alone."""
+def beside_links(rows: Sequence[Row]) -> list[Row]:
+    """A cell's rows, but for its `link` rows and the `env` rows that are there only for those."""
+    setups = {row.variant.setup for row in rows if row.route == LINK}
+    if not setups:
+        return list(rows)
     others = [row for row in rows if row.route != LINK]
-    is_idle = all(row.route == ENV and not row.execution for row in others)
-    return is_idle and len(others) < len(rows)
+    for row in others:
+        if row.route != ENV or row.execution or row.outcome == Outcome.PASS:
+            setups.discard(row.variant.setup)
+    return [row for row in others if row.variant.setup not in setups]
 
 
 class Links:

@@ -37,7 +37,7 @@ class Operators:
     def all(self) -> dict[str, list[dict[str, Any]]]:
         """For each operator, a section for each route and axis."""
         checks: dict[str, dict[str, list[Check]]] = defaultdict(lambda: defaultdict(list))
-        for check in self._findings.checks.values():
+        for check in map(self._findings.checks.__getitem__, sorted(self._findings.checks)):
             operator = operator_of(check.case)
             if operator:
                 checks[operator][check.route].append(check)

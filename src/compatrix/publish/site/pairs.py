@@ -7,7 +7,7 @@ the two versions, be it from the solver. Other checks only show that the two run
 import functools
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ from compatrix.publish.site.sums import GPU, device_of, failures, reason_among
 from compatrix.publish.words import listed, plural, without_label
 from compatrix.results.dependence import Versions, tried_in
 from compatrix.results.facts import LIMITS_CASE
+from compatrix.results.variants import RUN_WITH
 
 #: The sets of axes of the cells in which a check has a row.
 _Families = frozenset[frozenset[str]]
@@ -58,8 +59,8 @@ class _Evidence:
 
 
 class Pairs:
-    def __init__(self, findings: Findings, cards: Cards, axes: Mapping[str, list[str]]) -> None:
-        self._findings, self._axes = findings, axes
+    def __init__(self, findings: Findings, cards: Cards, axes: Iterable[str]) -> None:
+        self._findings, self._axes = findings, [axis for axis in axes if axis != RUN_WITH]
         #: For each place, the axes that its cell or its maker names, and its version of any axis.
         self._named: dict[Place, frozenset[str]] = {}
         self._versions: dict[Place, Versions] = {}

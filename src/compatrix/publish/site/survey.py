@@ -12,7 +12,7 @@ from compatrix.publish.advice import axis_order
 from compatrix.publish.findings import Findings, Place, as_of_today
 from compatrix.publish.site.folder import Draft
 from compatrix.publish.site.full_table import FullTable
-from compatrix.publish.site.links import Links, is_only_inspected
+from compatrix.publish.site.links import Links, beside_links
 from compatrix.publish.site.pins import Pin, pins_in
 from compatrix.publish.site.wordings import Wordings
 from compatrix.publish.words import address, without_label
@@ -20,7 +20,7 @@ from compatrix.results.counting import NO_VERDICT
 from compatrix.results.dependence import MAKER, Versions, tried_in
 from compatrix.results.merge import Gaps
 from compatrix.results.outline import Outline
-from compatrix.results.variants import as_cells, told_apart
+from compatrix.results.variants import told_apart
 
 
 class Survey:
@@ -60,11 +60,11 @@ class Survey:
                 if row.outcome in NO_VERDICT:
                     self.waiting.add(row.cell)
             # `link` rows ran nothing, and have a page of their own.
-            ran = Outline([row for row in current if row.route != LINK], outline.passes)
-            if outline.size == len(outline.rows) and is_only_inspected(outline.rows):
-                inspected.append(ran)
+            ran = beside_links(current)
+            if ran:
+                self._add(Outline(ran, outline.passes))
             else:
-                self._add(ran)
+                inspected.append(Outline([row for row in current if row.route != LINK]))
         # They would only fill the grids with gaps, but a site needs some cell.
         if not self.findings.places:
             for outline in inspected:
@@ -80,7 +80,9 @@ class Survey:
     def _add(self, outline: Outline) -> None:
         self.pins.update(pins_in(outline.rows))
         self._note_hashes(outline.rows)
+        cells: dict[str, list[Row]] = defaultdict(list)
         for row, renamed in zip(outline.rows, told_apart(outline.rows), strict=True):
+            cells[renamed.cell].append(renamed)
             if renamed is not row:
                 self._addresses[row.key] = address(renamed)
             if row.execution and (row.failed or row.outcome == Outcome.PASS):
@@ -89,7 +91,7 @@ class Survey:
             if passes.row.execution:
                 self.days.update(time[:10] for time in set(passes.times))
         # A cell that is shown as several has no passes in outline.
-        for rows in as_cells(outline.rows):
+        for _, rows in sorted(cells.items()):
             self._gaps.add(rows, outline.passes)
             self._show(Outline(rows, outline.passes))
 

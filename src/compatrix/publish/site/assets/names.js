@@ -84,8 +84,8 @@ function operatorsLike(query) {
   const typeOf = (word) => TYPE_NICKNAMES.get(word.toLowerCase()) ?? word.toLowerCase().replace(/^torch\./, "").match(TYPE)?.[0];
   const typed = words.length > 1 ? words.findLast(typeOf) : null;
   let name = words.filter((word) => word !== typed).join(" ").replace(NAMESPACE, "");
-  // `aten.add.Tensor` is an overload, and `nn.BatchNorm2d` a module for `batch_norm`.
-  if (!namesLike(name, site.operators).length) name = name.replace(/\.\w+$|\dd$/, "");
+  // `aten.add.Tensor` is an overload, `nn.BatchNorm2d` a module for `batch_norm`, and `BertModel` one for `bert`.
+  if (!namesLike(name, site.operators).length) name = name.replace(/\.\w+$|\dd$|(?<=\w)(For[A-Z]\w+|Model)$/, "");
   if (!namesLike(name, site.operators).length) name = fromAten(name, /aten/.test(query));
   const names = namesLike(name, site.operators);
   // ONNX writes its names with a capital, and torch's functions have none.

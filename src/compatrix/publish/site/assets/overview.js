@@ -11,7 +11,7 @@ function overviewPage(params) {
         "These tables say which versions of packages really work together: whether code installs, runs, compiles, exports and gives the same numbers. ",
         "compatrix installed each combination and ran small programs in it, so every square leads to a log and to a command that repeats it. ",
         project?.cloneNode(true))),
-    axes.length > 1 && question(params),
+    askable.length > 1 && question(params),
     glossary("cell", "case", "route", "check"),
     section(
       "The whole matrix",
@@ -36,11 +36,12 @@ function mainGrid([downName, acrossName, ownAxes, cases]) {
   return h("article.card", h("h3", mainGridLink([downName, acrossName, ownAxes])), whatRan(cases), squares);
 }
 
+const askable = axes.filter((axis) => axis.name !== "run with");
 /** With the versions that only the solver chose. */
 const valuesOf = (axis) => new Map(site.askable).get(axis.name);
 
 function question(params) {
-  const isAxis = (name) => axes.some((axis) => axis.name === name);
+  const isAxis = (name) => askable.some((axis) => axis.name === name);
   const usual = site.grids.find((one) => one.slice(0, 2).every(isAxis))?.slice(0, 2) ?? [];
   const fallbacks = [...usual, ...[...varying, ...axes].map((axis) => axis.name)];
   const one = dimensions.get([params.get("this"), ...fallbacks].find(isAxis));
@@ -54,7 +55,7 @@ function question(params) {
   const state = [["this", one.name], ["this.value", first], ["that", other.name], ["that.value", second]];
   const side = (key, axis, value, not) => h(
     "span.pair",
-    choice(`Axis of ${key}`, key, axes.filter((a) => a !== not).map((a) => a.name), axis.name,
+    choice(`Axis of ${key}`, key, askable.filter((a) => a !== not).map((a) => a.name), axis.name,
       (name) => go(changed([...state, [key, name], [`${key}.value`, ""]]))),
     choice(`Value of ${axis.name}`, `${key}.value`, valuesOf(axis), value,
       (picked) => go(changed([...state, [`${key}.value`, picked]]))),

@@ -50,7 +50,7 @@ function nameResults(query, links) {
   return [
     list("Packages", packages, packageCard),
     links && inspectedResults(query, links, packages),
-    list("Operators", names, operatorItem),
+    !packages.some(({ name, typed }) => typed && query.startsWith(name)) && list("Operators", names, operatorItem),
     list("Findings", query.length > 3 ? findings.filter((one) => one.whole === one && plainName(one.subject.split("::")[1] ?? "").includes(plainName(query))) : [], (finding) => findingCard({ finding })),
     list("Cases", namesLike(query, site.caseNames), (name) => h("p", caseLink(name), h("span.soft", ` ${SUMMARIES.get(name) ?? ""}`))),
   ].filter(Boolean);

@@ -1,11 +1,13 @@
 """Files and folders that the input names."""
 
+import functools
 from pathlib import Path
 
 from compatrix.config.nodes import Node
 from compatrix.errors import suggest
 
 
+@functools.cache
 def shipped(name: str) -> Path:
     """A data folder that is inside the wheel, and beside `src` in a checkout."""
     package = Path(__file__).parent.parent

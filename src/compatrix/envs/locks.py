@@ -62,7 +62,7 @@ def lock_path(out: Path, cell: str) -> Path:
 def read_lock_file(path: Path) -> LockFile | None:
     """None for a file that is missing or damaged. A newer format is an error."""
     try:
-        data = json.loads(path.read_bytes())
+        data = msgspec.json.decode(path.read_bytes())
         if data["schema"] > FORMAT:
             raise InputError(
                 f"{path}: lock format {data['schema']} is newer than this compatrix reads "
@@ -71,7 +71,7 @@ def read_lock_file(path: Path) -> LockFile | None:
         if data["checksum"] != digest(data["base"], data["extensions"]):
             return None
         return msgspec.convert(data, LockFile)
-    except (OSError, ValueError, KeyError, TypeError, msgspec.ValidationError):
+    except (OSError, ValueError, KeyError, TypeError, msgspec.DecodeError):
         return None
 
 
@@ -97,6 +97,7 @@ class CellLocks:
         self._source = source
         self._path = lock_path(out, cell.id)
         self._mutex = threading.RLock()
+        self._base: Lock | None = None
         self._by_needs: dict[tuple[str, ...], Lock] = {}
         self._by_missing: dict[str, Lock] = {}
         self.file = presolved or self._read(_key(cell, matrix, source), refresh)
@@ -111,7 +112,10 @@ class CellLocks:
                 _log.debug("solving %s", self._cell.id)
                 self.file.base = _solution(lambda: Solution(self._source.solve(self._cell)))
                 write_lock_file(self._path, self.file)
-            return replace(self.file.base.require_lock(), env=self._cell.axes.get(ENV_AXIS, ""))
+            if self._base is None:
+                lock = self.file.base.require_lock()
+                self._base = replace(lock, env=self._cell.axes.get(ENV_AXIS, ""))
+            return self._base
 
     def extended(self, needs: Sequence[str]) -> Lock:
         """The base lock, with what it lacks of these requirements."""

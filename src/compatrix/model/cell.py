@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -35,7 +36,7 @@ class Cell:
             name = f"{_UNSAFE.sub('-', name)[: _MAX_ID - 11]}_{digest(name)[:10]}"
         return cls(name, {**{axis: axes[axis] for axis in FIXED}, **axes})
 
-    @property
+    @functools.cached_property
     def pins(self) -> dict[str, str]:
         """The package axes."""
         return {axis: value for axis, value in self.axes.items() if is_package(axis)}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from dataclasses import dataclass, field
 from typing import Collection, Iterable, Mapping, Sequence
@@ -29,7 +30,7 @@ class Check:
     #: Only these items run, if any are named. `*` in a name stands for any text.
     only_items: tuple[str, ...] = ()
 
-    @property
+    @functools.cached_property
     def key(self) -> CheckKey:
         made_with = self.maker.axes if self.maker else None
         return CheckKey.of(self.case.name, self.options, self.route.name, made_with)

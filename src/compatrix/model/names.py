@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 
 _ALIASES = {"pytorch": "torch"}
@@ -39,6 +40,7 @@ _RIVALS = (
 )
 
 
+@functools.lru_cache(maxsize=4096)
 def stands_for(package: str, usual: str) -> bool:
     """Whether a package gives the module for which compatrix would install `usual`."""
     if usual not in (*WELL_KNOWN.values(), "onnxruntime-gpu"):
@@ -52,6 +54,7 @@ def package_name(text: str) -> str:
     return _ALIASES.get(name, name)
 
 
+@functools.lru_cache(maxsize=4096)
 def requirement_name(requirement: str) -> str:
     """The package that a PEP 508 requirement or a conda dependency is about."""
     match = re.match(r"\s*([A-Za-z0-9_][A-Za-z0-9._-]*)", requirement)

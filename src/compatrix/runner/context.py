@@ -2,9 +2,11 @@
 
 import contextlib
 import functools
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from compatrix.binaries.machine import libraries
 from compatrix.envs.resolver import Resolver
 from compatrix.model.matrix import Matrix
 from compatrix.model.row import Row
@@ -44,6 +46,16 @@ class RunContext:
     jobs: JobRunner
     #: Every row so far, new or kept.
     rows: list[Row] = field(default_factory=list)
+    #: What is the same for a check in most cells, so that it is worked out once. Whatever runs may
+    #: change a file, and so empties `changed_reads`.
+    probe_hashes: dict[object, str] = field(default_factory=dict)
+    changed_reads: dict[object, str | None] = field(default_factory=dict)
+
+    @functools.cached_property
+    def libraries(self) -> frozenset[str]:
+        """Those that this machine supplies to a check."""
+        own = {**os.environ, **variables.result_affecting(self.matrix.env)}
+        return libraries(own.get("LD_LIBRARY_PATH", ""))
 
     def report(self, rows: Sequence[Row], *, new: bool) -> None:
         self.rows.extend(rows)

@@ -21,6 +21,7 @@ from compatrix.sources.lock import Lock
 from compatrix.system.hashing import digest
 
 _log = logging.getLogger(__name__)
+_COUNTS = "its stored row counts"
 
 
 @dataclass
@@ -53,8 +54,9 @@ class CellRecord:
     def current(self, job: Job, inputs: Inputs) -> list[Row]:
         """The job's stored rows, if they ran and nothing that they depend on can have changed."""
         reason = self._why_outdated(job, inputs) or self._why_in_doubt(job)
-        name = f"{job.key.case} {job.key.route} in {self._cell.id}".strip()
-        _log.debug("%s: %s", name, f"runs, because {reason}" if reason else "its stored row counts")
+        if _log.isEnabledFor(logging.DEBUG):
+            name = f"{job.key.case} {job.key.route} in {self._cell.id}".strip()
+            _log.debug("%s: %s", name, f"runs, because {reason}" if reason else _COUNTS)
         return [] if reason else self._stored(job)
 
     def has_rows(self, job: Job) -> bool:
@@ -74,6 +76,7 @@ class CellRecord:
         return results
 
     def save(self, job: Job, inputs: Inputs, results: Results) -> Results:
+        self._context.changed_reads.clear()
         rows = self.rows(job, inputs, results)
         # Some of a program's tests must not be stored as passes without the crash that followed.
         has_crashed = bool(job.check and job.check.case.argv) and results[WHOLE].failed
@@ -132,16 +135,20 @@ class CellRecord:
 
     def _probe_hash(self, job: Job, inputs: Inputs) -> str:
         """All that a row depends on besides its lock, its case and its machine."""
+        others = tuple(lock.id for lock in inputs.other_locks)
+        key = job.check, others, inputs.fingerprint
+        if key in self._context.probe_hashes:
+            return self._context.probe_hashes[key]
         steps = []
         for call in (*job.elsewhere, *job.calls):
             steps.append((call.step.name, code_digest(call.step.file.parent), call.rtol, call.atol))
         # The same text in another folder reads other files.
         case = job.check.case if job.check else None
         place = case.path if case and not case.header.self_contained else None
-        others = [lock.id for lock in inputs.other_locks]
         # So that the rows of some items never pass for those of them all.
         settings = (self._context.settings_hash, job.check and job.check.only_items)
-        return digest(settings, code_digest(None), steps, place, others, inputs.fingerprint)
+        found = digest(settings, code_digest(None), steps, place, others, inputs.fingerprint)
+        return self._context.probe_hashes.setdefault(key, found)
 
     def _why_outdated(self, job: Job, inputs: Inputs) -> str | None:
         rows = self._stored(job)
@@ -183,7 +190,11 @@ class CellRecord:
     def _why_unvouched(self, job: Job) -> str | None:
         reads = self._reads[job.key]
         if reads is not None:
-            changed = first_change(reads)
+            known, key = self._context.changed_reads, (*reads, *reads.values())
+            try:
+                changed = known[key]
+            except KeyError:
+                changed = known[key] = first_change(reads)
             return f"it {changed}, which has changed" if changed else None
         if job.check is None:
             return None

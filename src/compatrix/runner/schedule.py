@@ -29,19 +29,19 @@ class Batch:
     def title(self) -> str:
         return f"{self.jobs[0].key.route} in {self.jobs[0].cell.id}"
 
-    @property
+    @functools.cached_property
     def is_command(self) -> bool:
         check = self.jobs[0].check
         return bool(check and check.case.argv)
 
     @functools.cached_property
-    def reuse_groups(self) -> list[tuple[str | None, ...]]:
+    def reuse_groups(self) -> frozenset[tuple[str | None, ...]]:
         """From coarse to fine. Batches in one group would probably repeat each other's work."""
         job = self.jobs[0]
         axes = job.cell.axes
         coarse = (job.key.route, axes["source"], axes["python"], axes.get("torch"))
         fine = (*coarse, *(axes.get(name) for name in _USUALLY_USED))
-        return [coarse, fine, (*fine, axes.get("onnx"))]
+        return frozenset([coarse, fine, (*fine, axes.get("onnx"))])
 
 
 def batches(jobs: Sequence[Job], run: Callable[[Sequence[Job]], None]) -> Batch:
@@ -85,7 +85,7 @@ class Scheduler:
             while not stopping.is_set():
                 self._look_ahead()
                 if self._ready:
-                    batch = min(self._ready, key=self._overlap)
+                    batch = self._least_alike()
                     self._ready.remove(batch)
                     self._running.append(batch)
                     self._show([one.title for one in self._running])
@@ -102,13 +102,21 @@ class Scheduler:
                 return
             self._ready.append(batch)
 
+    def _least_alike(self) -> Batch:
+        overlaps = {}
+        for batch in self._ready:
+            overlaps[batch] = self._overlap(batch)
+            if not any(overlaps[batch]):
+                break
+        return min(overlaps, key=overlaps.__getitem__)
+
     def _overlap(self, batch: Batch) -> tuple[int, int]:
         """How likely it is to repeat work that it could reuse if it waited."""
-        groups, axes = set(batch.reuse_groups), batch.jobs[0].cell.axes.items()
         overlap = (0, 0)
         for other in self._running:
+            alike = 0
             # A command may use any package, so it goes beside the cell that is least like its own.
-            is_command = batch.is_command and other.is_command
-            alike = len(axes & other.jobs[0].cell.axes.items()) if is_command else 0
-            overlap = max(overlap, (len(groups.intersection(other.reuse_groups)), alike))
+            if batch.is_command and other.is_command:
+                alike = len(batch.jobs[0].cell.axes.items() & other.jobs[0].cell.axes.items())
+            overlap = max(overlap, (len(batch.reuse_groups & other.reuse_groups), alike))
         return overlap

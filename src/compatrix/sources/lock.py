@@ -11,6 +11,9 @@ from packaging.version import Version
 
 from compatrix.system.hashing import digest
 
+#: Most artifacts are in many locks.
+_identity = functools.lru_cache(maxsize=4096)(digest)
+
 
 @dataclass(frozen=True)
 class Artifact:
@@ -46,7 +49,7 @@ class Artifact:
     @functools.cached_property
     def identity(self) -> str:
         """Equal for two artifacts only if they install the same files."""
-        return digest(self.name, self.version, self.build, self.hashes, self.requires)
+        return _identity(self.name, self.version, self.build, self.hashes, self.requires)
 
 
 @dataclass(frozen=True)

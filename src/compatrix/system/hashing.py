@@ -6,11 +6,12 @@ import hashlib
 import json
 from pathlib import Path
 
+_as_json = json.JSONEncoder(sort_keys=True, default=str).encode
+
 
 def digest(*values: object) -> str:
     """A short, stable hash of JSON-like values."""
-    text = json.dumps(values, sort_keys=True, default=str)
-    return hashlib.sha256(text.encode()).hexdigest()[:20]
+    return hashlib.sha256(_as_json(values).encode()).hexdigest()[:20]
 
 
 def sha256_of(path: str | Path) -> str:

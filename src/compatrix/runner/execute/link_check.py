@@ -1,14 +1,11 @@
 """A cell's `link` check: its binaries are read, and none is run."""
 
 import functools
-import os
 import time
-from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
 from compatrix import binaries
-from compatrix.binaries import machine
 from compatrix.binaries.verdict import STAGE, Target, judge
 from compatrix.config.paths import shipped
 from compatrix.envs import inspecting
@@ -20,7 +17,7 @@ from compatrix.model.matrix import Matrix
 from compatrix.model.outcome import Outcome
 from compatrix.model.result import WHOLE, Result
 from compatrix.runner.context import RunContext
-from compatrix.runner.execute import blocking, variables
+from compatrix.runner.execute import blocking
 from compatrix.runner.options import Linking
 from compatrix.runner.plan import Job
 from compatrix.runner.record import CellRecord, Inputs
@@ -56,7 +53,7 @@ def check_links(context: RunContext, record: CellRecord, cell: Cell, env: Result
         return
 
     target = _target(context, cell, is_installed)
-    inputs.fingerprint = digest(_code_digest(), target.cards, sorted(target.libraries))
+    inputs.fingerprint = _fingerprint(tuple(target.cards), frozenset(target.libraries))
     rows = record.current(job, inputs) if has_row else []
     if rows:
         context.listener.planned(1)
@@ -97,7 +94,7 @@ def _common_needs(matrix: Matrix, cell: Cell) -> list[str]:
     if matrix.link_needs is not None:
         return list(matrix.link_needs)
     # What the built-in cases need is no part of the user's environment.
-    is_built_in = any(case.path.is_relative_to(shipped("smoke")) for case in matrix.cases)
+    is_built_in = any(str(case.path).startswith(f"{shipped('smoke')}/") for case in matrix.cases)
     if not matrix.cases or matrix.makers or is_built_in:
         return []
     common = set(matrix.cases[0].needs).intersection(*(case.needs for case in matrix.cases))
@@ -111,10 +108,9 @@ def _cards(matrix: Matrix, cell: Cell) -> tuple[str, ...]:
 
 
 def _target(context: RunContext, cell: Cell, is_installed: bool) -> Target:
-    libraries: Collection[str] = ()
+    libraries = frozenset[str]()
     if is_installed and cell.axes["platform"] == context.host.platform:
-        own = {**os.environ, **variables.result_affecting(context.matrix.env)}
-        libraries = machine.libraries(own.get("LD_LIBRARY_PATH", ""))
+        libraries = context.libraries
     cards = _cards(context.matrix, cell)
     return Target(cell.axes["platform"], cell.axes["python"], cards, libraries)
 
@@ -145,5 +141,6 @@ def _inspect(
 
 
 @functools.cache
-def _code_digest() -> str:
-    return digest([file_digest(file) for file in sorted(Path(binaries.__path__[0]).glob("*.py"))])
+def _fingerprint(cards: tuple[str, ...], libraries: frozenset[str]) -> str:
+    code = [file_digest(file) for file in sorted(Path(binaries.__path__[0]).glob("*.py"))]
+    return digest(digest(code), cards, sorted(libraries))

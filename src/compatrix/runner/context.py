@@ -46,6 +46,8 @@ class RunContext:
     jobs: JobRunner
     #: Every row so far, new or kept.
     rows: list[Row] = field(default_factory=list)
+    #: For each artifact, the cell that was the first to check that it imports.
+    first_importers: dict[str, str] = field(default_factory=dict)
     #: What is the same for a check in most cells, so that it is worked out once. Whatever runs may
     #: change a file, and so empties `changed_reads`.
     probe_hashes: dict[object, str] = field(default_factory=dict)

@@ -61,4 +61,9 @@ def _import_named(context: RunContext, cell: Cell, lock: Lock) -> Result:
     for name in named:
         if name in lock.by_name:
             modules[name] = context.resolver.modules(lock, name)
-    return import_each(cell, modules, context.jobs)
+
+    def is_first(package: str) -> bool:
+        identity = lock.by_name[package].identity
+        return context.first_importers.setdefault(identity, cell.id) == cell.id
+
+    return import_each(cell, modules, context.jobs, is_first)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Mapping, Sequence
+from typing import Callable, Mapping, Sequence
 
 from compatrix.model.cell import Cell
 from compatrix.model.outcome import Outcome
@@ -18,20 +18,37 @@ IMPORTS = Step(PROBE / "steps/imports.py")
 _IMPORT_TORCH = replace(IMPORTS, process=Process.FORKED, preloads=["torch"])
 
 
-def import_each(cell: Cell, modules: Mapping[str, Sequence[str]], jobs: JobRunner) -> Result:
-    """Each package in a process of its own, so that the cause names the one that broke."""
+def import_each(
+    cell: Cell,
+    modules: Mapping[str, Sequence[str]],
+    jobs: JobRunner,
+    is_first: Callable[[str], bool] = lambda package: True,
+) -> Result:
+    """Each package in a process of its own, so that the cause names the one that broke.
+
+    Those that another cell has begun with wait till last, and can then mostly be reused.
+    """
+    packages = [package for package in modules if modules[package]]
+    done = {}
+    for package in packages:
+        if is_first(package):
+            done[package] = _import(cell, package, modules[package], jobs)
+            if not done[package].passed:
+                break
     result = replace(NOTHING_YET, stage="import")
-    for package, names in modules.items():
-        if not names:
-            continue
-        options: dict[str, object] = {"modules": list(names)}
-        step = _IMPORT_TORCH if names[0] == "torch" else IMPORTS
-        if package == "torch":
-            options["cuda"] = cell.axes["cuda"]
-        result = result.then(jobs.run_call(StepCall(step, cell, options=options)))
+    for package in packages:
+        result = result.then(done.get(package) or _import(cell, package, modules[package], jobs))
         if not result.passed:
             return replace(result, stage="import", cause=f"import {package}: {result.cause}")
     return result
+
+
+def _import(cell: Cell, package: str, names: Sequence[str], jobs: JobRunner) -> Result:
+    options: dict[str, object] = {"modules": list(names)}
+    if package == "torch":
+        options["cuda"] = cell.axes["cuda"]
+    step = _IMPORT_TORCH if names[0] == "torch" else IMPORTS
+    return jobs.run_call(StepCall(step, cell, options=options))
 
 
 def with_pip_check(imported: Result, clash: str | None) -> Result:

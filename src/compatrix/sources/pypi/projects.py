@@ -37,14 +37,23 @@ def _built(project: Project, python: str, settings: Settings) -> Path:
             arguments += ["--python", find_python(python, settings)]
             settings = _for_package(settings, project.path)
             # By way of an sdist where that works, so that a stale build/ folder cannot leak in.
-            finished = run_uv(settings, arguments)
-            if finished.code != 0:
+            finished = None if _only_copies_files(project.path) else run_uv(settings, arguments)
+            if finished is None or finished.code != 0:
                 finished = run_uv(settings, [*arguments, "--wheel"])
             if finished.code != 0:
                 raise build_failure(finished.output, "build") or fault(finished)
             shutil.rmtree(folder, ignore_errors=True)
             (scratch / "dist").rename(folder)
     return next(folder.glob("*.whl"))
+
+
+def _only_copies_files(folder: Path) -> bool:
+    """Whether building its wheel neither reads nor leaves anything of an earlier build."""
+    pyproject = read_pyproject(folder)
+    backend = pyproject.get("build-system", {}).get("build-backend")
+    if "hooks" in str(pyproject.get("tool", {}).get("hatch")) or (folder / "hatch.toml").exists():
+        return False
+    return backend in ("flit_core.buildapi", "uv_build", "hatchling.build")
 
 
 def _for_package(settings: Settings, folder: Path) -> Settings:

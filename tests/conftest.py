@@ -2,7 +2,7 @@ import os
 
 import pytest
 import yaml
-from support import ROOT, Index, Project
+from support import Index, Project
 
 from compatrix.config.load import load
 from compatrix.model.expand import expand
@@ -17,12 +17,35 @@ def index():
     server.stop()
 
 
+@pytest.fixture(scope="session")
+def session_folder(tmp_path_factory):
+    """A folder that lasts for the session, and is the same for all of its workers."""
+    base = tmp_path_factory.getbasetemp()
+    return base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+
+
+@pytest.fixture(scope="session")
+def bytecode(session_folder):
+    """What checks compile. With a folder of its own, each test would compile all of pytest."""
+    (session_folder / "bytecode").mkdir(exist_ok=True)
+    return session_folder / "bytecode"
+
+
 @pytest.fixture
-def project(tmp_path, index):
+def own_cache(tmp_path, bytecode):
+    """A value for COMPATRIX_CACHE_DIR. It holds nothing but bytecode."""
+    root = tmp_path / "cache/compatrix-1"
+    root.mkdir(parents=True)
+    (root / "bytecode").symlink_to(bytecode)
+    return str(root.parent)
+
+
+@pytest.fixture
+def project(tmp_path, index, own_cache):
     """A project that can see only `index`, with caches of its own."""
     (tmp_path / "uv.toml").write_text("")
     variables = {
-        "COMPATRIX_CACHE_DIR": str(tmp_path / "cache"),
+        "COMPATRIX_CACHE_DIR": own_cache,
         "UV_CACHE_DIR": str(tmp_path / "uv"),
         "UV_CONFIG_FILE": str(tmp_path / "uv.toml"),
         "UV_DEFAULT_INDEX": index.url,
@@ -31,19 +54,14 @@ def project(tmp_path, index):
         "PIP_CONFIG_FILE": os.devnull,
         "PIP_FIND_LINKS": "",
         "NO_PROXY": "127.0.0.1",
-        # The tool starts hundreds of times, and some machines forbid bytecode.
-        "PYTHONDONTWRITEBYTECODE": "",
-        "PYTHONPYCACHEPREFIX": str(ROOT / ".nox/bytecode"),
     }
     return Project(tmp_path / "project", variables)
 
 
 @pytest.fixture(scope="session")
-def real_cache(tmp_path_factory):
+def real_cache(session_folder):
     """One cache for all tests on real packages, so that each environment is made once."""
-    base = tmp_path_factory.getbasetemp()
-    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
-    return os.environ.get("COMPATRIX_TEST_CACHE") or str(shared / "real")
+    return os.environ.get("COMPATRIX_TEST_CACHE") or str(session_folder / "real")
 
 
 @pytest.fixture

@@ -16,10 +16,15 @@ import zipfile
 import zlib
 from pathlib import Path
 
+import forking
 import psutil
 from packaging.utils import canonicalize_name
 
 ROOT = Path(__file__).parent.parent
+# Python starts thousands of times, and some machines forbid bytecode.
+os.environ["PYTHONDONTWRITEBYTECODE"] = ""
+os.environ["PYTHONPYCACHEPREFIX"] = str(ROOT / ".nox/bytecode")
+_USUAL = {**os.environ, "PYTHONPATH": str(ROOT / "src")}
 _BACKEND = """
 import shutil
 def build_wheel(folder, *_, **__):
@@ -154,11 +159,17 @@ class Project:
 
     def cli(self, *arguments, status=0, env=None):
         """Run compatrix, and check its exit status unless `status` is None."""
-        with self.start(*arguments, env=env) as process:
-            stdout, stderr = process.communicate()
-        assert status in (None, process.returncode), f"exit {process.returncode}\n{stdout}{stderr}"
-        assert "Traceback (most recent" not in stderr, stderr
-        return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
+        words, variables = list(map(str, arguments)), {**self.environment(), **(env or {})}
+        done = forking.run(words, self.path, variables, _USUAL)
+        if done is None:
+            with self.start(*words, env=env) as process:
+                stdout, stderr = process.communicate()
+            done = subprocess.CompletedProcess(words, process.returncode, stdout, stderr)
+        assert status in (None, done.returncode), (
+            f"exit {done.returncode}\n{done.stdout}{done.stderr}"
+        )
+        assert "Traceback (most recent" not in done.stderr, done.stderr
+        return done
 
     def run(self, *arguments, status=0, env=None):
         """The rows of `compatrix run`."""

@@ -1,6 +1,7 @@
 """Made-up packages with planted faults, standing behind a search session in one process."""
 
 import datetime
+import functools
 import importlib.metadata
 import itertools
 import json
@@ -342,19 +343,29 @@ def pytest_runtest_call(item):
 """
 
 
+_LEXERS = ("__init__", "_mapping", "python", "diff")
+
+
 def publish_pytest(index):
     """The pytest that runs these tests, dated before any other release."""
     needs = ["pluggy", "iniconfig", "packaging", "pygments"]
     for name in ("pytest", *needs):
-        files = {}
-        for path in importlib.metadata.files(name):
-            if path.suffix == ".py":
-                files[str(path)] = path.read_text(encoding="utf-8")
-        requires = ()
+        files, requires = dict(_modules(name)), ()
         if name == "pytest":
             requires = needs
             files["INFO/entry_points.txt"] = "[console_scripts]\npytest = pytest:console_main\n"
         index.add(name, importlib.metadata.version(name), requires, files, date="1999-01-01")
+
+
+@functools.cache
+def _modules(name):
+    """Without the lexers that pytest never loads, which are most of what would be installed."""
+    files = {}
+    for path in importlib.metadata.files(name):
+        is_idle = path.parent.name == "lexers" and path.stem not in _LEXERS
+        if path.suffix == ".py" and ".." not in path.parts and not is_idle:
+            files[str(path)] = path.read_binary()
+    return files
 
 
 def on_disk(world, project, index):

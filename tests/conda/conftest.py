@@ -114,10 +114,10 @@ def new_channel(tmp_path: Path) -> Callable[[str], Channel]:
 
 
 @pytest.fixture
-def forge(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Channel:
+def forge(tmp_path: Path, own_cache: str, monkeypatch: pytest.MonkeyPatch) -> Channel:
     """Its Python is a virtual environment of the one that runs the tests."""
     monkeypatch.setenv("CONDA_CHANNEL_ALIAS", (tmp_path / "mirror").as_uri())
-    monkeypatch.setenv("COMPATRIX_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setenv("COMPATRIX_CACHE_DIR", own_cache)
     monkeypatch.setenv("UV_NO_INDEX", "1")
     channel = Channel(tmp_path / "mirror/conda-forge")
     python = Path(sys.executable).resolve()

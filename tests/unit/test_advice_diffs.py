@@ -42,8 +42,8 @@ FILES = {
 
 
 @pytest.fixture(autouse=True)
-def own_cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("COMPATRIX_CACHE_DIR", str(tmp_path / "cache"))
+def in_own_cache(own_cache, monkeypatch):
+    monkeypatch.setenv("COMPATRIX_CACHE_DIR", own_cache)
 
 
 def side(text, number):

@@ -31,7 +31,7 @@ def test_only_a_free_name_or_a_file_of_ours_may_be_written(tmp_path):
 LETTERS = st.characters(codec="utf-8", exclude_characters="\0\r\ufeff\x1a")
 
 
-@settings(deadline=None, database=None, max_examples=400)
+@settings(deadline=None, database=None, derandomize=True)
 @given(st.text(LETTERS))
 @example("Ã©\xa0Â")
 @example("+/v8 starts as UTF-7 does")

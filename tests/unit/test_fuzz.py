@@ -116,11 +116,12 @@ def use_environment(path):
     ],
     ids=["matrix", "patch", "case", "rows", "freeze", "pylock", "report", "log"],
 )
-def test_damaged_input_never_ends_in_a_traceback(tmp_path, name, text, use):
+@pytest.mark.parametrize("rounds", [250, pytest.param(5000, marks=pytest.mark.soak)])
+def test_damaged_input_never_ends_in_a_traceback(tmp_path, name, text, use, rounds):
     path, chance, refused = tmp_path / name, random.Random(0), 0
     path.write_text(text)
     assert use(path)
-    for _ in range(1500):
+    for _ in range(rounds):
         data = bytearray(text.encode())
         for _ in range(chance.randint(1, 3)):
             at = chance.randrange(len(data))
@@ -132,4 +133,4 @@ def test_damaged_input_never_ends_in_a_traceback(tmp_path, name, text, use):
             assert name in str(error)
             refused += 1
     # Any text is a report or a log.
-    assert refused < 1500 and (refused or name in ("report.md", "build.log"))
+    assert refused < rounds and (refused or name in ("report.md", "build.log"))

@@ -121,6 +121,8 @@ def clear() -> int:
         for marker in root().glob(f"*/*/{READY}"):
             marker.unlink()
         for child in root().iterdir():
-            if child.name != "locks" and child.is_dir():
+            if child.is_symlink():
+                child.unlink()
+            elif child.name != "locks" and child.is_dir():
                 shutil.rmtree(child)
         return held

@@ -1,6 +1,7 @@
 """The one place that starts processes, limits them, logs them and makes sure that they end."""
 
 import contextlib
+import functools
 import itertools
 import logging
 import os
@@ -35,7 +36,6 @@ _TICK = 0.2
 #: A longer gap between two samples is time for which compatrix was suspended. The process could
 #: not write its output then, so the gap does not count against it.
 _LONGEST_GAP = 1.0
-_TOKEN = secrets.token_hex(8)
 _numbers = itertools.count()
 _janitor: list[subprocess.Popen[bytes]] = []
 _janitor_lock = threading.Lock()
@@ -53,7 +53,7 @@ def new_mark() -> str:
         if not _janitor:
             _janitor.append(
                 subprocess.Popen(
-                    [sys.executable, "-P", janitor.__file__, _TOKEN],
+                    [sys.executable, "-P", janitor.__file__, _token()],
                     stdin=subprocess.PIPE,
                     stdout=subprocess.DEVNULL,
                     stderr=subprocess.DEVNULL,
@@ -61,7 +61,13 @@ def new_mark() -> str:
                     start_new_session=True,
                 )
             )
-    return f"{_TOKEN}:{next(_numbers)}:"
+        return f"{_token()}:{next(_numbers)}:"
+
+
+@functools.cache
+def _token() -> str:
+    """Starts every mark of this process."""
+    return secrets.token_hex(8)
 
 
 def _tell_janitor(number: int) -> None:

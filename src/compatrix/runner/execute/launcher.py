@@ -145,7 +145,9 @@ class Launcher:
         start: Start,
         view: ViewSettings | None,
     ) -> JobFile:
-        job = probing.setup(call, scratch, cache.folder("bytecode"))
+        # It may be a link to a folder that several caches share.
+        bytecode = cache.folder("bytecode").resolve()
+        job = probing.setup(call, scratch, bytecode)
         site = str(env.site_packages)
         if view:
             job["view"] = view
@@ -155,7 +157,7 @@ class Launcher:
                 if value.startswith(str(scratch)):
                     job["own_folders"][name] = value
         if start.trace:
-            ours = [cache.root(), probing.PROBE, probing.SDK, call.step.file.parent]
+            ours = [cache.root(), bytecode, probing.PROBE, probing.SDK, call.step.file.parent]
             job["trace"] = {
                 "site": site,
                 "ours": list(map(str, ours)),

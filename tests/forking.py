@@ -3,6 +3,7 @@
 Run as a program, this is that process. It reads a request on each line, and prints the status.
 """
 
+import atexit
 import functools
 import importlib
 import json
@@ -13,7 +14,6 @@ import sys
 import tempfile
 import threading
 from pathlib import Path
-import atexit
 
 #: None of these may start a thread, or keep anything of the variables, when it is imported.
 _PRELOADED = (

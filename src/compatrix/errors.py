@@ -27,13 +27,19 @@ class MachineError(CompatrixError):
         self.log = log
 
 
-def suggest(word: str, choices: Iterable[str]) -> str:
-    """The end of an error message: the likely spelling, or else what is allowed."""
+def closest(word: str, choices: Iterable[str]) -> str | None:
+    """The choice that was probably meant."""
     import difflib
 
+    return next(iter(difflib.get_close_matches(word.lower(), list(choices), n=1)), None)
+
+
+def suggest(word: str, choices: Iterable[str], otherwise: str = "") -> str:
+    """The end of an error message: the likely spelling, else `otherwise`, else what is allowed."""
     names = list(choices)
-    if close := difflib.get_close_matches(word.lower(), names, n=1):
-        return f"did you mean {close[0]!r}?"
-    if not names:
-        return "there is none to choose from"
+    meant = closest(word, names)
+    if meant:
+        return f"did you mean {meant!r}?"
+    if otherwise or not names:
+        return otherwise or "there is none to choose from"
     return "choose from " + ", ".join(names[:20]) + (", …" if len(names) > 20 else "")

@@ -5,8 +5,8 @@ import pytest
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
+from compatrix.answers.pin import admitting
 from compatrix.answers.search import boundary
-from compatrix.answers.specifiers import admitting
 from compatrix.config.patches import pep440_specifier
 from compatrix_sdk._explain.shrinking import shortest_prefix, shrunk
 

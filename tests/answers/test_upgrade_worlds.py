@@ -18,8 +18,7 @@ from compatrix.answers.session import OutOfTime
 from compatrix.answers.stacks import Stack
 from compatrix.answers.upgrade.answer import Wishes, upgrade
 from compatrix.answers.upgrade.candidates import Solution
-from compatrix.answers.upgrade.ladders import Ladder
-from compatrix.answers.upgrade.newcomers import working_releases
+from compatrix.answers.upgrade.ladders import Ladder, working_releases
 from compatrix.cli import compare_report
 from compatrix.model.environment import Locked
 from compatrix.model.outcome import Outcome

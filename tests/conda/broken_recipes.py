@@ -18,7 +18,7 @@ from compatrix.recipes.configs import Configs
 from compatrix.recipes.recipe import read_recipe
 from compatrix.recipes.tools import PACKAGES, Tools
 from compatrix.recipes.variants import cell_values
-from compatrix.sources.conda.prefixes import prefix_with
+from compatrix.sources.conda.install import prefix_with
 from compatrix.system import cache, machine
 
 LOGS = Path(__file__).with_name("logs")

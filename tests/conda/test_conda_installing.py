@@ -6,7 +6,7 @@ import pytest
 from uv import find_uv_bin
 
 from compatrix.errors import MachineError
-from compatrix.sources.conda.prefixes import prefix_with
+from compatrix.sources.conda.install import prefix_with
 from compatrix.sources.protocol import Refused
 from compatrix.system import processes
 from compatrix.system.hashing import file_digest

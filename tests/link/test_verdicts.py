@@ -13,7 +13,7 @@ from compatrix.binaries import inventory
 from compatrix.binaries.loader import Package
 from compatrix.binaries.verdict import Target, judge
 from compatrix.model.cards import capability_of, runs
-from compatrix.sources.pypi.wheel_names import facts_of
+from compatrix.sources.pypi.tags import facts_of
 
 TENSOR, GONE = "_ZN3c106Tensor3newEv", "_ZN3c106Tensor3oldEv"
 

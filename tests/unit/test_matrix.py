@@ -11,16 +11,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import ROOT
 
+from compatrix.config.axes import read_selector
 from compatrix.config.checks import checks_of
 from compatrix.config.load import load
 from compatrix.config.matrix_file import KEYS
 from compatrix.config.nodes import wrap
 from compatrix.config.overrides import Overrides
-from compatrix.config.selectors import read_selector
 from compatrix.errors import InputError
 from compatrix.model.cell import Cell
-from compatrix.model.expand import expand
-from compatrix.model.sampling import pairwise
+from compatrix.model.expand import expand, pairwise
 
 SEEDED = settings(derandomize=True, deadline=None, database=None, max_examples=60)
 CLEAN = "axes:\n  platform: [linux-aarch64]\n  torch: [2.5.1]\n  ml-dtypes: [0.5.0]\ncases: []\n"

@@ -13,13 +13,13 @@ from compatrix.answers.ends import BothPass, FailApart, broken_checks, standard_
 from compatrix.answers.faults import recurring
 from compatrix.answers.grading import Grade, flaws
 from compatrix.answers.neighbours import in_its_time, second_chance
-from compatrix.answers.releases import every_release, releases_in, spellings, with_values
+from compatrix.answers.releases import every_release, releases_in, spellings
 from compatrix.answers.search import boundary
 from compatrix.answers.session import Session
 from compatrix.answers.trials import (
     Verdict,
-    change_text,
     changes,
+    changes_text,
     name_of,
     require_steady,
     stack_text,
@@ -47,7 +47,7 @@ def bisect_releases(session: Session, base: Cell, name: str, good: str, bad: str
     def search(cell: Cell, *, timely: bool = False) -> Answer:
         cells = {}
         for value in (axes.exact(low), *between, axes.exact(high)):
-            cells[spelt.get(value, value)] = with_values(cell, {name: value})
+            cells[spelt.get(value, value)] = cell.with_axes({name: value})
         return _Bisection(session, cells, name, broke=good_end < bad_end, timely=timely).answer()
 
     extra = _USUALLY_INSTALLED
@@ -57,7 +57,7 @@ def bisect_releases(session: Session, base: Cell, name: str, good: str, bad: str
         if any(extra in trial.packages for trial in session.ran()):
             raise
         first_error: Undecided = error
-        again = functools.partial(search, with_values(base, {extra: "auto"}))
+        again = functools.partial(search, base.with_axes({extra: "auto"}))
         remark = f"It shows only where {extra} is installed too."
     except FailApart as error:
         first_error, again = error, functools.partial(search, base, timely=True)
@@ -78,7 +78,7 @@ def bisect_dates(session: Session, base: Cell, one: str, other: str) -> Answer:
     if first == last:
         raise InputError(f"the ends do not differ: both dates are {first}")
     days = [str(first + datetime.timedelta(n)) for n in range((last - first).days + 1)]
-    cells = {day: with_values(base, {"as-of": day}) for day in days}
+    cells = {day: base.with_axes({"as-of": day}) for day in days}
     early, late = session.run([cells[days[0]], cells[days[-1]]])
     was_fixed = broken_checks(late, early) and not broken_checks(early, late)
     return _Bisection(session, cells, None, broke=not was_fixed).answer()
@@ -98,7 +98,7 @@ def _release(session: Session, base: Cell, name: str, value: str) -> Version:
         found = [version for version in known if SpecifierSet(specifier).contains(version, True)]
     if not found:
         resolver = session.trials.runner.resolver
-        resolver.versions.require_released([with_values(base, {name: value})])
+        resolver.versions.require_released([base.with_axes({name: value})])
         raise InputError(f"{base.axes['source']} has no {name} {value}")
     return found[0] if value == "lowest" else found[-1]
 
@@ -154,13 +154,13 @@ class _Bisection:
         name, cells = self._package, (good.trial.cell, bad.trial.cell)
         if not name or cells[0].axes.get("as-of") == cells[1].axes.get("as-of"):
             return
-        cell = with_values(cells[1], {name: cells[0].axes[name]})
+        cell = cells[1].with_axes({name: cells[0].axes[name]})
         if self._session.refusal(cell):
             return
         (control,) = self._session.grade([cell], self._standard)
         self._session.vouch([control])
         if recurring(bad.faults, control.faults):
-            moved = _texts(changes(good.trial.packages, control.trial.packages))
+            moved = changes_text(changes(good.trial.packages, control.trial.packages))
             raise OtherCulprit(
                 f"{name} is not the cause: {good.trial.packages[name]} passes, and fails in the "
                 f"same way with {moved}: {control.why}"
@@ -216,11 +216,11 @@ class _Bisection:
             gap, event = listed(labels[low + 1 : high]), "break" if broke else "fix"
             sentence += f" {gap} could not be tested, so the {event} may be there."
         if moved:
-            sentence += f" {'Also changed' if package else 'What changed'}: {_texts(moved)}."
+            sentence += f" {'Also changed' if package else 'What changed'}: {changes_text(moved)}."
         excuse = self._second_chance(grades[bad])
         if excuse:
             self._session.vouch([excuse])
-            older = _texts(changes(grades[bad].trial.packages, excuse.trial.packages))
+            older = changes_text(changes(grades[bad].trial.packages, excuse.trial.packages))
             sentence += f" {bad} is not at fault alone, as it passes with {older}."
 
         inferred = [label for label in labels if label not in grades]
@@ -260,10 +260,6 @@ class _Bisection:
 
 def _having(grades: Mapping[str, Grade], verdict: Verdict) -> list[str]:
     return [label for label, found in grades.items() if found.verdict is verdict]
-
-
-def _texts(moved: Mapping[str, list[str | None]]) -> str:
-    return listed(change_text(name, pair) for name, pair in moved.items())
 
 
 def _table(grades: Mapping[str, Grade]) -> list[str]:

@@ -1,7 +1,7 @@
 """Which of the changes between two environments turn good into bad?"""
 
 from compatrix.answers.answer import Answer, Undecided, counted, listed
-from compatrix.answers.culprits import Search, break_lines, steady_standard
+from compatrix.answers.culprits import Search, break_lines
 from compatrix.answers.ends import standard_between
 from compatrix.answers.mixes import Mixes, between
 from compatrix.answers.session import Session
@@ -23,7 +23,7 @@ def blame(session: Session, good: Stack, bad: Stack, *, verbose: bool = False) -
     start, end = mixes.run_ends()
     standard = standard_between(start, end, ("--good", "--bad"))
     faults = mixes.grade([changed], standard)[0].faults
-    steady_standard(mixes, standard)
+    mixes.require_steady_ends(standard)
 
     def answer() -> Answer:
         search = Search(mixes, standard, faults)

@@ -10,7 +10,6 @@ from compatrix.answers.faults import Fault, recurring
 from compatrix.answers.grading import Grade, Standard, complaints
 from compatrix.answers.hints import named_in
 from compatrix.answers.mixes import Mixes
-from compatrix.model.keys import CheckKey
 from compatrix_sdk._explain.shrinking import shrunk
 
 #: So many of the packages that an error names are tried alone, before all are halved.
@@ -48,8 +47,8 @@ class Sighting:
 
     def __init__(self, grade: Grade, breaks: Sequence[Break]) -> None:
         self.grade = grade
-        self._shown = set(map(id, recurring([one.fault for one in breaks], errors_of(grade))))
-        self._spoilt = checks_of(errors_of(grade))
+        self._shown = set(map(id, recurring([one.fault for one in breaks], grade.errors)))
+        self._spoilt = grade.spoilt
 
     def shows(self, one: Break) -> bool:
         return id(one.fault) in self._shown
@@ -57,21 +56,6 @@ class Sighting:
     def hides(self, one: Break) -> bool:
         """Whether its checks end in another error, which is no evidence either way."""
         return not self.shows(one) and not self._spoilt.isdisjoint(one.fault.checks)
-
-
-def errors_of(grade: Grade) -> list[Fault]:
-    """All that makes a candidate not good: what fails, and what no longer runs."""
-    return grade.errors
-
-
-def checks_of(faults: Iterable[Fault]) -> set[CheckKey]:
-    return {check for fault in faults for check in fault.checks}
-
-
-def steady_standard(mixes: Mixes, standard: Standard) -> Standard:
-    """Run both ends again on just the checks in question. Raises Undecided if one is flaky."""
-    mixes.session.confirm_alone(mixes.grade([[], mixes.changed], standard))
-    return standard
 
 
 class Search:

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from packaging.markers import Marker
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
@@ -56,8 +55,7 @@ def declared_pins(trials: Trials, cell: Cell, name: str) -> list[Declared] | Non
     for artifact in lock.artifacts:
         clauses = []
         for dependency in _dependencies(artifact, folders):
-            marker = Marker(dependency.marker.removeprefix("; ")) if dependency.marker else None
-            if dependency.name == name and holds(marker, lock.platform, lock.python):
+            if dependency.name == name and dependency.applies(lock.platform, lock.python):
                 clauses.append(str(dependency.specifier))
         if clauses:
             specifier = ",".join(filter(None, clauses))
@@ -81,8 +79,7 @@ def wheel_bounds(trials: Trials, cell: Cell, package: str) -> dict[str, Specifie
 
 def _dependencies(artifact: Artifact, folders: Mapping[str, Path]) -> list[Dependency]:
     if artifact.origin != "conda":
-        metadata = (folders[artifact.name] / "METADATA").read_text(encoding="utf-8")
-        return distinfo.dependencies(metadata)
+        return distinfo.declared_in(folders[artifact.name])
     dependencies = []
     for text in artifact.record["package"]["depends"]:
         name, _, constraint = text.partition(" ")

@@ -96,7 +96,12 @@ class Grade:
     @property
     def failing(self) -> set[CheckKey]:
         """The checks and tests that its faults cost."""
-        return {check for fault in self.faults for check in fault.checks}
+        return _checks(self.faults)
+
+    @property
+    def spoilt(self) -> set[CheckKey]:
+        """Those that any of its errors costs."""
+        return _checks(self.errors)
 
 
 def grade(trial: Trial, standard: Standard) -> Grade:
@@ -279,3 +284,7 @@ def _lack_of_witness(trial: Trial, standard: Standard) -> list[Row]:
 
 def _rows(faults: Iterable[Fault]) -> list[Row]:
     return [row for fault in faults for row in fault.rows]
+
+
+def _checks(faults: Iterable[Fault]) -> set[CheckKey]:
+    return {check for fault in faults for check in fault.checks}

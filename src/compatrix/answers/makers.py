@@ -55,7 +55,7 @@ class MakerTrials(Trials):
 
     def _made_with(self, check: Check, version: str) -> Check:
         assert check.maker is not None
-        return replace(check, maker=Cell.of({**check.maker.axes, self._name: version}))
+        return replace(check, maker=check.maker.with_axes({self._name: version}))
 
     def _matrix_with(self, checks: Sequence[Check], version: str) -> Matrix:
         """Its origin is what each row's command repeats."""

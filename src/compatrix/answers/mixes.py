@@ -141,6 +141,10 @@ class Mixes:
             grades += session.grade([cell], standard)
         return grades
 
+    def require_steady_ends(self, standard: Standard) -> None:
+        """Run both ends again on just the checks in question. Raises Undecided if one is flaky."""
+        self.session.confirm_alone(self.grade([[], self.changed], standard))
+
     def _is_end(self, cell: Cell) -> bool:
         return cell in (self.old.cell, self.new.cell)
 
@@ -188,10 +192,10 @@ def extended(trials: Trials, stack: Stack, like: Stack | None = None) -> Stack |
     """What it lacks comes as `like` has it. None if that does not solve."""
     offered = stack
     if like:
-        own = {locked.name for locked in (*stack.environment.packages, *stack.environment.spare)}
+        own = stack.environment.locked_names
         own.update(stack.environment.absent)
         spare = list(stack.environment.spare)
-        for locked in (*like.environment.packages, *like.environment.spare):
+        for locked in like.environment.every_locked:
             if locked.name not in own and like.axes["python"] == stack.axes["python"]:
                 spare.append(locked)
         offered = replace(stack, environment=replace(stack.environment, spare=tuple(spare)))
@@ -202,7 +206,7 @@ def extended(trials: Trials, stack: Stack, like: Stack | None = None) -> Stack |
 
 
 def added(before: Stack, after: Stack) -> list[str]:
-    own = {locked.name for locked in (*before.environment.packages, *before.environment.spare)}
+    own = before.environment.locked_names
     return [f"{name} {one.version}" for name, one in after.packages.items() if name not in own]
 
 

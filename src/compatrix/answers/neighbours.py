@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from packaging.version import Version
 
 from compatrix.answers.grading import Grade
-from compatrix.answers.releases import with_values
 from compatrix.answers.session import Session
 from compatrix.errors import MachineError
 from compatrix.model.cell import Cell
@@ -25,7 +24,7 @@ def in_its_time(
     """
     for day in _days(session, cell, name):
         for python in dict.fromkeys([*pythons, cell.axes["python"]]):
-            earlier = with_values(cell, {"as-of": day, "python": python})
+            earlier = cell.with_axes({"as-of": day, "python": python})
             try:
                 then, now = session.solve(earlier), session.solve(cell)
             except (Refused, MachineError):

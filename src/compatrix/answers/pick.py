@@ -14,14 +14,13 @@ from compatrix.answers.answer import Answer, Undecided, counted, listed
 from compatrix.answers.grading import Standard, all_passing
 from compatrix.answers.linking import needs_of
 from compatrix.answers.lockfiles import render
-from compatrix.answers.releases import releases_in, with_values
-from compatrix.answers.serving import serving_lock
+from compatrix.answers.releases import releases_in
 from compatrix.answers.session import Session
-from compatrix.answers.trials import Trial, name_of, require_steady
+from compatrix.answers.trials import Trial, Trials, name_of, require_steady
 from compatrix.errors import InputError
 from compatrix.model.cell import Cell
 from compatrix.model.check import Check
-from compatrix.model.names import package_name
+from compatrix.model.names import package_name, requirement_name
 from compatrix.model.needs import needs_text
 from compatrix.model.outcome import Outcome
 from compatrix.model.route import Role
@@ -129,7 +128,7 @@ def _stepping_back(cell: Cell, releases: Mapping[str, Sequence[str]]) -> Iterato
             if all(steps.count(name) < len(releases[name]) for name in steps):
                 # A package that is not held back stays free, so that the solver can fit it.
                 values = {name: releases[name][steps.count(name)] for name in steps}
-                yield behind, with_values(cell, values)
+                yield behind, cell.with_axes(values)
 
 
 def _releases_behind(lock: Lock, releases: Mapping[str, Sequence[str]]) -> int:
@@ -244,3 +243,29 @@ def _picked(trial: Trial, lock: Lock, stack: str, rejected: Sequence[Rejected]) 
         "rejected": list(map(asdict, rejected)),
     }
     return Answer(fields, lines, sentence)
+
+
+def serving_lock(trials: Trials, cell: Cell, tested: Lock) -> Lock:
+    """The part that loads and runs what a maker made, without pytest or a compare()'s torch."""
+    needs: set[str] = set()
+    for check in trials.checks:
+        if check.maker is None:
+            continue
+        functions = tuple(name for name in check.case.functions if name != "compare")
+        case = replace(check.case, functions=functions)
+        needs.update(replace(check, case=case).needs(cell.pins))
+    if not any(check.maker for check in trials.checks):
+        return tested
+    # The solver says what these depend on, once each is held at the version that was tested.
+    held = {requirement_name(need) for need in needs} & tested.versions.keys()
+    while True:
+        pins = [f"{name}=={tested.versions[name]}" for name in sorted(held)]
+        solved = trials.runner.resolver.locks(cell).extended([*sorted(needs), *pins])
+        moved = {
+            name for name in solved.versions if solved.versions[name] != tested.versions.get(name)
+        }
+        moved = (moved & tested.versions.keys()) - held
+        if not moved:
+            kept = [artifact for artifact in tested.artifacts if artifact.name in solved.by_name]
+            return replace(tested, artifacts=tuple(kept))
+        held |= moved

@@ -1,8 +1,10 @@
 """May I relax this pin? Every release in range is tried, since breakage has holes."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
+
+from packaging.version import Version
 
 from compatrix.answers.advice.documents import write_patches
 from compatrix.answers.advice.evidence import Run
@@ -12,7 +14,6 @@ from compatrix.answers.declared import Declared, conda_name, declared_pins
 from compatrix.answers.makers import MakerTrials
 from compatrix.answers.releases import every_release
 from compatrix.answers.session import Session
-from compatrix.answers.specifiers import admitting
 from compatrix.answers.sweep import Sweep
 from compatrix.answers.trials import Verdict, name_of, spanning_text
 from compatrix.errors import InputError
@@ -208,3 +209,19 @@ def _passes_text(sweep: Sweep) -> str:
         return "installs and imports"
     at_least = "at least " if len(counts) > 1 else ""
     return f"passes {at_least}{counted(min(counts), 'check')}"
+
+
+def admitting(good: Collection[str], released: Sequence[str]) -> str | None:
+    """The specifier that admits the releases that passed, and no other. None if none did."""
+    if not good:
+        return None
+    passed = sorted(map(Version, good))
+    low, high = passed[0], passed[-1]
+    others = sorted(set(map(Version, released)) - set(passed))
+    capped = any(version > high for version in others)
+    if capped and low == high:
+        return f"=={low}"
+    clauses = [f">={low}", *(f"!={version}" for version in others if low < version < high)]
+    if capped:
+        clauses.append(f"<={high}")
+    return ",".join(clauses)

@@ -1,7 +1,6 @@
 """The project in a folder, and a first matrix for it."""
 
 import os
-import sys
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,11 +11,11 @@ from packaging.specifiers import SpecifierSet
 
 from compatrix.answers.answer import listed
 from compatrix.config.environments.spec import nearest_python
-from compatrix.config.locations import read_project
 from compatrix.config.nodes import wrap
+from compatrix.config.paths import is_project, read_project, recipe_file
 from compatrix.config.projects.description import Description, TestCommand
 from compatrix.config.projects.python import describe_folder
-from compatrix.config.projects.recipe import describe_recipe, recipe_file
+from compatrix.config.projects.recipe import describe_recipe
 from compatrix.errors import InputError
 from compatrix.model import axes
 from compatrix.model.conda_names import pypi_name
@@ -31,7 +30,6 @@ from compatrix.system import cache, machine
 
 MAX_AXES = 6
 MAX_MODELS = 5
-_PYTHON = f"3.{sys.version_info.minor}"
 #: The dependencies whose releases most often change what a model does.
 _FIRST = (
     "torch",
@@ -51,9 +49,8 @@ def describe(path: Path) -> Description:
         raise InputError(f"{path}: no such folder")
     root = path.resolve() if path.is_dir() else path.resolve().parent
     recipe = recipe_file(root)
-    is_python = any((root / name).is_file() for name in ("pyproject.toml", "setup.py"))
-    if recipe and (not is_python or path.name == recipe.name):
-        return describe_recipe(root, recipe, _PYTHON)
+    if recipe and (not is_project(root) or path.name == recipe.name):
+        return describe_recipe(root, recipe, machine.PYTHON)
     return describe_folder(root, _built_metadata)
 
 
@@ -63,7 +60,7 @@ def _built_metadata(root: Path, environment: Environment) -> str:
         try:
             wheel = wheel_of(
                 read_project(wrap(".", str(root)), root),
-                _PYTHON,
+                machine.PYTHON,
                 read_settings(root, (), environment),
             )
         except Refused as refused:
@@ -111,7 +108,7 @@ def is_published(project: Description) -> bool:
 
 def first_matrix(project: Description) -> tuple[dict[str, Any], list[str]]:
     """The keys of a matrix.yaml in the project's folder, and what was chosen, in words."""
-    python = nearest_python(project.requires_python, _PYTHON, str(project.root))
+    python = nearest_python(project.requires_python, machine.PYTHON, str(project.root))
     dependencies = direct_dependencies(project, machine.subdir(), python)
     # What a project overrides is its own choice, which an axis would undo.
     dependencies = [one for one in dependencies if one.name not in project.environment.overridden]

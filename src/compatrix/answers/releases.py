@@ -4,19 +4,17 @@ from collections.abc import Sequence
 
 from compatrix.answers.session import Session
 from compatrix.envs.versions import in_range
-from compatrix.errors import InputError, suggest
+from compatrix.errors import InputError
 from compatrix.model.axes import Range, exact
 from compatrix.model.cell import Cell
-from compatrix.model.names import WELL_KNOWN
 from compatrix.sources.protocol import Release
+from compatrix.sources.unknown import package_hint
 
 
 def every_release(session: Session, cell: Cell, name: str) -> Sequence[Release]:
     releases = session.releases(cell, name)
     if not releases:
-        hint = suggest(name, WELL_KNOWN.values())
-        hint = hint if hint.startswith("did") else "check its name, or add its index"
-        raise InputError(f"the index has no package named {name!r}; {hint}")
+        raise InputError(f"the index has no package named {name!r}; {package_hint(name)}")
     return releases
 
 
@@ -29,7 +27,3 @@ def releases_in(session: Session, cell: Cell, name: str, specifier: str = "") ->
 def spellings(session: Session, cell: Cell, name: str) -> dict[str, str]:
     """Each exact axis value as the index spells it: 1.12.0 may be published as 1.12."""
     return {exact(r.version.public): r.version.public for r in every_release(session, cell, name)}
-
-
-def with_values(cell: Cell, values: dict[str, str]) -> Cell:
-    return Cell.of({**cell.axes, **values})

@@ -185,7 +185,7 @@ class Session:
             again = self._again(grades, alone=False)
         for first, second in zip(grades, again, strict=True):
             require_same(first.verdict, second.verdict, first.trial, second.trial)
-            spoilt = {check for fault in second.errors for check in fault.checks}
+            spoilt = second.spoilt
             for fault in first.errors:
                 if spoilt.isdisjoint(fault.checks):
                     once = f"this failed only once: {fault.text}"
@@ -335,7 +335,7 @@ def _whole_cases(only: Collection[CheckKey]) -> frozenset[CheckKey]:
 
 def _up_to_first_error(found: Grade) -> list[CheckKey]:
     """The tests of a case in the reference's order, ending with the first that is not good here."""
-    spoilt = {check for fault in found.errors for check in fault.checks}
+    spoilt = found.spoilt
     tests: dict[CheckKey, list[CheckKey]] = defaultdict(list)
     for key in found.standard.reference.by_subject:
         # Not a file that skipped itself, which no run can select.

@@ -45,8 +45,7 @@ def read_stack(trials: Trials, text: str, cells: Sequence[Cell]) -> Stack:
     out = trials.options.out
     stack = stated_stack(text, first.axes, out, trials.needs(first), given=given, choice=choice)
     if stack is None:
-        hint = suggest(text, [cell.id for cell in cells[:2000]])
-        hint = hint if hint.startswith("did") else f"expected {FORMS}"
+        hint = suggest(text, [cell.id for cell in cells[:2000]], f"expected {FORMS}")
         raise InputError(f"{text}: no such file, and no cell of that name; {hint}")
     if choice != Choice() and not (stack.spec and stack.spec.takes_choice):
         raise InputError(f"{choice.flags()[0]}: {text} has no extras or groups to choose from")

@@ -7,21 +7,20 @@ from functools import cached_property
 from pathlib import Path
 
 from packaging.requirements import Requirement
-from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from compatrix.config.environments.conda_environment import conda_environment
 from compatrix.config.environments.interpreter import MODULES
 from compatrix.config.environments.read import MAX_BYTES, is_present, read_environment
-from compatrix.config.environments.spec import EnvironmentSpec, Origin, Package, Target
-from compatrix.config.locations import read_project
+from compatrix.config.environments.spec import EnvironmentSpec, Package, Target
+from compatrix.config.paths import read_project
 from compatrix.envs.locks import lock_path, read_lock_file
 from compatrix.errors import InputError
 from compatrix.model import axes
 from compatrix.model.cell import Cell
 from compatrix.model.conda_names import cuda_of, pypi_project
 from compatrix.model.environment import Choice, CondaFile, Environment, Locked, LockedFile
-from compatrix.model.markers import holds
+from compatrix.model.markers import admits_python, holds
 from compatrix.model.matrix import Matrix
 from compatrix.model.names import requirement_name
 from compatrix.sources.lock import Artifact
@@ -131,7 +130,8 @@ def applied(
     values |= spec.axes
     if spec.root or spec.locked or spec.packages or spec.conda:
         values |= {axis: defaults[axis] for axis in given if axis in values}
-    _require_python(spec, values["python"])
+    if not admits_python(spec.requires_python, values["python"]):
+        raise InputError(f"{spec.name}: its requires-python rules out Python {values['python']}")
     spec = spec.on(values["source"])
 
     environment = Environment(
@@ -192,7 +192,7 @@ def _declared(
             continue
         # On conda-forge an axis is a conda package, so what pip installed cannot be one.
         is_axis = version and can_be_axis(name, version) and name not in versions
-        if version and is_axis and (on_pypi or package.origin is not Origin.INDEX):
+        if version and is_axis and (on_pypi or package.is_conda):
             versions[name] = str(Version(version))
             if not package.requirement.extras:
                 continue
@@ -256,12 +256,6 @@ def _id(environment: Environment) -> str:
             parts.append((locked.name, locked.version, place(locked.url), files, locked.conda))
         parts.append(None)
     return digest(parts)[:10]
-
-
-def _require_python(spec: EnvironmentSpec, python: str) -> None:
-    allowed = SpecifierSet(spec.requires_python)
-    if not any(allowed.contains(f"{python}.{patch}") for patch in range(100)):
-        raise InputError(f"{spec.name}: its requires-python rules out Python {python}")
 
 
 def _applies(package: Package, values: Mapping[str, str]) -> bool:

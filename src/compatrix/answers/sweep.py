@@ -6,12 +6,11 @@ from dataclasses import dataclass, field, replace
 
 from packaging.version import Version
 
-from compatrix.answers.answer import listed
 from compatrix.answers.grading import Grade, Standard, best
 from compatrix.answers.neighbours import second_chance
-from compatrix.answers.releases import every_release, releases_in, spellings, with_values
+from compatrix.answers.releases import every_release, releases_in, spellings
 from compatrix.answers.session import Session
-from compatrix.answers.trials import Trial, Verdict, change_text, changes, require_steady
+from compatrix.answers.trials import Trial, Verdict, changes, changes_text, require_steady
 from compatrix.errors import InputError
 from compatrix.model import axes
 from compatrix.model.cell import Cell
@@ -42,7 +41,7 @@ class Sweep:
         values = _values(session, bases, name, wanted)
         #: Oldest first, as the index spells them.
         self.versions = list(values)
-        cells = [with_values(base, {name: value}) for base in bases for value in values.values()]
+        cells = [base.with_axes({name: value}) for base in bases for value in values.values()]
         ran = session.run(cells, keep_going=True)
         self.has_errors = any(row.outcome == Outcome.ERROR for t in ran for row in t.rows)
         self.columns: list[Column] = []
@@ -111,11 +110,10 @@ class Sweep:
         for name in (*column.base.pins, *map(requirement_name, self._session.matrix.packages)):
             if name in today and name != self.name:
                 held[name] = axes.exact(today[name])
-        trial = replace(first.trial, cell=with_values(first.trial.cell, held))
+        trial = replace(first.trial, cell=first.trial.cell.with_axes(held))
         second = second_chance(self._session, replace(first, trial=trial), self.name)
         if second:
-            moved = changes(today, second.trial.packages)
-            texts = listed([change_text(name, pair) for name, pair in moved.items()], 4)
+            texts = changes_text(changes(today, second.trial.packages), 4)
             day = second.trial.cell.axes["as-of"]
             column.excuses[version] = f"it passes only as of {day} ({texts}); today, {first.why}"
 
@@ -123,7 +121,7 @@ class Sweep:
         if not all(trial.refusal for trial in column.trials.values()):
             return False
         # If it installs with a release outside the range, the range is the reason.
-        return bool(self._session.refusal(with_values(column.base, {self.name: "auto"})))
+        return bool(self._session.refusal(column.base.with_axes({self.name: "auto"})))
 
 
 def _values(session: Session, bases: Sequence[Cell], name: str, wanted: str) -> dict[str, str]:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from compatrix.answers.answer import Undecided
+from compatrix.answers.answer import Undecided, listed
 from compatrix.errors import MachineError
 from compatrix.model.axes import ENV_AXIS, FIXED
 from compatrix.model.cell import Cell
@@ -152,6 +152,10 @@ def changes(old: Mapping[str, str], new: Mapping[str, str]) -> dict[str, list[st
 
 def change_text(name: str, pair: Sequence[str | None]) -> str:
     return f"{name} {pair[0] or '(absent)'} → {pair[1] or '(absent)'}"
+
+
+def changes_text(moved: Mapping[str, Sequence[str | None]], limit: int = 8) -> str:
+    return listed([change_text(name, pair) for name, pair in moved.items()], limit)
 
 
 def stack_text(trial: Trial, without: Collection[str] = ()) -> str:

@@ -7,6 +7,7 @@ import re
 import shutil
 
 from compatrix.system import processes
+from compatrix.system.limits import Limits
 
 
 def libraries(search_path: str) -> frozenset[str]:
@@ -23,5 +24,5 @@ def _known_to_the_loader() -> frozenset[str]:
     ldconfig = shutil.which("ldconfig", path="/sbin:/usr/sbin:/usr/bin")
     if not ldconfig:
         return frozenset()
-    listing = processes.run([ldconfig, "-p"], limits=processes.Limits(30, tail_bytes=2**23))
+    listing = processes.run([ldconfig, "-p"], limits=Limits(30, tail_bytes=2**23))
     return frozenset(re.findall(r"(?m)^\t(\S+) ", listing.output))

@@ -108,7 +108,7 @@ def cells(arguments: argparse.Namespace, asked: Trials, free: Sequence[str] = ()
         raise InputError(f"no chosen cell is for this machine, which is {machine.subdir()}")
     if len(native) < len(chosen):
         say(f"note: left out {counted(len(chosen) - len(native), 'cell')} for other platforms")
-    found = [Cell.of({**cell.axes, **dict.fromkeys(free, "auto")}) for cell in native]
+    found = [cell.with_axes({**dict.fromkeys(free, "auto")}) for cell in native]
     asked.runner.resolver.require_released(found)
     return list(dict.fromkeys(found))
 
@@ -128,11 +128,6 @@ def one_cell(found: Sequence[Cell]) -> Cell:
 def require_checks(asked: Trials) -> None:
     if not asked.checks:
         raise InputError("there is no case to run; name a file, or give `-- COMMAND`")
-
-
-def tell(arguments: argparse.Namespace, answer: Answer) -> int:
-    """End a search, which from now on is not one to resume."""
-    return print_answer(arguments, answer)
 
 
 def print_answer(arguments: argparse.Namespace, answer: Answer) -> int:

@@ -12,7 +12,6 @@ from compatrix.cli import flags
 from compatrix.cli.output import say
 from compatrix.config.checks import checks_of
 from compatrix.config.load import load
-from compatrix.config.overrides import DEFAULT_FILE
 from compatrix.errors import InputError
 from compatrix.model import axes
 from compatrix.model.cell import Cell
@@ -26,7 +25,7 @@ from compatrix.runner.listener import Listener
 def matrix_for_environment(arguments: argparse.Namespace) -> Matrix:
     """`--axis` varies one of its packages, and holds the others as they are."""
     given = flags.overrides(arguments)
-    file = arguments.matrix or (DEFAULT_FILE if DEFAULT_FILE.exists() else None)
+    file = flags.matrix_file(arguments)
     before = load(file, arguments.profile, given)
     trials = Trials(before, flags.run_options(arguments), Listener(), checks_of(before))
     varied = [package_name(name) for name in given.axes]
@@ -64,7 +63,7 @@ def added_note(matrix: Matrix, rows: Sequence[Row]) -> str:
     for row in rows:
         environment = matrix.environments.get(row.axes.get(axes.ENV_AXIS, ""), Environment())
         if environment.is_whole:
-            own = {locked.name for locked in (*environment.packages, *environment.spare)}
+            own = environment.locked_names
             for name in row.packages.keys() - own - row.axes.keys():
                 added.add(f"{name} {row.packages[name]}")
     return f"added to {matrix.origin.env}: {listed(sorted(added), 20)}" if added else ""

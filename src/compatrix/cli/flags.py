@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from compatrix.cli.output import say
+from compatrix.config.axes import read_selector
 from compatrix.config.nodes import wrap
 from compatrix.config.overrides import DEFAULT_FILE, Overrides
-from compatrix.config.selectors import read_selector
 from compatrix.errors import InputError
 from compatrix.model.axes import is_specifier
 from compatrix.model.environment import Choice
@@ -26,6 +26,11 @@ Parser = argparse.ArgumentParser
 Arguments = argparse.Namespace
 
 
+#: The flags that are fields of RunOptions, under the same names.
+_RUN_OPTIONS = (
+    *("jobs", "fresh", "refresh", "repeat", "memory", "disk"),
+    *("solve_only", "emulate", "python", "keep"),
+)
 _REPEATABLE = {
     "--axis": ("NAME=V1,V2", "add an axis, or replace the file's"),
     "--made-with": ("NAME=V1,V2", "export or save with these, and only load and run in the cells"),
@@ -70,15 +75,9 @@ def add_matrix_file(parser: Parser) -> None:
 def add_matrix(parser: Parser, *, relax: bool = True) -> None:
     """The flags that make a matrix. A command adds its own `cases` argument, if it has one."""
     add_matrix_file(parser)
-    add_repeatable(
-        parser,
-        "--axis",
-        "--made-with",
-        "--baseline",
-        "--with",
-        "--tag",
-        *(["--relax"] if relax else []),
-    )
+    add_repeatable(parser, "--axis", "--made-with", "--baseline", "--with", "--tag")
+    if relax:
+        add_repeatable(parser, "--relax")
     add_choice(parser)
     parser.set_defaults(command=[])
 
@@ -94,9 +93,8 @@ def add_choice(parser: Parser) -> None:
 
 def choice(arguments: Arguments) -> Choice:
     given = vars(arguments)
-    extras = [name for text in given.get("extra", []) for name in text.split(",")]
     return Choice(
-        tuple(extras),
+        _split_at_commas(given.get("extra", [])),
         given.get("all_extras", False),
         tuple(given.get("group", [])),
         given.get("no_default_groups", False),
@@ -166,11 +164,9 @@ def overrides(arguments: Arguments) -> Overrides:
         cases=list(dict.fromkeys(map(case_of, given.get("cases") or []))),
         command=given.get("command", []),
         tags=given.get("tag", []),
-        relax=[name for text in relax for name in text.split(",")]
-        if isinstance(relax, list)
-        else [],
+        relax=_split_at_commas(relax) if isinstance(relax, list) else (),
         packages=given.get("with", []),
-        gpus=[card.strip() for text in given.get("gpu", []) for card in text.split(",")],
+        gpus=_split_at_commas(given.get("gpu", [])),
         names=[case_of(name) for name in given.get("case", [])],
         choice=choice(arguments),
         has_environment=bool(given.get("env") or given.get("has_environment")),
@@ -181,7 +177,7 @@ def matrix(
     arguments: Arguments, given: Overrides | None = None, *, with_notes: bool = True
 ) -> Matrix:
     given = given or overrides(arguments)
-    file = arguments.matrix or (DEFAULT_FILE if DEFAULT_FILE.exists() else None)
+    file = matrix_file(arguments)
     if file is None and not (given.axes or given.cases or given.command or given.packages):
         raise InputError("there is no matrix.yaml here; run `compatrix init`, or give -m or --axis")
     # It is slow to import, and a command that only reads rows may not need it.
@@ -217,20 +213,8 @@ def run_options(arguments: Arguments) -> RunOptions:
     given = vars(arguments)
     if arguments.out.exists() and not arguments.out.is_dir():
         raise InputError(f"--out {arguments.out}: not a folder")
-    same = (
-        "jobs",
-        "fresh",
-        "refresh",
-        "repeat",
-        "memory",
-        "disk",
-        "solve_only",
-        "emulate",
-        "python",
-        "keep",
-    )
     options = RunOptions(arguments.out, reuse=not given.get("no_reuse"), linking=_linking(given))
-    return replace(options, **{name: given[name] for name in same if name in given})
+    return replace(options, **{name: given[name] for name in _RUN_OPTIONS if name in given})
 
 
 def _linking(given: Mapping[str, Any]) -> Linking:
@@ -253,3 +237,16 @@ def resumable_options(arguments: Arguments, loaded: Matrix, out: Path | None = N
         say("note: taking up an interrupted run; --fresh starts again")
     arguments.finish = functools.partial(resuming.finish, options.out)
     return replace(options, trusted_since=since or datetime.datetime.now(datetime.UTC))
+
+
+def matrix_file(arguments: Arguments) -> Path | None:
+    """That of `-m`, or else the matrix.yaml in this folder, if there is one."""
+    file: Path | None = arguments.matrix
+    return file or (DEFAULT_FILE if DEFAULT_FILE.exists() else None)
+
+
+def _split_at_commas(texts: Sequence[str]) -> tuple[str, ...]:
+    words: list[str] = []
+    for text in texts:
+        words += map(str.strip, text.split(","))
+    return tuple(words)

@@ -53,10 +53,6 @@ def print_rows(rows: Iterable[Row]) -> None:
     sys.stdout.write("\n]\n")
 
 
-def print_table(rows: Iterable[Row], *, failures_only: bool = False) -> None:
-    print_grid(Grid.of(rows, failures_only=failures_only))
-
-
 def print_grid(grid: Grid) -> None:
     width = shutil.get_terminal_size((_PIPE_WIDTH, 0)).columns
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")

@@ -11,12 +11,11 @@ from compatrix.errors import InputError
 from compatrix.model.axes import Range
 from compatrix.model.cell import Cell
 from compatrix.model.check import Check
-from compatrix.model.expand import expand, select
+from compatrix.model.expand import expand, pairwise, select
 from compatrix.model.keys import case_of, item_name, item_of
 from compatrix.model.matrix import Matrix
 from compatrix.model.outcome import Outcome
 from compatrix.model.row import Row
-from compatrix.model.sampling import pairwise
 
 
 def select_cells(

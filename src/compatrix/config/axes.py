@@ -1,7 +1,9 @@
-"""Axis names and values, from however they were typed to one spelling."""
+"""Axes, selectors and `zip`, from however they were typed to one spelling."""
 
 import datetime
 import re
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import InvalidVersion, Version
@@ -21,6 +23,7 @@ from compatrix.model.axes import (
     platform_name,
 )
 from compatrix.model.names import package_name
+from compatrix.model.selector import Selector
 
 _PLURALS = {"sources": "source", "platforms": "platform", "pythons": "python"}
 
@@ -137,3 +140,55 @@ def read_date(node: Node) -> str:
     except (ValueError, OverflowError):
         raise node.error(f"{node.text()!r} is not a date such as 2025-06-01") from None
     return moment.strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def read_selector(node: Node) -> Selector:
+    wanted = {}
+    for key, child in node.mapping().items():
+        axis = axis_name(key, child)
+        if not child.items():
+            raise child.error("a value is missing")
+        wanted[axis] = tuple(_wanted(axis, item) for item in child.items())
+    return Selector(wanted, node.where)
+
+
+def _wanted(axis: str, node: Node) -> str:
+    if is_specifier(node.text()):
+        return read_specifier(node)
+    # Rows from an existing interpreter have a source that no matrix can name.
+    if axis == "source" and node.text() == "existing":
+        return "existing"
+    return axis_value(axis, node)
+
+
+def read_zip(
+    nodes: list[Node], axes: Mapping[str, Axis], replaced: Collection[str]
+) -> tuple[tuple[str, ...], ...]:
+    """`replaced` holds the axes that the command line gave."""
+    if nodes and all(isinstance(node.value, str) for node in nodes):
+        # One group, written without its brackets.
+        nodes = [replace(nodes[0], value=nodes)]
+    groups, seen = [], set()
+    for node in nodes:
+        lengths = {}
+        for item in node.items():
+            name = axis_name(item.text(), item)
+            if name not in axes:
+                raise node.error(f"{name!r} is not an axis; {suggest(name, axes)}")
+            if name in seen:
+                raise node.error(f"{name!r} is zipped twice")
+            seen.add(name)
+            lengths[name] = len(axes[name].values)
+        if len(set(lengths.values())) > 1:
+            # An axis given on the command line leaves a group that it no longer fits.
+            for name in replaced:
+                lengths.pop(name, None)
+        if len(set(lengths.values())) > 1:
+            counts = ", ".join(f"{name} has {length}" for name, length in lengths.items())
+            raise node.error(f"zipped axes need the same number of values, but {counts}")
+        for name in lengths:
+            if any(isinstance(value, Range) for value in axes[name].values):
+                raise node.error("a range cannot be zipped; list its versions")
+        if lengths:
+            groups.append(tuple(lengths))
+    return tuple(groups)

@@ -13,10 +13,10 @@ from pathlib import Path
 from compatrix.config import kinds, model_files
 from compatrix.config.by_name import names
 from compatrix.config.header import read_header, read_requirement, read_settings
+from compatrix.config.kinds import read_python
 from compatrix.config.nodes import Node
 from compatrix.config.paths import locate, shipped
 from compatrix.config.processors import with_real_inputs
-from compatrix.config.python_source import read_python
 from compatrix.errors import InputError, suggest
 from compatrix.model.case import Case, Header
 from compatrix.model.names import WELL_KNOWN, requirement_name

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from packaging.requirements import InvalidRequirement, Requirement
-from packaging.specifiers import SpecifierSet
 
 from compatrix.config.axes import read_specifier
 from compatrix.config.nodes import ABSENT, Node, wrap
 from compatrix.config.paths import locate
-from compatrix.errors import InputError, suggest
+from compatrix.errors import InputError, closest
 from compatrix.model.case import Header, Option
+from compatrix.model.markers import admits_python
 from compatrix.model.names import package_name
 from compatrix.routes import registry
 from compatrix.system.files import normalise_spaces, read_text
@@ -74,7 +74,7 @@ def _header(data: dict[str, Any], block: list[str], name: str, kind: str) -> Hea
     for tool, node in top.get("tool", ABSENT).mapping().items():
         if tool == "compatrix":
             node.mapping()
-        elif suggest(tool, ["compatrix"]).startswith("did"):
+        elif closest(tool, ["compatrix"]):
             raise node.error("did you mean [tool.compatrix]?")
     table = data.get("tool", {}).get("compatrix", {})
     keys = located(table, "tool.compatrix.").mapping(_KEYS)
@@ -111,7 +111,7 @@ def _own_fields(keys: Mapping[str, Node], folder: Path, kind: str) -> dict[str, 
             fields["timeout"] = node.number(positive=True)
         elif key == "routes":
             names = [route.name for route in registry.of_kind(kind)]
-            fields["routes"] = tuple(item.choice(f"{kind} route", names) for item in node.items())
+            fields["routes"] = node.choices(f"{kind} route", names)
         elif key in ("rtol", "atol"):
             fields[key] = node.number()
         elif key == "link":
@@ -176,9 +176,9 @@ def _options(node: Node, typed: dict[str, Any]) -> dict[str, tuple[Option, ...]]
         if masked_data(values) is not values:
             raise child.error("an option names its rows, so it cannot hold a secret; use `env`")
         if key == "device":
-            values = [item.choice("device", ("cpu", "cuda")) for item in child.items()]
+            values = child.choices("device", ("cpu", "cuda"))
         elif key == "dtype":
-            values = [item.choice("dtype", DTYPES) for item in child.items()]
+            values = child.choices("dtype", DTYPES)
         elif key == "opset":
             values = [int(item.number(positive=True)) for item in child.items()]
         # By their text, since 2 and 2.0, or 1 and true, are equal and yet other arguments.
@@ -203,8 +203,5 @@ def _unfit_pythons(requires_python: str) -> tuple[str, ...]:
     """The minor versions of which no release fits."""
     if not requires_python:
         return ()
-    wanted = SpecifierSet(requires_python)
-    minors = [f"3.{number}" for number in range(8, 40)]
-    return tuple(
-        minor for minor in minors if f"{minor}.0" not in wanted and f"{minor}.99" not in wanted
-    )
+    minors = [f"3.{number}" for number in range(8, 25)]
+    return tuple(minor for minor in minors if not admits_python(requires_python, minor))

@@ -1,13 +1,15 @@
 """Which kind of case a Python file is, by what it defines, and whether it tests anything."""
 
 import ast
+import importlib.util
 import re
+import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from compatrix.config.python_source import read_python
 from compatrix.errors import InputError, suggest
 from compatrix.model.case import Case, Header
+from compatrix.system.files import read_bytes
 
 #: What can be called, by name. The arguments are None where they cannot be seen.
 Functions = dict[str, ast.arguments | None]
@@ -168,3 +170,18 @@ def _unused_definitions(tree: ast.Module) -> dict[str, ast.FunctionDef]:
         if isinstance(node, ast.FunctionDef) and not node.decorator_list and node.name not in used:
             unused[node.name] = node
     return unused
+
+
+def read_python(path: Path) -> tuple[str, ast.Module]:
+    """As Python itself would read it."""
+    try:
+        source = importlib.util.decode_source(read_bytes(path))
+    except (SyntaxError, UnicodeDecodeError, LookupError) as error:
+        raise InputError(f"{path}: Python cannot decode it ({error}); save it as UTF-8") from None
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return source, ast.parse(source)
+    except SyntaxError as error:
+        raise InputError(f"{path}:{error.lineno or 1}: not valid Python: {error.msg}") from None
+    except (ValueError, RecursionError, MemoryError) as error:
+        raise InputError(f"{path}: not valid Python: {error}") from None

@@ -4,7 +4,6 @@ import re
 from dataclasses import replace
 
 from compatrix.model.axes import is_package
-from compatrix.model.cell import Cell
 from compatrix.model.environment import Environment
 from compatrix.model.matrix import Matrix
 
@@ -29,7 +28,7 @@ def without_labels(matrix: Matrix) -> Matrix:
     makers = []
     for maker in matrix.makers:
         pins = {name: plain(value, name) for name, value in maker.pins.items()}
-        makers.append(Cell.of({**maker.axes, **pins}))
+        makers.append(maker.with_axes(pins))
     include = tuple(
         {name: plain(value, name) if is_package(name) else value for name, value in cell.items()}
         for cell in matrix.include

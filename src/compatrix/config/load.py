@@ -1,17 +1,26 @@
 """From matrix.yaml and the command line to a Matrix."""
 
 import re
-import sys
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from compatrix.config.axes import axis_name, axis_value, read_axes, read_date
+from compatrix.config.axes import (
+    axis_name,
+    axis_value,
+    read_axes,
+    read_date,
+    read_selector,
+    read_zip,
+)
 from compatrix.config.environments.expanding import file_named, implied_axes, with_file
 from compatrix.config.header import read_requirement
-from compatrix.config.known import read_known
 from compatrix.config.labels import without_labels
-from compatrix.config.locations import (
+from compatrix.config.matrix_file import changes_environment, read_keys
+from compatrix.config.nodes import ABSENT, Node, wrap
+from compatrix.config.overrides import Overrides, origin_of
+from compatrix.config.patches import read_patches
+from compatrix.config.paths import (
     is_path,
     read_channel,
     read_location,
@@ -19,24 +28,25 @@ from compatrix.config.locations import (
     read_recipe,
     with_builtin_patch,
 )
-from compatrix.config.matrix_file import changes_environment, read_keys
-from compatrix.config.nodes import ABSENT, Node, wrap
-from compatrix.config.overrides import Overrides, origin_of
-from compatrix.config.patches import read_patches
 from compatrix.config.projects.installing import pyproject_named, with_projects, with_scripts
-from compatrix.config.selectors import read_selector
 from compatrix.config.suite import with_cases
-from compatrix.config.zipping import read_zip
 from compatrix.errors import InputError, suggest
 from compatrix.model.axes import FIXED, Axis, Range, is_package
 from compatrix.model.cards import capability_of
 from compatrix.model.environment import Choice
 from compatrix.model.expand import expand_makers
-from compatrix.model.keys import LINK
+from compatrix.model.keys import CELL_ROUTES, LINK
+from compatrix.model.known import Known
 from compatrix.model.matrix import Matrix
 from compatrix.model.names import package_name
 from compatrix.routes import registry
 from compatrix.system import machine
+
+_KNOWN_KEYS = ("case", "when", "route", "options", "outcome", "cause", "link")
+_KNOWN_OUTCOMES = (
+    *("fail", "mismatch", "crash", "timeout", "flaky"),
+    *("blocked", "conflict", "unavailable", "unsupported", "not-run"),
+)
 
 
 def load(file: Path | None, profile: str | None = None, given: Overrides | None = None) -> Matrix:
@@ -76,7 +86,7 @@ def load(file: Path | None, profile: str | None = None, given: Overrides | None 
         file=file,
         profile=profile,
         origin=origin,
-        exclude=tuple(read_selector(node) for node in items("exclude")),
+        exclude=tuple(map(read_selector, items("exclude"))),
         packages=tuple(read_requirement(node) for node, _ in packages if not is_path(node)),
         projects=tuple(read_project(node, base) for node, base in packages if is_path(node)),
         indexes=tuple(read_location(node, root) for node in items("indexes")),
@@ -88,7 +98,7 @@ def load(file: Path | None, profile: str | None = None, given: Overrides | None 
         relax=tuple(sorted({package_name(name) for name in given.relax})),
         routes=tuple(map(_route_name, items("routes"))),
         gpus=read_cards(wrap(list(given.gpus), "--gpu").items() or items("gpus")),
-        known=tuple(read_known(node) for node in items("known")),
+        known=tuple(map(_known, items("known"))),
     )
     matrix = replace(
         matrix,
@@ -111,7 +121,7 @@ def _default_axes() -> dict[str, Axis]:
     defaults = {
         "source": "pypi",
         "platform": machine.subdir(),
-        "python": f"3.{sys.version_info.minor}",
+        "python": machine.PYTHON,
         "cuda": "default",
     }
     return {name: Axis((value,), is_default=True) for name, value in defaults.items()}
@@ -194,11 +204,27 @@ def _check_names(matrix: Matrix, keys: Mapping[str, Node]) -> None:
         if name not in matrix.axes:
             node = keys.get("baseline", Node(None, "--baseline"))
             raise node.error(f"{name!r} is not an axis; {suggest(name, matrix.axes)}")
-    sources = {*matrix.axes["source"].values, *(cell["source"] for cell in matrix.include)}
-    if "conda-forge" not in sources:
+    if "conda-forge" not in matrix.sources:
         advice = "needs `source: [conda-forge]` among the axes"
         for name, axis in matrix.axes.items():
             if name.startswith("variant."):
                 raise InputError(f"{axis.where}: {advice}")
         if matrix.recipes:
             raise keys["recipe"].error(advice)
+
+
+def _known(node: Node) -> Known:
+    written = node.mapping(_KNOWN_KEYS)
+    if not written.keys() - {"link"}:
+        raise node.error("would cover every failure; name a case, a route, `when` or a cause")
+    keys = dict.fromkeys(_KNOWN_KEYS, Node(None, node.place)) | written
+    return Known(
+        cases=tuple(name.removeprefix("builtin:") for name in keys["case"].texts()),
+        when=read_selector(keys["when"]),
+        routes=keys["route"].choices("route", (*CELL_ROUTES, *registry.by_name())),
+        options={name: values.texts() for name, values in keys["options"].mapping().items()},
+        outcomes=keys["outcome"].choices("outcome", _KNOWN_OUTCOMES),
+        cause=keys["cause"].pattern() if "cause" in written else None,
+        link=keys["link"].text() if "link" in written else None,
+        where=node.where,
+    )

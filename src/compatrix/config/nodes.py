@@ -66,6 +66,9 @@ class Node:
             raise self.error(f"unknown {what} {self.text()!r}; {suggest(text, choices)}")
         return text
 
+    def choices(self, what: str, choices: Collection[str]) -> tuple[str, ...]:
+        return tuple(item.choice(what, choices) for item in self.items())
+
     def number(self, *, positive: bool = False) -> float:
         try:
             number = float(self.text())

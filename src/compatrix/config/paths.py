@@ -1,10 +1,17 @@
-"""Files and folders that the input names."""
+"""The files, folders and URLs that the input names: packages, recipes and patches."""
 
 import functools
+import os
+import re
+from dataclasses import replace
 from pathlib import Path
 
 from compatrix.config.nodes import Node
 from compatrix.errors import suggest
+from compatrix.model.environment import Project
+from compatrix.system.credentials import VARIABLE
+from compatrix.system.trees import project_digest
+from compatrix.system.urls import expand, path_of, stored_url
 
 
 @functools.cache
@@ -24,6 +31,80 @@ def locate(node: Node, root: Path) -> Path:
         near = [entry.name for entry in path.parent.iterdir()] if path.parent.is_dir() else []
     except (OSError, ValueError, RuntimeError) as error:
         raise node.error(f"{text!r} cannot be read: {error}") from None
-    hint = suggest(path.name, near)
-    hint = hint if hint.startswith("did") else f"paths are relative to {root}"
+    hint = suggest(path.name, near, f"paths are relative to {root}")
     raise node.error(f"no such file or folder: {text}; {hint}")
+
+
+def is_path(node: Node) -> bool:
+    text = node.text()
+    return "://" not in text and (
+        text.startswith((".", "~")) or "/" in text or text.endswith((".whl", ".tar.gz"))
+    )
+
+
+def read_project(node: Node, root: Path) -> Project:
+    match = re.fullmatch(r"(.*?)(\[[\w, -]+\])?", node.text(), re.DOTALL)
+    assert match is not None
+    path = locate(replace(node, value=match[1]), root)
+    if path.is_dir() and not is_project(path):
+        raise node.error(f"{match[1]} has no pyproject.toml or setup.py")
+    return Project(path, match[2] or "", project_digest(path))
+
+
+def read_location(node: Node, root: Path) -> str:
+    text = node.text()
+    if VARIABLE.match(text):
+        # The variable holds the URL itself.
+        text = expand(text)
+        if VARIABLE.match(text):
+            raise node.error(f"{node.text()} names a variable that is not set")
+        text = stored_url(text)
+        node = replace(node, value=text)
+    if text.startswith("file://"):
+        node = replace(node, value=str(path_of(text)))
+    elif "://" in text:
+        if not re.match(r"https?://[^\s/]", text):
+            raise node.error("expected an http(s) URL or a folder")
+        return stored_url(text)
+    return str(locate(node, root))
+
+
+def read_channel(node: Node, root: Path) -> str:
+    named = re.fullmatch(r"\w[\w.-]*(/label/[\w.-]+)?", node.text())
+    return node.text() if named and not (root / node.text()).is_dir() else read_location(node, root)
+
+
+def read_recipe(node: Node, root: Path) -> Path:
+    if isinstance(node.value, dict):
+        node = node.mapping(("path",)).get("path", replace(node, value=None))
+    folder = recipe_folder(locate(node, root))
+    if not folder:
+        raise node.error(f"{node.text()} has no meta.yaml or recipe.yaml")
+    return folder
+
+
+def recipe_file(folder: Path) -> Path | None:
+    """Given the recipe's folder or its feedstock."""
+    for place in (folder, folder / "recipe"):
+        for name in ("meta.yaml", "recipe.yaml"):
+            if (place / name).is_file():
+                return place / name
+    return None
+
+
+def recipe_folder(path: Path) -> Path | None:
+    """The folder that holds a recipe, given that folder, the recipe's file or its feedstock."""
+    file = recipe_file(path.parent if path.is_file() else path)
+    return file.parent if file else None
+
+
+def with_builtin_patch(node: Node) -> Node:
+    if not node.text().startswith("builtin:"):
+        return node
+    files = {path.stem: path for path in shipped("patches").glob("*.yaml")}
+    name = replace(node, value=node.text().removeprefix("builtin:")).choice("patch", files)
+    return replace(node, value=str(files[name]))
+
+
+def is_project(folder: Path) -> bool:
+    return os.path.isfile(folder / "pyproject.toml") or os.path.isfile(folder / "setup.py")

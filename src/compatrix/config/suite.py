@@ -10,11 +10,11 @@ from compatrix.config.cases import builtin_cases, read_cases
 from compatrix.config.nodes import ABSENT, Node, wrap
 from compatrix.config.overrides import Overrides
 from compatrix.config.paths import shipped
-from compatrix.errors import InputError, suggest
+from compatrix.errors import InputError, closest, suggest
 from compatrix.model.case import Case
 from compatrix.model.keys import is_named
 from compatrix.model.matrix import Matrix
-from compatrix.model.names import WELL_KNOWN, brings_torch, package_name, requirement_name
+from compatrix.model.names import WELL_KNOWN, brings_torch, package_name
 from compatrix.model.origin import Origin
 
 
@@ -94,7 +94,7 @@ def split_between_environments(case: Case) -> Case:
 
 def _undeclared(matrix: Matrix, cases: Sequence[Case]) -> Iterator[str]:
     """Imports that nothing is known to install, and whose absence would show as a failure."""
-    named = {*matrix.axes, *matrix.made_with, *map(requirement_name, matrix.packages)}
+    named = matrix.named_packages
     if matrix.projects:
         # A local project may bring anything.
         return
@@ -111,10 +111,11 @@ def _check_known(matrix: Matrix, cases: Sequence[Case]) -> None:
         for name in (name.partition("::")[0] for name in entry.cases):
             if name in names or (shipped("smoke") / f"{name}.py").exists():
                 continue
-            if (hint := suggest(name, names)).startswith("did"):
-                raise InputError(f"{entry.where}: no case is named {name!r}; {hint}")
+            if closest(name, names):
+                raise InputError(
+                    f"{entry.where}: no case is named {name!r}; {suggest(name, names)}"
+                )
 
 
 def names_torch(matrix: Matrix) -> bool:
-    names = [*matrix.axes, *matrix.made_with, *map(requirement_name, matrix.packages)]
-    return any(map(brings_torch, [*names, *(name for cell in matrix.include for name in cell)]))
+    return any(map(brings_torch, matrix.named_packages.union(*matrix.include)))

@@ -101,8 +101,9 @@ class Versions:
         axis = self._matrix.axes.get(name)
         where = axis.where if axis else ": ".join(map(str, filter(None, (self._matrix.file, name))))
         if not releases:
-            hint = suggest(name, [*WELL_KNOWN.values(), *axes.FIXED])
-            hint = hint if hint.startswith("did") else "check its name, or add its index"
+            hint = suggest(
+                name, [*WELL_KNOWN.values(), *axes.FIXED], "check its name, or add its index"
+            )
             return InputError(f"{where}: the index has no package named {name!r}; {hint}")
         known = sorted({release.version for release in releases})
         try:

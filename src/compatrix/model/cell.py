@@ -36,6 +36,13 @@ class Cell:
             name = f"{_UNSAFE.sub('-', name)[: _MAX_ID - 11]}_{digest(name)[:10]}"
         return cls(name, {**{axis: axes[axis] for axis in FIXED}, **axes})
 
+    def with_axes(self, values: Mapping[str, str]) -> Cell:
+        return Cell.of({**self.axes, **values})
+
+    def moves(self, name: str) -> bool:
+        """Whether an axis chooses this package's release, and not the solver."""
+        return self.pins.get(name, "auto") != "auto"
+
     @functools.cached_property
     def pins(self) -> dict[str, str]:
         """The package axes."""

@@ -53,7 +53,7 @@ class Check:
 
     def cell_for(self, role: Role, cell: Cell) -> Cell:
         if role is Role.BASELINE:
-            return Cell.of({**cell.axes, **self.baseline})
+            return cell.with_axes(self.baseline)
         if role is Role.MAKER and self.maker:
             return self.maker
         return cell

@@ -196,10 +196,18 @@ class Environment:
     conda: CondaFile = field(default_factory=CondaFile)
 
     @property
+    def every_locked(self) -> tuple[Locked, ...]:
+        return (*self.packages, *self.spare)
+
+    @property
+    def locked_names(self) -> set[str]:
+        return {locked.name for locked in self.every_locked}
+
+    @property
     def local_paths(self) -> list[Path]:
         """The folders and files on this machine from which it may install."""
         paths = [project.path for project in self.projects]
-        for locked in (*self.packages, *self.spare):
+        for locked in self.every_locked:
             for url in (locked.url, *(file.url for file in locked.files)):
                 if url.startswith("file:"):
                     paths.append(path_of(url))
@@ -212,13 +220,12 @@ class Environment:
 
     @property
     def has_conda(self) -> bool:
-        locked = (*self.packages, *self.spare)
-        return self.conda != CondaFile() or any(one.conda for one in locked)
+        return self.conda != CondaFile() or any(one.conda for one in self.every_locked)
 
     def joined(self, other: "Environment") -> "Environment":
         """`other`, with what this one says of the packages that `other` does not name."""
-        named = {locked.name for locked in (*other.packages, *other.spare)}
-        spare = [locked for locked in (*self.packages, *self.spare) if locked.name not in named]
+        named = other.locked_names
+        spare = [locked for locked in self.every_locked if locked.name not in named]
         return replace(
             other,
             spare=(*other.spare, *spare),

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 
 from packaging.markers import Marker
+from packaging.specifiers import SpecifierSet
 
 from compatrix.errors import InputError
 from compatrix.model.environment import PackageSource
@@ -72,3 +73,9 @@ def _release(platform: str) -> str:
     if platform == machine.subdir():
         return re.split(r"[^\d.]", os.uname().release)[0].rstrip(".")
     return "24.0.0" if platform.startswith("osx") else "6.8.0"
+
+
+def admits_python(requires_python: str, python: str) -> bool:
+    """Whether some release of a minor version, such as 3.11, fits a `requires-python`."""
+    specifier = SpecifierSet(requires_python)
+    return any(specifier.contains(f"{python}.{patch}") for patch in (99, *range(40)))

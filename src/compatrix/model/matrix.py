@@ -9,6 +9,7 @@ from compatrix.model.case import Case
 from compatrix.model.cell import Cell
 from compatrix.model.environment import Environment, Project
 from compatrix.model.known import Known
+from compatrix.model.names import requirement_name
 from compatrix.model.origin import Origin
 from compatrix.model.patch import Patch
 from compatrix.model.selector import Selector
@@ -66,6 +67,17 @@ class Matrix:
     origin: Origin = field(default_factory=Origin)
     #: Things that the user should be told, and that are not errors.
     notes: tuple[str, ...] = ()
+
+    @property
+    def sources(self) -> list[str]:
+        """The values of `source` that its cells have."""
+        values = [*self.axes["source"].values, *(cell["source"] for cell in self.include)]
+        return sorted(set(map(str, values)))
+
+    @property
+    def named_packages(self) -> set[str]:
+        """By an axis, a maker's axis or `packages`."""
+        return {*self.axes, *self.made_with, *map(requirement_name, self.packages)}
 
     def within(self, env: str) -> "Matrix":
         """The matrix as a source sees it for the cells that have this value of the `env` axis."""

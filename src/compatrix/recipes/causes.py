@@ -6,7 +6,7 @@ import signal
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from compatrix.system.processes import Finished
+from compatrix.system.limits import Finished
 from compatrix.system.redact import printable, without_credentials
 
 

@@ -13,6 +13,7 @@ import yaml
 
 from compatrix.system import cache, machine, processes
 from compatrix.system.files import read_text
+from compatrix.system.limits import Finished, Limits
 
 #: Each interpreter's command, and the suffix of its scripts.
 _INTERPRETERS = {
@@ -174,7 +175,7 @@ def run_test(
     python: str,
     variables: Mapping[str, str],
     seconds: float | None = None,
-) -> processes.Finished:
+) -> Finished:
     """Run a test in a copy of its files. `variables` are those of the activated prefix.
 
     `python` is the prefix's minor version. The test sees no variable of this process.
@@ -200,7 +201,7 @@ def run_test(
         env["PATH"] = os.pathsep.join([env.get("PATH", str(prefix / "bin")), os.defpath])
         # Through `env`, a missing interpreter fails the test, and is no fault of the machine.
         argv = ["env", *command, script.name]
-        return processes.run(argv, env=env, cwd=folder, limits=processes.Limits(seconds))
+        return processes.run(argv, env=env, cwd=folder, limits=Limits(seconds))
 
 
 def _builder_variables(prefix: Path, python: str, folder: Path) -> dict[str, str]:

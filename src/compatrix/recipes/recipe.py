@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from compatrix.config.locations import recipe_folder
+from compatrix.config.paths import recipe_folder
 from compatrix.errors import InputError
 from compatrix.system.files import read_text
 from compatrix.system.hashing import digest

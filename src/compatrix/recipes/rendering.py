@@ -27,7 +27,7 @@ _ANSWER_FORMAT = 4
 _CHECKSUMS = ("sha256", "sha1", "md5", "sha224", "sha384", "sha512")
 
 
-class Origin(NamedTuple):
+class MovingSource(NamedTuple):
     """A source that can change while its recipe does not."""
 
     #: A URL, or a path from the recipe's folder.
@@ -55,11 +55,11 @@ class Output:
         found = set()
         for section in sections:
             for entry in self.requirements.get(section) or []:
-                found.add(requirement_name(entry))
+                found.add(entry_name(entry))
         return found
 
 
-def requirement_name(entry: str | Mapping[str, Any]) -> str:
+def entry_name(entry: str | Mapping[str, Any]) -> str:
     if isinstance(entry, str):
         return spec_name(entry.rpartition("::")[2])
     (pin,) = entry.values()
@@ -78,7 +78,7 @@ class Plan:
     used: Mapping[str, str]
     #: None if the recipe skips this variant.
     outputs: tuple[Output, ...]
-    origins: tuple[Origin, ...] = ()
+    origins: tuple[MovingSource, ...] = ()
 
     @property
     def names(self) -> list[str]:
@@ -102,7 +102,7 @@ def plan(tools: Tools, recipe: Recipe, platform: str, variant: variants.Config) 
         lambda folder: render(tools, recipe, platform, variant, folder),
     )
     keys: set[str] = set()
-    origins: list[Origin] = []
+    origins: list[MovingSource] = []
     outputs = []
     for one in rendered:
         keys.update(map(variants.key_of, one["keys"]))
@@ -119,20 +119,22 @@ def plan(tools: Tools, recipe: Recipe, platform: str, variant: variants.Config) 
     return Plan(recipe, platform, variant, used, tuple(outputs), tuple(dict.fromkeys(origins)))
 
 
-def _origins(sources: Any) -> Iterator[Origin]:
+def _origins(sources: Any) -> Iterator[MovingSource]:
     """From a rendered `source` section, in the words of either builder."""
     if not isinstance(sources, list):
         sources = [sources]
     for source in sources:
         repository = source.get("git_url") or source.get("git")
         if source.get("path"):
-            yield Origin(str(source["path"]))
+            yield MovingSource(str(source["path"]))
         elif repository:
             keys = ("git_rev", "git_tag", "git_branch", "rev", "tag", "branch")
-            yield Origin(repository, next((str(source[k]) for k in keys if source.get(k)), ""))
+            yield MovingSource(
+                repository, next((str(source[k]) for k in keys if source.get(k)), "")
+            )
         elif source.get("url") and not any(source.get(key) for key in _CHECKSUMS):
             urls = source["url"]
-            yield Origin(urls[0] if isinstance(urls, list) else urls)
+            yield MovingSource(urls[0] if isinstance(urls, list) else urls)
 
 
 def read_configs(

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from compatrix.system import cache, machine, processes
+from compatrix.system.limits import Finished, Limits
 
 #: What the toolchain's prefix holds.
 PACKAGES = (
@@ -33,7 +34,7 @@ class Tools:
         arguments: Sequence[str | Path],
         folder: Path,
         variables: Mapping[str, str] | None = None,
-    ) -> processes.Finished:
+    ) -> Finished:
         inherited = {
             k: v for k, v in os.environ.items() if k in _PASSED or not k.startswith(_LEAKS)
         }
@@ -54,5 +55,5 @@ class Tools:
             [self.prefix / "bin" / program, *arguments],
             env=env,
             cwd=folder,
-            limits=processes.Limits(tail_bytes=_KEPT_BYTES),
+            limits=Limits(tail_bytes=_KEPT_BYTES),
         )

@@ -45,6 +45,11 @@ def dependencies(metadata: str) -> list[Dependency]:
     return parsed
 
 
+def declared_in(folder: Path) -> list[Dependency]:
+    """What the distribution in a .dist-info folder depends on."""
+    return dependencies((folder / "METADATA").read_text(encoding="utf-8"))
+
+
 def recorded(folder: Path) -> list[InstalledFile]:
     """The files that RECORD lists.
 
@@ -69,7 +74,7 @@ def lifted_lines(folder: Path, requires: Sequence[str]) -> str:
     name, _, version = folder.stem.partition("-")
     kept = set(map(Dependency.from_pep508, requires))
     lines = []
-    for pin in dependencies((folder / "METADATA").read_text(encoding="utf-8")):
+    for pin in declared_in(folder):
         if pin not in kept and "extra" not in pin.marker:
             lines.append(f"{LIFTED_PIN}{package_name(name)} {version} requires {pin.as_pep508()}\n")
     return "".join(lines)
@@ -122,7 +127,7 @@ def redirect(site_packages: Path, old: str, new: str) -> None:
 def _rewrite_all(site_packages: Path, change: Callable[[Dependency], Dependency]) -> str:
     log = ""
     for folder in folders(site_packages).values():
-        before = dependencies((folder / "METADATA").read_text(encoding="utf-8"))
+        before = declared_in(folder)
         after = [change(dependency) for dependency in before]
         if after != before:
             requires = [dependency.as_pep508() for dependency in after]

@@ -54,7 +54,7 @@ def reclassify(result: Result) -> Result:
 
 def make_venv(version: str, prefix: Path) -> str:
     """A virtual environment of the guest's Python. Returns a line for the log."""
-    from compatrix.sources.conda.prefixes import prefix_with
+    from compatrix.sources.conda.install import prefix_with
 
     tools = prefix_with(_QEMU)
     # manylinux wheels count on the system for the C++ library.

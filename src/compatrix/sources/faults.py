@@ -27,6 +27,16 @@ _FAULT = re.compile(
     r"|GPUTooOldForTriton|too old to be supported by the triton|libcuda\.so cannot found",
     re.MULTILINE,
 )
+_FAILED_DOWNLOAD = re.compile(
+    # Python: urllib, http.client, requests and urllib3.
+    r"\bHTTP Error \d{3}|\b\d{3} (Client|Server) Error|<urlopen error|RemoteDisconnected"
+    r"|IncompleteRead|ContentTooShortError|Connection(Reset|Refused|Aborted)?Error:"
+    r"|(Read|Connect)Timeout(Error)?\b|TimeoutError: .*timed out|MaxRetryError|SSL\w*Error"
+    # curl, wget, git, CMake, cargo and pip.
+    r"|^\W*curl: \(\d+\)|\bERROR \d{3}: |wget: unable to resolve|fatal: unable to access"
+    r"|Could not resolve host|Each download failed|DOWNLOAD HASH mismatch"
+    r"|error: failed to (download|get `.*` as a dependency)|Could not fetch URL"
+)
 
 
 def machine_fault(text: str) -> str | None:
@@ -36,3 +46,11 @@ def machine_fault(text: str) -> str | None:
         return None
     start = max(text.rfind("\n", 0, match.start()) + 1, match.start() - 200)
     return text[start : match.end() + 200].partition("\n")[0].strip()
+
+
+def failed_download(log: str) -> str | None:
+    """The last line that shows a build's own download failing, which is no finding about a cell."""
+    for line in reversed(log.splitlines()):
+        if _FAILED_DOWNLOAD.search(line):
+            return line.strip()[:500]
+    return None

@@ -12,6 +12,7 @@ from compatrix.errors import MachineError
 from compatrix.system import cache, processes
 from compatrix.system.files import write_atomic
 from compatrix.system.hashing import digest, file_digest
+from compatrix.system.limits import Limits
 from compatrix.system.output import last_line
 from compatrix.system.redact import without_credentials
 from compatrix.system.trees import tree_digest
@@ -98,7 +99,7 @@ def of_git(url: str, ref: str, git: str | Path = "git") -> str:
     finished = processes.run(
         [git, "ls-remote", "--", url, ref or "HEAD"],
         env={**os.environ, "GIT_TERMINAL_PROMPT": "0"},
-        limits=processes.Limits(seconds=120),
+        limits=Limits(seconds=120),
     )
     if finished.code != 0:
         cause = f"cannot read {url}: {last_line(finished.output)}"

@@ -81,6 +81,13 @@ class Lock:
     def versions(self) -> dict[str, str]:
         return {name: self.by_name[name].version for name in sorted(self.by_name)}
 
+    def of_origin(self, origin: str) -> list[Artifact]:
+        return [artifact for artifact in self.artifacts if artifact.origin == origin]
+
+    def beyond(self, other: "Lock") -> list[Artifact]:
+        """Its artifacts whose names the other lock lacks."""
+        return [artifact for artifact in self.artifacts if artifact.name not in other.by_name]
+
     def joined(self, more: "Lock", added: Sequence[Artifact]) -> "Lock":
         """With these artifacts of a further solve, and the patches that it took."""
         patches = {*self.patches, *more.patches}

@@ -10,6 +10,7 @@ from packaging.version import Version
 
 from compatrix.config.patches import pep440_specifier
 from compatrix.errors import InputError
+from compatrix.model.markers import applies
 from compatrix.model.names import package_name, requirement_name
 from compatrix.model.patch import Action, Patch, Record, matches_glob, parse_version
 from compatrix.sources import bounds
@@ -47,6 +48,9 @@ class Dependency:
             return SpecifierSet(pep440_specifier(self.text))
         except InvalidSpecifier:
             return SpecifierSet()
+
+    def applies(self, platform: str, python: str) -> bool:
+        return applies(self.marker.removeprefix("; "), platform, python)
 
     def as_pep508(self) -> str:
         return f"{self.name}{self.extras}{self.specifier}{self.marker}"

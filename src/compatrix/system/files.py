@@ -3,8 +3,10 @@
 import json
 import os
 import secrets
+import tomllib
 from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 from compatrix.errors import InputError
 from compatrix.system.hashing import file_digest
@@ -12,8 +14,7 @@ from compatrix.system.hashing import file_digest
 MAX_TEXT_BYTES = 4 * 2**20
 
 
-def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
-    """A file that a person wrote, without its encoding's marks and with plain line ends."""
+def read_bytes(path: Path, limit: int = MAX_TEXT_BYTES) -> bytes:
     try:
         with path.open("rb") as stream:
             data = stream.read(limit + 1)
@@ -23,6 +24,12 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
         raise InputError(f"{path}: {error.strerror}") from None
     if len(data) > limit:
         raise InputError(f"{path}: larger than the limit of {limit // 2**20} MiB")
+    return data
+
+
+def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
+    """A file that a person wrote, without its encoding's marks and with plain line ends."""
+    data = read_bytes(path, limit)
     try:
         text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
@@ -65,3 +72,18 @@ def refuse_to_overwrite(
     """Raise unless `path` is free or `is_ours`. `advice` tells the user what to do instead."""
     if os.path.lexists(path) and not is_ours(path, mark=mark, digests=digests):
         raise InputError(f"{path}: compatrix did not write this, and will not replace it; {advice}")
+
+
+def read_pyproject(folder: Path) -> dict[str, Any]:
+    """Empty if the folder has none."""
+    return read_toml(folder / "pyproject.toml")
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """Empty if there is no such file."""
+    if not os.path.isfile(path):
+        return {}
+    try:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: not valid TOML: {error}") from None

@@ -9,6 +9,10 @@ from pathlib import Path
 
 from compatrix.errors import MachineError
 from compatrix.system.hashing import digest
+from compatrix.system.limits import Limits
+
+#: The minor version of the Python that runs compatrix.
+PYTHON = f"3.{sys.version_info.minor}"
 
 
 def subdir() -> str:
@@ -92,7 +96,7 @@ def _first_line(*argv: str) -> str:
     if not shutil.which(argv[0]):
         return ""
     try:
-        finished = processes.run(argv, limits=processes.Limits(seconds=30))
+        finished = processes.run(argv, limits=Limits(seconds=30))
     except MachineError:
         return ""
     return finished.output.partition("\n")[0].strip() if finished.code == 0 else ""

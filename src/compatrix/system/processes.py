@@ -22,8 +22,7 @@ import psutil
 
 from compatrix.errors import MachineError
 from compatrix.system import janitor
-from compatrix.system.limits import Finished as Finished
-from compatrix.system.limits import Limits as Limits
+from compatrix.system.limits import Finished, Limits
 from compatrix.system.output import Output
 from compatrix.system.redact import without_credentials
 from compatrix.system.threads import stopping

@@ -12,7 +12,7 @@ from compatrix.system import cache, machine, processes
 
 def installed_python(version: str) -> Path | None:
     """`version` is a minor one, such as 3.11."""
-    if version == f"3.{sys.version_info.minor}":
+    if version == machine.PYTHON:
         return Path(sys.executable).resolve()
     # pyenv's shims hide every version but the selected one.
     pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv") / "versions"

@@ -200,3 +200,13 @@ def _login_for(url: str) -> str:
         if known.split("/")[:3] == origin and shared >= longest:
             best, longest = login, shared
     return best
+
+
+def with_subdirectory(url: str, subdirectory: str | None) -> str:
+    """For a project that lies in a folder of a repository or an archive."""
+    return f"{url}#subdirectory={subdirectory}" if subdirectory else url
+
+
+def remember_login(url: str, user: str, password: str) -> None:
+    """So that the login is known, and masked, wherever this host is asked."""
+    found_url(url.replace("://", f"://{quote(user, safe='')}:{quote(password, safe='')}@", 1))

@@ -10,7 +10,6 @@ from compatrix.answers.advice.documents import Amendment, patch_files, read_back
 from compatrix.answers.advice.evidence import Run, at_fault, dependents
 from compatrix.answers.advice.published import Declaration, Published, is_published
 from compatrix.answers.answer import listed
-from compatrix.answers.releases import with_values
 from compatrix.answers.session import Session
 from compatrix.envs.resolver import Resolver
 from compatrix.model.axes import exact
@@ -143,9 +142,7 @@ class _Proposer:
     def _cell(self, dependent: _Dependent, release: str, run: Run) -> Cell:
         """The run's cell, with both packages held, so that the solver cannot avoid the pair."""
         version = dependent.declaration.version
-        return with_values(
-            run.cell, {dependent.package: exact(version), self._name: exact(release)}
-        )
+        return run.cell.with_axes({dependent.package: exact(version), self._name: exact(release)})
 
     def _change(self, dependent: _Dependent) -> Change:
         releases = [self._releases[version] for version in sorted(self._releases)]
@@ -204,7 +201,7 @@ class _Proposer:
             if requirement_name(text) != dependent.package:
                 packages.append(text)
         cell = self._cell(dependent, release, dependent.bad[release])
-        cell = with_values(cell, {dependent.package: "auto"})
+        cell = cell.with_axes({dependent.package: "auto"})
         return solved(self._source(cell, self._patches(), packages), cell)
 
     def _drop_useless_loosening(self) -> None:

@@ -9,7 +9,6 @@ from compatrix.answers.declared import conda_name
 from compatrix.envs.resolver import Resolver
 from compatrix.model.axes import PLATFORMS
 from compatrix.model.conda_names import pypi_name, spec_name
-from compatrix.model.markers import applies
 from compatrix.model.names import package_name
 from compatrix.sources import distinfo
 from compatrix.sources.conda.channels import Channels
@@ -86,8 +85,7 @@ class Published:
             if one.name == self._dependency:
                 line = _upstream_name(one.name) + one.text.removeprefix(one.name)
                 lines.add(line)
-                marker = one.marker.removeprefix("; ")
-                if applies(marker, lock.platform, lock.python):
+                if one.applies(lock.platform, lock.python):
                     in_force.add(line)
         name = _upstream_name(artifact.name)
         return Declaration(name, version.public, True, sorted(lines), sorted(in_force))

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from packaging.requirements import Requirement
-from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from compatrix.answers.answer import Answer, Undecided, counted, listed
@@ -22,6 +21,7 @@ from compatrix.config.projects.description import Description
 from compatrix.model.cell import Cell
 from compatrix.model.conda_names import pypi_name
 from compatrix.model.keys import case_of, item_of
+from compatrix.model.markers import admits_python
 from compatrix.model.names import package_name
 from compatrix.model.row import Row
 
@@ -85,8 +85,8 @@ def _measure_each(
 
 def _pythons(project: Description, base: Cell) -> list[str]:
     """The cell's own, then the older ones that the project supports, then the newer."""
-    own, supported = base.axes["python"], SpecifierSet(project.requires_python)
-    others = [one for one in _PYTHONS if supported.contains(f"{one}.99")]
+    own = base.axes["python"]
+    others = [one for one in _PYTHONS if admits_python(project.requires_python, one)]
     older = [one for one in others if Version(one) < Version(own)]
     return [own, *reversed(older), *(one for one in others if Version(one) > Version(own))]
 

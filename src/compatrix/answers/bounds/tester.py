@@ -12,7 +12,6 @@ from compatrix.answers.advice.evidence import Run
 from compatrix.answers.faults import recurring
 from compatrix.answers.grading import Grade, Standard, complaints
 from compatrix.answers.neighbours import second_chance
-from compatrix.answers.releases import with_values
 from compatrix.answers.session import Session
 from compatrix.answers.trials import Trial
 from compatrix.errors import MachineError
@@ -86,7 +85,7 @@ class Tester:
 
     def oldest(self, name: str) -> str | None:
         """The oldest release that the solver can fit in."""
-        cell = with_values(self.base, {name: "lowest"})
+        cell = self.base.with_axes({name: "lowest"})
         session = self._session_for(cell, self.caps)
         return None if session.refusal(cell) else session.solve(cell).versions.get(name)
 
@@ -94,7 +93,7 @@ class Tester:
         """Run these side by side, so that `test` finds them done."""
         cells: dict[Session, list[Cell]] = {}
         for name, version in releases.items():
-            cell = with_values(self.base, {name: axes.exact(version)})
+            cell = self.base.with_axes({name: axes.exact(version)})
             session = self._session_for(cell, self.caps)
             if not session.refusal(cell):
                 cells.setdefault(session, []).append(cell)
@@ -110,7 +109,7 @@ class Tester:
         is_older = Version(version) < Version(self.reference.packages[name])
         cells = []
         for python in self._pythons_for(is_older):
-            cells.append(with_values(self.base, {name: axes.exact(version), "python": python}))
+            cells.append(self.base.with_axes({name: axes.exact(version), "python": python}))
         # On the nearest Python that can install it.
         found = next(filter(None, (self._grade(cell, name) for cell in cells)), None)
         if found is None:
@@ -184,7 +183,7 @@ class Tester:
         if python != self.base.axes["python"]:
             values["python"] = python
             moved = {"Python": python, **moved}
-        control = self._grade(with_values(self.base, values), name) if values else None
+        control = self._grade(self.base.with_axes(values), name) if values else None
         if control is None or control.trial.packages.get(name) in (None, trial.packages[name]):
             return ""
         if len(recurring(found.faults, control.faults)) < len(found.faults):

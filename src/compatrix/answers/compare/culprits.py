@@ -6,7 +6,7 @@ from compatrix.answers.answer import Undecided
 from compatrix.answers.compare.entries import Entry, Side, Status
 from compatrix.answers.compare.intervals import Shift
 from compatrix.answers.compare.timing import Effort, measure
-from compatrix.answers.culprits import Break, Search, checks_of, steady_standard
+from compatrix.answers.culprits import Break, Search
 from compatrix.answers.grading import Standard, grade
 from compatrix.answers.mixes import Mixes
 from compatrix.model.check import Check
@@ -52,10 +52,11 @@ def _crossing(entries: Sequence[Entry]) -> tuple[list[Check], list[Check]]:
 
 def _of_failures(mixes: Mixes, notes: list[str]) -> list[Break]:
     before, after = mixes.run_ends()
-    faults = grade(after, Standard(before)).faults
+    found = grade(after, Standard(before))
+    faults = found.faults
     if not faults:
         return []
-    standard = Standard(before).narrowed(checks_of(faults))
+    standard = Standard(before).narrowed(found.failing)
 
     def breaks() -> list[Break]:
         search = Search(mixes, standard, faults)
@@ -64,7 +65,7 @@ def _of_failures(mixes: Mixes, notes: list[str]) -> list[Break]:
         return search.breaks
 
     try:
-        steady_standard(mixes, standard)
+        mixes.require_steady_ends(standard)
         return mixes.session.search(breaks)
     except Undecided as error:
         notes.append(f"No package could be blamed: {error}")

@@ -43,7 +43,7 @@ class TimedTrials(Trials):
 
     def _speed(self, check: Check, cell: Cell, reference: Row) -> Row:
         row = replace(reference, route=SPEED)
-        fast = Cell.of({**cell.axes, **self._fast})
+        fast = cell.with_axes(self._fast)
         try:
             # One release has several spellings.
             if self.lock(fast).versions == self.lock(cell).versions:

@@ -7,12 +7,12 @@ from pathlib import Path
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from compatrix.answers.releases import every_release, releases_in, spellings, with_values
+from compatrix.answers.releases import every_release, releases_in, spellings
 from compatrix.answers.session import Session
 from compatrix.config.axes import axis_value
-from compatrix.config.locations import is_path, read_project, recipe_folder, with_builtin_patch
 from compatrix.config.nodes import wrap
 from compatrix.config.patches import read_patches
+from compatrix.config.paths import is_path, read_project, recipe_folder, with_builtin_patch
 from compatrix.errors import InputError
 from compatrix.model import axes
 from compatrix.model.cell import Cell
@@ -106,7 +106,7 @@ def _release(session: Session, base: Cell, name: str, flag: str, text: str) -> s
         newest = ", ".join(map(str, known[-4:]))
         source = base.axes["source"]
         raise InputError(f"{flag}: {source} has no {name} {text}; its newest are {newest}")
-    lock = _alone(session, with_values(base, {name: value}), f"{flag}: {name} {text}")
+    lock = _alone(session, base.with_axes({name: value}), f"{flag}: {name} {text}")
     return Version(lock.versions[name]).public
 
 
@@ -127,7 +127,7 @@ def _built(session: Session, base: Cell, name: str, text: str) -> Side:
         source = "pypi"
     if base.axes["source"] != source:
         raise InputError(f"--new {text} needs `--axis source={source}`")
-    lock = _alone(session.of(matrix), with_values(base, {name: "auto"}), f"--new {text}")
+    lock = _alone(session.of(matrix), base.with_axes({name: "auto"}), f"--new {text}")
     artifact = lock.by_name[name]
     if not artifact.url and "variant" not in artifact.record:
         raise InputError(f"--new {text} does not make a package named {name}")
@@ -142,18 +142,18 @@ def _of_patch(session: Session, base: Cell, name: str, old: Side, text: str) -> 
     patches = read_patches([with_builtin_patch(wrap(text, "--new"))], Path.cwd())
     patched, pinned = _packages_of(patches, text)
     if name == patched:
-        base = with_values(base, {patched: old.value})
-        lock = _alone(session, with_values(base, {pinned: "auto"}), f"{name} {old.version}")
+        base = base.with_axes({patched: old.value})
+        lock = _alone(session, base.with_axes({pinned: "auto"}), f"{name} {old.version}")
         old = Side(lock.versions[pinned], old.matrix)
     elif name != pinned:
         raise InputError(f"--new {text} changes {patched}'s pin on {pinned}, and not {name}")
     elif patched not in base.axes:
-        base = with_values(base, {patched: _newest_patched(session, base, patched, patches, text)})
-    _alone(session, with_values(base, {pinned: old.value}), f"--old: {pinned} {old.version}")
+        base = base.with_axes({patched: _newest_patched(session, base, patched, patches, text)})
+    _alone(session, base.with_axes({pinned: old.value}), f"--old: {pinned} {old.version}")
     matrix = replace(session.matrix, patches=(*session.matrix.patches, *patches))
     releases = _final_releases(session, base, pinned)
     for release in reversed(releases):
-        if not session.of(matrix).refusal(with_values(base, {pinned: axes.exact(release)})):
+        if not session.of(matrix).refusal(base.with_axes({pinned: axes.exact(release)})):
             if Version(release) == Version(old.version):
                 break
             return Change(pinned, old, Side(release, matrix), base, releases, text, patched)

@@ -16,8 +16,8 @@ from compatrix.answers.downstream.trials import SweepTrials
 from compatrix.answers.releases import every_release, releases_in
 from compatrix.answers.session import Session
 from compatrix.answers.stacks import can_be_axis
-from compatrix.config.locations import is_path, read_project
 from compatrix.config.nodes import wrap
+from compatrix.config.paths import is_path, read_project
 from compatrix.errors import InputError, MachineError
 from compatrix.model.axes import exact
 from compatrix.model.cell import Cell

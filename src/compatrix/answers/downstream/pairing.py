@@ -10,7 +10,6 @@ from compatrix.answers.downstream.change import Change, Side, with_project
 from compatrix.answers.downstream.dependents import Dependent
 from compatrix.answers.downstream.trials import SweepTrials
 from compatrix.answers.grading import Grade, Standard
-from compatrix.answers.releases import with_values
 from compatrix.answers.session import Session
 from compatrix.answers.stacks import can_be_axis
 from compatrix.answers.trials import Trial
@@ -49,7 +48,7 @@ class Pairing:
             matrix = replace(matrix, packages=(*matrix.packages, text), origin=origin)
         value = "auto" if dependent.project else exact(self.version)
         values = {dependent.name: value, self.change.name: side.value}
-        return Setup(side.version, matrix, with_values(self.change.base, values))
+        return Setup(side.version, matrix, self.change.base.with_axes(values))
 
     def _session(self, setup: Setup, check: Check | None) -> Session:
         return self.session.of(setup.matrix, [check] if check else [])
@@ -63,7 +62,7 @@ class Pairing:
     def with_any(self, value: str) -> Setup:
         """With `auto` or `lowest` for the package's version."""
         setup = self.setup(self.change.old)
-        return replace(setup, cell=with_values(setup.cell, {self.change.name: value}))
+        return replace(setup, cell=setup.cell.with_axes({self.change.name: value}))
 
     def later_baseline(self) -> Setup | None:
         """For a dependent that forbids the old release: the first on the way that it admits."""
@@ -98,7 +97,7 @@ class Pairing:
 
     def _holding(self, setup: Setup, pins: Sequence[tuple[str, str]], check: Check | None) -> Setup:
         """With as many of the pins as solve. Most do, so they are tried by halves."""
-        held = replace(setup, cell=with_values(setup.cell, dict(pins)))
+        held = replace(setup, cell=setup.cell.with_axes(dict(pins)))
         if not self.refusal(held, check):
             return held
         if len(pins) > 1:

@@ -16,7 +16,6 @@ from compatrix.answers.downstream.change import Change
 from compatrix.answers.downstream.pairing import Setup
 from compatrix.answers.downstream.sweep import Findings
 from compatrix.answers.downstream.trials import SweepTrials
-from compatrix.answers.releases import with_values
 from compatrix.model.axes import exact
 from compatrix.model.conda_names import pypi_name, spec_name
 from compatrix.model.matrix import Matrix
@@ -129,17 +128,17 @@ class _Writer:
             held = {one.found.name: exact(one.found.version)}
             pair = f"{one.found.version} with {self._change.name}"
             for release, setup in one.bad.items():
-                if sources.solve(replace(setup, cell=with_values(setup.cell, held))):
+                if sources.solve(replace(setup, cell=setup.cell.with_axes(held))):
                     return f"it would still admit {pair} {release}, which fails"
             for release, setup in one.good.items():
-                if not sources.solve(replace(setup, cell=with_values(setup.cell, held))):
+                if not sources.solve(replace(setup, cell=setup.cell.with_axes(held))):
                     return f"it would keep out {pair} {release}, which passes"
         return ""
 
     def _note_fallback(self, sources: "_PatchedSources", name: str) -> None:
         """Kept from some releases, a solver takes another. Say if that is not known to work."""
         change = self._change
-        alone = with_values(change.base, {change.name: change.new.value})
+        alone = change.base.with_axes({change.name: change.new.value})
         setups = {"": Setup(change.new.version, change.new.matrix, alone)}
         for found in self._findings.breaks:
             if found.name == name != found.dependent.name:
@@ -147,7 +146,7 @@ class _Writer:
         patched = [Version(one.found.version) for one in self._proved[name]]
         has_newer = True
         for whom, setup in setups.items():
-            lock = sources.solve(replace(setup, cell=with_values(setup.cell, {name: "auto"})))
+            lock = sources.solve(replace(setup, cell=setup.cell.with_axes({name: "auto"})))
             if lock is None:
                 has_newer = False
                 continue

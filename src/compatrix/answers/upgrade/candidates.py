@@ -49,8 +49,7 @@ class Candidate:
     @property
     def own(self) -> Collection[str]:
         """The packages that the tool chose, unlike those that were added for the checks."""
-        stack = self.solution.stack
-        return {*stack.packages, *(locked.name for locked in stack.environment.spare)}
+        return self.solution.stack.environment.locked_names
 
 
 class Candidates:

@@ -7,14 +7,7 @@ from dataclasses import dataclass
 from packaging.version import Version
 
 from compatrix.answers.answer import Undecided, listed
-from compatrix.answers.culprits import (
-    Break,
-    Search,
-    Sighting,
-    checks_of,
-    errors_of,
-    steady_standard,
-)
+from compatrix.answers.culprits import Break, Search, Sighting
 from compatrix.answers.faults import recurring
 from compatrix.answers.grading import Grade, Standard
 from compatrix.answers.hints import named_in
@@ -22,8 +15,7 @@ from compatrix.answers.mixes import Mixes
 from compatrix.answers.releases import releases_in
 from compatrix.answers.trials import require_steady
 from compatrix.answers.upgrade.candidates import Candidate, Candidates
-from compatrix.answers.upgrade.ladders import Ladder, Limits, below
-from compatrix.answers.upgrade.newcomers import working_releases
+from compatrix.answers.upgrade.ladders import Ladder, Limits, below, working_releases
 from compatrix.sources.protocol import Refused
 from compatrix_sdk._explain.shrinking import shrunk
 
@@ -61,8 +53,9 @@ class Holding:
         found = self._verify(self._limits)
         while not found.is_good:
             require_steady(found.flaky)
-            failing = {*(self._narrow.only or ()), *checks_of(errors_of(found))}
-            self._narrow = steady_standard(self._mixes(), self._whole.narrowed(failing))
+            failing = {*(self._narrow.only or ()), *found.spoilt}
+            self._narrow = self._whole.narrowed(failing)
+            self._mixes().require_steady_ends(self._narrow)
             while not found.is_good:
                 self._hold_back(found)
                 (found,) = self._grade([self._limits])
@@ -122,7 +115,7 @@ class Holding:
         mixes = self._mixes()
         # A release between the old and the newest often breaks in a way of its own.
         below_newest = [name for name in reversed(ladders) if ladders[name].low]
-        search = Search(mixes, self._narrow, errors_of(found), below_newest)
+        search = Search(mixes, self._narrow, found.errors, below_newest)
         try:
             search.find_one_cause()
         finally:
@@ -236,13 +229,13 @@ class Holding:
         if found.trial.refusal:
             return False
         changed, doubtful = self._candidate(tried).mixes.changed, []
-        for fault in errors_of(found):
+        for fault in found.errors:
             named = named_in(fault, changed)
             if not named or tried.get(named[0]) == lowest.get(named[0]):
                 doubtful.append(fault)
         if not doubtful or not self._solves(lowest):
             return False
-        return bool(recurring(doubtful, errors_of(self._grade([lowest])[0])))
+        return bool(recurring(doubtful, self._grade([lowest])[0].errors))
 
     def _at(self, ladders: Sequence[Ladder], positions: Mapping[str, int]) -> Limits:
         limits = dict(self._limits)
@@ -375,7 +368,7 @@ def _learn(ladders: Sequence[Ladder], tried: Mapping[str, int], sighting: Sighti
 
 def _step_down(ladders: Sequence[Ladder], tried: Mapping[str, int], found: Grade) -> None:
     """For a new error of these packages: of those that it names, or else of all."""
-    named = named_in(errors_of(found)[0], tried)
+    named = named_in(found.errors[0], tried)
     for ladder in ladders:
         if named and ladder.name not in named:
             continue

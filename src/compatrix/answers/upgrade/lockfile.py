@@ -24,6 +24,7 @@ from compatrix.sources.pypi.uv import reason
 from compatrix.system import processes
 from compatrix.system.credentials import remember_environment
 from compatrix.system.files import read_text, write_atomic
+from compatrix.system.limits import Finished
 
 #: These would send a tool out of the copy, or forbid it to lock.
 _NOT_PASSED = (
@@ -88,7 +89,7 @@ class LockFile(Tool):
         remember_environment(env)
         self.require_success(processes.run(argv, env=env | dict(variables), cwd=self.copy))
 
-    def require_success(self, finished: processes.Finished) -> None:
+    def require_success(self, finished: Finished) -> None:
         if finished.code == 0:
             return
         fault = machine_fault(finished.output)

@@ -9,8 +9,8 @@ from uv import find_uv_bin
 
 from compatrix.answers.upgrade.candidates import Solution
 from compatrix.answers.upgrade.lockfile import Commands, LockFile, within_declared
-from compatrix.config.environments.places import read_pyproject
 from compatrix.config.environments.uv_lock import read_uv_lock
+from compatrix.system.files import read_pyproject
 
 _VARIABLES = {"UV_NO_WRAP": "1", "NO_COLOR": "1", "UV_NO_PROGRESS": "1"}
 

@@ -31,7 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     with Progress() as progress:
         answer = (_by_date if arguments.dates else _by_release)(arguments, progress)
-    return asking.tell(arguments, answer)
+    return asking.print_answer(arguments, answer)
 
 
 def _by_release(arguments: argparse.Namespace, progress: Progress) -> Answer:

@@ -25,4 +25,4 @@ def run(arguments: argparse.Namespace) -> int:
         good = read_stack(trials, arguments.good, cells)
         bad = read_stack(trials, arguments.bad, cells)
         answer = blame(Session(trials), good, bad, verbose=arguments.verbose)
-    return asking.tell(arguments, answer)
+    return asking.print_answer(arguments, answer)

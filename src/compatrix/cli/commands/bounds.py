@@ -60,7 +60,7 @@ def run(arguments: argparse.Namespace) -> int:
         answer = bounds(
             Session(trials), base, project, varied, searched, other_pythons="python" not in given
         )
-    return asking.tell(arguments, answer)
+    return asking.print_answer(arguments, answer)
 
 
 def _held(arguments: argparse.Namespace) -> set[str]:

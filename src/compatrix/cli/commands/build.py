@@ -55,5 +55,8 @@ def _explain(file: Path, as_json: bool) -> int:
         cause = find_cause(file.read_bytes().decode(errors="replace"))
     except OSError as error:
         raise InputError(f"{file}: {error.strerror}") from None
-    print_json(asdict(cause)) if as_json else print(cause)
+    if as_json:
+        print_json(asdict(cause))
+    else:
+        print(cause)
     return 0

@@ -3,7 +3,6 @@
 import argparse
 import os
 import shutil
-import sys
 from pathlib import Path
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
@@ -108,7 +107,7 @@ def _of_model(arguments: argparse.Namespace) -> int:
 
 
 def _stack(arguments: argparse.Namespace) -> Stack:
-    python = f"3.{sys.version_info.minor}"
+    python = machine.PYTHON
     here = {"source": "pypi", "platform": machine.subdir(), "python": python, "cuda": "default"}
     # Nothing is installed, so conda's packages count by their names and versions.
     given = ["source"]

@@ -20,7 +20,7 @@ from compatrix.cli import asking, flags
 from compatrix.cli.output import print_json, say
 from compatrix.cli.progress import Progress
 from compatrix.config.load import load
-from compatrix.config.overrides import DEFAULT_FILE, Overrides
+from compatrix.config.overrides import Overrides
 from compatrix.errors import InputError
 from compatrix.model import axes
 from compatrix.model.cell import Cell
@@ -119,7 +119,7 @@ def _matrix(arguments: argparse.Namespace, name: str) -> tuple[Matrix, Cell]:
         given.setdefault("source", ["conda-forge"])
     if name in map(package_name, given):
         raise InputError(f"--axis {name}: --old and --new give its versions; leave it out")
-    file = arguments.matrix or (DEFAULT_FILE if DEFAULT_FILE.exists() else None)
+    file = flags.matrix_file(arguments)
     loaded = load(file, arguments.profile, Overrides(axes=given, has_environment=True))
     values = {}
     for axis, choices in loaded.axes.items():

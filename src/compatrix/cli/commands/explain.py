@@ -19,4 +19,4 @@ def run(arguments: argparse.Namespace) -> int:
         trials = asking.trials(arguments, progress)
         asking.require_checks(trials)
         answer = explain(trials, asking.one_cell(asking.cells(arguments, trials)), arguments.to)
-    return asking.tell(arguments, answer)
+    return asking.print_answer(arguments, answer)

@@ -10,7 +10,7 @@ import yaml
 
 from compatrix.answers.project import describe, first_matrix
 from compatrix.cli.output import say
-from compatrix.config.by_name.writing import write_out
+from compatrix.config.by_name.reading import write_out
 from compatrix.errors import InputError
 from compatrix.recipes.cisupport import as_matrix
 from compatrix.recipes.recipe import find_recipe, read_recipe

@@ -60,7 +60,7 @@ def run(arguments: argparse.Namespace) -> int:
         comments = (f"# {printable(line)}" for line in (*answer.lines, answer.sentence))
         print(text, *comments, sep="\n")
         return answer.status
-    return asking.tell(arguments, answer)
+    return asking.print_answer(arguments, answer)
 
 
 def _dependencies(matrix: Matrix, cell: Cell) -> list[Requirement]:

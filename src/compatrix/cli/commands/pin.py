@@ -29,4 +29,4 @@ def run(arguments: argparse.Namespace) -> int:
         patches = beside / "patches" if arguments.write_patch else None
         cells = asking.cells(arguments, session.trials, [name])
         answer = pin(session, cells, name, wanted, patches)
-    return asking.tell(arguments, answer)
+    return asking.print_answer(arguments, answer)

@@ -45,21 +45,21 @@ def run(arguments: argparse.Namespace) -> int:
         # With the fields of any other answer, for a program that reads many reports.
         empty = ("case", "matrix", "script", "reported", "today", "made_with", "symptom")
         fields: dict[str, object] = {**dict.fromkeys(empty), "guessed": {}, "ran": False}
-        return asking.tell(arguments, no_verdict(Answer(fields, [], ""), [str(error)]))
+        return asking.print_answer(arguments, no_verdict(Answer(fields, [], ""), [str(error)]))
     if plan.script.only_defines:
         answer = preview(plan)
         if arguments.run:
             gap = f"The script defines things and runs nothing: add the call to {plan.script_file}."
             answer = no_verdict(Answer(answer.fields, plan.notes, ""), [gap])
-        return asking.tell(arguments, answer)
+        return asking.print_answer(arguments, answer)
     matrix = load(plan.matrix)
     if not arguments.run:
-        return asking.tell(arguments, preview(plan))
+        return asking.print_answer(arguments, preview(plan))
     say(printable("\n".join(preview(plan).lines)))
     with Progress() as progress:
         trials = Trials(matrix, flags.run_options(arguments), progress, checks_of(matrix))
         answer = judge(trials, plan)
-    return asking.tell(arguments, answer)
+    return asking.print_answer(arguments, answer)
 
 
 def _corrections(arguments: argparse.Namespace) -> Corrections:

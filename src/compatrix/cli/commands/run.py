@@ -8,7 +8,7 @@ from pathlib import Path
 
 from compatrix.cli import flags
 from compatrix.cli.existing import matrix_for_existing
-from compatrix.cli.output import print_rows, print_table, say
+from compatrix.cli.output import print_grid, print_rows, say
 from compatrix.cli.progress import Progress
 from compatrix.cli.selection import require_items, select_cells, select_checks
 from compatrix.errors import InputError
@@ -16,6 +16,7 @@ from compatrix.model.ending import ending
 from compatrix.model.matrix import Matrix
 from compatrix.model.row import Row
 from compatrix.publish.agreement import disagreements
+from compatrix.publish.grid import Grid
 from compatrix.publish.words import only_failures
 from compatrix.remote.sharding import shards
 from compatrix.results import jsonl, remarks, summary
@@ -87,7 +88,7 @@ def run(arguments: argparse.Namespace) -> int:
         for text in disagreements(agreement):
             say(printable(text))
     else:
-        print_table(rows, failures_only=arguments.failures)
+        print_grid(Grid.of(rows, failures_only=arguments.failures))
     if arguments.env:
         from compatrix.cli.environment import added_note
 

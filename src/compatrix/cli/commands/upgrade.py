@@ -25,7 +25,6 @@ from compatrix.cli.progress import Progress
 from compatrix.config.environments.read import FORMS
 from compatrix.config.load import load
 from compatrix.config.nodes import wrap
-from compatrix.config.overrides import DEFAULT_FILE
 from compatrix.config.suite import with_cases
 from compatrix.errors import InputError, suggest
 from compatrix.model.matrix import Matrix
@@ -62,7 +61,7 @@ def run(arguments: argparse.Namespace) -> int:
             answer = _answer(arguments, session, ends, scratch)
         except Uninstallable as error:
             answer = undecided(session, error)
-    return asking.tell(arguments, answer)
+    return asking.print_answer(arguments, answer)
 
 
 def _answer(
@@ -121,7 +120,7 @@ def _require_lock(arguments: argparse.Namespace, name: str, lock: LockFile | Non
 def _matrix(arguments: argparse.Namespace, old: str) -> Matrix:
     """With no case and no matrix.yaml, the checks are those that `init` would write."""
     given = flags.overrides(arguments)
-    if given.cases or given.command or arguments.matrix or DEFAULT_FILE.exists():
+    if given.cases or given.command or flags.matrix_file(arguments):
         return flags.matrix(arguments)
     project = describe(Path.cwd())
     keys, choices = first_matrix(project)
@@ -138,7 +137,7 @@ def _matrix(arguments: argparse.Namespace, old: str) -> Matrix:
 
 
 def _names(old: Stack, flag: str, texts: list[str]) -> list[str]:
-    known = [*old.packages, *(locked.name for locked in old.environment.spare)]
+    known = sorted(old.environment.locked_names)
     names = list(dict.fromkeys(map(package_name, texts)))
     for name in names:
         if name not in known:
@@ -147,7 +146,7 @@ def _names(old: Stack, flag: str, texts: list[str]) -> list[str]:
 
 
 def _hold(old: Stack, name: str, lock: LockFile | None) -> str:
-    every = (*old.environment.packages, *old.environment.spare)
+    every = old.environment.every_locked
     locked = next(one for one in every if one.name == name)
     if locked.url:
         raise InputError(f"--hold {name}: it comes from no index; pin it where it is declared")

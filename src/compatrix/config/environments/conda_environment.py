@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from compatrix.config.environments.conda_packages import Record
-from compatrix.config.environments.spec import EnvironmentSpec, Origin
+from compatrix.config.environments.spec import EnvironmentSpec
 from compatrix.errors import InputError
 from compatrix.model.conda_names import pypi_project, row_names
 from compatrix.model.environment import Environment, Locked
@@ -19,7 +19,7 @@ def conda_environment(spec: EnvironmentSpec) -> Environment:
         raise InputError(f"{spec.name}: it has wheels, and no python")
     wheels, pip = list(spec.locked), []
     for package in spec.packages:
-        if package.origin is not Origin.INDEX:
+        if package.is_conda:
             continue
         if package.version and not is_open:
             wheels.append(Locked(package.requirement.name, package.version))

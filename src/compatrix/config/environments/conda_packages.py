@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
-from compatrix.config.environments.spec import EnvironmentSpec, Origin
+from compatrix.config.environments.spec import EnvironmentSpec
 from compatrix.errors import InputError
 from compatrix.model.conda_names import pypi_name, pypi_project
 from compatrix.model.environment import CondaFile
@@ -173,4 +173,4 @@ def _add_for_pypi(
         obstacle = f"{place}: PyPI has no version of {project} such as {specifier}"
         spec.obstacles_on.setdefault("pypi", []).append(obstacle)
         return
-    spec.add(project + specifier, place, Origin.CONDA)
+    spec.add(project + specifier, place, is_conda=True)

@@ -3,22 +3,21 @@
 import itertools
 import os
 import re
-import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from compatrix.config.environments.conda_environment import conda_environment
 from compatrix.config.environments.spec import EnvironmentSpec, Target
-from compatrix.config.locations import read_project
 from compatrix.config.nodes import Node, wrap
-from compatrix.config.paths import locate
+from compatrix.config.paths import locate, read_project
 from compatrix.errors import InputError
 from compatrix.model.axes import Axis
 from compatrix.model.conda_names import cuda_of
 from compatrix.model.environment import Choice, Environment, Locked, Project
 from compatrix.model.markers import marker_for
 from compatrix.model.matrix import Matrix
+from compatrix.system import machine
 from compatrix.system.urls import path_of
 
 _INCLUDE = re.compile(r"(?:-r|--requirement)[=\s]*(.+)")
@@ -45,7 +44,7 @@ def implied_axes(files: Sequence[Path], platform: str, choice: Choice) -> dict[s
     for path in files:
         from compatrix.config.environments.read import read_conda_file
 
-        spec = read_conda_file(path, Target(platform, f"3.{sys.version_info.minor}", True, choice))
+        spec = read_conda_file(path, Target(platform, machine.PYTHON, True, choice))
         if spec and spec.target:
             python = spec.python_for(spec.target)
             values = {"source": "conda-forge", "python": python, "cuda": cuda_of(spec.records)}
@@ -60,7 +59,7 @@ def with_file(matrix: Matrix, path: Path, choice: Choice) -> Matrix:
     specs = {}
     for platform, python in targets(matrix):
         spec = read_environment_file(path, Target(platform, python, False, choice))
-        for source in _sources(matrix):
+        for source in matrix.sources:
             spec.on(source).require_installable()
         specs[marker_for(platform, python)] = spec
     if any(one.projects != spec.projects for one in specs.values()):
@@ -92,7 +91,7 @@ def with_file(matrix: Matrix, path: Path, choice: Choice) -> Matrix:
     )
     if spec.conda:
         own = _with_conda(own, specs, packages)
-    notes = [note for source in _sources(matrix) for note in spec.on(source).notes]
+    notes = [note for source in matrix.sources for note in spec.on(source).notes]
     return replace(
         matrix,
         packages=(*matrix.packages, *packages),
@@ -111,7 +110,7 @@ def _with_conda(
     for marker, spec in specs.items():
         environment = conda_environment(spec)
         names = []
-        for locked in (*environment.packages, *environment.spare):
+        for locked in environment.every_locked:
             if locked.conda:
                 spare.append(replace(locked, marker=marker))
         for locked in environment.packages:
@@ -128,11 +127,6 @@ def _with_conda(
         on_pypi=tuple(on_pypi),
     )
     return replace(own, spare=tuple(spare), conda=conda)
-
-
-def _sources(matrix: Matrix) -> list[str]:
-    values = [*matrix.axes["source"].values, *(cell["source"] for cell in matrix.include)]
-    return sorted(set(map(str, values)))
 
 
 def _pin(locked: Locked) -> str:

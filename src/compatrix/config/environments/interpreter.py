@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from compatrix.config.environments.conda_prefix import read_prefix
 from compatrix.config.environments.places import add_local
 from compatrix.config.environments.pylock import git_url
-from compatrix.config.environments.spec import EnvironmentSpec, Origin
+from compatrix.config.environments.spec import EnvironmentSpec
 from compatrix.errors import InputError
 from compatrix.model.axes import platform_name
 from compatrix.model.environment import Locked, LockedFile
@@ -18,8 +18,9 @@ from compatrix.model.names import package_name
 from compatrix.system import processes
 from compatrix.system.files import read_text
 from compatrix.system.hashing import digest
+from compatrix.system.limits import Limits
 from compatrix.system.output import last_line
-from compatrix.system.urls import found_url
+from compatrix.system.urls import found_url, with_subdirectory
 
 #: What marks a digest of modules among an artifact's hashes.
 MODULES = "modules:"
@@ -54,7 +55,7 @@ def find(text: str) -> Path | None:
 
 def read_interpreter(python: Path) -> EnvironmentSpec:
     """No package is imported, and no bytecode is written."""
-    finished = processes.run([python, "-B", "-E", "-c", _LIST], limits=processes.Limits(120))
+    finished = processes.run([python, "-B", "-E", "-c", _LIST], limits=Limits(120))
     try:
         version, system, machine, prefix, found = json.loads(
             finished.output.strip().rpartition("\n")[2]
@@ -74,7 +75,7 @@ def read_interpreter(python: Path) -> EnvironmentSpec:
             continue
         seen.add(package_name(name))
         if Path(path).name in of_conda or (installer and installer.strip() == "conda"):
-            spec.add(f"{name}=={release}", spec.name, Origin.CONDA)
+            spec.add(f"{name}=={release}", spec.name, is_conda=True)
         else:
             installed.append(_installed(package_name(name), release, direct_url, Path(path)))
     add_local(spec, installed, (), python)
@@ -106,6 +107,4 @@ def _installed(name: str, release: str, direct_url: str | None, info: Path) -> L
         return Locked(name, release, url=f"{url}/{inside}" if inside else url, is_folder=True)
     sha256 = origin.get("archive_info", {}).get("hashes", {}).get("sha256")
     file = LockedFile(unquote(url.rpartition("/")[2]), url, f"sha256:{sha256}" if sha256 else "")
-    return Locked(
-        name, release, files=(file,), url=f"{url}#subdirectory={inside}" if inside else url
-    )
+    return Locked(name, release, files=(file,), url=with_subdirectory(url, inside))

@@ -15,14 +15,14 @@ from compatrix.config.environments.conda_packages import (
     whole_record,
 )
 from compatrix.config.environments.conda_wheels import locked_at
-from compatrix.config.environments.places import add_local, folders_near, place_of, read_pyproject
+from compatrix.config.environments.places import add_local, folders_near, place_of
 from compatrix.config.environments.pylock import index_of
 from compatrix.config.environments.spec import EnvironmentSpec, Target
 from compatrix.errors import InputError, suggest
 from compatrix.model.environment import PYPI, CondaFile, Indexes, Locked
 from compatrix.model.names import package_name
 from compatrix.system import cache
-from compatrix.system.files import read_text
+from compatrix.system.files import read_pyproject, read_text
 
 if TYPE_CHECKING:
     from rattler import Environment, LockPlatform

@@ -1,15 +1,13 @@
 """The folders and files on this machine that an environment's file names."""
 
 import os
-import tomllib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 from compatrix.config.environments.spec import EnvironmentSpec
+from compatrix.config.paths import is_project
 from compatrix.errors import InputError
 from compatrix.model.environment import Locked
-from compatrix.system.files import read_text
 from compatrix.system.urls import found_url, path_of
 
 
@@ -20,25 +18,6 @@ def place_of(text: str, folder: Path) -> str:
     if "://" in text:
         return found_url(text)
     return os.path.abspath(folder / os.path.expanduser(text))
-
-
-def is_project(folder: Path) -> bool:
-    return os.path.isfile(folder / "pyproject.toml") or os.path.isfile(folder / "setup.py")
-
-
-def read_pyproject(folder: Path) -> dict[str, Any]:
-    """Empty if the folder has none."""
-    return read_toml(folder / "pyproject.toml")
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    """Empty if there is no such file."""
-    if not path.is_file():
-        return {}
-    try:
-        return tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: not valid TOML: {error}") from None
 
 
 def folders_near(lock: Path) -> list[Path]:

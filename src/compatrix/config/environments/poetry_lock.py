@@ -5,7 +5,6 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 from cleo.io.null_io import NullIO
 from packaging.utils import canonicalize_name
@@ -25,14 +24,15 @@ from poetry.repositories.repository_pool import RepositoryPool
 from poetry.utils.env import MockEnv
 from poetry.utils.password_manager import PasswordManager
 
-from compatrix.config.environments.places import add_local, folders_near, read_pyproject
+from compatrix.config.environments.places import add_local, folders_near
 from compatrix.config.environments.pylock import git_url, index_of, require_named
 from compatrix.config.environments.spec import EnvironmentSpec, Target
 from compatrix.errors import InputError
 from compatrix.model.environment import PYPI, Indexes, Locked, LockedFile
 from compatrix.model.markers import facts
 from compatrix.model.names import package_name
-from compatrix.system.urls import found_url
+from compatrix.system.files import read_pyproject
+from compatrix.system.urls import found_url, remember_login, with_subdirectory
 
 _Table = Mapping[str, Any]
 
@@ -157,11 +157,9 @@ def open_project(root: Path) -> Poetry:
 
 
 def _remember_login(config: Config, name: str, url: str) -> None:
-    """So that the login is known, and masked, wherever this host is asked."""
     login = PasswordManager(config).get_http_auth(name) if "://" in url else None
     if login and login.username:
-        words = f"{quote(login.username, safe='')}:{quote(login.password or '', safe='')}"
-        found_url(url.replace("://", f"://{words}@", 1))
+        remember_login(url, login.username, login.password or "")
 
 
 def _no_binary(setting: object) -> list[str]:
@@ -221,16 +219,16 @@ def _locked(package: Package, folder: Path) -> Locked:
     inside = package.source_subdirectory
     if package.source_type == "git":
         commit = package.source_resolved_reference or package.source_reference or "HEAD"
-        if "://" not in url:
-            # As in git@host:team/repository.git.
-            url = "ssh://" + url.replace(":", "/", 1)
-        return Locked(name, version, url=git_url(url, commit, inside))
+        return Locked(name, version, url=git_url(with_scheme(url), commit, inside))
     if package.source_type == "directory":
         return Locked(name, "", url=(folder / url).resolve().as_uri(), is_folder=True)
     if package.source_type in ("file", "url"):
         url = found_url(url) if "://" in url else (folder / url).resolve().as_uri()
         files = tuple(replace(file, url=url) for file in files)
-        return Locked(
-            name, version, files=files, url=f"{url}#subdirectory={inside}" if inside else url
-        )
+        return Locked(name, version, files=files, url=with_subdirectory(url, inside))
     return Locked(name, version, index_of(url or PYPI, folder), files)
+
+
+def with_scheme(repository: str) -> str:
+    """Poetry also takes git@host:team/repository.git."""
+    return repository if "://" in repository else "ssh://" + repository.replace(":", "/", 1)

@@ -16,7 +16,7 @@ from compatrix.errors import InputError, suggest
 from compatrix.model.environment import PYPI, Locked, LockedFile
 from compatrix.model.markers import facts
 from compatrix.model.names import package_name
-from compatrix.system.urls import found_url
+from compatrix.system.urls import found_url, with_subdirectory
 
 _File = pylock.PackageWheel | pylock.PackageSdist | pylock.PackageArchive
 #: Stands where a file has no hash, and a tool wants one.
@@ -96,7 +96,7 @@ def index_of(url: str, folder: Path) -> str:
 
 def git_url(repository: str, commit: str, subdirectory: str | None) -> str:
     url = f"git+{found_url(repository.removeprefix('git+'))}@{commit}"
-    return f"{url}#subdirectory={subdirectory}" if subdirectory else url
+    return with_subdirectory(url, subdirectory)
 
 
 def as_locked(package: pylock.Package, folder: Path) -> Locked:
@@ -113,7 +113,7 @@ def as_locked(package: pylock.Package, folder: Path) -> Locked:
     if package.archive:
         file = _file(package.archive, folder)
         inside = package.archive.subdirectory
-        url = f"{file.url}#subdirectory={inside}" if inside else file.url
+        url = with_subdirectory(file.url, inside)
         return Locked(name, version, files=(file,), url=url)
     files = [_file(wheel, folder) for wheel in package.wheels or ()]
     if package.sdist:

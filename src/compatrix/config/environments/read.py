@@ -1,14 +1,13 @@
 """The one reader of an environment that is given as an argument."""
 
-import contextlib
 import json
 import re
 import tomllib
+from dataclasses import replace
 from pathlib import Path
 
 from compatrix.config.axes import axis_name, axis_value
 from compatrix.config.environments import conda_lists, interpreter
-from compatrix.config.environments.beside import file_beside, take_indexes
 from compatrix.config.environments.conda_lock import read_conda_lock
 from compatrix.config.environments.environment_yml import read_environment_yml
 from compatrix.config.environments.pixi_lock import read_pixi_lock
@@ -39,6 +38,8 @@ _OTHER_FORMATS = (
         "uv lock, and give uv.lock",
     ),
 )
+#: Beside a virtual environment, the first of these knows the indexes that the environment forgot.
+_PROJECT_FILES = ("uv.lock", "poetry.lock", "pylock.toml", "requirements.txt")
 
 
 def read_environment(text: str, target: Target) -> EnvironmentSpec | None:
@@ -54,13 +55,21 @@ def read_environment(text: str, target: Target) -> EnvironmentSpec | None:
 
 
 def _read_interpreter(python: Path, target: Target) -> EnvironmentSpec:
-    spec = interpreter.read_interpreter(python)
-    file = file_beside(python.parent.parent)
-    if file:
+    spec, prefix = interpreter.read_interpreter(python), python.parent.parent
+    files = [prefix.parent / name for name in _PROJECT_FILES if (prefix.parent / name).is_file()]
+    if not files or not (prefix / "pyvenv.cfg").is_file():
+        return spec
+    try:
         own = Target(target.platform, spec.axes["python"], may_move=False)
+        project = read_environment_file(files[0], own)
+    except InputError:
         # The file may be damaged, or for another Python. Each package's modules are checked anyway.
-        with contextlib.suppress(InputError):
-            take_indexes(spec, read_environment_file(file, own))
+        return spec
+    spec.root, spec.indexes = project.root, project.indexes
+    homes = {locked.name: locked.index for locked in (*project.spare, *project.locked)}
+    for number, locked in enumerate(spec.locked):
+        if not locked.url:
+            spec.locked[number] = replace(locked, index=homes.get(locked.name, ""))
     return spec
 
 

@@ -15,10 +15,11 @@ from packaging.markers import Marker
 
 from compatrix.config.environments.conda_lists import read_conda_line
 from compatrix.config.environments.listings import read_entry
-from compatrix.config.environments.places import is_project, place_of
+from compatrix.config.environments.places import place_of
 from compatrix.config.environments.pylock import index_of
 from compatrix.config.environments.spec import EnvironmentSpec
 from compatrix.config.nodes import wrap
+from compatrix.config.paths import is_project
 from compatrix.errors import InputError
 from compatrix.model.environment import PYPI, CondaFile, Indexes
 from compatrix.model.markers import holds
@@ -138,7 +139,7 @@ def read_line(
     elif flag in ("-c", "--constraint"):
         limits = EnvironmentSpec(spec.name, spec.target, root=spec.root)
         _include(limits, folder / expand(value), place, parents)
-        spec.constraints += [*limits.constraints, *(str(p.requirement) for p in limits.packages)]
+        spec.constraints += [*limits.constraints, *map(str, limits.declared)]
         spec.indexes = spec.indexes.joined(limits.indexes)
         spec.logins |= limits.logins
     elif flag in ("-e", "--editable"):

@@ -1,27 +1,19 @@
 """An environment as somebody wrote it down, before anything is solved."""
 
-import enum
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from packaging.requirements import Requirement
-from packaging.specifiers import SpecifierSet
 
 from compatrix.config.axes import axis_value
 from compatrix.config.header import read_requirement
 from compatrix.config.nodes import Node, wrap
 from compatrix.errors import InputError
 from compatrix.model.environment import Choice, CondaFile, Indexes, Locked, LockedFile
+from compatrix.model.markers import admits_python
 
 _PYTHON_MINORS = range(8, 20)
-
-
-class Origin(enum.Enum):
-    #: A package of a Python index, or one at a URL.
-    INDEX = enum.auto()
-    #: A conda package that holds a Python distribution, which PyPI may have too.
-    CONDA = enum.auto()
 
 
 @dataclass(frozen=True)
@@ -40,7 +32,8 @@ class Package:
     """A line of a file that lists requirements."""
 
     requirement: Requirement
-    origin: Origin
+    #: Whether it stands for a conda package, of which PyPI may have the Python distribution too.
+    is_conda: bool
     #: The file and line, for errors.
     place: str
     #: Those that `--hash` admits.
@@ -105,16 +98,20 @@ class EnvironmentSpec:
     notes: list[str] = field(default_factory=list)
 
     def add(
-        self, text: str, place: str, origin: Origin = Origin.INDEX, hashes: tuple[str, ...] = ()
+        self, text: str, place: str, *, is_conda: bool = False, hashes: tuple[str, ...] = ()
     ) -> None:
         """Add a PEP 508 requirement. An exact `python` sets that axis."""
-        package = Package(Requirement(read_requirement(wrap(text, place))), origin, place, hashes)
+        package = Package(Requirement(read_requirement(wrap(text, place))), is_conda, place, hashes)
         if package.requirement.name != "python":
             self.packages.append(package)
         elif package.version:
             self.axes["python"] = axis_value("python", wrap(package.version, place))
         else:
             self.requires_python = str(package.requirement.specifier)
+
+    @property
+    def declared(self) -> list[Requirement]:
+        return [package.requirement for package in self.packages]
 
     def python_for(self, target: Target) -> str:
         """The Python whose markers apply."""
@@ -152,9 +149,8 @@ class EnvironmentSpec:
 
 
 def nearest_python(requires_python: str, wanted: str, place: str) -> str:
-    specifier = SpecifierSet(requires_python)
     minor = int(wanted.partition(".")[2])
     for other in sorted(_PYTHON_MINORS, key=lambda number: abs(number - minor)):
-        if any(specifier.contains(f"3.{other}.{patch}") for patch in range(100)):
+        if admits_python(requires_python, f"3.{other}"):
             return f"3.{other}"
     raise InputError(f"{place}: it needs Python {requires_python}; compatrix tests 3.8 and later")

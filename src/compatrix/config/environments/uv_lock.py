@@ -15,14 +15,14 @@ from packaging.pylock import Pylock
 from uv import find_uv_bin
 
 from compatrix.config.environments import pylock
-from compatrix.config.environments.places import add_local, folders_near, read_pyproject
+from compatrix.config.environments.places import add_local, folders_near
 from compatrix.config.environments.spec import EnvironmentSpec, Target, nearest_python
 from compatrix.errors import InputError
 from compatrix.model.environment import Locked
 from compatrix.model.markers import holds
 from compatrix.model.names import package_name
 from compatrix.system import cache, processes
-from compatrix.system.files import read_text
+from compatrix.system.files import read_pyproject, read_text
 from compatrix.system.redact import each_text, without_credentials
 from compatrix.system.urls import found_url
 
@@ -152,10 +152,10 @@ def _chosen(target: Target) -> list[str]:
 def _remember_logins(lock: _Table, root: Path) -> None:
     """uv leaves the logins of git's URLs out of a lock, and reads them in the project again."""
     for path in dict.fromkeys([".", *map(_path, _members(lock))]):
-        each_text(_remember_login, read_pyproject(root / path))
+        each_text(_notice_logins, read_pyproject(root / path))
 
 
-def _remember_login(text: str) -> str:
+def _notice_logins(text: str) -> str:
     for url in re.findall(r"[\w+]+://\S+@\S+", text):
         found_url(url)
     return text

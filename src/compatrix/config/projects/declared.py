@@ -8,11 +8,11 @@ from typing import Any
 from packaging.requirements import Requirement
 
 from compatrix.config.axes import read_specifier
-from compatrix.config.environments.places import read_pyproject
 from compatrix.config.header import read_requirement
 from compatrix.config.nodes import Node, wrap
 from compatrix.errors import InputError
 from compatrix.model.names import package_name
+from compatrix.system.files import read_pyproject
 from compatrix.system.urls import stored_url
 
 _DYNAMIC = {"dependencies", "optional-dependencies", "requires-python"}

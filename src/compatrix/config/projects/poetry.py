@@ -10,13 +10,13 @@ from poetry.core.packages.url_dependency import URLDependency
 from poetry.core.packages.vcs_dependency import VCSDependency
 from poetry.core.version.helpers import format_python_constraint
 
-from compatrix.config.environments.places import read_pyproject
-from compatrix.config.environments.poetry_lock import open_project, poetry_indexes
+from compatrix.config.environments.poetry_lock import open_project, poetry_indexes, with_scheme
 from compatrix.config.environments.pylock import index_of
 from compatrix.config.projects.declared import Declared, requirement_at, uses_poetry
 from compatrix.errors import InputError
 from compatrix.model.environment import PYPI, Environment, PackageSource
-from compatrix.system.urls import stored_url
+from compatrix.system.files import read_pyproject
+from compatrix.system.urls import stored_url, with_subdirectory
 
 
 def poetry_declared(root: Path) -> Declared:
@@ -92,15 +92,11 @@ def _url(dependency: Dependency) -> str:
     if isinstance(dependency, PathDependency):
         url = dependency.full_path.resolve().as_uri()
     elif isinstance(dependency, VCSDependency):
-        url = dependency.source
-        if "://" not in url:
-            # As in git@host:team/repository.git.
-            url = "ssh://" + url.replace(":", "/", 1)
-        url = "git+" + stored_url(url.removeprefix("git+"))
+        url = "git+" + stored_url(with_scheme(dependency.source).removeprefix("git+"))
         if dependency.reference not in ("", "HEAD"):
             url += f"@{dependency.reference}"
     else:
         assert isinstance(dependency, URLDependency)
         url = stored_url(dependency.url)
     inside = dependency.source_subdirectory
-    return f"{url}#subdirectory={inside}" if inside else url
+    return with_subdirectory(url, inside)

@@ -2,7 +2,6 @@
 
 import itertools
 import re
-import sys
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +11,7 @@ from packaging.metadata import parse_email
 from poetry.core.version.markers import parse_marker
 
 from compatrix.config.environments.read import read_environment_file
-from compatrix.config.environments.spec import EnvironmentSpec, Origin, Target
+from compatrix.config.environments.spec import EnvironmentSpec, Target
 from compatrix.config.projects.declared import (
     Declared,
     checked_pyproject,
@@ -57,9 +56,7 @@ def describe_folder(root: Path, build_metadata: BuildMetadata) -> Description:
         named = [path for path in lists[:1] if path.suffix in (".in", ".txt") and has_places(path)]
     declared = declared or Declared()
     if lists and not declared.dependencies and not is_package:
-        spec = read_environment_file(
-            lists[0], Target(machine.subdir(), f"3.{sys.version_info.minor}")
-        )
+        spec = read_environment_file(lists[0], Target(machine.subdir(), machine.PYTHON))
         declared = _with_list(declared, spec)
         environment = environment.joined(Environment(constraints=tuple(spec.constraints)))
         files, named = lists[:1], [*named, lists[0]]
@@ -107,11 +104,8 @@ def _from_metadata(text: str, place: str) -> Declared:
 
 
 def _with_list(declared: Declared, spec: EnvironmentSpec) -> Declared:
-    wanted = [one for one in spec.packages if one.origin in (Origin.INDEX, Origin.CONDA)]
     python = f"=={spec.axes['python']}.*" if "python" in spec.axes else spec.requires_python
-    return replace(
-        declared, dependencies=[one.requirement for one in wanted], requires_python=python
-    )
+    return replace(declared, dependencies=spec.declared, requires_python=python)
 
 
 def _is_model(path: Path) -> bool:

@@ -17,14 +17,6 @@ from compatrix.errors import InputError
 Table = Mapping[str, Any]
 
 
-def recipe_file(root: Path) -> Path | None:
-    for folder in (root, root / "recipe"):
-        for name in ("meta.yaml", "recipe.yaml"):
-            if (folder / name).is_file():
-                return folder / name
-    return None
-
-
 def describe_recipe(root: Path, file: Path, python: str) -> Description:
     try:
         return _describe(root, file, render_recipe(file, python))
@@ -46,7 +38,7 @@ def _describe(root: Path, file: Path, recipe: Table) -> Description:
     return Description(
         root,
         [file],
-        [package.requirement for package in run.packages],
+        run.declared,
         run.requires_python,
         tests=tests,
         recipe=file.parent,
@@ -88,7 +80,7 @@ def _tests(output: Table, root: Path, file: Path, notes: list[str]) -> list[Test
     for test in output.get("tests") or [output.get("test") or {}]:
         modules += _items(test.get("imports") or (test.get("python") or {}).get("imports"))
         required = test.get("requires") or (test.get("requirements") or {}).get("run")
-        needs = [one.requirement for one in _spec(_items(required), file).packages]
+        needs = _spec(_items(required), file).declared
         script = test.get("commands") or test.get("script")
         lines = _items(script.get("content") if isinstance(script, dict) else script)
         # Every cell runs `pip check` anyway.

@@ -124,7 +124,5 @@ def _named_lists(
         if name not in groups:
             lists.setdefault(name, []).extend(texts)
     for title, path in _list_files(root):
-        lists.setdefault(title, []).extend(
-            str(one.requirement) for one in _read_list(path).packages
-        )
+        lists.setdefault(title, []).extend(map(str, _read_list(path).declared))
     return lists

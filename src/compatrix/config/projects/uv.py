@@ -8,17 +8,17 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 from packaging.requirements import Requirement
 
-from compatrix.config.environments.places import place_of, read_pyproject, read_toml
+from compatrix.config.environments.places import place_of
 from compatrix.config.environments.pylock import index_of
 from compatrix.config.nodes import ABSENT, Node, wrap
 from compatrix.config.projects.declared import requirement_at, requirement_in
 from compatrix.model.environment import Environment, Indexes, PackageSource
 from compatrix.model.names import package_name
-from compatrix.system.urls import found_url, stored_url
+from compatrix.system.files import read_pyproject, read_toml
+from compatrix.system.urls import remember_login, stored_url
 
 _NEVER = 'python_version < "0"'
 #: These also decide which files its own uv would install.
@@ -270,11 +270,10 @@ def _place(index: Node, folder: _Folder) -> str:
     place = index_of(keys["url"].text(), folder.path)
     if "name" in keys and "://" in place:
         prefix = "UV_INDEX_" + package_name(keys["name"].text()).upper().replace("-", "_")
-        user = quote(os.environ.get(f"{prefix}_USERNAME", ""), safe="")
-        password = quote(os.environ.get(f"{prefix}_PASSWORD", ""), safe="")
+        user = os.environ.get(f"{prefix}_USERNAME", "")
+        password = os.environ.get(f"{prefix}_PASSWORD", "")
         if user or password:
-            # So that the login is known, and masked, wherever this host is asked.
-            found_url(place.replace("://", f"://{user}:{password}@", 1))
+            remember_login(place, user, password)
     return place
 
 

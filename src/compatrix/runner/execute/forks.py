@@ -20,6 +20,7 @@ import psutil
 
 from compatrix.system import cache, janitor, processes
 from compatrix.system.output import TAIL_BYTES
+from compatrix.system.limits import Finished, Limits
 from compatrix_sdk.protocol import JobFile
 
 _WARM_UP_SECONDS = 180
@@ -69,7 +70,7 @@ class Server:
         if not key.step:
             self._printed = self._log.read_bytes()[-TAIL_BYTES:].decode(errors="replace")
 
-    def run(self, job: Path, limits: processes.Limits) -> processes.Finished:
+    def run(self, job: Path, limits: Limits) -> Finished:
         older = set(psutil.pids())
         reading, writing = os.pipe()
         try:

@@ -8,6 +8,7 @@ from pathlib import Path
 from compatrix.errors import MachineError
 from compatrix.system import janitor, processes
 from compatrix.system.files import write_atomic
+from compatrix.system.limits import Limits
 from compatrix.system.output import last_line
 
 _FILE = "conda-meta/compatrix-activation"
@@ -50,7 +51,7 @@ def _after(prefix: Path, variables: dict[str, str], scripts: list[Path]) -> dict
     path = os.pathsep.join([variables["PATH"], os.defpath])
     env = {**variables, "PATH": path, "HOME": str(Path.home())}
     argv = ["bash", "-c", _SCRIPT, "bash", sys.executable, _DUMP, str(answer), *map(str, scripts)]
-    finished = processes.run(argv, env=env, cwd=prefix, limits=processes.Limits(seconds=300))
+    finished = processes.run(argv, env=env, cwd=prefix, limits=Limits(seconds=300))
     if finished.code != 0 or not answer.exists():
         last = last_line(finished.output)
         raise MachineError(f"the environment could not be activated: {last}", finished.output)

@@ -156,7 +156,7 @@ def redeclare(
     folder: Path, requires: Sequence[str], changed: Collection[str], installed: Collection[str]
 ) -> None:
     """Carry a patch over to a .dist-info folder. `installed` names what pip can see."""
-    before = distinfo.dependencies((folder / "METADATA").read_text(encoding="utf-8"))
+    before = distinfo.declared_in(folder)
     kept = [d for d in before if d.name not in changed or "extra" in d.marker]
     patched = map(Dependency.from_pep508, requires)
     added = [d for d in patched if d.name in changed and d.name in installed]

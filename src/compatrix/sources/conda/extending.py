@@ -63,7 +63,7 @@ class Extender:
             for requirement in lacking:
                 self._require_known(requirement)
             raise
-        added = [artifact for artifact in top.artifacts if artifact.name not in more.by_name]
+        added = top.beyond(more)
         bound = [a.name for a in added if _is_bound(a.name, lock) and not a.url]
         bound = [name for name in bound if name not in self.pip_names]
         return self._add(lock, [*needs, *bound]) if bound else top
@@ -102,9 +102,8 @@ def _from_channels(
     together = {package.name: package for package in held}
     offered = {**problem.offered, **{p.name: [settled(p, together)] for p in held}}
     # A conda package may not land on a wheel that the lock has.
-    for wheel in lock.artifacts:
-        if wheel.origin == "pypi":
-            offered |= dict.fromkeys(spellings(wheel.name), ())
+    for wheel in lock.of_origin("pypi"):
+        offered |= dict.fromkeys(spellings(wheel.name), ())
     problem = replace(
         problem, specs=tuple(f"{p.name} =={p.version}" for p in held), offered=offered
     )

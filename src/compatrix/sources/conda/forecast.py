@@ -11,7 +11,7 @@ from rattler.package_streaming import PackageArchive
 from compatrix.model.conda_names import spec_name
 from compatrix.model.outcome import Outcome
 from compatrix.recipes import variants
-from compatrix.recipes.rendering import Output, Plan, requirement_name
+from compatrix.recipes.rendering import Output, Plan, entry_name
 from compatrix.sources.conda.channels import Channels, fault
 from compatrix.sources.conda.clashes import clash
 from compatrix.sources.conda.locking import Locker
@@ -131,7 +131,7 @@ def _environment(
 ) -> dict[str, Package]:
     specs = []
     for entry in output.requirements.get(section) or []:
-        name = requirement_name(entry)
+        name = entry_name(entry)
         # The pinning may name an output of this very recipe, as it does libtorch.
         is_sibling = name in plan.names and name != output.name
         specs.append(name if is_sibling else pinned(plan, entry))
@@ -224,7 +224,7 @@ def _listed(pins: Sequence[tuple[str, bool]]) -> str:
 
 def pinned(plan: Plan, entry: str | Mapping[str, Any]) -> str:
     """A requirement of `build` or `host`. One with no version takes the variant's."""
-    name = requirement_name(entry)
+    name = entry_name(entry)
     spec = _spec(entry, {})
     for key, values in plan.variant.items():
         if spec == name and variants.key_of(key) == variants.key_of(name):
@@ -259,9 +259,9 @@ def _spec(entry: str | Mapping[str, Any], built_with: Mapping[str, Package]) -> 
     """The recipe's own outputs have one version each, so a pin on one is just its name."""
     if isinstance(entry, str):
         return entry.rpartition("::")[2].strip()
-    pin, package = entry.get("pin_compatible"), built_with.get(requirement_name(entry))
+    pin, package = entry.get("pin_compatible"), built_with.get(entry_name(entry))
     if not pin or not package:
-        return requirement_name(entry)
+        return entry_name(entry)
     if pin.get("exact"):
         return f"{package.name} =={package.version} {package.build}"
     bounds = []

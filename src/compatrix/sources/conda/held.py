@@ -161,7 +161,7 @@ class Held:
         is_as_locked = self.cell.axes["cuda"] in ("default", own_cuda)
         if not self.packages or (is_as_locked and not self.cell.variants):
             return
-        cell = Cell.of({**self.cell.axes, "cuda": own_cuda}) if is_as_locked else self.cell
+        cell = self.cell.with_axes({"cuda": own_cuda}) if is_as_locked else self.cell
         offered = {name: [package] for name, package in self.packages.items()}
         problem = Problem(channels, cell.axes["platform"], (), offered=offered)
         others = [key for key in cell.variants if key != "blas_impl"]

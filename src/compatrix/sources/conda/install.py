@@ -13,12 +13,14 @@ from compatrix.errors import MachineError
 from compatrix.model.outcome import Outcome
 from compatrix.sources.conda.channels import Channels, fault
 from compatrix.sources.conda.packages import Package
+from compatrix.sources.conda.solver import Problem, solve
 from compatrix.sources.conda.systems import check_system
 from compatrix.sources.conda.waiting import wait
-from compatrix.sources.downloads import failed_download
-from compatrix.sources.faults import machine_fault
+from compatrix.sources.faults import failed_download, machine_fault
+from compatrix.sources.policy import Unsolvable
 from compatrix.sources.protocol import Refused
 from compatrix.system import cache, machine, processes
+from compatrix.system.hashing import digest
 from compatrix.system.output import last_line
 from compatrix.system.urls import path_of
 
@@ -64,8 +66,10 @@ def extract(package: Package, folder: Path, channels: Channels) -> None:
     """Download and verify one, and leave its files as they were packed."""
     url = package.at(channels.url(package)).url
     try:
-        if url.startswith("file:"):
+        if url.startswith("file:") and url.endswith(".conda"):
             package_streaming.extract(path_of(url), folder)
+        elif url.startswith("file:"):
+            shutil.unpack_archive(path_of(url), folder, "bztar", filter="tar")
         else:
             checksum = bytes.fromhex(package.sha256) or None
             wait(package_streaming.download_and_extract(channels.client, url, folder, checksum))
@@ -73,10 +77,9 @@ def extract(package: Package, folder: Path, channels: Channels) -> None:
         raise fault(f"{package.file} could not be fetched", error) from None
 
 
-def forget(package: Package) -> None:
-    """Drop a damaged download, so that the next install fetches it again."""
-    stem = f"{package.name}-{package.version}-{package.build}"
-    shutil.rmtree(cache.folder("conda-packages") / stem, ignore_errors=True)
+def cached(package: Package) -> Path:
+    """Where rattler keeps its download, unpacked."""
+    return cache.folder("conda-packages") / f"{package.name}-{package.version}-{package.build}"
 
 
 def _post_link(package: Package, prefix: Path, inherited: Mapping[str, str]) -> str:
@@ -102,3 +105,22 @@ def _post_link(package: Package, prefix: Path, inherited: Mapping[str, str]) -> 
         raise MachineError(line or f"{script.name} was killed", finished.output)
     cause = f"{package.name}'s post-link script: {last}"
     raise Refused(Outcome.FAIL, cause, finished.output, "install")
+
+
+def prefix_with(specs: Sequence[str], platform: str | None = None) -> Path:
+    """A prefix that holds these match specs, such as `python 3.12.*`. It is made on first use."""
+    platform = platform or machine.subdir()
+    key = digest(sorted(specs), platform)
+    prefix = cache.folder("conda-tools") / key
+    with cache.locked(f"conda-tools-{key}"):
+        if not (prefix / cache.READY).exists():
+            # conda packages hold their prefix's path, so it cannot be made elsewhere and moved.
+            shutil.rmtree(prefix, ignore_errors=True)
+            channels = Channels()
+            try:
+                link(solve(Problem(channels, platform, tuple(specs))), prefix, platform, channels)
+            except (Unsolvable, Refused) as error:
+                wanted = ", ".join(specs)
+                raise MachineError(f"cannot set up {wanted} for {platform}", error.log) from None
+            (prefix / cache.READY).touch()
+    return prefix

@@ -22,7 +22,7 @@ from compatrix.sources.protocol import Refused
 
 def locked(lock: Lock) -> list[Package]:
     """A lock's conda packages, with the dependencies that they were solved under."""
-    return [Package.from_dict(a.record["package"]) for a in lock.artifacts if a.origin == "conda"]
+    return [Package.from_dict(a.record["package"]) for a in lock.of_origin("conda")]
 
 
 @dataclass(frozen=True)

@@ -70,7 +70,7 @@ def _pythons_and_cudas(source: CondaForge, matrix: Matrix, cell: Cell) -> list[C
     for python in pythons or [cell.axes["python"]]:
         for cuda in cudas or [cell.axes["cuda"]]:
             minor = ".".join(python.split(".")[:2])
-            cells.append(Cell.of({**cell.axes, "python": minor, "cuda": cuda}))
+            cells.append(cell.with_axes({"python": minor, "cuda": cuda}))
     return cells
 
 
@@ -78,7 +78,7 @@ def _with_choices(source: CondaForge, cell: Cell) -> list[Cell]:
     cells = []
     for choice in source.recipes.choices(cell.axes["platform"], source.wanted(cell)):
         further = {VARIANT + key: value or EMPTY for key, value in choice.items()}
-        cells.append(Cell.of({**cell.axes, **further}))
+        cells.append(cell.with_axes(further))
     return cells
 
 

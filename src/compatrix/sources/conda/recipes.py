@@ -22,11 +22,10 @@ from compatrix.recipes.rendering import Plan
 from compatrix.sources import fingerprints
 from compatrix.sources.conda import forecast
 from compatrix.sources.conda.channels import Channels
+from compatrix.sources.conda.install import prefix_with
 from compatrix.sources.conda.packages import Package
-from compatrix.sources.conda.prefixes import prefix_with
 from compatrix.sources.conda.waiting import wait
-from compatrix.sources.downloads import failed_download
-from compatrix.sources.faults import machine_fault
+from compatrix.sources.faults import failed_download, machine_fault
 from compatrix.sources.protocol import Refused
 from compatrix.sources.pypi.client import Client
 from compatrix.system import cache, machine
@@ -83,7 +82,7 @@ class Recipes:
         #: A variant that failed is not tried again for the next cell that shares it.
         self._failed: dict[str, BuildFailed] = {}
         #: Each is taken once in a run, so that a lock and its build agree.
-        self._fingerprints: dict[rendering.Origin, str] = {}
+        self._fingerprints: dict[rendering.MovingSource, str] = {}
 
     def fingerprints(self, plan: Plan) -> list[str]:
         """Of the sources that can change while the recipe does not."""
@@ -92,7 +91,7 @@ class Recipes:
                 self._fingerprints[origin] = self._fingerprint(plan.recipe, origin)
         return [self._fingerprints[origin] for origin in plan.origins]
 
-    def _fingerprint(self, recipe: Recipe, origin: rendering.Origin) -> str:
+    def _fingerprint(self, recipe: Recipe, origin: rendering.MovingSource) -> str:
         place = origin.place
         if not re.match(r"[\w+]+://|[\w.-]+@[\w.-]+:", place):
             place = (recipe.folder / os.path.expanduser(place)).resolve().as_uri()

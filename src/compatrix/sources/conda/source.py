@@ -3,6 +3,7 @@
 import datetime
 import re
 import secrets
+import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -58,20 +59,16 @@ class CondaForge:
         self._matrix = matrix = _for_conda(matrix)
         self._pypi = PyPI(matrix, refresh=refresh)
         self._pip = PipPart(matrix, self._pypi)
-        self._channels = Channels(matrix.channels, matrix.environment, refresh=refresh)
+        self.channels = Channels(matrix.channels, matrix.environment, refresh=refresh)
         recipes = [read_recipe(path) for path in matrix.recipes]
-        self.recipes = Recipes(recipes, self._channels, self._pypi.index.client)
-
-    @property
-    def channels(self) -> Channels:
-        return self._channels
+        self.recipes = Recipes(recipes, self.channels, self._pypi.index.client)
 
     def releases(self, name: str) -> Sequence[Release]:
         if name in self._pip.names:
             return self._pypi.releases(name)
         dates: dict[Version, list[datetime.datetime | None]] = {}
         for platform in axes.PLATFORMS:
-            for build in self._channels.builds(self._channels.conda_name(name, platform), platform):
+            for build in self.channels.builds(self.channels.conda_name(name, platform), platform):
                 try:
                     dates.setdefault(Version(build.version), []).append(build.published)
                 except InvalidVersion:
@@ -81,9 +78,9 @@ class CondaForge:
     def settings(self, cell: Cell) -> object:
         # A mirror is no part of it: the lock's hashes hold it to the same files.
         recipes = [recipe.hash for recipe in self.recipes.all if self.builds_for(cell)]
-        settings: dict[str, object] = {"channels": list(self._channels.urls), "recipes": recipes}
+        settings: dict[str, object] = {"channels": list(self.channels.urls), "recipes": recipes}
         further = {
-            "folders": channel_fingerprints(self._channels, cell.axes["platform"]),
+            "folders": channel_fingerprints(self.channels, cell.axes["platform"]),
             "wheels": self._pypi.settings(cell),
             "sources": self._recipe_sources(cell) if recipes else None,
             # Locks from before this hold the verdict of tests that ran on other versions.
@@ -115,7 +112,7 @@ class CondaForge:
         plans = self._plans(cell)
         unbuilt = self.recipes.why_unbuilt(plans, cached_only=not self._matrix.build_recipes)
         if unbuilt:
-            self._solved_with(cell, held, pinned, forecast.forecast(self._channels, plans))
+            self._solved_with(cell, held, pinned, forecast.forecast(self.channels, plans))
             raise Refused(Outcome.NOT_RUN, f"its requirements solve; {unbuilt}", stage="build")
         made = {p: built for built in self.recipes.build(plans) for p in packages_of(built)}
         lock, lacking = self._solved_with(cell, held, pinned, list(made))
@@ -221,9 +218,9 @@ class CondaForge:
         packages = self._at_hand(lock)
         for name in refetch:
             if name in packages:
-                install.forget(packages[name])
+                shutil.rmtree(install.cached(packages[name]), ignore_errors=True)
         every, hidden = list(packages.values()), self._matrix.hides_variables
-        log = install.link(every, prefix, lock.platform, self._channels, hidden=hidden)
+        log = install.link(every, prefix, lock.platform, self.channels, hidden=hidden)
         env = self.environment(lock, prefix)
         if len(packages) < len(lock.artifacts):
             settings = self._pypi.index.settings
@@ -271,7 +268,7 @@ class CondaForge:
         for artifact in artifacts:
             if artifact.origin == "conda":
                 own = folder / "conda" / artifact.name
-                install.extract(packages[artifact.name], own, self._channels)
+                install.extract(packages[artifact.name], own, self.channels)
                 unpacked[artifact.name] = files_in(own, lock.python)
         return unpacked
 
@@ -289,7 +286,7 @@ class CondaForge:
         return found
 
     def _held(self, cell: Cell) -> Held:
-        return Held.of(self._matrix.environment, cell, self._channels)
+        return Held.of(self._matrix.environment, cell, self.channels)
 
     def _problem(self, cell: Cell, made: Sequence[Package] = ()) -> Problem:
         cuda = cell.axes["cuda"]
@@ -298,7 +295,7 @@ class CondaForge:
         if cuda == "default" and environment.conda.is_open and wants_cuda:
             cuda = _ANY_DRIVER
         problem = Problem(
-            self._channels,
+            self.channels,
             cell.axes["platform"],
             (f"python {cell.axes['python']}.*",),
             cuda,
@@ -315,7 +312,7 @@ class CondaForge:
             name = package_name(requirement.name)
             if not holds(requirement.marker, cell.axes["platform"], cell.axes["python"]):
                 continue
-            if cell.pins.get(name, "auto") != "auto":
+            if cell.moves(name):
                 # An axis overrides a pin under `packages`, as it does a header's.
                 requirement = Requirement(f"{name}[{','.join(requirement.extras)}]")
             found.append(str(requirement))
@@ -372,7 +369,7 @@ class CondaForge:
 
     def _at_hand(self, lock: Lock) -> dict[str, Package]:
         """Each conda artifact's package. What a recipe made is built again if it has gone."""
-        conda = [artifact for artifact in lock.artifacts if artifact.origin == "conda"]
+        conda = lock.of_origin("conda")
         packages = {a.name: Package.from_dict(a.record["package"]) for a in conda}
         own = [artifact for artifact in conda if "variant" in artifact.record]
         if not own:

@@ -2,12 +2,9 @@
 
 import itertools
 import os
-import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-
-from rattler.package_streaming import download_and_extract, extract
 
 from compatrix.errors import MachineError
 from compatrix.model.cell import Cell
@@ -18,21 +15,18 @@ from compatrix.model.result import Result
 from compatrix.recipes import package_tests
 from compatrix.recipes.causes import cause_of_test
 from compatrix.recipes.package_tests import PackageTest
-from compatrix.sources.conda.channels import fault
+from compatrix.sources.conda import install
 from compatrix.sources.conda.held import settled
 from compatrix.sources.conda.locking import Locker, locked
 from compatrix.sources.conda.packages import Package
 from compatrix.sources.conda.solver import Problem
 from compatrix.sources.conda.specs import as_series
-from compatrix.sources.conda.waiting import wait
-from compatrix.sources.downloads import failed_download
-from compatrix.sources.faults import machine_fault
+from compatrix.sources.faults import failed_download, machine_fault
 from compatrix.sources.lock import Lock
 from compatrix.sources.policy import Unsolvable
 from compatrix.sources.protocol import Environment, Refused, Source, as_result
 from compatrix.system import cache
 from compatrix.system.limits import Finished
-from compatrix.system.urls import path_of
 
 
 @dataclass(frozen=True)
@@ -149,8 +143,8 @@ class Tester:
                 break
             held -= movable
         own = {}
-        for artifact in self.lock.artifacts:
-            if artifact.origin == "conda" and artifact.record["package"]["name"] in held:
+        for artifact in self.lock.of_origin("conda"):
+            if artifact.record["package"]["name"] in held:
                 own[artifact.record["package"]["name"]] = artifact
         artifacts = [own.get(one.record["package"]["name"], one) for one in solved.artifacts]
         return replace(self.lock, artifacts=tuple(artifacts))
@@ -164,25 +158,12 @@ class Tester:
             )
 
     def _unpacked(self, package: Package, scratch: Path) -> Path:
-        cached = (
-            cache.folder("conda-packages") / f"{package.name}-{package.version}-{package.build}"
-        )
         channels = self.problem.channels
-        url = package.at(channels.url(package)).url
-        try:
-            if url.startswith("file:"):
-                # Another build may have the same name, and its place in the cache.
-                if url.endswith(".conda"):
-                    extract(path_of(url), scratch)
-                else:
-                    shutil.unpack_archive(path_of(url), scratch, "bztar", filter="tar")
-            elif (cached / "info/index.json").exists():
-                return cached
-            else:
-                sha256 = bytes.fromhex(package.sha256) or None
-                wait(download_and_extract(channels.client, url, scratch, sha256))
-        except OSError as error:
-            raise fault(f"{package.file} could not be unpacked", error) from None
+        # A build on this machine may have the name of another, and its place in the cache.
+        is_local = channels.url(package).startswith("file:")
+        if not is_local and (install.cached(package) / "info/index.json").exists():
+            return install.cached(package)
+        install.extract(package, scratch, channels)
         return scratch
 
 

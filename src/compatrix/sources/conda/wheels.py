@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 
 from packaging.requirements import Requirement
-from packaging.version import InvalidVersion, Version
 
 from compatrix.model.cell import Cell
 from compatrix.model.names import package_name
 from compatrix.model.outcome import Outcome
+from compatrix.model.patch import parse_version
 from compatrix.sources import distinfo
 from compatrix.sources.lock import Artifact, Lock
 from compatrix.sources.protocol import Refused
@@ -20,21 +20,21 @@ from compatrix.sources.pypi.tags import wheel_for
 
 def on_top(pypi: PyPI, cell: Cell, lock: Lock, needs: Sequence[str]) -> Lock:
     """uv sees each conda package as an empty wheel, which it can depend on but not replace."""
-    wheels = [artifact for artifact in lock.artifacts if artifact.origin == "pypi"]
+    wheels = lock.of_origin("pypi")
     base = Lock("pypi", lock.platform, lock.python, "default", (*_stand_ins(lock), *wheels))
     try:
-        more = pypi.add(Cell.of({**cell.axes, "source": "pypi", "cuda": "default"}), base, needs)
+        more = pypi.add(cell.with_axes({"source": "pypi", "cuda": "default"}), base, needs)
     except Refused as refused:
         cause = re.sub(r" @ file:\S+/[^/-]+-([^/-]+)-py3-none-any\.whl", r"==\1", refused.cause)
         raise Refused(refused.outcome, cause, refused.log, refused.stage) from None
-    added = [artifact for artifact in more.artifacts if artifact.name not in base.by_name]
-    return lock.joined(more, added)
+    return lock.joined(more, more.beyond(base))
 
 
 def extras(index: Index, lock: Lock, requirement: Requirement) -> list[str]:
     """What `name[extra]` adds. conda has no extras, so PyPI's metadata for that version says."""
     name = package_name(requirement.name)
-    files = [file for file in index.files(name) if file.version == _version(lock.by_name[name])]
+    version = parse_version(lock.versions[name])
+    files = [file for file in index.files(name) if file.version == version]
     wheel = wheel_for(files, lock.platform, lock.python)
     if not wheel:
         raise Refused(Outcome.UNAVAILABLE, f"no wheel says what {requirement} needs")
@@ -47,16 +47,9 @@ def extras(index: Index, lock: Lock, requirement: Requirement) -> list[str]:
     return needs
 
 
-def _version(artifact: Artifact) -> Version | None:
-    try:
-        return Version(artifact.version)
-    except InvalidVersion:
-        return None
-
-
 def _stand_ins(lock: Lock) -> Iterator[Artifact]:
-    for artifact in lock.artifacts:
-        if artifact.origin == "conda" and not artifact.name.startswith(("_", "conda-")):
-            version = str(_version(artifact) or 0)
+    for artifact in lock.of_origin("conda"):
+        if not artifact.name.startswith(("_", "conda-")):
+            version = str(parse_version(artifact.version) or 0)
             url = empty_wheel(artifact.name, version).as_uri()
             yield Artifact(artifact.name, version, (), url=url)

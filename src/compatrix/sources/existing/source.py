@@ -20,6 +20,7 @@ from compatrix.sources.lock import Artifact, Lock
 from compatrix.sources.protocol import Environment, InstalledFile, Refused, Release, Unpacked
 from compatrix.system import cache, processes
 from compatrix.system.hashing import digest
+from compatrix.system.limits import Limits
 from compatrix.system.output import last_line
 
 NAME = "existing"
@@ -103,7 +104,7 @@ def _survey(python: Path, variables: Mapping[str, str]) -> dict[str, Any]:
         raise InputError(f"--python {python}: no such interpreter")
     with cache.scratch() as scratch:
         argv: list[str | Path] = [os.path.abspath(program), survey.__file__, scratch / "survey"]
-        finished = processes.run(argv, env=variables, limits=processes.Limits(seconds=300))
+        finished = processes.run(argv, env=variables, limits=Limits(seconds=300))
         if finished.code != 0 or not (scratch / "survey").exists():
             said = last_line(finished.output)
             raise InputError(f"--python {python}: not a working Python 3.8 or later: {said}")

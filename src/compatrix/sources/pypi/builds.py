@@ -6,13 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from urllib.parse import urlsplit
 
-from packaging.markers import Marker
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from compatrix.errors import MachineError
 from compatrix.model.axes import cutoff
-from compatrix.model.markers import holds
 from compatrix.model.outcome import Outcome
 from compatrix.sources import distinfo
 from compatrix.sources.lock import Artifact, Lock
@@ -234,8 +232,7 @@ def _is_build_for(file: File, cuda: str, platform: str) -> bool:
 def _needs(index: Index, wheel: File, problem: Problem) -> Iterator[Dependency]:
     """What a wheel depends on, on the problem's platform and Python."""
     for needed in distinfo.dependencies(index.metadata(wheel)):
-        marker = Marker(needed.marker.removeprefix("; ")) if needed.marker else None
-        if holds(marker, problem.platform, problem.python):
+        if needed.applies(problem.platform, problem.python):
             yield needed
 
 

@@ -19,9 +19,10 @@ from uv import find_uv_bin
 from compatrix.errors import MachineError
 from compatrix.sources.pypi.settings import Settings
 from compatrix.system import processes
+from compatrix.system.limits import Limits
 from compatrix.system.redact import without_credentials
 
-_HELPER_LIMITS = processes.Limits(seconds=60)
+_HELPER_LIMITS = Limits(seconds=60)
 
 
 class Client:

@@ -4,12 +4,10 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from packaging.markers import Marker
 from packaging.metadata import parse_email
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from compatrix.model.markers import holds
 from compatrix.model.patch import Patch, Record
 from compatrix.sources import distinfo
 from compatrix.sources.patching import Dependency, Edit, edit
@@ -62,7 +60,5 @@ def edits_for(
 
 
 def _may_apply(dependency: Dependency, platform: str, python: str) -> bool:
-    marker = dependency.marker.removeprefix("; ")
-    if not marker or re.search(r"extra|platform|os.name|implementation", marker):
-        return True
-    return holds(Marker(marker), platform, python)
+    is_open = re.search(r"extra|platform|os.name|implementation", dependency.marker)
+    return bool(is_open) or dependency.applies(platform, python)

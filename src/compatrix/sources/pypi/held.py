@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from compatrix.config.environments.places import read_pyproject
 from compatrix.errors import InputError
 from compatrix.model import axes
 from compatrix.model.cell import Cell
@@ -18,8 +17,8 @@ from compatrix.sources.pypi.builds import FAMILY
 from compatrix.sources.pypi.index import Index
 from compatrix.sources.pypi.projects import wheel_of
 from compatrix.sources.pypi.solver import Problem
-from compatrix.sources.pypi.tags import installable
-from compatrix.sources.pypi.wheel_names import facts_of
+from compatrix.sources.pypi.tags import facts_of, installable
+from compatrix.system.files import read_pyproject
 from compatrix.system.hashing import file_digest
 from compatrix.system.urls import found_url, path_of, usable_url
 
@@ -208,7 +207,7 @@ class Held:
 def _is_moved(locked: Locked, cell: Cell) -> bool:
     """Whether an axis puts another release, or another build, in its place."""
     if locked.url:
-        return cell.pins.get(locked.name, "auto") != "auto"
+        return cell.moves(locked.name)
     if cell.axes["cuda"] != "default" and locked.name in FAMILY:
         return True
     value = cell.pins.get(locked.name, "auto")

@@ -2,7 +2,6 @@
 
 import secrets
 import threading
-import tomllib
 from collections.abc import Iterable, Iterator
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -14,6 +13,7 @@ from compatrix.model.markers import sources_for
 from compatrix.model.matrix import Matrix
 from compatrix.sources import fingerprints
 from compatrix.sources.pypi.index import Index
+from compatrix.system.files import read_pyproject
 from compatrix.system.urls import path_of
 
 
@@ -89,12 +89,7 @@ def _urls(requirements: Iterable[str]) -> Iterator[str]:
 
 
 def _dependencies(project: Project) -> list[str]:
-    """What its pyproject.toml lists. Building the project reports a file that is not valid."""
-    try:
-        text = (project.path / "pyproject.toml").read_text(encoding="utf-8-sig")
-        table = tomllib.loads(text).get("project", {})
-    except (OSError, ValueError):
-        return []
+    table = read_pyproject(project.path).get("project", {})
     listed = list(table.get("dependencies", []))
     for extra in project.extras.strip("[]").split(","):
         listed += table.get("optional-dependencies", {}).get(extra.strip(), [])

@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from compatrix.config.environments.places import read_pyproject
 from compatrix.model.environment import Project
 from compatrix.model.names import package_name
 from compatrix.model.outcome import Outcome
@@ -14,6 +13,7 @@ from compatrix.sources.pypi.pythons import find_python
 from compatrix.sources.pypi.settings import Settings
 from compatrix.sources.pypi.uv import build_failure, fault, run_uv
 from compatrix.system import cache, machine
+from compatrix.system.files import read_pyproject
 from compatrix.system.hashing import digest
 
 

@@ -28,7 +28,7 @@ def _fetch(version: str, settings: Settings) -> Path:
     cause, log = reason(finished.output), finished.output
     if _may_download(settings):
         # uv's builds are on GitHub, which a machine with only a package mirror cannot reach.
-        from compatrix.sources.conda.prefixes import prefix_with
+        from compatrix.sources.conda.install import prefix_with
 
         try:
             return prefix_with([f"python {version}.*"]) / f"bin/python{version}"

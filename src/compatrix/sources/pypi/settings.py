@@ -8,7 +8,6 @@ import configparser
 import os
 import re
 import sys
-import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -19,6 +18,7 @@ from compatrix.model.environment import PYPI, Environment, Indexes
 from compatrix.model.matrix import Matrix
 from compatrix.model.names import package_name
 from compatrix.system import cache
+from compatrix.system.files import read_toml
 from compatrix.system.hashing import digest
 from compatrix.system.urls import split_login, usable_url
 
@@ -369,13 +369,13 @@ def _uv_tables(root: Path) -> Iterator[tuple[Path, dict[str, Any]]]:
     """The nearest project's settings, the user's, then the system's."""
     chosen = os.environ.get("UV_CONFIG_FILE")
     if chosen:
-        yield Path(chosen), _toml(Path(chosen))
+        yield Path(chosen), read_toml(Path(chosen))
         return
     if os.environ.get("UV_NO_CONFIG"):
         return
     for folder in (root, *root.parents):
-        table = _toml(folder / "uv.toml")
-        table = table or _toml(folder / "pyproject.toml").get("tool", {}).get("uv", {})
+        table = read_toml(folder / "uv.toml")
+        table = table or read_toml(folder / "pyproject.toml").get("tool", {}).get("uv", {})
         if table:
             yield folder / "uv.toml", table
             break
@@ -384,16 +384,7 @@ def _uv_tables(root: Path) -> Iterator[tuple[Path, dict[str, Any]]]:
         Path("/etc/xdg/uv/uv.toml"),
         Path("/etc/uv/uv.toml"),
     ):
-        yield path, _toml(path)
-
-
-def _toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError:
-        return {}
-    except ValueError as error:
-        raise InputError(f"{path}: not valid TOML: {error}") from None
+        yield path, read_toml(path)
 
 
 def _home(kind: str) -> Path:

@@ -23,14 +23,15 @@ from compatrix.sources.pypi.absences import confirm_absence
 from compatrix.sources.pypi.index import Index
 from compatrix.sources.pypi.projects import wheel_of
 from compatrix.sources.pypi.stand_ins import empty_wheel
+from compatrix.sources.pypi.tags import facts_of
 from compatrix.sources.pypi.uv import build_failure, fault, reason, run_uv, target_flags
-from compatrix.sources.pypi.wheel_names import facts_of
-from compatrix.system import cache, machine, processes
+from compatrix.system import cache, machine
 from compatrix.system.files import write_atomic
 from compatrix.system.hashing import digest, file_digest
+from compatrix.system.limits import Finished
 from compatrix.system.redact import without_credentials
 from compatrix.system.trees import project_digest
-from compatrix.system.urls import found_url, usable_url
+from compatrix.system.urls import found_url, usable_url, with_subdirectory
 
 #: Building one of these would say more about this machine than about the release.
 _NEVER_BUILT = (
@@ -276,9 +277,7 @@ def _arguments(problem: Problem, file: str, wheels_only: Sequence[str]) -> list[
     return arguments
 
 
-def failure(
-    problem: Problem, finished: processes.Finished, local: Collection[str] = ()
-) -> Exception:
+def failure(problem: Problem, finished: Finished, local: Collection[str] = ()) -> Exception:
     """Why uv stopped. `local` names the local projects."""
     output = finished.output
     for name in problem.absent:
@@ -330,13 +329,12 @@ def _artifact(package: Mapping[str, Any], wheels: Mapping[Path, Project], folder
         size = max(file.get("size", 0) for file in files)
         record = facts_of([file.get("url") or file["path"] for file in files])
         return Artifact(name, version, hashes, record={"size": size, **record} if size else record)
+    inside = direct.get("subdirectory")
     if "commit-id" in direct:
-        url = f"git+{found_url(direct['url'])}@{direct['commit-id']}"
-        url += f"#subdirectory={direct['subdirectory']}" if "subdirectory" in direct else ""
+        url = with_subdirectory(f"git+{found_url(direct['url'])}@{direct['commit-id']}", inside)
         return Artifact(name, version or "0", (f"git:{direct['commit-id']}",), url=url)
     if "path" not in direct:
-        url = found_url(direct["url"])
-        url += f"#subdirectory={direct['subdirectory']}" if "subdirectory" in direct else ""
+        url = with_subdirectory(found_url(direct["url"]), inside)
         return Artifact(name, version, (_hash(direct, folder),), url=url)
     path = (folder / direct["path"]).resolve()
     project = wheels.get(path)

@@ -146,7 +146,7 @@ class PyPI:
                 kept.append(f"{artifact.name} @ {artifact.url}")
         problem = replace(self._problem(cell), requirements=(*kept, *needs), builds=builds)
         more = self._locker(cell, pins).lock(self._holding(problem, cell, held))
-        added = [artifact for artifact in more.artifacts if artifact.name not in lock.by_name]
+        added = more.beyond(lock)
         return lock.joined(more, self._installed(cell, held, added))
 
     def install(self, lock: Lock, prefix: Path, *, refetch: Sequence[str] = ()) -> str:

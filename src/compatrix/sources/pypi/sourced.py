@@ -29,7 +29,7 @@ class Sourced:
         ).items():
             if not source.url or name in taken:
                 continue
-            if cell.pins.get(name, "auto") != "auto":
+            if cell.moves(name):
                 raise InputError(
                     f"{name} cannot be an axis: the project takes it from "
                     f"{source.path or source.url}, and an index's {name} may be another package"

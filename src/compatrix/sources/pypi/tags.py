@@ -1,18 +1,22 @@
 """Which wheels are for a platform and a Python, which need not be this machine's."""
 
 import functools
+import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
 from packaging import tags
 from packaging.utils import parse_wheel_filename
+from packaging.version import Version
 
 from compatrix.model.environment import LockedFile
 from compatrix.sources.pypi.index import File
 from compatrix.sources.pypi.uv import MACOS, TARGETS
 
 _File = TypeVar("_File", File, LockedFile)
+_SYSTEM = re.compile(r"(?:manylinux|macosx)_(\d+)_(\d+)_")
+_ALIASES = {"manylinux1_": "2_5", "manylinux2010_": "2_12", "manylinux2014_": "2_17"}
 
 
 def installable(files: Iterable[_File], platform: str, python: str) -> list[_File]:
@@ -67,3 +71,20 @@ def _platform_tags(platform: str) -> list[str]:
     names = [f"manylinux_2_{minor}" for minor in range(newest, 4, -1)]
     names += ["manylinux2014", "manylinux2010", "manylinux1", "linux"]
     return [f"{name}_{machine}" for name in names]
+
+
+def facts_of(files: Sequence[str]) -> dict[str, object]:
+    """For an artifact's record, from the names or URLs of the files that fit its platform."""
+    if all(file.endswith("-any.whl") for file in files):
+        return {"pure": True}
+    systems = set()
+    for file in files:
+        platforms = file.rpartition("-")[2]
+        for alias, version in _ALIASES.items():
+            platforms = platforms.replace(alias, f"manylinux_{version}_")
+        versions = [".".join(numbers) for numbers in _SYSTEM.findall(platforms)]
+        if file.endswith("-any.whl"):
+            systems.add("0")
+        elif versions:
+            systems.add(min(versions, key=Version))
+    return {"systems": sorted(systems, key=Version)} if systems else {}

@@ -12,12 +12,12 @@ from uv import find_uv_bin
 
 from compatrix.errors import MachineError
 from compatrix.model.outcome import Outcome
-from compatrix.sources.downloads import failed_download
-from compatrix.sources.faults import machine_fault
+from compatrix.sources.faults import failed_download, machine_fault
 from compatrix.sources.protocol import Refused
 from compatrix.sources.pypi.settings import Settings
 from compatrix.system import cache, machine, processes
 from compatrix.system.credentials import remember_environment
+from compatrix.system.limits import Finished, Limits
 from compatrix.system.pythons import full_version, installed_python
 from compatrix.system.redact import without_credentials
 
@@ -36,7 +36,7 @@ _ERROR_LINE = re.compile(
 _RELAYED = re.compile(r"CalledProcessError|non-zero|exit (status|code)|(?i:download|fetch)")
 _KILLED = re.compile(r"Call to `[\w.]+` failed \((signal: (9|15)|exit status: 137)\b")
 #: A solver that has to step back far logs every step.
-_LIMITS = processes.Limits(tail_bytes=64 * 2**20)
+_LIMITS = Limits(tail_bytes=64 * 2**20)
 
 
 def run_uv(
@@ -46,7 +46,7 @@ def run_uv(
     config: Mapping[str, Any] | None = None,
     *,
     trace: str = "off",
-) -> processes.Finished:
+) -> Finished:
     """Run uv with the user's settings and `config`, and with no other configuration.
 
     `trace` is a RUST_LOG filter, which chooses what uv logs of its own work.
@@ -58,9 +58,7 @@ def run_uv(
         return _run(["--config-file", file, *arguments], variables, folder or scratch)
 
 
-def run_uv_as_user(
-    settings: Settings, arguments: Sequence[str | Path], folder: Path
-) -> processes.Finished:
+def run_uv_as_user(settings: Settings, arguments: Sequence[str | Path], folder: Path) -> Finished:
     """Run uv as the user would in `folder`, with all their settings, and these indexes."""
     own = {name: value for name, value in os.environ.items() if name.startswith("UV_")}
     variables = {**own, **settings.variables, "RUST_LOG": "off"}
@@ -80,9 +78,7 @@ def run_uv_as_user(
     return _run(arguments, variables, folder)
 
 
-def _run(
-    arguments: Sequence[str | Path], variables: Mapping[str, str], folder: Path
-) -> processes.Finished:
+def _run(arguments: Sequence[str | Path], variables: Mapping[str, str], folder: Path) -> Finished:
     remember_environment(variables)
     env = {**variables, "UV_NO_WRAP": "1"}
     if "--python-platform" in arguments:
@@ -131,6 +127,6 @@ def build_failure(output: str, stage: str) -> Refused | None:
     return Refused(Outcome.FAIL, cause, output, stage)
 
 
-def fault(finished: processes.Finished) -> MachineError:
+def fault(finished: Finished) -> MachineError:
     cause = reason(finished.output)[:500] or f"uv ended with status {finished.code}"
     return MachineError(cause, finished.output)

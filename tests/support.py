@@ -24,6 +24,8 @@ ROOT = Path(__file__).parent.parent
 # Python starts thousands of times, and some machines forbid bytecode.
 os.environ["PYTHONDONTWRITEBYTECODE"] = ""
 os.environ["PYTHONPYCACHEPREFIX"] = str(ROOT / ".nox/bytecode")
+# On a busy machine, the threads of numpy's BLAS wait for each other for a minute.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
 _USUAL = {**os.environ, "PYTHONPATH": str(ROOT / "src")}
 _BACKEND = """
 import shutil

@@ -1,7 +1,11 @@
 import hashlib
+import subprocess
+import sys
 import tomllib
 
 import yaml
+from support import wheel
+from uv import find_uv_bin
 
 
 def test_pick_steps_back_to_the_newest_stack_that_passes(index, project, publish, ask):
@@ -22,3 +26,15 @@ def test_pick_keeps_to_the_matrix_and_writes_nothing_if_all_fail(project, publis
     words = ("--axis", "lib=1,2", "--require", "lib>1", "-o", "out.txt")
     assert ask("pick", "case.py", *words, status=1)["packages"] is None
     assert not (project.path / "out.txt").exists()
+
+
+def test_the_lock_that_pick_writes_installs_from_an_index_in_a_folder(project):
+    name, data = wheel("lib", "1.0")
+    project.write(f"simple/lib/{name}", "").write_bytes(data)
+    project.write("simple/lib/index.html", f'<a href="{name}">{name}</a>')
+    project.write("matrix.yaml", "axes: {lib: ['1.0']}\nindexes: [simple]\ncases: []")
+    project.cli("pick", "-o", "out.txt")
+    install = [find_uv_bin(), "pip", "install", "-p", sys.executable, "--target", "site"]
+    where = {"cwd": project.path, "env": project.environment()}
+    subprocess.run([*install, "-r", "out.txt"], check=True, **where)
+    assert (project.path / "site/lib/__init__.py").exists()

@@ -1,6 +1,7 @@
 """The commands of the main job, from a matrix to its table."""
 
 import json
+import re
 import shlex
 import subprocess
 import sys
@@ -176,3 +177,11 @@ def test_the_shell_completes_commands_and_flags(project, tmp_path):
         env = {"_ARGCOMPLETE": "1", "COMP_LINE": line, "COMP_POINT": str(len(line))}
         project.cli(env={**env, "_ARGCOMPLETE_STDOUT_FILENAME": str(tmp_path / "words")})
         assert (tmp_path / "words").read_text().strip() == expected
+
+
+def test_progress_names_a_cell_by_what_varies(index, project):
+    for name, version in (("lib", "1.0"), ("lib", "2.0"), ("side", "1.0")):
+        index.add(name, version)
+    project.write("matrix.yaml", "axes: {lib: ['1.0', '2.0'], side: ['1.0']}\ncases: []")
+    names = re.findall(r"(?m)^\[./2\] pass  env  (.*)  ", project.cli("run").stderr)
+    assert sorted(names) == ["lib 1.0", "lib 2.0"]

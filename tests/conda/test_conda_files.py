@@ -447,3 +447,12 @@ def test_lowest_stays_within_the_file_s_bounds(forge, solve, tmp_path):
         forge.add("lib", version)
     file = write(tmp_path / "environment.yml", dependencies=["lib>=2"])
     assert solve(file, lib="lowest").versions["lib"] == "2.0"
+
+
+def test_the_latest_of_a_pip_package_keeps_to_the_date(forge, index, one_cell, tmp_path):
+    index.add("lib", "1.0", date="2024-01-01")
+    index.add("lib", "2.0", date="2024-06-01")
+    write(tmp_path / "environment.yml", dependencies=[f"python={PYTHON}", {"pip": ["lib"]}])
+    keys = {"packages": ["environment.yml"], "indexes": [index.url], "as-of": "2024-03-01"}
+    source, cell = one_cell({"lib": "latest"}, cases=[], **keys)
+    assert source.solve(cell).versions["lib"] == "1.0"

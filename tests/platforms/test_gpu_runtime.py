@@ -1,4 +1,4 @@
-"""Which onnxruntime-gpu a check gets. These wheels declare what the real ones do."""
+"""Which onnxruntime-gpu a check gets. These wheels admit what the real ones do."""
 
 import importlib.metadata
 
@@ -27,7 +27,7 @@ def releases(index):
         index.add("onnxruntime-gpu", version, files=files)
     for version, runtime, major in (("1.26.0", "-cu12~=12.0", 12), ("1.32.0", "~=13.0", 13)):
         cuda = f'nvidia-cuda-runtime{runtime}; extra == "cuda"'
-        cudnn = f'nvidia-cudnn-cu{major}~=9.0; extra == "cudnn"'
+        cudnn = f'nvidia-cudnn-cu{major}>=9.0,<10; extra == "cudnn"'
         index.add("onnxruntime-gpu", version, [cuda, cudnn], files)
     for version in ("1.20.0", "1.20.1", "1.26.0", "1.32.0"):
         index.add("onnxruntime", version)

@@ -117,3 +117,10 @@ def test_every_built_in_case_has_a_reason_and_a_tag():
         assert case.header.tags, case.name
         assert '"""' in case.source, case.name
         assert "regression" not in case.header.tags or case.header.link, case.name
+
+
+@pytest.mark.parametrize("wanted", ["==3.11.4", ">=3.11.2,<3.11.9", "~=3.11.7"])
+def test_a_header_that_admits_some_releases_of_a_python_admits_that_python(tmp_path, wanted):
+    (tmp_path / "case.py").write_text(f"# /// script\n# requires-python = {wanted!r}\n# ///\npass")
+    unfit = read_case(tmp_path / "case.py").header.unfit_pythons
+    assert "3.11" not in unfit and {"3.10", "3.12"} <= set(unfit)

@@ -5,6 +5,9 @@ import json
 import numpy as np
 import pytest
 
+from compatrix.answers.mixes import changes_between
+from compatrix.answers.stacks import Stack
+from compatrix.model.environment import Locked
 from compatrix_sdk import Job, Outcome, Verdict, compare, values
 
 DTYPES = ["float64", "float32", "float16", "bfloat16"]
@@ -212,3 +215,17 @@ def test_the_largest_error_of_a_step_is_measured_on_a_pass_and_on_a_mismatch(job
     with pytest.raises(Verdict):
         agree(job, np.ones(2), np.full(2, 3.0))
     assert max_error(job) == 2
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        Locked("numpy", "2.1.0", conda={"name": "numpy", "build": "py311_0"}),
+        Locked("numpy", "2.1.0", url="git+https://example.org/numpy@abcdef12"),
+    ],
+)
+def test_the_same_version_from_another_kind_of_source_is_a_change(other):
+    here = {"source": "conda-forge", "platform": "linux-64", "python": "3.11", "cuda": "default"}
+    old, new = (Stack("", here).holding([one]) for one in (Locked("numpy", "2.1.0"), other))
+    before, after = changes_between(old, new)["numpy"]
+    assert before != after

@@ -9,8 +9,10 @@ import pytest
 import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from packaging.requirements import Requirement
 from support import ROOT
 
+from compatrix.cli.asking import one_cell
 from compatrix.config.axes import read_selector
 from compatrix.config.checks import checks_of
 from compatrix.config.load import load
@@ -20,6 +22,7 @@ from compatrix.config.overrides import Overrides
 from compatrix.errors import InputError
 from compatrix.model.cell import Cell
 from compatrix.model.expand import expand, pairwise
+from compatrix.model.markers import holds
 
 SEEDED = settings(derandomize=True, deadline=None, database=None, max_examples=60)
 CLEAN = "axes:\n  platform: [linux-aarch64]\n  torch: [2.5.1]\n  ml-dtypes: [0.5.0]\ncases: []\n"
@@ -237,3 +240,29 @@ def test_a_pairwise_sample_is_small(read):
     cells = expand(read("axes:\n" + "".join(f"  p{n}: [1, 2, 3, 4]\n" for n in range(5))), None)
     assert len(cells) == 1024
     assert len(pairwise(cells)) <= 28
+
+
+def test_a_label_leaves_the_baseline_as_it_leaves_the_axis(tmp_path):
+    file = tmp_path / "matrix.yaml"
+    file.write_text(
+        "axes: {torch: [2.5.1+cu121, 2.6.0]}\nbaseline: {torch: 2.5.1+cu121}\ncases: []"
+    )
+    matrix = load(file)
+    assert matrix.baseline == {"torch": "2.5.1"} and "2.5.1" in matrix.axes["torch"].values
+
+
+def test_each_platform_gets_its_own_packages_from_a_file_of_conda_s(tmp_path):
+    lines = ["- sel(linux): numpy=1.26.4", "- sel(osx): numpy=2.1.0", "- sympy=1.13.1"]
+    (tmp_path / "environment.yml").write_text("\n".join(["dependencies:", *lines]))
+    axes = "axes: {source: [pypi], platform: [linux-64, osx-arm64], python: ['3.11']}"
+    (tmp_path / "matrix.yaml").write_text(f"{axes}\npackages: [environment.yml]\ncases: []")
+    wanted = list(map(Requirement, load(tmp_path / "matrix.yaml").packages))
+    for platform, numpy in (("linux-64", "1.26.4"), ("osx-arm64", "2.1.0")):
+        own = [f"{r.name}{r.specifier}" for r in wanted if holds(r.marker, platform, "3.11")]
+        assert own == [f"numpy=={numpy}", "sympy==1.13.1"]
+
+
+def test_a_search_asks_to_narrow_cells_of_which_one_has_a_further_axis():
+    fixed = {"source": "pypi", "platform": "linux-64", "python": "3.11", "cuda": "default"}
+    with pytest.raises(InputError, match=r"--only sympy=1\.13"):
+        one_cell([Cell.of(fixed), Cell.of({**fixed, "sympy": "1.13"})])

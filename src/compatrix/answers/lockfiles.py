@@ -9,7 +9,7 @@ from compatrix.errors import InputError, MachineError
 from compatrix.model.matrix import Matrix
 from compatrix.model.names import package_name
 from compatrix.sources.lock import Artifact, Lock
-from compatrix.sources.pypi.settings import settings_of
+from compatrix.sources.pypi.settings import is_flat, settings_of
 from compatrix.sources.pypi.uv import fault, run_uv, target_flags
 from compatrix.system import cache
 from compatrix.system.redact import each_text
@@ -39,10 +39,11 @@ def render(form: str, lock: Lock, matrix: Matrix) -> str:
 
 
 def _indexes(matrix: Matrix) -> list[str]:
-    return [
-        f"--extra-index-url {stored_url(place)}" if "://" in place else f"-f {place}"
-        for place in matrix.indexes
-    ]
+    lines = []
+    for place in matrix.indexes:
+        flag = "-f" if is_flat(place) else "--extra-index-url"
+        lines.append(f"{flag} {stored_url(place)}")
+    return lines
 
 
 def _pinned(artifact: Artifact) -> str:

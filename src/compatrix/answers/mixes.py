@@ -229,6 +229,9 @@ def _same_files(one: Locked, other: Locked, same_python: bool) -> bool:
         return one.url == other.url or tree_digest(folders[0]) == tree_digest(folders[1])
     if one.conda and other.conda:
         return bool(one.conda["build"] == other.conda["build"]) or not same_python
+    if one.conda or other.conda:
+        # A wheel has taken the place of conda's build, or the other way round.
+        return False
     if one.modules and other.modules:
         return one.modules == other.modules
     if one.files and other.files and bool(one.hashes) == bool(other.hashes) and same_python:
@@ -252,9 +255,8 @@ def _build(locked: Locked) -> str:
     elif locked.url.startswith("git+"):
         mark = "commit " + locked.url.partition("#")[0].rpartition("@")[2][:8]
     else:
-        mark = (
-            min(locked.hashes, default="")[:15] or locked.url or locked.index or min(locked.marks)
-        )
+        marks = [*sorted(locked.marks), "an index's"]
+        mark = min(locked.hashes, default="")[:15] or locked.url or locked.index or marks[0]
     return f"{locked.version} ({mark})".lstrip()
 
 

@@ -114,15 +114,16 @@ def cells(arguments: argparse.Namespace, asked: Trials, free: Sequence[str] = ()
 
 
 def one_cell(found: Sequence[Cell]) -> Cell:
-    if len(found) > 1:
-        axis = next(
-            name for name, value in found[0].axes.items() if found[1].axes.get(name) != value
-        )
-        example = f"--only {axis}={found[0].axes[axis]}"
-        raise InputError(
-            f"{len(found)} cells match, and this needs one; narrow them, as in {example}"
-        )
-    return found[0]
+    if len(found) == 1:
+        return found[0]
+    # An included cell may have an axis that the others lack.
+    axis, value = min(
+        found[0].axes.items() - found[1].axes.items()
+        or found[1].axes.items() - found[0].axes.items()
+    )
+    raise InputError(
+        f"{len(found)} cells match, and this needs one; narrow them, as in --only {axis}={value}"
+    )
 
 
 def require_checks(asked: Trials) -> None:

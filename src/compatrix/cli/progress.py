@@ -1,12 +1,14 @@
 """Progress on stderr: a live display on a terminal, and a line for each check elsewhere."""
 
 import logging
+import re
 import sys
 import threading
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from compatrix.cli.output import say
+from compatrix.model.cell import Cell
 from compatrix.model.result import is_wholly_reused
 from compatrix.model.row import Row
 from compatrix.publish.words import word
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
     from rich.console import Group
 
 _log = logging.getLogger(__name__)
+_CELL_ID = re.compile(r"\S+_cuda-\S+")
 
 
 class Progress(Listener):
@@ -27,6 +30,8 @@ class Progress(Listener):
         self._titles: Sequence[str] = ()
         self._mutex = threading.Lock()
         self._live = None
+        #: By the id of a cell, what tells it from the others of the run.
+        self._names: dict[str, str] = {}
         #: A search says what it tries, in place of a line for each check.
         self._is_search = False
         if sys.stderr.isatty():
@@ -46,11 +51,23 @@ class Progress(Listener):
         if self._live:
             self._live.stop()
 
+    def among(self, cells: Sequence[Cell]) -> None:
+        """From now on, call each of these by the axes in which they differ."""
+        shared = set(cells[0].axes.items()) if cells else set()
+        for cell in cells:
+            shared.intersection_update(cell.axes.items())
+        for cell in cells:
+            words = [" ".join(item) for item in cell.axes.items() if item not in shared]
+            self._names[cell.id] = ", ".join(words)
+
     def planned(self, checks: int) -> None:
         self._total += checks
 
     def working(self, titles: Sequence[str]) -> None:
-        self._titles = titles
+        self._titles = [_CELL_ID.sub(self._name_of, title) for title in titles]
+
+    def _name_of(self, cell: re.Match[str]) -> str:
+        return self._names.get(cell[0]) or cell[0]
 
     def step(self, text: str) -> None:
         self._is_search = True
@@ -78,7 +95,8 @@ class Progress(Listener):
                 cost = "reused"
             others = f" and {len(rows) - 1:,} more items" if len(rows) > 1 else ""
             check = f"{row.label}{others} {row.route}".strip()
-            say(f"[{self._done}/{self._total}] {word(row)}  {check}  {row.cell}  {cost}")
+            words = [word(row), check, self._names.get(row.cell, row.cell), cost]
+            say(f"[{self._done}/{self._total}] {'  '.join(filter(None, words))}")
 
     def _view(self) -> "Group":
         from rich.console import Group

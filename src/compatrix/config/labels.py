@@ -1,9 +1,11 @@
 """2.5.1+cu121 is how torch prints its version, but PyPI has no such release."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 
 from compatrix.model.axes import is_package
+from compatrix.model.cell import Cell
 from compatrix.model.environment import Environment
 from compatrix.model.matrix import Matrix
 
@@ -14,34 +16,36 @@ def without_labels(matrix: Matrix) -> Matrix:
     """PyTorch's labels stay where an index is named that could have them, or a file pins them."""
     if matrix.indexes or matrix.environment != Environment():
         return matrix
-    dropped: dict[str, None] = {}
+    notes: dict[str, None] = {}
 
     def plain(text: str, name: str = "") -> str:
         if _LABELLED.match(text):
-            dropped[f"{name} {text}".strip()] = None
+            notes[f"{name} {text}: the label is dropped; the cuda axis picks a build".strip()] = (
+                None
+            )
         return _LABELLED.sub(r"\1", text)
+
+    def plain_pins(values: Mapping[str, str]) -> dict[str, str]:
+        pins = dict(values)
+        for name in filter(is_package, values):
+            pins[name] = plain(values[name], name)
+        return pins
 
     axes = dict(matrix.axes)
     for name in filter(is_package, axes):
-        values = (plain(v, name) if isinstance(v, str) else v for v in axes[name].values)
+        values = []
+        for value in axes[name].values:
+            values.append(plain(value, name) if isinstance(value, str) else value)
         axes[name] = replace(axes[name], values=tuple(values))
-    makers = []
-    for maker in matrix.makers:
-        pins = {name: plain(value, name) for name, value in maker.pins.items()}
-        makers.append(maker.with_axes(pins))
-    include = tuple(
-        {name: plain(value, name) if is_package(name) else value for name, value in cell.items()}
-        for cell in matrix.include
-    )
-    packages = tuple(map(plain, matrix.packages))
-    cases = tuple(replace(case, needs=tuple(map(plain, case.needs))) for case in matrix.cases)
-    notes = (f"{text}: the label is dropped; the cuda axis picks a build" for text in dropped)
+    makers = [Cell.of(plain_pins(maker.axes)) for maker in matrix.makers]
+    cases = [replace(case, needs=tuple(map(plain, case.needs))) for case in matrix.cases]
     return replace(
         matrix,
         axes=axes,
-        include=include,
+        include=tuple(map(plain_pins, matrix.include)),
         makers=tuple(dict.fromkeys(makers)),
-        packages=packages,
-        cases=cases,
+        baseline=plain_pins(matrix.baseline),
+        packages=tuple(map(plain, matrix.packages)),
+        cases=tuple(cases),
         notes=(*matrix.notes, *notes),
     )

@@ -70,6 +70,7 @@ def run(arguments: argparse.Namespace) -> int:
         cells = shards(cells, count, measured)[number - 1]
         left_out = left_out if number == 1 else []
     runner.resolver.require_released(cells)
+    progress.among(cells)
     with progress:
         if arguments.scheduler:
             from compatrix.remote.cluster import run_on_cluster

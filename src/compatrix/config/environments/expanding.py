@@ -1,11 +1,14 @@
 """A file among `packages`, or given to `--with`, stands for the packages that it lists."""
 
+import copy
 import itertools
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+
+from packaging.markers import Marker
 
 from compatrix.config.environments.conda_environment import conda_environment
 from compatrix.config.environments.spec import EnvironmentSpec, Target
@@ -69,7 +72,7 @@ def with_file(matrix: Matrix, path: Path, choice: Choice) -> Matrix:
     if spec.unnamed:
         url = spec.unnamed[0]
         raise InputError(f"{path}: say which package this is, as in `name @ {url[:80]}`")
-    packages = [str(p.requirement) for p in spec.packages]
+    packages = _requirements(specs)
     projects = [read_project(node, path.parent) for node in spec.projects]
     held = spec.hashed()
     for marker, one in specs.items():
@@ -99,6 +102,20 @@ def with_file(matrix: Matrix, path: Path, choice: Choice) -> Matrix:
         environment=matrix.environment.joined(own),
         notes=(*matrix.notes, *dict.fromkeys(notes)),
     )
+
+
+def _requirements(specs: Mapping[str, EnvironmentSpec]) -> list[str]:
+    """By marker. A file of conda's may have other packages on each platform."""
+    first, *others = specs.values()
+    if all(other.declared == first.declared for other in others):
+        return list(map(str, first.declared))
+    texts = []
+    for marker, spec in specs.items():
+        for requirement in map(copy.copy, spec.declared):
+            own = requirement.marker
+            requirement.marker = Marker(f"({own}) and {marker}" if own else marker)
+            texts.append(str(requirement))
+    return texts
 
 
 def _with_conda(

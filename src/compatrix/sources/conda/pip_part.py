@@ -68,13 +68,17 @@ class PipPart:
             if name in self.names and not (
                 locked and value in ("auto", axes.exact(locked.version))
             ):
-                moved[name] = self._specifier(name, value)
+                moved[name] = self._specifier(cell, name, value)
         return moved
 
-    def _specifier(self, name: str, value: str) -> str:
+    def _specifier(self, cell: Cell, name: str, value: str) -> str:
         if value not in ("latest", "lowest") and not axes.is_series(value):
             return axes.as_specifier(value)
-        releases = [one.version for one in self._pypi.releases(name) if not one.yanked]
+        as_of, releases = cell.axes.get("as-of", self._matrix.as_of), []
+        for release in self._pypi.releases(name):
+            is_late = as_of and release.published and release.published > axes.cutoff(as_of)
+            if not (release.yanked or is_late):
+                releases.append(release.version)
         versions = list(SpecifierSet(axes.as_specifier(value)).filter(releases))
         if not versions:
             raise Refused(Outcome.UNAVAILABLE, f"no index has {name} {value}")

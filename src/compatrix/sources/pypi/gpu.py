@@ -153,11 +153,17 @@ def _read(index: Index, wheel: File) -> _Release:
     cuda = cudnn = None
     runtime_package = ""
     for needed in distinfo.dependencies(index.metadata(wheel)):
-        lowest = min((c.version.removesuffix(".*") for c in needed.specifier), default=None)
-        if lowest and _CUDA_PACKAGE.fullmatch(needed.name):
-            cuda, runtime_package = Version(lowest).major, needed.name
-        elif lowest and _CUDNN_PACKAGE.fullmatch(needed.name):
-            cudnn = Version(lowest).major
+        is_cuda, is_cudnn = (
+            _CUDA_PACKAGE.fullmatch(needed.name),
+            _CUDNN_PACKAGE.fullmatch(needed.name),
+        )
+        if not (is_cuda or is_cudnn) or not needed.specifier:
+            continue
+        lowest = min(Version(clause.version.removesuffix(".*")) for clause in needed.specifier)
+        if is_cuda:
+            cuda, runtime_package = lowest.major, needed.name
+        else:
+            cudnn = lowest.major
     if cuda:
         return _Release(wheel.version, Libraries(cuda, cudnn), runtime_package)
     # Before 1.21 the wheels declare nothing. These are PyPI's builds, by ONNX Runtime's manual.

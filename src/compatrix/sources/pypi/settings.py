@@ -189,7 +189,7 @@ def read_settings(
                 return {**plain, "url": url} if split_login(url)[1] else plain
         return {"url": url}
 
-    first = [table_of(place) for place in (*further, *listed.extra) if not _is_flat(place)]
+    first = [table_of(place) for place in (*further, *listed.extra) if not is_flat(place)]
     default = table_of(listed.default) if listed.default else main
     last = [table_of(place) for place in listed.supplemental]
     if pip_extra and not first and not last:
@@ -202,7 +202,7 @@ def read_settings(
     if no_index or listed.no_index:
         indexes = first if no_index else []
 
-    links = [place for place in (*further, *listed.extra) if _is_flat(place)]
+    links = [place for place in (*further, *listed.extra) if is_flat(place)]
     links += listed.links
     links += filter(None, os.environ.get("UV_FIND_LINKS", "").split(","))
     links += uv.get("find-links", [])
@@ -221,7 +221,7 @@ def read_settings(
     homes = {}
     for name, place in places.items():
         table = table_of(place)
-        if _is_flat(place) or table["url"] in (link.rstrip("/") for link in settings.links):
+        if is_flat(place) or table["url"] in (link.rstrip("/") for link in settings.links):
             table = {**table, "format": "flat"}
         if not _is_asked_first(settings, table):
             homes[name] = table
@@ -331,7 +331,8 @@ def _variables(uv: Mapping[str, Any], pip: Mapping[str, str], own_cache: bool) -
     return variables
 
 
-def _is_flat(place: str) -> bool:
+def is_flat(place: str) -> bool:
+    """Whether it is one page or folder of wheels, and no index."""
     if not place.startswith("/"):
         return place.endswith(".html")
     return not any(Path(place).glob("*/index.html"))

@@ -41,7 +41,10 @@ def bisect_releases(session: Session, base: Cell, name: str, good: str, bad: str
     if good_end == bad_end:
         raise InputError(f"the ends do not differ: --good and --bad are both {name} {good_end}")
     low, high = sorted((good_end, bad_end))
-    between = [v for v in releases_in(session, base, name) if low < Version(v) < high]
+    between = []
+    for version in releases_in(session, base, name):
+        if low < Version(version) < high:
+            between.append(version)
     spelt = spellings(session, base, name)
 
     def search(cell: Cell, *, timely: bool = False) -> Answer:
@@ -95,7 +98,10 @@ def _release(session: Session, base: Cell, name: str, value: str) -> Version:
     found = [Version(text) for text in releases_in(session, base, name, specifier)]
     if not found:
         # A yanked release or a pre-release may be an end, though never a step between.
-        found = [version for version in known if SpecifierSet(specifier).contains(version, True)]
+        found = []
+        for version in known:
+            if SpecifierSet(specifier).contains(version, True):
+                found.append(version)
     if not found:
         resolver = session.trials.runner.resolver
         resolver.versions.require_released([base.with_axes({name: value})])
@@ -175,7 +181,9 @@ class _Bisection:
         if self._excuses and found.faults and not recurring(found.faults, self._faults):
             found = self._second_chance(found) or found
         self._grades[label] = found
-        return None if found.verdict is Verdict.UNTESTED else found.is_good == self._broke
+        if found.verdict is Verdict.UNTESTED:
+            return None
+        return found.is_good == self._broke
 
     def _cell(self, label: str) -> Cell:
         cell = self._cells[label]
@@ -195,7 +203,10 @@ class _Bisection:
 
     def _report(self, low: int, high: int) -> Answer:
         package, labels, broke = self._package, self._labels, self._broke
-        grades = {label: self._grades[label] for label in labels if label in self._grades}
+        grades = {}
+        for label in labels:
+            if label in self._grades:
+                grades[label] = self._grades[label]
         before, after = labels[low], labels[high]
         good, bad = (before, after) if broke else (after, before)
         failure = (recurring(grades[bad].faults, self._faults) or grades[bad].faults)[0].rows[0]

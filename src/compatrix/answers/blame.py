@@ -37,19 +37,24 @@ def blame(session: Session, good: Stack, bad: Stack, *, verbose: bool = False) -
 def _report(mixes: Mixes, search: Search, start: Trial, verbose: bool) -> Answer:
     changed = mixes.changed
     breaks = sorted(search.breaks, key=lambda one: len(one.sets[0]))
-    sets = dict.fromkeys(tuple(names) for one in breaks for names in one.sets)
+    sets: dict[tuple[str, ...], None] = {}
+    for one in breaks:
+        sets |= dict.fromkeys(map(tuple, one.sets))
     culprits, *others = map(list, sets)
     rest = [name for name in changed if name not in culprits]
     guilty, undone = (seen.grade for seen in search.look([culprits, rest]))
     mixes.relaxed.vouch([undone])
 
     lines = break_lines(breaks)
-    blamed = {name for names in sets for name in names}
+    blamed = set[str]().union(*sets)
     for name, pair in changed.items():
         if verbose and name not in blamed:
             lines.append(f"Not to blame: {change_text(name, pair)}")
     lines += mixes.notes
-    along = [name for name in changes(start.packages, guilty.trial.packages) if name in rest]
+    along = []
+    for name in changes(start.packages, guilty.trial.packages):
+        if name in rest:
+            along.append(name)
     if along:
         lines.append(f"The change brings {listed(along)} with it.")
     if any(row.relaxed for row in guilty.trial.rows):

@@ -31,7 +31,7 @@ class Break:
 
     @property
     def culprits(self) -> list[str]:
-        return sorted({name for names in self.sets for name in names})
+        return sorted(set[str]().union(*self.sets))
 
     @property
     def title(self) -> str:
@@ -119,7 +119,9 @@ class Search:
         """Run the old environment with each set of culprits again. Raises if one is flaky."""
         sets = []
         for one in self.breaks:
-            sets += [names for names in one.sets if len(names) < len(self._mixes.changed)]
+            for names in one.sets:
+                if len(names) < len(self._mixes.changed):
+                    sets.append(names)
         self._mixes.relaxed.confirm([seen.grade for seen in self.look(set(map(tuple, sets)))])
         # That there is no other culprit, and that none can be left out, rests on these.
         others = []
@@ -150,7 +152,10 @@ class Search:
         self._among = among
         hints = {one: self._hints(one, among) for one in breaks}
         for place in range(_MAX_HINTS):
-            suspects = [hints[one][place] for one in breaks if place < len(hints[one])]
+            suspects = []
+            for one in breaks:
+                if place < len(hints[one]):
+                    suspects.append(hints[one][place])
             breaks = self._try_alone(breaks, suspects)
         unexplained = []
         for one in breaks:
@@ -193,8 +198,11 @@ class Search:
         self, groups: dict[tuple[str, ...], list[Break]]
     ) -> dict[tuple[str, ...], list[Break]]:
         """No two groups share a suspect, so one mix halves them all."""
-        firsts = [name for names in groups for name in names[: len(names) // 2]]
-        seconds = [name for names in groups for name in names[len(names) // 2 :]]
+        firsts: list[str] = []
+        seconds: list[str] = []
+        for names in groups:
+            firsts += names[: len(names) // 2]
+            seconds += names[len(names) // 2 :]
         (sighting,) = self._look_within_pins([firsts])
         halved: dict[tuple[str, ...], list[Break]] = defaultdict(list)
         for names, breaks in groups.items():
@@ -224,7 +232,10 @@ class Search:
         """With their companions they cause it, and so it may be a companion's doing."""
         companions = sorted(self._with_companions(suspects).difference(suspects))
         names = [*suspects, *companions]
-        free = [name for name in companions if self._with_companions([name]) < set(names)]
+        free = []
+        for name in companions:
+            if self._with_companions([name]) < set(names):
+                free.append(name)
         without = self._with_companions(free)
         if free and without < set(names):
             if self.look([without])[0].shows(one):

@@ -35,7 +35,9 @@ class Declared:
 
 def conda_name(name: str) -> str:
     names = spellings(name)
-    return names[0] if name in ("ml-dtypes", "typing-extensions") else names[-1]
+    if name in ("ml-dtypes", "typing-extensions"):
+        return names[0]
+    return names[-1]
 
 
 def declared_pins(trials: Trials, cell: Cell, name: str) -> list[Declared] | None:
@@ -47,7 +49,8 @@ def declared_pins(trials: Trials, cell: Cell, name: str) -> list[Declared] | Non
             # Not stored: the cell's own lock may be one that patches or --relax made.
             lock = source.solve(cell)
             needs = trials.needs(cell)
-            lock = source.extend(cell, lock, needs) if needs else lock
+            if needs:
+                lock = source.extend(cell, lock, needs)
             folders = distinfo.folders(runner.resolver.install(lock).site_packages)
     except Refused:
         return None
@@ -68,13 +71,15 @@ def wheel_bounds(trials: Trials, cell: Cell, package: str) -> dict[str, Specifie
     lock = trials.lock(cell)
     with cache.in_use():
         folder = distinfo.folders(trials.runner.resolver.install(lock).site_packages).get(package)
-        metadata = (folder / "METADATA").read_text(encoding="utf-8") if folder else ""
+        metadata = ""
+        if folder:
+            metadata = (folder / "METADATA").read_text(encoding="utf-8")
     requirements = map(Requirement, distinfo.requirements(metadata))
-    return {
-        package_name(one.name): one.specifier
-        for one in requirements
-        if holds(one.marker, lock.platform, lock.python)
-    }
+    bounds = {}
+    for one in requirements:
+        if holds(one.marker, lock.platform, lock.python):
+            bounds[package_name(one.name)] = one.specifier
+    return bounds
 
 
 def _dependencies(artifact: Artifact, folders: Mapping[str, Path]) -> list[Dependency]:

@@ -50,7 +50,9 @@ class Fault:
     @property
     def text(self) -> str:
         first = self.rows[0]
-        more = f" (and {len(self.rows) - 1} more)" if len(self.rows) > 1 else ""
+        more = ""
+        if len(self.rows) > 1:
+            more = f" (and {len(self.rows) - 1} more)"
         outcome = "" if first.failed and first.outcome != Outcome.FLAKY else f"{first.outcome}: "
         return f"{name_of(first)}{more}: {outcome}{self.cause}"
 

@@ -266,7 +266,10 @@ def _containers(trial: Trial) -> set[tuple[CheckKey, str]]:
 
 def _lack_of_witness(trial: Trial, standard: Standard) -> list[Row]:
     """The rows of a run in which nothing passed. With no case, the environment is the witness."""
-    rows = [row for row in trial.by_check.values() if _counts(row.check, trial, standard.only)]
+    rows = []
+    for row in trial.by_check.values():
+        if _counts(row.check, trial, standard.only):
+            rows.append(row)
     cases = [row for row in rows if row.case]
     if trial.is_baseline_of and trial.passed:
         return []
@@ -283,8 +286,14 @@ def _lack_of_witness(trial: Trial, standard: Standard) -> list[Row]:
 
 
 def _rows(faults: Iterable[Fault]) -> list[Row]:
-    return [row for fault in faults for row in fault.rows]
+    rows = []
+    for fault in faults:
+        rows += fault.rows
+    return rows
 
 
 def _checks(faults: Iterable[Fault]) -> set[CheckKey]:
-    return {check for fault in faults for check in fault.checks}
+    checks = set()
+    for fault in faults:
+        checks.update(fault.checks)
+    return checks

@@ -34,7 +34,10 @@ def notes(before: Trial, after: Trial) -> list[str]:
     """What an upgrade asks of the machine, and what did not link before it either."""
     drops, lines = dropped(before, after), []
     if "gpus" in drops:
-        examples = [CARDS[one].split(", ")[0] for one in drops["gpus"][::-1] if one in CARDS]
+        examples = []
+        for one in drops["gpus"][::-1]:
+            if one in CARDS:
+                examples.append(CARDS[one].split(", ")[0])
         lines.append(
             f"The upgrade drops the cards of compute capability {spans(drops['gpus'])}, "
             f"such as the {listed(examples[:3])}."

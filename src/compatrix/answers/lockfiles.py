@@ -20,11 +20,13 @@ FORMATS = ("requirements.txt", "pylock.toml", "environment.yml")
 
 def render(form: str, lock: Lock, matrix: Matrix) -> str:
     # A local project has no hash that an installer could check, so it is installed apart.
-    artifacts = [a for _, a in sorted(lock.by_name.items()) if not a.url.startswith("file:")]
     lines = [f"# For Python {lock.python} on {lock.platform}."]
-    lines += [
-        f"# Then install {a.name} from its folder." for a in lock.artifacts if a not in artifacts
-    ]
+    artifacts = []
+    for name, artifact in sorted(lock.by_name.items()):
+        if artifact.url.startswith("file:"):
+            lines.append(f"# Then install {name} from its folder.")
+        else:
+            artifacts.append(artifact)
     if lock.relaxed or lock.patches != lock.tightened:
         lines.append("# It goes against declared pins, so install it with --no-deps.")
     if form == "environment.yml":
@@ -51,17 +53,22 @@ def _pinned(artifact: Artifact) -> str:
 
 
 def _hashed(artifact: Artifact) -> str:
-    hashes = [f"--hash={one}" for one in artifact.hashes if one.startswith("sha256:")]
+    hashes = []
+    for one in artifact.hashes:
+        if one.startswith("sha256:"):
+            hashes.append(f"--hash={one}")
     return " \\\n    ".join([_pinned(artifact), *hashes])
 
 
 def _environment(lock: Lock, artifacts: list[Artifact], matrix: Matrix) -> str:
-    conda = [
-        f"{a.record['package']['name']}={a.version}={a.build}"
-        for a in artifacts
-        if a.origin == "conda"
-    ]
-    wheels = [_pinned(artifact) for artifact in artifacts if artifact.origin != "conda"]
+    conda, wheels = [], []
+    for artifact in artifacts:
+        if artifact.origin == "conda":
+            conda.append(
+                f"{artifact.record['package']['name']}={artifact.version}={artifact.build}"
+            )
+        else:
+            wheels.append(_pinned(artifact))
     dependencies: list[object] = [*conda] or [f"python={lock.python}"]
     if wheels:
         if not (conda and "pip" in lock.by_name):
@@ -95,12 +102,11 @@ def _pylock(lock: Lock, artifacts: list[Artifact], matrix: Matrix) -> str:
             continue
         locked = lock.by_name[package_name(package["name"])].hashes
         package.pop("sdist", None)
-        package["wheels"] = [
-            wheel
-            for wheel in package["wheels"]
-            if "sha256" not in wheel.get("hashes", {})
-            or f"sha256:{wheel['hashes']['sha256']}" in locked
-        ]
+        listed, package["wheels"] = package["wheels"], []
+        for wheel in listed:
+            sha256 = wheel.get("hashes", {}).get("sha256")
+            if not sha256 or f"sha256:{sha256}" in locked:
+                package["wheels"].append(wheel)
         if not package["wheels"]:
             raise MachineError(f"the index no longer has the tested files of {package['name']}")
     data |= {"created-by": "compatrix", "requires-python": f"=={lock.python}.*"}

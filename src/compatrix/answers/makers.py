@@ -1,7 +1,8 @@
 """A search through the releases of a package that only the maker has, under `made-with`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 from compatrix.answers.trials import Trial, Trials
 from compatrix.model.cell import Cell
@@ -11,10 +12,15 @@ from compatrix.model.names import requirement_name
 from compatrix.model.row import Row
 from compatrix.sources.lock import Lock
 
+_Value = TypeVar("_Value")
+
 
 def is_makers_alone(trials: Trials, name: str) -> bool:
     """Whether `made-with` names a package that no check needs in the cell."""
-    needed = {requirement_name(need) for check in trials.checks for need in check.needs({})}
+    needed = set()
+    for check in trials.checks:
+        for need in check.needs({}):
+            needed.add(requirement_name(need))
     return name in trials.matrix.made_with and name not in needed
 
 
@@ -50,8 +56,11 @@ class MakerTrials(Trials):
             trials.append(Trial(cell, [self._generalised(row) for row in trial.rows]))
         return trials
 
+    def _others(self, axes: Mapping[str, _Value]) -> dict[str, _Value]:
+        return {name: value for name, value in axes.items() if name != self._name}
+
     def _without(self, cell: Cell) -> Cell:
-        return Cell.of({axis: value for axis, value in cell.axes.items() if axis != self._name})
+        return Cell.of(self._others(cell.axes))
 
     def _made_with(self, check: Check, version: str) -> Check:
         assert check.maker is not None
@@ -61,16 +70,10 @@ class MakerTrials(Trials):
         """Its origin is what each row's command repeats."""
         makers = dict.fromkeys(check.maker for check in checks if check.maker)
         origin = self.matrix.origin
-        origin = replace(
-            origin,
-            axes={name: values for name, values in origin.axes.items() if name != self._name},
-            made_with={**origin.made_with, self._name: (version,)},
-        )
-        axes = {name: axis for name, axis in self.matrix.axes.items() if name != self._name}
+        made_with = {**origin.made_with, self._name: (version,)}
+        origin = replace(origin, axes=self._others(origin.axes), made_with=made_with)
+        axes = self._others(self.matrix.axes)
         return replace(self.matrix, axes=axes, makers=tuple(makers), origin=origin)
 
     def _generalised(self, row: Row) -> Row:
-        if not row.made_with:
-            return row
-        made_with = {axis: value for axis, value in row.made_with.items() if axis != self._name}
-        return replace(row, made_with=made_with)
+        return replace(row, made_with=self._others(row.made_with)) if row.made_with else row

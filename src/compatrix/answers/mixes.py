@@ -53,7 +53,8 @@ class Mixes:
     def dropped(self) -> list[str]:
         """What the checks ask for, the old end has, and the new one had to be given."""
         needed = set(map(requirement_name, self.session.trials.needs(self.new.cell)))
-        in_new, in_old = ({text.split()[0] for text in self.added[side]} for side in ("new", "old"))
+        in_new = {text.split()[0] for text in self.added["new"]}
+        in_old = {text.split()[0] for text in self.added["old"]}
         return sorted(needed.intersection(self.old.packages, in_new) - in_old)
 
     @property
@@ -90,9 +91,9 @@ class Mixes:
             return self.old
         if set(names) >= self.changed.keys():
             return self.new
-        values = {
-            axis: (self.new if axis in names else self.old).axes[axis] for axis in self.old.axes
-        }
+        values = dict(self.old.axes)
+        for axis in values.keys() & names:
+            values[axis] = self.new.axes[axis]
         packages, spare = [], []
         for name in sorted({*self.old.packages, *self.new.packages}):
             side, other = (self.new, self.old) if name in names else (self.old, self.new)
@@ -103,7 +104,9 @@ class Mixes:
                 spare.append(_for_python(other, name, values["python"]))
         environment = self.old.environment.joined(self.new.environment)
         known = {*self.old.packages, *self.new.packages}
-        spare += [locked for locked in environment.spare if locked.name not in known]
+        for locked in environment.spare:
+            if locked.name not in known:
+                spare.append(locked)
         environment = replace(environment, spare=tuple(spare), constraints=())
         return Stack("a mix", values, environment=environment).holding(packages, is_whole=False)
 
@@ -207,7 +210,11 @@ def extended(trials: Trials, stack: Stack, like: Stack | None = None) -> Stack |
 
 def added(before: Stack, after: Stack) -> list[str]:
     own = before.environment.locked_names
-    return [f"{name} {one.version}" for name, one in after.packages.items() if name not in own]
+    texts = []
+    for name, one in after.packages.items():
+        if name not in own:
+            texts.append(f"{name} {one.version}")
+    return texts
 
 
 def changes_between(old: Stack, new: Stack) -> dict[str, list[str | None]]:

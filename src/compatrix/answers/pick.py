@@ -55,7 +55,9 @@ class Candidates:
         self._stated = [*required, *map(Requirement, session.matrix.packages), *dependencies]
         self._stated += map(Requirement, session.trials.needs(cells[0]))
         names = [*cells[0].pins, *(one.name for one in required)]
-        names += [one.name for one in self._stated if not _TEST_TOOL.fullmatch(one.name)]
+        for one in self._stated:
+            if not _TEST_TOOL.fullmatch(one.name):
+                names.append(one.name)
         #: The packages that say how new a stack is. The one that is written first counts most.
         self.names = [name for name in dict.fromkeys(map(package_name, names)) if name != "python"]
         self.refusals: list[str] = []
@@ -81,7 +83,10 @@ class Candidates:
             yield from waiting[turn]
 
     def text(self, lock: Lock) -> str:
-        named = [f"{name} {lock.versions[name]}" for name in self.names if name in lock.versions]
+        named = []
+        for name in self.names:
+            if name in lock.versions:
+                named.append(f"{name} {lock.versions[name]}")
         return ", ".join([*named, f"Python {lock.python}"])
 
     def _solved(self, cells: Sequence[Cell]) -> Iterator[tuple[Cell, Lock]]:
@@ -98,9 +103,7 @@ class Candidates:
     def _age(self, candidate: tuple[Cell, Lock]) -> list[object]:
         cell, lock = candidate
         versions = [lock.versions.get(name, "") for name in self.names]
-        return [
-            version_order(text) for text in (*versions, lock.python, cell.axes.get("opset", ""))
-        ]
+        return list(map(version_order, (*versions, lock.python, cell.axes.get("opset", ""))))
 
     def _older_releases(self, cell: Cell) -> dict[str, list[str]]:
         """For each package that the cell leaves free, the solver's choice and then older ones."""
@@ -220,7 +223,10 @@ def _rejections(rejected: Sequence[Rejected]) -> list[str]:
 
 
 def _picked(trial: Trial, lock: Lock, stack: str, rejected: Sequence[Rejected]) -> Answer:
-    unrun = [name_of(row) for row in trial.rows if row.outcome != Outcome.PASS]
+    unrun = []
+    for row in trial.rows:
+        if row.outcome != Outcome.PASS:
+            unrun.append(name_of(row))
     lines = _rejections(rejected)
     lines.append(f"Ran {counted(len(rejected) + 1, 'stack')}; confirmed the last anew.")
     only_to_test = sorted(trial.packages.keys() - lock.versions.keys())
@@ -230,7 +236,9 @@ def _picked(trial: Trial, lock: Lock, stack: str, rejected: Sequence[Rejected]) 
     if needs_text(needs):
         lines.append(f"It needs {needs_text(needs)}.")
     passes = f"passes {counted(len(trial.passed), 'check')}" if trial.passed else "imports"
-    opset = f", at opset {trial.cell.axes['opset']}" if "opset" in trial.cell.axes else ""
+    opset = ""
+    if "opset" in trial.cell.axes:
+        opset = f", at opset {trial.cell.axes['opset']}"
     sentence = f"The newest stack that {passes} on {lock.platform} is {stack}{opset}."
     if unrun:
         sentence += f" Not run here: {listed(unrun, 4)}."
@@ -261,11 +269,15 @@ def serving_lock(trials: Trials, cell: Cell, tested: Lock) -> Lock:
     while True:
         pins = [f"{name}=={tested.versions[name]}" for name in sorted(held)]
         solved = trials.runner.resolver.locks(cell).extended([*sorted(needs), *pins])
-        moved = {
-            name for name in solved.versions if solved.versions[name] != tested.versions.get(name)
-        }
+        moved = set()
+        for name in solved.versions:
+            if solved.versions[name] != tested.versions.get(name):
+                moved.add(name)
         moved = (moved & tested.versions.keys()) - held
         if not moved:
-            kept = [artifact for artifact in tested.artifacts if artifact.name in solved.by_name]
+            kept = []
+            for artifact in tested.artifacts:
+                if artifact.name in solved.by_name:
+                    kept.append(artifact)
             return replace(tested, artifacts=tuple(kept))
         held |= moved

@@ -34,9 +34,10 @@ def pin(
     untested = sweep.having(Verdict.UNTESTED)
     specifier = admitting(good, [*_final_releases(session, sweep), *sweep.versions])
     # Reading what is declared would meet the same fault, and lose the rest of the answer.
-    declared, is_unknown = (
-        ([], False) if sweep.has_errors or in_maker else _declared(session, sweep)
-    )
+    declared: list[Declared] = []
+    is_unknown = False
+    if not (sweep.has_errors or in_maker):
+        declared, is_unknown = _declared(session, sweep)
     causes = {version: sweep.why(version) for version in (*bad, *untested)}
     inferred = []
     for version in good:
@@ -145,7 +146,7 @@ def _caveats(sweep: Sweep) -> list[str]:
     if sweep.left_out:
         cells = listed([cell.id for cell in sweep.left_out], 3)
         lines.append(f"Left out, as no release of {name} installs there: {cells}.")
-    on_good = [row for version in good for row in sweep.rows(version)]
+    on_good = sweep.rows(*good)
     unrun = dict.fromkeys(name_of(row) for row in on_good if row.outcome != Outcome.PASS)
     if unrun:
         lines.append(f"Skipped or not run on a good release: {listed(unrun, 4)}.")
@@ -157,7 +158,7 @@ def _caveats(sweep: Sweep) -> list[str]:
         if always:
             cases = listed(sorted(always))
             lines.append(f"Failing on all that ran, so maybe not for {name}: {cases}.")
-    if not any(row.case for version in sweep.versions for row in sweep.rows(version)):
+    if not any(row.case for row in sweep.rows(*sweep.versions)):
         lines.append("There was no case: a good release only installs and imports.")
     return lines
 

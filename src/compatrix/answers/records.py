@@ -41,9 +41,12 @@ class Record:
         self._needs = needs
         self.names = set(chosen)
         if not chosen:
-            self.names = {name for row in rows for name in row.axes if axes.is_package(name)}
+            for row in rows:
+                self.names.update(filter(axes.is_package, row.axes))
         if not self.names or any("as-of" in row.axes for row in rows):
-            self.names = {name for row in rows for name in row.packages}
+            self.names = set()
+            for row in rows:
+                self.names.update(row.packages)
         self._incidental = _HELPERS - self.names
         self.names.update(needs or ())
         if rows[0].route == ENV:

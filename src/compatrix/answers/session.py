@@ -78,7 +78,8 @@ class Session:
 
     def of(self, matrix: Matrix, checks: Sequence[Check] | None = None) -> "Session":
         """The session for another matrix or other checks, with the same counts and budget."""
-        checks = self.trials.checks if checks is None else checks
+        if checks is None:
+            checks = self.trials.checks
         for other in self._ledger.sessions:
             if other.matrix == matrix and list(other.trials.checks) == list(checks):
                 return other
@@ -132,7 +133,10 @@ class Session:
         A fault of the machine raises MachineError, unless `keep_going` leaves it in the rows.
         """
         wanted = self._to_run(only)
-        missing = [cell for cell in dict.fromkeys(cells) if not self._earlier(cell, wanted)]
+        missing = []
+        for cell in dict.fromkeys(cells):
+            if not self._earlier(cell, wanted):
+                missing.append(cell)
         self._run(missing, wanted, anew=False)
         trials = []
         for cell in cells:
@@ -226,7 +230,9 @@ class Session:
     ) -> frozenset[CheckKey] | None:
         if only is None:
             return None
-        return frozenset(only) if alone and self._ledger.narrows else _whole_cases(only)
+        if alone and self._ledger.narrows:
+            return frozenset(only)
+        return _whole_cases(only)
 
     def _again(self, grades: Sequence[Grade], *, alone: bool) -> list[Grade]:
         """Their grades in new processes, ignoring stored rows."""
@@ -309,12 +315,16 @@ class Session:
                 words.append(f"{axis} {value}")
         asked = self._ledger.sessions[0].matrix.packages
         # As a search adds them, to hold a package back.
-        words += [text for text in self.matrix.packages if "<" in text and text not in asked]
+        for text in self.matrix.packages:
+            if "<" in text and text not in asked:
+                words.append(text)
         if len(words) > _MAX_TITLE_WORDS:
             words[2:] = [f"{len(words) - 2} more"]
         if words:
             return " + ".join(words)
-        return "the first environment" if cell.pins else "the solver's choice"
+        if cell.pins:
+            return "the first environment"
+        return "the solver's choice"
 
     def _report(self, found: Grade) -> None:
         why = f": {found.why}" if found.why else ""
@@ -355,7 +365,9 @@ def _narrowed(checks: Sequence[Check], only: Collection[CheckKey]) -> list[Check
     for check in with_references({key.whole for key in only}, checks):
         names = items[check.key._replace(route="")]
         # pytest names a file that fails to load, and can select only tests.
-        are_items = all("::" in name for name in names) if check.case.argv else all(names)
+        are_items = all(names)
+        if check.case.argv:
+            are_items = all("::" in name for name in names)
         # A name in which a secret was masked selects nothing.
         are_items = are_items and not any("${" in name or MASK in name for name in names)
         if are_items and len(names) <= _MAX_NARROWED:

@@ -243,7 +243,9 @@ def _id(environment: Environment) -> str:
     """The same on every machine, and whatever is edited in a folder that it installs."""
 
     def place(url: str) -> str:
-        return os.path.relpath(path_of(url)) if url.startswith("file:") else url
+        if url.startswith("file:"):
+            return os.path.relpath(path_of(url))
+        return url
 
     parts: list[object] = [environment.requirements, environment.constraints, environment.is_whole]
     parts += [(os.path.relpath(one.path), one.extras) for one in environment.projects]

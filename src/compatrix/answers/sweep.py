@@ -15,7 +15,6 @@ from compatrix.errors import InputError
 from compatrix.model import axes
 from compatrix.model.cell import Cell
 from compatrix.model.names import requirement_name
-from compatrix.model.outcome import Outcome
 from compatrix.model.row import Row
 
 
@@ -30,7 +29,9 @@ class Column:
     excuses: dict[str, str] = field(default_factory=dict)
 
     def verdict(self, version: str) -> Verdict:
-        return Verdict.UNTESTED if version in self.excuses else self.grades[version].verdict
+        if version in self.excuses:
+            return Verdict.UNTESTED
+        return self.grades[version].verdict
 
 
 class Sweep:
@@ -41,15 +42,21 @@ class Sweep:
         values = _values(session, bases, name, wanted)
         #: Oldest first, as the index spells them.
         self.versions = list(values)
-        cells = [base.with_axes({name: value}) for base in bases for value in values.values()]
+        cells = []
+        for base in bases:
+            for value in values.values():
+                cells.append(base.with_axes({name: value}))
         ran = session.run(cells, keep_going=True)
-        self.has_errors = any(row.outcome == Outcome.ERROR for t in ran for row in t.rows)
+        self.has_errors = any(trial.errors for trial in ran)
         self.columns: list[Column] = []
         for start, base in zip(range(0, len(ran), len(values)), bases, strict=True):
             self.columns.append(Column(base, dict(zip(values, ran[start:], strict=False))))
         #: The cells in which no release installs, whether in the range or not.
         self.left_out: list[Cell] = []
-        hopeless = [column.base for column in self.columns if self._never_installs(column)]
+        hopeless = []
+        for column in self.columns:
+            if self._never_installs(column):
+                hopeless.append(column.base)
         if len(hopeless) < len(self.columns):
             self.left_out = hopeless
             self.columns = [column for column in self.columns if column.base not in hopeless]
@@ -63,8 +70,12 @@ class Sweep:
     def having(self, *verdicts: Verdict) -> list[str]:
         return [version for version in self.versions if self.verdicts[version] in verdicts]
 
-    def rows(self, version: str) -> list[Row]:
-        return [row for column in self.columns for row in column.trials[version].rows]
+    def rows(self, *versions: str) -> list[Row]:
+        rows: list[Row] = []
+        for version in versions:
+            for column in self.columns:
+                rows += column.trials[version].rows
+        return rows
 
     def failures(self, version: str) -> list[Row]:
         failures = []
@@ -86,7 +97,10 @@ class Sweep:
             if self.verdicts[older] != self.verdicts[newer]:
                 wanted |= {older, newer}
         chosen = [version for version in tested if version in wanted]
-        self._session.confirm([column.grades[v] for column in self.columns for v in chosen])
+        grades = []
+        for column in self.columns:
+            grades += [column.grades[version] for version in chosen]
+        self._session.confirm(grades)
         return chosen
 
     def _grade(self, column: Column) -> None:

@@ -39,13 +39,16 @@ def name_of(row: Row) -> str:
         return "the environment"
     if row.route == LINK:
         return LINK
-    maker = [
-        f"{axis} {value}" for axis, value in (row.made_with or {}).items() if axis not in FIXED
-    ]
+    maker = []
+    for axis, value in (row.made_with or {}).items():
+        if axis not in FIXED:
+            maker.append(f"{axis} {value}")
     # A whole environment has too many packages to name.
     if maker and ENV_AXIS not in (row.made_with or {}):
         return f"{row.label} ({row.route}, made with {', '.join(maker)})"
-    return row.label if row.route in ("script", "command") else f"{row.label} ({row.route})"
+    if row.route in ("script", "command"):
+        return row.label
+    return f"{row.label} ({row.route})"
 
 
 def ran_and_failed(row: Row) -> bool:
@@ -74,7 +77,10 @@ class Trial:
 
     @cached_property
     def passed(self) -> set[CheckKey]:
-        passed = {key for key, row in self.by_subject.items() if row.outcome == Outcome.PASS}
+        passed = set()
+        for key, row in self.by_subject.items():
+            if row.outcome == Outcome.PASS:
+                passed.add(key)
         # The baseline agrees with itself, provided that the case runs there at all.
         for key in self.is_baseline_of:
             if any(key.same_case(other) for other in passed):
@@ -115,16 +121,23 @@ class Trial:
                 f"{self.why()}; drop the runner's -x, --maxfail or -f, or deselect that test"
             )
 
+    @property
+    def errors(self) -> list[Row]:
+        """The faults of the machine."""
+        return [row for row in self.rows if row.outcome == Outcome.ERROR]
+
     def require_no_fault(self) -> None:
-        for row in self.rows:
-            if row.outcome == Outcome.ERROR:
-                raise MachineError(f"{row.cause} (in {row.cell}); run the command again to resume")
+        for row in self.errors:
+            raise MachineError(f"{row.cause} (in {row.cell}); run the command again to resume")
 
     def why(self) -> str:
         """Its first failure, or else why something did not run."""
         if self.failures:
             return f"{name_of(self.failures[0])}: {self.failures[0].cause}"
-        environment = [row for row in self.rows if row.route == ENV and row.stage != "pip-check"]
+        environment = []
+        for row in self.rows:
+            if row.route == ENV and row.stage != "pip-check":
+                environment.append(row)
         for row in (*environment, *self.rows):
             if row.outcome != Outcome.PASS:
                 return why_not(row)
@@ -167,7 +180,10 @@ def spanning_text(trials: Sequence[Trial], without: Collection[str] = ()) -> str
     """Several runs of one cell in words. Where the solver moved a package, it gives the span."""
     cell, words = trials[0].cell, []
     for name in cell.pins:
-        seen = {trial.packages[name] for trial in trials if name in trial.packages}
+        seen = set()
+        for trial in trials:
+            if name in trial.packages:
+                seen.add(trial.packages[name])
         if name in without or not seen:
             continue
         oldest, newest = min(seen, key=version_order), max(seen, key=version_order)

@@ -157,7 +157,9 @@ def _symbols(
         if binding == _LOCAL:
             continue
         name = name_at(strings, offset)
-        version = versions.get(numbers[number] & ~_HIDDEN) if numbers else None
+        version = None
+        if numbers:
+            version = versions.get(numbers[number] & ~_HIDDEN)
         if section:
             symbols.exports.add(name)
             if version:

@@ -105,10 +105,11 @@ def _missing_plain_symbols(file: File, loader: Loader) -> list[Gap]:
     loaded = loaded_with([file])
     missing = set(_undefined(file.key, "", _keys(loaded)))
     packages = {one.package for one in loaded}
-    for other in _loadable_beside(loaded, loader) if missing else ():
-        # A package may load any of its libraries for all to use, as torch does.
-        if missing and other.package in packages:
-            missing = missing - other.symbols.exports
+    if missing:
+        for other in _loadable_beside(loaded, loader):
+            # A package may load any of its libraries for all to use, as torch does.
+            if missing and other.package in packages:
+                missing = missing - other.symbols.exports
     by_supplier: dict[Package, list[str]] = defaultdict(list)
     for symbol in sorted(missing):
         supplier = _owner_of(symbol, loaded[1:]) or _only_supplier(symbol, loaded, loader)
@@ -146,11 +147,12 @@ def _undefined(key: str, needed: str, loaded: tuple[str, ...]) -> frozenset[str]
         if missing:
             exports = symbols_of(other).exports
             missing = missing - exports
-            for symbol in list(missing) if needed else ():
-                # A definition with no version answers to any.
-                name = symbol.partition("@")[0]
-                if name in exports and f"{name}@" not in exports:
-                    missing.remove(symbol)
+            if needed:
+                for symbol in list(missing):
+                    # A definition with no version answers to any.
+                    name = symbol.partition("@")[0]
+                    if name in exports and f"{name}@" not in exports:
+                        missing.remove(symbol)
     return frozenset(symbol.partition("@")[0] for symbol in missing)
 
 

@@ -53,7 +53,10 @@ class File:
 
     @property
     def dependencies(self) -> list["File"]:
-        return [file for files in self.found.values() for file in files]
+        found = []
+        for files in self.found.values():
+            found += files
+        return found
 
     @property
     def absent(self) -> list[str]:

@@ -87,7 +87,9 @@ def _symbols(path: Path, start: int, table: Any, libraries: list[str | None]) ->
             symbols.exports.add(name)
         elif not description & mach_o.N_WEAK_REF:
             ordinal = description >> 8
-            supplier = libraries[ordinal - 1] if 1 <= ordinal <= len(libraries) else ""
+            supplier = ""
+            if 1 <= ordinal <= len(libraries):
+                supplier = libraries[ordinal - 1]
             if supplier is not None:
                 symbols.imports.setdefault(supplier, set()).add(name)
     return symbols

@@ -66,7 +66,9 @@ def without_version(name: str) -> str | None:
 def may_supply(needed: str, symbol: str) -> bool:
     """Whether a library of the machine's may have a symbol that is not C's or C++'s own."""
     prefixes = _PREFIXES.get(needed.partition(".")[0])
-    return bool(re.match(prefixes, symbol)) if prefixes else not is_runtime(needed)
+    if prefixes:
+        return bool(re.match(prefixes, symbol))
+    return not is_runtime(needed)
 
 
 def family_of(path: str, is_extension: bool) -> str:

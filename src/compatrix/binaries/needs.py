@@ -49,7 +49,10 @@ def of(packages: Sequence[Package], used: Sequence[File], platform: str) -> Need
     for name, floors in ((system, _oldest_systems(packages, used)), ("driver", drivers)):
         if floors:
             fields[name] = max(floors.values(), key=Version)
-            askers = [str(package) for package, own in floors.items() if own == fields[name]]
+            askers = []
+            for package, floor in floors.items():
+                if floor == fields[name]:
+                    askers.append(str(package))
             lines.append(f"needs {name} {fields[name]}, for {', '.join(askers[:3])}")
 
     builds = _builds(used)
@@ -76,7 +79,10 @@ def cuda_versions(files: Sequence[File]) -> dict[Package, int]:
     """The major version of CUDA that each package needs. Of several builds, the oldest counts."""
     by_family: dict[tuple[Package, str], list[int]] = defaultdict(list)
     for file in files:
-        majors = [int(match[1]) for match in map(_CUDA.match, file.header.needed) if match]
+        majors = []
+        for match in map(_CUDA.match, file.header.needed):
+            if match:
+                majors.append(int(match[1]))
         if majors:
             by_family[file.package, file.family].append(max(majors))
     versions: dict[Package, int] = {}
@@ -101,7 +107,10 @@ def lacking_cards(used: Sequence[File], cards: Sequence[str]) -> list[NoCode]:
 
 
 def _oldest_systems(packages: Sequence[Package], used: Sequence[File]) -> dict[Package, str]:
-    floors = {package: package.oldest_system for package in packages if package.oldest_system}
+    floors = {}
+    for package in packages:
+        if package.oldest_system:
+            floors[package] = package.oldest_system
     for file in used:
         own = file.header.oldest_system
         if own and not file.package.has_older_wheel:

@@ -80,8 +80,13 @@ class _Sorter:
 
     def add(self, files: Sequence[File]) -> None:
         """All the libraries of one package."""
-        inner = {other for file in files for other in file.dependencies if other is not file}
-        entries = [file for file in files if file not in inner and self._may_be_loaded(file)]
+        inner: set[File] = set()
+        for file in files:
+            inner |= set(file.dependencies) - {file}
+        entries = []
+        for file in files:
+            if file not in inner and self._may_be_loaded(file):
+                entries.append(file)
         # Python prefers a module that is built for its own version.
         preferred = {_FOR_PYTHON.split(file.path)[0] for file in entries}
         entries = [file for file in entries if not _is_shadowed(file, preferred)]
@@ -129,7 +134,10 @@ class _Sorter:
         return not _TEST_DATA.intersection(folder.split("/"))
 
     def _gaps_from(self, entry: File) -> list[Gap]:
-        return [gap for file in _own_part(entry) for gap in self._gaps[file]]
+        gaps = []
+        for file in _own_part(entry):
+            gaps += self._gaps[file]
+        return gaps
 
     def _extras(self, entry: File) -> list[str]:
         """What it needs that no machine can be expected to have, and no package has a part of."""

@@ -103,7 +103,10 @@ def trials_for_two(arguments: argparse.Namespace, progress: Progress, matrix: Ma
 def cells(arguments: argparse.Namespace, asked: Trials, free: Sequence[str] = ()) -> list[Cell]:
     """The chosen cells that this machine can run. The axes in `free` do not tell them apart."""
     chosen = select_cells(arguments, asked.matrix, asked.runner.resolver.cells())[0]
-    native = [cell for cell in chosen if cell.axes["platform"] == machine.subdir()]
+    native = []
+    for cell in chosen:
+        if cell.axes["platform"] == machine.subdir():
+            native.append(cell)
     if not native:
         raise InputError(f"no chosen cell is for this machine, which is {machine.subdir()}")
     if len(native) < len(chosen):

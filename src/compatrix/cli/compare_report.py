@@ -77,7 +77,10 @@ def as_markdown(comparison: Comparison) -> str:
 
 def sentence(comparison: Comparison) -> str:
     verdict = comparison.verdict
-    found = [entry for entry in comparison.entries if entry.status is verdict]
+    found = []
+    for entry in comparison.entries:
+        if entry.status is verdict:
+            found.append(entry)
     if verdict is Status.SAME:
         return f"same: {_what_held(comparison)}"
     if comparison.clash or not found:
@@ -198,7 +201,9 @@ def _remarks(comparison: Comparison, statuses: Collection[Status]) -> list[str]:
     titles: dict[str, list[str]] = {}
     for entry in comparison.entries:
         if entry.cause and entry.status in statuses:
-            blamed = f" (to blame: {listed(entry.culprits)})" if entry.culprits else ""
+            blamed = ""
+            if entry.culprits:
+                blamed = f" (to blame: {listed(entry.culprits)})"
             titles.setdefault(entry.cause + blamed, []).append(entry.title)
     remarks = [f"{listed(names, 3)}: {cause}" for cause, names in titles.items()]
     if len(remarks) > _MAX_CAUSES:
@@ -218,4 +223,6 @@ def _word(name: str, found: Estimate) -> str:
 def _amount(name: str, number: float) -> str:
     if name == MEMORY:
         return f"{number / 2**20:.0f} MiB"
-    return f"{number:.2f} s" if number >= 1 else f"{number * 1000:.3g} ms"
+    if number >= 1:
+        return f"{number:.2f} s"
+    return f"{number * 1000:.3g} ms"

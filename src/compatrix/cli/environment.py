@@ -30,15 +30,24 @@ def matrix_for_environment(arguments: argparse.Namespace) -> Matrix:
     trials = Trials(before, flags.run_options(arguments), Listener(), checks_of(before))
     varied = [package_name(name) for name in given.axes]
     stacks = _stacks(trials, arguments.env, varied)
-    for note in dict.fromkeys(note for stack in stacks for note in stack.notes):
+    notes: list[str] = []
+    for stack in stacks:
+        notes += stack.notes
+    for note in dict.fromkeys(notes):
         say(f"note: {note}")
 
     # Loaded again, as the packages decide which built-in cases and routes apply.
-    named = {name: ["auto"] for stack in stacks for name in _names(stack)}
+    named = {}
+    for stack in stacks:
+        for name in _names(stack):
+            named[name] = ["auto"]
     matrix = flags.matrix(arguments, replace(given, axes={**named, **given.axes}))
     first, *others = [stack.cell_in(matrix).axes for stack in stacks]
     held = {name: axes.Axis((value,), arguments.env) for name, value in first.items()}
-    moved = {name: matrix.axes[name] for name in varied if name not in axes.FIXED}
+    moved = {}
+    for name in varied:
+        if name not in axes.FIXED:
+            moved[name] = matrix.axes[name]
     matrix = replace(
         matrix,
         axes={**held, **moved},
@@ -51,9 +60,10 @@ def matrix_for_environment(arguments: argparse.Namespace) -> Matrix:
         origin=replace(before.origin, env=arguments.env),
     )
     include = []
-    for cell in trials.of(matrix).runner.resolver.cells(keep=False) if others else ():
-        values = {name: cell.axes[name] for name in moved}
-        include += [{**other, **values} for other in others]
+    if others:
+        for cell in trials.of(matrix).runner.resolver.cells(keep=False):
+            values = {name: cell.axes[name] for name in moved}
+            include += [{**other, **values} for other in others]
     return replace(matrix, include=tuple(include))
 
 
@@ -66,7 +76,9 @@ def added_note(matrix: Matrix, rows: Sequence[Row]) -> str:
             own = environment.locked_names
             for name in row.packages.keys() - own - row.axes.keys():
                 added.add(f"{name} {row.packages[name]}")
-    return f"added to {matrix.origin.env}: {listed(sorted(added), 20)}" if added else ""
+    if added:
+        return f"added to {matrix.origin.env}: {listed(sorted(added), 20)}"
+    return ""
 
 
 def _stacks(trials: Trials, text: str, varied: Collection[str]) -> list[Stack]:

@@ -147,9 +147,10 @@ def pairs(flag: str, texts: Sequence[str]) -> dict[str, list[str]]:
         match = re.fullmatch(r"\s*([^\s=<>!~]+)\s*(?:=(?!=)|(?=[<>!~=]))\s*(.+)", text)
         if not match:
             raise InputError(f"{flag} {text}: expected NAME=VALUE, as in torch=2.5.1")
-        values = (
-            [match[2]] if is_specifier(match[2]) and match[2][0] != "=" else match[2].split(",")
-        )
+        if is_specifier(match[2]) and match[2][0] != "=":
+            values = [match[2]]
+        else:
+            values = match[2].split(",")
         found.setdefault(match[1], []).extend(value.strip() for value in values)
     return found
 

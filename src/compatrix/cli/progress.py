@@ -57,7 +57,10 @@ class Progress(Listener):
         for cell in cells:
             shared.intersection_update(cell.axes.items())
         for cell in cells:
-            words = [" ".join(item) for item in cell.axes.items() if item not in shared]
+            words = []
+            for item in cell.axes.items():
+                if item not in shared:
+                    words.append(" ".join(item))
             self._names[cell.id] = ", ".join(words)
 
     def planned(self, checks: int) -> None:
@@ -93,7 +96,9 @@ class Progress(Listener):
             cost = f"{sum(one.seconds for one in rows):.1f} s"
             if is_wholly_reused(row.reused_from, row.reuse):
                 cost = "reused"
-            others = f" and {len(rows) - 1:,} more items" if len(rows) > 1 else ""
+            others = ""
+            if len(rows) > 1:
+                others = f" and {len(rows) - 1:,} more items"
             check = f"{row.label}{others} {row.route}".strip()
             words = [word(row), check, self._names.get(row.cell, row.cell), cost]
             say(f"[{self._done}/{self._total}] {'  '.join(filter(None, words))}")

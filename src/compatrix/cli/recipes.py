@@ -42,7 +42,10 @@ def recipe_cells(
         chosen = select_cells(arguments, matrix, every)[0]
     else:
         source, chosen = CondaForge(matrix), select_cells(arguments, replace(matrix, recipes=()))[0]
-    cells = [c for c in chosen if c.axes["source"] == "conda-forge" and source.builds_for(c)]
+    cells = []
+    for cell in chosen:
+        if cell.axes["source"] == "conda-forge" and source.builds_for(cell):
+            cells.append(cell)
     if not cells:
         raise InputError("no chosen cell builds a recipe; those with source conda-forge do")
     return matrix, source, cells

@@ -49,7 +49,10 @@ def select_checks(arguments: argparse.Namespace, matrix: Matrix) -> list[Check]:
 
 def require_items(checks: Sequence[Check], rows: Sequence[Row]) -> None:
     """Only a run can list a case's items, so a mistyped one shows afterwards."""
-    wanted = {check.case.name: check.only_items for check in checks if check.only_items}
+    wanted = {}
+    for check in checks:
+        if check.only_items:
+            wanted[check.case.name] = check.only_items
     for name, items in wanted.items():
         its_rows = [row for row in rows if case_of(row.case) == name]
         was_listed = any(row.outcome is Outcome.BLOCKED and not row.blocked_by for row in its_rows)

@@ -62,7 +62,9 @@ def _item(axis: str, node: Node) -> str | Range:
             raise node.error('a range needs `range:`, as in {range: ">=1.17", each: minor}')
         each = keys["each"].choice("step", ("minor", "release")) if "each" in keys else "minor"
         return Range(read_specifier(keys["range"]), each)
-    return Range(read_specifier(node)) if is_specifier(node.text()) else axis_value(axis, node)
+    if is_specifier(node.text()):
+        return Range(read_specifier(node))
+    return axis_value(axis, node)
 
 
 def read_specifier(node: Node) -> str:
@@ -97,7 +99,8 @@ def axis_value(axis: str, node: Node) -> str:
 
 
 def _platform(text: str, node: Node) -> str:
-    if name := platform_name(text):
+    name = platform_name(text)
+    if name:
         return name
     raise node.error(f"unknown platform {node.text()!r}; {suggest(text, PLATFORMS)}")
 
@@ -112,7 +115,8 @@ def _python(text: str, node: Node) -> str:
 def _cuda(text: str, node: Node) -> str:
     if text in ("default", "cpu", "none"):
         return "default" if text == "default" else "cpu"
-    if match := re.fullmatch(r"(?:cuda|cu|v)?(\d\d)\.?(\d)(\.\d+)?", text, re.ASCII):
+    match = re.fullmatch(r"(?:cuda|cu|v)?(\d\d)\.?(\d)(\.\d+)?", text, re.ASCII)
+    if match:
         return f"{match[1]}.{match[2]}"
     raise node.error(f"{node.text()!r} is not default, cpu or a CUDA version such as 12.6")
 
@@ -124,13 +128,16 @@ def _version(text: str, node: Node) -> str:
     except (InvalidVersion, ValueError):
         hint = "write a list as [a, b]" if "," in text else suggest(text, SYMBOLS)
         raise node.error(f"{node.text()!r} is not a version such as 2.5.1; {hint}") from None
-    return exact(version) if text.startswith("==") and text.endswith(bare) else str(version)
+    if text.startswith("==") and text.endswith(bare):
+        return exact(version)
+    return str(version)
 
 
 def read_date(node: Node) -> str:
     """A day as 2025-06-01. A time of day is kept, in UTC."""
     text = node.text().upper()
-    if day := re.fullmatch(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)", text):
+    day = re.fullmatch(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)", text)
+    if day:
         text = f"{day[1]}-{day[2]:0>2}-{day[3]:0>2}"
     try:
         moment = datetime.datetime.fromisoformat(text)

@@ -65,7 +65,8 @@ def _entry(node: Node, root: Path, offline: bool) -> list[Case]:
         if path.suffix not in SUFFIXES:
             raise node.error(f"{text} is not a case: expected a folder, or {', '.join(SUFFIXES)}")
         return [read_case(path)]
-    if cases := _folder(path):
+    cases = _folder(path)
+    if cases:
         return cases
     raise node.error(f"the folder {text} holds no .py case and no model file")
 
@@ -93,7 +94,10 @@ def _named_model(name: names.ModelName, offline: bool) -> Case:
 
 
 def _folder(folder: Path) -> list[Case]:
-    paths = [path for path in sorted(folder.iterdir()) if not path.name.startswith(("_", "."))]
+    paths = []
+    for path in sorted(folder.iterdir()):
+        if not path.name.startswith(("_", ".")):
+            paths.append(path)
     chosen = [path for path in paths if path.suffix in (".py", ".onnx")]
     for path in paths:
         # Beside NAME.py or NAME.onnx, a saved file of that name is what that case made.
@@ -101,14 +105,22 @@ def _folder(folder: Path) -> list[Case]:
             chosen.append(path)
     cases = [read_case(path) for path in sorted(chosen)]
     # A module or a model that a case uses is not itself a case.
-    used = {path for case in cases for path in case.files}
-    return [case for case in cases if case.kind == "model" or case.path not in used]
+    used: set[Path] = set()
+    for case in cases:
+        used.update(case.files)
+    own = []
+    for case in cases:
+        if case.kind == "model" or case.path not in used:
+            own.append(case)
+    return own
 
 
 def read_case(path: Path) -> Case:
     if path.suffix in model_files.SUFFIXES:
         case = _model_file(path)
-        return with_real_inputs(case) if path.suffix in (".onnx", ".ort") else case
+        if path.suffix in (".onnx", ".ort"):
+            return with_real_inputs(case)
+        return case
     source, tree = read_python(path)
     functions = kinds.functions_of(tree, path.parent)
     kind = kinds.kind_of(tree, functions, path)
@@ -149,7 +161,10 @@ def _model_file(path: Path) -> Case:
     helpers: dict[Path, None] = {}
     names = [ast.alias(module) for module in model_files.pickled_modules(path)]
     imports = _imports(ast.Module([ast.Import(names, lineno=1)], []), path.parent, helpers)
-    implied = [WELL_KNOWN[module] for module in imports if module in WELL_KNOWN]
+    implied = []
+    for module in imports:
+        if module in WELL_KNOWN:
+            implied.append(WELL_KNOWN[module])
     needs = (*model_files.NEEDS[path.suffix], *(header.dependencies or ()))
     # The settings may hold one of them to a version.
     stated = {requirement_name(need) for need in needs}
@@ -177,13 +192,19 @@ def _hash(source: str, files: Sequence[Path]) -> str:
 
 def _imports(tree: ast.Module, folder: Path, helpers: dict[Path, None]) -> Iterator[str]:
     """Third-party modules, following and collecting the local ones."""
-    statements = [n for n in ast.walk(tree) if isinstance(n, ast.Import | ast.ImportFrom)]
+    statements = []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            statements.append(node)
     for statement in sorted(statements, key=lambda node: node.lineno):
         if isinstance(statement, ast.Import):
             modules = [alias.name for alias in statement.names]
         else:
-            modules = [statement.module] if statement.module and not statement.level else []
-        for module in (dotted.partition(".")[0] for dotted in modules):
+            modules = []
+            if statement.module and not statement.level:
+                modules = [statement.module]
+        for dotted in modules:
+            module = dotted.partition(".")[0]
             file, package = folder / f"{module}.py", folder / module
             local = package if (package / "__init__.py").exists() else file
             if not local.exists():

@@ -88,7 +88,10 @@ def _can_be_made_elsewhere(case: Case) -> bool:
 def _routes(matrix: Matrix, case: Case, only: Sequence[str]) -> list[Route]:
     """The reference, and then the others that are wanted."""
     reference, *others = registry.of_kind(case.kind)
-    chosen = [route for route in others if _is_wanted(route, matrix, case, only)]
+    chosen = []
+    for route in others:
+        if _is_wanted(route, matrix, case, only):
+            chosen.append(route)
     if only and not chosen and reference.name not in only:
         return []
     return [reference, *chosen]

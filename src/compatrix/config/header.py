@@ -61,10 +61,9 @@ def _parsed(block: list[str], name: str) -> dict[str, Any]:
 
 def _header(data: dict[str, Any], block: list[str], name: str, kind: str) -> Header:
     def located(table: dict[str, Any], path: str = "") -> Node:
-        children = {
-            key: wrap(value, f"{name}:{_line_of(key, block)}", path + key)
-            for key, value in table.items()
-        }
+        children = {}
+        for key, value in table.items():
+            children[key] = wrap(value, f"{name}:{_line_of(key, block)}", path + key)
         return Node(children, name)
 
     for key in _KEYS:
@@ -147,7 +146,10 @@ def read_requirement(node: Node) -> str:
 def _block(text: str, name: str) -> list[str]:
     """The block's TOML, with every line where it stands in the file."""
     lines = [line.rstrip() for line in text.split("\n")]
-    starts = [n for n, line in enumerate(lines) if re.fullmatch(r"#\s*///\s*script", line)]
+    starts = []
+    for number, line in enumerate(lines):
+        if re.fullmatch(r"#\s*///\s*script", line):
+            starts.append(number)
     if not starts:
         return []
     if len(starts) > 1:
@@ -164,7 +166,10 @@ def _block(text: str, name: str) -> list[str]:
 
 def _line_of(key: str, block: list[str]) -> int:
     pattern = re.compile(rf"(?<![\w-]){re.escape(key)}\"?\s*[=\].]")
-    return next((n for n, line in enumerate(block, 1) if pattern.search(line)), len(block))
+    for number, line in enumerate(block, 1):
+        if pattern.search(line):
+            return number
+    return len(block)
 
 
 def _options(node: Node, typed: dict[str, Any]) -> dict[str, tuple[Option, ...]]:

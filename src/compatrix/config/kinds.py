@@ -86,7 +86,10 @@ def refuse_idle_script(case: Case) -> None:
     if re.search(r"\.main\(|globals\(\)|run_tests|TextTestRunner", case.source):
         return
     tree = read_python(case.path)[1]
-    definitions = [node for node in _top_level(tree.body) if isinstance(node, _DEFINITIONS)]
+    definitions = []
+    for node in _top_level(tree.body):
+        if isinstance(node, _DEFINITIONS):
+            definitions.append(node)
     running = list(_run_on_start(tree))
     started = {node.id for node in running if isinstance(node, ast.Name)}
     if any(node.name in started for node in definitions):
@@ -119,11 +122,14 @@ def refuse_unused_options(header: Header, functions: Functions, path: Path) -> N
 
 
 def _is_meant_to_be_called(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> bool:
-    methods = [one.name for one in node.body if isinstance(one, _DEFINITIONS)]
-    holds_tests = isinstance(node, ast.ClassDef) and any(
-        name.startswith("test") for name in methods
-    )
-    return holds_tests or bool(_MEANT_TO_BE_CALLED.search(node.name))
+    methods = []
+    for one in node.body:
+        if isinstance(one, _DEFINITIONS):
+            methods.append(one.name)
+    holds_tests = any(name.startswith("test") for name in methods)
+    if isinstance(node, ast.ClassDef) and holds_tests:
+        return True
+    return bool(_MEANT_TO_BE_CALLED.search(node.name))
 
 
 def _top_level(statements: Sequence[ast.AST]) -> Iterator[ast.AST]:

@@ -114,7 +114,9 @@ def load(file: Path | None, profile: str | None = None, given: Overrides | None 
     if given.choice != Choice() and not (given.has_environment or matrix.environment.spare):
         raise InputError(f"{given.choice.flags()[0]} chooses from a lock file, and none is given")
     matrix = with_scripts(with_cases(matrix, keys, given))
-    return matrix if given.has_environment else without_labels(matrix)
+    if given.has_environment:
+        return matrix
+    return without_labels(matrix)
 
 
 def _default_axes() -> dict[str, Axis]:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from compatrix.config.axes import axis_name, read_axes
 from compatrix.config.nodes import ABSENT, Node
-from compatrix.config.yamlfile import read_documents
+from compatrix.config.yamlfile import filled_documents
 from compatrix.errors import InputError, suggest
 from compatrix.model.axes import Axis
 from compatrix.system.credentials import remember_declared
@@ -67,12 +67,15 @@ def _remember_secrets(keys: dict[str, Node]) -> None:
 
 
 def _top_keys(file: Path) -> dict[str, Node]:
-    documents = [node for node in read_documents(file) if node.value is not None]
+    documents = filled_documents(file)
     if len(documents) > 1:
         raise documents[1].error("a second YAML document; a matrix file holds one")
     top = documents[0] if documents else Node(None, str(file))
     # A key that starts with x- or a dot is a place to keep anchors.
-    kept = {key: node for key, node in top.mapping().items() if not key.startswith(("x-", "."))}
+    kept = {}
+    for key, node in top.mapping().items():
+        if not key.startswith(("x-", ".")):
+            kept[key] = node
     keys = Node(kept, top.place).mapping((*KEYS, "profiles"))
     if "axes" not in keys:
         raise top.error("needs `axes:`, as in `axes: {torch: [2.5.1, latest]}`")

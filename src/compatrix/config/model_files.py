@@ -40,8 +40,11 @@ def companions(path: Path) -> list[Path]:
         return [file for file in files if file.is_file()]
     # These are also the names that exporters give to external data.
     starts = (f"{path.stem}.", f"{path.name}_")
-    files = [file for file in sorted(path.parent.iterdir()) if file.name.startswith(starts)]
-    return [file for file in files if file.suffix not in (".py", ".onnx")]
+    files = []
+    for file in sorted(path.parent.iterdir()):
+        if file.name.startswith(starts) and file.suffix not in (".py", ".onnx"):
+            files.append(file)
+    return files
 
 
 def stands_alone(path: Path) -> bool:

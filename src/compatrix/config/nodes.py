@@ -23,7 +23,9 @@ class Node:
 
     @property
     def where(self) -> str:
-        return f"{self.place}: {self.path}" if self.path else self.place
+        if self.path:
+            return f"{self.place}: {self.path}"
+        return self.place
 
     def error(self, message: str) -> InputError:
         return InputError(f"{self.where}: {message}")
@@ -44,7 +46,9 @@ class Node:
         """A list's items. A single value is a list of one."""
         if self.value is None:
             return []
-        return self.value if isinstance(self.value, list) else [self]
+        if isinstance(self.value, list):
+            return self.value
+        return [self]
 
     def texts(self) -> tuple[str, ...]:
         return tuple(item.text() for item in self.items())

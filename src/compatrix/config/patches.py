@@ -9,7 +9,7 @@ import yaml
 
 from compatrix.config.nodes import Node
 from compatrix.config.paths import locate
-from compatrix.config.yamlfile import read_documents
+from compatrix.config.yamlfile import filled_documents
 from compatrix.model.axes import platform_name
 from compatrix.model.patch import (
     COMPARISONS,
@@ -82,7 +82,7 @@ def read_patches(nodes: Sequence[Node], root: Path) -> tuple[Patch, ...]:
                 files[file] = None
     patches = []
     for file in files:
-        documents = [node for node in read_documents(file) if node.value is not None]
+        documents = filled_documents(file)
         if not documents:
             raise Node(None, str(file)).error("the file is empty; a patch has `if:` and `then:`")
         patches += [read_patch(document, file.stem) for document in documents]

@@ -18,7 +18,9 @@ from compatrix.system.urls import expand, path_of, stored_url
 def shipped(name: str) -> Path:
     """A data folder that is inside the wheel, and beside `src` in a checkout."""
     package = Path(__file__).parent.parent
-    return package / name if (package / name).is_dir() else package.parent.parent / name
+    if (package / name).is_dir():
+        return package / name
+    return package.parent.parent / name
 
 
 def locate(node: Node, root: Path) -> Path:
@@ -28,7 +30,9 @@ def locate(node: Node, root: Path) -> Path:
         path = root / Path(text).expanduser()
         if path.exists():
             return path.resolve()
-        near = [entry.name for entry in path.parent.iterdir()] if path.parent.is_dir() else []
+        near = []
+        if path.parent.is_dir():
+            near = [entry.name for entry in path.parent.iterdir()]
     except (OSError, ValueError, RuntimeError) as error:
         raise node.error(f"{text!r} cannot be read: {error}") from None
     hint = suggest(path.name, near, f"paths are relative to {root}")
@@ -71,7 +75,9 @@ def read_location(node: Node, root: Path) -> str:
 
 def read_channel(node: Node, root: Path) -> str:
     named = re.fullmatch(r"\w[\w.-]*(/label/[\w.-]+)?", node.text())
-    return node.text() if named and not (root / node.text()).is_dir() else read_location(node, root)
+    if named and not (root / node.text()).is_dir():
+        return node.text()
+    return read_location(node, root)
 
 
 def read_recipe(node: Node, root: Path) -> Path:

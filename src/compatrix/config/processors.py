@@ -25,11 +25,11 @@ def with_real_inputs(case: Case) -> Case:
     folder = _processor_folder(path)
     if not folder or path.with_suffix(".inputs.npz").exists():
         return case
-    stages = {}
+    stages: dict[str, Path] = {}
     for stage, names in stage_names(path.name).items():
-        present = [path.with_name(name) for name in names if path.with_name(name).is_file()]
-        if present:
-            stages[stage] = present[0]
+        for name in names:
+            if path.with_name(name).is_file():
+                stages.setdefault(stage, path.with_name(name))
     settings = [file for file in sorted(folder.iterdir()) if PROCESSOR_FILE.fullmatch(file.name)]
     read = [(file.name, tree_digest(file)) for file in (*settings, *stages.values())]
     text = case_text("model_file_inputs", "", _NEEDS)

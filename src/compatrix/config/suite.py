@@ -12,7 +12,7 @@ from compatrix.config.overrides import Overrides
 from compatrix.config.paths import shipped
 from compatrix.errors import InputError, closest, suggest
 from compatrix.model.case import Case
-from compatrix.model.keys import is_named
+from compatrix.model.keys import case_of, is_named
 from compatrix.model.matrix import Matrix
 from compatrix.model.names import WELL_KNOWN, brings_torch, package_name
 from compatrix.model.origin import Origin
@@ -41,7 +41,7 @@ def with_cases(matrix: Matrix, keys: Mapping[str, Node], given: Overrides) -> Ma
     notes = list(matrix.notes)
     if is_default_suite and not names_torch(matrix):
         cases = tuple(
-            case for case in cases if not case.needs_torch or _is_asked_for(case, given.names)
+            one for one in cases if not one.needs_torch or _is_asked_for(one, given.names)
         )
         notes.append("the matrix does not name torch, so built-in cases that need it are left out")
     return replace(matrix, cases=cases, notes=(*notes, *_undeclared(matrix, cases)))
@@ -50,7 +50,12 @@ def with_cases(matrix: Matrix, keys: Mapping[str, Node], given: Overrides) -> Ma
 def _with_pinned_models(origin: Origin, cases: Sequence[Case]) -> Origin:
     """So that a row's command repeats it on the same revision of a model."""
     pinned = {case.name: case.pinned for case in cases}
-    texts = [pinned[parse(text).case] if is_model_name(text) else text for text in origin.cases]
+    texts = []
+    for text in origin.cases:
+        if is_model_name(text):
+            texts.append(pinned[parse(text).case])
+        else:
+            texts.append(text)
     return replace(origin, cases=tuple(texts))
 
 
@@ -76,9 +81,11 @@ def _tagged(cases: tuple[Case, ...], tags: Node, names: Sequence[str]) -> tuple[
     wanted = set(tags.texts())
     if not wanted:
         return cases
-    return tuple(
-        case for case in cases if wanted & set(case.header.tags) or _is_asked_for(case, names)
-    )
+    tagged = []
+    for case in cases:
+        if wanted & set(case.header.tags) or _is_asked_for(case, names):
+            tagged.append(case)
+    return tuple(tagged)
 
 
 def _is_asked_for(case: Case, names: Sequence[str]) -> bool:
@@ -99,7 +106,10 @@ def _undeclared(matrix: Matrix, cases: Sequence[Case]) -> Iterator[str]:
         # A local project may bring anything.
         return
     for case in cases:
-        unknown = [m for m in case.imports if m not in WELL_KNOWN and package_name(m) not in named]
+        unknown = []
+        for module in case.imports:
+            if module not in WELL_KNOWN and package_name(module) not in named:
+                unknown.append(module)
         if unknown and case.header.dependencies is None:
             yield f"{case.name} imports {', '.join(unknown)}; to install that, list `dependencies`"
 
@@ -108,7 +118,7 @@ def _check_known(matrix: Matrix, cases: Sequence[Case]) -> None:
     """A name that is nearly a case's is a slip. Another may belong to a profile's cases."""
     names = [case.name for case in cases]
     for entry in matrix.known:
-        for name in (name.partition("::")[0] for name in entry.cases):
+        for name in map(case_of, entry.cases):
             if name in names or (shipped("smoke") / f"{name}.py").exists():
                 continue
             if closest(name, names):

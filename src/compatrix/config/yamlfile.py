@@ -21,6 +21,11 @@ def read_documents(path: Path) -> list[Node]:
     return parse_documents(read_text(path), str(path))
 
 
+def filled_documents(path: Path) -> list[Node]:
+    """Without the empty ones that a stray `---` makes."""
+    return [node for node in read_documents(path) if node.value is not None]
+
+
 def parse_documents(text: str, name: str) -> list[Node]:
     text = re.sub(r"(?m)^[ \t]+$", "", normalise_spaces(text))
     try:

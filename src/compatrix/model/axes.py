@@ -55,14 +55,20 @@ def platform_name(text: str) -> str | None:
         text = f"linux-{text}"
     system, _, machine = text.partition("-")
     if system in _SYSTEMS and machine in _ARM:
-        return "linux-aarch64" if system == "linux" else "osx-arm64"
-    return f"{_SYSTEMS[system]}-64" if system in _SYSTEMS and machine in _INTEL else None
+        if system == "linux":
+            return "linux-aarch64"
+        return "osx-arm64"
+    if system in _SYSTEMS and machine in _INTEL:
+        return f"{_SYSTEMS[system]}-64"
+    return None
 
 
 def exact(version: Version | str) -> str:
     """The axis value for just this release: 1.12 alone would mean the newest 1.12.x."""
     text = str(version)
-    return text + ".0" * (2 - text.count(".")) if is_series(text) else text
+    if is_series(text):
+        return text + ".0" * (2 - text.count("."))
+    return text
 
 
 def is_series(value: str) -> bool:
@@ -74,7 +80,9 @@ def as_specifier(value: str) -> str:
     """The releases that a package's value can stand for."""
     if value in SYMBOLS:
         return ""
-    return f"=={value}.*" if is_series(value) else f"=={value}"
+    if is_series(value):
+        return f"=={value}.*"
+    return f"=={value}"
 
 
 def cutoff(as_of: str) -> datetime.datetime:

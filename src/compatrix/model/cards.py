@@ -72,7 +72,9 @@ def capability_of(card: str) -> str:
 def card_text(card: str) -> str:
     """As in `T4 (sm_75)`."""
     target = "sm_" + capability_of(card).replace(".", "")
-    return target if re.match(r"sm|compute|\d", card.lower()) else f"{card} ({target})"
+    if re.match(r"sm|compute|\d", card.lower()):
+        return target
+    return f"{card} ({target})"
 
 
 def runs(capability: str, targets: Iterable[str]) -> bool:

@@ -110,4 +110,6 @@ class Case:
 
 def as_text(value: object) -> str:
     """A scalar as YAML and TOML spell it."""
-    return str(value).lower() if isinstance(value, bool) else str(value)
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value)

@@ -50,11 +50,11 @@ class Cell:
 
     @property
     def variants(self) -> dict[str, str]:
-        return {
-            axis[len(VARIANT) :]: value
-            for axis, value in self.axes.items()
-            if axis.startswith(VARIANT)
-        }
+        variants = {}
+        for axis, value in self.axes.items():
+            if axis.startswith(VARIANT):
+                variants[axis.removeprefix(VARIANT)] = value
+        return variants
 
 
 def torch_of(cell: Cell) -> tuple[str | None, ...]:
@@ -67,3 +67,11 @@ def by_torch(cells: Iterable[Cell]) -> list[list[Cell]]:
     for cell in cells:
         groups.setdefault(torch_of(cell), []).append(cell)
     return list(groups.values())
+
+
+def axis_names(cells: Iterable[Cell]) -> list[str]:
+    """Those that any of these cells has, sorted."""
+    names: set[str] = set()
+    for cell in cells:
+        names.update(cell.axes)
+    return sorted(names)

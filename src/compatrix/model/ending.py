@@ -55,7 +55,10 @@ def _why_nothing_judged(
     checked: Sequence[Checked], routes: Collection[str], shard: bool
 ) -> str | None:
     # The environment and the reference route are run for the sake of what stands on them.
-    asked = [one for one in checked if one.route in routes and one.route != ENV]
+    asked = []
+    for one in checked:
+        if one.route in routes and one.route != ENV:
+            asked.append(one)
     asked = asked or [one for one in checked if one.route not in CELL_ROUTES]
     asked = asked or [one for one in checked if one.route == ENV]
     for one in asked:

@@ -167,7 +167,9 @@ class PackageSource:
 
     @property
     def path(self) -> Path | None:
-        return path_of(self.url) if self.url.startswith("file:") else None
+        if self.url.startswith("file:"):
+            return path_of(self.url)
+        return None
 
 
 @dataclass(frozen=True)
@@ -225,7 +227,10 @@ class Environment:
     def joined(self, other: "Environment") -> "Environment":
         """`other`, with what this one says of the packages that `other` does not name."""
         named = other.locked_names
-        spare = [locked for locked in self.every_locked if locked.name not in named]
+        spare = []
+        for locked in self.every_locked:
+            if locked.name not in named:
+                spare.append(locked)
         return replace(
             other,
             spare=(*other.spare, *spare),

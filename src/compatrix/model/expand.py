@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 from compatrix.errors import InputError, suggest
 from compatrix.model.axes import VARIANT, Range
-from compatrix.model.cell import Cell
+from compatrix.model.cell import Cell, axis_names
 from compatrix.model.matrix import Matrix
 from compatrix.model.selection import Selection
 from compatrix.model.selector import Selector
@@ -96,7 +96,7 @@ def select(cells: Sequence[Cell], selection: Selection) -> list[Cell]:
     for axis, wanted in selection.only.wanted.items():
         values = list(dict.fromkeys(cell.axes[axis] for cell in cells if axis in cell.axes))
         if not values:
-            names = dict.fromkeys(name for cell in cells for name in cell.axes)
+            names = axis_names(cells)
             raise InputError(f"--only: {axis!r} is not an axis; {suggest(axis, names)}")
         if not any(Selector({axis: wanted}).matches({axis: value}) for value in values):
             raise InputError(
@@ -107,8 +107,11 @@ def select(cells: Sequence[Cell], selection: Selection) -> list[Cell]:
 
 def pairwise(cells: Sequence[Cell]) -> list[Cell]:
     """Covers every pair of values that some cell holds. Greedy, and the same on every machine."""
-    axes = sorted({axis for cell in cells for axis in cell.axes})
-    varying = [axis for axis in axes if len({cell.axes.get(axis) for cell in cells}) > 1]
+    axes = axis_names(cells)
+    varying = []
+    for axis in axes:
+        if len({cell.axes.get(axis) for cell in cells}) > 1:
+            varying.append(axis)
     if len(varying) < 3:
         return list(cells)
 

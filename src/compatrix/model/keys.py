@@ -123,7 +123,11 @@ def item_of(name: str | None) -> str:
 def containers_of(item: str) -> list[str]:
     """The folders, the file and the classes that a test is in, the outermost first."""
     path = item.partition("[")[0]
-    return [path[: mark.start()] for mark in re.finditer("/|::", path) if mark.start()]
+    containers = []
+    for mark in re.finditer("/|::", path):
+        if mark.start():
+            containers.append(path[: mark.start()])
+    return containers
 
 
 def is_named(name: str, patterns: tuple[str, ...]) -> bool:

@@ -72,7 +72,9 @@ def _release(platform: str) -> str:
     """The kernel's, as a version that can be compared. Another platform's is a recent one."""
     if platform == machine.subdir():
         return re.split(r"[^\d.]", os.uname().release)[0].rstrip(".")
-    return "24.0.0" if platform.startswith("osx") else "6.8.0"
+    if platform.startswith("osx"):
+        return "24.0.0"
+    return "6.8.0"
 
 
 def admits_python(requires_python: str, python: str) -> bool:

@@ -16,7 +16,10 @@ def needs_text(needs: Needs | None) -> str:
     """As in `glibc 2.28, NVIDIA's driver 580`, and so on. Empty for nothing."""
     if not needs:
         return ""
-    parts = [f"{title} {needs[name]}" for name, title in SYSTEMS.items() if needs.get(name)]
+    parts = []
+    for name, title in SYSTEMS.items():
+        if needs.get(name):
+            parts.append(f"{title} {needs[name]}")
     if needs.get("gpus"):
         parts.append(f"a card of compute capability {spans(needs['gpus'])}")
     if unusual_libraries(needs):
@@ -36,4 +39,7 @@ def spans(capabilities: Sequence[str]) -> str:
             runs[-1].append(capability)
         else:
             runs.append([])
-    return ", ".join(run[0] if len(run) == 1 else f"{run[0]} to {run[-1]}" for run in runs if run)
+    texts = []
+    for run in filter(None, runs):
+        texts.append(run[0] if len(run) == 1 else f"{run[0]} to {run[-1]}")
+    return ", ".join(texts)

@@ -83,7 +83,9 @@ def meaning(before: Outcome | None, after: Outcome | None, *, same_cause: bool =
     if same_cause or before in (Outcome.CONFLICT, Outcome.UNAVAILABLE):
         # A solver words one refusal anew with each release that it sees.
         return Meaning.SAME
-    return Meaning.CHANGED if _CLASSES[before] in (_Class.WRONG, _Class.STOPS) else Meaning.SAME
+    if _CLASSES[before] in (_Class.WRONG, _Class.STOPS):
+        return Meaning.CHANGED
+    return Meaning.SAME
 
 
 def outcome_of(row: Row | None) -> Outcome | None:
@@ -91,7 +93,9 @@ def outcome_of(row: Row | None) -> Outcome | None:
     if row is None:
         return None
     if row.outcome == Outcome.BLOCKED and row.blocked_by == Role.MAKER:
-        return Outcome.CONFLICT if row.stage == "solve" else Outcome.FAIL
+        if row.stage == "solve":
+            return Outcome.CONFLICT
+        return Outcome.FAIL
     return row.outcome
 
 
@@ -116,10 +120,14 @@ def shortfall(before: Row | None, after: Row | None) -> str | None:
 
 def meaning_of_rows(before: Row | None, after: Row | None) -> Meaning:
     if after and shortfall(before, after):
-        return Meaning.REGRESSION if after.failed else Meaning.LOST
+        if after.failed:
+            return Meaning.REGRESSION
+        return Meaning.LOST
     if before and after and after.route == LINK and before.failed and after.failed:
         # Its metrics name what fails, so that one package does not hide the next.
-        return Meaning.REGRESSION if after.metrics.keys() - before.metrics.keys() else Meaning.SAME
+        if after.metrics.keys() - before.metrics.keys():
+            return Meaning.REGRESSION
+        return Meaning.SAME
     same_cause = True
     if before and after and before.cause != after.cause:
         same_cause = cause_signature(before.cause) == cause_signature(after.cause)

@@ -100,7 +100,10 @@ class Patch:
         actions = []
         for action in self.actions:
             if not action.kind.endswith("track_features"):
-                named = {k: spell(v) for k, v in action.keys.items() if k in ("name", "old", "new")}
+                named = {}
+                for key, text in action.keys.items():
+                    if key in ("name", "old", "new"):
+                        named[key] = spell(text)
                 values = tuple(map(spell, action.values))
                 action = Action(action.kind, values, {**action.keys, **named})
             actions.append(action)

@@ -103,7 +103,10 @@ class Route:
 
     @property
     def needs(self) -> set[str]:
-        return {need for step in self.steps for need in step.needs}
+        needs: set[str] = set()
+        for step in self.steps:
+            needs.update(step.needs)
+        return needs
 
     @property
     def uses_baseline(self) -> bool:

@@ -107,7 +107,9 @@ class Row:
 
     @property
     def variant(self) -> Variant:
-        return self.origin.variant_of(self.route) if self.origin else PLAIN
+        if self.origin:
+            return self.origin.variant_of(self.route)
+        return PLAIN
 
     @property
     def key(self) -> RowKey:
@@ -147,7 +149,9 @@ class Row:
     def title(self) -> str:
         """What tells it from the other rows of its cell."""
         title = f"{self.label} {self.route}".strip()
-        return f"{title} made with {self.maker}" if self.maker else title
+        if self.maker:
+            return f"{title} made with {self.maker}"
+        return title
 
     def exported(self) -> "Row":
         """As it leaves compatrix: a pass that is out of date must not be taken for a pass."""

@@ -69,7 +69,9 @@ class Selection:
         )
 
     def rows(self, rows: Iterable[Row]) -> Iterator[Row]:
-        return filter(self.has_row, rows) if self.narrows else iter(rows)
+        if self.narrows:
+            return filter(self.has_row, rows)
+        return iter(rows)
 
     def _has_case(self, row: Row) -> bool:
         patterns = self.items_of(case_of(row.case)) if row.case else None

@@ -45,7 +45,9 @@ CAUSE = "cells disagree"
 def read_sketch(text: str | None) -> Sketch | None:
     """None also for one that this version cannot read."""
     try:
-        return msgspec.json.decode(text, type=Sketch) if text else None
+        if text:
+            return msgspec.json.decode(text, type=Sketch)
+        return None
     except msgspec.DecodeError:
         return None
 

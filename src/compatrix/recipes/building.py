@@ -64,7 +64,8 @@ def build(tools: Tools, plan: Plan, key: str, urls: Sequence[str]) -> Built:
         output = folder / "channel"
         program, arguments = _command(plan, folder, output)
         arguments += variant_files(plan.recipe, _with_trap(plan, folder), folder)
-        arguments += [part for url in urls for part in ("--channel", url)]
+        for url in urls:
+            arguments += ["--channel", url]
         cuda = plan.variant[variants.CUDA][0]
         # The variant says whether there is CUDA, and this machine's GPU does not.
         variables = {"CONDA_OVERRIDE_CUDA": "" if cuda == "None" else cuda}
@@ -98,7 +99,10 @@ def _with_command(finished: Finished, output: Path) -> str:
     if len(scripts) != 1 or "Script failed with status" not in finished.output:
         return finished.output
     text = scripts[0].read_text(errors="replace").partition("## End of preamble")[2]
-    commands = [line.strip() for line in text.splitlines() if re.match(r"\s*(?!set )[^#\s]", line)]
+    commands = []
+    for line in text.splitlines():
+        if re.match(r"\s*(?!set )[^#\s]", line):
+            commands.append(line.strip())
     if len(commands) != 1:
         return finished.output
     return f"{finished.output}\n{FAILED_COMMAND}{commands[0]}\n"

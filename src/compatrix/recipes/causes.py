@@ -106,7 +106,8 @@ def cause_of_test(finished: Finished) -> Cause:
     # Commands are traced, and the script has survived all but the last.
     traced = _find(lines, r"^\+ ")
     command = _traced_command(lines[traced[-1]]) if traced else ""
-    lines = lines[traced[-1] + 1 :] if traced else lines
+    if traced:
+        lines = lines[traced[-1] + 1 :]
     for cause in itertools.chain(_of_machine(lines, "test"), _unmet(lines)):
         return cause
     for cause in _in_the_script(lines, "test"):
@@ -126,7 +127,8 @@ def find_cause(log: str, phase: str = "compile") -> Cause:
     lines = [_MARGIN.sub("", line[:2000]).rstrip() for line in text.split("\n")]
     # What an earlier part printed, it survived.
     start = max((n for n, line in enumerate(lines) if _SECTION.search(line)), default=0)
-    phase = "test" if lines[start].startswith(("TEST", "Collecting tests")) else phase
+    if lines[start].startswith(("TEST", "Collecting tests")):
+        phase = "test"
     tree = lines[start:]
     lines = [line.strip() for line in tree if line.strip() and not _WARNING.search(line.strip())]
     cause = next(_causes(lines, tree, phase))
@@ -157,7 +159,10 @@ def _without_an_error(lines: Sequence[str], phase: str) -> Iterator[Cause]:
         yield Cause(phase, lines[n])
     script = [line for line in script if not line.startswith(FAILED_COMMAND)]
     # Test commands are traced, so a silent one is the last to be shown.
-    traced = [line for line in script if phase == "test" and line.startswith("+ ")]
+    traced = []
+    for line in script:
+        if phase == "test" and line.startswith("+ "):
+            traced.append(line)
     started = _find(script, "^✔ Successfully updated the host environment")
     status = re.search(r"Script failed with status (-?\d+)", "\n".join(lines))
     if phase != "test" and started and status:
@@ -218,7 +223,9 @@ def _unsolvable(tree: Sequence[str]) -> Cause:
             break
         branches.append(re.sub(r" \S+( \| \S+)+ ", " ", line.strip("│├└─ ")))
     if any("conflicts with" in branch for branch in branches):
-        cuda = {n + step for n in _find(branches, "^__cuda") for step in (-1, 0)}
+        cuda: set[int] = set()
+        for n in _find(branches, "^__cuda"):
+            cuda |= {n - 1, n}
         branches = [branch for n, branch in enumerate(branches) if n not in cuda]
     text = " ".join(b for b in branches if not re.search("^The following|potential options", b))
     text = re.sub(r"(?<=[\d*]) \*(?=[ ,])|, which can be installed", "", text)
@@ -228,7 +235,10 @@ def _unsolvable(tree: Sequence[str]) -> Cause:
 
 
 def _in_the_script(lines: Sequence[str], phase: str) -> Iterator[Cause]:
-    raised = [n for n in _find(lines, _EXCEPTION) if not _RELAYED.search(lines[n])]
+    raised = []
+    for n in _find(lines, _EXCEPTION):
+        if not _RELAYED.search(lines[n]):
+            raised.append(n)
     cmake, missing = _find(lines, "^CMake Error"), _find(lines, ": command not found$")
     stopped = _find(lines, _STOPPED)
     errors = _find(lines, f"{_COMPILER}|{_DRIVER}|{_LINKER}")

@@ -33,16 +33,26 @@ def read_variants(feedstock: Path) -> list[Config]:
             raise InputError(f"{file}: not valid YAML: {' '.join(str(error).split())}") from None
         if not isinstance(config, dict):
             raise InputError(f"{file}: expected a variant config, with a list for each key")
-        lists = {k: [v] if isinstance(v, str) else v for k, v in config.items() if v}
+        lists = {}
+        for key, values in config.items():
+            if values:
+                lists[key] = [values] if isinstance(values, str) else values
         # Old feedstocks name the platform in the file's name alone.
-        named = [p for p in PLATFORMS if file.stem.startswith(p.replace("-", "_"))]
+        named = []
+        for subdir in PLATFORMS:
+            if file.stem.startswith(subdir.replace("-", "_")):
+                named.append(subdir)
         configs.append({"target_platform": named or [file.stem.partition("_")[0]], **lists})
     return configs
 
 
 def for_cell(configs: Sequence[Config], values: Mapping[str, str]) -> list[Config]:
     """Those for the cell's CUDA."""
-    return [config for config in configs if CUDA not in config or values.get(CUDA) in config[CUDA]]
+    fitting = []
+    for config in configs:
+        if CUDA not in config or values.get(CUDA) in config[CUDA]:
+            fitting.append(config)
+    return fitting
 
 
 def closest(configs: Sequence[Config], values: Mapping[str, str]) -> Config | None:
@@ -60,13 +70,15 @@ def as_matrix(feedstock: Path) -> tuple[dict[str, Any], list[str]]:
     if not configs:
         raise InputError(f"{feedstock}: no .ci_support/*.yaml; is it a rendered feedstock?")
     others = sorted({c["target_platform"][0] for c in configs} - set(PLATFORMS))
-    notes = [
-        f"the variants for {platform} are left out: it is not supported" for platform in others
-    ]
+    notes = []
+    for platform in others:
+        notes.append(f"the variants for {platform} are left out: it is not supported")
     configs = [config for config in configs if config["target_platform"][0] in PLATFORMS]
     if not configs:
         raise InputError(f"{feedstock}: it has no variant for {', '.join(PLATFORMS)}")
-    rows = [row for config in configs for row in rows_of(config)]
+    rows = []
+    for config in configs:
+        rows += rows_of(config)
     kept = [row for row in rows if is_plain_cpython(row.get("python", ""))]
     if len(kept) < len(rows):
         notes.append(
@@ -74,8 +86,14 @@ def as_matrix(feedstock: Path) -> tuple[dict[str, Any], list[str]]:
         )
     if not kept:
         raise InputError(f"{feedstock}: it has no variant for CPython 3.8 or later")
-    keys = [key for key in ("target_platform", "python", CUDA) if any(key in row for row in kept)]
-    followers = {key for config in configs for group in zipped(config) for key in group}
+    keys = []
+    for key in ("target_platform", "python", CUDA):
+        if any(key in row for row in kept):
+            keys.append(key)
+    followers = set()
+    for config in configs:
+        for group in zipped(config):
+            followers.update(group)
     keys = telling(kept, keys, followers)
     cells: list[dict[str, str]] = []
     for row in kept:
@@ -86,9 +104,14 @@ def as_matrix(feedstock: Path) -> tuple[dict[str, Any], list[str]]:
     matrix: dict[str, Any] = {"axes": {"source": ["conda-forge"], **axes}}
     if rest:
         matrix["include"] = rest
-    sources = (text for config in configs for text in config.get("channel_sources", ()))
-    channels = dict.fromkeys(name.strip() for text in sources for name in text.split(","))
-    further = [name for name in channels if name not in ("conda-forge", "defaults")]
+    channels: dict[str, None] = {}
+    for config in configs:
+        for text in config.get("channel_sources", ()):
+            channels |= dict.fromkeys(map(str.strip, text.split(",")))
+    further = []
+    for name in channels:
+        if name not in ("conda-forge", "defaults"):
+            further.append(name)
     if further:
         matrix["channels"] = further
     return matrix, notes
@@ -109,10 +132,14 @@ def _cell(row: Mapping[str, str], keys: Sequence[str]) -> dict[str, str]:
 
 def _product(cells: list[dict[str, str]]) -> tuple[dict[str, list[str]], list[dict[str, str]]]:
     """The axes of the largest block of cells that is a full product, and the other cells."""
-    blocks = [cells, *([c for c in cells if c["platform"] == p] for p in PLATFORMS)]
+    blocks = [cells]
+    for platform in PLATFORMS:
+        blocks.append([cell for cell in cells if cell["platform"] == platform])
     blocks += [[cell] for cell in cells]
     for block in sorted(filter(None, blocks), key=len, reverse=True):
-        axes = {name: list(dict.fromkeys(c.get(name, "") for c in block)) for name in block[0]}
+        axes = {}
+        for name in block[0]:
+            axes[name] = list(dict.fromkeys(c.get(name, "") for c in block))
         rest = [cell for cell in cells if cell not in block]
         # An included cell inherits an axis that has one value, so it may not lack such an axis.
         inherited = [name for name, values in axes.items() if len(values) == 1]

@@ -123,13 +123,24 @@ class Configs:
                 continue
             if plan.names:
                 builds.setdefault(tuple(plan.used.items()), row)
-        first = {key: value for key, value in rows[0].items() if key not in values}
+        first = {}
+        for key, value in rows[0].items():
+            if key not in values:
+                first[key] = value
         keys = variants.telling([first, *builds.values()])
-        return [{key: row[key] for key in keys if key in row} for row in builds.values()] or [{}]
+        choices = []
+        for row in builds.values():
+            choices.append({key: row[key] for key in keys if key in row})
+        return choices or [{}]
 
     def _unless_stale(self, platform: str) -> list[Config]:
-        rendered = [one for one in self._feedstock if one["target_platform"] == [platform]]
-        difference = self._difference(platform, rendered) if rendered else None
+        rendered = []
+        for one in self._feedstock:
+            if one["target_platform"] == [platform]:
+                rendered.append(one)
+        difference = None
+        if rendered:
+            difference = self._difference(platform, rendered)
         if not difference:
             return rendered
         _log.warning(
@@ -183,5 +194,7 @@ def _having(rows: list[_Row], key: str, value: str) -> list[_Row]:
     if not listed:
         return rows
     fitting = [one for one in listed if value in (one, bare(one))]
-    chosen = fitting[0] if fitting else listed[-1 if key == "python" else 0]
+    chosen = listed[-1] if key == "python" else listed[0]
+    if fitting:
+        chosen = fitting[0]
     return [row for row in rows if row.get(key, chosen) == chosen]

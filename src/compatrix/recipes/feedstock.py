@@ -80,7 +80,8 @@ def write_feedstock(
             if finished.code != 0:
                 raise failure(finished, "render")
         lint = tools.run("conda-smithy", ["lint", "recipe"], folder, variables)
-        for path in (target / name for name in _REPLACED):
+        for name in _REPLACED:
+            path = target / name
             if path.is_dir():
                 shutil.rmtree(path)
             else:
@@ -106,22 +107,34 @@ def _variant_config(
     base: variants.Config, plan: rendering.Plan, cells: Sequence[Mapping[str, str]]
 ) -> tuple[dict[str, Any], list[str]]:
     """Python and CUDA are zipped in the pinning already, so only the other keys can be zipped."""
-    named = [key for key in plan.used if any(key in values for values in cells)]
+    named = []
+    for key in plan.used:
+        if any(key in values for values in cells):
+            named.append(key)
     rows = [{**plan.variant, **variants.one_variant(base, values)} for values in cells]
-    apart = {key for group in variants.zipped(base) for key in group} | {variants.CUDA}
+    apart = {variants.CUDA}.union(*variants.zipped(base))
     groups = [[key] for key in named if key in apart] + [[k for k in named if k not in apart]]
+    shared = set(rows[0]).intersection(*rows)
     config: dict[str, Any] = {}
     count = 1
     for group in filter(None, groups):
-        group = [*group, "is_python_min"] if group == ["python"] else group
-        group = [key for key in group if all(key in row for row in rows)]
-        columns = list(dict.fromkeys(tuple(row[key][0] for key in group) for row in rows))
-        config |= {key: [column[i] for column in columns] for i, key in enumerate(group)}
+        if group == ["python"]:
+            group = [*group, "is_python_min"]
+        group = [key for key in group if key in shared]
+        columns = _distinct(rows, group)
+        for i, key in enumerate(group):
+            config[key] = [column[i] for column in columns]
         count *= len(columns)
         if len(group) > 1 and group[0] not in apart:
             config["zip_keys"] = [group]
-    more = count - len({tuple(row[key][0] for key in named) for row in rows})
+    more = count - len(_distinct(rows, named))
     return config, [f"{more} variants that the matrix excludes are built too"] if more > 0 else []
+
+
+def _distinct(rows: Sequence[variants.Config], keys: Sequence[str]) -> list[tuple[str, ...]]:
+    """The combinations of values that these keys have."""
+    found = [tuple(row[key][0] for key in keys) for row in rows]
+    return list(dict.fromkeys(found))
 
 
 def _merge(file: Path, config: Mapping[str, Any]) -> None:

@@ -62,7 +62,10 @@ def render(target: Any, recipe: str, variant: str, nothing: str, sources: str) -
     jinja_context.pin_compatible = _noting_pin
     tops = rendering.render_recipe(recipe, config=target, bypass_env_check=True)
     outputs = rendering.render_metadata_tuples(tops, target, finalize=False, bypass_env_check=True)
-    described = [_described(output) for output, _, _ in outputs if not output.skip()]
+    described = []
+    for output, _, _ in outputs:
+        if not output.skip():
+            described.append(_described(output))
     if described and tops[0][0].name() not in [output["name"] for output in described]:
         # The build that the outputs are cut from has requirements of its own.
         described.insert(0, {**_described(tops[0][0]), "is_staging": True})
@@ -120,7 +123,13 @@ def _described(output: Any) -> dict[str, Any]:
 
 
 def _with_pins(specs: list[str]) -> list[Any]:
-    return [{"pin_compatible": _pins[spec]} if spec in _pins else spec for spec in specs]
+    entries: list[Any] = []
+    for spec in specs:
+        if spec in _pins:
+            entries.append({"pin_compatible": _pins[spec]})
+        else:
+            entries.append(spec)
+    return entries
 
 
 def _pins_as_built(output: Any) -> dict[str, Any]:

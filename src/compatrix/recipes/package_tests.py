@@ -141,7 +141,9 @@ def _pythons(versions: str | list[str] | None) -> tuple[str, ...]:
 
 
 def _language(interpreter: str) -> tuple[str, ...]:
-    return (_LANGUAGES[interpreter],) if interpreter in _LANGUAGES else ()
+    if interpreter in _LANGUAGES:
+        return (_LANGUAGES[interpreter],)
+    return ()
 
 
 def _package_variables(package: Path, variant: Mapping[str, Any]) -> dict[str, str]:
@@ -161,12 +163,16 @@ def _package_variables(package: Path, variant: Mapping[str, Any]) -> dict[str, s
 
 
 def _json(file: Path) -> Any:
-    return json.loads(file.read_bytes()) if file.exists() else None
+    if file.exists():
+        return json.loads(file.read_bytes())
+    return None
 
 
 def _yaml(file: Path) -> Any:
     # Every scalar stays text, so that the command `true` is no boolean.
-    return yaml.load(file.read_bytes(), Loader=yaml.BaseLoader) if file.exists() else None
+    if file.exists():
+        return yaml.load(file.read_bytes(), Loader=yaml.BaseLoader)
+    return None
 
 
 def run_test(

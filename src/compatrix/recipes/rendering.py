@@ -92,7 +92,9 @@ class Plan:
     @property
     def title(self) -> str:
         """What a message calls it."""
-        return self.names[0] if len(self.names) == 1 else self.recipe.name
+        if len(self.names) == 1:
+            return self.names[0]
+        return self.recipe.name
 
 
 def plan(tools: Tools, recipe: Recipe, platform: str, variant: variants.Config) -> Plan:

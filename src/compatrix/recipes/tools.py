@@ -35,9 +35,10 @@ class Tools:
         folder: Path,
         variables: Mapping[str, str] | None = None,
     ) -> Finished:
-        inherited = {
-            k: v for k, v in os.environ.items() if k in _PASSED or not k.startswith(_LEAKS)
-        }
+        inherited = {}
+        for name, value in os.environ.items():
+            if name in _PASSED or not name.startswith(_LEAKS):
+                inherited[name] = value
         env = {
             "CPU_COUNT": str(machine.cores()),
             **inherited,

@@ -56,8 +56,12 @@ def position(config: Config, key: str, value: str) -> int | None:
 
 def zipped(config: Config) -> list[list[str]]:
     groups = config.get("zip_keys") or []
-    groups = [groups] if groups and isinstance(groups[0], str) else groups
-    return [[key for key in group if key in config] for group in groups]
+    if groups and isinstance(groups[0], str):
+        groups = [groups]
+    present = []
+    for group in groups:
+        present.append([key for key in group if key in config])
+    return present
 
 
 def is_well_zipped(config: Config) -> bool:
@@ -94,14 +98,16 @@ def one_variant(config: Config, values: Mapping[str, str]) -> dict[str, Any]:
         unlisted = -1 if "python" in group else 0
         is_listed = False
         for key in sorted(values.keys() & group, key=lambda key: (key != "python", key)):
-            fitting = [n for n in places if values[key] in (config[key][n], bare(config[key][n]))]
+            fitting = []
+            for n in places:
+                if values[key] in (config[key][n], bare(config[key][n])):
+                    fitting.append(n)
             places, is_listed = fitting or places, is_listed or bool(fitting)
         chosen |= dict.fromkeys(group, places[0] if is_listed else unlisted)
-    variant = {
-        key: listed if key in SETTINGS else [listed[chosen.get(key, 0)]]
-        for key, listed in config.items()
-        if listed
-    }
+    variant = {}
+    for key, listed in config.items():
+        if listed:
+            variant[key] = listed if key in SETTINGS else [listed[chosen.get(key, 0)]]
     for key, value in values.items():
         place = position(config, key, value)
         variant[key] = [value if place is None else config[key][place]]
@@ -112,9 +118,13 @@ def one_variant(config: Config, values: Mapping[str, str]) -> dict[str, Any]:
 
 def rows_of(config: Config) -> list[dict[str, str]]:
     """Each variant of a config, as one value for each key."""
-    keys = [key for key in config if key not in SETTINGS and isinstance(config[key], list)]
+    keys = []
+    for key in config:
+        if key not in SETTINGS and isinstance(config[key], list):
+            keys.append(key)
     groups = [group for group in zipped(config) if group]
-    groups += [[key] for key in keys if not any(key in group for group in groups)]
+    in_groups = set[str]().union(*groups)
+    groups += [[key] for key in keys if key not in in_groups]
     choices = []
     for group in groups:
         columns = zip(*(config[key] for key in group), strict=False)
@@ -144,12 +154,12 @@ def telling(
     keys = list(first)
 
     def distinct(names: Sequence[str]) -> int:
-        return len({tuple(row.get(name) for name in names) for row in rows})
+        return len({tuple(map(row.get, names)) for row in rows})
 
     def rank(key: str) -> tuple[int, bool, bool]:
         return distinct([*keys, key]), key == "pytorch", key not in followers
 
-    others = sorted({key for row in rows for key in row})
+    others = sorted(set[str]().union(*rows))
     while distinct(keys) < distinct(others):
         keys.append(max(others, key=rank))
     return keys

@@ -63,7 +63,7 @@ def bundle(matrix: Matrix, checks: Sequence[Check]) -> bytes:
     """The same input gives the same bytes."""
     cases = {check.case.name: check.case for check in checks}
     prepare(cases.values(), Listener(), weights=False)
-    files = sorted({file for case in cases.values() for file in payload.files_of(case)})
+    files = sorted(payload.files_of(cases.values()))
     top = Path(os.path.commonpath([file.parent for file in files] or [Path("/")]))
     entries = dict(_program())
     for file in files:

@@ -6,6 +6,7 @@ if its worker is lost.
 
 import contextlib
 import hashlib
+import itertools
 import logging
 import pickle
 import secrets
@@ -45,7 +46,7 @@ def run_on_cluster(
     with _connected(address) as (client, patience), runner.context() as context:
         tasks = _Tasks(client, Workers(client, runner, checks), context, checks)
         try:
-            left = tasks.run([cell for group in by_torch(cells) for cell in group], patience)
+            left = tasks.run(list(itertools.chain(*by_torch(cells))), patience)
         finally:
             tasks.close()
     # These have no worker, or do not solve. Their rows say what solving them showed.
@@ -176,7 +177,10 @@ class _Tasks:
             except Exception as error:
                 self._give_up(task.cell, f"its worker failed: {error}")
             self._pending.remove(task)
-        started = [task.cell.id for task in self._pending if task.cell.id in self._started]
+        started = []
+        for task in self._pending:
+            if task.cell.id in self._started:
+                started.append(task.cell.id)
         self._context.listener.working([f"{cell} on {self._started[cell]}" for cell in started])
 
     def _store(self, ended: Sequence[worker.CheckRows]) -> None:

@@ -3,7 +3,7 @@
 import io
 import os
 import tarfile
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,18 +12,23 @@ from compatrix.model.matrix import Matrix
 from compatrix.system.trees import tree_files
 
 
-def files_of(case: Case) -> Iterator[Path]:
+def files_of(cases: Iterable[Case]) -> set[Path]:
     """For a command, that is the whole folder in which it runs."""
-    # A case reads its data by the declared name, which may be a link to one of `case.files`.
-    declared = (Path(os.path.normpath(case.path.parent / n)) for n in case.header.files)
-    for path in (case.path, *case.files, *filter(Path.exists, declared)):
-        is_project = path == case.path
-        yield from filter(Path.is_file, tree_files(path, declared=not is_project))
+    files: set[Path] = set()
+    for case in cases:
+        # A case reads its data by the declared name, which may be a link to one of `case.files`.
+        declared = [Path(os.path.normpath(case.path.parent / name)) for name in case.header.files]
+        for path in (case.path, *case.files, *declared):
+            files.update(filter(Path.is_file, tree_files(path, declared=path != case.path)))
+    return files
 
 
 def local_paths(matrix: Matrix) -> list[Path]:
     """Local projects, recipes, and folders of packages."""
-    folders = [Path(p) for p in (*matrix.indexes, *matrix.channels) if p.startswith("/")]
+    folders = []
+    for place in (*matrix.indexes, *matrix.channels):
+        if place.startswith("/"):
+            folders.append(Path(place))
     return [*_projects(matrix), *matrix.recipes, *folders]
 
 
@@ -37,9 +42,12 @@ def _projects(matrix: Matrix) -> list[Path]:
 
 def pack(matrix: Matrix, cases: Collection[Case]) -> bytes:
     """Each file keeps its whole path, so that the ways between them stay the same."""
-    files = {file for case in cases for file in files_of(case)}
-    files |= {case.real_inputs.file for case in cases if case.real_inputs}
-    files |= {file for place in local_paths(matrix) for file in tree_files(place)}
+    files = files_of(cases)
+    for case in cases:
+        if case.real_inputs:
+            files.add(case.real_inputs.file)
+    for place in local_paths(matrix):
+        files.update(tree_files(place))
     for path in _projects(matrix):
         # Many projects take their version from git, and do not build without it.
         files |= set((path / ".git").rglob("*"))
@@ -58,7 +66,8 @@ def unpack(data: bytes, folder: Path) -> None:
         for entry in archive:
             path = folder / entry.name
             path.parent.mkdir(parents=True, exist_ok=True)
-            if content := archive.extractfile(entry):
+            content = archive.extractfile(entry)
+            if content:
                 path.write_bytes(content.read())
                 path.chmod(entry.mode)
 

@@ -65,4 +65,7 @@ def shards(cells: Sequence[Cell], count: int, measured: Iterable[Row] = ()) -> l
         lightest = loads.index(min(loads))
         loads[lightest] += cost(group)
         owner |= dict.fromkeys(group, lightest)
-    return [[cell for cell in cells if owner[cell] == number] for number in range(count)]
+    lists: list[list[Cell]] = [[] for _ in range(count)]
+    for cell in cells:
+        lists[owner[cell]].append(cell)
+    return lists

@@ -85,7 +85,10 @@ def version(routes: Sequence[str]) -> str:
 async def offer(routes: Sequence[str], dask_worker: Any) -> Offer:
     """Runs on a worker, and makes it one on which Dask may place cells."""
     own = Offer(version(routes), machine.subdir(), bool(machine.gpu()))
-    new = {k: v for k, v in own.resources.items() if k not in dask_worker.state.total_resources}
+    new = {}
+    for name, count in own.resources.items():
+        if name not in dask_worker.state.total_resources:
+            new[name] = count
     if new:
         await dask_worker.set_resources(**new)
     return own

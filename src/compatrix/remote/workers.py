@@ -44,7 +44,10 @@ class Workers:
         if self._runner.options.emulate and platforms == [emulation.GUEST]:
             platforms.append(emulation.HOST)
         for platform in platforms:
-            offers = [offer for offer in self.offers.values() if offer.platform == platform]
+            offers = []
+            for offer in self.offers.values():
+                if offer.platform == platform:
+                    offers.append(offer)
             if offers:
                 wants_gpu = self._uses_gpu and cell.axes["cuda"] != "cpu"
                 return Offer(self._version, platform, wants_gpu and any(o.gpu for o in offers))

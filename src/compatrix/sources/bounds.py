@@ -62,7 +62,9 @@ def tighten(dependency: str, limit: Limit) -> str:
     """`tighten_depends` on a conda package."""
     name, *rest = dependency.split(" ")
     if not rest:
-        return f"{name} {below(limit.above(''))}" if limit.upper_bound else dependency
+        if limit.upper_bound:
+            return f"{name} {below(limit.above(''))}"
+        return dependency
     versions, *build = rest
     if len(build) > 1:
         return dependency
@@ -88,7 +90,9 @@ def tighten(dependency: str, limit: Limit) -> str:
 def loosen(dependency: str, limit: Limit) -> str:
     """`loosen_depends` on a conda package."""
     name, *rest = dependency.split(" ")
-    is_range = _RANGE.fullmatch(rest[0]) if len(rest) in (1, 2) else None
+    is_range = None
+    if len(rest) in (1, 2):
+        is_range = _RANGE.fullmatch(rest[0])
     if not is_range:
         return dependency
     floor, old = is_range["floor"], is_range["ceiling"].split(".")
@@ -115,7 +119,10 @@ def move_wheel_ceiling(
     dependency: str, specifier: SpecifierSet, limit: Limit, *, lower: bool
 ) -> str:
     """`tighten_depends` or `loosen_depends` on a wheel, whose bounds may be in any form."""
-    ceilings = [Version(c.version) for c in specifier if c.operator in ("<", "<=")]
+    ceilings = []
+    for clause in specifier:
+        if clause.operator in ("<", "<="):
+            ceilings.append(Version(clause.version))
     new = _wheel_ceiling(specifier, limit)
     if lower:
         # `<=2` reaches 2, so a bound of 2 moves it.

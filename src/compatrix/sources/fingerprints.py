@@ -29,7 +29,9 @@ _ARCHIVES = (".whl", ".tar.gz", ".zip")
 def of_file(path: Path) -> str:
     """Its SHA-256, which is remembered until it is written again: a wheel can be a gigabyte."""
     stamps = _stamps(path)
-    return _remembered(digest(path, *stamps), lambda: file_digest(path)) if stamps else ""
+    if stamps:
+        return _remembered(digest(path, *stamps), lambda: file_digest(path))
+    return ""
 
 
 def _stamps(path: str | Path) -> tuple[int, ...]:
@@ -48,7 +50,9 @@ def _remembered(key: str, work_out: Callable[[], str]) -> str:
 
 
 def of_path(path: Path) -> str:
-    return tree_digest(path) if path.is_dir() else of_file(path)
+    if path.is_dir():
+        return tree_digest(path)
+    return of_file(path)
 
 
 def of_wheel_folder(path: Path) -> str:

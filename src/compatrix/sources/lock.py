@@ -44,7 +44,9 @@ class Artifact:
         versions = list(self.record.get("systems", ()))
         for spec in self.record.get("package", {}).get("depends", ()):
             versions += re.findall(r"^__(?:glibc|osx) ?>=(\d+\.\d+)", spec)
-        return versions if self.origin == "pypi" else sorted(versions, key=Version)[-1:]
+        if self.origin == "pypi":
+            return versions
+        return sorted(versions, key=Version)[-1:]
 
     @functools.cached_property
     def identity(self) -> str:
@@ -91,7 +93,11 @@ class Lock:
     def joined(self, more: "Lock", added: Sequence[Artifact]) -> "Lock":
         """With these artifacts of a further solve, and the patches that it took."""
         patches = {*self.patches, *more.patches}
-        lifting = {p for lock in (self, more) for p in lock.patches if p not in lock.tightened}
+        lifting = set()
+        for lock in (self, more):
+            for patch in lock.patches:
+                if patch not in lock.tightened:
+                    lifting.add(patch)
         return replace(
             self,
             artifacts=(*self.artifacts, *added),

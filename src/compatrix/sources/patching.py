@@ -73,7 +73,10 @@ class Edit:
     def tightens(self) -> bool:
         """Whether it forbids something that the package as published allows."""
         for new in set(self.after) - set(self.before):
-            olds = [d for d in self.before if d.name == new.name and d.marker in ("", new.marker)]
+            olds = []
+            for line in self.before:
+                if line.name == new.name and line.marker in ("", new.marker):
+                    olds.append(line)
             if not olds:
                 return True
             for version in _boundaries([new, *olds]):
@@ -145,7 +148,11 @@ def edit(patches: Sequence[Patch], record: Record, depends: Sequence[Dependency]
 def _apply(action: Action, record: Record, current: list[Dependency]) -> list[Dependency]:
     verb = action.kind.partition("_")[0]
     if verb == "remove":
-        return [d for d in current if not any(matches_glob(d.text, v) for v in action.values)]
+        kept = []
+        for line in current:
+            if not any(matches_glob(line.text, v) for v in action.values):
+                kept.append(line)
+        return kept
     if verb in ("add", "reset"):
         result = list(current) if verb == "add" else []
         for text in action.values:
@@ -190,13 +197,19 @@ def _rewritten(action: Action, record: Record, dependency: Dependency) -> str:
     name, gap, rest = text.partition(" ")
     keys = {key: _filled(value, record, text) for key, value in action.keys.items()}
     if action.kind.startswith("replace"):
-        return keys["new"] if matches_glob(text, keys["old"]) else text
+        if matches_glob(text, keys["old"]):
+            return keys["new"]
+        return text
     if action.kind.startswith("rename"):
-        return keys["new"] + gap + rest if name == keys["old"] else text
+        if name == keys["old"]:
+            return keys["new"] + gap + rest
+        return text
     limit = bounds.Limit(keys.get("max_pin"), keys.get("upper_bound"))
     if action.kind == "relax_exact_depends":
         # Unlike its neighbours, this one takes no pattern.
-        return bounds.relax_exact_build(text, limit) if name == keys["name"] else text
+        if name == keys["name"]:
+            return bounds.relax_exact_build(text, limit)
+        return text
     if not matches_glob(name, keys["name"]):
         return text
     if action.kind == "relax_exact":

@@ -47,7 +47,9 @@ def memory() -> int:
 
     total = psutil.virtual_memory().total
     limit = _system_file("/sys/fs/cgroup/memory.max").strip()
-    return min(total, int(limit)) if limit.isdigit() else total
+    if limit.isdigit():
+        return min(total, int(limit))
+    return total
 
 
 @functools.cache
@@ -72,7 +74,10 @@ def capability_and_driver() -> tuple[str, str]:
 def describe() -> str:
     """A readable line that changes with the processor, the C library, the compiler or the GPU."""
     info = _system_file("/proc/cpuinfo").partition("\n\n")[0].splitlines()
-    fields = {key.strip(): value.strip() for key, _, value in (f.partition(":") for f in info)}
+    fields = {}
+    for line in info:
+        key, _, value = line.partition(":")
+        fields[key.strip()] = value.strip()
     cpu = fields.get("model name") or _first_line("sysctl", "-n", "machdep.cpu.brand_string")
     features = digest(fields.get("flags") or fields.get("Features") or cpu)[:6]
     system = " ".join(platform.libc_ver()).strip() or f"macOS {platform.mac_ver()[0]}"
@@ -99,4 +104,6 @@ def _first_line(*argv: str) -> str:
         finished = processes.run(argv, limits=Limits(seconds=30))
     except MachineError:
         return ""
-    return finished.output.partition("\n")[0].strip() if finished.code == 0 else ""
+    if finished.code == 0:
+        return finished.output.partition("\n")[0].strip()
+    return ""

@@ -43,7 +43,8 @@ class Output:
         return self._found
 
     def _search(self, text: str) -> None:
-        if self._found is None and self._watch and (match := self._watch.search(text)):
+        match = self._watch.search(text) if self._watch and self._found is None else None
+        if match:
             start = max(text.rfind("\n", 0, match.start()) + 1, match.start() - 200)
             self._found = text[start : start + 1000].partition("\n")[0]
 

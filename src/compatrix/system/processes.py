@@ -136,7 +136,8 @@ def supervise(pid: int, pipe: int, poll: Callable[[], int | None], limits: Limit
                     # The output is closed, so the end is probably near.
                     pause(nap)
                     nap = min(nap * 2, _TICK)
-                if (now := time.monotonic()) < sample_at:
+                now = time.monotonic()
+                if now < sample_at:
                     continue
                 began += max(0.0, now - sample_at - _LONGEST_GAP)
                 sample_at = now + _TICK

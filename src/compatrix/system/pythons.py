@@ -22,13 +22,17 @@ def installed_python(version: str) -> Path | None:
             return found[-1]
     argv = [find_uv_bin(), "python", "find", "--system", "--no-project", "--no-config"]
     finished = processes.run([*argv, f"cpython{version}"], env=os.environ)
-    return Path(finished.output.splitlines()[-1]) if finished.code == 0 else None
+    if finished.code == 0:
+        return Path(finished.output.splitlines()[-1])
+    return None
 
 
 @functools.cache
 def full_version(platform: str, version: str) -> str:
     """The release that a cell will run. For one that is not here yet, the last possible."""
-    python = installed_python(version) if platform == machine.subdir() else None
+    python = None
+    if platform == machine.subdir():
+        python = installed_python(version)
     if python == Path(sys.executable).resolve():
         return f"{version}.{sys.version_info.micro}"
     if python:

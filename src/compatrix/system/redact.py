@@ -32,7 +32,9 @@ def without_logins(text: str) -> str:
 
 
 def _masked_login(match: re.Match[str]) -> str:
-    return match[0] if is_harmless(match["login"]) else f"://{MASK}@"
+    if is_harmless(match["login"]):
+        return match[0]
+    return f"://{MASK}@"
 
 
 def without_secrets(text: str) -> str:

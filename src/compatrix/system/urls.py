@@ -186,7 +186,9 @@ def _stored_address(address: str) -> str:
 
 def without_tokens(text: str) -> str:
     def mask(match: re.Match[str]) -> str:
-        return match[0] if VARIABLE.fullmatch(match["token"]) else match["before"] + MASK
+        if VARIABLE.fullmatch(match["token"]):
+            return match[0]
+        return match["before"] + MASK
 
     return TOKEN.sub(mask, text)
 
@@ -204,7 +206,9 @@ def _login_for(url: str) -> str:
 
 def with_subdirectory(url: str, subdirectory: str | None) -> str:
     """For a project that lies in a folder of a repository or an archive."""
-    return f"{url}#subdirectory={subdirectory}" if subdirectory else url
+    if subdirectory:
+        return f"{url}#subdirectory={subdirectory}"
+    return url
 
 
 def remember_login(url: str, user: str, password: str) -> None:

@@ -102,7 +102,10 @@ class Change:
         if all(self.admits(line, release) for release in self.let_in):
             return line
         name, versions, build = _parts(line)
-        wanted = [one for one in self.releases if one in self.let_in or self.admits(line, one)]
+        wanted = []
+        for one in self.releases:
+            if one in self.let_in or self.admits(line, one):
+                wanted.append(one)
         floor, middle, ceiling = _clauses("" if "|" in versions else versions)
         # `1.2.*` is both a floor and a ceiling, so it cannot be kept as one of them.
         is_pinned = "|" in versions or any(not clause.startswith("!=") for clause in middle)
@@ -123,7 +126,9 @@ class Change:
             # That build exists for the one version.
             build = ""
         versions = ",".join([*floor, *holes, *ceiling])
-        return f"{name} {versions or '*'} {build}" if build else f"{name} {versions}".strip()
+        if build:
+            return f"{name} {versions or '*'} {build}"
+        return f"{name} {versions}".strip()
 
     def _ceiling_above(self, release: str) -> list[str]:
         beyond = self._next(release)
@@ -144,7 +149,9 @@ class Change:
         return None
 
     def _below(self, release: str) -> str:
-        return f"<{release}" if self.is_wheel else bounds.below(release.split("."))
+        if self.is_wheel:
+            return f"<{release}"
+        return bounds.below(release.split("."))
 
 
 def _parts(line: str) -> tuple[str, str, str]:

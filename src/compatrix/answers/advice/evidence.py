@@ -69,8 +69,9 @@ def at_fault(resolver: Resolver, name: str, run: Run) -> tuple[set[str], set[str
     manifests = resolver.manifests(run.lock) or {}
     owners: dict[str, list[str]] = {}
     for package in (name, *dependents(resolver, run.lock, name, extras=True)):
-        for root in manifests[package].roots if package in manifests else ():
-            owners.setdefault(root, []).append(package)
+        if package in manifests:
+            for root in manifests[package].roots:
+                owners.setdefault(root, []).append(package)
     culprits: set[str] = set()
     unexplained = []
     for fault in run.grade.faults:

@@ -94,4 +94,6 @@ class Published:
 def _upstream_name(name: str) -> str:
     """conda's name, where a patch that has it still matches the wheel."""
     spelling = conda_name(name)
-    return spelling if package_name(spelling) == name else name
+    if package_name(spelling) == name:
+        return spelling
+    return name

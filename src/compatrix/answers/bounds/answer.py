@@ -43,7 +43,10 @@ def bounds(
     own_name = pypi_name(project.name) if project.recipe else package_name(project.name)
     tester = Tester(session, base, own_name, dependencies, pythons)
     # One that is not asked about may have to be held back too, if the index has it.
-    known = [one for one in dependencies if one in searched or session.releases(base, one.name)]
+    known = []
+    for one in dependencies:
+        if one in searched or session.releases(base, one.name):
+            known.append(one)
     releases = {one.name: _releases(session, base, one) for one in known}
     admitted = {one.name: list(one.specifier.filter(releases[one.name])) for one in known}
     cure_failures(tester, admitted)
@@ -86,7 +89,10 @@ def _measure_each(
 def _pythons(project: Description, base: Cell) -> list[str]:
     """The cell's own, then the older ones that the project supports, then the newer."""
     own = base.axes["python"]
-    others = [one for one in _PYTHONS if admits_python(project.requires_python, one)]
+    others = []
+    for one in _PYTHONS:
+        if admits_python(project.requires_python, one):
+            others.append(one)
     older = [one for one in others if Version(one) < Version(own)]
     return [own, *reversed(older), *(one for one in others if Version(one) > Version(own))]
 
@@ -100,7 +106,9 @@ def _releases(session: Session, base: Cell, requirement: Requirement) -> list[st
 
 
 def _report(project: Description, results: Sequence[Measured], tester: Tester) -> Answer:
-    lines = [line for one in results for line in _result_lines(one)]
+    lines = []
+    for one in results:
+        lines += _result_lines(one)
     always, elsewhere = _set_aside(tester)
     for rows, title in (
         (always, "Set aside, as it fails on every version that ran"),
@@ -133,7 +141,10 @@ def _report(project: Description, results: Sequence[Measured], tester: Tester) -
 
 def _set_aside(tester: Tester) -> tuple[list[Row], list[Row]]:
     """The reference's failures: those that never passed, and those that did somewhere."""
-    passed = {key.case for trial in tester.session.ran() for key in trial.passed}
+    passed = set()
+    for trial in tester.session.ran():
+        for key in trial.passed:
+            passed.add(key.case)
     # A file that fails to load has one row, where it has one for each test once it loads.
     passed |= {f"{case_of(name)}::{item_of(name).partition('::')[0]}" for name in passed}
     failures = [row for row in tester.reference.failures if row.case]
@@ -150,7 +161,7 @@ def _result_lines(one: Measured) -> list[str]:
     lines = [f"{one.requirement}: {_state(one)}; measured {one.specifier}"]
     shown = {one.lower.beyond, one.lower.version, one.upper.version, one.upper.beyond}
     # A gap can lie between the last good release and the bad one that makes a bound too loose.
-    bad = [Version(v) for v, tested in one.tested.items() if tested.rating == Rating.BAD]
+    bad = list(map(Version, one.rated(Rating.BAD)))
     nearest = [v for v in bad if v < Version(one.lower.version)][-1:]
     nearest += [v for v in bad if v > Version(one.upper.version)][:1]
     # What keeps a bound from holding is shown too, wherever it lies.
@@ -177,9 +188,7 @@ def _fields(one: Measured) -> dict[str, object]:
         "corrected": one.corrected,
     }
     for rating in Rating:
-        fields[rating] = [
-            version for version, tested in one.tested.items() if tested.rating == rating
-        ]
+        fields[rating] = one.rated(rating)
     fields["remarks"] = {version: t.remark for version, t in one.tested.items() if t.remark}
     return fields
 

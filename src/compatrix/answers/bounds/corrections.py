@@ -91,14 +91,17 @@ def _matrix_of_copy(
     matrix, axes = tester.session.matrix, tester.base.axes
     packages = list(matrix.packages)
     # A dependency that was not asked about stays where it has to be for the tests to pass.
-    packages += [f"{name}<={cap}" for name, cap in tester.caps.items() if name not in corrected]
+    for name, cap in tester.caps.items():
+        if name not in corrected:
+            packages.append(f"{name}<={cap}")
     projects = []
     for one in matrix.projects:
         if one.path == project.root:
             one = replace(one, path=copy.root, hash=tree_digest(copy.root))
         projects.append(one)
     if copy.recipe and project.recipe in matrix.recipes:
-        recipes = [copy.recipe if one == project.recipe else one for one in matrix.recipes]
+        recipes = list(matrix.recipes)
+        recipes[recipes.index(project.recipe)] = copy.recipe
         matrix = replace(matrix, recipes=tuple(recipes))
     elif not project.is_package:
         # Nothing is built from the copy, so its requirements are given to the solver.

@@ -72,10 +72,12 @@ class Measured:
                 holes.append(version)
         return ",".join([*lower, *self._excluding(holes), *upper])
 
+    def rated(self, *ratings: Rating) -> list[str]:
+        return [version for version, tested in self.tested.items() if tested.rating in ratings]
+
     def _holes(self, *ratings: Rating) -> list[str]:
         low, high = Version(self.lower.version), Version(self.upper.version)
-        rated = [version for version, tested in self.tested.items() if tested.rating in ratings]
-        return [version for version in rated if low < Version(version) < high]
+        return [version for version in self.rated(*ratings) if low < Version(version) < high]
 
     def _excluding(self, versions: Sequence[str]) -> list[str]:
         """A release that the project rules out by name is never tried, so it stays ruled out."""
@@ -169,7 +171,11 @@ def _end(
     versions: Sequence[str], last: int, tested: Mapping[str, Tested], admits: Callable[[str], bool]
 ) -> End:
     def admitted(some: Sequence[str]) -> set[Rating]:
-        return {tested[version].rating for version in some if version in tested and admits(version)}
+        ratings = set()
+        for version in some:
+            if version in tested and admits(version):
+                ratings.add(tested[version].rating)
+        return ratings
 
     rest = versions[last + 1 :]
     if Rating.BAD in admitted(versions):

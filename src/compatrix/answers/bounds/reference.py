@@ -48,7 +48,9 @@ def _cure_some(tester: Tester, admitted: Admitted) -> bool:
         if cured and _adopt(tester, admitted, {**tester.caps, **caps}, cured):
             return True
         # What fails in the same way when all have moved does not depend on any one of them.
-        same = recurring(failing.faults, flaws(trial).faults) if trial else []
+        same = []
+        if trial:
+            same = recurring(failing.faults, flaws(trial).faults)
         if not same or len(same) < len(failing.faults):
             unexplained.append(depth)
     for depth in unexplained:
@@ -103,9 +105,13 @@ def _raised(
     """The caps with that of `name` as high as can be, up to where it was before."""
     top = tester.caps.get(name)
     newest = Version(top or tester.reference.packages.get(name, caps[name]))
-    between = [v for v in versions if Version(caps[name]) < Version(v) < newest]
+    between = []
+    for version in versions:
+        if Version(caps[name]) < Version(version) < newest:
+            between.append(version)
     choices = [{**caps, name: version} for version in (caps[name], *between)]
-    others = {other: version for other, version in caps.items() if other != name}
+    others = dict(caps)
+    del others[name]
     choices.append({**others, name: top} if top else others)
 
     def cures(position: int) -> bool | None:

@@ -87,7 +87,9 @@ class Tester:
         """The oldest release that the solver can fit in."""
         cell = self.base.with_axes({name: "lowest"})
         session = self._session_for(cell, self.caps)
-        return None if session.refusal(cell) else session.solve(cell).versions.get(name)
+        if session.refusal(cell):
+            return None
+        return session.solve(cell).versions.get(name)
 
     def run_together(self, releases: Mapping[str, str]) -> None:
         """Run these side by side, so that `test` finds them done."""
@@ -129,7 +131,9 @@ class Tester:
         if not found.faults:
             return Tested(Rating.UNTESTED, why)
         excuse = self._excuse(found, name)
-        return Tested(Rating.UNTESTED, excuse) if excuse else Tested(Rating.BAD, why, run)
+        if excuse:
+            return Tested(Rating.UNTESTED, excuse)
+        return Tested(Rating.BAD, why, run)
 
     def _grade(self, cell: Cell, name: str, also: Sequence[str] = ()) -> Grade | None:
         """None if it does not install."""
@@ -158,7 +162,10 @@ class Tester:
     def _other_neighbours(self, found: Grade, name: str, is_older: bool) -> str:
         """If other neighbours make it good, which they are."""
         cell = found.trial.cell
-        unmet = [one.requirement for gap in found.gaps for one in complaints(gap.rows[0])]
+        unmet = []
+        for gap in found.gaps:
+            for one in complaints(gap.rows[0]):
+                unmet.append(one.requirement)
         if unmet:
             fitted = self._grade(cell, name, unmet)
             if fitted and fitted.is_good:
@@ -183,7 +190,9 @@ class Tester:
         if python != self.base.axes["python"]:
             values["python"] = python
             moved = {"Python": python, **moved}
-        control = self._grade(self.base.with_axes(values), name) if values else None
+        control = None
+        if values:
+            control = self._grade(self.base.with_axes(values), name)
         if control is None or control.trial.packages.get(name) in (None, trial.packages[name]):
             return ""
         if len(recurring(found.faults, control.faults)) < len(found.faults):
@@ -212,7 +221,10 @@ class Tester:
         self, cell: Cell, caps: Mapping[str, str], also: Sequence[str] = ()
     ) -> Session:
         """A cap holds for each dependency that the cell does not set."""
-        added = [f"{name}<={caps[name]}" for name in sorted(caps) if name not in cell.axes]
+        added = []
+        for name in sorted(caps):
+            if name not in cell.axes:
+                added.append(f"{name}<={caps[name]}")
         added += also
         matrix = self.session.matrix
         origin = replace(matrix.origin, packages=(*matrix.origin.packages, *added))

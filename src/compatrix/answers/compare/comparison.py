@@ -55,7 +55,9 @@ class Comparison:
 
     @property
     def culprits(self) -> list[str]:
-        blamed = {name for entry in self.entries for name in entry.culprits}
+        blamed = set()
+        for entry in self.entries:
+            blamed.update(entry.culprits)
         for one in self.breaks:
             if LINK_KEY in one.fault.checks:
                 blamed.update(one.culprits)
@@ -65,7 +67,10 @@ class Comparison:
 def with_saved_formats(trials: Trials) -> list[Check]:
     """Its checks, and for each model that names no routes, those that save and load it."""
     checks = {check.key: check for check in trials.checks}
-    models = {key._replace(route="") for key, one in checks.items() if one.case.kind == "model"}
+    models = set()
+    for key, one in checks.items():
+        if one.case.kind == "model":
+            models.add(key._replace(route=""))
     if models and not trials.matrix.routes:
         for check in checks_of(replace(trials.matrix, routes=_SAVED_FORMATS)):
             if check.key._replace(route="") in models:
@@ -120,7 +125,11 @@ def compare(
 
 def _unlinked(name: str, before: Trial, after: Trial) -> str:
     faults = grade(after, Standard(before).narrowed([LINK_KEY])).faults
-    causes = [row.cause for fault in faults for row in fault.rows if row.check == LINK_KEY]
+    causes = []
+    for fault in faults:
+        for row in fault.rows:
+            if row.check == LINK_KEY:
+                causes.append(row.cause)
     return f"in {name}, {causes[0]}" if causes else ""
 
 
@@ -134,7 +143,9 @@ def dropped_text(mixes: Mixes) -> str:
 def old_clash(mixes: Mixes, before: Trial) -> list[str]:
     """A note, if the old environment's own pins do not hold together."""
     row = before.by_check[ENV_KEY]
-    return [f"{mixes.old.name} is not sound as it is: {row.cause}"] if row.failed else []
+    if row.failed:
+        return [f"{mixes.old.name} is not sound as it is: {row.cause}"]
+    return []
 
 
 def _new_clash(name: str, before: Trial, after: Trial) -> str:
@@ -142,7 +153,9 @@ def _new_clash(name: str, before: Trial, after: Trial) -> str:
     if after.refusal and not before.refusal:
         return f"{name} cannot be installed: {after.refusal}"
     faults = grade(after, Standard(before).narrowed([ENV_KEY])).faults
-    return f"{name} cannot be installed as it is: {faults[0].cause}" if faults else ""
+    if faults:
+        return f"{name} cannot be installed as it is: {faults[0].cause}"
+    return ""
 
 
 def outputs_check(check: Check, old: Cell) -> Check | None:
@@ -171,9 +184,11 @@ def _across(session: Session, entries: Sequence[Entry], old: Trial, new: Trial) 
     found = [entry for entry in found if not upgrade.compared_nothing(entry.row)]
     found += _run_in(session, new.cell, list(forward.values()), Side.OLD)
     found += _run_in(session, old.cell, list(backward.values()), Side.NEW)
-    return [
-        entry for entry in found if not _repeats(entry, new if entry.saved_by is Side.NEW else old)
-    ]
+    unsaid = []
+    for entry in found:
+        if not _repeats(entry, new if entry.saved_by is Side.NEW else old):
+            unsaid.append(entry)
+    return unsaid
 
 
 def _repeats(entry: Entry, maker: Trial) -> bool:

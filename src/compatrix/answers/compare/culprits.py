@@ -17,8 +17,13 @@ def find_culprits(
     mixes: Mixes, entries: Sequence[Entry], effort: Effort, notes: list[str], *, is_unlinked: bool
 ) -> list[Break]:
     """Fills in each entry's `culprits`, and adds a note for each search that has no answer."""
-    failing = [entry for entry in entries if entry.status in (Status.BROKEN, Status.CHANGED)]
-    breaks = _of_failures(mixes, notes) if failing or is_unlinked else []
+    failing = []
+    for entry in entries:
+        if entry.status in (Status.BROKEN, Status.CHANGED):
+            failing.append(entry)
+    breaks = []
+    if failing or is_unlinked:
+        breaks = _of_failures(mixes, notes)
     forward, backward = _crossing(failing)
     if forward:
         breaks += _of_failures(mixes.on(forward), notes)

@@ -138,11 +138,15 @@ def _status(pair: Pair, rows: Sequence[Row], *, is_case_alive: bool) -> Status:
     if pair.is_worse or pair.meaning is Meaning.FLAKY:
         return Status.UNDECIDED
     if outcome_of(pair.after) == Outcome.PASS:
-        return Status.SAME if pair.before is None or pair.passed_before else Status.FIXED
+        if pair.before is None or pair.passed_before:
+            return Status.SAME
+        return Status.FIXED
     if pair.meaning is Meaning.NEW and pair.after and pair.after.failed:
         # It did not run before, so nothing says whether the upgrade is the cause.
         return Status.UNDECIDED
-    return Status.NEITHER if is_case_alive and all(map(_could_run, rows)) else Status.UNDECIDED
+    if is_case_alive and all(map(_could_run, rows)):
+        return Status.NEITHER
+    return Status.UNDECIDED
 
 
 def _could_run(row: Row) -> bool:

@@ -121,7 +121,8 @@ class _Report:
         commands = self._tool.commands(candidate.constraints, candidate.solution)
 
         lines = break_lines(holding.breaks, _NOT_SEARCHED)
-        lines += [""] if lines else []
+        if lines:
+            lines.append("")
         for text in limits:
             name = requirement_name(text)
             line = f"Hold {text}: takes {versions.get(name, 'none')}"
@@ -147,7 +148,8 @@ class _Report:
         }
         passed = sum(1 for key in best.grade.trial.passed if not key.made_with)
         sentence = f"{verdict}: {counted(len(changed), 'package')} can change"
-        sentence += f", under {listed(candidate.constraints)}" if limits else ""
+        if limits:
+            sentence += f", under {listed(candidate.constraints)}"
         sentence += (
             f". Nothing got worse, with {counted(passed, 'check')} passing; "
             f"it took {counted(self._session.environments, 'environment')}."
@@ -169,9 +171,10 @@ def undecided(
     notes: Sequence[str] = (),
 ) -> Answer:
     why = f"the upgrade does not solve: {error.cause}" if isinstance(error, Refused) else str(error)
-    lines = (
-        break_lines(breaks, _NOT_SEARCHED) if isinstance(error, OutOfTime) else break_lines(breaks)
-    )
+    if isinstance(error, OutOfTime):
+        lines = break_lines(breaks, _NOT_SEARCHED)
+    else:
+        lines = break_lines(breaks)
     fields, lines = _fields(session, "undecided", breaks), [*lines, *notes]
     return Answer(fields, lines, f"undecided: {why.rstrip('.')}.", status=1)
 

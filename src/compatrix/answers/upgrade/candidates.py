@@ -81,10 +81,14 @@ class Candidates:
     def _solve(self, limits: Sequence[str]) -> Candidate:
         """A limit holds everywhere, unless another Python or platform needs what it keeps out."""
         wordings = [list(limits)]
-        forked = [text for text in limits if requirement_name(text) in self._forks.packages]
+        forked = []
+        for text in limits:
+            if requirement_name(text) in self._forks.packages:
+                forked.append(text)
         if forked:
             for marker in self._forks.markers:
-                wordings.append([f"{t}; {marker}" if t in forked else t for t in limits])
+                marked = {text: f"{text}; {marker}" for text in forked}
+                wordings.append([marked.get(text, text) for text in limits])
         refusals = []
         for wording in wordings:
             constraints = (*self._holds, *wording)

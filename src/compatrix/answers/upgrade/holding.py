@@ -133,7 +133,10 @@ class Holding:
     def _remember(self, breaks: Sequence[Break]) -> None:
         """One error may turn out to have a second cause."""
         known = set(map(id, recurring([b.fault for b in breaks], [b.fault for b in self.breaks])))
-        by_check = {check: one for one in self.breaks for check in one.fault.checks}
+        by_check = {}
+        for one in self.breaks:
+            for check in one.fault.checks:
+                by_check[check] = one
         for one in breaks:
             earlier = by_check.get(one.fault.checks[0])
             if earlier and id(one.fault) in known:
@@ -145,7 +148,10 @@ class Holding:
         """Of the packages that its culprits bring in, those of which an older release cures it."""
         candidate, culprits = self._candidate(self._limits), one.sets[-1]
         old, new = candidate.mixes.old, candidate.mixes.new
-        newcomers = [n for n in new.versions if n in candidate.own and n not in old.packages]
+        newcomers = []
+        for name in new.versions:
+            if name in candidate.own and name not in old.packages:
+                newcomers.append(name)
         if not newcomers:
             return []
         brought = search.look([culprits])[0].grade.trial.packages
@@ -201,7 +207,9 @@ class Holding:
 
         It stops short, at the releases that are taken to work, where another package spoils those.
         """
-        breaks = [one for ladder in ladders for one in ladder.breaks]
+        breaks = []
+        for ladder in ladders:
+            breaks += ladder.breaks
         while True:
             tried = {}
             for ladder in ladders:
@@ -330,7 +338,9 @@ class Holding:
         """From `low` to the release that the tool takes under these limits."""
         high = max(low, self._version(name, limits))
         cell = self._candidate(limits).cell
-        between = releases_in(self._session, cell, name, f">={low},<{high}") if low < high else []
+        between = []
+        if low < high:
+            between = releases_in(self._session, cell, name, f">={low},<{high}")
         return Ladder(name, sorted({low, *map(Version, between), high}))
 
     def _can_hold(self, name: str) -> bool:

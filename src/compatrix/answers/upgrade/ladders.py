@@ -34,7 +34,10 @@ class Ladder:
 
     def next(self) -> int | None:
         """Most breaks come with a major release, or else a minor, so their sides go first."""
-        untried = [n for n in range(self.low + 1, self.high) if n not in self.skipped]
+        untried = []
+        for position in range(self.low + 1, self.high):
+            if position not in self.skipped:
+                untried.append(position)
         if not untried:
             return None
         for digits in (1, 2):
@@ -67,7 +70,10 @@ def working_releases(
     `fits` only solves, and `cures` runs. All step down together, twice as far each time.
     """
     lowest = {ladder.name: _lowest(ladder, fits) for ladder in ladders}
-    by_name = {ladder.name: ladder for ladder in ladders if lowest[ladder.name] < ladder.high}
+    by_name = {}
+    for ladder in ladders:
+        if lowest[ladder.name] < ladder.high:
+            by_name[ladder.name] = ladder
     positions = {name: ladder.high for name, ladder in by_name.items()}
 
     def works(names: Sequence[str]) -> bool:

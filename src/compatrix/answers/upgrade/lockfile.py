@@ -85,7 +85,10 @@ class LockFile(Tool):
 
     def run(self, argv: Sequence[str], variables: Mapping[str, str]) -> None:
         """With the user's own settings. Raises Refused where the tool finds no solution."""
-        env = {name: value for name, value in os.environ.items() if name not in _NOT_PASSED}
+        env = {}
+        for name, value in os.environ.items():
+            if name not in _NOT_PASSED:
+                env[name] = value
         remember_environment(env)
         self.require_success(processes.run(argv, env=env | dict(variables), cwd=self.copy))
 

@@ -37,7 +37,9 @@ def own_tool(trials: Trials, old: Stack, only: Sequence[str], scratch: Path) -> 
     text = read_text(path, MAX_BYTES)
     if old.spec.requirements is not None:
         is_listing = text.lstrip().startswith(("[", "Package ")) or old.axes["source"] != "pypi"
-        return None if is_listing else Requirements(old, path.resolve(), only, scratch, trials)
+        if is_listing:
+            return None
+        return Requirements(old, path.resolve(), only, scratch, trials)
     if not (root / "pyproject.toml").is_file():
         return None
     if "\ncontent-hash" in text:
@@ -45,7 +47,9 @@ def own_tool(trials: Trials, old: Stack, only: Sequence[str], scratch: Path) -> 
         from compatrix.answers.upgrade.with_poetry import PoetryLock
 
         return PoetryLock(old, root / "poetry.lock", only, scratch)
-    return UvLock(old, root / "uv.lock", only, scratch) if "[[package]]" in text else None
+    if "[[package]]" in text:
+        return UvLock(old, root / "uv.lock", only, scratch)
+    return None
 
 
 class Solver:
@@ -76,7 +80,10 @@ class Solver:
             if name in wanted:
                 requirements.append(name)
         environment = stack.environment
-        homes = {one.name: one.index for one in environment.packages if one.index}
+        homes = {}
+        for one in environment.packages:
+            if one.index:
+                homes[one.name] = one.index
         environment = replace(
             environment,
             packages=tuple(one for one in environment.packages if one.name not in stack.versions),
@@ -92,4 +99,6 @@ class Solver:
             raise Refused(Outcome.CONFLICT, str(error)) from None
 
     def commands(self, constraints: Sequence[str], solution: Solution) -> list[str]:
-        return pip_install(self._old, solution.stack) if self._old.axes["source"] == "pypi" else []
+        if self._old.axes["source"] == "pypi":
+            return pip_install(self._old, solution.stack)
+        return []

@@ -39,6 +39,12 @@ _INDEX = re.compile(
 _HASHES = re.compile(r"(?:\s*\\\n)?[ \t]*--hash[=\s]+\w+:\w+")
 #: A pin with its marker and its hashes.
 _ENTRY = re.compile(rf"{_PIN.pattern}(?:[^\n#\\]*[^\s#\\])?(?:{_HASHES.pattern})*")
+#: The flags that leave a sign in the file.
+_SHOWN_FLAGS = {
+    "--generate-hashes": "--hash",
+    "--emit-index-url": r"(?m)^--(extra-)?index-url",
+    "--emit-find-links": r"(?m)^--find-links",
+}
 #: The output, which is the file itself, and those of pip-compile's flags that uv refuses.
 _LEFT_OUT = re.compile(
     r"\s(?:-o\s*|--output-file[=\s]|--(?:resolver|config|pip-args|max-rounds)=)(?:'[^']*'|\S+)"
@@ -100,12 +106,9 @@ class Requirements(LockFile):
         for name in compiled.excluded(self.old_text):
             if name not in words and f"--no-emit-package={name}" not in words:
                 words += ["--no-emit-package", name]
-        if "--hash" in self.old_text and "--generate-hashes" not in words:
-            words.append("--generate-hashes")
-        if re.search(r"(?m)^--(extra-)?index-url", self.old_text):
-            words += [] if "--emit-index-url" in words else ["--emit-index-url"]
-        if re.search(r"(?m)^--find-links", self.old_text):
-            words += [] if "--emit-find-links" in words else ["--emit-find-links"]
+        for flag, sign in _SHOWN_FLAGS.items():
+            if re.search(sign, self.old_text) and flag not in words:
+                words.append(flag)
         if not any(word.startswith(("--python", "--universal", "-p")) for word in words):
             words += ["--python-version", self.old.axes["python"]]
         return words
@@ -118,7 +121,9 @@ class Requirements(LockFile):
                 words += [name] if flag == "-r" else [flag, name]
         words += [*compiled.layout_flags(self.old_text), *self._platform_flags()]
         command = compiled.custom_command(self.old_text)
-        return [*words, "--custom-compile-command", command] if command else words
+        if command:
+            return [*words, "--custom-compile-command", command]
+        return words
 
     def _platform_flags(self) -> list[str]:
         python = self.old.axes["python"]
@@ -145,7 +150,8 @@ class Requirements(LockFile):
         file = self.copy / output
         file.write_text(start, encoding="utf-8")
         words = ["pip", "compile", *inputs, "-o", output, *flags]
-        words += [] if {"-q", "--quiet"} & set(words) else ["--quiet"]
+        if "-q" not in words and "--quiet" not in words:
+            words.append("--quiet")
         matrix = self._trials.matrix
         cell = self.old.cell_in(matrix)
         assert self.old.spec
@@ -187,7 +193,9 @@ class Requirements(LockFile):
             if marker and not holds(Marker(marker[1]), axes["platform"], axes["python"]):
                 return pin[0]
             moved.add(name)
-            return f"{pin['start']}=={versions[name]}" if name in versions else pin[0]
+            if name in versions:
+                return f"{pin['start']}=={versions[name]}"
+            return pin[0]
 
         text = _PIN.sub(repinned, self.old_text)
         for constraint in constraints:
@@ -205,7 +213,9 @@ def _with_entries_of(new: str, old: str) -> str:
 
     def replaced(entry: re.Match[str]) -> str:
         name = package_name(entry["name"])
-        return "\n".join(unplaced.pop(name, [])) if name in entries else entry[0]
+        if name in entries:
+            return "\n".join(unplaced.pop(name, []))
+        return entry[0]
 
     lines = [_ENTRY.sub(replaced, old).rstrip("\n")]
     for texts in unplaced.values():
@@ -216,7 +226,9 @@ def _with_entries_of(new: str, old: str) -> str:
 def _header_words(text: str) -> list[str]:
     header = _HEADER.search(text)
     try:
-        return shlex.split(_LEFT_OUT.sub("", header[1])) if header else []
+        if header:
+            return shlex.split(_LEFT_OUT.sub("", header[1]))
+        return []
     except ValueError:
         # Somebody has edited it, and it is a comment like any other.
         return []
@@ -228,9 +240,14 @@ def pip_install(old: Stack, new: Stack) -> list[str]:
     for name, version in new.versions.items():
         if old.versions.get(name) != version:
             pins.append(f"{name}=={version}")
-    dropped = [name for name in old.packages if name not in new.packages and name != "pip"]
+    dropped = []
+    for name in old.packages:
+        if name not in new.packages and name != "pip":
+            dropped.append(name)
     # First, as a package that takes another's place may have the same files.
-    lines = [shlex.join(["pip", "uninstall", "-y", *dropped])] if dropped else []
+    lines = []
+    if dropped:
+        lines.append(shlex.join(["pip", "uninstall", "-y", *dropped]))
     if pins:
         lines.append(shlex.join(["pip", "install", *pins]))
     return lines

@@ -53,10 +53,9 @@ class UvLock(LockFile):
             lists["--group", name] = texts
         additions: dict[tuple[str, ...], list[str]] = defaultdict(list)
         for constraint in constraints:
-            found = {
-                flags: within_declared(constraint, texts, self.old.axes)
-                for flags, texts in lists.items()
-            }
+            found = {}
+            for flags, texts in lists.items():
+                found[flags] = within_declared(constraint, texts, self.old.axes)
             for flags, texts in found.items():
                 if texts:
                     additions[flags] += texts

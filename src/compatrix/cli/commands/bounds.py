@@ -99,7 +99,10 @@ def _matrix(arguments: argparse.Namespace, project: Description) -> Matrix:
             matrix = load(file, arguments.profile, whole)
     else:
         keys, _ = first_matrix(project)
-        fixed = {name: values for name, values in keys["axes"].items() if name in axes.FIXED}
+        fixed = {}
+        for name, values in keys["axes"].items():
+            if name in axes.FIXED:
+                fixed[name] = values
         packages = keys.get("packages", []) if project.recipe else _entries(project)
         whole = replace(given, axes={**fixed, **given.axes}, packages=[*packages, *given.packages])
         matrix = load(None, arguments.profile, whole)
@@ -122,4 +125,6 @@ def _missing(project: Description, matrix: Matrix) -> list[str]:
     if project.is_package:
         is_named = any(one.path == project.root for one in matrix.projects)
         return [] if is_named else [str(project.root)]
-    return _entries(project) if matrix.environment == Environment() else []
+    if matrix.environment == Environment():
+        return _entries(project)
+    return []

@@ -44,7 +44,9 @@ def run(arguments: argparse.Namespace) -> int:
         if before.cell_ids() and not after.cell_ids():
             raise InputError(f"{arguments.after}: it holds no rows")
         if not rowsets.has_any(after, selection) and not rowsets.has_any(before, selection):
-            why = ": the selection matches none on either side" if selection.narrows else ""
+            why = ""
+            if selection.narrows:
+                why = ": the selection matches none on either side"
             raise InputError(f"there is no row to compare{why}")
         changes = selected(changes_between(before, after, lambda: rowsets.staleness_of(after)))
         if arguments.json:

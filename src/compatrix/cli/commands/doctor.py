@@ -62,7 +62,9 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError("--runtimes is for MODEL.onnx")
     stack = _stack(arguments)
     files = arguments.results or [shipped("tables") / "rows.parquet"]
-    rows = [row for file in files for row in jsonl.read_rows(file)]
+    rows: list[Row] = []
+    for file in files:
+        rows += jsonl.read_rows(file)
     # Only the user's own store can be held against the cases in this folder.
     rows = staleness.marked(rows, matrices=all(file.is_dir() for file in files))
     own = versions_of(stack, rows)
@@ -90,7 +92,9 @@ def _binaries(
         return inspected(python, cards)
     if not arguments.results:
         has_binaries = "torch" in own or "onnxruntime-gpu" in own
-        rows = list(jsonl.read_rows(shipped("tables") / "links.parquet")) if has_binaries else []
+        rows = []
+        if has_binaries:
+            rows = list(jsonl.read_rows(shipped("tables") / "links.parquet"))
     return looked_up(stack, own, rows, cards)
 
 

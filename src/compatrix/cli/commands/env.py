@@ -20,7 +20,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     command, arguments.command = arguments.command, []
-    arguments.cell += [arguments.id] if arguments.id else []
+    if arguments.id:
+        arguments.cell.append(arguments.id)
     matrix = flags.matrix(arguments)
     runner = Runner(matrix, flags.run_options(arguments))
     cells, _ = select_cells(arguments, matrix, runner.resolver.cells())
@@ -29,7 +30,9 @@ def run(arguments: argparse.Namespace) -> int:
             f"{len(cells)} cells match; name one, such as {cells[0].id}, or use --only"
         )
     runner.resolver.require_released(cells)
-    checks = select_checks(arguments, matrix) if arguments.case or arguments.route else []
+    checks = []
+    if arguments.case or arguments.route:
+        checks = select_checks(arguments, matrix)
     env = workspace(runner.resolver, cells[0], checks)
     if command:
         path = os.pathsep.join([env.variables["PATH"], os.environ.get("PATH", os.defpath)])

@@ -44,16 +44,11 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _print_cases(checks: Sequence[Check], *, as_json: bool, verbose: bool) -> None:
     cases = {check.case.name: check.case for check in checks}
-    described = [
-        {
-            "case": name,
-            "kind": case.kind,
-            "routes": [*dict.fromkeys(c.route.name for c in checks if c.case is case)],
-            "options": case.header.options,
-            "tags": case.header.tags,
-        }
-        for name, case in cases.items()
-    ]
+    described = []
+    for name, case in cases.items():
+        routes = dict.fromkeys(check.route.name for check in checks if check.case is case)
+        fields = {"case": name, "kind": case.kind, "routes": list(routes)}
+        described.append({**fields, "options": case.header.options, "tags": case.header.tags})
     if as_json:
         print_json(described)
         return

@@ -41,7 +41,9 @@ def run(arguments: argparse.Namespace) -> int:
     # The rows that a selection leaves out still tell which ones are out of date.
     # A few are read first in any case, so that a bad one leaves no new store behind.
     is_read_first = selection.narrows or rowsets.are_few(arguments.files)
-    given = [rowsets.opened(arguments.files, selection)] if is_read_first else []
+    given = []
+    if is_read_first:
+        given = [rowsets.opened(arguments.files, selection)]
     sources = rowsets.sources(arguments.files)
     if given and given[0].cell_ids():
         if not rowsets.has_any(given[0], selection):
@@ -55,7 +57,9 @@ def run(arguments: argparse.Namespace) -> int:
         with store.transaction():
             merge.merge_into(store, itertools.chain([first], sources))
             staleness = rowsets.staleness_of(store, *given, file=arguments.matrix)
-            ids = [cell for rows in (store, *given) for cell in rows.cell_ids()]
+            ids = []
+            for rows in (store, *given):
+                ids += rows.cell_ids()
             report = _Report(arguments, _gap_finder(arguments, cells, wanted, ids))
             for outline in rowsets.outlines(store, selection, staleness):
                 report.add(outline)
@@ -107,7 +111,10 @@ class _Report:
         self.grid.add(*outline)
         self._gaps.add(*outline)
         self._stored += outline.size
-        samples = [row for some in outline.passes for row, _, _ in some.checks.counted]
+        samples = []
+        for some in outline.passes:
+            for row, _, _ in some.checks.counted:
+                samples.append(row)
         for row in (*outline.rows, *samples):
             if not row.out_of_date:
                 self._outcomes[row.outcome] += 1
@@ -144,8 +151,9 @@ class _Report:
             yield from rows
 
     def say_what_lacks(self) -> None:
-        for text in disagreements(self.grid.agreement) if self._arguments.json else ():
-            say(printable(text))
+        if self._arguments.json:
+            for text in disagreements(self.grid.agreement):
+                say(printable(text))
         for cell, count in list(self._missing.items())[:_MAX_LISTED]:
             say(f"missing: {count:,} of the checks of {printable(cell)}")
         if len(self._missing) > _MAX_LISTED:

@@ -78,11 +78,14 @@ def run(arguments: argparse.Namespace) -> int:
             rows = run_on_cluster(arguments.scheduler, runner, cells, checks)
         else:
             rows = runner.run(cells, checks)
-        audited = audit(runner, rows, arguments.audit) if arguments.audit else []
+        audited = []
+        if arguments.audit:
+            audited = audit(runner, rows, arguments.audit)
     require_items(checks, rows)
     actual = {again.key: again for _, again in audited}
     rows = [actual.get(row.key, row) for row in rows]
-    rows += runner.leave_out(left_out) if left_out else []
+    if left_out:
+        rows += runner.leave_out(left_out)
     agreement = Agreement(rows)
     if arguments.json:
         print_rows(only_failures(rows) if arguments.failures else rows)
@@ -119,7 +122,9 @@ def _matrix(arguments: argparse.Namespace) -> Matrix:
         from compatrix.cli.environment import matrix_for_environment
 
         return matrix_for_environment(arguments)
-    return matrix_for_existing(arguments) if arguments.python else flags.matrix(arguments)
+    if arguments.python:
+        return matrix_for_existing(arguments)
+    return flags.matrix(arguments)
 
 
 def _refuse_idle_flags(arguments: argparse.Namespace) -> None:
@@ -129,16 +134,18 @@ def _refuse_idle_flags(arguments: argparse.Namespace) -> None:
     }
     given = vars(arguments)
     for flag, others in idle.items():
-        for other in (other for other in others if given[flag] and given[other]):
-            raise InputError(f"--{other.replace('_', '-')} cannot be used with --{flag}")
+        for other in others:
+            if given[flag] and given[other]:
+                raise InputError(f"--{other.replace('_', '-')} cannot be used with --{flag}")
 
 
 def _audit_holds(audited: Sequence[tuple[Row, Row]]) -> bool:
     # A fault of the machine confirms nothing, and refutes nothing.
-    differ = [pair for pair in audited if pair[1].outcome not in (pair[0].outcome, "error")]
-    for row, again in differ:
-        check = f"{row.label} {row.route}".strip()
-        say(f"audit: {check} in {row.cell} was reused as a pass, but is {again.outcome}")
+    holds = True
+    for row, again in audited:
+        if again.outcome not in (row.outcome, "error"):
+            holds, check = False, f"{row.label} {row.route}".strip()
+            say(f"audit: {check} in {row.cell} was reused as a pass, but is {again.outcome}")
     agree = sum(row.outcome == again.outcome for row, again in audited)
     say(f"audit: {agree} of {len(audited)} reused checks agree with an isolated run")
-    return not differ
+    return holds

@@ -131,7 +131,9 @@ def _ran(row: Row) -> str:
     if not row.execution:
         return ""
     text = f"{row.time}, {row.execution}, {row.seconds:.1f} s"
-    return f"{text}, {row.peak_memory / 2**20:.0f} MiB" if row.peak_memory else text
+    if row.peak_memory:
+        return f"{text}, {row.peak_memory / 2**20:.0f} MiB"
+    return text
 
 
 def _packages(title: str, versions: Mapping[str, str], row: Row | None = None) -> list[str]:

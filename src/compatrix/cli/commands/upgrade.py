@@ -52,7 +52,10 @@ def run(arguments: argparse.Namespace) -> int:
     with Progress() as progress, cache.scratch() as scratch:
         trials = asking.trials_for_two(arguments, progress, _matrix(arguments, name))
         cells = asking.cells(arguments, trials)
-        ends = [read_stack(trials, text, cells) for text in (name, arguments.new) if text]
+        ends = []
+        for text in (name, arguments.new):
+            if text:
+                ends.append(read_stack(trials, text, cells))
         # Its rows are about environments that no matrix has, so they stay out of its tables.
         options = flags.resumable_options(arguments, trials.matrix, arguments.out / "upgrade")
         trials = Trials(trials.matrix, options, progress, trials.checks)

@@ -49,7 +49,9 @@ class ModelName:
 
     def __str__(self) -> str:
         text = f"{self.case}@{self.revision}" if self.revision else self.case
-        return text + REMOTE_CODE if self.trusts_remote_code else text
+        if self.trusts_remote_code:
+            return text + REMOTE_CODE
+        return text
 
 
 def is_model_name(text: str) -> bool:

@@ -54,9 +54,9 @@ def model_case(name: ModelName, found: Snapshot) -> tuple[str, list[str]]:
     if "model_type" not in config:
         raise InputError(f"its config.json is neither transformers' nor timm's{_instead(found)}")
     architectures = config.get("architectures")
-    architecture = (
-        str(architectures[0]) if isinstance(architectures, list) and architectures else ""
-    )
+    architecture = ""
+    if isinstance(architectures, list) and architectures:
+        architecture = str(architectures[0])
     template, auto_class = _kind(architecture, config)
     if name.trusts_remote_code:
         auto_class = _remote_class(architecture, config) or auto_class
@@ -84,9 +84,10 @@ def model_files(name: ModelName, found: Snapshot) -> list[Path]:
     place = PurePosixPath(name.file)
     paths = [download(name.file)]
     for choices in stage_names(place.name).values():
-        present = [one for one in choices if str(place.with_name(one)) in found.files]
-        if present:
-            paths.append(download(str(place.with_name(present[0]))))
+        for choice in choices:
+            if str(place.with_name(choice)) in found.files:
+                paths.append(download(str(place.with_name(choice))))
+                break
     for stage in list(paths):
         paths += map(download, _external_data(stage, place.parent, found))
     for file in map(PurePosixPath, found.files):
@@ -107,8 +108,11 @@ def _external_data(model: Path, folder: PurePosixPath, found: Snapshot) -> list[
         for match in re.finditer(pattern, data):
             names.add(data[match.end() : match.end() + match[1][0]].decode(errors="replace"))
     # Settings beside a model can ask for packages, and those are code.
-    files = [str(folder / name) for name in sorted(names) if not name.endswith(".toml")]
-    return [file for file in files if file in found.files]
+    files = []
+    for name in sorted(names):
+        if not name.endswith(".toml") and str(folder / name) in found.files:
+            files.append(str(folder / name))
+    return files
 
 
 def _config(found: Snapshot) -> dict[str, Any]:
@@ -155,7 +159,9 @@ def _kind(architecture: str, config: dict[str, Any]) -> tuple[str, str]:
 def _remote_class(architecture: str, config: dict[str, Any]) -> str | None:
     """The Auto class through which the repository offers its own code for the architecture."""
     offers = config.get("auto_map")
-    for auto_class, target in offers.items() if isinstance(offers, dict) else ():
+    if not isinstance(offers, dict):
+        return None
+    for auto_class, target in offers.items():
         if re.fullmatch(r"AutoModel\w*", auto_class) and str(target).endswith(f".{architecture}"):
             return str(auto_class)
     return None
@@ -164,9 +170,8 @@ def _remote_class(architecture: str, config: dict[str, Any]) -> str | None:
 def _dependencies(found: Snapshot, config: dict[str, Any]) -> list[str]:
     # Only the extra says which torch a release of transformers accepts.
     needs = ["torch", "transformers[torch]", "numpy"]
-    if "tokenizer.json" not in found.files and any(
-        file.endswith((".model", ".spm")) for file in found.files
-    ):
+    has_pieces = any(file.endswith((".model", ".spm")) for file in found.files)
+    if has_pieces and "tokenizer.json" not in found.files:
         needs += ["sentencepiece", "protobuf"]
     for file in ("preprocessor_config.json", "processor_config.json"):
         if file in found.files:

@@ -23,7 +23,9 @@ def read_prefix(spec: EnvironmentSpec, prefix: Path) -> set[str]:
         try:
             entry = json.loads(read_text(path, _MAX_BYTES))
             name, url = entry["name"], entry.get("url") or ""
-            record = whole_record(entry, url, prefix, str(path)) if is_package_file(url) else None
+            record = None
+            if is_package_file(url):
+                record = whole_record(entry, url, prefix, str(path))
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise InputError(f"{path}: not a record of a conda package: {error!r}") from None
         # Without a URL, its build is looked for in the channels.

@@ -94,7 +94,9 @@ def with_file(matrix: Matrix, path: Path, choice: Choice) -> Matrix:
     )
     if spec.conda:
         own = _with_conda(own, specs, packages)
-    notes = [note for source in matrix.sources for note in spec.on(source).notes]
+    notes = []
+    for source in matrix.sources:
+        notes += spec.on(source).notes
     return replace(
         matrix,
         packages=(*matrix.packages, *packages),
@@ -147,7 +149,9 @@ def _with_conda(
 
 
 def _pin(locked: Locked) -> str:
-    return locked.name if locked.url else f"{locked.name}=={locked.version}"
+    if locked.url:
+        return locked.name
+    return f"{locked.name}=={locked.version}"
 
 
 def _project_of(locked: Locked, spec: EnvironmentSpec) -> Project:

@@ -144,7 +144,9 @@ def poetry_indexes(pyproject: _Table, config: Config) -> Indexes:
         takes_best=len(primary) > 1 and not supplemental,
         no_binary=tuple(_no_binary(no_binary)),
     )
-    return replace(indexes, default=primary[-1]) if primary else indexes
+    if primary:
+        return replace(indexes, default=primary[-1])
+    return indexes
 
 
 def open_project(root: Path) -> Poetry:
@@ -157,7 +159,9 @@ def open_project(root: Path) -> Poetry:
 
 
 def _remember_login(config: Config, name: str, url: str) -> None:
-    login = PasswordManager(config).get_http_auth(name) if "://" in url else None
+    login = None
+    if "://" in url:
+        login = PasswordManager(config).get_http_auth(name)
     if login and login.username:
         remember_login(url, login.username, login.password or "")
 
@@ -166,7 +170,9 @@ def _no_binary(setting: object) -> list[str]:
     """`installer.no-binary` is a truth value, a list, or names with commas between them."""
     if isinstance(setting, list | tuple):
         return list(map(str, setting))
-    return [":all:"] if str(setting).lower() in ("true", "1") else str(setting).split(",")
+    if str(setting).lower() in ("true", "1"):
+        return [":all:"]
+    return str(setting).split(",")
 
 
 def _folder(path: Path) -> Path | None:
@@ -231,4 +237,6 @@ def _locked(package: Package, folder: Path) -> Locked:
 
 def with_scheme(repository: str) -> str:
     """Poetry also takes git@host:team/repository.git."""
-    return repository if "://" in repository else "ssh://" + repository.replace(":", "/", 1)
+    if "://" in repository:
+        return repository
+    return "ssh://" + repository.replace(":", "/", 1)

@@ -91,7 +91,9 @@ def require_named(place: str, kind: str, wanted: Collection[str], known: Collect
 
 def index_of(url: str, folder: Path) -> str:
     """An index, under the one spelling that PyPI has here."""
-    return PYPI if _PYPI.fullmatch(url) else place_of(url, folder).rstrip("/")
+    if _PYPI.fullmatch(url):
+        return PYPI
+    return place_of(url, folder).rstrip("/")
 
 
 def git_url(repository: str, commit: str, subdirectory: str | None) -> str:

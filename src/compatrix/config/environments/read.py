@@ -56,7 +56,10 @@ def read_environment(text: str, target: Target) -> EnvironmentSpec | None:
 
 def _read_interpreter(python: Path, target: Target) -> EnvironmentSpec:
     spec, prefix = interpreter.read_interpreter(python), python.parent.parent
-    files = [prefix.parent / name for name in _PROJECT_FILES if (prefix.parent / name).is_file()]
+    files = []
+    for name in _PROJECT_FILES:
+        if (prefix.parent / name).is_file():
+            files.append(prefix.parent / name)
     if not files or not (prefix / "pyvenv.cfg").is_file():
         return spec
     try:

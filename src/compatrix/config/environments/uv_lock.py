@@ -67,12 +67,13 @@ def read_uv_lock(
     except _ExportError as error:
         raise InputError(f"{spec.name}: {error}") from None
     spare: list[Locked] = []
-    for flags in _every_part(lock) if stub else ():
-        try:
-            spare += export(*flags)
-        except _ExportError:
-            # This part needs another that it excludes, or is not for this Python.
-            continue
+    if stub:
+        for flags in _every_part(lock):
+            try:
+                spare += export(*flags)
+            except _ExportError:
+                # This part needs another that it excludes, or is not for this Python.
+                continue
     add_local(spec, chosen, spare, folder)
 
 

@@ -53,7 +53,10 @@ def describe_folder(root: Path, build_metadata: BuildMetadata) -> Description:
         files = [root / one for one in names if (root / one).is_file()]
         files += [*lists, *sorted(root.glob("requirements/*.txt"))]
         # A build that reads such a file keeps the names in it, and loses their index.
-        named = [path for path in lists[:1] if path.suffix in (".in", ".txt") and has_places(path)]
+        named = []
+        for path in lists[:1]:
+            if path.suffix in (".in", ".txt") and has_places(path):
+                named.append(path)
     declared = declared or Declared()
     if lists and not declared.dependencies and not is_package:
         spec = read_environment_file(lists[0], Target(machine.subdir(), machine.PYTHON))

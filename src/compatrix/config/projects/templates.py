@@ -8,7 +8,7 @@ import jinja2
 import yaml
 from jinja2.sandbox import SandboxedEnvironment
 
-from compatrix.config.nodes import Node
+from compatrix.config.nodes import ABSENT, Node
 from compatrix.config.yamlfile import read_documents
 from compatrix.errors import InputError
 from compatrix.system import machine
@@ -91,15 +91,18 @@ def _render_v1(file: Path, variables: dict[str, Any]) -> object:
             kept = node.value.keys() - {"source", "build", "about", "extra", "context"}
             return {key: rendered(node.value[key]) for key in kept}
         if isinstance(node.value, list):
-            return [rendered(chosen) for item in node.value for chosen in selected(item)]
+            return list(map(rendered, selected(node.value)))
         return engine.from_string(node.value or "").render(variables)
 
-    def selected(item: Node) -> list[Node]:
-        if not isinstance(item.value, dict) or "if" not in item.value:
-            return [item]
-        holds = engine.compile_expression(item.value["if"].text())(**variables)
-        branch = item.value.get("then" if holds else "else")
-        return [chosen for one in branch.items() for chosen in selected(one)] if branch else []
+    def selected(items: list[Node]) -> list[Node]:
+        chosen = []
+        for item in items:
+            if not isinstance(item.value, dict) or "if" not in item.value:
+                chosen.append(item)
+                continue
+            holds = engine.compile_expression(item.value["if"].text())(**variables)
+            chosen += selected(item.value.get("then" if holds else "else", ABSENT).items())
+        return chosen
 
     documents = read_documents(file)
     if not documents:

@@ -38,10 +38,17 @@ def find_tests(
     installed: Collection[str],
 ) -> tuple[list[TestCommand], list[Path], list[str]]:
     """The command, the lists that it needs whole, and notes. The project brings `installed`."""
-    tests = [path for path in files if re.fullmatch(r"test_.*\.py|.*_test\.py", path.name)]
-    folders = [name for name in _TEST_LISTS if any(root / name in t.parents for t in tests)]
+    tests = []
+    for path in files:
+        if re.fullmatch(r"test_.*\.py|.*_test\.py", path.name):
+            tests.append(path)
+    tops = {path.relative_to(root).parts[0] for path in tests}
+    folders = [name for name in _TEST_LISTS if name in tops]
     if folders:
-        tests = [path for path in files if path.relative_to(root).parts[0] in folders]
+        tests = []
+        for path in files:
+            if path.relative_to(root).parts[0] in folders:
+                tests.append(path)
     if not tests:
         return [], [], []
     imported = _imported([*tests, *root.glob("conftest.py")])
@@ -63,7 +70,11 @@ def find_tests(
             needs[name] = [name]
         elif not any(map(brings_torch, [*needs, *installed])):
             notes.append(f"the tests import {name}, which nothing declares; it is not installed")
-    texts = [text for group in needs.values() for text in group if text != "pytest"]
+    texts = []
+    for group in needs.values():
+        for text in group:
+            if text != "pytest":
+                texts.append(text)
     whole = []
     for title, path in _list_files(root):
         names = {one.requirement.name for one in _read_list(path).packages}

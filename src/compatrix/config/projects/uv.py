@@ -18,7 +18,7 @@ from compatrix.config.projects.declared import requirement_at, requirement_in
 from compatrix.model.environment import Environment, Indexes, PackageSource
 from compatrix.model.names import package_name
 from compatrix.system.files import read_pyproject, read_toml
-from compatrix.system.urls import remember_login, stored_url
+from compatrix.system.urls import remember_login, stored_url, with_subdirectory
 
 _NEVER = 'python_version < "0"'
 #: These also decide which files its own uv would install.
@@ -51,7 +51,9 @@ class _Folder:
     @property
     def name(self) -> str:
         node = self.at("project", "name")
-        return "" if node is ABSENT else package_name(node.text())
+        if node is ABSENT:
+            return ""
+        return package_name(node.text())
 
 
 @dataclass(frozen=True)
@@ -178,9 +180,7 @@ def _sources(
         for name, node in owner.setting("sources").mapping().items():
             entries[package_name(name)] = (owner, node)
     needed, declared = _declared(folder, extras)
-    is_dynamic = any(
-        "dependencies" in one.text() for one in folder.at("project", "dynamic").items()
-    )
+    is_dynamic = "dependencies" in " ".join(folder.at("project", "dynamic").texts())
     has_conflicts = workspace.root.setting("conflicts") is not ABSENT
     for name, (owner, node) in entries.items():
         if name not in declared and not is_dynamic:
@@ -205,14 +205,19 @@ def _declared(folder: _Folder, extras: Collection[str]) -> tuple[set[str], set[s
         (lists if package_name(extra) in extras else others).append(node)
     for kind in ("dev", "override", "constraint"):
         others.append(folder.setting(f"{kind}-dependencies"))
-    needed = {one.name for node in lists for one in _requirements(node)}
-    return needed, needed | {one.name for node in others for one in _requirements(node)}
+    needed: set[str] = set()
+    declared = set()
+    for node in (*lists, *others):
+        for requirement in _requirements(node):
+            declared.add(requirement.name)
+            if node in lists:
+                needed.add(requirement.name)
+    return needed, declared
 
 
 def _requirements(node: Node) -> list[Requirement]:
     """Without the tables among them, such as `{include-group = "test"}`."""
-    texts = [item for item in node.items() if not isinstance(item.value, dict)]
-    return [requirement_in(text) for text in texts]
+    return [requirement_in(item) for item in node.items() if not isinstance(item.value, dict)]
 
 
 def _source(name: str, entry: Node, owner: _Folder, workspace: _Workspace) -> PackageSource:
@@ -221,16 +226,18 @@ def _source(name: str, entry: Node, owner: _Folder, workspace: _Workspace) -> Pa
     if "marker" in keys:
         node = keys["marker"]
         marker = str(requirement_at(f"{name} ; {node.text()}", node.where).marker)
-    inside = f"#subdirectory={keys['subdirectory'].text()}" if "subdirectory" in keys else ""
+    inside = keys["subdirectory"].text() if "subdirectory" in keys else None
     if "index" in keys:
         return PackageSource(name, marker, index=_named_index(keys["index"], owner, workspace))
     if "git" in keys:
         url = "git+" + stored_url(keys["git"].text().removeprefix("git+"))
         for key in keys.keys() & {"rev", "tag", "branch"}:
             url += f"@{keys[key].text()}"
-        return PackageSource(name, marker, url=url + inside)
+        return PackageSource(name, marker, url=with_subdirectory(url, inside))
     if "url" in keys:
-        return PackageSource(name, marker, url=stored_url(keys["url"].text()) + inside)
+        return PackageSource(
+            name, marker, url=with_subdirectory(stored_url(keys["url"].text()), inside)
+        )
     if "path" in keys:
         return _at_path(name, owner.path / keys["path"].text(), marker, keys.get("package", ABSENT))
     if "workspace" in keys:

@@ -96,7 +96,9 @@ def _run_job(
         or blocking.by_reference(job, reference)
         or (Result(Outcome.NOT_RUN, "solve", lacking) if lacking else job.skip)
     )
-    return {WHOLE: unrun} if unrun else runner.run(job, reference)
+    if unrun:
+        return {WHOLE: unrun}
+    return runner.run(job, reference)
 
 
 def _check(entry: CheckEntry, home: Path) -> Check:

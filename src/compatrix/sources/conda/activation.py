@@ -24,10 +24,15 @@ def record_activation(prefix: Path) -> None:
     scripts = sorted(prefix.glob("etc/conda/activate.d/*.sh"))
     if scripts:
         before, after = _after(prefix, variables, []), _after(prefix, variables, scripts)
-        variables |= {name: value for name, value in after.items() if before.get(name) != value}
+        for name, value in after.items():
+            if before.get(name) != value:
+                variables[name] = value
         variables.pop(janitor.MARKER, None)
         system = os.defpath.split(os.pathsep)
-        folders = [folder for folder in variables["PATH"].split(os.pathsep) if folder not in system]
+        folders = []
+        for folder in variables["PATH"].split(os.pathsep):
+            if folder not in system:
+                folders.append(folder)
         variables["PATH"] = os.pathsep.join(folders)
     write_atomic(prefix / _FILE, json.dumps(variables))
 

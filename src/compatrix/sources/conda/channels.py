@@ -123,8 +123,11 @@ class Channels:
 
     def local_folders(self) -> list[Path]:
         """The matrix's own channels that are on this machine."""
-        own = [url for name, url in self._every_url.items() if name != CONDA_FORGE]
-        return [path_of(url) for url in own if url.startswith("file:")]
+        folders = []
+        for name, url in self._every_url.items():
+            if name != CONDA_FORGE and url.startswith("file:"):
+                folders.append(path_of(url))
+        return folders
 
     def reachable(self, specs: Iterable[str], platform: str) -> list[RepoDataRecord]:
         """Every build that a solve for these specs could come to."""
@@ -166,7 +169,10 @@ class Channels:
             recursive=recursive,
             channel_relations="disabled",
         )
-        return [record for records in _answer(query) for record in records]
+        found = []
+        for records in _answer(query):
+            found += records
+        return found
 
 
 def _subdirs(platform: str) -> list[Subdir]:
@@ -265,7 +271,8 @@ def _condarc() -> dict[str, Any]:
     """The user's settings. The channels listed there count only for the user's environment."""
     merged: dict[str, Any] = {}
     files = ["/etc/conda/.condarc", "~/.config/conda/.condarc", "~/.conda/.condarc", "~/.condarc"]
-    for path in (Path(file).expanduser() for file in (*files, os.environ.get("CONDARC", ""))):
+    for file in (*files, os.environ.get("CONDARC", "")):
+        path = Path(file).expanduser()
         if path.is_file():
             try:
                 settings = yaml.safe_load(read_text(path))

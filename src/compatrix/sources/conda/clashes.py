@@ -30,7 +30,11 @@ def clash(problem: Problem, python: str, log: str, asker: str = "the cell") -> s
         if name == spec_name(spec):
             return set(builds(spec))
         choices = {_pins(package, name) for package in builds(spec)}
-        return {p for p in problem.builds(name) if any(all(map(p.matches, c)) for c in choices)}
+        fitting = set()
+        for package in problem.builds(name):
+            if any(all(map(package.matches, c)) for c in choices):
+                fitting.add(package)
+        return fitting
 
     def needs(spec: str, name: str) -> bool:
         """`constrains` alone does not bring a package in."""
@@ -46,11 +50,10 @@ def clash(problem: Problem, python: str, log: str, asker: str = "the cell") -> s
         return f"{best.name} {best.version} {verb} {' and '.join(_pins(best, name))}"
 
     specs = [spec for spec in problem.specs if spec_name(spec) != "python" and builds(spec)]
-    shared = [
-        (one, other, name)
-        for one, other in itertools.combinations(specs, 2)
-        for name in sorted(restricted(one) & restricted(other))
-    ]
+    shared = []
+    for one, other in itertools.combinations(specs, 2):
+        for name in sorted(restricted(one) & restricted(other)):
+            shared.append((one, other, name))
     # A clash over a package that the cell names is the easiest to act on.
     for one, other, name in sorted(shared, key=lambda s: s[2] not in map(spec_name, s[:2])):
         first, second = allowed(one, name), allowed(other, name)
@@ -75,7 +78,10 @@ def flattened(problem: Problem, log: str) -> str:
 
 
 def _joined(lines: Sequence[str]) -> str:
-    words = [a for a, b in itertools.pairwise([*lines, ""]) if spec_name(a) != spec_name(b)]
+    words = []
+    for line, following in itertools.pairwise([*lines, ""]):
+        if spec_name(line) != spec_name(following):
+            words.append(line)
     return " ".join(" ".join(words).split())[:500]
 
 

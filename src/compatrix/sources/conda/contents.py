@@ -52,6 +52,8 @@ def files_in(folder: Path, python: str) -> tuple[Path, list[InstalledFile]]:
 
 def dist_infos(package: Package, env: Environment) -> list[Path]:
     paths = (Path(file.path) for file in files_of(package, env, edited=True))
-    return [
-        env.site_packages / p.parent for p in paths if len(p.parts) == 2 and p.name == "METADATA"
-    ]
+    folders = []
+    for path in paths:
+        if len(path.parts) == 2 and path.name == "METADATA":
+            folders.append(env.site_packages / path.parent)
+    return folders

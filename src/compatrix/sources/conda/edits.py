@@ -1,5 +1,6 @@
 """Pin patches and `--relax`, on both of conda's layers: the repodata, and the wheel metadata."""
 
+import itertools
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -40,7 +41,9 @@ class Edited:
         return _tightens(old.depends, new.depends) or _tightens(old.constrains, new.constrains)
 
     def patches_among(self, packages: Collection[str]) -> Sequence[str]:
-        return self.edit.patches_on(packages) if self.published.name in packages else ()
+        if self.published.name in packages:
+            return self.edit.patches_on(packages)
+        return ()
 
     def was_needed(self, solution: Mapping[str, Package]) -> bool:
         return self.tightens or self.lifts(solution)
@@ -122,7 +125,9 @@ def edited(patches: Sequence[Patch], package: Package) -> Edited | None:
 def with_edits(problem: Problem, edits: Iterable[Edited]) -> Problem:
     patched = {one.published: one.patched for one in edits}
     names = {package.name for package in patched}
-    offered = {name: [patched.get(p, p) for p in problem.builds(name)] for name in names}
+    offered = {}
+    for name in names:
+        offered[name] = [patched.get(p, p) for p in problem.builds(name)]
     return replace(problem, offered={**problem.offered, **offered})
 
 
@@ -133,17 +138,26 @@ def without_pins(problem: Problem, names: Collection[str]) -> Problem:
         return spec_name(spec) in names and spec != spec_name(spec)
 
     def lifted(package: Package) -> Package:
-        depends = (spec_name(spec) if is_pin(spec) else spec for spec in package.depends)
+        depends = []
+        for spec in package.depends:
+            depends.append(spec_name(spec) if is_pin(spec) else spec)
         constrains = tuple(spec for spec in package.constrains if not is_pin(spec))
         return replace(package, depends=tuple(dict.fromkeys(depends)), constrains=constrains)
 
-    own = [package for builds in problem.offered.values() for package in builds]
-    roots = {*map(spec_name, problem.specs), *(spec_name(d) for p in own for d in p.depends)}
-    pinning = {p.name for p in own if any(map(is_pin, (*p.depends, *p.constrains)))}
+    own = list(itertools.chain(*problem.offered.values()))
+    roots = set(map(spec_name, problem.specs))
+    for package in own:
+        roots.update(map(spec_name, package.depends))
+    pinning = set()
+    for package in own:
+        if any(map(is_pin, (*package.depends, *package.constrains))):
+            pinning.add(package.name)
     for record in problem.channels.reachable(sorted(roots), problem.platform):
         if any(map(is_pin, (*record.depends, *record.constrains))):
             pinning.add(record.name.normalized)
-    offered = {name: [lifted(package) for package in problem.builds(name)] for name in pinning}
+    offered = {}
+    for name in pinning:
+        offered[name] = [lifted(package) for package in problem.builds(name)]
     return replace(problem, offered={**problem.offered, **offered})
 
 
@@ -157,7 +171,10 @@ def redeclare(
 ) -> None:
     """Carry a patch over to a .dist-info folder. `installed` names what pip can see."""
     before = distinfo.declared_in(folder)
-    kept = [d for d in before if d.name not in changed or "extra" in d.marker]
+    kept = []
+    for dependency in before:
+        if dependency.name not in changed or "extra" in dependency.marker:
+            kept.append(dependency)
     patched = map(Dependency.from_pep508, requires)
     added = [d for d in patched if d.name in changed and d.name in installed]
     distinfo.declare(folder, [dependency.as_pep508() for dependency in (*kept, *added)])

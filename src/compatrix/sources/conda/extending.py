@@ -45,7 +45,10 @@ class Extender:
         return gpu.extend(lock, needs, self._add, self.pypi.index, self.problem.as_of)
 
     def _add(self, lock: Lock, needs: Sequence[str]) -> Lock:
-        wanted = [r for r in map(Requirement, needs) if holds(r.marker, lock.platform, lock.python)]
+        wanted = []
+        for requirement in map(Requirement, needs):
+            if holds(requirement.marker, lock.platform, lock.python):
+                wanted.append(requirement)
         more, lacking = _from_channels(self.matrix, self.cell, lock, wanted, self.problem)
         with_extras = [r for r in wanted if r.extras and r not in lacking]
         if with_extras:
@@ -66,7 +69,9 @@ class Extender:
         added = top.beyond(more)
         bound = [a.name for a in added if _is_bound(a.name, lock) and not a.url]
         bound = [name for name in bound if name not in self.pip_names]
-        return self._add(lock, [*needs, *bound]) if bound else top
+        if bound:
+            return self._add(lock, [*needs, *bound])
+        return top
 
     def _require_known(self, requirement: Requirement) -> None:
         """Raise InputError for the user's own requirement, if nobody has it on any platform."""
@@ -113,7 +118,7 @@ def _from_channels(
         return replace(problem, specs=(*problem.specs, *specs))
 
     environment = matrix.environment
-    spare = {one.name: one for one in environment.spare if environment.has_conda}
+    spare = {one.name: one for one in environment.spare} if environment.has_conda else {}
     bound, optional, lacking = [], {}, []
     for requirement in wanted:
         name = package_name(requirement.name)
@@ -143,5 +148,8 @@ def _from_channels(
                 fitting.append(spec)
             except Unsolvable:
                 lacking.append(requirement)
-    added = [a for a in more.artifacts if a.record["package"]["name"] not in locker.settled]
+    added = []
+    for artifact in more.artifacts:
+        if artifact.record["package"]["name"] not in locker.settled:
+            added.append(artifact)
     return lock.joined(more, added), lacking

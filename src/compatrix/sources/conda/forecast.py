@@ -144,7 +144,8 @@ def _environment(
         python = variants.bare(plan.variant["python"][0])
         for spec in specs:
             own = re.match(r"python[ =]+(\d+\.\d+)", spec)
-            python = own[1] if own else python
+            if own:
+                python = own[1]
         reason = _missing(problem, problem.specs) or _clashing(problem, python)
         cause = f"{output.name}: {section} requirements: {reason}"
         raise Refused(Outcome.CONFLICT, cause, error.log, "build") from None
@@ -153,7 +154,10 @@ def _environment(
 def _missing(problem: Problem, specs: Sequence[str]) -> str | None:
     for name in dict.fromkeys(map(spec_name, specs)):
         own = [spec for spec in dict.fromkeys(specs) if spec_name(spec) == name]
-        fitting = [one for one in problem.builds(name) if all(map(one.matches, own))]
+        fitting = []
+        for one in problem.builds(name):
+            if all(map(one.matches, own)):
+                fitting.append(one)
         if not fitting and not name.startswith("__"):
             wanted = " and ".join(spec for spec in own if spec != name) or name
             return f"no build of {wanted} was found for {problem.platform}"
@@ -298,7 +302,9 @@ def _exports(
     for name in sorted(names & solved.keys()):
         exports = exports_of(solved[name])
         for kind in kinds:
-            found += [spec for spec in exports.get(kind, ()) if spec_name(spec) not in unwanted]
+            for spec in exports.get(kind, ()):
+                if spec_name(spec) not in unwanted:
+                    found.append(spec)
     return found
 
 
@@ -311,7 +317,9 @@ def run_exports(channels: Channels, package: Package) -> dict[str, list[str]]:
         except OSError as error:
             raise fault(f"{package.file} could not be read", error) from None
     exports = json.loads(file.read_bytes())
-    return {"weak": exports} if isinstance(exports, list) else dict(exports)
+    if isinstance(exports, list):
+        return {"weak": exports}
+    return dict(exports)
 
 
 async def _fetch_exports(channels: Channels, package: Package) -> str:

@@ -207,7 +207,9 @@ def _under_axes(spec: str, cell: Cell) -> list[str]:
     """An axis overrides a spec's version, and a build that is no pattern. `lowest` does not."""
     name, build = spec_name(spec), match_spec(spec).build or ""
     if name in _OF_PYTHON:
-        return [spec] if admits_minor(spec, cell.axes["python"]) else []
+        if admits_minor(spec, cell.axes["python"]):
+            return [spec]
+        return []
     for axis in (pypi_name(name), pypi_project({"name": name})):
         if cell.pins.get(axis, "auto") not in ("auto", "lowest"):
             return [f"{name} * {build}" if "*" in build else name]

@@ -93,9 +93,14 @@ class Locker:
 
         packages, changes = solve_patched(solve_with, tightened_in, edits_to)
         solution = {package.name: package for package in packages}
-        chosen = [one for one in changes if solution.get(one.patched.name) == one.patched]
+        chosen = []
+        for one in changes:
+            if solution.get(one.patched.name) == one.patched:
+                chosen.append(one)
         needed = [one for one in chosen if one.was_needed(solution)]
-        solution |= {one.published.name: one.published for one in chosen if one not in needed}
+        for one in chosen:
+            if one not in needed:
+                solution[one.published.name] = one.published
         return self.as_lock(tuple(solution.values()), needed)
 
     def _edited(self, patches: Sequence[Patch], packages: Iterable[Package]) -> list[Edited]:
@@ -127,8 +132,12 @@ class Locker:
                 },
             )
         axes, solution = self.cell.axes, {package.name: package for package in packages}
-        used = {name for one in needed for name in one.edit.patches}
-        lifting = {name for one in needed if one.lifts(solution) for name in one.edit.patches}
+        used: set[str] = set()
+        lifting: set[str] = set()
+        for one in needed:
+            used.update(one.edit.patches)
+            if one.lifts(solution):
+                lifting.update(one.edit.patches)
         return Lock(
             axes["source"],
             axes["platform"],
@@ -146,13 +155,18 @@ class Locker:
             return MachineError(
                 f"this system is too old: {flattened(problem, error.log)}", error.log
             )
-        open_specs = [spec for spec in problem.specs if spec_name(spec) not in self.settled]
+        open_specs = []
+        for spec in problem.specs:
+            if spec_name(spec) not in self.settled:
+                open_specs.append(spec)
         for spec in open_specs:
             if not candidates(problem, spec, python):
                 absence = self.absence(spec)
                 return Refused(Outcome.UNAVAILABLE, absence.cause, error.log)
         patches = edits.in_conda_names(problem, self.matrix.patches)
-        named = [package for spec in open_specs for package in problem.builds(spec_name(spec))]
+        named = []
+        for spec in open_specs:
+            named += problem.builds(spec_name(spec))
         patched = edits.with_edits(problem, self._edited(patches, named))
         if not error.is_due_to_patches:
             reason = self._unsolvable_alone(problem, open_specs)
@@ -163,9 +177,10 @@ class Locker:
         return Refused(Outcome.CONFLICT, cause, error.log)
 
     def _unsolvable_alone(self, problem: Problem, specs: Sequence[str]) -> Unsolvable | None:
-        free = {
-            name: builds for name, builds in problem.offered.items() if name not in self.settled
-        }
+        free = {}
+        for name, builds in problem.offered.items():
+            if name not in self.settled:
+                free[name] = builds
         for spec in specs:
             try:
                 alone = (f"python {self.cell.axes['python']}.*", spec)

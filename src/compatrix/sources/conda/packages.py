@@ -85,15 +85,18 @@ class Package:
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> "Package":
-        values: dict[str, Any] = {
-            k: tuple(v) if isinstance(v, list) else v for k, v in data.items()
-        }
+        values = dict(data)
+        for name, value in data.items():
+            if isinstance(value, list):
+                values[name] = tuple(value)
         return cls(**values)
 
     @property
     def published(self) -> datetime.datetime | None:
         seconds = self.timestamp / 1000
-        return datetime.datetime.fromtimestamp(seconds, datetime.UTC) if seconds else None
+        if seconds:
+            return datetime.datetime.fromtimestamp(seconds, datetime.UTC)
+        return None
 
     @functools.cached_property
     def order(self) -> Version:

@@ -63,9 +63,12 @@ def _pythons_and_cudas(source: CondaForge, matrix: Matrix, cell: Cell) -> list[C
     for configs in source.recipes.configs:
         own = configs.own(cell.axes["platform"])
         if matrix.axes["python"].is_default:
-            pythons += [bare(one) for one in own.get("python", ()) if is_plain_cpython(one)]
+            for one in own.get("python", ()):
+                if is_plain_cpython(one):
+                    pythons.append(bare(one))
         if matrix.axes["cuda"].is_default and configs.recipe.may_read(CUDA):
-            cudas += ["default" if one == "None" else one for one in own.get(CUDA, ())]
+            for one in own.get(CUDA, ()):
+                cudas.append("default" if one == "None" else one)
     cells = []
     for python in pythons or [cell.axes["python"]]:
         for cuda in cudas or [cell.axes["cuda"]]:

@@ -189,7 +189,10 @@ class Recipes:
         done: list[Built] = []
         for plan in plans:
             key = self._key(plan, [(built.plan, built.key) for built in done])
-            urls = [built.channel.as_uri() for built in done if _needs(plan, built.plan)]
+            urls = []
+            for built in done:
+                if _needs(plan, built.plan):
+                    urls.append(built.channel.as_uri())
             urls += self._channels.urls.values()
             with cache.locked(f"conda-variant-{key}"), _as_finding(plan.title):
                 try:

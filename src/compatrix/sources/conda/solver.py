@@ -48,7 +48,8 @@ class Problem:
     def builds(self, name: str) -> list[Package]:
         """What the solver may choose from."""
         every = self.offered.get(name)
-        every = self.channels.builds(name, self.platform) if every is None else every
+        if every is None:
+            every = self.channels.builds(name, self.platform)
         last = cutoff(self.as_of).timestamp() * 1000 if self.as_of else float("inf")
         return [package for package in every if package.timestamp <= last]
 
@@ -118,7 +119,10 @@ def _words(message: str) -> list[str]:
 def _solve(problem: Problem, fallbacks: Collection[Package]) -> tuple[Package, ...]:
     offer, channels = _Offer(problem, fallbacks), problem.channels
     # An empty offer would hide nothing.
-    barred = [f"{name} <0.0a0" for name, builds in problem.offered.items() if not builds]
+    barred = []
+    for name, builds in problem.offered.items():
+        if not builds:
+            barred.append(f"{name} <0.0a0")
     work = rattler.solve(
         [offer, *channels.sources()],
         [match_spec(spec) for spec in problem.specs],

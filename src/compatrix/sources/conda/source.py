@@ -77,7 +77,9 @@ class CondaForge:
 
     def settings(self, cell: Cell) -> object:
         # A mirror is no part of it: the lock's hashes hold it to the same files.
-        recipes = [recipe.hash for recipe in self.recipes.all if self.builds_for(cell)]
+        recipes = []
+        if self.recipes.all and self.builds_for(cell):
+            recipes = [recipe.hash for recipe in self.recipes.all]
         settings: dict[str, object] = {"channels": list(self.channels.urls), "recipes": recipes}
         further = {
             "folders": channel_fingerprints(self.channels, cell.axes["platform"]),
@@ -93,7 +95,10 @@ class CondaForge:
     def solve(self, cell: Cell, preferred: Sequence[Package] = ()) -> Lock:
         """It takes the `preferred` builds wherever they fit, as `conda install` does."""
         held = replace(self._held(cell), preferred=preferred)
-        pins = {axis: v for axis, v in held.open_pins().items() if axis not in self._pip.names}
+        pins = {}
+        for axis, value in held.open_pins().items():
+            if axis not in self._pip.names:
+                pins[axis] = value
         is_open = held.specs or pins or cell.variants or self.builds_for(cell)
         if "python" in held.packages and not is_open:
             lock = Locker(self._matrix, cell).as_lock(list(held.packages.values()))
@@ -103,7 +108,9 @@ class CondaForge:
             lock, lacking = self._solved(cell, held, pins)
         lock = self._pip.added_to(lock, cell)
         lacking = [need for need in lacking if not is_satisfied(need, lock)]
-        return self.extend(cell, lock, lacking) if lacking or self._matrix.projects else lock
+        if lacking or self._matrix.projects:
+            return self.extend(cell, lock, lacking)
+        return lock
 
     def _solved(self, cell: Cell, held: Held, pinned: Mapping[str, str]) -> tuple[Lock, list[str]]:
         """The conda packages, and the matrix's `packages` that are left to PyPI."""
@@ -114,7 +121,10 @@ class CondaForge:
         if unbuilt:
             self._solved_with(cell, held, pinned, forecast.forecast(self.channels, plans))
             raise Refused(Outcome.NOT_RUN, f"its requirements solve; {unbuilt}", stage="build")
-        made = {p: built for built in self.recipes.build(plans) for p in packages_of(built)}
+        made = {}
+        for built in self.recipes.build(plans):
+            for package in packages_of(built):
+                made[package] = built
         lock, lacking = self._solved_with(cell, held, pinned, list(made))
         artifacts = [_by_recipe(one, made, self.wanted(cell)) for one in lock.artifacts]
         return replace(lock, artifacts=tuple(artifacts)), lacking
@@ -159,12 +169,15 @@ class CondaForge:
             problem = self._problem(cell)
             name = problem.conda_name(name)
             open_ended = value in ("latest", "lowest") or (exact and axes.is_series(value))
-            builds = candidates(problem, axis_spec(name, value), python) if open_ended else []
+            builds = []
+            if open_ended:
+                builds = candidates(problem, axis_spec(name, value), python)
             if builds:
                 value = builds[0 if value == "lowest" else -1].version
             if value not in axes.SYMBOLS:
                 versions[name] = value
-        variants = {key: value for key, value in cell.variants.items() if key != _SWITCH}
+        variants = cell.variants
+        variants.pop(_SWITCH, None)
         return Wanted(cell_values(python, cell.axes["cuda"], variants), versions)
 
     def build(self, cell: Cell) -> list[Built]:
@@ -262,7 +275,10 @@ class CondaForge:
         return contents
 
     def unpack(self, lock: Lock, artifacts: Sequence[Artifact], folder: Path) -> Unpacked:
-        wheels = [artifact for artifact in artifacts if artifact.origin == "pypi"]
+        wheels = []
+        for artifact in artifacts:
+            if artifact.origin == "pypi":
+                wheels.append(artifact)
         unpacked = dict(self._pypi.unpack(lock, wheels, folder)) if wheels else {}
         packages = self._at_hand(lock)
         for artifact in artifacts:
@@ -294,15 +310,18 @@ class CondaForge:
         wants_cuda = any(map(_FOR_CUDA.search, specs_for(environment, cell)))
         if cuda == "default" and environment.conda.is_open and wants_cuda:
             cuda = _ANY_DRIVER
-        problem = Problem(
-            self.channels,
-            cell.axes["platform"],
+        offered: dict[str, list[Package]] = {}
+        for package in made:
+            offered.setdefault(package.name, []).append(package)
+        specs, as_of = (
             (f"python {cell.axes['python']}.*",),
-            cuda,
             cell.axes.get("as-of", self._matrix.as_of),
-            offered={one.name: [p for p in made if p.name == one.name] for one in made},
         )
-        used = [key for key in cell.variants if any(r.uses(key) for r in self.recipes.all)]
+        problem = Problem(self.channels, cell.axes["platform"], specs, cuda, as_of, offered)
+        used = []
+        for key in cell.variants:
+            if any(r.uses(key) for r in self.recipes.all):
+                used.append(key)
         return select(problem, cell, [*used, _SWITCH])
 
     def _further(self, cell: Cell) -> list[str]:
@@ -351,12 +370,16 @@ class CondaForge:
         if lowest:
             direct = [spec for name, spec in pins.items() if spec != name or name in lowest]
             oldest = locker.lock(replace(problem, specs=(*problem.specs, *direct), lowest=True))
-            pins |= {p.name: f"{p.name} =={p.version}" for p in locked(oldest) if p.name in lowest}
+            for package in locked(oldest):
+                if package.name in lowest:
+                    pins[package.name] = f"{package.name} =={package.version}"
         return pins
 
     def _plans(self, cell: Cell) -> list[Plan]:
         plans = self.recipes.plans(cell.axes["platform"], self.wanted(cell))
-        made = {name for plan in plans for name in plan.names}
+        made: set[str] = set()
+        for plan in plans:
+            made.update(plan.names)
         # A build against what does not exist would fail, and the recipe would get the blame.
         problem = self._problem(cell)
         for axis, value in cell.pins.items():
@@ -376,7 +399,10 @@ class CondaForge:
             return packages
         wanted = Wanted(own[0].record["variant"], own[0].record.get("versions", {}))
         builds = self.recipes.build(self.recipes.plans(lock.platform, wanted))
-        made = {(p.file, f"recipe:{b.key}"): p for b in builds for p in packages_of(b)}
+        made = {}
+        for built in builds:
+            for package in packages_of(built):
+                made[(package.file, f"recipe:{built.key}")] = package
         for artifact in own:
             fresh = made.get((packages[artifact.name].file, artifact.hashes[0]))
             # The channels may have moved on, and with them what a new build links to.
@@ -397,7 +423,10 @@ def _for_conda(matrix: Matrix) -> Matrix:
         if text in packages:
             packages.remove(text)
     # A search lifts the pins on every package, but a build is never for another Python.
-    relax = [name for name in matrix.relax if not re.match(r"_|conda-|python(-abi)?$", name)]
+    relax = []
+    for name in matrix.relax:
+        if not re.match(r"_|conda-|python(-abi)?$", name):
+            relax.append(name)
     return replace(matrix, packages=tuple(packages), relax=tuple(relax))
 
 

@@ -24,7 +24,9 @@ def as_spec(name: str, specifier: SpecifierSet) -> str:
 
 def as_series(spec: str) -> str:
     """In a recipe, `zlib 1` means `zlib 1.*`."""
-    return f"{spec}.*" if re.fullmatch(r"\S+ \d[\w.]*", spec) else spec
+    if re.fullmatch(r"\S+ \d[\w.]*", spec):
+        return f"{spec}.*"
+    return spec
 
 
 def axis_spec(name: str, value: str) -> str:

@@ -24,12 +24,12 @@ def virtual_packages(platform: str, cuda: str, *, generic: bool) -> list[Generic
         versions |= this_system()
     if cuda not in ("default", "cpu"):
         versions["__cuda"] = cuda
-    triples = [(name, version, "0") for name, version in versions.items()]
-    triples.append(("__archspec", "1", _ARCHITECTURES[architecture]))
-    return [
-        GenericVirtualPackage(PackageName(name), Version(version), BuildString(build))
-        for name, version, build in triples
-    ]
+    versions["__archspec"] = "1"
+    packages = []
+    for name, version in versions.items():
+        build = BuildString(_ARCHITECTURES[architecture] if name == "__archspec" else "0")
+        packages.append(GenericVirtualPackage(PackageName(name), Version(version), build))
+    return packages
 
 
 @functools.cache

@@ -43,7 +43,8 @@ class Existing:
         """`chosen` holds the variables that checks get, which can change what imports."""
         # The environment is not ours, so not even bytecode is left in it.
         variables = {"PYTHONDONTWRITEBYTECODE": "1"}
-        if path := os.environ.get("PYTHONPATH"):
+        path = os.environ.get("PYTHONPATH")
+        if path:
             folders = (os.path.abspath(folder) for folder in path.split(os.pathsep))
             variables["PYTHONPATH"] = os.pathsep.join(folders)
         self._survey = found = _survey(python, {**os.environ, **variables, **chosen})
@@ -54,11 +55,12 @@ class Existing:
             variables["CONDA_PREFIX"] = str(prefix)
         self.env = Environment(prefix, executable, Path(found["site_packages"]), variables)
         self.cell = Cell.of(survey.axes(found, filter(is_package, matrix.axes)))
-        artifacts = tuple(
-            Artifact(name, package["version"], (f"record:{package['hash']}",), NAME)
-            for name, package in sorted(found["packages"].items())
-        )
-        self.lock = Lock(NAME, found["platform"], found["python"], found["cuda"], artifacts)
+        artifacts = []
+        for name, package in sorted(found["packages"].items()):
+            artifacts.append(
+                Artifact(name, package["version"], (f"record:{package['hash']}",), NAME)
+            )
+        self.lock = Lock(NAME, found["platform"], found["python"], found["cuda"], tuple(artifacts))
 
     def clashes(self) -> str | None:
         return survey.clashes(self._survey, Requirement)
@@ -79,7 +81,8 @@ class Existing:
         return self.lock
 
     def extend(self, cell: Cell, lock: Lock, needs: Sequence[str]) -> Lock:
-        if reason := survey.lacks(self._survey, needs, Requirement):
+        reason = survey.lacks(self._survey, needs, Requirement)
+        if reason:
             raise Refused("not-run", reason)
         return lock
 

@@ -81,7 +81,8 @@ def axes(survey: dict[str, Any], named: Iterable[str]) -> dict[str, str]:
 def lacks(survey: dict[str, Any], needs: Iterable[str], parse: Any) -> str | None:
     """Why a check with these needs cannot run here. `parse` is packaging's Requirement."""
     for text in needs:
-        if reason := _unmet(survey, parse(text)):
+        reason = _unmet(survey, parse(text))
+        if reason:
             return f"it needs {reason}"
     return None
 
@@ -125,7 +126,10 @@ def importable_modules(name: str, paths: Sequence[str]) -> list[str]:
             match = re.fullmatch(pattern, path)
             if match and "/_" not in f"/{match[1]}" and match[1] not in _NOT_THE_PACKAGE:
                 found.add(match[1].replace("/", "."))
-        own = [module for module in found if module.lower() == name.replace("-", "_")]
+        own = []
+        for module in found:
+            if module.lower() == name.replace("-", "_"):
+                own.append(module)
         if found:
             return sorted(own or found)[:5]
     return []
@@ -151,7 +155,9 @@ def _find(module: str) -> str | None:
 def _torch_build() -> dict[str, str]:
     """The text values in torch/version.py."""
     origin = _find("torch")
-    path = os.path.join(os.path.dirname(origin), "version.py") if origin else ""
+    path = ""
+    if origin:
+        path = os.path.join(os.path.dirname(origin), "version.py")
     if not os.path.exists(path):
         return {}
     with open(path, encoding="utf-8") as stream:

@@ -46,7 +46,9 @@ class Alone:
         """The artifact that a requirement names, if the problem's platform has one."""
         free = replace(problem, builds=(), constraints=(), held={})
         found = self.solve(free, requirement, no_deps=True)
-        return None if isinstance(found, Unsolvable) else found[0]
+        if isinstance(found, Unsolvable):
+            return None
+        return found[0]
 
 
 def _require_recent_system(problem: Problem, error: Unsolvable) -> None:

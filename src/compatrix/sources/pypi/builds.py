@@ -146,7 +146,10 @@ class Builds:
 
     def _default(self, problem: Problem, torch: str) -> str | None:
         """What PyPI's own build of a torch is for, if its metadata shows that."""
-        files = [file for file in self._index.files("torch") if str(file.version) == torch]
+        files = []
+        for file in self._index.files("torch"):
+            if str(file.version) == torch:
+                files.append(file)
         wheel = wheel_for(files, problem.platform, problem.python)
         if not wheel:
             return None
@@ -242,4 +245,6 @@ def _public_url(file: File) -> str:
 
 
 def _label(cuda: str) -> str:
-    return cuda if cuda == "cpu" else "cu" + cuda.replace(".", "")
+    if cuda == "cpu":
+        return cuda
+    return "cu" + cuda.replace(".", "")

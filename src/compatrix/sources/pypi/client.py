@@ -119,7 +119,10 @@ class Client:
             return None
         address = urlsplit(url)
         user = unquote(address.username or "")
-        pages = [index["url"] for index in self._settings.indexes if url.startswith(index["url"])]
+        pages = []
+        for index in self._settings.indexes:
+            if url.startswith(index["url"]):
+                pages.append(index["url"])
         for service in (*pages, address.netloc.rpartition("@")[2]):
             arguments = ["get", re.sub(r"(?<=://)[^/@]*@", "", service)]
             arguments += [user] if user else ["--mode", "creds"]

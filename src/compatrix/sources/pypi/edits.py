@@ -25,7 +25,9 @@ class Edited(NamedTuple):
     table: Mapping[str, Any]
 
     def patches_among(self, packages: Collection[str]) -> Sequence[str]:
-        return self.edit.patches_on(packages) if self.name in packages else ()
+        if self.name in packages:
+            return self.edit.patches_on(packages)
+        return ()
 
 
 def edits_for(
@@ -44,7 +46,10 @@ def edits_for(
         published = int(wheel.published.timestamp() * 1000) if wheel.published else 0
         record = Record(name, str(version), platform, timestamp=published, file=wheel.name)
         # A line for another Python would make a patch that only loosens seem to tighten.
-        declared = [d for d in distinfo.dependencies(metadata) if _may_apply(d, platform, python)]
+        declared = []
+        for dependency in distinfo.dependencies(metadata):
+            if _may_apply(dependency, platform, python):
+                declared.append(dependency)
         change = edit(patches, record, declared)
         if change:
             fields, _ = parse_email(metadata)

@@ -58,10 +58,14 @@ def extend(
 
     The two distributions install the same files, so one would overwrite the other.
     """
-    asked = [Requirement(need) for need in needs if requirement_name(need) == GPU_RUNTIME]
+    asked, others = [], []
+    for need in needs:
+        if requirement_name(need) == GPU_RUNTIME:
+            asked.append(Requirement(need))
+        else:
+            others.append(need)
     if any(requirement.url for requirement in asked):
         return _without(add(lock, needs), CPU_RUNTIME)
-    others = [need for need in needs if requirement_name(need) != GPU_RUNTIME]
     # First the rest, which may bring the torch whose CUDA decides.
     more = add(lock, others) if others else lock
     if not asked and GPU_RUNTIME not in more.by_name.keys() - lock.by_name.keys():
@@ -80,7 +84,9 @@ def extend(
         wanted = SpecifierSet(f"=={held.version}")
     release = _choose(index, more, wanted, as_of)
 
-    extras = {extra for requirement in asked for extra in requirement.extras}
+    extras = set()
+    for requirement in asked:
+        extras.update(requirement.extras)
     further = []
     if release.runtime_package and not _in_lock(more):
         extras |= {"cuda", "cudnn"}
@@ -105,7 +111,9 @@ def better_pin(index: Index, lock: Lock, wanted: SpecifierSet, as_of: str | None
 
 
 def one_runtime(lock: Lock) -> Lock:
-    return _without(lock, CPU_RUNTIME) if GPU_RUNTIME in lock.by_name else lock
+    if GPU_RUNTIME in lock.by_name:
+        return _without(lock, CPU_RUNTIME)
+    return lock
 
 
 def declare_replacement(lock: Lock, env: Environment) -> None:
@@ -177,13 +185,14 @@ def _in_binaries(wheels: Sequence[File], lock: Lock) -> Libraries | None:
     hashes = tuple(sorted({f"sha256:{wheel.sha256}" for wheel in wheels}))
     artifact = Artifact(GPU_RUNTIME, str(wheels[0].version), hashes)
     found = inventory.stored(inventory.key_of(artifact.identity, lock.platform, lock.python))
-    for library in found.libraries if found else ():
-        if library.path.endswith("providers_cuda.so"):
-            needed = " ".join(library.header.needed)
-            cuda = re.search(r"libcu(?:dart|blas|blasLt)\.so\.(\d+)", needed)
-            cudnn = re.search(r"libcudnn\.so\.(\d+)", needed)
-            if cuda:
-                return Libraries(int(cuda[1]), int(cudnn[1]) if cudnn else None)
+    if found:
+        for library in found.libraries:
+            if library.path.endswith("providers_cuda.so"):
+                needed = " ".join(library.header.needed)
+                cuda = re.search(r"libcu(?:dart|blas|blasLt)\.so\.(\d+)", needed)
+                cudnn = re.search(r"libcudnn\.so\.(\d+)", needed)
+                if cuda:
+                    return Libraries(int(cuda[1]), int(cudnn[1]) if cudnn else None)
     return None
 
 

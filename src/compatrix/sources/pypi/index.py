@@ -193,10 +193,12 @@ def _filename(entry: Mapping[str, Any]) -> str:
 def _metadata(stream: IO[bytes], wheel: File) -> str:
     try:
         with zipfile.ZipFile(stream) as archive:
-            names = [n for n in archive.namelist() if re.fullmatch(r"[^/]+-info/METADATA", n)]
-            return archive.read(names[0]).decode()
-    except (zipfile.BadZipFile, IndexError) as error:
+            for name in archive.namelist():
+                if re.fullmatch(r"[^/]+-info/METADATA", name):
+                    return archive.read(name).decode()
+    except zipfile.BadZipFile as error:
         raise MachineError(f"cannot read the metadata of {wheel.name}: {error}") from None
+    raise MachineError(f"cannot read the metadata of {wheel.name}: it has no METADATA")
 
 
 class _Links(HTMLParser):

@@ -81,8 +81,12 @@ def unpack_wheels(
 def _install_all(
     settings: Settings, artifacts: Sequence[Artifact], where: Sequence[str | Path]
 ) -> str:
-    with_files = [artifact for artifact in artifacts if "files" in artifact.record]
-    by_name = [artifact for artifact in artifacts if "files" not in artifact.record]
+    with_files, by_name = [], []
+    for artifact in artifacts:
+        if "files" in artifact.record:
+            with_files.append(artifact)
+        else:
+            by_name.append(artifact)
     log = ""
     if with_files:
         log += _install(settings, "pylock.toml", _pylock(with_files), where)

@@ -64,9 +64,10 @@ class Locker:
         # An axis takes the place of a project's override, as it does of a pin.
         taken = {name for name, pin in self.pins.items() if pin}
         taken.update(map(requirement_name, problem.overrides), problem.by_url, problem.held)
-        own = [
-            one for one in self.matrix.environment.overrides if requirement_name(one) not in taken
-        ]
+        own = []
+        for one in self.matrix.environment.overrides:
+            if requirement_name(one) not in taken:
+                own.append(one)
         problem = replace(problem, overrides=(*problem.overrides, *own))
         problem = lifted(problem, self.matrix.environment.overridden)
         loose = lifted(problem, relax)
@@ -107,7 +108,10 @@ class Locker:
         version = None
         if wanted.startswith("==") and not wanted.endswith("*"):
             version = wanted.removeprefix("==")
-        patches = [patch for patch in self.matrix.patches if patch.concerns(name, version)]
+        patches = []
+        for patch in self.matrix.patches:
+            if patch.concerns(name, version):
+                patches.append(patch)
         if not patches or name in problem.by_url:
             return []
         return edits_for(index, patches, name, wanted, problem.platform, problem.python)

@@ -61,10 +61,11 @@ class MovingSources:
         for project in self._matrix.projects:
             requirements += _dependencies(project)
         sources = self._matrix.environment.sources
-        for platform, python in targets(self._matrix) if sources else ():
-            for name, source in sources_for(sources, platform, python).items():
-                if source.url:
-                    requirements.append(f"{name} @ {source.url}")
+        if sources:
+            for platform, python in targets(self._matrix):
+                for name, source in sources_for(sources, platform, python).items():
+                    if source.url:
+                        requirements.append(f"{name} @ {source.url}")
         for url in sorted(set(_urls(requirements))):
             try:
                 fingerprint = fingerprints.of_requirement_url(url, self._index.client)

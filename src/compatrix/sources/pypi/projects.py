@@ -62,7 +62,10 @@ def _for_package(settings: Settings, folder: Path) -> Settings:
 
     def own(key: str) -> dict[str, Any]:
         tables = settings.options.get(key, {})
-        return next((table for one, table in tables.items() if package_name(one) == name), {})
+        for one, table in tables.items():
+            if package_name(one) == name:
+                return dict(table)
+        return {}
 
     chosen = {**settings.options.get("config-settings", {}), **own("config-settings-package")}
     return replace(

@@ -22,7 +22,9 @@ def find_python(version: str, settings: Settings) -> Path:
 def _fetch(version: str, settings: Settings) -> Path:
     arguments = ["python", "install", "--no-bin", "--install-dir", str(fetched_pythons()), version]
     finished = run_uv(settings, arguments)
-    python = installed_python(version) if finished.code == 0 else None
+    python = None
+    if finished.code == 0:
+        python = installed_python(version)
     if python:
         return python
     cause, log = reason(finished.output), finished.output

@@ -51,9 +51,9 @@ def solve_file(
                 raise failure(Problem(index, platform, python), finished)
             return (scratch / name).read_text(encoding="utf-8")
 
-        packages = [
-            pylock.as_locked(one, scratch) for one in pylock.parse(compiled("pylock.toml")).packages
-        ]
+        packages = []
+        for one in pylock.parse(compiled("pylock.toml")).packages:
+            packages.append(pylock.as_locked(one, scratch))
         # Only this format says which index each came from.
         homes = dict(_ANNOTATION.findall(compiled("indexes.txt", "--emit-index-annotation")))
     homes = {package_name(name): pylock.index_of(url, root) for name, url in homes.items()}
@@ -79,7 +79,10 @@ def _as_admitted(
 ) -> Locked:
     """uv's solver reads no `--hash`, and its installer does."""
     files: Sequence[LockedFile] = locked.files
-    hashes = {one for one in admitted.get(locked.name, ()) if one.startswith("sha256:")}
+    hashes = set()
+    for one in admitted.get(locked.name, ()):
+        if one.startswith("sha256:"):
+            hashes.add(one)
     if hashes and locked.hashes:
         files = [file for file in files if file.hash in hashes]
         if not files:

@@ -87,7 +87,10 @@ class Settings:
     @property
     def building(self) -> str:
         """A digest of the settings that change what a build gives. Empty where there is none."""
-        chosen = {key: self.options[key] for key in _BUILD_KEYS if key in self.options}
+        chosen = {}
+        for key in _BUILD_KEYS:
+            if key in self.options:
+                chosen[key] = self.options[key]
         return digest(chosen) if chosen else ""
 
     @property
@@ -97,8 +100,11 @@ class Settings:
 
     def config(self) -> dict[str, Any]:
         """A uv.toml that says all this."""
-        tables = [{k: v for k, v in index.items() if k != "default"} for index in self.indexes]
-        for table in tables:
+        tables = []
+        for index in self.indexes:
+            table = dict(index)
+            table.pop("default", None)
+            tables.append(table)
             if table["url"] == PYPI:
                 # PyPI's own lifetimes. A proxy that drops them makes every solve take seconds.
                 lifetimes = {"api": "max-age=600", "files": "max-age=365000000, immutable"}
@@ -186,7 +192,9 @@ def read_settings(
         for table in known:
             if split_login(table["url"])[0] == split_login(url)[0]:
                 plain = {key: value for key, value in table.items() if key != "explicit"}
-                return {**plain, "url": url} if split_login(url)[1] else plain
+                if split_login(url)[1]:
+                    return {**plain, "url": url}
+                return plain
         return {"url": url}
 
     first = [table_of(place) for place in (*further, *listed.extra) if not is_flat(place)]
@@ -295,7 +303,10 @@ def _uv_indexes(uv: Mapping[str, Any]) -> tuple[list[_Table], _Table | None]:
     env = os.environ
     words = [*env.get("UV_INDEX", "").split(), *env.get("UV_EXTRA_INDEX_URL", "").split()]
     before = [_index(word) for word in (*words, *uv.get("extra-index-url", []))]
-    tables = [table for table in uv.get("index", []) if not table.get("explicit")]
+    tables = []
+    for table in uv.get("index", []):
+        if not table.get("explicit"):
+            tables.append(table)
     before += [table for table in tables if not table.get("default")]
     named = env.get("UV_DEFAULT_INDEX") or env.get("UV_INDEX_URL")
     if named:
@@ -339,7 +350,9 @@ def is_flat(place: str) -> bool:
 
 
 def _url(place: str, base: Path | None = None) -> str:
-    return place if "://" in place else ((base or Path.cwd()) / place).resolve().as_uri()
+    if "://" in place:
+        return place
+    return ((base or Path.cwd()) / place).resolve().as_uri()
 
 
 def _index(text: str) -> dict[str, Any]:
@@ -353,10 +366,8 @@ def _uv_files(root: Path) -> dict[str, Any]:
     merged: dict[str, Any] = {}
     for path, table in _uv_tables(root):
         table = {**table, **table.get("pip", {})}
-        table["index"] = [
-            {**index, "url": _url(index["url"], path.parent).rstrip("/")}
-            for index in table.get("index", [])
-        ]
+        for index in table.setdefault("index", []):
+            index["url"] = _url(index["url"], path.parent).rstrip("/")
         table["find-links"] = [_url(link, path.parent) for link in table.get("find-links", [])]
         for key, value in table.items():
             if key not in merged:

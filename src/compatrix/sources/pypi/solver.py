@@ -185,7 +185,10 @@ def _compile(problem: Problem, wheels_only: Sequence[str]) -> tuple[Artifact, ..
         "override-dependencies": list(map(usable_requirement, problem.overrides)),
     }
     # uv may download a wheel that is named by its URL, but not one that a page lists.
-    listed = {b.hashes[0]: b.url for b in problem.builds if b.url and "+" in b.version}
+    listed = {}
+    for build in problem.builds:
+        if build.url and "+" in build.version:
+            listed[build.hashes[0]] = build.url
     if listed:
         settings = replace(settings, links=(*settings.links, page_of(listed)))
     with cache.scratch() as folder:
@@ -310,7 +313,9 @@ def page_of(urls: Mapping[str, str]) -> str:
 
 
 def _with_hash(url: str, checksum: str) -> str:
-    return f"{url}#{checksum.replace(':', '=')}" if checksum.startswith("sha256:") else url
+    if checksum.startswith("sha256:"):
+        return f"{url}#{checksum.replace(':', '=')}"
+    return url
 
 
 def _constraint(build: Artifact) -> str:
@@ -349,9 +354,10 @@ def _with_files(
     """What has an index of its own is installed from its URLs, so that no other is asked for it."""
     files = []
     for file in package.get("wheels") or [package["sdist"]]:
-        url = (
-            found_url(file["url"]) if "url" in file else (folder / file["path"]).resolve().as_uri()
-        )
+        if "url" in file:
+            url = found_url(file["url"])
+        else:
+            url = (folder / file["path"]).resolve().as_uri()
         name = file.get("name") or unquote(url.rpartition("/")[2])
         files.append(asdict(LockedFile(name, url, _hash(file, folder), file.get("size", 0))))
     record = {**artifact.record, "files": files, "index": found_url(home["url"])}

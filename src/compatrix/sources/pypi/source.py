@@ -43,7 +43,10 @@ class PyPI:
         self._refresh = refresh
         self._alone = Alone()
         self._by_homes: dict[str, tuple[Index, Builds]] = {}
-        first = {name: str(axis.values[0]) for name, axis in matrix.axes.items() if axis.values}
+        first = {}
+        for name, axis in matrix.axes.items():
+            if axis.values:
+                first[name] = str(axis.values[0])
         self.index, self._builds = self._indexes(first)
         self._settings = self.index.settings
         self._moving = MovingSources(matrix, self.index)
@@ -91,7 +94,9 @@ class PyPI:
             need = _unpinned(text) if requirement_name(text) in held.packages else text
             if not is_satisfied(need, lock):
                 further.append(need)
-        return self.add(cell, lock, further) if further or self._matrix.projects else lock
+        if further or self._matrix.projects:
+            return self.add(cell, lock, further)
+        return lock
 
     def _solved(self, cell: Cell, held: Held) -> Lock:
         problem, pins = self._pins(cell, held)
@@ -102,7 +107,10 @@ class PyPI:
         further += [name for name in held.packages if name not in pins]
         lowest = [name for name, value in cell.pins.items() if value == "lowest"]
         if lowest:
-            direct = [name + pin for name, pin in pins.items() if pin or name in lowest]
+            direct = []
+            for name, pin in pins.items():
+                if pin or name in lowest:
+                    direct.append(name + pin)
             oldest = replace(problem, requirements=(*direct, *further), lowest=True)
             lock = self._locker(cell, pins).lock(oldest)
             pins |= {name: f"=={lock.versions[name]}" for name in lowest}
@@ -227,7 +235,10 @@ class PyPI:
     ) -> tuple[Artifact, ...]:
         """A solver's choices, as the user's own tool would install them."""
         sourced = self._sourced(cell, held)
-        used = [sourced.sources[one.name] for one in solved if one.name in sourced.sources]
+        used = []
+        for one in solved:
+            if one.name in sourced.sources:
+                used.append(sourced.sources[one.name])
         self._moving.require_reachable(f"{one.name} @ {one.url}" for one in used)
         return self._as_built(held.narrowed(sourced.installed(solved, self._settings)))
 

@@ -46,7 +46,9 @@ def wheel_for(files: Iterable[File], platform: str, python: str) -> File | None:
 
 
 def _tags_of(file: File | LockedFile) -> frozenset[tags.Tag]:
-    return parse_wheel_filename(file.name)[3] if file.name.endswith(".whl") else frozenset()
+    if file.name.endswith(".whl"):
+        return parse_wheel_filename(file.name)[3]
+    return frozenset()
 
 
 @functools.cache
@@ -87,4 +89,6 @@ def facts_of(files: Sequence[str]) -> dict[str, object]:
             systems.add("0")
         elif versions:
             systems.add(min(versions, key=Version))
-    return {"systems": sorted(systems, key=Version)} if systems else {}
+    if systems:
+        return {"systems": sorted(systems, key=Version)}
+    return {}

@@ -60,7 +60,10 @@ def run_uv(
 
 def run_uv_as_user(settings: Settings, arguments: Sequence[str | Path], folder: Path) -> Finished:
     """Run uv as the user would in `folder`, with all their settings, and these indexes."""
-    own = {name: value for name, value in os.environ.items() if name.startswith("UV_")}
+    own = {}
+    for name, value in os.environ.items():
+        if name.startswith("UV_"):
+            own[name] = value
     variables = {**own, **settings.variables, "RUST_LOG": "off"}
     for name in ("UV_INDEX_URL", "UV_EXTRA_INDEX_URL", "UV_PYTHON"):
         variables.pop(name, None)
@@ -92,7 +95,9 @@ def target_flags(platform: str, python: str, *, generic: bool = False) -> list[s
 
     `generic` takes the platform's newest system in the place of this machine's.
     """
-    interpreter = installed_python(python) if platform == machine.subdir() else None
+    interpreter = None
+    if platform == machine.subdir():
+        interpreter = installed_python(python)
     if interpreter:
         flags = ["--python", str(interpreter)]
     else:

@@ -89,7 +89,9 @@ class Watched:
 
 
 @pytest.fixture
-def private(project, index):
+def private(project, index, tmp_path):
+    # What the checks compile is searched too.
+    (tmp_path / "cache/compatrix-1/bytecode").unlink()
     for name in ("extra", "needed", "given", "lib"):
         index.add(name, "1.0")
     index.add("lib", "2.0")

@@ -147,3 +147,9 @@ def test_items_that_differ_only_in_a_login_stay_apart():
         assert word not in rows[-1].case
         assert masked(rows[-1]) is rows[-1]
     assert rows[0].key != rows[1].key
+
+
+def test_a_local_folder_named_t_holds_no_token():
+    url = "file:///home/me/t/my-long-project/wheels/a-1.0-py3-none-any.whl"
+    assert stored_url(url) == url
+    assert without_credentials("my-long-project") == "my-long-project"

@@ -94,7 +94,7 @@ def remember_urls(text: str) -> None:
     for match in LOGIN.finditer(text):
         if not is_harmless(match["login"]):
             _remember_login(match["login"])
-    for match in TOKEN.finditer(text):
+    for match in TOKEN.finditer(re.sub(r"file:///\S*?(?=\s|$|,|\w+://)", "", text)):
         if len(match["token"]) >= 12 and not VARIABLE.search(match["token"]):
             remember(match["token"])
 

@@ -178,6 +178,9 @@ def _stored_address(address: str) -> str:
         if re.match(rf"{re.escape(filled)}($|[/?&#@])", address):
             address = _written_addresses[filled] + address[len(filled) :]
             break
+    if address.startswith("/"):
+        # A folder on this machine may be named `t`, and what is in it is no channel's token.
+        return address
     stored = without_tokens(address)
     if stored != address:
         _masked_addresses[stored] = address

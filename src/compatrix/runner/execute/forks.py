@@ -19,8 +19,8 @@ from typing import NamedTuple
 import psutil
 
 from compatrix.system import cache, janitor, processes
-from compatrix.system.output import TAIL_BYTES
 from compatrix.system.limits import Finished, Limits
+from compatrix.system.output import TAIL_BYTES
 from compatrix_sdk.protocol import JobFile
 
 _WARM_UP_SECONDS = 180

@@ -60,8 +60,8 @@ def test_an_installation_that_imported_something_new_is_not_called_reused(two):
     two.run("--only", "side=1.0.0")
     said = two.cli("run", "--only", "side=2.0.0").stderr
     assert "1 checks ran, 1 were reused" in said
-    assert re.search(r"pass  env  \S+  [\d.]+ s", said)
-    assert re.search(r"pass  untouched script  \S+  reused", said)
+    assert re.search(r"pass  env  [\d.]+ s", said)
+    assert re.search(r"pass  untouched script  reused", said)
 
 
 @pytest.mark.parametrize("portable", ["", "1"])

@@ -176,7 +176,7 @@ class CondaForge:
                 value = builds[0 if value == "lowest" else -1].version
             if value not in axes.SYMBOLS:
                 versions[name] = value
-        variants = cell.variants
+        variants = dict(cell.variants)
         variants.pop(_SWITCH, None)
         return Wanted(cell_values(python, cell.axes["cuda"], variants), versions)
 

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from compatrix.model.causes import cause_signature
+from compatrix.model.causes import cause_signature, telling_numbers
 from compatrix.model.keys import ENV, ENV_KEY, LINK, CheckKey, containers_of, item_of
 from compatrix.model.outcome import Outcome
 from compatrix.model.result import TESTS_PASSED
@@ -131,6 +131,9 @@ def meaning_of_rows(before: Row | None, after: Row | None) -> Meaning:
     same_cause = True
     if before and after and before.cause != after.cause:
         same_cause = cause_signature(before.cause) == cause_signature(after.cause)
+        # The numbers in a mismatch, a crash or a timeout are measurements.
+        if same_cause and outcome_of(after) == Outcome.FAIL:
+            same_cause = telling_numbers(before.cause) == telling_numbers(after.cause)
     return meaning(outcome_of(before), outcome_of(after), same_cause=same_cause)
 
 

@@ -22,6 +22,8 @@ from compatrix.publish.site.build import publish
 from compatrix.publish.site.commands import cell_flags, install_commands, texts_of
 from compatrix.publish.site.folder import MANIFEST, Folder
 from compatrix.publish.site.scrub import scrubbed
+from compatrix.publish.site.verdicts import Today, Verdicts
+from compatrix.results import rowsets
 from compatrix.results.database import Database
 from compatrix.results.facts import facts_of
 from compatrix.results.jsonl import read_rows
@@ -38,8 +40,9 @@ def contents(folder):
 
 def published_rows(site):
     with Database() as db:
-        verdicts = history_file.read(Folder(site), db).verdicts
-        return list(verdicts.narrowed(verdicts.cell_ids()).rows())
+        earlier = history_file.read(Folder(site), db)
+        today = Today(rowsets.opened(db, [earlier.rows]), earlier.cells)
+        return list(Verdicts(today, earlier.held).rows())
 
 
 def night(row, outcome, onnx="1.17.0"):
@@ -263,7 +266,9 @@ def test_the_findings_of_a_first_format_site_still_link_to_their_checks():
     finding |= {"moved": [], "checks": 2, "cells": 1, "cases": ["mlp"]}
     finding["examples"] = [["cell", "mlp[cpu]", "eager"], ["cell", "", "env"]]
     data["publications"][0]["findings"] = [finding]
-    history, _ = history_file.from_format_1_or_2(gzip.compress(json.dumps(data).encode()))
+    with Database() as db:
+        content = gzip.compress(json.dumps(data).encode())
+        history = history_file.from_format_1_or_2(content, "", db).history
     examples = history.publications[0].findings[0].examples
     assert examples == [["cell", "mlp[cpu] · eager"], ["cell", "env"]]
 

@@ -2,12 +2,12 @@ import pytest
 
 from compatrix.model.row import Row
 from compatrix.results.diff import KINDS, changes_between, has_regression
-from compatrix.results.merge import as_lines, merged
+from compatrix.results.rowset import RowList
 
 
 def diff(before, after):
     """The changes, the most urgent kind first."""
-    changes = changes_between(merged([as_lines(before)]), merged([as_lines(after)]))
+    changes = changes_between(RowList(before), RowList(after))
     return sorted(changes, key=lambda change: list(KINDS).index(change.kind))
 
 
@@ -51,10 +51,25 @@ def test_a_known_regression_is_listed_and_fails_nothing():
     assert not has_regression(changes)
 
 
-def test_another_cause_is_a_change_and_other_numbers_are_not():
-    before = [row("fail", cause="off by 0.25")]
-    assert diff(before, [row("fail", cause="off by 0.5")]) == []
-    assert diff(before, [row("fail", cause="no such op")])[0].kind == "changed"
+@pytest.mark.parametrize(
+    ("outcome", "before", "after", "is_change"),
+    [
+        ("fail", "off by 0.25", "no such op", True),
+        ("fail", "IR version: 10, max supported: 9", "IR version: 14, max supported: 9", True),
+        ("fail", "no kernel for Conv(22).", "no kernel for Conv(23).", True),
+        ("fail", "needs lib 1.2.0", "needs lib 1.3.0", True),
+        ("fail", "needs version 1.2", "needs version 1.3", True),
+        ("fail", "exited with status 1", "exited with status 2", True),
+        ("fail", "off by 0.25", "off by 1.5e-05", False),
+        ("fail", "no /tmp/run-1/a.onnx (pid 71)", "no /tmp/run-2/a.onnx (pid 93)", False),
+        ("fail", "model.cc:180 node add_3 at 0x7f", "model.cc:182 node add_5 at 0x9a", False),
+        ("mismatch", "3 of 8 values differ", "4 of 8 values differ", False),
+        ("crash", "used 900 MiB", "used 950 MiB", False),
+    ],
+)
+def test_a_number_makes_another_cause_unless_it_varies_by_run(outcome, before, after, is_change):
+    changes = diff([row(outcome, cause=before)], [row(outcome, cause=after)])
+    assert [change.kind for change in changes] == ["changed"] * is_change
 
 
 def test_it_names_what_moved():

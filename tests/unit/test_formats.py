@@ -59,7 +59,7 @@ def test_a_site_keeps_its_history(version, tmp_path):
     site = shutil.copytree(FORMATS / f"site-{version}", tmp_path / "site")
     with Database() as db:
         earlier = history_file.read(folder.Folder(site), db)
-        rows = list(earlier.verdicts.narrowed(earlier.verdicts.cell_ids()).rows())
+        rows = list(jsonl.read_rows(earlier.rows))
     passed = next(row for row in rows if row.outcome == "pass" and row.case)
     history = publish(
         [replace(row, outcome="fail") if row is passed else row for row in rows], site

@@ -4,6 +4,9 @@ import gzip
 import json
 import math
 import random
+import subprocess
+import sys
+import tempfile
 from dataclasses import replace
 
 import duckdb
@@ -14,12 +17,14 @@ from compatrix.model.origin import Origin
 from compatrix.model.outcome import OUTCOMES
 from compatrix.model.row import Outdated, Row
 from compatrix.model.selection import Selection
-from compatrix.results import jsonl, parquet, rowsets
-from compatrix.results.codec import decode_line
+from compatrix.results import jsonl, parquet, rowsets, sides, table
+from compatrix.results.codec import decode_line, encode
 from compatrix.results.database import Database
 from compatrix.results.diff import changes_between
-from compatrix.results.merge import as_lines, merge, merged
-from compatrix.results.store import Store, note_time
+from compatrix.results.merge import merge, merge_into
+from compatrix.results.rowset import RowList, times_of
+from compatrix.results.staleness import Staleness
+from compatrix.results.store import FILE, Store
 from compatrix.system import known_secrets
 
 FORMS = ["jsonl", "parquet"]
@@ -28,11 +33,12 @@ FORMS = ["jsonl", "parquet"]
 @pytest.fixture(autouse=True)
 def every_file_is_large(monkeypatch):
     monkeypatch.setattr(rowsets, "SMALL_BYTES", -1)
+    monkeypatch.setattr(table, "FEW_ROWS", 0)
 
 
 def row(**more):
-    values = {"time": "2025-06-01T00:00:00Z", "cell": "c", "axes": {"lib": "1"}, "route": "eager"}
-    return Row(**values | {"outcome": "pass", "case": "mlp"} | more)
+    values = {"time": "2025-06-01T00:00:00.000000Z", "cell": "c", "axes": {"lib": "1"}}
+    return Row(**values | {"route": "eager", "outcome": "pass", "case": "mlp"} | more)
 
 
 def write(path, rows):
@@ -44,22 +50,9 @@ def write(path, rows):
     return path
 
 
-@pytest.fixture(params=[False, True], ids=["whole", "narrowed"])
-def every_row(request):
-    selection = Selection(routes=("eager", "command")) if request.param else None
-
-    def read(*paths):
-        with rowsets.opened(paths, selection) as store:
-            return list(store.rows())
-
-    return read
-
-
-def stored(rows):
-    """With no part for SQL in which of them count."""
-    store = Store()
-    store.add(merge(rows))
-    return store
+def every_row(*paths):
+    with Database() as db:
+        return list(rowsets.opened(db, paths).rows())
 
 
 def plain(rows):
@@ -72,7 +65,7 @@ EDITS = {
     "cause": [None, "no such op", "off by 1", "off by 2"],
     "stage": ["solve", "run"],
     "blocked_by": [None, "maker", "env"],
-    "time": ["2025-05-01T00:00:00Z", "2025-07-01T00:00:00Z"],
+    "time": ["2025-05-01T00:00:00.000000Z", "2025-07-01T00:00:00.000000Z"],
     "lock": ["x", "y"],
     "case_hash": ["old", "new"],
     "case": ["unit", "unit::f.py", "unit::f.py::a", "mlp"],
@@ -84,11 +77,12 @@ EDITS = {
     "known": [True],
     "packages": [{"dep": "2"}],
     "seconds": [1.5],
-    "metrics": [{"tests_passed": 2}],
+    "metrics": [{"tests_passed": 2}, {"a": 1, "b": 1}],
 }
 CHECKS = [
     row(options={"a": 1, "b": 2}, outcome="fail", cause="off by 1"),
     row(made_with={"t": "1", "s": "1"}, outcome="blocked", blocked_by="maker"),
+    row(case=None, route="link", outcome="fail", metrics={"a": 1}),
     row(case="make", route="command", metrics={"tests_passed": 3}),
     row(case="unit::f.py::a", route="command"),
     row(case="unit::f.py::b", route="command"),
@@ -114,30 +108,43 @@ def cells_on_two_nights(chance):
 
 def two_nights(chance):
     nights = [], []
-    for number, sides in enumerate(cells_on_two_nights(chance)):
-        for night, rows in zip(nights, sides, strict=True):
+    for number, both in enumerate(cells_on_two_nights(chance)):
+        for night, rows in zip(nights, both, strict=True):
             night += [replace(one, cell=f"c{number}", axes={"lib": str(number)}) for one in rows]
     for night in nights:
         chance.shuffle(night)
     return nights
 
 
-def changes(before, after):
-    found = changes_between(before, after, lambda: rowsets.staleness_of(after))
+def changes(before, after, whole_after):
+    found = changes_between(before, after, lambda: Staleness(whole_after))
     return [json.dumps(change.as_dict()) for change in found]
 
 
-@pytest.mark.parametrize(("seed", "form"), list(enumerate(FORMS)))
-def test_diff_sets_aside_only_cells_in_which_python_finds_no_change(form, seed, tmp_path):
-    before, after = two_nights(random.Random(seed))
-    expected = changes(stored(before), stored(after))
+def expected_changes(before, after):
+    return changes(RowList(before), RowList(after), RowList(after))
+
+
+def sifted_changes(before, after):
+    """Of two files, and the number of rows that were read of the second."""
     with Database() as db:
-        old = rowsets.to_compare(db, write(tmp_path / "a.jsonl", before))
-        new = rowsets.to_compare(db, write(tmp_path / f"b.{form}", after))
-        assert changes(old, new) == expected
-        assert len(old.fingerprints().items() & new.fingerprints().items()) > 50
-    assert len(expected) > 50
-    assert any("falls from 3 to 2" in change for change in expected)
+        first, second = sides.Side(db, before), sides.Side(db, after)
+        old, new = sides.what_may_differ(first, second, (), lambda: Staleness(second.rows))
+        return changes(old, new, second.rows), new.count()
+
+
+@pytest.mark.parametrize(("form", "most"), [("jsonl", 10**6), ("parquet", 10**6), ("jsonl", 0)])
+def test_diff_sets_aside_only_cells_in_which_python_finds_no_change(
+    form, most, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(sides, "_MOST_IN_MEMORY", most)
+    before, after = two_nights(random.Random(0))
+    found, read = sifted_changes(
+        write(tmp_path / "a.jsonl", before), write(tmp_path / f"b.{form}", after)
+    )
+    assert found == expected_changes(before, after)
+    assert len(found) > 50 and read < len(merge(after)) - 300
+    assert any("falls from 3 to 2" in change for change in found)
 
 
 def even_nights(chance):
@@ -161,36 +168,117 @@ def even_nights(chance):
 @pytest.mark.parametrize(("seed", "form"), list(enumerate(FORMS)))
 def test_diff_leaves_out_only_passes_that_bear_on_no_change(form, seed, tmp_path):
     before, after = even_nights(random.Random(seed))
-    with Database() as db:
-        old = rowsets.to_compare(db, write(tmp_path / "a.jsonl", before))
-        new = rowsets.to_compare(db, write(tmp_path / f"b.{form}", after))
-        assert changes(old, new) == changes(stored(before), stored(after))
-        assert len(old.spare_passes(old.cell_ids()) & new.spare_passes(new.cell_ids())) > 500
+    found, read = sifted_changes(
+        write(tmp_path / "a.jsonl", before), write(tmp_path / f"b.{form}", after)
+    )
+    assert found == expected_changes(before, after)
+    assert read < len(after) - 400
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_files_merge_as_their_rows_do(seed, every_row, tmp_path):
-    before, after = two_nights(random.Random(seed))
-    files = [write(tmp_path / "a.jsonl", before), write(tmp_path / "b.parquet", after)]
+def test_files_merge_as_their_rows_do(tmp_path):
+    before, after = two_nights(random.Random(0))
+    files = [write(tmp_path / "a.parquet", before), write(tmp_path / "b.jsonl", after)]
     assert plain(every_row(*files)) == plain(merge(before + after))
 
 
-def test_rows_of_the_second_schema_each_get_the_origin_of_their_own_command():
+def reruns(chance):
+    """Few cells, checks and times, so that SQL's short cut is often near its limits."""
+    rows = []
+    for _ in range(900):
+        shared = {"cell": f"c{chance.randrange(150)}", "route": "command"}
+        shared["time"] = chance.choice([*EDITS["time"], row().time, row().time, "2025-06-15"])
+        shared |= {"lock": chance.choice("xxy"), "case_hash": chance.choice("aab")}
+        shared["origin"] = chance.choice([None] * 9 + [Origin(out="o"), Origin(packages=("p",))])
+        name = chance.choice(["a", "b"])
+        for item in chance.choice(
+            [[""], ["::f::x", "::f::y"], ["::f::x"], ["::f"], ["", "::f::x"]]
+        ):
+            outcome = chance.choice(["pass", "pass", "fail", "fail", "error", "not-run"])
+            rows.append(row(case=name + item, outcome=outcome, **shared))
+    return rows + chance.sample(rows, 100)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_sql_replaces_only_the_runs_that_python_replaces(seed, tmp_path):
+    rows = reruns(random.Random(seed))
+    assert plain(every_row(write(tmp_path / "a.jsonl", rows))) == plain(merge(rows))
+
+
+def test_sql_alone_merges_two_whole_nights(tmp_path, monkeypatch):
+    monkeypatch.delattr(table, "rows_that_count")
+    later = [replace(one, time=EDITS["time"][1]) for one in CHECKS if one.outcome != "error"]
+    file = write(tmp_path / "a.jsonl", [*later, *CHECKS, *later])
+    assert plain(every_row(file)) == plain(merge(later))
+
+
+def merged_into(out, file):
+    with Database() as db, Store(out) as store:
+        merge_into(store, rowsets.opened(db, [file]), db)
+
+
+def history(out):
+    with Database() as db, Store(out, create=False) as store:
+        return plain(store.history(db))
+
+
+def test_a_store_with_parquet_in_it_behaves_as_one_without(tmp_path, monkeypatch):
+    rows = reruns(random.Random(0))[:600]
+    files = [write(tmp_path / f"{n}.jsonl", rows[n::2]) for n in range(2)]
+    ran = [row(cell="c1", case="mine")]
+    for out, few in ((tmp_path / "large", 0), (tmp_path / "small", 10**6)):
+        monkeypatch.setattr(table, "FEW_ROWS", few)
+        with Store(out) as store:
+            store.add(ran, {"a.txt": "hash"})
+        for file in files:
+            merged_into(out, file)
+    expected = plain(jsonl.read_rows(tmp_path / "small"))
+    out = tmp_path / "large"
+    assert plain(jsonl.read_rows(out)) == expected
+    # Row by row, a check that changes in part is stored anew as a whole.
+    assert set(history(out)) == set(history(tmp_path / "small"))
+    before = history(out)
+    with Store(out) as store:
+        assert store.cell_ids() == ["c1"]
+        assert (ran[0].key, {"a.txt": "hash"}) in [
+            (r.key, reads) for r, reads in store.of_cell("c1")
+        ]
+        assert plain(store.rows()) == expected
+    assert sorted(history(out)) == sorted(before)
+
+
+def test_merging_a_file_again_adds_no_history_and_a_run_replaces_its_rows(tmp_path):
+    file, out = write(tmp_path / "a.jsonl", CHECKS), tmp_path / "out"
+    merged_into(out, file)
+    merged_into(out, file)
+    assert history(out) == plain(CHECKS)
+    rerun = replace(CHECKS[0], outcome="error")
+    with Store(out) as store:
+        store.add([rerun])
+    assert plain(jsonl.read_rows(out)) == plain(merge([rerun, *CHECKS[1:]]))
+
+
+def test_a_damaged_store_keeps_its_merged_rows(tmp_path):
+    merged_into(tmp_path / "out", write(tmp_path / "a.jsonl", CHECKS))
+    data = bytearray((tmp_path / "out" / FILE).read_bytes())
+    # The page of an index of another table.
+    data[2 * 2**14] = 99
+    (tmp_path / "copy").mkdir()
+    (tmp_path / "copy" / FILE).write_bytes(data)
+    with Store(tmp_path / "copy"):
+        assert list((tmp_path / "copy").glob("damaged-*"))
+    assert plain(jsonl.read_rows(tmp_path / "copy")) == plain(merge(CHECKS))
+
+
+def test_rows_of_the_second_schema_each_get_the_origin_of_their_own_command(tmp_path):
     rows = []
     for cell, flags in (("a", ""), ("b", ""), ("b", " --with dep"), ("c", " --with dep")):
         for case in "xy":
             command = f"compatrix run{flags} --case {case} --route eager --fresh --no-reuse"
             rows.append(row(schema=2, cell=cell, case=case, command=command))
     rows.append(row(cell="c", case="x"))
-    expected = merge(as_lines(rows).each(decode_line))
-    assert plain(merged([as_lines(rows)]).rows()) == plain(expected)
+    expected = merge(map(decode_line, map(encode, rows)))
+    assert plain(every_row(write(tmp_path / "a.jsonl", rows))) == plain(expected)
     assert len(expected) == len(rows)
-
-
-def test_a_cell_is_taken_as_it_comes_only_if_all_its_rows_count():
-    for rows in two_nights(random.Random(0)):
-        rows.sort(key=lambda one: one.cell)
-        assert plain(merged([as_lines(rows)]).rows()) == plain(merge(rows))
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -201,15 +289,13 @@ def test_narrowing_in_sql_loses_no_selected_row(form, tmp_path):
         Selection(routes=("eager",), cells=("c1", "c7", "it's")),
         Selection(cases=("mlp",), routes=("command",)),
     ]
-    file, times = write(tmp_path / f"a.{form}", rows), {}
-    for one in rows:
-        note_time(times, one)
-    for selection in selections:
-        with rowsets.opened([file], selection) as store:
-            read = list(store.rows())
-            assert store.case_times() == times
-        assert len(read) < len(merge(rows))
-        assert plain(selection.rows(read)) == plain(selection.rows(merge(rows))) != []
+    with Database() as db:
+        opened = rowsets.opened(db, [write(tmp_path / f"a.{form}", rows)])
+        assert opened.case_times() == times_of(rows)
+        for selection in selections:
+            assert opened.narrowed(selection).count() < opened.count()
+            selected = plain(rowsets.selected_rows(opened, selection))
+            assert selected == plain(selection.rows(merge(rows))) != []
 
 
 ODD = [
@@ -222,7 +308,7 @@ ODD = [
 
 
 @pytest.mark.parametrize("name", ["rows.jsonl", "rows.parquet", "x=1/it's [a]*.parquet"])
-def test_odd_values_and_odd_names_come_back(name, every_row, tmp_path):
+def test_odd_values_and_odd_names_come_back(name, tmp_path):
     (tmp_path / "x=1").mkdir()
     file = write(tmp_path / name, ODD)
     assert plain(every_row(file)) == plain(jsonl.read_rows(file)) == plain(ODD)
@@ -230,7 +316,7 @@ def test_odd_values_and_odd_names_come_back(name, every_row, tmp_path):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("end", ["\r\n", "\n \n", "\r"])
-def test_a_large_file_may_have_any_encoding_and_blank_lines(encoding, end, every_row, tmp_path):
+def test_a_large_file_may_have_any_encoding_and_blank_lines(encoding, end, tmp_path):
     data = "".join(jsonl.lines(ODD)).replace("\n", end).encode(encoding)
     (tmp_path / "f").write_bytes(data)
     (tmp_path / "f.gz").write_bytes(gzip.compress(data))
@@ -238,10 +324,14 @@ def test_a_large_file_may_have_any_encoding_and_blank_lines(encoding, end, every
 
 
 @pytest.mark.parametrize(
-    "wrong", [{"outcome": "fine"}, {"time": None}, {"axes": {"a": 1}}, {"case": 5}, {"schema": 9}]
+    "wrong",
+    [
+        *({"outcome": "fine"}, {"time": None}, {"axes": {"a": 1}}, {"case": 5}, {"schema": 9}),
+        *({"log": {"a": 1}}, {"cause": 5}, {"metrics": {"a": "b"}}, {"needs": 1}, {"seconds": "x"}),
+    ],
 )
-def test_a_wrong_value_in_a_large_file_is_named_with_its_line(wrong, every_row, tmp_path):
-    lines = [*jsonl.lines(ODD[:2]), json.dumps(row().as_dict() | wrong), "\n"]
+def test_a_wrong_value_in_a_large_file_is_named_with_its_line(wrong, tmp_path):
+    lines = [*jsonl.lines([row()]), "\n", json.dumps(row().as_dict() | wrong), "\n"]
     (tmp_path / "f").write_text("".join(lines))
     with pytest.raises(InputError, match=f"f:3: .*{next(iter(wrong))}"):
         every_row(tmp_path / "f")
@@ -261,7 +351,7 @@ def rewritten(file, columns):
     return file.with_name(f"{file.name}.2.parquet")
 
 
-def test_a_file_that_another_tool_wrote_is_read(every_row, tmp_path):
+def test_a_file_that_another_tool_wrote_is_read(tmp_path):
     file = write(tmp_path / "rows.parquet", ODD[:3])
     other = "* EXCLUDE (builds) REPLACE (axes::VARCHAR AS axes, peak_memory::DOUBLE AS peak_memory)"
     assert plain(every_row(rewritten(file, other))) == plain(ODD[:3])
@@ -278,14 +368,14 @@ def test_a_file_that_another_tool_wrote_is_read(every_row, tmp_path):
         ("* REPLACE ('long' AS seconds)", "long"),
     ],
 )
-def test_parquet_that_holds_no_rows_is_refused_by_name(columns, said, every_row, tmp_path):
+def test_parquet_that_holds_no_rows_is_refused_by_name(columns, said, tmp_path):
     file = rewritten(write(tmp_path / "rows.parquet", ODD), columns)
     for read in (every_row, jsonl.read_rows):
         with pytest.raises(InputError, match=f"{file.name}: .*{said}"):
             list(read(file))
 
 
-def test_parquet_that_is_cut_short_is_refused_by_name(every_row, tmp_path):
+def test_parquet_that_is_cut_short_is_refused_by_name(tmp_path):
     file = write(tmp_path / "rows.parquet", ODD)
     file.write_bytes(file.read_bytes()[:-100])
     with pytest.raises(InputError, match=r"rows\.parquet: cannot be read as rows"):
@@ -293,7 +383,7 @@ def test_parquet_that_is_cut_short_is_refused_by_name(every_row, tmp_path):
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_secrets_are_masked_on_the_way_out(form, every_row, tmp_path, monkeypatch):
+def test_secrets_are_masked_on_the_way_out(form, tmp_path, monkeypatch):
     for name in ("_spellings", "_words", "_signs"):
         monkeypatch.setattr(known_secrets, name, getattr(known_secrets, name))
     known_secrets.remember('é"9f3kq0z7')
@@ -302,9 +392,18 @@ def test_secrets_are_masked_on_the_way_out(form, every_row, tmp_path, monkeypatc
         row(case="b", options={"key": 'é"9f3kq0z7'}),
         row(case="c", origin=Origin(packages=("https://ann:hunter2x@example.org/a.whl",))),
     ]
-    text = "".join(plain(every_row(write(tmp_path / f"a.{form}", rows))))
-    assert text.count("****") == 3
-    assert "hunter2x" not in text and "9f3kq0z7" not in text
+    for number, secret in enumerate(rows):
+        # It is not the first of its kind, nor of its cell.
+        others = [replace(row(case=secret.case), cell="b"), row(case="0")]
+        file = write(tmp_path / f"a.{form}", [*others, secret])
+        merged_into(tmp_path / str(number), file)
+        with Database() as db, Store(tmp_path / str(number)) as store:
+            stored = str(
+                db.all(f"FROM '{store.merged(db).as_file().rename(tmp_path / 's.parquet')}'")
+            )
+        for text in ("".join(plain(every_row(file))), stored):
+            assert text.count("****") == 1
+            assert "hunter2x" not in text and "9f3kq0z7" not in text
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -317,10 +416,8 @@ def test_a_cell_that_is_the_same_but_has_left_the_matrix_is_compared_with_its_su
         return [row(case=None, route="env", **values), row(outcome=outcome, **values)]
 
     nights = run("a", 1, "pass"), run("a", 1, "pass") + run("b", 2, "fail")
-    with Database() as db:
-        old = rowsets.to_compare(db, write(tmp_path / f"a.{form}", nights[0]))
-        new = rowsets.to_compare(db, write(tmp_path / f"b.{form}", nights[1]))
-        (change,) = map(json.loads, changes(old, new))
+    files = write(tmp_path / f"a.{form}", nights[0]), write(tmp_path / f"b.{form}", nights[1])
+    (change,) = map(json.loads, sifted_changes(*files)[0])
     assert (change["kind"], change["before_cell"], change["cell"]) == ("regression", "a", "b")
 
 
@@ -330,3 +427,23 @@ def test_duckdb_may_fetch_no_extension_and_has_a_memory_limit():
     assert settings["autoinstall_known_extensions"] == "false"
     assert settings["autoload_known_extensions"] == "false"
     assert settings["memory_limit"] == "512.0 MiB"
+
+
+def test_the_folder_of_a_killed_process_goes_and_that_of_a_live_one_stays(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    code = f"""if True:
+        import os, tempfile
+        from compatrix.system.temporary import temporary_folder
+        tempfile.tempdir = {str(tmp_path)!r}
+        with temporary_folder() as folder:
+            (folder / "rows").touch()
+            os.kill(os.getpid(), 9)
+    """
+    with Database() as live:
+        kept = live.new_folder()
+        subprocess.run([sys.executable, "-c", code], check=False)
+        assert len(list(tmp_path.iterdir())) == 2
+        with Database() as db:
+            db.new_file()
+        assert list(tmp_path.iterdir()) == [kept.parent]
+    assert not list(tmp_path.iterdir())

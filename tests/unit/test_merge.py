@@ -11,7 +11,10 @@ from compatrix.model.cell import Cell
 from compatrix.model.origin import Origin
 from compatrix.model.outcome import OUTCOMES
 from compatrix.model.row import Row
-from compatrix.results.merge import Gaps, as_lines, merge, merge_into, wanted_checks
+from compatrix.results.codec import decode_line
+from compatrix.results.database import Database
+from compatrix.results.merge import Gaps, merge, merge_into, wanted_checks
+from compatrix.results.rowset import RowList
 from compatrix.results.store import Store
 
 FIXED = {"source": "pypi", "platform": "linux-64", "python": "3.11", "cuda": "default"}
@@ -172,17 +175,17 @@ def test_merging_into_a_store_in_parts_gives_the_same_table(seed, tmp_path):
         for part in (rows[::2], rows[1::2]):
             save(store, part)
         assert sorted(store.rows(), key=lambda one: one.key) == merge(map(travelled, rows))
-        saved = len(list(store.rows(history=True)))
+        saved = len(list(store.history(Database())))
         save(store, rows)
-        assert len(list(store.rows(history=True))) == saved
+        assert len(list(store.history(Database()))) == saved
 
 
 def save(store, rows):
-    merge_into(store, [as_lines(rows)])
+    merge_into(store, RowList(map(travelled, rows)), Database())
 
 
 def travelled(one):
-    return Row(**json.loads(json.dumps(one.as_dict())))
+    return decode_line(json.dumps(one.as_dict()).encode())
 
 
 def all_of(gaps, rows):

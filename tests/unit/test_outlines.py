@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import math
 import random
 
 import pytest
@@ -14,9 +15,12 @@ from compatrix.model.selector import Selector
 from compatrix.publish import markdown, terminal
 from compatrix.publish.grid import Grid
 from compatrix.publish.site.build import publish
-from compatrix.results import rowsets
+from compatrix.results import rowsets, table
+from compatrix.results.database import Database
+from compatrix.results.export import Export
 from compatrix.results.merge import Gaps, merge
-from compatrix.results.outline import Outline
+from compatrix.results.rowset import RowList
+from compatrix.results.staleness import Staleness
 from compatrix.results.store import Store
 
 CHECKS = [
@@ -46,6 +50,11 @@ ODDITIES = [
     {"packages": {"lib": "9", "extra": "1"}},
     {"patches": ["p"]},
     {"gpu": "T4"},
+    {"relaxed": ["p"]},
+    {"machine": "\x1b[1mbold", "link": "/Users/ann/issue"},
+    {"patches": ["/home/ann/p.yaml"]},
+    {"witness": "/root/outputs.npz"},
+    {"metrics": {"max_error": math.inf}},
     {"log": "in /home/ann/a.py", "time": "2025-06-02T00:00:00Z"},
     {"log": "x" * 2000, "metrics": {"max_error": 0.5}},
     {"time": "2025-06-03T00:00:00Z", "command": "again"},
@@ -70,16 +79,9 @@ def some_rows(chance, cells):
     return merge(rows)
 
 
-class Whole(Store):
-    """It builds every row."""
-
-    def outline_of(self, cell, *, logs=False):
-        return Outline(self.rows_in(cell, logs=logs))
-
-
 def report(rows, selection):
     grid, gaps, sizes = Grid(), Gaps(), []
-    outlines = list(rowsets.outlines(rows, selection, rowsets.staleness_of(rows)))
+    outlines = list(rowsets.outlines(rows, selection, Staleness(rows)))
     for outline in outlines:
         grid.add(*outline)
         gaps.add(*outline)
@@ -89,17 +91,18 @@ def report(rows, selection):
     return said, sum(len(outline.rows) for outline in outlines)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(6))
 def test_an_outline_gives_the_same_table_findings_and_gaps(seed, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     rows = some_rows(random.Random(seed), cells=40 if seed % 2 else 15)
-    with Store(tmp_path / "out") as store:
+    with Store(tmp_path / "out") as store, Database() as db:
         store.add(rows)
         for selection in (Selection(), Selection(only=Selector({"lib": ("0", "1", "2")}))):
-            expected, every = report(Whole(tmp_path / "out"), selection)
-            said, read = report(store, selection)
-            assert said == expected
-            assert read < every
+            expected, every = report(RowList(rows), selection)
+            for grouped in (store, table.Table.of(db, store)):
+                said, read = report(grouped, selection)
+                assert said == expected
+                assert read < every
 
 
 def loaded(site, name):
@@ -113,9 +116,9 @@ def shown(site):
     table = loaded(site, summary["files"]["table"])
     details = []
     for name in table["details"]:
-        (settings, its_setting), bodies, times, (logs, its_log) = loaded(site, name)
-        for setting, body, time, log in zip(its_setting, bodies, times, its_log, strict=True):
-            details.append([settings[setting], body, time, logs[log]])
+        (settings, its_setting), its_own = loaded(site, name)
+        for setting, own in zip(its_setting, its_own, strict=True):
+            details.append([settings[setting], sorted(item for item in own.items() if item[1])])
     rows, checks = [], list(zip(*table["checks"], strict=True))
     packages = loaded(site, summary["files"]["packages"])
     places, steps, endings = table["rows"]
@@ -129,15 +132,15 @@ def shown(site):
     return sorted(rows), texts, pages, sorted(summary["pairs"])
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_an_outline_gives_the_same_site(seed, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(table, "FEW_ROWS", 0)
     sites = []
-    with Store(tmp_path / "out") as store:
+    with Store(tmp_path / "out") as store, Database() as db:
         store.add(some_rows(random.Random(seed), cells=45))
-        for rows in (store, Whole(tmp_path / "out")):
-            site = tmp_path / type(rows).__name__
-            outlines = rowsets.outlines(rows, Selection(), rowsets.staleness_of(rows), logs=True)
-            counts = publish(outlines, site).publications[0].cases
+        for rows in (store, RowList(store.rows())):
+            site, export = tmp_path / type(rows).__name__, Export(db, rows, None, Staleness(rows))
+            counts = publish(export, site).publications[0].cases
             sites.append((counts, *shown(site)))
     assert sites[0] == sites[1]

@@ -17,6 +17,7 @@ from compatrix.errors import InputError
 from compatrix.model.row import Row
 from compatrix.publish.site.schema import row_schema
 from compatrix.results import jsonl, rowsets
+from compatrix.results.database import Database
 from compatrix.results.store import Store
 
 STORE_1 = ROOT / "tests/data/formats/store-1"
@@ -31,8 +32,8 @@ def text(**more):
 
 
 def spooled(path):
-    with rowsets.opened([path]) as rows:
-        return [one for cell in rows.cell_ids() for one in rows.rows_in(cell)]
+    with Database() as db:
+        return list(rowsets.opened(db, [path]).rows())
 
 
 def plain(rows):
@@ -163,7 +164,7 @@ def test_upgrading_keeps_every_row_and_its_history(released):
     out, count = released
     expected = compatrix.read_rows(out / "rows.jsonl")
     with Store(out) as store:
-        history = list(store.rows(history=True))
+        history = list(store.history(Database()))
         assert (len(history), history[0].outcome) == (count, "crash")
         assert plain(store.rows()) == plain(expected)
         assert {reads for _, reads in store.of_cell(expected[0].cell)} == {None}
@@ -177,7 +178,7 @@ def test_a_damaged_released_store_keeps_its_other_rows(released):
         db.execute("UPDATE rows SET log = 9999 WHERE id = 0")
     db.close()
     with Store(out) as store:
-        assert len(list(store.rows(history=True))) == count - 1
+        assert len(list(store.history(Database()))) == count - 1
 
 
 @pytest.mark.skipif(not shutil.which("git"), reason="needs git")

@@ -13,8 +13,7 @@ from compatrix.model.origin import Origin
 from compatrix.model.row import Row
 from compatrix.results.diff import changes_between
 from compatrix.results.merge import merge
-from compatrix.results.rowsets import staleness_of
-from compatrix.results.staleness import marked
+from compatrix.results.staleness import Staleness, marked
 from compatrix.results.store import Store
 
 MATRIX = """\
@@ -177,5 +176,5 @@ def test_an_environment_file_replaces_its_own_earlier_state_and_no_other(tmp_pat
     with Store(tmp_path / "before") as before, Store(tmp_path / "after") as after:
         before.add([*earlier, *others])
         after.add(rows)
-        (change,) = changes_between(before, after, lambda: staleness_of(after))
+        (change,) = changes_between(before, after, lambda: Staleness(after))
     assert (change.kind, change.before.cell) == ("regression", earlier[0].cell)

@@ -2,13 +2,17 @@
 
 import argparse
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from compatrix.cli import flags
 from compatrix.errors import InputError
 from compatrix.model.row import Row
+from compatrix.model.selection import Selection
 from compatrix.results import jsonl, rowsets
+from compatrix.results.database import Database
+from compatrix.results.export import Export
 from compatrix.results.outline import Outline
 from compatrix.results.staleness import Staleness
 from compatrix.results.store import Store
@@ -16,73 +20,72 @@ from compatrix.results.store import Store
 _NO_MATCH = "the selection matches no stored row; `compatrix results` shows them all"
 
 
-def stored_rows(
-    arguments: argparse.Namespace, files: Sequence[Path], *, logs: bool, history: bool = False
-) -> Iterator[Row]:
-    """From the files, or else from `--out`, each with its `out_of_date` set.
+class Stored:
+    """From the files, or else from `--out`. Each row comes with its `out_of_date` set."""
 
-    They come cell by cell, or with `history` as they were written.
-    """
-    selection, cells = flags.selection(arguments), _profile_cells(arguments)
-    seen = False
-    with _opened(arguments, files) as (stored, staleness):
-        if history:
-            rows = _every_run(files, arguments.out, logs)
-        else:
-            rows = _by_cell(stored, sorted(set(selection.cells)) or stored.cell_ids(), logs)
-        for row in selection.rows(rows):
-            if cells is None or row.cell in cells:
-                seen = True
-                yield staleness.mark(row)
-    if not seen and (selection.narrows or cells is not None):
-        raise InputError(_NO_MATCH)
+    def __init__(self, db: Database, arguments: argparse.Namespace, files: Sequence[Path]) -> None:
+        self._db, self._files, self._out = db, files, arguments.out
+        self._selection = _selection(arguments)
+        if not files and not arguments.out.is_dir():
+            raise InputError(f"{arguments.out}: no results here yet; `compatrix run` makes them")
+        self._rows = rowsets.opened(db, files or [arguments.out])
+        if files and not self._rows.cell_ids():
+            raise InputError("the files hold no rows")
+        self._staleness = Staleness(self._rows, file=arguments.matrix)
 
+    def rows(self, *, logs: bool) -> Iterator[Row]:
+        """Cell by cell."""
+        return self._marked(rowsets.selected_rows(self._rows, self._selection, logs=logs))
 
-def stored_outlines(
-    arguments: argparse.Namespace, files: Sequence[Path], *, logs: bool = False
-) -> Iterator[Outline]:
-    """As `stored_rows`, for a table or a site."""
-    selection, cells = flags.selection(arguments), _profile_cells(arguments)
-    seen = False
-    with _opened(arguments, files) as (stored, staleness):
-        for outline in rowsets.outlines(stored, selection, staleness, logs=logs):
-            if cells is None or outline.rows[0].cell in cells:
-                seen = True
-                yield outline
-    if not seen and (selection.narrows or cells is not None):
-        raise InputError(_NO_MATCH)
+    def history(self) -> Iterator[Row]:
+        return self._marked(self._selection.rows(self._every_run()))
+
+    def _every_run(self) -> Iterator[Row]:
+        for file in self._files:
+            yield from jsonl.read_rows(file)
+        if not self._files:
+            yield from self._db.keep_open(Store(self._out, create=False)).history(self._db)
+
+    def _marked(self, rows: Iterable[Row]) -> Iterator[Row]:
+        row = None
+        for row in rows:
+            yield self._staleness.mark(row)
+        self._check(row is not None)
+
+    def outlines(self) -> Iterator[Outline]:
+        outline = None
+        for outline in rowsets.outlines(self._rows, self._selection, self._staleness):
+            yield outline
+        self._check(outline is not None)
+
+    def in_full(self, row: Row) -> Row:
+        """One from an outline, with its log and all else."""
+        (rows,) = self._rows.rows_of([row.cell])
+        return self._staleness.mark(next((one for one in rows if one.key == row.key), row))
+
+    def export(self) -> Export:
+        self._check(rowsets.has_any(self._rows, self._selection))
+        return Export(self._db, self._rows, self._selection, self._staleness)
+
+    def _check(self, has_rows: bool) -> None:
+        if self._selection.narrows and not has_rows:
+            raise InputError(_NO_MATCH)
 
 
 @contextlib.contextmanager
-def _opened(
-    arguments: argparse.Namespace, files: Sequence[Path]
-) -> Iterator[tuple[Store, Staleness]]:
-    if not files and not arguments.out.is_dir():
-        raise InputError(f"{arguments.out}: no results here yet; `compatrix run` makes them")
-    with rowsets.opened(files or [arguments.out], flags.selection(arguments)) as stored:
-        if files and not stored.cell_ids():
-            raise InputError("the files hold no rows")
-        yield stored, rowsets.staleness_of(stored, file=arguments.matrix)
+def opened(arguments: argparse.Namespace, files: Sequence[Path] = ()) -> Iterator[Stored]:
+    with Database() as db:
+        yield Stored(db, arguments, files)
 
 
-def _by_cell(stored: Store, cells: Sequence[str], logs: bool) -> Iterator[Row]:
-    for cell in cells:
-        yield from stored.rows_in(cell, logs=logs)
-
-
-def _every_run(files: Sequence[Path], out: Path, logs: bool) -> Iterator[Row]:
-    for file in files:
-        yield from jsonl.read_rows(file)
-    if not files:
-        with Store(out, create=False) as store:
-            yield from store.rows(logs=logs, history=True)
-
-
-def _profile_cells(arguments: argparse.Namespace) -> set[str] | None:
+def _selection(arguments: argparse.Namespace) -> Selection:
     """`--profile` narrows the rows to that profile's cells."""
+    selection = flags.selection(arguments)
     if not arguments.profile:
-        return None
+        return selection
     from compatrix.cli.selection import select_cells
 
     cells, _ = select_cells(arguments, flags.matrix(arguments))
-    return {cell.id for cell in cells}
+    if not cells:
+        raise InputError(_NO_MATCH)
+    return replace(selection, cells=tuple(cell.id for cell in cells))

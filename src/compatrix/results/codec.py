@@ -11,15 +11,15 @@ import json
 import math
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
 from compatrix.errors import InputError
 from compatrix.model.origin import Origin
 from compatrix.model.row import FIELDS, SCHEMA, Row
-from compatrix.results.masking import masked, masked_origin
-from compatrix.results.migration import upgraded
+from compatrix.results.masking import masked
+from compatrix.results.migration import needs_upgrade, upgraded
 from compatrix.system.redact import may_hold_secret
 
 MAX_ROW_BYTES = 16 * 2**20
@@ -27,20 +27,28 @@ MAX_ROW_BYTES = 16 * 2**20
 MAX_ROWS = 5_000_000
 MAX_BYTES = 16 * 2**30
 
-_LISTS = ("patches", "relaxed", "tightened", "from_pypi")
 #: Most of a row's text and memory. Each is decoded once, and shared between rows.
-SHARED = ("made_with", "origin", "axes", "packages", "builds", "other_packages", *_LISTS)
-STACK = (*SHARED, "cell", "lock", "machine", "gpu", "execution")
+_SHARED = (
+    *("origin", "made_with", "axes", "packages", "builds", "other_packages"),
+    *("patches", "relaxed", "tightened", "from_pypi"),
+)
+STACK = (*_SHARED, "cell", "lock", "machine", "gpu", "execution")
 KIND = (
     *("schema", "case", "case_hash", "route", "stage", "outcome", "known", "link", "probe"),
     *("inputs", "witness", "blocked_by", "out_of_date", "outcome_was", "sketch", "options"),
 )
 BODY = tuple(name for name in FIELDS if name not in (*STACK, *KIND, "time", "log"))
-_IN_PARTS = (*STACK, *KIND, *BODY, "time", "log")
+OWN = (*BODY, "time", "log")
+_IN_PARTS = (*STACK, *KIND, *OWN)
 #: A `Row` that is made in Python has a default for the first two.
 REQUIRED = ("schema", "time", "cell", "axes", "route", "outcome")
-#: What msgspec raises for text that `decode_loosely` may still take.
-NOT_STRICT = (msgspec.DecodeError, UnicodeError, RecursionError)
+#: What msgspec raises for text that `_decode_loosely` may still take.
+_NOT_STRICT = (msgspec.DecodeError, UnicodeError, RecursionError)
+
+stack_of = operator.attrgetter(*STACK)
+kind_of = operator.attrgetter(*KIND)
+own_of = operator.attrgetter(*OWN)
+as_json = msgspec.json.Encoder().encode
 
 Value = TypeVar("Value")
 
@@ -49,22 +57,18 @@ class BadRow(ValueError):
     """The text is no row. The caller adds the place."""
 
 
-class Lines(NamedTuple):
-    """Lines of JSONL, each after its number."""
-
-    numbered: Iterable[tuple[int, bytes]]
-    #: What an error calls the line with a number.
-    place: Callable[[int], str]
-
-    def each(self, read: Callable[[bytes], Value]) -> Iterator[Value]:
-        for number, line in self.numbered:
-            try:
-                yield read(line)
-            except BadRow as error:
-                raise InputError(f"{self.place(number)}: {error}") from None
+def decode_each(
+    numbered: Iterable[tuple[int, bytes]], place: str, decode: Callable[[bytes], Value]
+) -> Iterator[Value]:
+    """An error starts with `place` and the line's number."""
+    for number, line in numbered:
+        try:
+            yield decode(line)
+        except BadRow as error:
+            raise InputError(f"{place}{number}: {error}") from None
 
 
-def _struct_of(names: Sequence[str], raw: Sequence[str] = ()) -> Any:
+def _struct_of(names: Sequence[str], raw: Sequence[str] = (), *, kw_only: bool = True) -> Any:
     """It is written without the values that go unsaid. The `raw` fields stay JSON."""
     fields: list[Any] = []
     for name in names:
@@ -76,8 +80,7 @@ def _struct_of(names: Sequence[str], raw: Sequence[str] = ()) -> Any:
             fields.append((name, kind, msgspec.Raw(json.dumps(default))))
         else:
             fields.append((name, kind, default))
-    in_any_order = any(name in REQUIRED for name in names[1:]) and names[0] not in REQUIRED
-    return msgspec.defstruct("Row", fields, kw_only=in_any_order, omit_defaults=True, gc=False)
+    return msgspec.defstruct("Row", fields, kw_only=kw_only, omit_defaults=True, gc=False)
 
 
 def default_of(name: str) -> Any:
@@ -92,21 +95,30 @@ def default_of(name: str) -> Any:
 
 def _encoder_of(names: Sequence[str]) -> Callable[[Row], bytes]:
     names = sorted(names, key=lambda name: name not in REQUIRED)
-    struct, values_of = _struct_of(names), operator.attrgetter(*names)
+    struct, values_of = _struct_of(names, kw_only=False), operator.attrgetter(*names)
     return lambda row: encode(struct(*values_of(row)))
 
 
-encode_stack, encode_body = _encoder_of(STACK), _encoder_of(BODY)
+def _decoder_of(names: Sequence[str]) -> Callable[[bytes], tuple[Any, ...]]:
+    struct = _struct_of(names)
+    strict = msgspec.json.Decoder(struct)
+
+    def decode(data: bytes) -> tuple[Any, ...]:
+        try:
+            return msgspec.structs.astuple(strict.decode(data))
+        except _NOT_STRICT:
+            return msgspec.structs.astuple(_decode_loosely(data, struct))
+
+    return decode
+
+
+encode_stack, encode_body, encode_own = _encoder_of(STACK), _encoder_of(BODY), _encoder_of(OWN)
 #: With the maker, which is part of the check's key.
 encode_kind = _encoder_of((*KIND, "made_with"))
-Body = _struct_of(BODY)
-#: A line's fields in the order of the parts, of which those of `SHARED` are still JSON.
-split = msgspec.json.Decoder(_struct_of(_IN_PARTS, raw=SHARED)).decode
-as_json = msgspec.json.Encoder().encode
-
-_decode_body = msgspec.json.Decoder(Body).decode
-_Whole = _struct_of(_IN_PARTS)
-_SharedTypes: Any = tuple[*(Row.__annotations__[name] for name in SHARED)]  # type: ignore[misc]
+decode_body, decode_own = _decoder_of(BODY), _decoder_of(OWN)
+_decode_all, _decode_kind_and_own = _decoder_of(_IN_PARTS), _decoder_of((*KIND, *OWN))
+_split = msgspec.json.Decoder(_struct_of(_IN_PARTS, raw=_SHARED)).decode
+_SharedTypes: Any = tuple[*(Row.__annotations__[name] for name in _SHARED[1:])]  # type: ignore[misc]
 # By name, a row's fields are set four times as slowly.
 _set_fields: Any = dataclasses.make_dataclass("Fields", _IN_PARTS).__init__  # type: ignore[misc]
 
@@ -145,36 +157,44 @@ def _finite(values: Mapping[str, Any] | None) -> bool:
 
 def decode_line(line: bytes) -> Row:
     """JSON of any schema, as a row of today's with no secret."""
+    return _converted(_as_written(line), line)
+
+
+def decode_in(stack: Sequence[Any], data: bytes) -> Row:
+    """As `decode_line`, for JSON that leaves out its stack."""
+    return _converted(assembled(*stack, *_decode_kind_and_own(data)), data)
+
+
+def needs_converting(line: bytes) -> bool:
+    """Whether it has a secret, or lacks what later schemas added. Raises BadRow for no row."""
+    row = _as_written(line)
+    if needs_upgrade(row):
+        return True
+    return not shows_no_secret(line.decode("latin-1")) and masked(row) is not row
+
+
+def _as_written(line: bytes) -> Row:
     if len(line) > MAX_ROW_BYTES:
         raise BadRow(f"longer than the limit of {MAX_ROW_BYTES // 2**20} MiB for a row")
     try:
-        values = msgspec.structs.astuple(split(line))
-        shared, own = _decode_shared(b",".join(values[: len(SHARED)])), values[len(SHARED) :]
-        row = assembled(*shared, *own)
-        is_clean = shows_no_secret(as_json((shared[-len(_LISTS) :], own)).decode())
-    except NOT_STRICT:
-        row, is_clean = assembled(*msgspec.structs.astuple(decode_loosely(line, _Whole))), False
-    if row.schema != SCHEMA or row.outcome_was:
-        _bring_up_to_date(row)
-    return row if is_clean else masked(row)
-
-
-def decode_body(data: bytes) -> tuple[Any, ...]:
-    try:
-        return msgspec.structs.astuple(_decode_body(data))
-    except NOT_STRICT:
-        return msgspec.structs.astuple(decode_loosely(data, Body))
-
-
-def _bring_up_to_date(row: Row) -> None:
+        values = msgspec.structs.astuple(_split(line))
+        shared = _decode_shared(b",".join(values[1 : len(_SHARED)]))
+        row = assembled(_decode_origin(bytes(values[0])), *shared, *values[len(_SHARED) :])
+    except _NOT_STRICT:
+        row = assembled(*_decode_all(line))
     if row.schema > SCHEMA:
         raise _too_new(row.schema)
+    return row
+
+
+def _converted(row: Row, text: bytes) -> Row:
     if row.outcome_was and row.out_of_date:
         # The reverse of `Row.exported`: here its case may still be as it was.
         row.outcome = row.outcome_was
     row.outcome_was = None
-    if upgraded(row).origin:
-        row.origin = masked_origin(row.origin)  # type: ignore[arg-type]
+    if needs_upgrade(row):
+        return masked(upgraded(row))
+    return row if shows_no_secret(text.decode("latin-1")) else masked(row)
 
 
 def shows_no_secret(text: str) -> bool:
@@ -182,13 +202,17 @@ def shows_no_secret(text: str) -> bool:
     if not text.isascii() or may_hold_secret(text):
         return False
     # A search for one character is many times as quick as one for two.
-    return "\\" not in text or "\\u" not in text
+    return "\\" not in text or ("\\u" not in text and "\\/" not in text)
 
 
 @functools.lru_cache(maxsize=256)
 def _decode_shared(texts: bytes) -> Any:
-    made_with, origin, *values = msgspec.json.decode(b"[%b]" % texts, type=_SharedTypes)
-    return made_with, origin and masked_origin(origin), *values
+    return msgspec.json.decode(b"[%b]" % texts, type=_SharedTypes)
+
+
+@functools.lru_cache(maxsize=256)
+def _decode_origin(text: bytes) -> Any:
+    return msgspec.json.decode(text, type=Origin | None)
 
 
 def origin_from(values: Mapping[str, Any] | None) -> Origin | None:
@@ -199,7 +223,7 @@ def origin_from(values: Mapping[str, Any] | None) -> Origin | None:
         raise BadRow(f"not an origin: {error}") from None
 
 
-def decode_loosely(data: bytes, struct: Any) -> Any:
+def _decode_loosely(data: bytes, struct: Any) -> Any:
     """Rows may also hold null for an empty field, and the `Infinity` that Python writes."""
     try:
         values = json.loads(data.decode())

@@ -6,30 +6,33 @@ import itertools
 import os
 import re
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import msgspec
 from msgspec import inspect
 
-from compatrix.errors import MachineError
+from compatrix.errors import InputError, MachineError
 from compatrix.model.row import Row
-from compatrix.results.codec import MAX_ROW_BYTES
+from compatrix.system.temporary import temporary_folder
 
 if TYPE_CHECKING:
     import duckdb
 
+_MEMORY = "512MiB"
 _SETTINGS: dict[str, Any] = {
-    "memory_limit": "512MiB",
+    "memory_limit": _MEMORY,
     "threads": min(os.cpu_count() or 1, 4),
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
     "python_enable_replacements": False,
     "enable_external_file_cache": False,
 }
-_OWN_FILE = re.compile(r"(?:[Ff]ile )?\S*compatrix-\w+/rows_\d+['\"]?")
+_OWN_FILE = re.compile(r"(?:[Ff]ile )?\S*compatrix-[\w-]+/rows_\d+['\"]?")
 _BATCH = 256
+_QUIET = "SET enable_progress_bar = false"
+Value = TypeVar("Value")
 _SQL_TYPES: dict[type, str] = {
     inspect.StrType: "VARCHAR",
     inspect.EnumType: "VARCHAR",
@@ -42,7 +45,7 @@ _SQL_TYPES: dict[type, str] = {
 }
 
 
-class Unreadable(ValueError):
+class Unreadable(InputError):
     """DuckDB cannot take a file as rows. The caller adds the place."""
 
 
@@ -61,7 +64,7 @@ class Database:
 
     @functools.cached_property
     def _folder(self) -> Path:
-        return Path(self._stack.enter_context(tempfile.TemporaryDirectory(prefix="compatrix-")))
+        return self.keep_open(temporary_folder())
 
     @functools.cached_property
     def _connection(self) -> "duckdb.DuckDBPyConnection":
@@ -69,15 +72,23 @@ class Database:
 
         spill = str(self.new_file())
         connection = duckdb.connect(config={**_SETTINGS, "temp_directory": spill})
-        self._stack.enter_context(connection)
-        connection.execute("SET enable_progress_bar = false")
+        self.keep_open(connection)
+        connection.execute(_QUIET)
         return connection
+
+    def keep_open(self, resource: contextlib.AbstractContextManager[Value]) -> Value:
+        return self._stack.enter_context(resource)
 
     def new_name(self) -> str:
         return f"rows_{next(self._numbers)}"
 
     def new_file(self) -> Path:
         return self._folder / self.new_name()
+
+    def new_folder(self) -> Path:
+        folder = self.new_file()
+        folder.mkdir()
+        return folder
 
     def literal(self, path: Path) -> str:
         """The file in SQL. DuckDB would take a user's name for a pattern, or for an address."""
@@ -89,10 +100,31 @@ class Database:
         with _translated():
             return self._connection.execute(query).fetchall()
 
+    def one(self, query: str) -> Any:
+        return self.all(query)[0][0]
+
+    def column(self, query: str) -> list[Any]:
+        return [value for (value,) in self.all(query)]
+
+    def create(self, kind: str, query: str) -> str:
+        """The name of a new `TABLE` or `VIEW`."""
+        name = self.new_name()
+        self.all(f"CREATE {kind} {name} AS {query}")
+        return name
+
+    @contextlib.contextmanager
+    def writing_in_parallel(self) -> Iterator[None]:
+        """For a COPY that only streams. DuckDB gives it a thread for each 700 MiB of the limit."""
+        self.all("SET memory_limit = '1536MiB'")
+        try:
+            yield
+        finally:
+            self.all(f"SET memory_limit = '{_MEMORY}'")
+
     def each(self, query: str) -> Iterator[Any]:
-        """For a result that memory cannot hold. No other query may run before it ends."""
-        with _translated():
-            result = self._connection.execute(query)
+        """For a result that memory cannot hold. Other queries may run meanwhile."""
+        with _translated(), self._connection.cursor() as cursor:
+            result = cursor.execute(_QUIET).execute(query)
             while batch := result.fetchmany(_BATCH):
                 yield from batch
 
@@ -125,19 +157,22 @@ def column_types() -> dict[str, str]:
     return types
 
 
-def read_jsonl(literal: str, columns: Mapping[str, str]) -> str:
-    """A table with columns of these names and types, and its rows in the order of the lines."""
-    types = ", ".join(f"{quoted(name)}: {quoted(kind)}" for name, kind in columns.items())
-    return (
-        f"read_json({literal}, format = 'newline_delimited', columns = {{{types}}}, "
-        f"maximum_object_size = {MAX_ROW_BYTES + 2**20}, hive_partitioning = false)"
-    )
+def columns(names: Iterable[str]) -> str:
+    return ", ".join(f'"{name}"' for name in names)
+
+
+def as_json(names: Iterable[str], *more: str) -> str:
+    """An object with these columns, as bytes."""
+    return f"encode(to_json(struct_pack({', '.join([columns(names), *more])})))"
+
+
+def array(values: Iterable[object], kind: str = "VARCHAR") -> str:
+    """The values go as one JSON text, which is far quicker than a parameter each."""
+    return f"CAST(JSON {quoted(msgspec.json.encode(list(values)).decode())} AS {kind}[])"
 
 
 def is_among(expression: str, values: Iterable[object], kind: str = "VARCHAR") -> str:
-    """A condition. The values go as one JSON array, which is far quicker than a parameter each."""
-    array = quoted(msgspec.json.encode(list(values)).decode())
-    return f"{expression} IN (SELECT unnest(CAST(JSON {array} AS {kind}[])))"
+    return f"{expression} IN (SELECT unnest({array(values, kind)}))"
 
 
 def quoted(text: str) -> str:

@@ -12,7 +12,6 @@ from compatrix.model.pairs import Meaning, pair_up, shortfall
 from compatrix.model.row import Outdated, Row, case_version
 from compatrix.results.rowset import RowSet
 from compatrix.results.staleness import Staleness
-from compatrix.results.store import Store
 from compatrix.results.successors import Axes, predecessors
 
 #: Each kind of change with its heading, the most urgent first.
@@ -148,60 +147,34 @@ def changes_between(
     old_cells |= new_cells.intersection(before.absent_ids())
     dropped, added = sorted(old_cells - new_cells), sorted(new_cells - old_cells)
     staleness = find_staleness and functools.cache(find_staleness)
-    kept = _worth_reading(
-        before, after, old_cells & new_cells, staleness() if staleness and added else None
-    )
-    # A new cell may be compared with any other, which must then be whole.
-    same = set() if added else _same_passes(before, after, kept)
-    old_rows = before.narrowed([*kept, *dropped], without=same)
-    new_rows = after.narrowed([*kept, *added], without=same)
     retired: dict[str, Axes] = {}
-    for cell in kept:
-        old, new = old_rows.rows_in(cell, logs=False), new_rows.rows_in(cell, logs=False)
+    kept = sorted(old_cells & new_cells)
+    for old, new in _side_by_side(before, kept, after, kept):
         # What has left the matrix matters only where something has come to take its place.
         if staleness and (added or not _makers_of(new) <= _makers_of(old)):
             new = list(map(staleness().mark, new))
         yield from _in_cell(old, new)
-        if all(row.out_of_date == Outdated.CELL_REMOVED for row in new):
-            retired[cell] = _axes_of(new_rows, cell)
+        if new and all(row.out_of_date == Outdated.CELL_REMOVED for row in new):
+            retired[new[0].cell] = new[0].axes
     replaces: dict[str, str] = {}
     if added and (retired or dropped):
-        retired.update({cell: _axes_of(old_rows, cell) for cell in dropped})
-        replaces = predecessors(retired, {cell: _axes_of(new_rows, cell) for cell in added})
-    for cell in added:
-        earlier = old_rows.rows_in(replaces[cell], logs=False) if cell in replaces else []
-        yield from _in_cell(earlier, new_rows.rows_in(cell, logs=False))
-    for cell in sorted(set(dropped) - set(replaces.values())):
-        yield from _in_cell(old_rows.rows_in(cell, logs=False), [])
+        retired.update(_axes_of(before, dropped))
+        replaces = predecessors(retired, _axes_of(after, added))
+    lost = sorted(set(dropped) - set(replaces.values()))
+    earlier = [replaces.get(cell, cell) for cell in added]
+    for old, new in _side_by_side(before, earlier + lost, after, added + lost):
+        yield from _in_cell(old, new)
 
 
-def _axes_of(store: Store, cell: str) -> Axes:
-    row = store.first_in(cell)
-    return row.axes if row else {}
+def _side_by_side(
+    before: RowSet, old_cells: list[str], after: RowSet, new_cells: list[str]
+) -> Iterator[tuple[list[Row], list[Row]]]:
+    old, new = before.rows_of(old_cells, logs=False), after.rows_of(new_cells, logs=False)
+    return zip(old, new, strict=True)
 
 
-def _worth_reading(
-    before: RowSet, after: RowSet, both: set[str], staleness: Staleness | None
-) -> list[str]:
-    """Of the cells on both sides, those that may have changed, or may have left the matrix."""
-    old, new = before.fingerprints(), after.fingerprints()
-    cells = []
-    for cell in sorted(both):
-        if cell not in old or old[cell] != new.get(cell):
-            cells.append(cell)
-        elif staleness:
-            first = after.samples.first_in(cell)
-            if first and staleness.reason(first) == Outdated.CELL_REMOVED:
-                cells.append(cell)
-    return cells
-
-
-def _same_passes(before: RowSet, after: RowSet, cells: Sequence[str]) -> set[int]:
-    """Where both sides ran the same checks, one that passed twice bears on no other."""
-    old, new = before.fingerprints(), after.fingerprints()
-    even = [cell for cell in cells if cell in old and cell in new]
-    even = [cell for cell in even if old[cell].checks == new[cell].checks]
-    return before.spare_passes(even) & after.spare_passes(even) if even else set()
+def _axes_of(rows: RowSet, cells: list[str]) -> dict[str, Axes]:
+    return {row.cell: row.axes for row in rows.first_rows(cells)}
 
 
 def _in_cell(old: Sequence[Row], new: Sequence[Row]) -> Iterator[Change]:

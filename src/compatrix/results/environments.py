@@ -10,19 +10,18 @@ from compatrix.model.axes import ENV_AXIS, FIXED
 from compatrix.model.keys import ENV
 from compatrix.model.row import Row
 from compatrix.results.counting import moment
-from compatrix.results.store import Store
+from compatrix.results.rowset import RowSet
 
 
 def is_of_a_file(row: Row) -> bool:
     return bool(row.origin and row.origin.env and ENV_AXIS in row.axes)
 
 
-def rows_of_files(store: Store) -> Iterable[Row]:
+def rows_of_files(rows: RowSet) -> Iterable[Row]:
     """The rows of the cells that environment files made."""
-    for cell in store.cell_ids():
-        first = store.first_in(cell)
-        if first and ENV_AXIS in first.axes:
-            yield from store.rows_in(cell, logs=False)
+    cells = [first.cell for first in rows.first_rows(rows.cell_ids()) if ENV_AXIS in first.axes]
+    for own in rows.rows_of(cells, logs=False):
+        yield from own
 
 
 def replaced(rows: Iterable[Row]) -> set[tuple[str, str]]:

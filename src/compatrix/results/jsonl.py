@@ -6,7 +6,7 @@ import io
 import json
 import lzma
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,9 @@ import msgspec
 from compatrix.errors import InputError
 from compatrix.model.row import Row
 from compatrix.results import codec, parquet
-from compatrix.results.codec import MAX_BYTES, MAX_ROW_BYTES, MAX_ROWS, Lines
+from compatrix.results.codec import MAX_BYTES, MAX_ROW_BYTES, MAX_ROWS, Value
+from compatrix.results.database import Database, Unreadable
+from compatrix.results.rowset import Source
 from compatrix.results.store import Store
 
 #: A compressed file may unpack to this many times its size, or to `ALWAYS_UNPACKED` if more.
@@ -40,36 +42,79 @@ def read_rows(path: Path, wanted: Callable[[str | None], bool] | None = None) ->
 
     `wanted` chooses among them by their `case`.
     """
-    if parquet.is_parquet(path):
-        yield from parquet.read_rows(path, wanted)
-        return
-    with contextlib.ExitStack() as stack:
+    with Database() as db:
+        if parquet.is_parquet(path):
+            yield from parquet.File(db, path).rows(wanted)
+            return
         if path.is_dir():
-            rows = stack.enter_context(Store(path, create=False)).rows()
+            rows = db.keep_open(Store(path, create=False)).with_merged(db).rows()
         else:
-            rows = lines_in(path, path).each(codec.decode_line)
+            rows = codec.decode_each(_lines_in(path, path), f"{path}:", codec.decode_line)
         for row in rows:
             if wanted is None or wanted(row.case):
                 yield row
 
 
-def lines_in(path: Path, name: Path) -> Lines:
-    """Those of a JSONL file (plain, .gz or .xz) that are not blank. An error calls it `name`."""
+class Files(Source):
+    """JSONL files (plain, .gz or .xz), one after the other."""
 
-    def numbered() -> Iterator[tuple[int, bytes]]:
-        number = 0
-        for block in _limited_blocks(path):
-            for line in io.BytesIO(block):
-                number += 1
-                if not line.isspace() or len(line) > MAX_ROW_BYTES:
-                    yield number, line
-            if number > MAX_ROWS:
-                raise InputError(f"{name}: more than the limit of {MAX_ROWS:,} lines; split it")
+    def __init__(self, db: Database, paths: Sequence[Path]) -> None:
+        self._db = db
+        self._files = [(_unpacked(path, db.new_file), path) for path in paths]
+        self.size = sum(file.stat().st_size for file, _ in self._files)
 
-    return Lines(numbered(), lambda number: f"{name}:{number}")
+    def indexed(self, columns: str) -> str:
+        source = parquet.read_jsonl(self._db, [file for file, _ in self._files])
+        table = self._db.create("TABLE", f"SELECT {columns} FROM {source}")
+        return f"(SELECT *, rowid AS line FROM {table})"
+
+    def staged(self) -> Path:
+        return parquet.staged(self._db, [file for file, _ in self._files])
+
+    def rows(self) -> Iterator[Row]:
+        for file, name in self._files:
+            yield from codec.decode_each(_lines_in(file, name), f"{name}:", codec.decode_line)
+
+    def read_at(
+        self, index: str, condition: str, decode: Callable[[bytes], Value]
+    ) -> Iterator[Value]:
+        wanted = set(self._db.column(f"SELECT line FROM {index} WHERE {condition}"))
+        count = 0
+
+        def chosen(file: Path, name: Path) -> Iterator[tuple[int, bytes]]:
+            nonlocal count
+            number = 0
+            with file.open("rb", buffering=_BLOCK) as stream:
+                for number, line in enumerate(stream, 1):
+                    if not line.isspace():
+                        if count in wanted:
+                            yield number, line
+                        count += 1
+            _check_count(name, number)
+
+        for file, name in self._files:
+            yield from codec.decode_each(chosen(file, name), f"{name}:", decode)
+        if count != self._db.one(f"SELECT count(*) FROM {index}"):
+            raise Unreadable("expected one JSON object on each line")
 
 
-def unpacked(path: Path, new_file: Callable[[], Path]) -> Path:
+def _lines_in(path: Path, name: Path) -> Iterator[tuple[int, bytes]]:
+    """Those that are not blank, each after its number. An error calls the file `name`."""
+    number = 0
+    for block in _limited_blocks(path):
+        for line in io.BytesIO(block):
+            number += 1
+            if not line.isspace() or len(line) > MAX_ROW_BYTES:
+                yield number, line
+        _check_count(name, number)
+
+
+def _check_count(name: Path, lines: int) -> None:
+    if lines > MAX_ROWS:
+        raise InputError(f"{name}: more than the limit of {MAX_ROWS:,} lines; split it")
+
+
+def _unpacked(path: Path, new_file: Callable[[], Path]) -> Path:
     """The file as plain UTF-8 that can be read more than once: itself, or else a new one."""
     if path.suffix not in _UNPACKERS and path.is_file() and path.stat().st_size <= MAX_BYTES:
         with _open(path) as text:

@@ -4,7 +4,6 @@ import json
 import operator
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from compatrix.model.cell import Cell
@@ -13,10 +12,12 @@ from compatrix.model.keys import ENV_KEY, LINK_KEY, CheckKey
 from compatrix.model.origin import Origin
 from compatrix.model.outcome import Outcome
 from compatrix.model.row import GONE, Row
-from compatrix.results.codec import Lines, encode
 from compatrix.results.counting import by_whole_check, rows_that_count
+from compatrix.results.database import Database, is_among
 from compatrix.results.outline import Passes
+from compatrix.results.rowset import RowList, RowSet
 from compatrix.results.store import Store
+from compatrix.results.table import Table, are_many
 
 NO_ROW = "no row for this check arrived"
 
@@ -26,50 +27,48 @@ Checks = dict[CheckKey, Mapping[str, Any]]
 
 def merge(rows: Iterable[Row]) -> list[Row]:
     """The row that counts for each check, whatever order the rows come in."""
-    cells: dict[str, list[Row]] = defaultdict(list)
-    for row in rows:
-        cells[row.cell].append(row)
-    merged: list[Row] = []
-    for cell in sorted(cells):
-        merged += rows_that_count(cells[cell])
-    return merged
+    return list(RowList(rows).rows())
 
 
-def merged(sources: Iterable[Lines]) -> Store:
-    """As `merge`, for more rows than memory holds. The store is a temporary one."""
-    store = Store()
-    merge_into(store, sources)
-    return store
-
-
-def as_lines(rows: Iterable[Row]) -> Lines:
-    return Lines(enumerate(map(encode, rows), 1), "row {}".format)
-
-
-def merge_into(store: Store, sources: Iterable[Lines]) -> None:
+def merge_into(store: Store, arrived: RowSet, db: Database) -> None:
     """Save those of the rows that count over the stored ones, all or none."""
     with store.transaction():
-        since, unsettled = store.last_number(), set()
-        for lines in sources:
-            unsettled |= store.append(lines)
-        for cell in sorted(unsettled):
-            store.settle(cell, since, _latest)
+        cells, earlier = arrived.cell_ids(), store.merged(db)
+        if earlier or are_many(arrived):
+            cells = sorted(set(store.cell_ids()).intersection(cells))
+            table = Table.of(db, arrived)
+            if cells:
+                table = table.where(f"NOT {is_among('cell', cells)}")
+            _merge_tables(store, table, earlier)
+        for cell, rows in zip(cells, arrived.rows_of(cells), strict=True):
+            _merge_cell(store, cell, rows)
 
 
-def _latest(stored: list[Row], arrived: list[Row]) -> list[Row]:
-    arrived = rows_that_count(arrived)
+def _merge_tables(store: Store, table: Table, earlier: Table | None) -> None:
+    if not table.count():
+        return
+    if earlier:
+        table, replaced = table.merged_over(earlier)
+        if replaced.count():
+            store.keep_merged(replaced.as_file(), latest=False)
+    store.keep_merged(table.as_file(), latest=True)
+
+
+def _merge_cell(store: Store, cell: str, arrived: list[Row]) -> None:
+    stored = store.numbered_rows(cell)
     if not stored:
-        return arrived
-    before, latest = by_whole_check(stored), []
-    for key, group in by_whole_check(rows_that_count([*stored, *arrived])).items():
-        earlier = before.get(key, [])
-        if group == earlier:
-            latest += earlier
+        store.exchange((), arrived)
+        return
+    before = by_whole_check(list(stored.values()))
+    kept, new = set(), []
+    for key, group in by_whole_check(rows_that_count([*stored.values(), *arrived])).items():
+        if group == before.get(key):
+            kept.add(key)
         else:
             # A check is saved anew as a whole: what its last run read does not vouch for a mix.
-            old = set(map(id, earlier))
-            latest += [replace(row) if id(row) in old else row for row in group]
-    return latest
+            new += group
+    retired = [n for n, row in stored.items() if (row.check.whole, row.variant) not in kept]
+    store.exchange(retired, new)
 
 
 def wanted_checks(checks: Iterable[Check]) -> Checks:

@@ -22,12 +22,16 @@ _SHARED = ("axes", "packages", "patches", "options", "relaxed", "tightened", "bu
 _SELECTION = re.compile(r" --(?:cell|case|route) ")
 
 
+def needs_upgrade(row: Row) -> bool:
+    return row.schema == 1 or (row.schema <= 2 and row.origin is None)
+
+
 def upgraded(row: Row) -> Row:
     """Fill in what the row's schema kept in prose. Every field that it had stays as it is."""
     if row.schema == 1:
         _fill_in_facts(row)
     if row.schema <= 2 and row.origin is None:
-        row.origin = origin_of(row)
+        row.origin = _origin_of(row)
     return row
 
 
@@ -40,7 +44,7 @@ def _fill_in_facts(row: Row) -> None:
         row.metrics = {name: int(value) for name, value in _FACT.findall(row.log)}
 
 
-def origin_of(row: Row) -> Origin | None:
+def _origin_of(row: Row) -> Origin | None:
     """The one place that reads a command back. None for one that no run gave, such as a bundle's.
 
     It was `compatrix run MATRIX… SELECTION… --route ROUTE FLAGS… --fresh --no-reuse -- COMMAND…`.

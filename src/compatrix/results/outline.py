@@ -2,11 +2,8 @@
 
 import functools
 import operator
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
-
-import msgspec
 
 from compatrix.model.keys import COMMAND, LINK, CheckKey, case_of
 from compatrix.model.outcome import Outcome
@@ -15,20 +12,11 @@ from compatrix.results import codec
 from compatrix.results.counting import by_whole_check
 from compatrix.results.facts import FACT_CASES
 
-stack_of = operator.attrgetter(*codec.STACK)
-kind_of = operator.attrgetter(*codec.KIND)
-body_of = operator.attrgetter(*codec.BODY)
-
-
-class Kind(NamedTuple):
-    """Which check ended how."""
-
-    key: CheckKey
-    #: In the store.
-    number: int
-    #: It does not say where it ran, and has no body.
-    row: Row
-    json: msgspec.Raw
+#: `is_plain_pass` in SQL.
+IS_PLAIN_PASS = f"""
+    sketch IS NULL AND route <> '{LINK}' AND outcome = '{Outcome.PASS}' AND out_of_date IS NULL
+    AND coalesce("case", '') NOT IN {FACT_CASES}
+"""
 
 
 def is_plain_pass(row: Row) -> bool:
@@ -38,16 +26,26 @@ def is_plain_pass(row: Row) -> bool:
     return row.outcome == Outcome.PASS and not row.out_of_date and row.case not in FACT_CASES
 
 
+class Kind(NamedTuple):
+    """Which check ended how."""
+
+    key: CheckKey
+    #: It does not say where it ran, and has no body.
+    row: Row
+    #: Those of `codec.KIND`.
+    values: tuple[Any, ...]
+
+
 class Checks:
     """The kinds of some plain passes, by their keys. Many cells share one such object."""
 
     def __init__(self, kinds: Sequence[Kind]) -> None:
-        keys, numbers, rows, texts = zip(*sorted(kinds, key=operator.itemgetter(0)), strict=True)
-        #: Those of all, while the rest is of the others: the first has a row of its own.
-        self.numbers: Sequence[int] = numbers
-        self.keys: Sequence[CheckKey] = keys[1:]
-        self.others: Sequence[Row] = rows[1:]
-        self.json: Sequence[msgspec.Raw] = texts[1:]
+        keys = [kind.key for kind in kinds]
+        #: Where each was among the kinds that were given.
+        self.order = sorted(range(len(keys)), key=keys.__getitem__)
+        #: The first has a row of its own in each cell, and the rest is of the others.
+        self.first, *self.other_kinds = map(kinds.__getitem__, self.order)
+        self.others: Sequence[Row] = [kind.row for kind in self.other_kinds]
 
     @functools.cached_property
     def versions(self) -> set[tuple[str, str | None, bool]]:
@@ -60,15 +58,26 @@ class Checks:
         return {check: own[0].options for (check, _), own in by_whole_check(self.others).items()}
 
     @functools.cached_property
-    def counted(self) -> list[tuple[Row, int, set[str]]]:
-        """One of `others` for each way in which they are counted, its number, and its cases."""
-        ways: dict[object, list[Row]] = defaultdict(list)
-        for row in self.others:
-            ways[row.route, row.known, row.blocked_by, str(row.options.get("device"))].append(row)
-        counted = []
-        for rows in ways.values():
-            counted.append((rows[0], len(rows), {case_of(row.case) for row in rows if row.case}))
-        return counted
+    def samples(self) -> list[Row]:
+        """One of `others` for each route."""
+        return list({row.route: row for row in self.others}.values())
+
+
+class Kinds:
+    """Builds each kind, and each set of them, once. `text_of` gives a kind's JSON by its number."""
+
+    def __init__(self, text_of: Callable[[int], bytes]) -> None:
+        self._text_of = text_of
+        self.one = functools.lru_cache(2**16)(self._one)
+        #: From numbers with commas between them.
+        self.checks = functools.lru_cache(256)(self._checks)
+
+    def _one(self, number: int) -> Kind:
+        row = codec.decode_line(self._text_of(number))
+        return Kind(row.check, row, codec.kind_of(row))
+
+    def _checks(self, numbers: str) -> Checks:
+        return Checks(list(map(self.one, map(int, numbers.split(",")))))
 
 
 class Passes(NamedTuple):
@@ -76,22 +85,34 @@ class Passes(NamedTuple):
 
     row: Row
     checks: Checks
-    #: What is their own, where it was asked for.
-    bodies: Sequence[msgspec.Raw] = ()
-    times: Sequence[str] = ()
-    logs: Sequence[str] = ()
+    #: Only for a site: the fields of `codec.OWN` of each of the others, as a JSON object.
+    own: Sequence[bytes] = ()
+    #: Likewise: the days on which they ran, and their stack's number in their table.
+    days: Collection[str] = ()
+    number: int = 0
 
-    def placed(self, check: Row) -> Row:
-        """One of the others, without what is its own."""
-        return codec.assembled(*stack_of(self.row), *kind_of(check), *body_of(check), "", "")
+    @classmethod
+    def of(
+        cls, stack: Sequence[Any], checks: Checks, days: Collection[str] = (), number: int = 0
+    ) -> "Passes":
+        return cls(_row_of(stack, checks.first, b""), checks, (), days, number)
+
+    def with_own(self, own: Sequence[bytes]) -> "Passes":
+        """`own` is in the order in which the kinds were given."""
+        first, *others = map(own.__getitem__, self.checks.order)
+        row = _row_of(codec.stack_of(self.row), self.checks.first, first)
+        return self._replace(row=row, own=others)
 
     def rows(self) -> list[Row]:
-        """The others in full, as they are stored: not masked."""
-        rows, stack = [], stack_of(self.row)
-        for check, body, time, log in zip(self.checks.others, *self[2:], strict=True):
-            own = codec.decode_body(bytes(body))
-            rows.append(codec.assembled(*stack, *kind_of(check), *own, time, log))
-        return rows
+        """Those of the others."""
+        stack, kinds = codec.stack_of(self.row), self.checks.other_kinds
+        own = self.own or [b""] * len(kinds)
+        return [_row_of(stack, kind, text) for kind, text in zip(kinds, own, strict=True)]
+
+
+def _row_of(stack: Sequence[Any], kind: Kind, own: bytes) -> Row:
+    values = codec.decode_own(own) if own else codec.own_of(kind.row)
+    return codec.assembled(*stack, *kind.values, *values)
 
 
 class Outline(NamedTuple):
@@ -102,6 +123,23 @@ class Outline(NamedTuple):
     #: The row of each is among `rows`.
     passes: Sequence[Passes] = ()
 
+    @classmethod
+    def of(cls, rows: list[Row], passes: list[Passes]) -> "Outline":
+        """`rows` are those that are not among the passes."""
+        if len(passes) > 1:
+            passes.sort(key=lambda some: some.checks.first.key)
+        return cls(_by_key(rows + [some.row for some in passes]), passes)
+
     @property
     def size(self) -> int:
         return len(self.rows) + sum(len(some.checks.others) for some in self.passes)
+
+    def in_full(self) -> "Outline":
+        rows = list(self.rows)
+        for some in self.passes:
+            rows += some.rows()
+        return Outline(_by_key(rows)) if self.passes else self
+
+
+def _by_key(rows: list[Row]) -> list[Row]:
+    return sorted(rows, key=operator.attrgetter("check", "variant"))

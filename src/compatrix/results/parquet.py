@@ -2,40 +2,35 @@
 
 import contextlib
 import dataclasses
-import itertools
 import json
-import operator
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
-
-from msgspec import Raw
 
 from compatrix.errors import InputError
 from compatrix.model.row import FIELDS, Row
 from compatrix.results import codec
+from compatrix.results.codec import Value
 from compatrix.results.database import (
     Database,
     Unreadable,
+    as_json,
     column_types,
+    columns,
     is_among,
     quoted,
-    read_jsonl,
 )
-from compatrix.results.outline import Passes, stack_of
+from compatrix.results.rowset import Source
 
 _MAGIC = b"PAR1"
 #: The axes that also get a plain column, as `axis_torch`.
 _AXIS_NAME = re.compile(r"[a-z0-9][a-z0-9_.:-]*")
 _MAX_AXIS_COLUMNS = 100
 #: Of JSON. DuckDB holds a few groups in memory as it writes.
-_ROW_GROUP_BYTES = 16 * 2**20
-_BATCH_ROWS = 500
-_BATCH_BYTES = 2**20
+_ROW_GROUP_BYTES = 24 * 2**20
+_SAMPLES, _SAMPLE_BYTES = 64, 2**16
 #: Without these, the rows of many checks would be taken for runs of one.
 _NAMING = ("case", "options", "made_with")
-_PARTS = {"stack": codec.STACK, "kind": codec.KIND, "body": codec.BODY}
 
 
 def is_parquet(path: Path) -> bool:
@@ -47,142 +42,146 @@ def is_parquet(path: Path) -> bool:
     return False
 
 
-def write_rows(rows: Iterable[Row], db: Database) -> Path:
-    """A Parquet file of the rows, which lasts as long as `db`."""
-    writer, rest = Writer(db), iter(rows)
-    while batch := list(itertools.islice(rest, _BATCH_ROWS)):
-        writer.add(batch)
-    return writer.finish()
+class File(Source):
+    """Each field gets its type, whatever pandas or SQL has made of the file."""
 
+    def __init__(self, db: Database, path: Path) -> None:
+        self._db, self.path = db, path
+        literal = db.literal(path)
+        source = f"read_parquet({literal}, file_row_number = true, hive_partitioning = false)"
+        with self._named():
+            present = {name for name, *_ in db.all(f"DESCRIBE FROM {source}")}
+            for name in (*codec.REQUIRED, *_NAMING):
+                if name not in present:
+                    raise Unreadable(f"it has no column `{name}`")
+            if db.one(f"SELECT count(*) FROM {source}") > codec.MAX_ROWS:
+                limit = f"{codec.MAX_ROWS:,} rows"
+                raise InputError(f"{path}: more than the limit of {limit}; split it")
+        fields = []
+        for name, kind in column_types().items():
+            value = f'"{name}"' if name in present else "NULL"
+            fields.append(f'CAST({value} AS {kind}) AS "{name}"')
+        #: With a column for each field, and `line`.
+        self.relation = f"(SELECT {', '.join(fields)}, file_row_number AS line FROM {source})"
 
-class Writer:
-    """Rows wait as JSON, in batches that hold each stack once. DuckDB puts them together."""
+    def staged(self) -> Path:
+        return self.path
 
-    def __init__(self, db: Database) -> None:
-        self._db, self._path = db, db.new_file()
-        self._path.touch()
-        self._axes: set[str] = set()
-        self.count = 0
+    def indexed(self, columns: str) -> str:
+        return self._db.create("VIEW", f"SELECT {columns}, line FROM {self.relation}")
 
-    def add(self, rows: Sequence[Row], passes: Sequence[Passes] = ()) -> None:
-        """Rows keep their order. The passes of an outline go among them, by their keys."""
-        entries: list[tuple[Any, ...]] = []
-        previous, stack = None, b""
-        for row in map(Row.exported, rows):
-            if stack_of(row) != previous:
-                previous, stack = stack_of(row), codec.encode_stack(row)
-                self._axes.update(row.axes)
-            parts = Raw(codec.encode_kind(row)), Raw(codec.encode_body(row)), row.time, row.log
-            entries.append((passes and row.check, stack, *parts))
-        for row, checks, *own in passes:
-            stacks = itertools.repeat(codec.encode_stack(row))
-            entries += zip(checks.keys, stacks, checks.json, *own, strict=False)
-        if passes:
-            entries.sort(key=operator.itemgetter(0))
-        self.count += len(entries)
-        with self._path.open("ab") as stream:
-            for start in range(0, len(entries), _BATCH_ROWS):
-                stream.writelines(_batches(entries[start : start + _BATCH_ROWS]))
-
-    def finish(self) -> Path:
-        """The Parquet file, which lasts as long as the database."""
-        types = {"place": "INTEGER[]", "time": "VARCHAR[]", "log": "VARCHAR[]"}
-        for part, names in _PARTS.items():
-            fields = ", ".join(f'"{name}" {column_types()[name]}' for name in names)
-            types[part] = f"STRUCT({fields})[]"
-        parts = ", ".join(f"unnest({name}) AS {name}" for name in ("kind", "body", "time", "log"))
-        source = read_jsonl(self._db.literal(self._path), types)
-        columns = list(map(_with_default, FIELDS))
-        axes = sorted(filter(_AXIS_NAME.fullmatch, self._axes))[:_MAX_AXIS_COLUMNS]
-        shape = quoted(json.dumps(dict.fromkeys(axes or ["none"], "VARCHAR")))
-        columns += [f'stack.axis."{name}" AS "axis_{name}"' for name in axes]
-        stacks = f"[struct_insert(one, axis := json_transform(one.axes, {shape})) FOR one IN stack]"
-        rows = f"SELECT unnest(list_select({stacks}, place)) AS stack, {parts} FROM {source}"
-        group = max(1, _ROW_GROUP_BYTES * self.count // (self._path.stat().st_size or 1))
-        file = self._db.new_file()
-        options = f"FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE {group}"
-        query = f"SELECT {', '.join(columns)} FROM ({rows})"
-        with named(file):
-            self._db.all(f"COPY ({query}) TO {quoted(str(file))} ({options})")
-        return file
-
-
-def _batches(entries: Sequence[tuple[Any, ...]]) -> list[bytes]:
-    _, stacks, kinds, bodies, times, logs = zip(*entries, strict=True)
-    numbers = {stack: number for number, stack in enumerate(dict.fromkeys(stacks), 1)}
-    batch = {"stack": list(map(Raw, numbers)), "place": list(map(numbers.get, stacks))}
-    line = codec.as_json({**batch, "kind": kinds, "body": bodies, "time": times, "log": logs})
-    half = len(entries) // 2
-    if half and len(line) > _BATCH_BYTES:
-        return _batches(entries[:half]) + _batches(entries[half:])
-    return [line + b"\n"]
-
-
-def _with_default(name: str) -> str:
-    """A column. A part leaves out the fields that have their default."""
-    value, default = name, codec.default_of(name)
-    for part, names in _PARTS.items():
-        if name in names:
-            value = f'{part}."{name}"'
-    if default not in (None, dataclasses.MISSING):
-        text = quoted(default if isinstance(default, str) else json.dumps(default))
-        value = f"coalesce({value}, CAST({text} AS {column_types()[name]}))"
-    return f'{value} AS "{name}"'
-
-
-def read_rows(path: Path, wanted: Callable[[str | None], bool] | None = None) -> Iterator[Row]:
-    """In the file's order. `wanted` is asked once about each `case`."""
-    with Database() as db, named(path):
-        view = view_of(db, path)
+    def rows(self, wanted: Callable[[str | None], bool] | None = None) -> Iterator[Row]:
+        """`wanted` is asked once about each `case`."""
         condition = "true"
         if wanted:
-            cases = db.all(f'SELECT DISTINCT "case" FROM {view}')
-            chosen = [case or "" for (case,) in cases if wanted(case)]
+            with self._named():
+                cases = self._db.column(f'SELECT DISTINCT "case" FROM {self.relation}')
+            chosen = [case or "" for case in cases if wanted(case)]
             condition = is_among("""coalesce("case", '')""", chosen)
-        yield from lines_in(db, view, path, condition).each(codec.decode_line)
+        return codec.decode_each(self._lines(condition), f"{self.path}: row ", codec.decode_line)
 
+    def read_at(
+        self, index: str, condition: str, decode: Callable[[bytes], Value]
+    ) -> Iterator[Value]:
+        lines = self._lines(f"line IN (SELECT line FROM {index} WHERE {condition})")
+        return codec.decode_each(lines, f"{self.path}: row ", decode)
 
-def view_of(db: Database, path: Path) -> str:
-    """The name of a view with each field's type, whatever pandas or SQL has made of the file."""
-    source = f"read_parquet({db.literal(path)}, file_row_number = true, hive_partitioning = false)"
-    present = {name for name, *_ in db.all(f"DESCRIBE FROM {source}")}
-    for name in (*codec.REQUIRED, *_NAMING):
-        if name not in present:
-            raise Unreadable(f"it has no column `{name}`")
-    ((count,),) = db.all(f"SELECT count(*) FROM {source}")
-    if count > codec.MAX_ROWS:
-        raise InputError(f"{path}: more than the limit of {codec.MAX_ROWS:,} rows; split it")
-    columns = []
-    for name, kind in column_types().items():
-        value = f'"{name}"' if name in present else "NULL"
-        columns.append(f'CAST({value} AS {kind}) AS "{name}"')
-    columns.append("file_row_number AS line")
-    view = db.new_name()
-    db.all(f"CREATE VIEW {view} AS SELECT {', '.join(columns)} FROM {source}")
-    return view
-
-
-def lines_in(db: Database, view: str, path: Path, condition: str = "true") -> codec.Lines:
-    """The rows of a view that meet the condition."""
-    fields = ", ".join(f'"{name}" := "{name}"' for name in column_types())
-    line = f"encode(to_json(struct_pack({fields})) || chr(10))"
-
-    def numbered() -> Iterator[tuple[int, bytes]]:
+    def _lines(self, condition: str) -> Iterator[tuple[int, bytes]]:
+        query = f"SELECT line + 1, {as_json(FIELDS)} FROM {self.relation} WHERE {condition}"
         size = 0
-        with named(path):
-            for number, data in db.each(f"SELECT line + 1, {line} FROM {view} WHERE {condition}"):
+        with self._named():
+            for number, data in self._db.each(query):
                 size += len(data)
                 if size > codec.MAX_BYTES:
                     limit = f"{codec.MAX_BYTES // 2**30} GiB"
                     raise Unreadable(f"it holds more than the limit of {limit}")
-                yield number, data
+                yield number, data + b"\n"
 
-    return codec.Lines(numbered(), lambda number: f"{path}: row {number}")
+    @contextlib.contextmanager
+    def _named(self) -> Iterator[None]:
+        try:
+            yield
+        except Unreadable as error:
+            raise InputError(f"{self.path}: cannot be read as rows: {error}") from None
 
 
-@contextlib.contextmanager
-def named(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except Unreadable as error:
-        raise InputError(f"{path}: cannot be read as rows: {error}") from None
+def write_rows(rows: Iterable[Row], db: Database) -> Path:
+    """A file to hand out, which lasts as long as `db`. The rows keep their order."""
+    file = staged(db, [spooled(db, map(Row.exported, rows))])
+    return published(db, File(db, file).relation)
+
+
+def spooled(db: Database, rows: Iterable[Row]) -> Path:
+    """A JSONL file."""
+    file = db.new_file()
+    with file.open("wb") as stream:
+        for row in rows:
+            stream.write(codec.encode(row) + b"\n")
+    return file
+
+
+def read_jsonl(db: Database, files: Sequence[Path]) -> str:
+    """A relation with a column for each field, and its rows in the order of the lines."""
+    types = ", ".join(f"{quoted(name)}: {quoted(kind)}" for name, kind in column_types().items())
+    return (
+        f"read_json([{', '.join(map(db.literal, files))}], format = 'newline_delimited', "
+        f"columns = {{{types}}}, maximum_object_size = {codec.MAX_ROW_BYTES + 2**20}, "
+        "hive_partitioning = false)"
+    )
+
+
+def staged(db: Database, files: Sequence[Path]) -> Path:
+    """JSONL files as one Parquet file, which is a hundred times as quick to query."""
+    query = f"SELECT {_with_defaults()} FROM {read_jsonl(db, files)}"
+    with db.writing_in_parallel():
+        return _copied(db, query, max(map(_line_length, files)))
+
+
+def written(db: Database, relation: str) -> Path:
+    return _copied(db, f"SELECT {columns(FIELDS)} FROM {relation}", _row_length(db, relation))
+
+
+def published(db: Database, relation: str, order: str = "") -> Path:
+    """As `written`, with a column for each axis."""
+    names = f"SELECT DISTINCT unnest(json_keys(axes)) FROM (SELECT DISTINCT axes FROM {relation})"
+    axes = sorted(filter(_AXIS_NAME.fullmatch, db.column(names)))[:_MAX_AXIS_COLUMNS]
+    shape = quoted(json.dumps(dict.fromkeys(axes or ["none"], "VARCHAR")))
+    fields = [_with_defaults(), *(f'axis."{name}" AS "axis_{name}"' for name in axes)]
+    rows = f"SELECT *, json_transform(axes, {shape}) AS axis FROM {relation}"
+    query = f"SELECT {', '.join(fields)} FROM ({rows}) {order}"
+    return _copied(db, query, _row_length(db, relation))
+
+
+def _copied(db: Database, query: str, row_length: float) -> Path:
+    file, group = db.new_file(), max(1, int(_ROW_GROUP_BYTES / row_length))
+    options = f"FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE {group}"
+    db.all(f"COPY ({query}) TO {quoted(str(file))} ({options})")
+    return file
+
+
+def _line_length(file: Path) -> float:
+    """An estimate of the average."""
+    size, read, lines = file.stat().st_size, 1, 1
+    with file.open("rb") as stream:
+        for start in range(0, size, max(size // _SAMPLES, _SAMPLE_BYTES)):
+            stream.seek(start)
+            sample = stream.read(_SAMPLE_BYTES)
+            read, lines = read + len(sample), lines + sample.count(b"\n")
+    return read / lines
+
+
+def _row_length(db: Database, relation: str) -> float:
+    length = "coalesce(strlen(log), 0) + coalesce(strlen(packages), 0)"
+    return 1000 + float(db.one(f"SELECT coalesce(avg({length}), 0) FROM {relation}"))
+
+
+def _with_defaults() -> str:
+    """The columns of the fields. A line may leave out those that have their default."""
+    fields = []
+    for name, kind in column_types().items():
+        value, default = f'"{name}"', codec.default_of(name)
+        if default not in (None, dataclasses.MISSING):
+            text = quoted(default if isinstance(default, str) else json.dumps(default))
+            value = f"coalesce({value}, CAST({text} AS {kind})) AS {value}"
+        fields.append(value)
+    return ", ".join(fields)

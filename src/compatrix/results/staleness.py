@@ -5,9 +5,10 @@ otherwise against the newer rows of its case. Nothing is solved, and the index i
 """
 
 import functools
+import itertools
 import logging
 import os
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,7 +26,7 @@ from compatrix.model.selector import Selector
 from compatrix.results import environments
 from compatrix.results.counting import moment
 from compatrix.results.outline import Passes
-from compatrix.results.store import CaseTimes, note_time
+from compatrix.results.rowset import CaseTimes, RowList, RowSet
 
 REASONS = {
     Outdated.CASE_EDITED: "the case was edited after it ran",
@@ -44,37 +45,30 @@ def marked(rows: Sequence[Row], *, matrices: bool = False) -> list[Row]:
 
     `matrices` also holds them against the working folder; leave it off for other people's rows.
     """
-    cells, replaced = {row.cell for row in rows}, environments.replaced(rows)
-    times: CaseTimes = {}
-    for row in rows:
-        note_time(times, row)
-    staleness = Staleness(times, cells, lambda: replaced, matrices=matrices)
-    return [staleness.mark(row) for row in rows]
+    return list(map(Staleness(RowList(rows), matrices=matrices).mark, rows))
 
 
 class Staleness:
-    """Judges rows one at a time, given the case hashes and the cells of them all.
+    """Judges the rows of some sets, one at a time. With no set, each stays as it is.
 
-    `find_replaced` gives `environments.replaced`, and is called only where rows need it.
     `file` stands in for the matrix file that a row names, as `-m` does.
     """
 
-    def __init__(
-        self,
-        times: CaseTimes,
-        cells: Collection[str],
-        find_replaced: Callable[[], set[tuple[str, str]]],
-        *,
-        matrices: bool = True,
-        file: Path | None = None,
-    ) -> None:
-        self._cells, self._use_matrices, self._file = cells, matrices, file
-        self._replaced = functools.cache(find_replaced)
+    def __init__(self, *sets: RowSet, matrices: bool = True, file: Path | None = None) -> None:
+        self._sets, self._use_matrices, self._file = sets, matrices and bool(sets), file
+        times: CaseTimes = {}
+        for rows in sets:
+            for key, time in rows.case_times().items():
+                times[key] = max(time, times.get(key, ""))
         self._present: dict[tuple[object, ...], _Present | None] = {}
         self._newest: dict[tuple[str, str], str] = {}
         for case, command, case_hash in sorted(times, key=lambda key: (moment(times[key]), key)):
             self._newest[case, command] = case_version(case_hash)
         self._names = {case for case, _ in self._newest}
+
+    @functools.cached_property
+    def _replaced(self) -> set[tuple[str, str]]:
+        return environments.replaced(itertools.chain(*map(environments.rows_of_files, self._sets)))
 
     def mark(self, row: Row) -> Row:
         reason = self.reason(row)
@@ -92,7 +86,7 @@ class Staleness:
         return True
 
     def reason(self, row: Row) -> Outdated | None:
-        if environments.is_of_a_file(row) and (row.cell, row.variant.setup) in self._replaced():
+        if environments.is_of_a_file(row) and (row.cell, row.variant.setup) in self._replaced:
             return Outdated.CELL_REMOVED
         present = self._present_for(row)
         if present is not None:
@@ -187,7 +181,8 @@ class Staleness:
             cells = expand(matrix, lambda source, name, wanted: [])
         except CompatrixError:
             return False
-        return any(cell.id in self._cells for cell in cells)
+        ids = {cell.id for cell in cells}
+        return any(ids.intersection(rows.cell_ids()) for rows in self._sets)
 
 
 class _Present:

@@ -1,39 +1,30 @@
 """Every row of every run, in SQLite."""
 
 import contextlib
-import itertools
 import json
 import logging
-import operator
 import sqlite3
-import tempfile
 import threading
 import time
 import weakref
 import zlib
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from compatrix.errors import InputError, MachineError
-from compatrix.model.keys import case_of
 from compatrix.model.row import Row
-from compatrix.results import records
-from compatrix.results.codec import BadRow, Lines
+from compatrix.results import parquet, records
+from compatrix.results.codec import BadRow
+from compatrix.results.database import Database
 from compatrix.results.outline import Outline, Passes
 from compatrix.results.records import Reads as Reads
-from compatrix.results.rowset import RowSet
-from compatrix.results.variants import have_one_variant
+from compatrix.results.rowset import CaseTimes, Joined, RowSet
+from compatrix.results.table import Table
 from compatrix.system.files import write_atomic
 
-#: For each case, the words after `--` that made it, and a hash of it: the time of the newest row.
-CaseTimes = dict[tuple[str, str, str], str]
-
-FORMAT = 4
+FORMAT = 5
 FILE = "results.sqlite"
 #: What SQLite adds to that name for the files that it keeps beside it.
 SUFFIXES = ("", "-wal", "-shm", "-journal")
@@ -43,7 +34,6 @@ _RETIRE = f"UPDATE rows SET latest = 0 WHERE {_OF_CELL} AND kind IN (SELECT id F
 _RETIRE_CHECK = _RETIRE + "whole = ? AND variant = ?)"
 _RETIRE_ITEM = _RETIRE + "key IN (?, ?) AND variant = ?)"
 _RETIRE_ROW = "UPDATE rows SET latest = 0 WHERE id = ?"
-_DELETE_ROW = "DELETE FROM rows WHERE id = ?"
 _BY_KEY = "ORDER BY key, variant"
 _WITH_KINDS = "rows CROSS JOIN kinds ON kinds.id = kind"
 # It steps from cell to cell in the index, where DISTINCT would visit every row.
@@ -57,6 +47,7 @@ _CELLS = """
 """
 #: Four times the default, which halves the time that a large merge takes to write.
 _PAGE_BYTES = 2**14
+_PIECE_BYTES = 2**24
 _checked: set[Path] = set()
 
 
@@ -68,18 +59,13 @@ class Store(RowSet):
     """The rows of an `--out` folder: the latest of each check, and all that they replaced.
 
     It is safe to share between threads, and between runs. With `create=False` it only reads.
-    Without a folder it is a temporary one, which is how files of rows are read.
+
+    A cell is either in the table `rows`, or in the Parquet that a large merge left. As a RowSet
+    the store has only the former, and `with_merged` has both.
     """
 
-    def __init__(self, out: Path | None = None, *, create: bool = True) -> None:
+    def __init__(self, out: Path, *, create: bool = True) -> None:
         self._lock = threading.RLock()
-        #: Rows that were merged away still show which version of their case is the newest.
-        self._dropped: CaseTimes = {}
-        if out is None:
-            self.path = Path(tempfile.gettempdir())
-            self._use("")
-            self._create_tables()
-            return
         self.path = out / FILE
         if create:
             _make_folder(out)
@@ -106,70 +92,81 @@ class Store(RowSet):
     def add_items(self, rows: Sequence[Row], reads: Reads = None) -> None:
         """Save the rows of some items, and keep the others'. A row of no item is left out."""
         with self.transaction():
+            self._unpack_merged()
             for row in rows:
-                if row.check == row.check.whole:
-                    continue
-                cell, kind, _, values = self._records.pack(row, reads)
-                self._db.execute(_RETIRE_ITEM, (cell, kind.whole[0], *kind.key))
-                self._db.execute(records.INSERT, values)
+                if row.check != row.check.whole:
+                    keys = records.key_text(row.check.whole), records.key_text(row.check)
+                    variant = records.variant_text(row.variant)
+                    self._db.execute(_RETIRE_ITEM, (row.cell, *keys, variant))
+                    self._records.insert(row, reads)
 
     def restore(self, rows: Sequence[tuple[Row, Reads]]) -> None:
         """As `add`, for rows that each come with their own reads."""
+        keys = [row.key for row, _ in rows]
+        # Of several rows with one key, the last is the latest.
+        last = {key: position for position, key in enumerate(keys)}
         with self.transaction():
-            packed = list(itertools.starmap(self._records.pack, rows))
-            checks = {(cell, *kind.whole) for cell, kind, _, _ in packed}
-            stored = set(filter(self._has, {cell for cell, _, _ in checks}))
-            self._db.executemany(_RETIRE_CHECK, [one for one in checks if one[0] in stored])
-            numbers: dict[object, int] = {}
-            for cell, kind, _, values in packed:
-                # Of several rows with one key, the last is the latest.
-                if (cell, kind.key) in numbers:
-                    self._db.execute(_RETIRE_ROW, (numbers[cell, kind.key],))
-                numbers[cell, kind.key] = self._db.execute(records.INSERT, values).lastrowid or 0
+            self._unpack_merged()
+            for cell, check, variant in {key.whole for key in last}:
+                values = cell, records.key_text(check), records.variant_text(variant)
+                self._db.execute(_RETIRE_CHECK, values)
+            for position, (row, reads) in enumerate(rows):
+                self._records.insert(row, reads, latest=last[keys[position]] == position)
 
-    def _insert(self, row: Row, reads: Reads, *, latest: bool) -> None:
-        number = self._db.execute(records.INSERT, self._records.pack(row, reads)[-1]).lastrowid
-        if not latest:
-            self._db.execute(_RETIRE_ROW, (number,))
-
-    def append(self, lines: Lines) -> set[str]:
-        """Save rows, and replace none. Returns the cells that `settle` must see."""
-        unsettled = set()
-        with self.transaction():
-            packed = lines.each(self._records.pack_line)
-            for cell, group in itertools.groupby(packed, operator.itemgetter(0)):
-                runs = _Runs()
-                is_new = cell not in unsettled and not self._has(cell)
-                self._db.executemany(records.INSERT, map(runs.note, group))
-                if not (is_new and runs.are_single):
-                    unsettled.add(cell)
-        return unsettled
-
-    def last_number(self) -> int:
+    def numbered_rows(self, cell: str, *, logs: bool = True) -> dict[int, Row]:
+        """A cell's latest rows, in the order of their keys."""
+        query = f"SELECT rows.id, {_columns(logs)} FROM {_WITH_KINDS} WHERE {_OF_CELL} {_BY_KEY}"
         with self._guarded():
-            return self._db.execute("SELECT max(id) FROM rows").fetchone()[0] or 0
-
-    def settle(
-        self, cell: str, since: int, choose: Callable[[list[Row], list[Row]], list[Row]]
-    ) -> None:
-        """Of a cell's rows up to the number `since` and those after, `choose` gives the latest."""
-        query = f"SELECT rows.id, {_columns(True)} FROM {_WITH_KINDS} WHERE {_OF_CELL} {_BY_KEY}"
-        with self.transaction():
             found = self._db.execute(query, (cell,)).fetchall()
-            rows = {number: self._records.unpack(record) for number, *record in found}
-            stored = [row for number, row in rows.items() if number <= since]
-            arrived = [row for number, row in rows.items() if number > since]
-            chosen = choose(stored, arrived)
-            kept = set(map(id, chosen))
-            for number, row in rows.items():
-                if id(row) in kept:
-                    kept.remove(id(row))
-                else:
-                    self._db.execute(_RETIRE_ROW if number <= since else _DELETE_ROW, (number,))
-                    note_time(self._dropped, row)
-            for row in chosen:
-                if id(row) in kept:
-                    self._insert(row, None, latest=True)
+            return {record[0]: self._records.unpack(record[1:]) for record in found}
+
+    def exchange(self, retired: Iterable[int], rows: Iterable[Row]) -> None:
+        """Retire the rows with these numbers, and save others."""
+        with self.transaction():
+            self._db.executemany(_RETIRE_ROW, zip(retired))
+            for row in rows:
+                self._records.insert(row, None)
+
+    def merged(self, db: Database) -> Table | None:
+        files = self._merged_files(db, latest=True)
+        return Table.of_file(db, files[0]) if files else None
+
+    def with_merged(self, db: Database) -> RowSet:
+        merged = self.merged(db)
+        if merged is None:
+            return self
+        return Joined(self, merged) if self.cell_ids() else merged
+
+    def keep_merged(self, file: Path, *, latest: bool) -> None:
+        """A Parquet file of the rows that count, in place of the last, or of some that did."""
+        with self.transaction(), file.open("rb") as stream:
+            if latest:
+                self._db.execute("DELETE FROM merged WHERE latest")
+            (number,) = self._db.execute("SELECT coalesce(max(file), 0) + 1 FROM merged").fetchone()
+            while piece := stream.read(_PIECE_BYTES):
+                values = number, latest, piece
+                self._db.execute("INSERT INTO merged VALUES (NULL, ?, ?, ?)", values)
+
+    def _merged_files(self, db: Database, *, latest: bool) -> list[Path]:
+        files: dict[int, Path] = {}
+        query = "SELECT file, data FROM merged WHERE latest = ? ORDER BY id"
+        with self._guarded():
+            for number, piece in self._db.execute(query, (latest,)):
+                if number not in files:
+                    files[number] = db.new_file()
+                with files[number].open("ab") as stream:
+                    stream.write(piece)
+        return list(files.values())
+
+    def _unpack_merged(self) -> None:
+        """A run replaces single checks, which Parquet does not allow."""
+        with self._guarded():
+            if not self._db.execute("SELECT 1 FROM merged WHERE latest").fetchone():
+                return
+        with self.transaction(), Database() as db:
+            for file in self._merged_files(db, latest=True):
+                self.exchange((), parquet.File(db, file).rows())
+            self._db.execute("DELETE FROM merged WHERE latest")
 
     def set_known(self, row: Row) -> None:
         """Follow an edit of `known` without running the check again."""
@@ -180,88 +177,49 @@ class Store(RowSet):
             for number, *record in self._db.execute(query, values).fetchall():
                 stored = replace(self._records.unpack(record), known=row.known, link=row.link)
                 stored.sketch = row.sketch
-                _, kind, _, _ = self._records.pack(stored)
+                kind = self._records.save_kind(stored)
                 self._db.execute("UPDATE rows SET kind = ? WHERE id = ?", (kind.number, number))
 
-    def rows(
-        self, cells: Collection[str] | None = None, *, logs: bool = True, history: bool = False
-    ) -> Iterator[Row]:
-        """The latest row of each check, cell by cell; with `history`, every row, oldest first."""
-        order = "ORDER BY rows.id" if history else "WHERE latest ORDER BY cell, key, variant"
-        query = f"SELECT cell, {_columns(logs)} FROM {_WITH_KINDS} {order}"
+    def history(self, db: Database) -> Iterator[Row]:
+        """Every row that was ever stored. Of one check, the oldest comes first."""
+        for latest in (False, True):
+            for file in self._merged_files(db, latest=latest):
+                yield from parquet.File(db, file).rows()
         with self._guarded():
-            for cell, *record in self._db.execute(query):
-                if cells is None or cell in cells:
-                    yield self._records.unpack(record)
-
-    def _has(self, cell: str) -> bool:
-        return bool(self._db.execute(f"SELECT 1 FROM rows WHERE {_OF_CELL}", (cell,)).fetchone())
+            for record in self._db.execute(f"SELECT {_columns(True)} FROM rows ORDER BY id"):
+                yield self._records.unpack(record)
 
     def cell_ids(self) -> list[str]:
         with self._guarded():
             return [cell for (cell,) in self._db.execute(_CELLS)]
 
-    def narrowed(self, cells: Collection[str], *_: object, **__: object) -> "Store":
-        return self
-
-    def rows_in(self, cell: str, *, logs: bool = True) -> list[Row]:
-        """A cell's latest rows, in the order of their keys."""
-        query = f"SELECT {_columns(logs)} FROM {_WITH_KINDS} WHERE {_OF_CELL} {_BY_KEY}"
+    def count(self) -> int:
         with self._guarded():
-            return list(map(self._records.unpack, self._db.execute(query, (cell,)).fetchall()))
+            return int(self._db.execute("SELECT count(*) FROM rows WHERE latest").fetchone()[0])
 
-    def outline_of(self, cell: str, *, logs: bool = False) -> Outline:
-        """Without `logs`, only the index is read of the plain passes."""
-        with self._guarded():
-            rows, passes = self._with_own_parts(cell) if logs else self._from_index(cell)
-        rows += [some.row for some in passes]
-        if not have_one_variant(rows):
-            # A table renames such rows to tell them apart.
-            return Outline(self.rows_in(cell, logs=logs))
-        passes.sort(key=lambda some: some.row.check)
-        return Outline(sorted(rows, key=lambda row: row.check), passes)
+    def rows_of(self, cells: Sequence[str], *, logs: bool = True) -> Iterator[list[Row]]:
+        for cell in cells:
+            yield list(self.numbered_rows(cell, logs=logs).values())
 
-    def _from_index(self, cell: str) -> tuple[list[Row], list[Passes]]:
-        own = f"FROM rows WHERE {_OF_CELL} AND plain_pass = ?"
-        found = self._db.execute(f"SELECT {_columns(False)} {own}", (cell, 0)).fetchall()
-        query = f"SELECT stack, group_concat(kind) {own} GROUP BY stack"
-        passes = []
-        for stack, kinds in self._db.execute(query, (cell, 1)).fetchall():
-            checks = self._records.checks(kinds)
-            first = self._records.unpack((stack, checks.numbers[0], b"{}", "", ""))
-            passes.append(Passes(first, checks))
-        return list(map(self._records.unpack, found)), passes
-
-    def _with_own_parts(self, cell: str) -> tuple[list[Row], list[Passes]]:
-        query = (
-            f"SELECT {_columns(True)}, plain_pass AND typeof(log) = 'text' "
-            f"FROM rows WHERE {_OF_CELL}"
-        )
-        rows, passes = [], []
-        by_stack: dict[int, dict[int, Any]] = defaultdict(dict)
-        for record in self._db.execute(query, (cell,)).fetchall():
-            if record[-1]:
-                by_stack[record[0]][record[1]] = record
-            else:
-                rows.append(self._records.unpack(record[:-1]))
-        for by_kind in by_stack.values():
-            checks = self._records.checks(",".join(map(str, by_kind)))
-            found = list(map(by_kind.__getitem__, checks.numbers))
-            _, _, bodies, times, logs, _ = zip(*found, strict=True)
-            own = list(map(msgspec.Raw, bodies[1:])), times[1:], logs[1:]
-            passes.append(Passes(self._records.unpack(found[0][:-1]), checks, *own))
-        return rows, passes
-
-    def first_in(self, cell: str) -> Row | None:
-        query = f"SELECT {_columns(False)} FROM rows WHERE {_OF_CELL} LIMIT 1"
-        with self._guarded():
-            record = self._db.execute(query, (cell,)).fetchone()
-            return self._records.unpack(record) if record else None
+    def outlines(self, cells: Sequence[str]) -> Iterator[Outline]:
+        """Of the plain passes, only the index is read."""
+        where = f"FROM rows WHERE {_OF_CELL} AND plain_pass ="
+        others = f"SELECT {_columns(False)} {where} 0"
+        grouped = f"SELECT stack, group_concat(kind) {where} 1 GROUP BY stack"
+        for cell in cells:
+            with self._guarded():
+                rows = list(map(self._records.unpack, self._db.execute(others, (cell,)).fetchall()))
+                passes = []
+                for stack, kinds in self._db.execute(grouped, (cell,)).fetchall():
+                    checks = self._records.kinds.checks(kinds)
+                    passes.append(Passes.of(self._records.stack(stack), checks))
+            yield Outline.of(rows, passes)
 
     def of_cell(self, cell: str) -> list[tuple[Row, Reads]]:
         """For the runner: a cell's latest rows, each with the other files that it read."""
         query = f"SELECT reads, {_columns(True)} FROM {_WITH_KINDS} WHERE {_OF_CELL} ORDER BY key"
         found = []
+        self._unpack_merged()
         with self._guarded():
             for reads, *record in self._db.execute(query, (cell,)).fetchall():
                 row = self._records.unpack(record)
@@ -277,10 +235,7 @@ class Store(RowSet):
             "WHERE case_hash IS NOT NULL GROUP BY 1, 2, 3"
         )
         with self._guarded():
-            times = dict(self._dropped)
-            for record in self._db.execute(query):
-                times[record[:3]] = max(record[3], times.get(record[:3], ""))
-            return times
+            return {record[:3]: record[3] for record in self._db.execute(query)}
 
     def add_pass(self, key: str, data: Mapping[str, Any]) -> None:
         """Keep what a passing step used, so that other cells can reuse it."""
@@ -351,7 +306,7 @@ class Store(RowSet):
     def _use(self, path: Path | str) -> None:
         """The empty name is a temporary file that SQLite removes."""
         self._db = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
-        self._records = records.Records(self._db, compress=bool(path))
+        self._records = records.Records(self._db)
         weakref.finalize(self, self._db.close).atexit = False
 
     def _version(self) -> int:
@@ -383,17 +338,22 @@ class Store(RowSet):
             # Another run may have done it meanwhile.
             if version == FORMAT:
                 return
-            self._db.execute("DROP INDEX by_check")
-            self._db.execute("ALTER TABLE rows RENAME TO old_rows")
-            for statement in records.ROW_TABLES:
-                self._db.execute(statement)
-            for record in self._named("SELECT * FROM old_rows ORDER BY id"):
-                self._insert(*self._records.of_any_format(record), latest=record["latest"])
-            self._db.execute("DROP TABLE old_rows")
+            if version < 4:
+                self._rewrite_rows()
             if version == 1:
                 # It recorded them by rules that no longer vouch for them.
                 self._db.execute("DELETE FROM passes")
+            self._db.execute(records.MERGED_TABLE)
             self._db.execute(f"PRAGMA user_version = {FORMAT}")
+
+    def _rewrite_rows(self) -> None:
+        self._db.execute("DROP INDEX by_check")
+        self._db.execute("ALTER TABLE rows RENAME TO old_rows")
+        for statement in records.ROW_TABLES:
+            self._db.execute(statement)
+        for record in self._named("SELECT * FROM old_rows ORDER BY id"):
+            self._records.insert(*self._records.of_any_format(record), latest=record["latest"])
+        self._db.execute("DROP TABLE old_rows")
 
     def _named(self, query: str, *values: object) -> Iterator[dict[str, Any]]:
         cursor = self._db.execute(query, values)
@@ -403,7 +363,9 @@ class Store(RowSet):
 
     def _rebuild(self) -> None:
         """Start a new file with every row that can still be read, and keep the old one."""
-        saved = []
+        saved, pieces = [], []
+        with contextlib.suppress(MachineError), self._guarded():
+            pieces = self._db.execute("SELECT * FROM merged").fetchall()
         with contextlib.suppress(MachineError), self._guarded():
             for (number,) in self._db.execute("SELECT id FROM rows ORDER BY id"):
                 with contextlib.suppress(MachineError, TypeError, ValueError), self._guarded():
@@ -418,36 +380,10 @@ class Store(RowSet):
         with self.transaction():
             # A row that was replaced stays so, even if its successor is lost.
             for latest, row, reads in saved:
-                self._insert(row, reads, latest=latest)
+                self._records.insert(row, reads, latest=latest)
+            self._db.executemany("INSERT INTO merged VALUES (?, ?, ?, ?)", pieces)
         message = f"{self.path} is damaged: kept it as {aside.name}, and saved {len(saved)} rows"
         logging.getLogger("compatrix").warning(message)
-
-
-def note_time(times: CaseTimes, row: Row) -> None:
-    if row.case_hash:
-        key = case_of(row.case), row.variant.command, row.case_hash
-        times[key] = max(row.time, times.get(key, ""))
-
-
-class _Runs:
-    """Of some rows of one cell."""
-
-    def __init__(self) -> None:
-        self._kinds: list[records.SavedKind] = []
-        self._runs: set[tuple[str, str | None, str]] = set()
-
-    def note(self, row: records.Packed) -> tuple[Any, ...]:
-        """Returns its values for `INSERT`."""
-        _, kind, lock, values = row
-        self._kinds.append(kind)
-        self._runs.add((kind.run, lock, values[4]))
-        return values
-
-    @property
-    def are_single(self) -> bool:
-        """Whether each check has one row, or one for each item of one run. Then all count."""
-        keys, wholes = {kind.key for kind in self._kinds}, {kind.whole for kind in self._kinds}
-        return len(keys) == len(self._kinds) and len(wholes) == len(self._runs)
 
 
 def _columns(logs: bool) -> str:

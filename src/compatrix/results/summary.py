@@ -68,12 +68,13 @@ def worst(outcomes: Iterable[str]) -> str:
     return min(outcomes, key=OUTCOMES.index, default=Outcome.NOT_RUN)
 
 
-def version_order(text: str) -> list[tuple[int, str]]:
+@functools.lru_cache(maxsize=2**16)
+def version_order(text: str) -> tuple[tuple[int, str], ...]:
     """A sort key that puts 2.5.1 before 2.11.0, for any text."""
     key = []
     for digits, other in _RUNS.findall(text):
         key.append((int(digits), "") if digits else (10**20, other))
-    return key
+    return tuple(key)
 
 
 def route_order(route: str) -> int:

@@ -92,6 +92,10 @@ def _pieces_of(secret: str) -> list[str]:
     return pieces
 
 
+def signs() -> frozenset[str]:
+    return _signs
+
+
 def may_be_in(text: str) -> bool:
     """A quick test that lets most texts by."""
     return any(map(text.__contains__, _signs))

@@ -19,6 +19,11 @@ def may_hold_secret(text: str) -> bool:
     return "://" in text or known_secrets.may_be_in(text)
 
 
+def signs_of_secrets() -> list[str]:
+    """What `may_hold_secret` looks for."""
+    return ["://", *known_secrets.signs()]
+
+
 def without_credentials(text: str) -> str:
     """Without the secrets that this process knows, and without those that any URL shows."""
     return without_logins(known_secrets.masked(text))

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import functools
 import json
 import sys
 import tempfile
@@ -10,13 +11,17 @@ from pathlib import Path
 
 from compatrix.cli import flags, streams
 from compatrix.errors import InputError
+from compatrix.model.selection import Selection
 from compatrix.publish.changes import render
 from compatrix.publish.site import history_file
 from compatrix.publish.site.folder import Folder
+from compatrix.publish.site.verdicts import Verdicts
 from compatrix.results import rowsets
 from compatrix.results.database import Database
-from compatrix.results.diff import KINDS, Change, changes_between, has_regression
-from compatrix.results.rowset import RowSet
+from compatrix.results.diff import KINDS, Change, has_regression
+from compatrix.results.rowset import RowList, RowSet
+from compatrix.results.sides import Side, what_may_differ
+from compatrix.results.staleness import Staleness
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -40,15 +45,19 @@ def run(arguments: argparse.Namespace) -> int:
                 yield change
 
     with Database() as db:
-        before, after = _opened(db, arguments.before), _opened(db, arguments.after)
-        if before.cell_ids() and not after.cell_ids():
+        before, held = _opened(db, arguments.before)
+        after, _ = _opened(db, arguments.after)
+        staleness = functools.cache(lambda: Staleness(after.rows))
+        old, new = what_may_differ(before, after, held.cell_ids(), staleness)
+        if after.is_empty and not before.is_empty:
             raise InputError(f"{arguments.after}: it holds no rows")
-        if not rowsets.has_any(after, selection) and not rowsets.has_any(before, selection):
-            why = ""
-            if selection.narrows:
-                why = ": the selection matches none on either side"
-            raise InputError(f"there is no row to compare{why}")
-        changes = selected(changes_between(before, after, lambda: rowsets.staleness_of(after)))
+        if after.is_empty:
+            raise InputError("there is no row to compare")
+        if selection.narrows and not _has_any(selection, [new, old, held], [after, before]):
+            raise InputError(
+                "there is no row to compare: the selection matches none on either side"
+            )
+        changes = selected(Verdicts(old, held).changes(new, staleness))
         if arguments.json:
             _print_json(changes)
         else:
@@ -56,11 +65,19 @@ def run(arguments: argparse.Namespace) -> int:
     return int(regressed)
 
 
-def _opened(db: Database, path: Path) -> RowSet:
+def _opened(db: Database, path: Path) -> tuple[Side, RowSet]:
+    """The rows as they ran, and for a site the last verdict of each check that has none there."""
     site = Folder(path) if path.is_dir() else None
     if site and site.history:
-        return history_file.read(site, db).verdicts
-    return rowsets.to_compare(db, path)
+        earlier = history_file.read(site, db)
+        return Side(db, earlier.rows), earlier.held
+    return Side(db, path), RowList(())
+
+
+def _has_any(selection: Selection, at_hand: list[RowSet], sides: list[Side]) -> bool:
+    if any(rowsets.has_any(rows, selection) for rows in at_hand):
+        return True
+    return any(rowsets.has_any(side.rows, selection) for side in sides)
 
 
 def _print_json(changes: Iterable[Change]) -> None:

@@ -1,7 +1,6 @@
 """Add the rows of other runs to the store, and report what is missing."""
 
 import argparse
-import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -20,7 +19,10 @@ from compatrix.publish.agreement import disagreements
 from compatrix.publish.grid import Grid
 from compatrix.results import merge, rowsets, summary
 from compatrix.results.counting import NO_VERDICT
+from compatrix.results.database import Database
 from compatrix.results.outline import Outline
+from compatrix.results.rowset import RowSet
+from compatrix.results.staleness import Staleness
 from compatrix.results.store import Store
 from compatrix.system.redact import printable
 
@@ -38,34 +40,29 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     selection = flags.selection(arguments)
-    # The rows that a selection leaves out still tell which ones are out of date.
-    # A few are read first in any case, so that a bad one leaves no new store behind.
-    is_read_first = selection.narrows or rowsets.are_few(arguments.files)
-    given = []
-    if is_read_first:
-        given = [rowsets.opened(arguments.files, selection)]
-    sources = rowsets.sources(arguments.files)
-    if given and given[0].cell_ids():
-        if not rowsets.has_any(given[0], selection):
-            raise InputError("the selection matches no row")
-        sources = iter([merge.as_lines(selection.rows(given[0].rows()))])
-    first = next(sources, None)
-    if first is None:
-        raise InputError("the files hold no rows")
-    cells, wanted = _planned(arguments)
-    with Store(flags.run_options(arguments).out) as store:
+    with Database() as db:
+        given = arrived = rowsets.loaded(db, rowsets.sources_of(db, arguments.files))
+        ids = given.cell_ids()
+        if not ids:
+            raise InputError("the files hold no rows")
+        if selection.narrows:
+            arrived = rowsets.of_rows(db, rowsets.selected_rows(given, selection))
+            if not arrived.cell_ids():
+                raise InputError("the selection matches no row")
+        cells, wanted = _planned(arguments)
+        store = db.keep_open(Store(flags.run_options(arguments).out))
         with store.transaction():
-            merge.merge_into(store, itertools.chain([first], sources))
-            staleness = rowsets.staleness_of(store, *given, file=arguments.matrix)
-            ids = []
-            for rows in (store, *given):
-                ids += rows.cell_ids()
-            report = _Report(arguments, _gap_finder(arguments, cells, wanted, ids))
-            for outline in rowsets.outlines(store, selection, staleness):
+            merge.merge_into(store, arrived, db)
+            rows = store.with_merged(db)
+            # The rows that were left out still tell which ones are out of date.
+            staleness = Staleness(rows, given, file=arguments.matrix)
+            gaps = _gap_finder(arguments, cells, wanted, ids + rows.cell_ids())
+            report = _Report(arguments, gaps)
+            for outline in rowsets.outlines(rows, selection, staleness):
                 report.add(outline)
         report.add_gaps()
         if arguments.json:
-            print_rows(map(staleness.mark, report.every_row(store)))
+            print_rows(map(staleness.mark, report.every_row(rows)))
         else:
             print_grid(report.grid)
     report.say_what_lacks()
@@ -113,8 +110,7 @@ class _Report:
         self._stored += outline.size
         samples = []
         for some in outline.passes:
-            for row, _, _ in some.checks.counted:
-                samples.append(row)
+            samples += some.checks.samples
         for row in (*outline.rows, *samples):
             if not row.out_of_date:
                 self._outcomes[row.outcome] += 1
@@ -141,10 +137,11 @@ class _Report:
                 for row in rows:
                     self._count_as_not_run(row)
 
-    def every_row(self, store: Store) -> Iterator[Row]:
+    def every_row(self, stored: RowSet) -> Iterator[Row]:
         time = now()
-        for cell in sorted({*store.cell_ids(), *self._missing}):
-            rows = list(self._selection.rows(store.rows_in(cell)))
+        cells = sorted({*stored.cell_ids(), *self._missing})
+        for cell, own in zip(cells, stored.rows_of(cells), strict=True):
+            rows = list(self._selection.rows(own))
             if cell in self._missing:
                 rows += [replace(gap, time=time) for gap in self._gaps_in(cell)]
                 rows.sort(key=lambda row: row.key)

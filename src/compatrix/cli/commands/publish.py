@@ -5,9 +5,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from compatrix.cli import flags
+from compatrix.cli import flags, stored
 from compatrix.cli.output import print_json, say
-from compatrix.cli.stored import stored_outlines
 from compatrix.config.load import load
 from compatrix.config.overrides import DEFAULT_FILE
 from compatrix.errors import InputError
@@ -36,16 +35,17 @@ def run(arguments: argparse.Namespace) -> int:
     for flag, url in (("--url", arguments.url), ("--project", arguments.project)):
         if url and not re.match(r"https?://[^\s/]", url):
             raise InputError(f"{flag} {url}: expected an http(s) address")
-    history = publish(
-        stored_outlines(arguments, arguments.files, logs=True),
-        arguments.folder,
-        title=arguments.title,
-        url=arguments.url,
-        project=arguments.project,
-        cases=_own_cases(arguments),
-        sources=arguments.sources,
-        sweeps=read_sweeps(arguments.sweep or kept_sweeps(arguments.out)),
-    )
+    with stored.opened(arguments, arguments.files) as rows:
+        history = publish(
+            rows.export(),
+            arguments.folder,
+            title=arguments.title,
+            url=arguments.url,
+            project=arguments.project,
+            cases=_own_cases(arguments),
+            sources=arguments.sources,
+            sweeps=read_sweeps(arguments.sweep or kept_sweeps(arguments.out)),
+        )
     page, latest = arguments.folder / PAGE, history.publications[0]
     if arguments.json:
         print_json({"page": str(page), "rows": latest.rows, "changes": latest.counts})

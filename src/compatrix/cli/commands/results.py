@@ -7,9 +7,8 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from compatrix.cli import flags, streams
+from compatrix.cli import flags, stored, streams
 from compatrix.cli.output import print_grid, print_rows
-from compatrix.cli.stored import stored_outlines, stored_rows
 from compatrix.errors import InputError
 from compatrix.model.row import Row
 from compatrix.publish import markdown, spreadsheet
@@ -33,16 +32,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     form = "json" if arguments.json and arguments.format == "table" else arguments.format
-    history = arguments.history and form in ("json", "jsonl", "parquet", "csv")
-    logs = form in ("json", "jsonl", "parquet", "junit")
     if form == "parquet" and sys.stdout.isatty():
         raise InputError("Parquet is no text; send it to a file with `> rows.parquet`")
-    if form in ("table", "markdown"):
-        _print_table(arguments, form)
-        return 0
-    stored = stored_rows(arguments, arguments.files, logs=logs, history=history)
-    # Reading the first row finds a missing store before anything is printed.
-    rows: Iterable[Row] = itertools.chain(list(itertools.islice(stored, 1)), stored)
+    with stored.opened(arguments, arguments.files) as rows:
+        if form in ("table", "markdown"):
+            _print_table(rows, arguments, form)
+        elif arguments.history and form != "junit":
+            _print_rows(rows.history(), arguments, form)
+        else:
+            _print_rows(rows.rows(logs=form != "csv"), arguments, form)
+    return 0
+
+
+def _print_rows(rows: Iterable[Row], arguments: argparse.Namespace, form: str) -> None:
+    # Reading the first row finds an empty selection before anything is printed.
+    rows = itertools.chain(list(itertools.islice(rows, 1)), rows)
     streams.stop_when_unread()
     streams.use_utf8()
     streams.already_masked()
@@ -62,12 +66,11 @@ def run(arguments: argparse.Namespace) -> int:
         junit.write(rows, sys.stdout)
     else:
         spreadsheet.write(rows, sys.stdout)
-    return 0
 
 
-def _print_table(arguments: argparse.Namespace, form: str) -> None:
+def _print_table(rows: stored.Stored, arguments: argparse.Namespace, form: str) -> None:
     grid = Grid(failures_only=arguments.failures)
-    for outline in stored_outlines(arguments, arguments.files):
+    for outline in rows.outlines():
         grid.add(*outline)
     streams.stop_when_unread()
     if form == "table":

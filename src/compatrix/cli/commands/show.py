@@ -1,12 +1,10 @@
 """Show one check: its cause, packages, log and the command that repeats it."""
 
 import argparse
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Mapping
 
-from compatrix.cli import flags
+from compatrix.cli import flags, stored
 from compatrix.cli.output import print_json, say
-from compatrix.cli.stored import stored_rows
 from compatrix.errors import InputError, suggest
 from compatrix.model.keys import case_of
 from compatrix.model.needs import needs_text
@@ -14,7 +12,6 @@ from compatrix.model.outcome import OUTCOMES
 from compatrix.model.row import Row
 from compatrix.publish.words import LINKS, some, word
 from compatrix.results.staleness import REASONS
-from compatrix.results.store import Store
 from compatrix.system.redact import printable
 
 _MARGIN = 10
@@ -30,12 +27,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    chosen, count = _worst(arguments)
+    with stored.opened(arguments) as rows:
+        every = (row for outline in rows.outlines() for row in outline.in_full().rows)
+        chosen, count = _worst(every, arguments)
+        row = rows.in_full(chosen)
     if count > 1:
         say(f"{count} checks match; this is the worst. Narrow with --only, --case or --route.")
-    with Store(arguments.out, create=False) as store:
-        logs = [row.log for row in store.rows_in(chosen.cell) if row.key == chosen.key]
-    row = replace(chosen, log="".join(logs))
     if arguments.json:
         print_json(row.as_dict())
     else:
@@ -43,12 +40,12 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _worst(arguments: argparse.Namespace) -> tuple[Row, int]:
+def _worst(rows: Iterable[Row], arguments: argparse.Namespace) -> tuple[Row, int]:
     """Of the rows that have every name, the worst current one, and how many there are."""
     wanted = set(arguments.names)
     worst, count = None, 0
     known: set[str] = set()
-    for row in stored_rows(arguments, (), logs=False):
+    for row in rows:
         names = _names(row)
         known |= names if len(known) < _MAX_SUGGESTED else names & wanted
         if wanted <= names:

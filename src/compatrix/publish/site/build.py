@@ -1,10 +1,10 @@
 """From rows to the files of a site. Only one cell's rows are in memory at a time."""
 
+import contextlib
 import gzip
 import json
 import string
-import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from html import escape
 from importlib import resources
 from pathlib import Path
@@ -34,9 +34,9 @@ from compatrix.publish.site.tables import facts_data, markdown
 from compatrix.results import jsonl, parquet
 from compatrix.results.database import Database
 from compatrix.results.diff import KINDS
+from compatrix.results.export import Export
 from compatrix.results.facts import LIMITS_CASE
-from compatrix.results.merge import as_lines, merged
-from compatrix.results.outline import Outline
+from compatrix.results.rowset import RowList
 from compatrix.results.summary import QUESTIONS, answers, route_order, version_order
 from compatrix.results.sweeps import Sweep, joined
 from compatrix.system.redact import each_text, printable, without_credentials
@@ -56,7 +56,7 @@ _SCRIPTS = (
 
 
 def publish(
-    rows: list[Row] | Iterable[Outline],
+    rows: list[Row] | Export,
     path: Path,
     *,
     title: str = TITLE,
@@ -68,22 +68,19 @@ def publish(
 ) -> History:
     """Write the site, carrying on the history of the one that is in the folder.
 
-    A list of rows may be in any order. Outlines must have their logs, and be one for each cell.
+    A list of rows may be in any order.
     `url` is the site's own address and `project` its project's. `cases` are the matrix's, whose
     source is published only with `sources`.
     """
     title, url, project = (without_credentials(printable(text)) for text in (title, url, project))
-    outlines: Iterable[Outline]
-    if isinstance(rows, list):
-        store = merged([as_lines(rows)])
-        outlines = (store.outline_of(cell, logs=True) for cell in store.cell_ids())
-    else:
-        outlines = rows
-    with Database() as db, tempfile.TemporaryDirectory(prefix="compatrix-") as scratch:
-        draft, writer = Draft(Path(scratch)), parquet.Writer(db)
-        survey = Survey(_scrubbed_and_written(outlines, writer), draft)
-        packed = writer.finish()
-        _add_rows(draft, packed, writer.count)
+    with contextlib.ExitStack() as stack:
+        if isinstance(rows, list):
+            rows = Export(stack.enter_context(Database()), RowList(rows))
+        db, scrubber = rows.db, Scrubber()
+        draft = Draft(db.new_folder())
+        survey = Survey(rows.outlines(scrubber.row, scrubber.signs), draft)
+        packed = rows.parquet()
+        _add_rows(draft, parquet.File(db, packed), rows.count)
         texts = texts_of(survey.case_counts(), survey.hashes, cases, show_own=sources)
         index = {"title": title, **_add_summary(draft, survey, texts, title)}
         files = _add_data(draft, survey, texts, index)
@@ -100,19 +97,13 @@ def publish(
     return history
 
 
-def _scrubbed_and_written(outlines: Iterable[Outline], writer: parquet.Writer) -> Iterator[Outline]:
-    for outline in map(Scrubber().outline, outlines):
-        writer.add(*outline)
-        yield outline
-
-
-def _add_rows(draft: Draft, packed: Path, count: int) -> None:
-    draft.add("rows.parquet", packed.read_bytes())
+def _add_rows(draft: Draft, packed: parquet.File, count: int) -> None:
+    draft.add("rows.parquet", packed.path.read_bytes())
     draft.add("rows.schema.json", json.dumps(row_schema(), indent=2))
     if count * _SHORTEST_LINE > MAX_JSONL:
         return
     text = bytearray()
-    for line in jsonl.lines(parquet.read_rows(packed)):
+    for line in jsonl.lines(packed.rows()):
         text += line.encode()
         if len(text) > MAX_JSONL:
             return

@@ -7,6 +7,7 @@ of `ROWS_PER_FILE` rows in the same order, of which the page loads one when a re
 import itertools
 import operator
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from msgspec import Raw
@@ -42,8 +43,8 @@ class FullTable:
         self._ways: dict[tuple[str, str | None, Finding | None, tuple[Any, ...]], int] = {}
         #: The numbers of the checks of a group of passes, and those of their endings.
         self._groups: dict[Checks, tuple[list[int], list[int]]] = {}
-        #: For each row that is in no file yet: its setting and body as JSON, its time and its log.
-        self._waiting: list[tuple[bytes, Raw, str, str]] = []
+        #: For each row that is in no file yet: its setting, and what is its own, as JSON.
+        self._waiting: list[tuple[bytes, bytes]] = []
         self._files: list[str] = []
 
     def add(self, outline: Outline, entries: Sequence[tuple[Place, Check, Finding | None]]) -> None:
@@ -61,9 +62,8 @@ class FullTable:
             self._places.append(place.number)
             self._checks.append(check.number)
             self._endings.append(self._ending(row, part))
-            body = Raw(codec.encode_body(row))
-            self._waiting.append((setting_of(row), body, row.time, _shortened(row.log)))
-        for row, group, *own in outline.passes:
+            self._waiting.append((setting_of(row), codec.encode_own(_shortened(row))))
+        for row, group, own, *_ in outline.passes:
             if group not in self._groups:
                 numbers = [check.number for check in self._findings.groups[group]]
                 self._groups[group] = numbers, [self._ending(one, None) for one in group.others]
@@ -71,7 +71,7 @@ class FullTable:
             self._places += [self._findings.place_of(row).number] * len(checks)
             self._checks += checks
             self._endings += endings
-            self._waiting += zip(itertools.repeat(setting_of(row)), *own)
+            self._waiting += zip(itertools.repeat(setting_of(row)), own)
         self._write(len(self._waiting) - len(self._waiting) % ROWS_PER_FILE)
 
     def _ending(self, row: Row, part: Finding | None) -> int:
@@ -81,9 +81,9 @@ class FullTable:
     def _write(self, count: int) -> None:
         for start in range(0, count, ROWS_PER_FILE):
             rows = self._waiting[start : start + ROWS_PER_FILE]
-            settings, bodies, times, logs = zip(*rows, strict=True)
+            settings, texts = zip(*rows, strict=True)
             distinct, numbers = _held_once(settings)
-            columns = [list(map(Raw, distinct)), numbers], bodies, times, _held_once(logs)
+            columns = [list(map(Raw, distinct)), numbers], Raw(b"[%b]" % b",".join(texts))
             self._files.append(self._draft.add_script("cell", columns, effort=1))
         del self._waiting[:count]
 
@@ -137,11 +137,12 @@ def _setting(row: Row) -> dict[str, object]:
     }
 
 
-def _shortened(log: str) -> str:
+def _shortened(row: Row) -> Row:
+    log = row.log
     if len(log) <= MAX_LOG:
-        return log
+        return row
     note = f"\n[{len(log) - MAX_LOG:,} characters left out; rows.parquet has them]\n"
-    return log[: MAX_LOG // 4] + note + log[-3 * MAX_LOG // 4 :]
+    return replace(row, log=log[: MAX_LOG // 4] + note + log[-3 * MAX_LOG // 4 :])
 
 
 def _differences() -> dict[str, dict[str, list[str]]]:

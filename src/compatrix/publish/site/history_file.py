@@ -6,7 +6,7 @@ verdict of each check that had none among those. Formats 1 and 2 were one file o
 
 import gzip
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -18,12 +18,12 @@ from compatrix.model.row import Row, now
 from compatrix.publish.site.folder import Draft, Folder
 from compatrix.publish.site.history import Finding, History, Publication
 from compatrix.publish.site.survey import Survey
-from compatrix.publish.site.verdicts import Verdicts
+from compatrix.publish.site.verdicts import Today, Verdicts
 from compatrix.publish.words import check_name
 from compatrix.results import parquet, rowsets
 from compatrix.results.database import Database
-from compatrix.results.merge import as_lines, merged
-from compatrix.results.store import Store
+from compatrix.results.rowset import RowList, RowSet
+from compatrix.results.sides import Side, what_may_differ
 
 #: For this many publications, the verdicts of a cell that has no rows are kept.
 MAX_ABSENCES = 30
@@ -49,7 +49,9 @@ class _Stored(msgspec.Struct):
 @dataclass
 class Earlier:
     history: History
-    verdicts: Verdicts
+    rows: Path
+    cells: Collection[str]
+    held: RowSet
     #: The files in which they are stored.
     names: list[str]
     absent: Mapping[str, int] = field(default_factory=dict)
@@ -69,8 +71,10 @@ def add(
             for name in earlier.names:
                 draft.add(name, site.stored(name).read_bytes())
             return history, site.history
-        latest, verdicts = rowsets.to_compare(db, packed), earlier.verdicts
-        counts, findings = verdicts.news(Verdicts(latest, cells, Store()), survey.address_of)
+        sides = Side(db, earlier.rows), Side(db, packed)
+        old, latest = what_may_differ(*sides, whole=earlier.held.cell_ids())
+        verdicts = Verdicts(Today(old, earlier.cells), earlier.held)
+        counts, findings = verdicts.news(Today(latest, cells), survey.address_of)
         # A cell that is seen to have left the matrix is forgotten. One whose shard was lost is not.
         for cell in sorted({*verdicts.cell_ids(), *earlier.absent} - set(latest.cell_ids())):
             if earlier.absent.get(cell, 0) < MAX_ABSENCES:
@@ -85,27 +89,29 @@ def add(
 
 
 def read(site: Folder, db: Database) -> Earlier:
-    """Of a site that has a history. Its verdicts last as long as `db`."""
+    """Of a site that has a history. Its rows last as long as `db`."""
     assert site.history
     content = site.stored(site.history).read_bytes()
     # The name says the format: a kill may leave a new manifest beside an old history.
     if site.history.endswith(".gz"):
-        return Earlier(*from_format_1_or_2(content), [site.history])
+        return from_format_1_or_2(content, site.history, db)
     stored = msgspec.json.decode(content, type=_Stored)
-    rows = rowsets.to_compare(db, site.stored(stored.rows))
-    verdicts = Verdicts(rows, stored.cells, rowsets.opened([site.stored(stored.held)]))
-    names = [site.history, stored.rows, stored.held]
-    return Earlier(History(stored.id, stored.publications), verdicts, names, stored.absent)
+    history, names = (
+        History(stored.id, stored.publications),
+        [site.history, stored.rows, stored.held],
+    )
+    held = rowsets.opened(db, [site.stored(stored.held)])
+    return Earlier(history, site.stored(stored.rows), stored.cells, held, names, stored.absent)
 
 
-def from_format_1_or_2(content: bytes) -> tuple[History, Verdicts]:
+def from_format_1_or_2(content: bytes, name: str, db: Database) -> Earlier:
     data = json.loads(gzip.decompress(content))
     if "plain_fields" not in data:
         _to_format_2(data)
-    rows = merged([as_lines(_unpacked(values, data) for values in data["rows"])])
-    held = merged([as_lines(_unpacked(values, data) for values in data.get("held", ()))])
-    history = msgspec.convert({name: data[name] for name in ("id", "publications")}, History)
-    return history, Verdicts(rows, rows.cell_ids(), held)
+    rows = [_unpacked(values, data) for values in data["rows"]]
+    held = RowList(_unpacked(values, data) for values in data.get("held", ()))
+    history = msgspec.convert({key: data[key] for key in ("id", "publications")}, History)
+    return Earlier(history, parquet.spooled(db, rows), {row.cell for row in rows}, held, [name])
 
 
 def _unpacked(values: Sequence[Any], data: Mapping[str, Any]) -> Row:

@@ -11,9 +11,7 @@ from typing import Any
 from compatrix.model.origin import Origin
 from compatrix.model.row import FIELDS, Row
 from compatrix.results import codec
-from compatrix.results.masking import masked
-from compatrix.results.outline import Outline, Passes
-from compatrix.system.redact import each_text, printable, without_credentials, without_secrets
+from compatrix.system.redact import each_text, printable, without_credentials
 
 # A web address comes first, so that a /home/ in it is matched as the address and kept.
 _HOMES = (
@@ -34,15 +32,15 @@ class Scrubber:
         own = sorted({"/root", os.path.expanduser("~")} - {"/"}, reverse=True)
         self._homes = re.compile(_HOMES.replace("{own}", "|".join(map(re.escape, own))))
         # Every match but an address has one of these, and they are far quicker to look for.
-        self._signs = ("/home/", "/Users/", "\\Users\\", *own)
-        self._signs_in_json = (*(json.dumps(sign)[1:-1] for sign in self._signs), *_CONTROLS)
+        self.signs = ("/home/", "/Users/", "\\Users\\", *own)
+        self._signs_in_json = (*(json.dumps(sign)[1:-1] for sign in self.signs), *_CONTROLS)
         self._cached: Callable[[str], str] = functools.lru_cache(1024)(self.text)
 
     def text(self, text: str) -> str:
         if text.encode(errors="surrogatepass").translate(None, _PLAIN_BYTES):
             text = printable(text)
         text = without_credentials(text)
-        if any(map(text.__contains__, self._signs)):
+        if any(map(text.__contains__, self.signs)):
             return self._homes.sub(lambda match: match["url"] or "~", text)
         return text
 
@@ -58,24 +56,6 @@ class Scrubber:
             elif value and not self._is_public(value):
                 changes[name] = each_text(self._cached, value)
         return replace(row, **changes)
-
-    def outline(self, outline: Outline) -> Outline:
-        """Passes that have something to remove become rows."""
-        rows = {id(row): self.row(row) for row in outline.rows}
-        passes, others = [], []
-        for some in outline.passes:
-            if self._are_public(some):
-                passes.append(some._replace(row=rows[id(some.row)]))
-            else:
-                others += [self.row(masked(row)) for row in some.rows()]
-        if not others:
-            return Outline(list(rows.values()), passes)
-        return Outline(sorted([*rows.values(), *others], key=lambda row: row.check), passes)
-
-    def _are_public(self, passes: Passes) -> bool:
-        logs = "\n".join(passes.logs)
-        rest = passes.checks.json, passes.bodies, passes.times
-        return self._is_public(rest) and self.text(without_secrets(logs)) == logs
 
     def _is_public(self, value: Any) -> bool:
         """A quick look at its JSON, which lets most values by."""

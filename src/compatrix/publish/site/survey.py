@@ -89,7 +89,7 @@ class Survey:
                 self.days.add(row.time[:10])
         for passes in outline.passes:
             if passes.row.execution:
-                self.days.update(time[:10] for time in set(passes.times))
+                self.days.update(passes.days)
         # A cell that is shown as several has no passes in outline.
         for _, rows in sorted(cells.items()):
             self._gaps.add(rows, outline.passes)

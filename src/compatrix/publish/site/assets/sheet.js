@@ -62,10 +62,10 @@ function rowChoice(rows, current, urlFor) {
 
 function checkInFull(row, file) {
   const { cell, place, check, outcome } = row;
-  const [[settings, settingNumbers], bodies, times, [logs, logNumbers]] = file;
+  const [[settings, settingNumbers], own] = file;
   const at = row.position % table.rowsPerFile;
   const setting = settings[settingNumbers[at]];
-  const stored = { ...row.ending.about, time: times[at], log: logs[logNumbers[at]], ...bodies[at] };
+  const stored = { ...row.ending.about, log: "", ...own[at] };
   const builds = new Map(Object.entries(setting.builds));
   const isWeb = /^https?:\/\//i.test(stored.link ?? "");
   const summary = SUMMARIES.get(caseOf(row));

@@ -24,16 +24,9 @@ class Export:
         self.case = ModelCase(job)
         self.expected = self.case.outputs(self.case.model())
         self.feeds = [tensors(given) for given in self.case.inputs]
-        if len({tuple(tensor.dim() for tensor in feed) for feed in self.feeds}) > 1:
-            raise Verdict(
-                Outcome.BLOCKED, "the inputs differ in their number of tensors or dimensions"
-            )
-        self.names = [f"input{number}" for number in range(len(self.feeds[0]))]
         #: For each tensor, each dimension that varies, with its size in every input.
-        self.dynamic = [
-            {d: sizes for d, sizes in enumerate(zip(*(t.shape for t in ts))) if len(set(sizes)) > 1}
-            for ts in zip(*self.feeds)
-        ]
+        self.dynamic = _varying_sizes(self.feeds)
+        self.names = [f"input{number}" for number in range(len(self.dynamic))]
         traced = self._without_ones() if avoid_ones else 0
         self.arguments = tuple(copy.deepcopy(self.feeds[traced]))
         flatten = plain_outputs and not _is_plain(self.expected[traced])
@@ -42,12 +35,14 @@ class Export:
 
     def _without_ones(self) -> int:
         """torch.export fixes a size that it sees as 0 or 1, so such an input is not traced."""
-        for index in range(len(self.feeds)):
-            if all(sizes[index] > 1 for dims in self.dynamic for sizes in dims.values()):
-                if index:
-                    print(f"tracing input {index + 1}: the first has a dynamic size of 0 or 1")
-                return index
-        return 0
+        unfit = set()
+        for dimensions in self.dynamic:
+            for sizes in dimensions.values():
+                unfit.update(index for index, size in enumerate(sizes) if size <= 1)
+        traced = min(set(range(len(self.feeds))) - unfit, default=0)
+        if traced:
+            print(f"tracing input {traced + 1}: the first has a dynamic size of 0 or 1")
+        return traced
 
     def dimension_name(self, sizes: tuple[int, ...]) -> str:
         """Dimensions that always have the same size are one dimension."""
@@ -59,13 +54,19 @@ class Export:
         if not hasattr(torch.export, "Dim"):
             raise Verdict(Outcome.UNSUPPORTED, "this torch.export has no dynamic sizes")
         made: dict[tuple[int, ...], Any] = {}
-        for sizes in (sizes for dims in self.dynamic for sizes in dims.values()):
-            if sizes not in made:
-                # Where torch cannot find the range itself, ask for no more than the inputs use.
-                made[sizes] = getattr(torch.export.Dim, "AUTO", None) or torch.export.Dim(
-                    self.dimension_name(sizes), min=min(sizes), max=max(*sizes, 3)
-                )
-        return tuple({d: made[sizes] for d, sizes in dims.items()} or None for dims in self.dynamic)
+        shapes = []
+        for dimensions in self.dynamic:
+            shape = {}
+            for axis, sizes in dimensions.items():
+                shape[axis] = made.setdefault(sizes, self._dimension(sizes))
+            shapes.append(shape or None)
+        return tuple(shapes)
+
+    def _dimension(self, sizes: tuple[int, ...]) -> Any:
+        if hasattr(torch.export.Dim, "AUTO"):
+            return torch.export.Dim.AUTO
+        # Where torch cannot find the range itself, ask for no more than the inputs use.
+        return torch.export.Dim(self.dimension_name(sizes), min=min(sizes), max=max(*sizes, 3))
 
     @property
     def path(self) -> str:
@@ -81,21 +82,22 @@ class Export:
         """Check that the file is what was asked for, and leave what the runtime step needs."""
         import onnx
 
+        from .structure import opset_of
+
         file = onnx.load(self.path, load_external_data=False)
-        opset = next((o.version for o in file.opset_import if o.domain in ("", "ai.onnx")), None)
+        opset = opset_of(file)
         print(f"exported at opset {opset}, IR version {file.ir_version}")
         if self.job.options.get("opset", opset) != opset:
             raise Verdict(
                 Outcome.FAIL, f"asked for opset {self.job.options['opset']}, and got {opset}"
             )
-        declared = {one.name: one.type.tensor_type.shape.dim for one in file.graph.input}
-        for name, dims in zip(self.names, self.dynamic):
-            for d in dims if name in declared else ():
-                if declared[name][d].HasField("dim_value"):
-                    size = declared[name][d].dim_value
-                    raise Verdict(
-                        Outcome.FAIL, f"dimension {d} of {name} is dynamic, but is fixed at {size}"
-                    )
+        dynamic = dict(zip(self.names, self.dynamic))
+        for declared in file.graph.input:
+            for axis in dynamic.get(declared.name, ()):
+                size = declared.type.tensor_type.shape.dim[axis]
+                if size.HasField("dim_value"):
+                    cause = f"dimension {axis} of {declared.name} is dynamic, but is fixed at"
+                    raise Verdict(Outcome.FAIL, f"{cause} {size.dim_value}")
         self.leave_values()
 
     def leave_values(self) -> None:
@@ -104,8 +106,9 @@ class Export:
     def program(self) -> Any:
         """What torch.export makes of the model."""
         compiling.require_dynamo()
-        shapes = self.dynamic_shapes()
-        keywords = {"dynamic_shapes": shapes} if shapes else {}
+        keywords = {}
+        if any(self.dynamic):
+            keywords["dynamic_shapes"] = self.dynamic_shapes()
         with torch.no_grad():
             return torch.export.export(self.model, self.arguments, **keywords)
 
@@ -131,6 +134,23 @@ def require_torch_export(job: Job) -> None:
     job.stage("export")
     if not hasattr(getattr(torch, "export", None), "export"):
         raise Verdict(Outcome.UNSUPPORTED, "this torch has no torch.export")
+
+
+def _varying_sizes(feeds: list[list[Any]]) -> list[dict[int, tuple[int, ...]]]:
+    ranks = [tensor.dim() for tensor in feeds[0]]
+    for feed in feeds:
+        if [tensor.dim() for tensor in feed] != ranks:
+            cause = "the inputs differ in their number of tensors or dimensions"
+            raise Verdict(Outcome.BLOCKED, cause)
+    found = []
+    for position, rank in enumerate(ranks):
+        varying = {}
+        for axis in range(rank):
+            sizes = tuple(feed[position].shape[axis] for feed in feeds)
+            if len(set(sizes)) > 1:
+                varying[axis] = sizes
+        found.append(varying)
+    return found
 
 
 def _positional(model: Any, given: Any, names: list[str], flatten: bool) -> Any:

@@ -2,41 +2,24 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import onnx
 
-from . import causes, values
-from .generating import NUMPY_TYPES, WORDS, Generator, Unfit, beyond_numpy
-from .job import Verdict
-from .outcome import Outcome
-
-_RENAMED = {"float": "float32", "double": "float64"}
+from . import values
+from .generating import NUMPY_NAMES, NUMPY_TYPES, WORDS, Generator, Unfit, beyond_numpy
 
 
 def dtype_name(elem_type: int) -> str:
     name = str(onnx.TensorProto.DataType.Name(elem_type)).lower()
-    return _RENAMED.get(name, name)
+    return NUMPY_NAMES.get(name, name)
 
 
 def required_inputs(model: Any) -> list[Any]:
     constants = {one.name for one in model.graph.initializer}
     return [one for one in model.graph.input if one.name not in constants]
-
-
-def read_arrays(path: str) -> dict[str, Any]:
-    try:
-        with np.load(path, allow_pickle=False) as archive:
-            return dict(archive)
-    except MemoryError:
-        raise
-    except Exception as error:
-        cause = f"{os.path.basename(path)} cannot be read ({causes.describe(error)})"
-        advice = "write it with numpy.savez, and text with dtype=str"
-        raise Verdict(Outcome.BLOCKED, f"{cause}; {advice}") from None
 
 
 def fitted_feed(model: Any, feed: Any) -> dict[str, Any]:

@@ -27,7 +27,6 @@ from .outcome import Outcome
 
 #: The file holds each operator's name as a string that ends in a zero.
 _RANDOM_OPERATOR = re.compile(rb"(Random(?:Normal|Uniform)(?:Like)?|Multinomial|Dropout)\0")
-_RENAMED = {"float": "float32", "double": "float64"}
 
 
 class FileCase:
@@ -240,13 +239,7 @@ class FileCase:
         path = f"{self._stem}.{what}.npz"
         if not os.path.exists(path):
             return None
-        try:
-            return dict(np.load(path, allow_pickle=False))
-        except MemoryError:
-            raise
-        except Exception as error:
-            cause = f"{os.path.basename(path)} cannot be read: {error}"
-            raise Verdict(Outcome.BLOCKED, cause) from error
+        return values.read_arrays(path)
 
     def _in_order(self, stored: dict[str, Any], names: list[str], what: str) -> list[Any]:
         """By name. Arrays that were saved without names are taken in their order."""
@@ -273,4 +266,4 @@ def _generated(declared: Any, generator: generating.Generator) -> Any:
     if not declared.type.startswith("tensor(") or kind.startswith(("bfloat", "float8")):
         raise generating.Unfit(f"no value can be made up for {declared.name}, a {declared.type}")
     dimensions = [None if size == -1 else size for size in declared.shape]
-    return generator.tensor(declared.name, _RENAMED.get(kind, kind), dimensions)
+    return generator.tensor(declared.name, generating.NUMPY_NAMES.get(kind, kind), dimensions)

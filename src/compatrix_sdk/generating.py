@@ -15,6 +15,8 @@ NUMPY_TYPES = {
     *("float16", "float32", "float64", "complex64", "complex128", "bool"),
     *("int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"),
 }
+#: Where ONNX has another name for a type.
+NUMPY_NAMES = {"float": "float32", "double": "float64"}
 _MAX_VALUES = 2**28
 
 

@@ -349,7 +349,7 @@ class GraphCase:
         base = os.path.splitext(self.job.path)[0]
         inputs, outputs = f"{base}.inputs.npz", f"{base}.outputs.npz"
         if os.path.exists(inputs):
-            self._add_feed(feeds.read_arrays(inputs), os.path.basename(inputs))
+            self._add_feed(values.read_arrays(inputs), os.path.basename(inputs))
         elif not self.input_names:
             self.feeds = [{}]
         elif os.path.exists(outputs):
@@ -358,7 +358,7 @@ class GraphCase:
         elif not self._take_real_inputs():
             self._generate()
         if os.path.exists(outputs):
-            self._expect([feeds.read_arrays(outputs)], os.path.basename(outputs))
+            self._expect([values.read_arrays(outputs)], os.path.basename(outputs))
 
     def _wanted_opset(self, proto: Any) -> int | None:
         """The job's opset, if the graph is at another."""

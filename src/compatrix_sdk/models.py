@@ -12,16 +12,18 @@ from .job import Job, Verdict
 from .outcome import Outcome
 
 
-def mapped(function: Callable[[Any], Any], item: Any) -> Any:
-    """Apply a function to every tensor in nested containers."""
-    if isinstance(item, torch.Tensor):
+def mapped(function: Callable[[Any], Any], item: Any, kind: type = torch.Tensor) -> Any:
+    """Apply a function to everything of a kind in nested containers."""
+    if isinstance(item, kind):
         return function(item)
     if isinstance(item, dict):
-        return {key: mapped(function, inner) for key, inner in item.items()}
-    if isinstance(item, (list, tuple)):
-        inners = [mapped(function, inner) for inner in item]
-        return type(item)(*inners) if hasattr(item, "_fields") else type(item)(inners)
-    return item
+        return {key: mapped(function, inner, kind) for key, inner in item.items()}
+    if not isinstance(item, (list, tuple)):
+        return item
+    inners = [mapped(function, inner, kind) for inner in item]
+    if hasattr(item, "_fields"):
+        return type(item)(*inners)
+    return type(item)(inners)
 
 
 def tensors(item: Any) -> list[Any]:
@@ -39,15 +41,8 @@ def skeleton_of(item: Any) -> Any:
     return mapped(lambda tensor: _Slot(), item)
 
 
-def fill(item: Any, remaining: list[Any]) -> Any:
-    if isinstance(item, _Slot):
-        return remaining.pop(0)
-    if isinstance(item, dict):
-        return {key: fill(inner, remaining) for key, inner in item.items()}
-    if isinstance(item, (list, tuple)):
-        inners = [fill(inner, remaining) for inner in item]
-        return type(item)(*inners) if hasattr(item, "_fields") else type(item)(inners)
-    return item
+def fill(skeleton: Any, remaining: list[Any]) -> Any:
+    return mapped(lambda slot: remaining.pop(0), skeleton, _Slot)
 
 
 def flat_outputs(output: Any) -> list[Any]:

@@ -19,12 +19,14 @@ _BFLOAT16_TENSOR = "tensor(bfloat16)"
 _BEYOND_PYTHON = re.compile(r"float[48]|int[24]\b|\(tensor\(bfloat16", re.IGNORECASE)
 
 
-def open_session(job: Job, path: str, level: str = "ORT_ENABLE_ALL", **keywords: Any) -> Any:
+def open_session(
+    job: Job, path: str, level: str = "ORT_ENABLE_ALL", save_to: str = "", **keywords: Any
+) -> Any:
     job.stage("load")
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = getattr(onnxruntime.GraphOptimizationLevel, level)
     options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS", "1"))
-    options.optimized_model_filepath = keywords.pop("save_to", "")
+    options.optimized_model_filepath = save_to
     name = "CUDAExecutionProvider" if job.device == "cuda" else "CPUExecutionProvider"
     if name not in onnxruntime.get_available_providers():
         raise Verdict(

@@ -5,12 +5,14 @@ from __future__ import annotations
 import dataclasses
 import hashlib
 import marshal
+import os
 import sys
 from collections.abc import Mapping
 from typing import Any, Callable, NamedTuple
 
 import numpy as np
 
+from . import causes
 from .job import Verdict
 from .outcome import Outcome
 
@@ -166,6 +168,18 @@ def restore(path: str) -> dict[str, list[Value]]:
     for name, group in data.items():
         groups[name] = [Value(shape, list(map(full, leaves))) for shape, leaves in group]
     return groups
+
+
+def read_arrays(path: str) -> dict[str, Any]:
+    try:
+        with np.load(path, allow_pickle=False) as archive:
+            return dict(archive)
+    except MemoryError:
+        raise
+    except Exception as error:
+        cause = f"{os.path.basename(path)} cannot be read ({causes.describe(error)})"
+        advice = "write it with numpy.savez, and text with dtype=str"
+        raise Verdict(Outcome.BLOCKED, f"{cause}; {advice}") from None
 
 
 def digest(values: list[Value]) -> str:

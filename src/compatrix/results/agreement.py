@@ -34,6 +34,9 @@ class Gap(NamedTuple):
     shapes: tuple[tuple[int, ...], ...] = ()
 
 
+_NO_GAP = Gap(False, 0.0, 0.0, "")
+
+
 @dataclass(frozen=True)
 class Group:
     """Cells that agree, each with some other of them."""
@@ -147,24 +150,23 @@ class Agreement:
     def _split(self, rows: Sequence[Row]) -> Split:
         distinct = self._distinct(rows)
         gaps = {}
-        numbers = list(range(len(distinct)))
         for one, other in itertools.combinations(range(len(distinct)), 2):
             gaps[one, other] = gaps[other, one] = max(_gaps(distinct[one], distinct[other]))
-            if not gaps[one, other].is_beyond:
-                joined = numbers[other]
-                numbers = [numbers[one] if number == joined else number for number in numbers]
-        members = defaultdict(list)
-        for position, number in enumerate(numbers):
-            members[number].append(position)
-        ranked = sorted(members.values(), key=lambda own: -sum(len(distinct[i].rows) for i in own))
-        groups, spread = [], Gap(False, 0.0, 0.0, "")
-        for own in ranked:
-            for pair in itertools.combinations(own, 2):
+        clusters = _clusters(len(distinct), gaps)
+        rows_of: dict[int, list[Row]] = defaultdict(list)
+        for cluster in clusters:
+            for number in cluster:
+                rows_of[cluster[0]] += distinct[number].rows
+        clusters.sort(key=lambda cluster: -len(rows_of[cluster[0]]))
+        groups: list[Group] = []
+        spread = _NO_GAP
+        for cluster in clusters:
+            for pair in itertools.combinations(cluster, 2):
                 spread = max(spread, gaps[pair]._replace(is_beyond=False))
             gap = None
-            if own is not ranked[0]:
-                gap = min(gaps[pair] for pair in itertools.product(ranked[0], own))
-            groups.append(self._group([row for one in own for row in distinct[one].rows], gap))
+            if groups:
+                gap = min(gaps[pair] for pair in itertools.product(clusters[0], cluster))
+            groups.append(self._group(rows_of[cluster[0]], gap))
         return Split(groups, spread)
 
     def _distinct(self, rows: Sequence[Row]) -> list[_Seen]:
@@ -187,6 +189,20 @@ class Agreement:
         return Group(rows, gap, opinions.pop() if len(opinions) == 1 else None, known)
 
 
+def _clusters(count: int, gaps: Mapping[tuple[int, int], Gap]) -> list[list[int]]:
+    """The numbers below `count`, each together with all that it agrees with."""
+    clusters: list[list[int]] = []
+    for number in range(count):
+        joined, others = [number], []
+        for cluster in clusters:
+            if all(gaps[number, member].is_beyond for member in cluster):
+                others.append(cluster)
+            else:
+                joined += cluster
+        clusters = [*others, sorted(joined)]
+    return sorted(clusters)
+
+
 def _any_route(row: Row) -> CheckKey:
     return row.check._replace(route="")
 
@@ -197,7 +213,7 @@ def _measured(seen: _Seen, name: str) -> Output:
 
 
 def _gaps(one: _Seen, other: _Seen) -> Iterator[Gap]:
-    yield Gap(False, 0.0, 0.0, "")
+    yield _NO_GAP
     for name in sorted({*one.outputs, *other.outputs}):
         if name not in one.outputs or name not in other.outputs:
             yield Gap(True, math.inf, 0.0, name)

@@ -22,6 +22,7 @@ from compatrix.model.outcome import Outcome
 from compatrix.publish.site.scrub import scrubbed
 from compatrix.results import parquet
 from compatrix.results.database import Database
+from compatrix.results.summary import version_order
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
@@ -112,7 +113,8 @@ def is_confirmed(row: compatrix.Row, script: dict[str, str] | None) -> bool:
 def published(library: str, out: Path) -> list[compatrix.Row]:
     """Its rows, and a file for each script that shows wrong numbers."""
     scripts, rows = functools.cache(scripts_in), []
-    for row in compatrix.read_rows(out / library):
+    # The newest cell comes last, so that its script is the one that stays.
+    for row in sorted(compatrix.read_rows(out / library), key=lambda row: version_order(row.cell)):
         script = scripts(out / "scripts" / row.cell).get((item_of(row.case), row.route))
         if row.failed and not is_confirmed(row, script):
             cause = (
@@ -131,37 +133,82 @@ def published(library: str, out: Path) -> list[compatrix.Row]:
 
 
 def reproducer_of(row: compatrix.Row) -> str:
-    name = re.sub(r"\W", "_", f"{case_of(row.case).partition('_')[0]}_{item_of(row.case)}")
+    name = re.sub(r"\W", "_", f"{library_of(row)}_{item_of(row.case)}")
     return f"reproducers/{row.route}/{name}_wrong.py"
 
 
-def findings_page(rows: list[compatrix.Row]) -> str:
-    lines = ["# What the atlas of architectures found", "", "`update.py` writes this page.", ""]
-    outcomes = (Outcome.PASS, Outcome.MISMATCH, Outcome.FAIL)
-    lines += ["| suite | route | ran | " + " | ".join(outcomes) + " | not confirmed |"]
-    lines += ["| --- " * 7 + "|"]
+def library_of(row: compatrix.Row) -> str:
+    return case_of(row.case).partition("_")[0]
+
+
+def stack_of(row: compatrix.Row) -> str:
+    library = library_of(row)
+    return f"{library} {row.axes[library]}, torch {row.axes['torch']}"
+
+
+def name_of(row: compatrix.Row) -> str:
+    name = f"`{item_of(row.case)}`"
+    return f"{name} (timm)" if library_of(row) == "timm" else name
+
+
+def cause_of(row: compatrix.Row) -> str:
+    return (row.cause or "").replace("|", "\\|").replace("`", "'")
+
+
+def table(header: list[str], lines: list[list[object]]) -> list[str]:
+    texts = []
+    for cells in (header, ["---"] * len(header), *lines):
+        texts.append("| " + " | ".join(map(str, cells)) + " |")
+    return [*texts, ""]
+
+
+def counts_table(rows: list[compatrix.Row]) -> list[str]:
+    outcomes = (Outcome.PASS, Outcome.MISMATCH, Outcome.FAIL, Outcome.CRASH, Outcome.BLOCKED)
     counts: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-    causes = defaultdict(list)
-    wrong = []
-    for row in sorted(rows, key=lambda row: (row.case or "", row.route)):
-        if not row.case or row.blocked_by or (row.route == "eager" and row.outcome != "pass"):
-            continue
-        counts[case_of(row.case), row.route][row.outcome] += 1
-        name = f"`{item_of(row.case)}`" + (" (timm)" if row.case.startswith("timm") else "")
-        cause = (row.cause or "").replace("|", "\\|").replace("`", "'")
+    for row in rows:
+        counts[stack_of(row), row.route][row.outcome] += 1
+    lines = []
+    for key, count in counts.items():
+        lines.append([*key, count.total(), *(count[outcome] for outcome in outcomes)])
+    return table(["packages", "route", "ran", *outcomes], lines)
+
+
+def changes_table(rows: list[compatrix.Row]) -> list[str]:
+    stacks: dict[tuple[str, str], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for row in rows:
+        if row.outcome is Outcome.PASS or row.failed:
+            stacks[name_of(row), row.route]["fails" if row.failed else "passes"].append(
+                stack_of(row)
+            )
+    alike = defaultdict(list)
+    for (name, route), seen in sorted(stacks.items()):
+        if len(seen) > 1:
+            alike[route, "<br>".join(seen["fails"]), "<br>".join(seen["passes"])].append(name)
+    lines = [[", ".join(names), *key] for key, names in alike.items()]
+    return table(["architectures", "route", "fails with", "passes with"], lines)
+
+
+def findings_page(published_rows: list[compatrix.Row]) -> str:
+    rows = [row for row in published_rows if item_of(row.case) and not row.blocked_by]
+    rows.sort(key=lambda row: (version_order(stack_of(row)), row.route, row.case))
+    wrong, errors = [], defaultdict(list)
+    for row in rows:
         if row.outcome is Outcome.MISMATCH:
-            wrong.append(f"| [{name}]({reproducer_of(row)}) | {row.route} | `{cause}` |")
+            link = f"[{name_of(row)}]({reproducer_of(row)})"
+            wrong.append([link, stack_of(row), row.route, f"`{cause_of(row)}`"])
         elif row.failed:
-            causes[row.route, re.sub(r"(?<![A-Za-z])\d+", "N", cause)[:150]].append(name)
-    for (suite, route), count in counts.items():
-        figures = [count.total(), *(count[one] for one in (*outcomes, Outcome.BLOCKED))]
-        lines.append(f"| `{suite}` | {route} | " + " | ".join(map(str, figures)) + " |")
-    lines += ["", "## Wrong numbers, with no error", "", "Each name leads to its plain script.", ""]
-    lines += ["| architecture | route | what |", "| --- | --- | --- |", *wrong]
-    lines += ["", "## Errors", "", "| route | cause | architectures |", "| --- | --- | --- |"]
-    for (route, cause), names in sorted(causes.items(), key=lambda entry: -len(entry[1])):
-        lines.append(f"| {route} | `{cause}` | {', '.join(names)} |")
-    return "\n".join([*lines, ""])
+            cause = re.sub(r"(?<![A-Za-z])\d+", "N", cause_of(row))[:150]
+            errors[stack_of(row), row.route, f"`{cause}`"].append(name_of(row))
+    lines = ["# What the atlas of architectures found", "", "`update.py` writes this page.", ""]
+    lines += ["`blocked` is an item that does not build, or a failure that no script confirms.", ""]
+    lines += counts_table(rows)
+    lines += ["## What depends on the version", "", *changes_table(rows)]
+    lines += ["## Wrong numbers, with no error", "", "Each name leads to its plain script.", ""]
+    lines += table(["architecture", "packages", "route", "what"], wrong)
+    ranked = sorted(errors, key=lambda key: -len(errors[key]))
+    error_lines = [[*key, ", ".join(errors[key])] for key in ranked]
+    lines += ["## Errors", "", *table(["packages", "route", "cause", "architectures"], error_lines)]
+    return "\n".join(lines)
 
 
 def write(out: Path) -> None:

@@ -35,7 +35,7 @@ class Export:
 
     def _without_ones(self) -> int:
         """torch.export fixes a size that it sees as 0 or 1, so such an input is not traced."""
-        unfit = set()
+        unfit: set[int] = set()
         for dimensions in self.dynamic:
             for sizes in dimensions.values():
                 unfit.update(index for index, size in enumerate(sizes) if size <= 1)

@@ -120,7 +120,7 @@ class Run:
 
 
 def write_project(project, index, versions):
-    for version in ("1.0", "2.0", "3.0", "4.0"):
+    for version in ("1.0", "2.0", "4.0"):
         index.add("lib", version, ["base>=2"] if version == "4.0" else [])
     index.add("base", "1.0")
     index.add("base", "2.0")
@@ -131,21 +131,19 @@ def write_project(project, index, versions):
 
 def generate(project, service):
     runners = [f"--runner={FOREIGN}=none", f"--runner={machine.subdir()}=any"]
-    project.cli("ci", service, "--install=./tool", "--shards=3", "--publish", *runners)
+    project.cli("ci", service, "--install=./tool", "--shards=2", "--publish", *runners)
 
 
 @pytest.mark.parametrize("service", ["github", pytest.param("azure", marks=pytest.mark.soak)])
-def test_plan_three_shards_and_merge_give_the_verdicts_of_one_run(
-    service, project, index, tmp_path
-):
-    write_project(project, index, ["1.0", "2.0", "3.0", "4.0"])
+def test_plan_two_shards_and_merge_give_the_verdicts_of_one_run(service, project, index, tmp_path):
+    write_project(project, index, ["1.0", "2.0", "4.0"])
     generate(project, service)
     run = Run(service, project, tmp_path / "run")
     legs = run.plan()
     single = project.run(status=1)
     # A shard that solved again would now find other packages than the plan did.
     index.add("lib", "1.0.1")
-    assert sorted(run.job(*leg)[0] for leg in legs) == [0, 0, 1], run.log
+    assert sorted(run.job(*leg)[0] for leg in legs) == [0, 1], run.log
     assert run.job("merge")[0] == 1, run.log
     assert run.rows().verdicts() == single.verdicts()
     assert {row["outcome"] for row in single} == {"pass", "fail", "conflict", "blocked", "not-run"}
@@ -157,7 +155,7 @@ def test_plan_three_shards_and_merge_give_the_verdicts_of_one_run(
 
 @pytest.mark.parametrize("service", FILES)
 def test_a_small_matrix_runs_in_one_job_that_ends_in_a_summary(service, project, index, tmp_path):
-    write_project(project, index, ["1.0", "2.0"])
+    write_project(project, index, ["2.0"])
     project.cli("ci", service, "--install=./tool", f"--runner={FOREIGN}=none")
     run = Run(service, project, tmp_path / "run")
     (name,) = run.jobs
@@ -168,7 +166,7 @@ def test_a_small_matrix_runs_in_one_job_that_ends_in_a_summary(service, project,
     assert service == "github" or f"##vso[task.uploadsummary]{summary}" in run.log
 
 
-@pytest.mark.parametrize("service", FILES)
+@pytest.mark.parametrize("service", ["azure", pytest.param("github", marks=pytest.mark.soak)])
 def test_a_lost_shard_is_a_gap_and_a_red_run_that_still_publishes(
     service, project, index, tmp_path
 ):

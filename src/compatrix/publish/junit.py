@@ -4,7 +4,7 @@ import functools
 import itertools
 from collections import Counter
 from collections.abc import Iterable
-from typing import TextIO
+from typing import NamedTuple, TextIO
 from xml.sax.saxutils import escape, quoteattr
 
 from compatrix.model.outcome import Outcome
@@ -19,73 +19,64 @@ from compatrix.system.redact import printable
 _LOG_TAIL = 20_000
 
 
+class _Case(NamedTuple):
+    name: str
+    seconds: float
+    #: `failure`, `error`, `skipped`, or None for a pass.
+    element: str | None
+    message: str = ""
+    text: str = ""
+
+
 def write(rows: Iterable[Row], stream: TextIO) -> None:
     """Rows come cell by cell. What did not run, is known or is out of date is skipped."""
     stream.write('<?xml version="1.0" encoding="utf-8"?>\n<testsuites name="compatrix">\n')
     agreement = Agreement()
     for _, group in itertools.groupby(rows, key=lambda row: row.cell):
         for shown in as_cells(list(group)):
-            _write_suite(shown, stream)
+            _write_suite(shown[0].cell, list(map(_case, shown)), stream)
             agreement.add(shown)
-    _write_disagreements(agreement, stream)
+    # Disagreements belong to no cell, and so get a suite of their own.
+    apart = []
+    for split in agreement.splits():
+        if split.is_failure:
+            element = "skipped" if split.known else "failure"
+            apart.append(_Case(split.row.title, 0, element, disagreement([split])))
+    if apart:
+        _write_suite("across cells", apart, stream)
     stream.write("</testsuites>\n")
 
 
-def _write_suite(rows: list[Row], stream: TextIO) -> None:
-    cases = [(row, _element(row)) for row in rows]
-    counts, name = Counter(element for _, element in cases), _quoted(rows[0].cell)
+def _write_suite(title: str, cases: list[_Case], stream: TextIO) -> None:
+    counts, suite = Counter(case.element for case in cases), _quoted(title)
     stream.write(
-        f'<testsuite name={name} tests="{len(cases)}" failures="{counts["failure"]}" '
+        f'<testsuite name={suite} tests="{len(cases)}" failures="{counts["failure"]}" '
         f'errors="{counts["error"]}" skipped="{counts["skipped"]}">\n'
     )
-    for row, element in cases:
-        inner = ""
+    for name, seconds, element, message, text in cases:
+        stream.write(f'<testcase classname={suite} name={_quoted(name)} time="{seconds}">')
         if element:
-            text = escape(printable(f"{row.command}\n\n{row.log[-_LOG_TAIL:]}"))
-            inner = f"<{element} message={_quoted(_message(row))}>{text}</{element}>"
-        stream.write(
-            f'<testcase classname={name} name={_quoted(row.title)} time="{row.seconds}">'
-            f"{inner}</testcase>\n"
-        )
+            stream.write(f"<{element} message={_quoted(message)}>{escape(text)}</{element}>")
+        stream.write("</testcase>\n")
     stream.write("</testsuite>\n")
 
 
-def _write_disagreements(agreement: Agreement, stream: TextIO) -> None:
-    """They belong to no cell, and so get a suite of their own."""
-    splits = [split for split in agreement.splits() if split.is_failure]
-    if not splits:
-        return
-    known = sum(split.known for split in splits)
-    stream.write(
-        f'<testsuite name="across cells" tests="{len(splits)}" failures="{len(splits) - known}" '
-        f'errors="0" skipped="{known}">\n'
-    )
-    for split in splits:
-        element = "skipped" if split.known else "failure"
-        stream.write(
-            f'<testcase classname="across cells" name={_quoted(split.row.title)} time="0">'
-            f"<{element} message={_quoted(disagreement([split]))}/></testcase>\n"
-        )
-    stream.write("</testsuite>\n")
-
-
-def _element(row: Row) -> str | None:
-    if row.out_of_date or word(row) == LINKS:
-        return "skipped"
-    if row.outcome == Outcome.PASS:
-        return None
-    if row.outcome == Outcome.ERROR:
-        return "error"
-    return "failure" if row.failed and not row.known else "skipped"
-
-
-def _message(row: Row) -> str:
+def _case(row: Row) -> _Case:
+    element, message = "skipped", f"{word(row).rstrip('*')}: {row.cause}"
     if row.out_of_date:
-        return f"out of date: {REASONS[row.out_of_date]}"
-    if word(row) == LINKS:
-        return f"{LINKS}: its binaries were read, and nothing ran"
-    message = f"{word(row).rstrip('*')}: {row.cause}"
-    return f"known {message}" if row.known else message
+        message = f"out of date: {REASONS[row.out_of_date]}"
+    elif word(row) == LINKS:
+        message = f"{LINKS}: its binaries were read, and nothing ran"
+    elif row.outcome == Outcome.PASS:
+        return _Case(row.title, row.seconds, None)
+    elif row.known:
+        message = f"known {message}"
+    elif row.failed:
+        element = "failure"
+    if row.outcome == Outcome.ERROR and not row.out_of_date:
+        element = "error"
+    text = printable(f"{row.command}\n\n{row.log[-_LOG_TAIL:]}")
+    return _Case(row.title, row.seconds, element, message, text)
 
 
 @functools.lru_cache(maxsize=4096)

@@ -17,39 +17,27 @@ FILES = {"github": ".github/workflows/compatrix.yml", "azure": "azure-pipelines.
 COMPARISON = ".github/workflows/compatrix-compare.yml"
 
 _MARK = "# Written by compatrix"
-_OPTIONS = (
-    "install",
-    "matrix",
-    "profile",
-    "nightly_profile",
-    "python",
-    "shards",
-    "job_minutes",
-    "schedule",
-)
+_OPTIONS = "install matrix profile nightly_profile python shards job_minutes schedule"
 
 
 def render(settings: Settings, needs: Needs) -> dict[str, str]:
     """Each file by its path in the repository. The script is the same for every pipeline."""
-    templates, file = _templates(), FILES[settings.service]
-    objects = f"cache/{cache.root().name}/objects"
-    values = {"mark": _MARK, "command": shlex.join(_command(settings)), "settings": settings}
-    if needs.jobs:
-        # One torch is 5 GB, which is quicker to download than to keep.
-        kept = "downloads" if needs.has_pypi else ""
-        small = {
-            "jobs": needs.jobs,
-            "options": _run_options(settings, needs),
-            "needs_openmp": needs.torches and any(job.lane.startswith("osx") for job in needs.jobs),
-            "kept": objects if needs.torches else kept,
-            "kept_variable": "COMPATRIX_CACHE_DIR" if needs.torches else "UV_CACHE_DIR",
+    file, objects = FILES[settings.service], f"cache/{cache.root().name}/objects"
+    if not needs.jobs:
+        return {
+            file: _filled(f"{settings.service}.yml", settings, objects=objects),
+            SCRIPT: _filled("compatrix.sh", settings, objects=objects),
         }
-        return {file: templates.get_template(f"{settings.service}-job.yml").render(values | small)}
-    values |= {"runners": settings.runners, "script": SCRIPT, "objects": objects}
-    return {
-        file: templates.get_template(f"{settings.service}.yml").render(values),
-        SCRIPT: templates.get_template("compatrix.sh").render(values),
+    # One torch is 5 GB, which is quicker to download than to keep.
+    kept = "downloads" if needs.has_pypi else ""
+    small = {
+        "jobs": needs.jobs,
+        "options": _run_options(settings, needs),
+        "needs_openmp": needs.torches and any(job.lane.startswith("osx") for job in needs.jobs),
+        "kept": objects if needs.torches else kept,
+        "kept_variable": "COMPATRIX_CACHE_DIR" if needs.torches else "UV_CACHE_DIR",
     }
+    return {file: _filled(f"{settings.service}-job.yml", settings, **small)}
 
 
 def _run_options(settings: Settings, needs: Needs) -> str:
@@ -66,18 +54,10 @@ def _run_options(settings: Settings, needs: Needs) -> str:
 
 def render_comparison(settings: Settings) -> dict[str, str]:
     """A workflow of its own, which runs `compare` on a pull request that changes the lock file."""
-    values = {
-        "mark": _MARK,
-        "command": shlex.join(_command(settings)),
-        "settings": settings,
-        "runner": settings.runners["linux-64"].split(","),
-        "lock": settings.lock,
-        "cases": shlex.join(settings.compared),
-    }
-    return {COMPARISON: _templates().get_template("compare.yml").render(values)}
+    return {COMPARISON: _filled("compare.yml", settings, cases=shlex.join(settings.compared))}
 
 
-def _templates() -> jinja2.Environment:
+def _filled(template: str, settings: Settings, **values: object) -> str:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
         # Both services have their own meaning for {{ }}.
@@ -89,7 +69,10 @@ def _templates() -> jinja2.Environment:
     )
     templates.policies["json.dumps_kwargs"] = {"sort_keys": False}
     templates.filters |= {"quoted": _quoted, "identifier": identifier}
-    return templates
+    values |= {"mark": _MARK, "command": shlex.join(_command(settings)), "script": SCRIPT}
+    return templates.get_template(template).render(
+        values, settings=settings, runners=settings.runners
+    )
 
 
 def _quoted(value: object) -> str:
@@ -100,7 +83,7 @@ def _command(settings: Settings) -> list[str]:
     # Always named, so that the command writes the same files in any checkout.
     words = ["compatrix", "ci", settings.service, f"--branch={settings.branch}"]
     default = Settings(settings.service)
-    for name in _OPTIONS:
+    for name in _OPTIONS.split():
         value = getattr(settings, name)
         if value != getattr(default, name):
             words.append(f"--{name.replace('_', '-')}={value}")

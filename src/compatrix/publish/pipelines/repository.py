@@ -5,14 +5,11 @@ from pathlib import Path
 
 from compatrix.system import processes
 
-FALLBACK = "main"
 _USUAL = ("main", "master", "trunk")
 
 
 def default_branch(root: Path) -> str:
     """What the remote calls its default; else a branch with a usual name; else the current one."""
-    if not shutil.which("git"):
-        return FALLBACK
     for remote in ("origin", "upstream"):
         prefix = f"refs/remotes/{remote}/"
         target = _git(root, "symbolic-ref", "--quiet", f"{prefix}HEAD")
@@ -22,18 +19,17 @@ def default_branch(root: Path) -> str:
         if _git(root, "for-each-ref", f"refs/heads/{name}", f"refs/remotes/*/{name}"):
             return name
     current = _git(root, "symbolic-ref", "--quiet", "HEAD")
-    return current.removeprefix("refs/heads/") or FALLBACK
+    return current.removeprefix("refs/heads/") or "main"
 
 
 def uses_lfs(root: Path) -> bool:
-    if not shutil.which("git"):
-        return False
-    return bool(
-        _git(root, "grep", "--untracked", "-l", "filter=lfs", "--", ":(glob)**/.gitattributes")
-    )
+    where = ":(glob)**/.gitattributes"
+    return bool(_git(root, "grep", "--untracked", "-l", "filter=lfs", "--", where))
 
 
 def _git(root: Path, *arguments: str) -> str:
     """Empty where git has no answer, as outside a repository."""
+    if not shutil.which("git"):
+        return ""
     finished = processes.run(["git", *arguments], cwd=root)
     return finished.output.strip() if finished.code == 0 else ""

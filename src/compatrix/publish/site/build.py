@@ -3,9 +3,7 @@
 import contextlib
 import gzip
 import json
-import string
 from collections.abc import Sequence
-from html import escape
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -16,14 +14,12 @@ from compatrix.model.row import Row
 from compatrix.publish import downstream
 from compatrix.publish.agreement import disagreements
 from compatrix.publish.site import folder, history_file, sums
-from compatrix.publish.site.badges import badges
 from compatrix.publish.site.cards import Cards
 from compatrix.publish.site.commands import CaseText, texts_of
 from compatrix.publish.site.coverage import coverage
-from compatrix.publish.site.feed import feed
 from compatrix.publish.site.folder import Draft
-from compatrix.publish.site.heatmap import heatmap
 from compatrix.publish.site.history import History
+from compatrix.publish.site.markup import badges, feed, filled, heatmap
 from compatrix.publish.site.operators import Operators
 from compatrix.publish.site.pairs import Pairs
 from compatrix.publish.site.pins import lifted_cells
@@ -180,11 +176,11 @@ def _add_page(draft: Draft, index: dict[str, Any], project: str) -> None:
     offered = [name for name in draft.hashes if not name.startswith(folder.DATA)]
     index |= {**words, **rules, "signs": sums.SIGNS, "limitsCase": LIMITS_CASE, "offered": offered}
     scripts = "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)
-    page = string.Template(_asset("index.html")).substitute(
-        title=escape(index["title"]),
-        measured=escape(index["coverage"][0]),
-        not_measured=escape(index["coverage"][1]),
-        project=f'<a href="{escape(project)}">The project</a>' if project else "",
+    page = filled(
+        "index.html",
+        title=index["title"],
+        coverage=index["coverage"],
+        project=project,
         style=draft.add_data("site", "css", _asset("site.css")),
         data=draft.add_script("index", index),
         code=draft.add_data("site", "js", f'"use strict";\n(async () => {{\n{scripts}}})();\n'),

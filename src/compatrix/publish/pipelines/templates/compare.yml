@@ -6,13 +6,13 @@ name: compatrix compare
 on:
   pull_request:
     paths:
-      - << lock | quoted >>
+      - << settings.lock | quoted >>
 
 permissions: {}
 
 jobs:
   compare:
-    runs-on: << runner | tojson >>
+    runs-on: << runners["linux-64"].split(",") | tojson >>
     permissions:
       contents: read
     steps:
@@ -27,4 +27,4 @@ jobs:
           compatrix compare << cases >> --old "$RUNNER_TEMP/base/$LOCK" --new "./$LOCK" \
             --format markdown | tee -a "$GITHUB_STEP_SUMMARY"
         env:
-          LOCK: << lock | quoted >>
+          LOCK: << settings.lock | quoted >>

@@ -36,6 +36,17 @@ def test_the_most_depended_on_are_tested_and_every_build_is_patched(folder, forg
     assert patch["then"] == [{"tighten_depends": {"name": "zqlib", "upper_bound": "2.0"}}]
 
 
+def test_a_build_that_gets_the_package_through_another_is_patched_too(folder, forge):
+    forge.add("zqbase", "1.0", ["zqlib"])
+    for build, line in (("a_0", "zqlib"), ("b_1", "zqbase")):
+        forge.add("zqa", "1.0", [line], build=build, source="import zqlib\nzqlib.old()")
+    words = (*SWEEP, "--axis", "source=conda-forge", "--dependent", "zqa", "--evidence", "import")
+    answer = json.loads(folder.cli(*words, status=1).stdout)
+    (text,) = answer["proposed"].values()
+    assert yaml.safe_load(text)["then"] == [{"add_constrains": ["zqlib <2.0a0"]}]
+    assert len(answer["dependents"][0]["builds"]) == 2
+
+
 def test_a_project_that_only_has_the_name_is_not_installed(folder, forge, tmp_path, index):
     for version in ("1.0", "3.0"):
         index.add("zqlib", version)

@@ -10,7 +10,7 @@ from packaging.version import Version
 from compatrix.answers.advice import actions
 from compatrix.answers.advice.documents import Amendment, patch_files, read_back
 from compatrix.answers.advice.patches import solved
-from compatrix.answers.advice.published import Published, is_published
+from compatrix.answers.advice.published import Declaration, Published, is_published
 from compatrix.answers.downstream.boundary import Boundary
 from compatrix.answers.downstream.change import Change
 from compatrix.answers.downstream.pairing import Setup
@@ -94,13 +94,16 @@ class _Writer:
         bad = set(map(_final, one.bad)) - one.good.keys() or set(one.bad)
         releases = sorted({*self._change.releases, *one.good, *bad}, key=Version)
         wanted = actions.Change(releases, one.good, bad, (), declaration.is_wheel)
-        if declaration.lines:
+        builds = {} if declaration.is_wheel else self._builds(declaration)
+        if declaration.lines and all(builds.values()):
             found = wanted.actions(declaration.lines, declaration.in_force)
         else:
-            # It gets the package from another, or from an extra.
+            # It gets the package from another or from an extra, at least in one of its builds.
             found = [self._constraint(one, is_wheel=declaration.is_wheel)]
-        if not declaration.is_wheel:
-            self.result.builds[name, one.found.version] = self._builds(one, declaration.name)
+        affected = self.result.builds.setdefault((name, one.found.version), [])
+        for file, lines in sorted(builds.items()):
+            if all(admits(line, one.first_bad) for line in lines):
+                affected.append(file)
         return Amendment(declaration, one.good, one.bad, found)
 
     def _constraint(self, one: Boundary, *, is_wheel: bool) -> Action:
@@ -114,13 +117,14 @@ class _Writer:
         name = self._trials.channels.conda_name(self._change.name, self._platform)
         return Action("add_constrains", (f"{name} {','.join(clauses)}",), {})
 
-    def _builds(self, one: Boundary, conda_name: str) -> list[str]:
-        found = []
-        for build in self._trials.channels.builds(conda_name, self._platform):
-            lines = [s for s in build.depends if pypi_name(spec_name(s)) == self._change.name]
-            if build.version == one.found.version and all(admits(s, one.first_bad) for s in lines):
-                found.append(f"{build.subdir}/{build.file}")
-        return sorted(found)
+    def _builds(self, declaration: Declaration) -> dict[str, list[str]]:
+        """The file of each build for this platform, with its requirements on the package."""
+        found = {}
+        for build in self._trials.channels.builds(declaration.name, self._platform):
+            if build.version == declaration.version:
+                lines = [s for s in build.depends if pypi_name(spec_name(s)) == self._change.name]
+                found[f"{build.subdir}/{build.file}"] = lines
+        return found
 
     def _disproof(self, sources: "_PatchedSources", boundaries: Sequence[Boundary]) -> str:
         """How a solve shows the patch to be wrong. Empty if it is right."""

@@ -35,6 +35,8 @@ class Scrubber:
         self.signs = ("/home/", "/Users/", "\\Users\\", *own)
         self._signs_in_json = (*(json.dumps(sign)[1:-1] for sign in self.signs), *_CONTROLS)
         self._cached: Callable[[str], str] = functools.lru_cache(1024)(self.text)
+        #: The last that had nothing to remove. Most of a row's text is its stack's.
+        self._public_stack: object = None
 
     def text(self, text: str) -> str:
         if text.encode(errors="surrogatepass").translate(None, _PLAIN_BYTES):
@@ -46,7 +48,9 @@ class Scrubber:
 
     def row(self, row: Row) -> Row:
         """The same object, if it has nothing to remove."""
-        if self._is_public(row):
+        stack, rest = codec.stack_of(row), (codec.kind_of(row), codec.own_of(row))
+        if (stack == self._public_stack or self._is_public(stack)) and self._is_public(rest):
+            self._public_stack = stack
             return row
         changes: dict[str, Any] = {}
         for name in FIELDS:

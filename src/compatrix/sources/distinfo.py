@@ -4,7 +4,9 @@ import base64
 import csv
 import email
 import email.policy
+import functools
 import hashlib
+import io
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -21,6 +23,8 @@ from compatrix.system.files import write_atomic
 
 #: Writes METADATA back as it was read: in UTF-8, and with no line folded.
 _VERBATIM = email.policy.default.clone(utf8=True, refold_source="none", max_line_length=0)
+#: The lines of a RECORD for files outside site-packages.
+_OUTSIDE = re.compile(r"(?m)^\.\./.*\n?")
 
 
 def folders(site_packages: Path) -> dict[str, Path]:
@@ -56,17 +60,24 @@ def recorded(folder: Path) -> list[InstalledFile]:
     importlib.metadata will not do: from Python 3.12 it leaves out the files that are missing,
     and those are what shows a damaged environment.
     """
+    text = (folder / "RECORD").read_text(encoding="utf-8")
+    # Only a script differs between environments, as it names its Python. torch has 12,000 others.
+    scripts = "".join(_OUTSIDE.findall(text))
+    return [*_parse_record(scripts), *_parse_record(_OUTSIDE.sub("", text))]
+
+
+@functools.lru_cache(maxsize=256)
+def _parse_record(text: str) -> tuple[InstalledFile, ...]:
     files = []
-    with (folder / "RECORD").open(encoding="utf-8", newline="") as stream:
-        for row in csv.reader(stream):
-            if len(row) != 3:
-                continue
-            path, checksum, size = row
-            sha256 = ""
-            if checksum.startswith("sha256="):
-                sha256 = base64.urlsafe_b64decode(checksum.removeprefix("sha256=") + "==").hex()
-            files.append(InstalledFile(path, int(size) if size.isdigit() else None, sha256))
-    return files
+    for row in csv.reader(io.StringIO(text)):
+        if len(row) != 3:
+            continue
+        path, checksum, size = row
+        sha256 = ""
+        if checksum.startswith("sha256="):
+            sha256 = base64.urlsafe_b64decode(checksum.removeprefix("sha256=") + "==").hex()
+        files.append(InstalledFile(path, int(size) if size.isdigit() else None, sha256))
+    return tuple(files)
 
 
 def lifted_lines(folder: Path, requires: Sequence[str]) -> str:

@@ -41,6 +41,7 @@ def serve(descriptor: int, prepare: Callable[[], None]) -> tuple[JobFile, int | 
 
 def _as_child(job: bytes, output: int, channel: int | None = None) -> tuple[JobFile, int | None]:
     os.setsid()
+    os.chdir(os.path.dirname(job))
     os.dup2(output, 1)
     os.dup2(output, 2)
     os.close(output)

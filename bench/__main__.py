@@ -15,6 +15,7 @@ PARTS = ("compatrix", "baseline", "scale")
 
 parser = argparse.ArgumentParser(prog="nox -s bench --")
 parser.add_argument("--cells", type=int, choices=SIZES, default=48)
+parser.add_argument("--torch", nargs="+", metavar="VERSION", help="in place of the usual two")
 parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS, help="default: all")
 parser.add_argument(
     "--sample", type=int, metavar="N", help="cells for the noxfile (default: to 48)"
@@ -33,8 +34,10 @@ with contextlib.ExitStack() as stack:
     print(f"{machine.describe()}; {machine.cores()} cores\n")
     agreed = True
     if {"compatrix", "baseline"} & set(arguments.parts):
-        sample = min(arguments.sample or 48, arguments.cells)
-        agreed = race(arguments.cells, work, variables, sample * ("baseline" in arguments.parts))
+        axes = SIZES[arguments.cells]
+        axes = {**axes, "torch": arguments.torch or axes["torch"]}
+        sample = arguments.sample or 48
+        agreed = race(axes, work, variables, sample * ("baseline" in arguments.parts))
     if "scale" in arguments.parts:
         scale(work, variables)
 sys.exit(0 if agreed else 1)

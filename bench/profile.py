@@ -7,6 +7,8 @@ from pathlib import Path
 
 import psutil
 
+_BASE = "importing torch, for the steps that are forked from it"
+
 
 class Profile:
     """Each process is last seen a little before its end, so some time is left unaccounted for."""
@@ -20,12 +22,19 @@ class Profile:
         self._kinds[runner], self._seconds[runner] = "compatrix itself", own.user + own.system
         for child in runner.children():
             with contextlib.suppress(psutil.Error, OSError, ValueError):
-                if child not in self._kinds:
-                    self._kinds[child] = _kind(child.cmdline())
-                # With its own children that have ended: forks, and the C++ compiler.
-                times = child.cpu_times()
-                seconds = times.user + times.system + times.children_user + times.children_system
-                self._seconds[child] = seconds
+                self._note(child)
+
+    def _note(self, process: psutil.Process) -> None:
+        if process not in self._kinds:
+            self._kinds[process] = _kind(process)
+        times = process.cpu_times()
+        self._seconds[process] = times.user + times.system
+        if self._kinds[process] == _BASE:
+            for fork in process.children():
+                self._note(fork)
+        else:
+            # Its own children that have ended: forks, and the C++ compiler.
+            self._seconds[process] += times.children_user + times.children_system
 
     def show(self, total: float) -> None:
         seconds: dict[str, float] = {}
@@ -40,11 +49,16 @@ class Profile:
         print(f"| between two looks | | {total - sum(seconds.values()):.0f} s |")
 
 
-def _kind(argv: list[str]) -> str:
+def _kind(process: psutil.Process) -> str:
+    argv = process.cmdline()
     if len(argv) < 3:
         raise ValueError("it is starting or has ended")
     if not argv[1].endswith("probe/start.py"):
         return "uv" if Path(argv[0]).name == "uv" else "other programs"
-    job = json.loads(Path(argv[2]).read_text())
+    # A fork has its parent's arguments, and a folder of its own.
+    folder = Path(process.cwd().removesuffix("/work"))
+    job = json.loads((folder / "job.json").read_text())
+    if "preloads" in job:
+        return _BASE
     step = f"`{Path(job['step']).stem}`"
     return step if "trace" in job else f"{step}, isolated"

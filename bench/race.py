@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import math
 import random
 import subprocess
 import sys
@@ -41,12 +42,13 @@ ROUTES = ["eager", "inductor", "onnx-torchscript", "onnx-dynamo"]
 Axes = Mapping[str, list[str]]
 
 
-def race(size: int, work: Path, variables: Mapping[str, str], sample: int) -> bool:
+def race(axes: Axes, work: Path, variables: Mapping[str, str], sample: int) -> bool:
     """Print the figures, and return whether every verdict agreed.
 
     The noxfile runs `sample` of the cells. It shares nothing between them, so its cost is scaled.
     """
-    axes = SIZES[size]
+    size = math.prod(map(len, axes.values()))
+    sample = min(sample, size)
     more = {**axes, "onnxruntime": [*axes["onnxruntime"], ONE_MORE_RUNTIME]}
     _download(more, work)
     profile = Profile()

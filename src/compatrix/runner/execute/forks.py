@@ -89,13 +89,16 @@ class Server:
     def release_base(self) -> "Server | None":
         """End this server, and return its base if that can go on."""
         base = self.base
-        if base:
-            self._channel.close()
-            with contextlib.suppress(ServerBroken):
+        try:
+            if base:
+                self._channel.close()
                 base._wait(_ANSWER_SECONDS)
                 self.base = None
-        self.close()
-        return None if self.base else base
+        except ServerBroken:
+            return None
+        finally:
+            self.close()
+        return base
 
     def close(self) -> None:
         """End it at once, with its base."""

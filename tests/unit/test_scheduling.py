@@ -61,6 +61,19 @@ def test_a_command_runs_beside_the_cell_that_is_least_like_its_own():
     assert [scheduler._take().jobs[0].cell for _ in range(2)] == [cells[0], cells[3]]
 
 
+def test_a_thread_keeps_to_its_cell_and_out_of_anothers():
+    checks = []
+    for route in ("inductor", "onnx-torchscript", "onnx-dynamo"):
+        checks.append(Check(Case("m", "model", Path()), {}, ROUTES[route]))
+    cells = [cell(torch="2.5.1"), cell(torch="2.6.0")]
+    routes = [batch for one in cells for batch in batches(plan(one, checks, HOST), print).followers]
+    scheduler = Scheduler(routes, lambda _: None)
+    first, second = scheduler._take(), scheduler._take()
+    assert [first.cell, second.cell] == cells
+    scheduler._running.clear()
+    assert scheduler._take(second.cell).cell == second.cell
+
+
 class Suite:
     """A command with tests a and b. Each time it runs, b ends in the next of these ways."""
 

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
+from compatrix.model.cell import Cell
 from compatrix.model.keys import CheckKey
 from compatrix.runner.plan import Job
 from compatrix.system.threads import stopping
@@ -26,8 +27,12 @@ class Batch:
     followers: list["Batch"] = field(default_factory=list)
 
     @property
+    def cell(self) -> Cell:
+        return self.jobs[0].cell
+
+    @property
     def title(self) -> str:
-        return f"{self.jobs[0].key.route} in {self.jobs[0].cell.id}"
+        return f"{self.jobs[0].key.route} in {self.cell.id}"
 
     @functools.cached_property
     def is_command(self) -> bool:
@@ -72,20 +77,22 @@ class Scheduler:
 
     def work(self) -> None:
         """What each thread does, until no batch is left."""
-        while batch := self._take():
+        batch = self._take()
+        while batch:
             batch.run(batch.jobs)
             with self._changed:
                 self._running.remove(batch)
                 # First in line, so that a cell is finished before many more are begun.
                 self._ready = batch.followers + self._ready
                 self._changed.notify_all()
+                batch = self._take(batch.cell)
 
-    def _take(self) -> Batch | None:
+    def _take(self, last_cell: Cell | None = None) -> Batch | None:
         with self._changed:
             while not stopping.is_set():
                 self._look_ahead()
                 if self._ready:
-                    batch = self._least_alike()
+                    batch = self._least_alike(last_cell)
                     self._ready.remove(batch)
                     self._running.append(batch)
                     self._show([one.title for one in self._running])
@@ -102,21 +109,23 @@ class Scheduler:
                 return
             self._ready.append(batch)
 
-    def _least_alike(self) -> Batch:
+    def _least_alike(self, last_cell: Cell | None) -> Batch:
+        """A thread keeps to its cell where it can, as it has a process with that cell's torch."""
         overlaps = {}
-        for batch in self._ready:
+        for batch in sorted(self._ready, key=lambda batch: batch.cell is not last_cell):
             overlaps[batch] = self._overlap(batch)
             if not any(overlaps[batch]):
                 break
         return min(overlaps, key=overlaps.__getitem__)
 
-    def _overlap(self, batch: Batch) -> tuple[int, int]:
+    def _overlap(self, batch: Batch) -> tuple[int, int, bool]:
         """How likely it is to repeat work that it could reuse if it waited."""
-        overlap = (0, 0)
+        overlap = (0, 0, False)
         for other in self._running:
             alike = 0
             # A command may use any package, so it goes beside the cell that is least like its own.
             if batch.is_command and other.is_command:
-                alike = len(batch.jobs[0].cell.axes.items() & other.jobs[0].cell.axes.items())
-            overlap = max(overlap, (len(batch.reuse_groups & other.reuse_groups), alike))
+                alike = len(batch.cell.axes.items() & other.cell.axes.items())
+            groups = len(batch.reuse_groups & other.reuse_groups)
+            overlap = max(overlap, (groups, alike, batch.cell is other.cell))
         return overlap

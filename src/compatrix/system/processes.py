@@ -174,13 +174,18 @@ class _Family:
     def __init__(self, pid: int) -> None:
         self._pid = pid
         self._members: set[psutil.Process] = set()
+        self._seen: set[int] = set()
         self.peak = 0
         _tell_janitor(pid)
 
     def sample(self) -> None:
-        with contextlib.suppress(psutil.Error):
-            leader = psutil.Process(self._pid)
-            self._members.update([leader, *leader.children(recursive=True)])
+        pids = set(psutil.pids())
+        # Finding descendants reads every process on the machine, so it waits for a sign of one.
+        if not self._seen or any(map(self._is_child_of_member, pids - self._seen)):
+            with contextlib.suppress(psutil.Error):
+                leader = psutil.Process(self._pid)
+                self._members.update([leader, *leader.children(recursive=True)])
+        self._seen = pids
         resident = 0
         for member in list(self._members):
             try:
@@ -188,6 +193,12 @@ class _Family:
             except psutil.Error:
                 self._members.discard(member)
         self.peak = max(self.peak, resident)
+
+    def _is_child_of_member(self, pid: int) -> bool:
+        try:
+            return psutil.Process(pid).parent() in self._members
+        except psutil.Error:
+            return False
 
     def kill(self) -> None:
         with contextlib.suppress(OSError):

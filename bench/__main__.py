@@ -7,11 +7,12 @@ import sys
 import tempfile
 from pathlib import Path
 
+from bench import commands
 from bench.race import SIZES, race
 from bench.scale import scale
 from compatrix.system import machine
 
-PARTS = ("compatrix", "baseline", "scale")
+PARTS = ("commands", "compatrix", "baseline", "scale")
 
 parser = argparse.ArgumentParser(prog="nox -s bench --")
 parser.add_argument("--cells", type=int, choices=SIZES, default=48)
@@ -32,6 +33,8 @@ with contextlib.ExitStack() as stack:
     work.mkdir(exist_ok=not arguments.work)
     variables = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
     print(f"{machine.describe()}; {machine.cores()} cores\n")
+    if "commands" in arguments.parts:
+        commands.commands(work, list(commands.SIZES), commands.LINES)
     agreed = True
     if {"compatrix", "baseline"} & set(arguments.parts):
         axes = SIZES[arguments.cells]

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
+from uv import find_uv_bin
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,15 @@ class Cost:
     cpu: float
     #: The most that all of its processes held at once, in bytes.
     memory: int
+
+
+def fair_variables(cache: Path) -> dict[str, str]:
+    """Both sides share uv's downloads. compatrix would also read pip's indexes, and uv does not."""
+    variables = {**os.environ, "PIP_CONFIG_FILE": os.devnull, "COMPATRIX_CACHE_DIR": str(cache)}
+    for name in ("PYTHONDONTWRITEBYTECODE", "PIP_FIND_LINKS", "PIP_EXTRA_INDEX_URL"):
+        variables.pop(name, None)
+    downloads = subprocess.check_output([find_uv_bin(), "cache", "dir"], text=True)
+    return {**variables, "UV_CACHE_DIR": downloads.strip()}
 
 
 def measure(

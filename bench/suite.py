@@ -8,7 +8,6 @@ Each side starts with its downloads cached and nothing else. Prints rows for doc
 import argparse
 import itertools
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -16,7 +15,7 @@ from collections import Counter
 from pathlib import Path
 
 import compatrix
-from bench.measure import Cost, measure
+from bench.measure import Cost, fair_variables, measure
 from bench.upgrade import UV, copied, passed_in
 
 NOXFILE = Path(__file__).parent / "suites/noxfile.py"
@@ -34,9 +33,7 @@ class Race:
         self.cells = []
         for values in itertools.product(*self.axes.values()):
             self.cells.append(dict(zip(self.axes, values, strict=True)))
-        self.variables = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
-        self.variables["UV_CACHE_DIR"] = subprocess.getoutput(f"'{UV}' cache dir")
-        self.variables["COMPATRIX_CACHE_DIR"] = str(work / "cache")
+        self.variables = fair_variables(work / "cache")
 
     def download(self) -> None:
         project = copied(self.arguments.project.resolve(), self.work / "download")

@@ -17,7 +17,7 @@ from xml.etree import ElementTree
 
 from uv import find_uv_bin
 
-from bench.measure import Cost, measure
+from bench.measure import Cost, fair_variables, measure
 
 UV = find_uv_bin()
 POETRY = [sys.executable, "-m", "poetry", "--no-interaction"]
@@ -137,12 +137,7 @@ def race(side: str, source: Path, work: Path) -> tuple[Cost, dict]:
     argv = [sys.executable, "-m", "compatrix", "upgrade", "--json"]
     if side == "loop":
         argv = [sys.executable, "-m", "bench.upgrade", "--only-loop", "."]
-    downloads = subprocess.check_output([UV, "cache", "dir"], text=True).strip()
-    variables = {
-        **os.environ,
-        "COMPATRIX_CACHE_DIR": str(work / "cache"),
-        "UV_CACHE_DIR": downloads,
-    }
+    variables = fair_variables(work / "cache")
     if side == "loop":
         variables["PYTHONPATH"] = str(Path(__file__).parents[1])
     answer = work / f"{side}.json"

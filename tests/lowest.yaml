@@ -18,6 +18,7 @@ axes:
   pyyaml: lowest
   requests: lowest
   rich: lowest
+  tomli: lowest
   tomli-w: lowest
   truststore: lowest
   uv: lowest

@@ -78,7 +78,7 @@ def read_lock_file(path: Path) -> LockFile | None:
 def write_lock_file(path: Path, file: LockFile) -> None:
     data = msgspec.to_builtins(file)
     data["checksum"] = digest(data["base"], data["extensions"])
-    write_atomic(path, json.dumps({**data, "schema": FORMAT}, indent=1) + "\n")
+    write_atomic(path, msgspec.json.format(json.dumps({**data, "schema": FORMAT}), indent=1) + "\n")
 
 
 class CellLocks:

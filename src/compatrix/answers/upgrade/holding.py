@@ -115,7 +115,7 @@ class Holding:
         mixes = self._mixes()
         # A release between the old and the newest often breaks in a way of its own.
         below_newest = [name for name in reversed(ladders) if ladders[name].low]
-        search = Search(mixes, self._narrow, found.errors, below_newest)
+        search = Search(mixes, self._whole.narrowed(found.spoilt), found.errors, below_newest)
         try:
             search.find_one_cause()
         finally:

@@ -2,7 +2,6 @@
 
 import os
 import re
-import tomllib
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
@@ -47,8 +46,16 @@ def read_pylock(spec: EnvironmentSpec, text: str, folder: Path, target: Target) 
     add_local(spec, chosen, spare, folder)
 
 
+def read_large_toml(text: str) -> dict[str, Any]:
+    """tomli is tomllib, compiled. A search reads a megabyte of locks for each candidate."""
+    # Late, as a noxfile reads a matrix without it.
+    import tomli
+
+    return tomli.loads(text)
+
+
 def parse(text: str) -> pylock.Pylock:
-    data = tomllib.loads(text)
+    data = read_large_toml(text)
     for package in data.get("packages", ()):
         for file in (*package.get("wheels", ()), package.get("sdist"), package.get("archive")):
             # uv writes no hash where the index gives none, although the standard wants one.

@@ -4,7 +4,6 @@ import functools
 import json
 import os
 import re
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -173,7 +172,7 @@ def _with_whole_paths(text: str, root: Path) -> str:
 
 def _with_hashes(text: str) -> str:
     """uv would download each file that has no hash, to take one."""
-    filled, is_changed = tomllib.loads(text), False
+    filled, is_changed = pylock.read_large_toml(text), False
     for package in filled.get("package", ()):
         for file in (*package.get("wheels", ()), package.get("sdist")):
             if file is not None and "hash" not in file:

@@ -4,16 +4,17 @@ A view of /home/ann/shop is ROOT/home/ann/shop. Whatever else /, /home and /home
 into place, so that `../data` and a configuration file further up are read as ever.
 """
 
+import atexit
 import contextlib
 import itertools
 import os
 import shutil
-import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from compatrix.system import cache
+from compatrix.system.temporary import temporary_folder
 from compatrix.system.trees import is_tool_folder
 
 #: A folder with more than this takes longer to copy than most suites gain.
@@ -43,7 +44,7 @@ class Folder:
                 self.top = above
                 break
         #: Once a command has changed the folder, a copy of it from before.
-        self._original: tuple[tempfile.TemporaryDirectory[str], _Contents] | None = None
+        self._original: tuple[str, _Contents] | None = None
 
     @property
     def is_changed(self) -> bool:
@@ -55,7 +56,7 @@ class Folder:
         with _free_root() as root:
             if self._original and not with_changes:
                 kept, contents = self._original
-                is_made = _copy(self.top, contents, kept.name, str(root))
+                is_made = _copy(self.top, contents, kept, str(root))
             else:
                 is_made = _copy(self.top, _contents(self.top), "", str(root))
             yield root if is_made else None
@@ -63,13 +64,13 @@ class Folder:
     @contextlib.contextmanager
     def turn(self) -> Iterator[None]:
         """Wraps a command that runs in the folder itself. Nothing there is ever undone."""
-        before, kept = _contents(self.top), tempfile.TemporaryDirectory(prefix="compatrix-")
-        is_kept = _copy(self.top, before, "", kept.name)
-        yield
-        if before and is_kept and _contents(self.top) != before:
-            self._original = kept, before
-        else:
-            kept.cleanup()
+        with contextlib.ExitStack() as stack:
+            before, kept = _contents(self.top), str(stack.enter_context(temporary_folder()))
+            is_kept = _copy(self.top, before, "", kept)
+            yield
+            if before and is_kept and _contents(self.top) != before:
+                self._original = kept, before
+                atexit.register(stack.pop_all().close)
 
 
 def inside(root: Path, path: Path) -> Path:

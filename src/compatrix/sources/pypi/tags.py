@@ -24,7 +24,7 @@ def installable(files: Iterable[_File], platform: str, python: str) -> list[_Fil
     ranks = _ranks(platform, python)
 
     def rank(file: _File) -> int:
-        return min((ranks[tag] for tag in _tags_of(file) if tag in ranks), default=sys.maxsize)
+        return min((ranks[tag] for tag in _tags_of(file.name) if tag in ranks), default=sys.maxsize)
 
     return sorted((file for file in files if rank(file) < sys.maxsize), key=rank)
 
@@ -40,14 +40,15 @@ def wheel_for(files: Iterable[File], platform: str, python: str) -> File | None:
         return fitting[0]
     platforms = {"any", *_platform_tags(platform)}
     for file in files:
-        if any(tag.platform in platforms for tag in _tags_of(file)):
+        if any(tag.platform in platforms for tag in _tags_of(file.name)):
             return file
     return None
 
 
-def _tags_of(file: File | LockedFile) -> frozenset[tags.Tag]:
-    if file.name.endswith(".whl"):
-        return parse_wheel_filename(file.name)[3]
+@functools.lru_cache(maxsize=8192)
+def _tags_of(name: str) -> frozenset[tags.Tag]:
+    if name.endswith(".whl"):
+        return parse_wheel_filename(name)[3]
     return frozenset()
 
 

@@ -42,11 +42,14 @@ def bench(session: nox.Session) -> None:
     session.run("python", "-m", "bench", *session.posargs)
 
 
-@nox.session(reuse_venv=True, default=False)
+@nox.session(python="3.11", default=False)
 def lowest(session: nox.Session) -> None:
-    """Have compatrix run its own tests on the oldest dependencies that it admits."""
-    install(session)
-    session.run("compatrix", "run", "-m", "tests/lowest.yaml", *session.posargs)
+    """Run the tests on small wheels, with the oldest release of each dependency that is admitted."""
+    session.install("uv")
+    session.run("uv", "pip", "install", "--resolution=lowest-direct", "--editable", ".[dask]")
+    session.run("uv", "pip", "install", "--group", "test")
+    marks = "not (real or soak or gpu or macos or arm)"
+    session.run("pytest", "--numprocesses=2", "--dist=loadgroup", "-m", marks, *session.posargs)
 
 
 @nox.session(reuse_venv=True, default=False)

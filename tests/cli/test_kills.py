@@ -65,7 +65,7 @@ def test_a_killed_run_loses_no_row_leaves_no_process_and_can_be_finished(
             time.sleep(chance.random() * (0.4 if phase == "check" else 0.03))
             run.send_signal(number)
             said = run.communicate()[1]
-        if reached and "checks ran" not in said:
+        if reached and " ran, " not in said:
             assert run.returncode == (-9 if number == signal.SIGKILL else 130), said
             landed[phase, number.name] += 1
         assert "Traceback" not in said

@@ -59,7 +59,7 @@ def test_a_pass_holds_where_nothing_that_it_used_differs(two):
 def test_an_installation_that_imported_something_new_is_not_called_reused(two):
     two.run("--only", "side=1.0.0")
     said = two.cli("run", "--only", "side=2.0.0").stderr
-    assert "1 checks ran, 1 were reused" in said
+    assert "1 check ran, 1 reused" in said
     assert re.search(r"pass  env  [\d.]+ s", said)
     assert re.search(r"pass  untouched script  reused", said)
 

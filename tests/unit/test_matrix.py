@@ -198,7 +198,7 @@ def test_the_schema_has_the_loaders_keys_and_accepts_our_matrix():
         jsonschema.validate({"axes": {}, "patchs": []}, schema)
 
 
-@pytest.mark.parametrize("file", ["matrix.yaml", "tables/matrix.yaml", "tests/lowest.yaml"])
+@pytest.mark.parametrize("file", ["matrix.yaml", "tables/matrix.yaml"])
 def test_every_profile_of_our_matrices_loads(file):
     for profile in [None, *yaml.safe_load((ROOT / file).read_text()).get("profiles", ())]:
         matrix = load(ROOT / file, profile)

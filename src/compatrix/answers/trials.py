@@ -152,7 +152,10 @@ def why_not(row: Row) -> str:
 def require_steady(failures: Iterable[Row]) -> None:
     for row in failures:
         if row.outcome == Outcome.FLAKY:
-            raise Undecided(f"{name_of(row)} is flaky in {row.cell}, so no answer: {row.cause}")
+            raise Undecided(
+                f"{name_of(row)} is flaky, so no answer: {row.cause}; "
+                "leave it out, as with --case or pytest's -k"
+            )
 
 
 def changes(old: Mapping[str, str], new: Mapping[str, str]) -> dict[str, list[str | None]]:

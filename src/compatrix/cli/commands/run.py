@@ -100,7 +100,8 @@ def run(arguments: argparse.Namespace) -> int:
             say(f"note: {added_note(matrix, rows)}")
     for remark in remarks.about(matrix, rows, whole=len(cells) == len(every)):
         say(f"note: {remark}")
-    ran = f"{progress.new - progress.reused} checks ran, {progress.reused} were reused"
+    anew = progress.new - progress.reused
+    ran = f"{anew} {'check' if anew == 1 else 'checks'} ran, {progress.reused} reused"
     say(f"{ran}, in {time.monotonic() - began:.1f} s; `compatrix show` explains any of them")
     status, reason = ending(
         summary.checked(rows) + agreement.checked(),

@@ -44,7 +44,7 @@ def bench(session: nox.Session) -> None:
 
 @nox.session(python="3.11", default=False)
 def lowest(session: nox.Session) -> None:
-    """Run the tests on small wheels, with the oldest release of each dependency that is admitted."""
+    """Run the tests on small wheels, with the oldest admitted release of each dependency."""
     session.install("uv")
     session.run("uv", "pip", "install", "--resolution=lowest-direct", "--editable", ".[dask]")
     session.run("uv", "pip", "install", "--group", "test")

@@ -115,7 +115,13 @@ def test_a_link_to_a_named_model_leads_to_its_external_data(tmp_path):
 @pytest.mark.parametrize("protocol", range(pickle.HIGHEST_PROTOCOL + 1))
 @pytest.mark.parametrize("pack", [bytes, zlib.compress, gzip.compress, lzma.compress])
 def test_a_pickle_needs_the_packages_of_its_classes_and_not_of_its_text(tmp_path, protocol, pack):
-    held = ["torch", "torch.nn", np.zeros(10**5), InvalidVersion("1"), yaml.Mark("", 0, 0, 0, None, 0)]
+    held = [
+        "torch",
+        "torch.nn",
+        np.zeros(10**5),
+        InvalidVersion("1"),
+        yaml.Mark("", 0, 0, 0, None, 0),
+    ]
     (tmp_path / "a.pkl").write_bytes(pack(pickle.dumps(held, protocol)))
     (case,) = cases(tmp_path, "a.pkl")
     assert set(case.needs) - {"joblib"} == {"numpy", "packaging", "pyyaml"}

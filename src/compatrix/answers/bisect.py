@@ -106,7 +106,9 @@ def _release(session: Session, base: Cell, name: str, value: str) -> Version:
         resolver = session.trials.runner.resolver
         resolver.versions.require_released([base.with_axes({name: value})])
         raise InputError(f"{base.axes['source']} has no {name} {value}")
-    return found[0] if value == "lowest" else found[-1]
+    if value == "lowest":
+        return found[0]
+    return found[-1]
 
 
 class _Bisection:
@@ -234,7 +236,10 @@ class _Bisection:
             older = changes_text(changes(grades[bad].trial.packages, excuse.trial.packages))
             sentence += f" {bad} is not at fault alone, as it passes with {older}."
 
-        inferred = [label for label in labels if label not in grades]
+        inferred = []
+        for label in labels:
+            if label not in grades:
+                inferred.append(label)
         lines = _table(grades)
         ran = counted(self._session.environments, "environment")
         lines.append(f"Ran {ran}; confirmed {before} and {after} anew.")
@@ -260,7 +265,10 @@ class _Bisection:
     def _other_faults(self, label: str) -> list[str]:
         """The bad end's errors that this boundary does not explain."""
         explained = set(map(id, recurring(self._faults, self._grades[label].faults)))
-        others = [fault for fault in self._faults if id(fault) not in explained]
+        others = []
+        for fault in self._faults:
+            if id(fault) not in explained:
+                others.append(fault)
         if not others:
             return []
         texts = listed([fault.text for fault in others], 3)

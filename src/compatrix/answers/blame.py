@@ -41,7 +41,10 @@ def _report(mixes: Mixes, search: Search, start: Trial, verbose: bool) -> Answer
     for one in breaks:
         sets |= dict.fromkeys(map(tuple, one.sets))
     culprits, *others = map(list, sets)
-    rest = [name for name in changed if name not in culprits]
+    rest = []
+    for name in changed:
+        if name not in culprits:
+            rest.append(name)
     guilty, undone = (seen.grade for seen in search.look([culprits, rest]))
     mixes.relaxed.vouch([undone])
 

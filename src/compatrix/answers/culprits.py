@@ -109,7 +109,10 @@ class Search:
                 by_rest[tuple(n for n in self._mixes.changed if n not in blamed)].append(one)
             unfinished = []
             for sighting, (rest, breaks) in zip(self.look(by_rest), by_rest.items(), strict=True):
-                still = [one for one in breaks if rest and sighting.shows(one)]
+                still = []
+                for one in breaks:
+                    if rest and sighting.shows(one):
+                        still.append(one)
                 self._find(still, list(rest))
                 unfinished += still
         for one in self.breaks:
@@ -129,13 +132,19 @@ class Search:
             others.append(self._mixes.changed.keys() - one.culprits)
             for names in one.sets:
                 others += [set(names) - {name} for name in names]
-        ran = [names for names in others if frozenset(names) in self._seen]
+        ran = []
+        for rest in others:
+            if frozenset(rest) in self._seen:
+                ran.append(rest)
         self._mixes.relaxed.vouch([seen.grade for seen in self.look(ran)])
 
     def look(self, sets: Collection[Collection[str]]) -> list[Sighting]:
         """The old environment with each of these sets of changes."""
         keys = [frozenset(names) for names in sets]
-        missing = [key for key in dict.fromkeys(keys) if key not in self._seen]
+        missing = []
+        for key in dict.fromkeys(keys):
+            if key not in self._seen:
+                missing.append(key)
         for key, grade in zip(missing, self._mixes.grade(missing, self._standard), strict=True):
             self._seen[key] = Sighting(grade, self.breaks)
         return [self._seen[key] for key in keys]
@@ -188,7 +197,9 @@ class Search:
         groups = {untried: breaks} if breaks and untried else {}
         last: list[str] = []
         while True:
-            last += [suspects[0] for suspects in groups if len(suspects) == 1]
+            for suspects in groups:
+                if len(suspects) == 1:
+                    last.append(suspects[0])
             groups = {suspects: group for suspects, group in groups.items() if len(suspects) > 1}
             if not groups:
                 return last

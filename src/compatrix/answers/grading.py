@@ -67,7 +67,9 @@ class Grade:
     def verdict(self) -> Verdict:
         if self.faults:
             return Verdict.BAD
-        return Verdict.UNTESTED if self.gaps else Verdict.GOOD
+        if self.gaps:
+            return Verdict.UNTESTED
+        return Verdict.GOOD
 
     @property
     def is_good(self) -> bool:

@@ -76,4 +76,6 @@ class MakerTrials(Trials):
         return replace(self.matrix, axes=axes, makers=tuple(makers), origin=origin)
 
     def _generalised(self, row: Row) -> Row:
-        return replace(row, made_with=self._others(row.made_with)) if row.made_with else row
+        if row.made_with:
+            return replace(row, made_with=self._others(row.made_with))
+        return row

@@ -29,4 +29,6 @@ def boundary(count: int, is_like_first: Callable[[int], bool | None]) -> tuple[i
 def doubling(count: int) -> list[int]:
     """Positions 0, 1, 3, 7 and so on, and the last."""
     positions = [2**power - 1 for power in range(count.bit_length())]
-    return sorted({*positions, count - 1}) if count else []
+    if count:
+        return sorted({*positions, count - 1})
+    return []

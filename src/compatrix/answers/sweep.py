@@ -96,7 +96,10 @@ class Sweep:
         for older, newer in itertools.pairwise(tested):
             if self.verdicts[older] != self.verdicts[newer]:
                 wanted |= {older, newer}
-        chosen = [version for version in tested if version in wanted]
+        chosen = []
+        for version in tested:
+            if version in wanted:
+                chosen.append(version)
         grades = []
         for column in self.columns:
             grades += [column.grades[version] for version in chosen]

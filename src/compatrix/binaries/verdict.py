@@ -97,7 +97,10 @@ class _Sorter:
             families[entry.family].append(entry)
             if not gaps_of_entry[entry]:
                 linking.setdefault(entry.family, entry)
-        without_extras = {file for file in files if not self._extras(file)}
+        without_extras = set()
+        for file in files:
+            if not self._extras(file):
+                without_extras.add(file)
         used: dict[File, None] = {}
         failures: dict[tuple[File, int], Gap] = {}
         for entry in entries:
@@ -108,7 +111,10 @@ class _Sorter:
                 )
                 continue
             # Of a build for MPICH and one for Open MPI, the machine needs either.
-            others = [one for one in families[entry.family] if one is not entry]
+            others = []
+            for one in families[entry.family]:
+                if one is not entry:
+                    others.append(one)
             extras = self._extras(entry)
             is_a_choice = extras and any(self._extras(one) != extras for one in others)
             if is_a_choice or self._is_plug_in(entry, without_extras):

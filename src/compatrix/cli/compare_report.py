@@ -217,7 +217,9 @@ def _word(name: str, found: Estimate) -> str:
     if found.shift is Shift.SAME:
         return "no worse"
     more, less = ("larger", "smaller") if name == MEMORY else ("slower", "faster")
-    return more if found.shift is Shift.MORE else less
+    if found.shift is Shift.MORE:
+        return more
+    return less
 
 
 def _amount(name: str, number: float) -> str:

@@ -112,5 +112,7 @@ def _names(stack: Stack) -> list[str]:
     names = [*stack.cell.pins, *map(requirement_name, environment.requirements)]
     if environment.conda.specs and stack.spec:
         names += [package.requirement.name for package in stack.spec.packages]
-    names += [locked.name for locked in environment.packages if locked.url]
+    for locked in environment.packages:
+        if locked.url:
+            names.append(locked.name)
     return [name for name in names if axes.is_package(name)]

@@ -54,7 +54,10 @@ def require_items(checks: Sequence[Check], rows: Sequence[Row]) -> None:
         if check.only_items:
             wanted[check.case.name] = check.only_items
     for name, items in wanted.items():
-        its_rows = [row for row in rows if case_of(row.case) == name]
+        its_rows = []
+        for row in rows:
+            if case_of(row.case) == name:
+                its_rows.append(row)
         was_listed = any(row.outcome is Outcome.BLOCKED and not row.blocked_by for row in its_rows)
         if was_listed and not any(item_of(row.case) for row in its_rows):
             raise InputError(f"{name} has no item named {' or '.join(map(repr, items))}")

@@ -98,7 +98,10 @@ def _folder(folder: Path) -> list[Case]:
     for path in sorted(folder.iterdir()):
         if not path.name.startswith(("_", ".")):
             paths.append(path)
-    chosen = [path for path in paths if path.suffix in (".py", ".onnx")]
+    chosen = []
+    for path in paths:
+        if path.suffix in (".py", ".onnx"):
+            chosen.append(path)
     for path in paths:
         # Beside NAME.py or NAME.onnx, a saved file of that name is what that case made.
         if path.stem not in {one.stem for one in chosen} and model_files.stands_alone(path):

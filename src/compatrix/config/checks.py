@@ -42,7 +42,10 @@ def _require_known(matrix: Matrix, selection: Selection) -> None:
             raise InputError(f"--maker: no maker is named {name!r}; {suggest(name, makers)}")
     for text in selection.cases:
         name = case_of(text)
-        named = [case for case in matrix.cases if is_named(case.name, (name,))]
+        named = []
+        for case in matrix.cases:
+            if is_named(case.name, (name,)):
+                named.append(case)
         if not named:
             hint = suggest(name, [case.name for case in matrix.cases])
             raise InputError(f"--case: no case is named {name!r}; {hint}")

@@ -72,7 +72,10 @@ def kind_of(tree: ast.Module, functions: Functions, path: Path) -> str:
 
 def entry_points(tree: ast.Module, functions: Functions) -> tuple[str, ...]:
     """Those of its functions that are for compatrix to call."""
-    names = [name for name in _CALLED_BY_US if name in functions]
+    names = []
+    for name in _CALLED_BY_US:
+        if name in functions:
+            names.append(name)
     # A helper that the file calls itself may have this name by chance.
     if "items" in names and "items" in _names_used(tree):
         names.remove("items")
@@ -91,7 +94,10 @@ def refuse_idle_script(case: Case) -> None:
         if isinstance(node, _DEFINITIONS):
             definitions.append(node)
     running = list(_run_on_start(tree))
-    started = {node.id for node in running if isinstance(node, ast.Name)}
+    started = set()
+    for node in running:
+        if isinstance(node, ast.Name):
+            started.add(node.id)
     if any(node.name in started for node in definitions):
         return
     # A decorator such as torch.jit.script does its work as the function is defined.

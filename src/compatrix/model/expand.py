@@ -31,7 +31,10 @@ def expand(matrix: Matrix, versions: RangeVersions) -> list[Cell]:
             f"{matrix.file or '--axis'}: axes: {count:,} cells is more than the limit of "
             f"{MAX_CELLS:,}; zip some axes or list fewer values"
         )
-    variants = [name for name in names if name.startswith(VARIANT)]
+    variants = []
+    for name in names:
+        if name.startswith(VARIANT):
+            variants.append(name)
     cells = []
     for source, choices in products.items():
         for combination in itertools.product(*choices):
@@ -90,7 +93,10 @@ def select(cells: Sequence[Cell], selection: Selection) -> list[Cell]:
     for name in selection.cells:
         if name not in known:
             raise InputError(f"no cell is named {name!r}; {suggest(name, known[:2000])}")
-    chosen = [cell for cell in cells if selection.has_cell(cell)]
+    chosen = []
+    for cell in cells:
+        if selection.has_cell(cell):
+            chosen.append(cell)
     if chosen:
         return chosen
     for axis, wanted in selection.only.wanted.items():

@@ -79,7 +79,10 @@ def as_matrix(feedstock: Path) -> tuple[dict[str, Any], list[str]]:
     rows = []
     for config in configs:
         rows += rows_of(config)
-    kept = [row for row in rows if is_plain_cpython(row.get("python", ""))]
+    kept = []
+    for row in rows:
+        if is_plain_cpython(row.get("python", "")):
+            kept.append(row)
     if len(kept) < len(rows):
         notes.append(
             "the variants for PyPy, free-threaded Python and Python before 3.8 are left out"
@@ -140,9 +143,15 @@ def _product(cells: list[dict[str, str]]) -> tuple[dict[str, list[str]], list[di
         axes = {}
         for name in block[0]:
             axes[name] = list(dict.fromkeys(c.get(name, "") for c in block))
-        rest = [cell for cell in cells if cell not in block]
+        rest = []
+        for cell in cells:
+            if cell not in block:
+                rest.append(cell)
         # An included cell inherits an axis that has one value, so it may not lack such an axis.
-        inherited = [name for name, values in axes.items() if len(values) == 1]
+        inherited = []
+        for name, values in axes.items():
+            if len(values) == 1:
+                inherited.append(name)
         if (
             all(cell.keys() == axes.keys() for cell in block)
             and math.prod(map(len, axes.values())) == len(block)

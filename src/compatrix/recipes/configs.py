@@ -84,7 +84,10 @@ class Configs:
             rows += variants.rows_of(config)
         if not rows and self.recipe.configs:
             own = self.own(platform, cuda=values.get(CUDA, "None") != "None")
-            keys = {key for key in own if self.recipe.may_read(key)}
+            keys = set()
+            for key in own:
+                if self.recipe.may_read(key):
+                    keys.add(key)
             base = self.base(platform, values)
             for group in variants.zipped(base):
                 if keys.intersection(group):
@@ -101,7 +104,10 @@ class Configs:
         picked = {}
         for name, version in versions.items():
             key = variants.key_of(name)
-            listed = {row[key] for row in self.rows(platform, values) if key in row}
+            listed = set()
+            for row in self.rows(platform, values):
+                if key in row:
+                    listed.add(row[key])
             fitting = [one for one in listed if f"{version}.".startswith(f"{bare(one)}.")]
             if fitting and len(listed) > 1:
                 picked[key] = max(sorted(fitting), key=lambda one: len(bare(one)))
@@ -193,7 +199,10 @@ def _having(rows: list[_Row], key: str, value: str) -> list[_Row]:
     listed = [row[key] for row in rows if key in row]
     if not listed:
         return rows
-    fitting = [one for one in listed if value in (one, bare(one))]
+    fitting = []
+    for one in listed:
+        if value in (one, bare(one)):
+            fitting.append(one)
     chosen = listed[-1] if key == "python" else listed[0]
     if fitting:
         chosen = fitting[0]

@@ -133,7 +133,9 @@ def _variant_config(
 
 def _distinct(rows: Sequence[variants.Config], keys: Sequence[str]) -> list[tuple[str, ...]]:
     """The combinations of values that these keys have."""
-    found = [tuple(row[key][0] for key in keys) for row in rows]
+    found = []
+    for row in rows:
+        found.append(tuple(row[key][0] for key in keys))
     return list(dict.fromkeys(found))
 
 
@@ -155,7 +157,9 @@ def _merge(file: Path, config: Mapping[str, Any]) -> None:
 def _with_maintainers(text: str, handles: Sequence[str]) -> str:
     block = "extra:\n  recipe-maintainers:\n" + "".join(f"    - {handle}\n" for handle in handles)
     text, found = re.subn(r"(?m)^extra:.*\n", lambda _: block, text, count=1)
-    return text if found else f"{text.rstrip()}\n\n{block}"
+    if found:
+        return text
+    return f"{text.rstrip()}\n\n{block}"
 
 
 def _settings(recipe: Recipe, platforms: Sequence[str]) -> dict[str, Any]:

@@ -122,9 +122,11 @@ def rows_of(config: Config) -> list[dict[str, str]]:
     for key in config:
         if key not in SETTINGS and isinstance(config[key], list):
             keys.append(key)
-    groups = [group for group in zipped(config) if group]
+    groups = list(filter(None, zipped(config)))
     in_groups = set[str]().union(*groups)
-    groups += [[key] for key in keys if key not in in_groups]
+    for key in keys:
+        if key not in in_groups:
+            groups.append([key])
     choices = []
     for group in groups:
         columns = zip(*(config[key] for key in group), strict=False)

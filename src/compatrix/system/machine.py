@@ -59,7 +59,9 @@ def gpu() -> str | None:
         return None
     line = _first_line("nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader")
     name, _, driver = line.rpartition(", ")
-    return f"{name}, driver {driver}" if name else None
+    if name:
+        return f"{name}, driver {driver}"
+    return None
 
 
 def capability_and_driver() -> tuple[str, str]:
@@ -89,7 +91,9 @@ def describe() -> str:
 
 def _system_file(path: str) -> str:
     try:
-        return Path(path).read_text() if has_proc() else ""
+        if has_proc():
+            return Path(path).read_text()
+        return ""
     except OSError:
         return ""
 

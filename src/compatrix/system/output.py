@@ -43,7 +43,9 @@ class Output:
         return self._found
 
     def _search(self, text: str) -> None:
-        match = self._watch.search(text) if self._watch and self._found is None else None
+        match = None
+        if self._watch and self._found is None:
+            match = self._watch.search(text)
         if match:
             start = max(text.rfind("\n", 0, match.start()) + 1, match.start() - 200)
             self._found = text[start : start + 1000].partition("\n")[0]

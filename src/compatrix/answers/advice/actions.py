@@ -134,12 +134,17 @@ class Change:
         beyond = self._next(release)
         if beyond:
             return [self._below(beyond)]
-        return [] if release in self.let_in else [f"<={release}"]
+        if release in self.let_in:
+            return []
+        return [f"<={release}"]
 
     def _cap(self) -> str | None:
         """The first bad release above all of the good ones."""
         newest = max(map(Version, self.good))
-        too_new = [release for release in self.bad if Version(release) > newest]
+        too_new = []
+        for release in self.bad:
+            if Version(release) > newest:
+                too_new.append(release)
         return min(too_new, key=Version, default=None)
 
     def _next(self, release: str) -> str | None:

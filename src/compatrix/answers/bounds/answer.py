@@ -89,12 +89,10 @@ def _measure_each(
 def _pythons(project: Description, base: Cell) -> list[str]:
     """The cell's own, then the older ones that the project supports, then the newer."""
     own = base.axes["python"]
-    others = []
-    for one in _PYTHONS:
-        if admits_python(project.requires_python, one):
-            others.append(one)
-    older = [one for one in others if Version(one) < Version(own)]
-    return [own, *reversed(older), *(one for one in others if Version(one) > Version(own))]
+    fitting = [one for one in _PYTHONS if admits_python(project.requires_python, one)]
+    older = [one for one in fitting if Version(one) < Version(own)]
+    newer = [one for one in fitting if Version(one) > Version(own)]
+    return [own, *reversed(older), *newer]
 
 
 def _releases(session: Session, base: Cell, requirement: Requirement) -> list[str]:
@@ -147,9 +145,13 @@ def _set_aside(tester: Tester) -> tuple[list[Row], list[Row]]:
             passed.add(key.case)
     # A file that fails to load has one row, where it has one for each test once it loads.
     passed |= {f"{case_of(name)}::{item_of(name).partition('::')[0]}" for name in passed}
-    failures = [row for row in tester.reference.failures if row.case]
-    always = [row for row in failures if row.case not in passed]
-    return always, [row for row in failures if row.case in passed]
+    always, elsewhere = [], []
+    for row in tester.reference.failures:
+        if row.case in passed:
+            elsewhere.append(row)
+        elif row.case:
+            always.append(row)
+    return always, elsewhere
 
 
 def _state(one: Measured) -> str:
@@ -169,7 +171,10 @@ def _result_lines(one: Measured) -> list[str]:
         is_inside = Version(one.lower.version) < Version(version) < Version(one.upper.version)
         if tested.rating == Rating.UNTESTED or (is_inside and tested.rating == Rating.BAD):
             shown.add(version)
-    versions = [v for v in one.tested if v in shown or Version(v) in nearest]
+    versions = []
+    for version in one.tested:
+        if version in shown or Version(version) in nearest:
+            versions.append(version)
     width = max(map(len, versions))
     for version in versions:
         tested = one.tested[version]
@@ -200,7 +205,10 @@ def _sentence(results: Sequence[Measured], checks: int) -> str:
         (Fit.TOO_TIGHT, "needlessly tight"),
         (Fit.UNKNOWN, "not tested to the end"),
     ):
-        found = [one for one in results if fit in (one.lower.fit, one.upper.fit)]
+        found = []
+        for one in results:
+            if fit in (one.lower.fit, one.upper.fit):
+                found.append(one)
         if found:
             texts = (f"{one.requirement} (measured {one.specifier})" for one in found)
             parts.append(f"{words}: {listed(texts)}")

@@ -163,7 +163,9 @@ def _good_beyond_a_gap(
     # To say that the bound holds is to say that none of those which it admits here installs.
     for position, version in enumerate(versions):
         if admits(version) and rate(version) != Rating.UNINSTALLABLE:
-            return position if rate(version) == Rating.GOOD else None
+            if rate(version) == Rating.GOOD:
+                return position
+            return None
     return None
 
 

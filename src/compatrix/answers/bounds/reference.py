@@ -116,7 +116,9 @@ def _raised(
 
     def cures(position: int) -> bool | None:
         trial = tester.capped(choices[position], cured)
-        return trial.passed.issuperset(cured) if trial else None
+        if trial:
+            return trial.passed.issuperset(cured)
+        return None
 
     if cures(len(choices) - 1):
         return choices[-1]

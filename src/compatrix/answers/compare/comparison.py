@@ -51,7 +51,9 @@ class Comparison:
         for status in (*REGRESSIONS, Status.UNDECIDED):
             if status in found:
                 return status
-        return Status.UNDECIDED if self.doubt else Status.SAME
+        if self.doubt:
+            return Status.UNDECIDED
+        return Status.SAME
 
     @property
     def culprits(self) -> list[str]:
@@ -130,7 +132,9 @@ def _unlinked(name: str, before: Trial, after: Trial) -> str:
         for row in fault.rows:
             if row.check == LINK_KEY:
                 causes.append(row.cause)
-    return f"in {name}, {causes[0]}" if causes else ""
+    if causes:
+        return f"in {name}, {causes[0]}"
+    return ""
 
 
 def dropped_text(mixes: Mixes) -> str:

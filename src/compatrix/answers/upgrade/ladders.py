@@ -41,7 +41,10 @@ class Ladder:
         if not untried:
             return None
         for digits in (1, 2):
-            ends = [n for n in untried if self._ends_series(n, digits)]
+            ends = []
+            for position in untried:
+                if self._ends_series(position, digits):
+                    ends.append(position)
             if ends:
                 return ends[len(ends) // 2]
             if self._ends_series(self.low, digits):

@@ -55,7 +55,10 @@ def run(arguments: argparse.Namespace) -> int:
         free = {one.name for one in every} - given
         asking.refuse_only(arguments, free)
         base = Cell.of({axis: value for axis, value in newest.axes.items() if axis not in free})
-        varied = [one for one in every if one.name in free]
+        varied = []
+        for one in every:
+            if one.name in free:
+                varied.append(one)
         searched = _chosen(varied, arguments.package)
         answer = bounds(
             Session(trials), base, project, varied, searched, other_pythons="python" not in given

@@ -27,8 +27,13 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(f"--output {arguments.output}: is a folder")
     matrix = matrix_for_existing(arguments)
     every = select_checks(arguments, matrix)
-    checks = [check for check in every if check.case.kind != "command"]
-    for name in sorted({check.case.name for check in every if check.case.kind == "command"}):
+    checks, commands = [], set()
+    for check in every:
+        if check.case.kind == "command":
+            commands.add(check.case.name)
+        else:
+            checks.append(check)
+    for name in sorted(commands):
         say(f"note: {name} is left out: a command needs its project, so use `run --python`")
     if every and not checks:
         raise InputError("no case is left to bundle")

@@ -21,11 +21,17 @@ from compatrix.system.urls import stored_url, with_subdirectory
 
 def poetry_declared(root: Path) -> Declared:
     package, place = open_project(root).package, str(root / "pyproject.toml")
-    needed = [one for one in package.requires if _is_needed(one, ())]
+    needed = []
+    for one in package.requires:
+        if _is_needed(one, ()):
+            needed.append(one)
     extras = {}
     for extra in package.extras:
-        chosen = [one for one in package.requires if _is_needed(one, [extra])]
-        extras[str(extra)] = [_text(one) for one in chosen if not _is_needed(one, ())]
+        texts = []
+        for one in package.requires:
+            if _is_needed(one, [extra]) and not _is_needed(one, ()):
+                texts.append(_text(one))
+        extras[str(extra)] = texts
     groups = {}
     for name in package.dependency_group_names(include_optional=True) - {"main"}:
         groups[str(name)] = [_text(one) for one in package.dependency_group(name).dependencies]
@@ -85,7 +91,9 @@ def _text(dependency: Dependency) -> str:
     if not dependency.is_direct_origin():
         text = dependency.base_pep_508_name
     marker = dependency.marker.without_extras()
-    return text if marker.is_any() else f"{text} ; {marker}"
+    if marker.is_any():
+        return text
+    return f"{text} ; {marker}"
 
 
 def _url(dependency: Dependency) -> str:

@@ -39,7 +39,10 @@ def describe_folder(root: Path, build_metadata: BuildMetadata) -> Description:
     environment = environment_of(root, (), root)
     has_build = "build-system" in pyproject or (root / "setup.py").is_file()
     is_package = (has_build or "project" in pyproject) and not is_virtual(pyproject)
-    lists = [root / name for name in _LISTS if (root / name).is_file()]
+    lists = []
+    for name in _LISTS:
+        if (root / name).is_file():
+            lists.append(root / name)
     declared = read_declared(root, pyproject)
     files, named = list[Path](), list[Path]()
     if declared:
@@ -50,7 +53,10 @@ def describe_folder(root: Path, build_metadata: BuildMetadata) -> Description:
     elif is_package:
         declared = _from_metadata(build_metadata(root, environment), str(root))
         names = ("pyproject.toml", "setup.cfg", "setup.py")
-        files = [root / one for one in names if (root / one).is_file()]
+        files = []
+        for one in names:
+            if (root / one).is_file():
+                files.append(root / one)
         files += [*lists, *sorted(root.glob("requirements/*.txt"))]
         # A build that reads such a file keeps the names in it, and loses their index.
         named = []

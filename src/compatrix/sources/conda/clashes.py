@@ -96,7 +96,10 @@ def _ruled_out(problem: Problem, lines: list[str], branches: Sequence[list[str]]
     held = f"{name} {min(versions)}" if len(versions) == 1 else f"the cell's builds of {name}"
     specs = [line.strip().removesuffix(", which") for line in lines[:-1]] or [name]
     if len(specs) >= 3:
-        siblings = [other for other in branches if other[:-3] == lines[:-3]]
+        siblings = []
+        for other in branches:
+            if other[:-3] == lines[:-3]:
+                siblings.append(other)
         if len(siblings) > 1 and all(spec_name(other[-1]) == name for other in siblings):
             return f"{_joined(specs[:-2])}, and no build of {spec_name(specs[-2])} is for {held}"
     return f"{_joined(specs)}, which rules out {held}"

@@ -176,7 +176,10 @@ def redeclare(
         if dependency.name not in changed or "extra" in dependency.marker:
             kept.append(dependency)
     patched = map(Dependency.from_pep508, requires)
-    added = [d for d in patched if d.name in changed and d.name in installed]
+    added = []
+    for dependency in patched:
+        if dependency.name in changed and dependency.name in installed:
+            added.append(dependency)
     distinfo.declare(folder, [dependency.as_pep508() for dependency in (*kept, *added)])
 
 

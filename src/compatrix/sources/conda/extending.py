@@ -50,9 +50,15 @@ class Extender:
             if holds(requirement.marker, lock.platform, lock.python):
                 wanted.append(requirement)
         more, lacking = _from_channels(self.matrix, self.cell, lock, wanted, self.problem)
-        with_extras = [r for r in wanted if r.extras and r not in lacking]
+        with_extras = []
+        for requirement in wanted:
+            if requirement.extras and requirement not in lacking:
+                with_extras.append(requirement)
         if with_extras:
-            plain = [str(r) for r in wanted if r not in with_extras]
+            plain = []
+            for requirement in wanted:
+                if requirement not in with_extras:
+                    plain.append(str(requirement))
             for requirement in with_extras:
                 plain.append(f"{requirement.name}{requirement.specifier}")
                 plain += wheels.extras(self.pypi.index, more, requirement)
@@ -67,8 +73,11 @@ class Extender:
                 self._require_known(requirement)
             raise
         added = top.beyond(more)
-        bound = [a.name for a in added if _is_bound(a.name, lock) and not a.url]
-        bound = [name for name in bound if name not in self.pip_names]
+        bound = []
+        for artifact in added:
+            is_pip_s = artifact.url or artifact.name in self.pip_names
+            if _is_bound(artifact.name, lock) and not is_pip_s:
+                bound.append(artifact.name)
         if bound:
             return self._add(lock, [*needs, *bound])
         return top

@@ -153,7 +153,10 @@ def _environment(
 
 def _missing(problem: Problem, specs: Sequence[str]) -> str | None:
     for name in dict.fromkeys(map(spec_name, specs)):
-        own = [spec for spec in dict.fromkeys(specs) if spec_name(spec) == name]
+        own = []
+        for spec in dict.fromkeys(specs):
+            if spec_name(spec) == name:
+                own.append(spec)
         fitting = []
         for one in problem.builds(name):
             if all(map(one.matches, own)):
@@ -205,7 +208,10 @@ def require_installable(locker: Locker, problem: Problem, package: Package) -> N
     pins += [(spec, True) for spec in package.constrains]
     if not fits(pins, ()):
         culprits = _fewest(pins, lambda some: not fits(some, ()))
-        depends = [spec for spec, is_constraint in culprits if not is_constraint]
+        depends = []
+        for spec, is_constraint in culprits:
+            if not is_constraint:
+                depends.append(spec)
         reason = _missing(problem, depends)
         if not reason and len(depends) == len(culprits):
             reason = _clashing(replace(problem, specs=tuple(depends)), python)

@@ -50,7 +50,10 @@ class Locker:
     def attempt(self, problem: Problem) -> Lock:
         """Raises Unsolvable, where `lock` goes on to find the cause."""
         relax = {name: problem.conda_name(name) for name in self.matrix.relax}
-        exact = {spec_name(spec) for spec in problem.specs if " ==" in spec}
+        exact = set()
+        for spec in problem.specs:
+            if " ==" in spec:
+                exact.add(spec_name(spec))
         return solve_relaxed(
             self.matrix.relax,
             [name for name, conda_name in relax.items() if conda_name in exact],
@@ -97,7 +100,10 @@ class Locker:
         for one in changes:
             if solution.get(one.patched.name) == one.patched:
                 chosen.append(one)
-        needed = [one for one in chosen if one.was_needed(solution)]
+        needed = []
+        for one in chosen:
+            if one.was_needed(solution):
+                needed.append(one)
         for one in chosen:
             if one not in needed:
                 solution[one.published.name] = one.published

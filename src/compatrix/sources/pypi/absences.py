@@ -42,7 +42,10 @@ def _require_visible(index: Index, name: str, log: str) -> None:
     """By default uv reads only the first index that has a package."""
     if not re.search(rf"`{re.escape(name)}` was found on .*subsequent index", log):
         return
-    files = [file for file in index.files(name) if file.index]
+    files = []
+    for file in index.files(name):
+        if file.index:
+            files.append(file)
     if not files or files[0].index in index.settings.stated:
         # The user's own file sends it there, so that is what the cell has.
         return

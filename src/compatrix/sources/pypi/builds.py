@@ -75,7 +75,10 @@ class Builds:
             files = Index(replace(settings, variables=brief)).files("torch")
         except MachineError:
             return False
-        builds = [file for file in files if str(file.version) == f"{torch}+cpu"]
+        builds = []
+        for file in files:
+            if str(file.version) == f"{torch}+cpu":
+                builds.append(file)
         return wheel_for(builds, platform, python) is not None
 
     def choose(

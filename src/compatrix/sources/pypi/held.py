@@ -64,7 +64,7 @@ class Held:
             if locked.name not in packages and spare.setdefault(locked.name, locked) != locked:
                 undecided.add(locked.name)
         absent = set(environment.absent) - {*replaced, *packages}
-        moved = {name for name, value in cell.pins.items() if value != "auto"}
+        moved = set(filter(cell.moves, cell.pins))
         gone = {locked.name for locked in environment.packages}.intersection(replaced)
         return cls(
             packages, spare, undecided, absent, moved, gone, replaced, index, platform, python
@@ -177,11 +177,10 @@ class Held:
         return self._has_mirror(locked) or not all(file.url for file in locked.files)
 
     def _list_homes(self, every: Iterable[Locked]) -> None:
-        names = [locked.name for locked in every if self._needs_listing(locked)]
         with ThreadPoolExecutor(8) as pool:
             # The index keeps each page, or its fault, for whoever asks next.
-            for name in names:
-                pool.submit(self.index.files, name)
+            for locked in filter(self._needs_listing, every):
+                pool.submit(self.index.files, locked.name)
 
     def _located(self, locked: Locked, files: Sequence[LockedFile]) -> list[LockedFile]:
         urls = {file.name: file.url for file in self.index.files(locked.name)}

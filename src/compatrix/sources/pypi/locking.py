@@ -62,7 +62,8 @@ class Locker:
     def _relaxed(self, problem: Problem) -> Lock:
         relax = self.matrix.relax
         # An axis takes the place of a project's override, as it does of a pin.
-        taken = {name for name, pin in self.pins.items() if pin}
+        pinned = [name for name, pin in self.pins.items() if pin]
+        taken = set(pinned)
         taken.update(map(requirement_name, problem.overrides), problem.by_url, problem.held)
         own = []
         for one in self.matrix.environment.overrides:
@@ -71,7 +72,6 @@ class Locker:
         problem = replace(problem, overrides=(*problem.overrides, *own))
         problem = lifted(problem, self.matrix.environment.overridden)
         loose = lifted(problem, relax)
-        pinned = [name for name, pin in self.pins.items() if pin]
         try:
             return solve_relaxed(
                 relax, pinned, lambda: self._patched(problem), lambda: self._patched(loose)
@@ -170,5 +170,8 @@ def lifted(problem: Problem, names: Sequence[str]) -> Problem:
     """With every declared pin on these packages set aside, but for the cell's own."""
     own = {requirement_name(text): text for text in reversed(problem.requirements)}
     taken = set(map(requirement_name, problem.overrides))
-    overrides = [own.get(name, name) for name in names if name not in taken]
+    overrides = []
+    for name in names:
+        if name not in taken:
+            overrides.append(own.get(name, name))
     return replace(problem, overrides=(*problem.overrides, *overrides))

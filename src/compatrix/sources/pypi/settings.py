@@ -154,7 +154,10 @@ def read_settings(
     listed = environment.indexes
     uv, pip = _uv_files(root), _pip_files()
     keys = (*_PASSED_KEYS, *_BUILD_KEYS) if environment.root else _PASSED_KEYS
-    options = {key: uv[key] for key in keys if key in uv}
+    options = {}
+    for key in keys:
+        if key in uv:
+            options[key] = uv[key]
     own = uv if environment.root else {}
     if listed.takes_prereleases or "prerelease" in own:
         options["prerelease"] = own.get("prerelease", "allow")
@@ -191,7 +194,8 @@ def read_settings(
         url = _url(usable_url(place)).rstrip("/")
         for table in known:
             if split_login(table["url"])[0] == split_login(url)[0]:
-                plain = {key: value for key, value in table.items() if key != "explicit"}
+                plain = dict(table)
+                plain.pop("explicit", None)
                 if split_login(url)[1]:
                     return {**plain, "url": url}
                 return plain
@@ -307,7 +311,9 @@ def _uv_indexes(uv: Mapping[str, Any]) -> tuple[list[_Table], _Table | None]:
     for table in uv.get("index", []):
         if not table.get("explicit"):
             tables.append(table)
-    before += [table for table in tables if not table.get("default")]
+    for table in tables:
+        if not table.get("default"):
+            before.append(table)
     named = env.get("UV_DEFAULT_INDEX") or env.get("UV_INDEX_URL")
     if named:
         return before, _index(named)

@@ -104,8 +104,13 @@ class PyPI:
         further = []
         for text in self._matrix.packages:
             further.append(_unpinned(text) if pins.get(requirement_name(text)) else text)
-        further += [name for name in held.packages if name not in pins]
-        lowest = [name for name, value in cell.pins.items() if value == "lowest"]
+        for name in held.packages:
+            if name not in pins:
+                further.append(name)
+        lowest = []
+        for name, value in cell.pins.items():
+            if value == "lowest":
+                lowest.append(name)
         if lowest:
             direct = []
             for name, pin in pins.items():
@@ -127,9 +132,15 @@ class PyPI:
         for need in needs:
             # The environment may have its own build of a module, and that is the one to test.
             name = requirement_name(need)
-            own = [one for one in held.packages if stands_for(one, name)]
+            own = []
+            for one in held.packages:
+                if stands_for(one, name):
+                    own.append(one)
             if not own and name not in held.spare:
-                own = [one for one in held.spare if stands_for(one, name)]
+                own = []
+                for one in held.spare:
+                    if stands_for(one, name):
+                        own.append(one)
             is_upgrade = own == [gpu.CPU_RUNTIME] and name == gpu.GPU_RUNTIME
             wanted.append(need if not own or name in own or is_upgrade else own[0])
         if gpu.GPU_RUNTIME in (*held.packages, *held.spare):
@@ -254,7 +265,10 @@ class PyPI:
 
     def _holding(self, problem: Problem, cell: Cell, held: Held) -> Problem:
         """An axis overrides a constraint, as it does a pin. `lowest` stays within both."""
-        moved = {name for name in held.moved if cell.pins[name] != "lowest"}
+        moved = set()
+        for name in held.moved:
+            if cell.pins[name] != "lowest":
+                moved.add(name)
         constraints = self._matrix.environment.constraints
         kept = tuple(text for text in constraints if requirement_name(text) not in moved)
         problem = held.holding(replace(problem, constraints=kept))

@@ -275,6 +275,20 @@ def test_pin_neither_blames_nor_admits_a_release_that_clashes_with_newer_package
     assert "numpy 5 → 1" in found["causes"]["1"]
 
 
+@pytest.mark.parametrize(
+    ("declared", "old", "rating", "admitted"),
+    [("lib", "1", "good", "123"), ("lib>=3", "2", "untested", "3")],
+)
+def test_bounds_keeps_but_never_adds_a_release_that_needs_old_neighbours(
+    declared, old, rating, admitted
+):
+    world = needs_old_neighbour()
+    world.declared = [Requirement(declared)]
+    (lib,) = ask_bounds(world).fields["requirements"]
+    assert old in lib[rating] and lib["remarks"][old].startswith("only as of")
+    assert "".join(SpecifierSet(lib["corrected"]).filter("12345")) == admitted
+
+
 def test_pick_does_not_step_back_through_a_test_tool():
     world = World({"lib": 3, "pytest": 30}, [ONE], [Planted({"lib": {2, 3}}, [ONE])])
     found = pick(world.session(["lib", "pytest"]), [cell()], [], "requirements.txt", 20).fields

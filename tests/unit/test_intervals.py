@@ -4,7 +4,9 @@ import random
 
 import pytest
 
+from compatrix.answers.compare.entries import Entry, Status
 from compatrix.answers.compare.intervals import Shift, estimate
+from compatrix.answers.compare.timing import MEMORY, RUN
 
 
 @pytest.mark.parametrize(
@@ -38,3 +40,19 @@ def test_the_interval_holds_the_true_ratio_under_skewed_noise():
 def test_too_few_rounds_give_no_interval():
     with pytest.raises(ValueError, match="too few"):
         estimate([1.0] * 7, [2.0] * 7, 0.1, 0)
+
+
+@pytest.mark.parametrize(
+    ("before", "time", "memory", "after"),
+    [
+        (Status.SAME, 1, 1, Status.SAME),
+        (Status.SAME, 1, 2, Status.LARGER),
+        (Status.SAME, 2, 2, Status.SLOWER),
+        (Status.CHANGED, 2, 2, Status.CHANGED),
+    ],
+)
+def test_more_memory_is_the_verdict_only_where_nothing_else_is_worse(before, time, memory, after):
+    entry = Entry(check=None, row=None, old=None, new=None, status=before)
+    ratios = {RUN: time, MEMORY: memory}
+    entry.take({name: estimate([1] * 8, [ratio] * 8, 0.1, 0) for name, ratio in ratios.items()})
+    assert entry.status is after

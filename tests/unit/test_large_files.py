@@ -426,7 +426,7 @@ def test_duckdb_may_fetch_no_extension_and_has_a_memory_limit():
         settings = dict(db.all("SELECT name, value FROM duckdb_settings()"))
     assert settings["autoinstall_known_extensions"] == "false"
     assert settings["autoload_known_extensions"] == "false"
-    assert settings["memory_limit"] == "512.0 MiB"
+    assert settings["memory_limit"] == "384.0 MiB"
 
 
 def test_the_folder_of_a_killed_process_goes_and_that_of_a_live_one_stays(tmp_path, monkeypatch):

@@ -119,6 +119,8 @@ decode_body, decode_own = _decoder_of(BODY), _decoder_of(OWN)
 _decode_all, _decode_kind_and_own = _decoder_of(_IN_PARTS), _decoder_of((*KIND, *OWN))
 _split = msgspec.json.Decoder(_struct_of(_IN_PARTS, raw=_SHARED)).decode
 _SharedTypes: Any = tuple[*(Row.__annotations__[name] for name in _SHARED[1:])]  # type: ignore[misc]
+_decode_shared = functools.lru_cache(256)(msgspec.json.Decoder(_SharedTypes).decode)
+_decode_origin = functools.lru_cache(256)(msgspec.json.Decoder(Origin | None).decode)
 # By name, a row's fields are set four times as slowly.
 _set_fields: Any = dataclasses.make_dataclass("Fields", _IN_PARTS).__init__  # type: ignore[misc]
 
@@ -178,7 +180,7 @@ def _as_written(line: bytes) -> Row:
         raise BadRow(f"longer than the limit of {MAX_ROW_BYTES // 2**20} MiB for a row")
     try:
         values = msgspec.structs.astuple(_split(line))
-        shared = _decode_shared(b",".join(values[1 : len(_SHARED)]))
+        shared = _decode_shared(b"[%b]" % b",".join(values[1 : len(_SHARED)]))
         row = assembled(_decode_origin(bytes(values[0])), *shared, *values[len(_SHARED) :])
     except _NOT_STRICT:
         row = assembled(*_decode_all(line))
@@ -203,16 +205,6 @@ def shows_no_secret(text: str) -> bool:
         return False
     # A search for one character is many times as quick as one for two.
     return "\\" not in text or ("\\u" not in text and "\\/" not in text)
-
-
-@functools.lru_cache(maxsize=256)
-def _decode_shared(texts: bytes) -> Any:
-    return msgspec.json.decode(b"[%b]" % texts, type=_SharedTypes)
-
-
-@functools.lru_cache(maxsize=256)
-def _decode_origin(text: bytes) -> Any:
-    return msgspec.json.decode(text, type=Origin | None)
 
 
 def origin_from(values: Mapping[str, Any] | None) -> Origin | None:

@@ -20,7 +20,7 @@ from compatrix.system.temporary import temporary_folder
 if TYPE_CHECKING:
     import duckdb
 
-_MEMORY = "512MiB"
+_MEMORY = "384MiB"
 _SETTINGS: dict[str, Any] = {
     "memory_limit": _MEMORY,
     "threads": min(os.cpu_count() or 1, 4),

@@ -13,6 +13,8 @@ from compatrix.results.staleness import Staleness
 from compatrix.results.table import Table, are_many
 
 _ORDER = """ORDER BY cell, "case" NULLS FIRST, options, route, made_with NULLS FIRST, command"""
+#: Sorting more would take a third of the time of `publish`. They keep the order of their files.
+_MOST_SORTED = 100_000
 
 
 class Export:
@@ -64,4 +66,8 @@ class Export:
             stacks = is_among("stack", self._stacks, "UBIGINT")
             passes = f"{self._rows.view} WHERE {self._is_pass} AND {stacks}"
             query += f" UNION ALL SELECT {columns(FIELDS)} FROM {passes}"
-        return parquet.published(self.db, self.db.create("VIEW", query), _ORDER)
+        view = self.db.create("VIEW", query)
+        if self.count <= _MOST_SORTED:
+            return parquet.published(self.db, view, _ORDER)
+        with self.db.writing_in_parallel():
+            return parquet.published(self.db, view)

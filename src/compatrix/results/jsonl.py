@@ -3,6 +3,7 @@
 import contextlib
 import gzip
 import io
+import itertools
 import json
 import lzma
 import zlib
@@ -79,23 +80,18 @@ class Files(Source):
         self, index: str, condition: str, decode: Callable[[bytes], Value]
     ) -> Iterator[Value]:
         wanted = set(self._db.column(f"SELECT line FROM {index} WHERE {condition}"))
-        count = 0
-
-        def chosen(file: Path, name: Path) -> Iterator[tuple[int, bytes]]:
-            nonlocal count
-            number = 0
+        positions = itertools.count()
+        for file, _ in self._files:
             with file.open("rb", buffering=_BLOCK) as stream:
-                for number, line in enumerate(stream, 1):
-                    if not line.isspace():
-                        if count in wanted:
-                            yield number, line
-                        count += 1
-            _check_count(name, number)
-
-        for file, name in self._files:
-            yield from codec.decode_each(chosen(file, name), f"{name}:", decode)
-        if count != self._db.one(f"SELECT count(*) FROM {index}"):
-            raise Unreadable("expected one JSON object on each line")
+                filled = itertools.filterfalse(bytes.isspace, stream)
+                for line in itertools.compress(filled, map(wanted.__contains__, positions)):
+                    try:
+                        yield decode(line)
+                    except codec.BadRow as error:
+                        raise Unreadable(str(error)) from None
+        count = self._db.one(f"SELECT count(*) FROM {index}")
+        if count != next(positions) or count > MAX_ROWS * len(self._files):
+            raise Unreadable("too many lines, or not one JSON object on each")
 
 
 def _lines_in(path: Path, name: Path) -> Iterator[tuple[int, bytes]]:
@@ -106,12 +102,8 @@ def _lines_in(path: Path, name: Path) -> Iterator[tuple[int, bytes]]:
             number += 1
             if not line.isspace() or len(line) > MAX_ROW_BYTES:
                 yield number, line
-        _check_count(name, number)
-
-
-def _check_count(name: Path, lines: int) -> None:
-    if lines > MAX_ROWS:
-        raise InputError(f"{name}: more than the limit of {MAX_ROWS:,} lines; split it")
+        if number > MAX_ROWS:
+            raise InputError(f"{name}: more than the limit of {MAX_ROWS:,} lines; split it")
 
 
 def _unpacked(path: Path, new_file: Callable[[], Path]) -> Path:

@@ -35,7 +35,7 @@ class Source(abc.ABC):
     def read_at(
         self, index: str, condition: str, decode: Callable[[bytes], Value]
     ) -> Iterator[Value]:
-        """The rows whose `line` in a relation meets the condition."""
+        """The rows whose `line` in a relation meets the condition. After Unreadable, try `rows`."""
 
 
 class RowSet(abc.ABC):
@@ -67,6 +67,10 @@ class RowSet(abc.ABC):
     def case_times(self) -> CaseTimes:
         """Rows that were merged away may still show which version of their case is the newest."""
         return times_of(self.rows())
+
+    def case_hashes(self) -> Collection[tuple[str, str, str]]:
+        """At least the keys of `case_times`."""
+        return self.case_times().keys()
 
     def narrowed(self, selection: Selection) -> "RowSet":
         """With at least the selected rows."""
@@ -133,7 +137,12 @@ class Joined(RowSet):
         return self._first.count() + self._second.count()
 
     def case_times(self) -> CaseTimes:
-        times = self._first.case_times()
-        for key, time in self._second.case_times().items():
+        return newest_times([self._first, self._second])
+
+
+def newest_times(sets: Iterable[RowSet]) -> CaseTimes:
+    times: CaseTimes = {}
+    for rows in sets:
+        for key, time in rows.case_times().items():
             times[key] = max(time, times.get(key, ""))
-        return times
+    return times

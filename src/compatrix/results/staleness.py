@@ -26,7 +26,7 @@ from compatrix.model.selector import Selector
 from compatrix.results import environments
 from compatrix.results.counting import moment
 from compatrix.results.outline import Passes
-from compatrix.results.rowset import CaseTimes, RowList, RowSet
+from compatrix.results.rowset import RowList, RowSet, newest_times
 
 REASONS = {
     Outdated.CASE_EDITED: "the case was edited after it ran",
@@ -56,15 +56,20 @@ class Staleness:
 
     def __init__(self, *sets: RowSet, matrices: bool = True, file: Path | None = None) -> None:
         self._sets, self._use_matrices, self._file = sets, matrices and bool(sets), file
-        times: CaseTimes = {}
-        for rows in sets:
-            for key, time in rows.case_times().items():
-                times[key] = max(time, times.get(key, ""))
         self._present: dict[tuple[object, ...], _Present | None] = {}
-        self._newest: dict[tuple[str, str], str] = {}
+        self._versions: dict[tuple[str, str], set[str]] = {}
+        for rows in sets:
+            for case, command, case_hash in rows.case_hashes():
+                self._versions.setdefault((case, command), set()).add(case_version(case_hash))
+        self._names = {case for case, _ in self._versions}
+
+    @functools.cached_property
+    def _newest(self) -> dict[tuple[str, str], str]:
+        """Of each case, the version that ran last. Finding that takes a pass over all rows."""
+        times, newest = newest_times(self._sets), {}
         for case, command, case_hash in sorted(times, key=lambda key: (moment(times[key]), key)):
-            self._newest[case, command] = case_version(case_hash)
-        self._names = {case for case, _ in self._newest}
+            newest[case, command] = case_version(case_hash)
+        return newest
 
     @functools.cached_property
     def _replaced(self) -> set[tuple[str, str]]:
@@ -120,9 +125,10 @@ class Staleness:
                     return Outdated.CASE_EDITED
             elif case is not None and case_hash:
                 return Outdated.CASE_EDITED if _was_edited(case, case_hash) else None
-        newest = self._newest.get((name, command))
-        if case_hash and newest not in (None, case_version(case_hash)):
-            return Outdated.SUPERSEDED
+        key, version = (name, command), case_version(case_hash)
+        if case_hash and self._versions.get(key, {version}) != {version}:
+            if self._newest.get(key, version) != version:
+                return Outdated.SUPERSEDED
         return found
 
     def _present_for(self, row: Row) -> "_Present | None":

@@ -228,6 +228,11 @@ class Store(RowSet):
                 found.append((row, self._records.reads(reads)))
         return found
 
+    def case_hashes(self) -> list[tuple[str, str, str]]:
+        query = "SELECT DISTINCT name, command, case_hash FROM kinds WHERE case_hash IS NOT NULL"
+        with self._guarded():
+            return self._db.execute(query).fetchall()
+
     def case_times(self) -> CaseTimes:
         newest = "SELECT kind, max(time) AS time FROM rows WHERE latest GROUP BY kind"
         query = (

@@ -28,7 +28,8 @@ KEYS = f"""
 
 #: Of the rows of one cell. If each of its checks ran once, every row counts.
 RAN_ONCE = """
-    list_unique(list(key)) = count(*) AND list_unique(list(run)) = list_unique(list(whole))
+    list_unique(list(key)) = count(*) AND CASE WHEN bool_or(is_item)
+        THEN list_unique(list(run)) = list_unique(list(whole)) ELSE true END
 """
 
 

@@ -114,9 +114,8 @@ class Table(RowSet):
             # DuckDB turns any JSON value into text.
             texts = [name for name in codec.OWN if column_types()[name] == "VARCHAR"]
             coerced = " OR ".join(f"json_valid({name})" for name in texts)
-            doubtful = (
-                f"{table._is_first} OR {coerced} OR {_ODD_BODY} OR {_holds(codec.OWN, _any_of())}"
-            )
+            secret = _holds(codec.OWN, _any_of())
+            doubtful = f"{table._is_first} OR {coerced} OR {_ODD_BODY} OR {secret}"
             if not any(source.read_at(table.view, doubtful, codec.needs_converting)):
                 return table
         return cls._of_rows(db, source.rows())
@@ -173,6 +172,10 @@ class Table(RowSet):
         return self._file or parquet.written(self.db, self.view)
 
     def cell_ids(self) -> list[str]:
+        return list(self._cell_ids)
+
+    @functools.cached_property
+    def _cell_ids(self) -> list[str]:
         return self.db.column(f"SELECT DISTINCT cell FROM {self.view} ORDER BY cell")
 
     def count(self) -> int:
@@ -224,9 +227,8 @@ class Table(RowSet):
         texts = f"{as_json(codec.OWN)} AS own"
         rest = f"WHERE {is_pass} ORDER BY position, stack, kind"
         its_own = self._per_cell(cells, texts, self.view, rest)
-        for (rows, passes), records in zip(
-            self._read(cells, is_pass, logs=True), its_own, strict=True
-        ):
+        outlines = self._read(cells, is_pass, logs=True)
+        for (rows, passes), records in zip(outlines, its_own, strict=True):
             own, filled = map(operator.itemgetter(1), records), []
             for some in passes:
                 filled.append(some.with_own(list(itertools.islice(own, len(some.checks.order)))))

@@ -199,7 +199,9 @@ def reruns(chance):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_sql_replaces_only_the_runs_that_python_replaces(seed, tmp_path):
+def test_sql_replaces_only_the_runs_that_python_replaces(seed, tmp_path, monkeypatch):
+    monkeypatch.setattr(table, "_RUNS_AT_ONCE", 600)
+    monkeypatch.setattr(table, "_KEYS_AT_ONCE", 600)
     rows = reruns(random.Random(seed))
     assert plain(every_row(write(tmp_path / "a.jsonl", rows))) == plain(merge(rows))
 

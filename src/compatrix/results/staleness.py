@@ -126,9 +126,9 @@ class Staleness:
             elif case is not None and case_hash:
                 return Outdated.CASE_EDITED if _was_edited(case, case_hash) else None
         key, version = (name, command), case_version(case_hash)
-        if case_hash and self._versions.get(key, {version}) != {version}:
-            if self._newest.get(key, version) != version:
-                return Outdated.SUPERSEDED
+        has_others = bool(case_hash) and self._versions.get(key, {version}) != {version}
+        if has_others and self._newest.get(key, version) != version:
+            return Outdated.SUPERSEDED
         return found
 
     def _present_for(self, row: Row) -> "_Present | None":

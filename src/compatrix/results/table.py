@@ -33,6 +33,8 @@ from compatrix.system.redact import signs_of_secrets
 #: Python deals with this many rows in about the time that DuckDB takes to start.
 FEW_ROWS = 12_000
 
+#: DuckDB keeps the lists of a GROUP BY in memory, so such queries take this many rows at most.
+_RUNS_AT_ONCE, _KEYS_AT_ONCE = 250_000, 2_000_000
 _FIELDS = columns(FIELDS)
 _CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x{9f}\x{fffe}\x{ffff}]"
 #: What only Python can judge.
@@ -149,17 +151,29 @@ class Table(RowSet):
         cells = self._cells_with_reruns()
         if not cells:
             return self
-        query = _REPLACED.format(view=self.view, cells=is_among("cell", cells))
-        table = self.where(f"line NOT IN (FROM {self.db.create('TABLE', query)})")
+        lines = self.db.create("TABLE", f"SELECT line FROM {self.view} LIMIT 0")
+        for part in self._parts(_RUNS_AT_ONCE):
+            query = _REPLACED.format(view=self.view, cells=f"{part} AND {is_among('cell', cells)}")
+            self.db.all(f"INSERT INTO {lines} {query}")
+        table = self.where(f"line NOT IN (FROM {lines})")
         replaced = []
         for rows, _ in table._read(table._cells_with_reruns(), "false", logs=True):
             kept = set(map(id, rows_that_count(list(rows.values()))))
             replaced += [line for line, row in rows.items() if id(row) not in kept]
-        lines = self.db.create("TABLE", f"SELECT unnest({array(replaced, 'BIGINT')})")
-        return table.where(f"line NOT IN (FROM {lines})")
+        self.db.all(f"INSERT INTO {lines} SELECT unnest({array(replaced, 'BIGINT')})")
+        return table
 
     def _cells_with_reruns(self) -> list[str]:
-        return self.db.column(f"SELECT cell FROM {self.view} GROUP BY cell HAVING NOT ({RAN_ONCE})")
+        cells = []
+        for part in self._parts(_KEYS_AT_ONCE):
+            query = f"SELECT cell FROM {self.view} WHERE {part} GROUP BY cell"
+            cells += self.db.column(f"{query} HAVING NOT ({RAN_ONCE})")
+        return cells
+
+    def _parts(self, rows: int) -> list[str]:
+        """Conditions that split the cells into parts of about this many rows."""
+        count = self.count() // rows + 1
+        return [f"hash(cell) % {count} = {number}" for number in range(count)]
 
     def merged_over(self, earlier: "Table") -> tuple["Table", "Table"]:
         """The rows of both that count, and those of `earlier` that no longer do."""

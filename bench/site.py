@@ -49,11 +49,15 @@ def main() -> None:
     options = parser.parse_args()
     chromium = shutil.which("chromium") or sys.exit("chromium is not on PATH")
     files = sorted(TABLES.rglob("*.parquet"))
+    sweeps = [f"--sweep={file}" for file in sorted(TABLES.glob("downstream/*.json"))]
     with tempfile.TemporaryDirectory() as scratch:
         site = (options.keep or Path(scratch, "site")).resolve()
-        command = [sys.executable, "-m", "compatrix", "publish", site, *files]
+        command = [sys.executable, "-m", "compatrix", "publish", site, *files, *sweeps]
         cost = measure(command, os.environ, Path(scratch, "publish.log"))
-        print(f"publish: {cost.wall:.1f} s, {cost.memory / 2**20:,.0f} MiB")
+        memory = f"{cost.memory / 2**20:,.0f} MiB"
+        print(f"publish: {cost.cpu:.1f} s of processor, {cost.wall:.1f} s on the clock, {memory}")
+        whole = sum(file.stat().st_size for file in site.rglob("*") if file.is_file())
+        print(f"the whole site: {whole / 1e6:.1f} MB")
         loaded = ["index.html", *re.findall(r"data/[\w.-]+", (site / "index.html").read_text())]
         size = sum((site / name).stat().st_size for name in loaded)
         print(f"all that the overview loads: {size / 1000:.0f} kB")

@@ -21,6 +21,7 @@ from uv import find_uv_bin
 pytestmark = [pytest.mark.xdist_group("browser"), pytest.mark.real]
 
 FILES = sorted((ROOT / "tables").rglob("*.parquet"))
+SWEEPS = sorted(ROOT.glob("tables/downstream/*.json"))
 PAIRS = [
     *(("torch", other) for other in ("sympy", "numpy", "onnxruntime", "setuptools")),
     *(("onnxruntime", other) for other in ("onnx", "numpy")),
@@ -40,6 +41,7 @@ def site(browser, tmp_path_factory):
     code = "import compatrix; print(compatrix.__file__)"
     assert str(folder) in subprocess.check_output([sys.executable, "-c", code], text=True, **where)
     command = [sys.executable, "-m", "compatrix", "publish", "site", *FILES]
+    command += [f"--sweep={file}" for file in SWEEPS]
     subprocess.run(command, check=True, **where)
     return folder / "site"
 
@@ -387,6 +389,7 @@ def test_every_list_of_a_comparison_can_be_read_to_its_end(ask):
         "search?q=no+such+words",
         "operators?name=Conv",
         "compare",
+        "downstream",
         "cases?name=mlp",
         "overview?at.torch=2.11.0&at.case=torch_operators",
     ],

@@ -175,8 +175,9 @@ class Adviser:
         for move in best:
             if move.starts != failing:
                 scope = self._where(move.starts, failing)
-                if scope.deciding and not scope.is_split:
-                    move.notes.append(f"from {'; '.join(scope.texts)}")
+                if scope.deciding and not scope.is_split and RUN_WITH not in scope.deciding:
+                    start = "from a file" if scope.deciding[0] == MAKER else "from"
+                    move.notes.append(f"{start} {'; '.join(scope.texts)}")
             if move.count < total:
                 move.notes.append(f"for {move.count:,} of {total:,} checks")
             if move.target.lifted:

@@ -16,6 +16,7 @@ from support import ROOT, unpacked
 
 from compatrix.config.cases import read_case
 from compatrix.errors import InputError
+from compatrix.model.origin import Origin
 from compatrix.model.row import FIELDS
 from compatrix.publish.site import history_file
 from compatrix.publish.site.build import publish
@@ -422,3 +423,19 @@ def test_a_kill_at_any_step_leaves_a_whole_site_and_its_history(row, tmp_path, m
         assert [p.counts for p in history.publications] == [{"regression": 1}, None]
         listed = json.loads(contents(folder)[MANIFEST])["files"]
         assert set(contents(folder)) == {MANIFEST, *listed}
+
+
+def test_a_change_links_to_the_name_under_which_its_check_is_shown(row, tmp_path):
+    def rows(outcome):
+        flags = {"origin": Origin(packages=("dep<2",)), "outcome": outcome}
+        call = {"origin": Origin(command=("b",)), "outcome": outcome, "route": "command"}
+        plain = row({}, "unit", "command", origin=Origin(command=("a",)))
+        return [plain, row({}, **flags), row({}, "unit", **call)]
+
+    publish(rows("fail"), tmp_path)
+    (finding,) = publish(rows("pass"), tmp_path).publications[0].findings
+    cell = row({}).cell
+    assert sorted(finding.examples) == [
+        [cell, "unit[b] · command"],
+        [f"{cell} --with 'dep<2'", "mlp · eager"],
+    ]

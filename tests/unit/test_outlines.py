@@ -4,6 +4,7 @@ import itertools
 import json
 import math
 import random
+from dataclasses import replace
 
 import pytest
 from support import unpacked
@@ -74,6 +75,8 @@ def some_rows(chance, cells):
             values = {"cell": f"c{number}", "axes": axes, "packages": axes, "origin": origin}
             values |= {"time": "2025-06-01T00:00:00Z", "outcome": "pass", "case_hash": "now"}
             values["execution"] = "native"
+            if number % 3 == 0 and origin and "made_with" in check:
+                values["origin"] = replace(origin, file="served.yaml")
             odd = chance.choice(ODDITIES) if chance.random() < 0.1 else {}
             rows.append(Row(**values | check | odd))
     return merge(rows)

@@ -86,10 +86,13 @@ class Grid:
                 self._notes.add(some_passes.checks.others)
         # Nothing else in a table would tell a cell that ran only with `--with` from its neighbours.
         has_more = any(row.origin and row.origin.packages for row in rows)
-        for own in filter(None, map(as_of_today, as_cells(rows, always=has_more))):
+        for shown in as_cells(Outline(rows, passes), always=has_more):
+            own = as_of_today(shown.rows)
+            if not own:
+                continue
             column = self._columns.setdefault(own[0].cell, _Column(own[0].axes, dict(own[0].axes)))
             _note_versions(column, [row for row in own if not row.out_of_date])
-            self._findings.add(Outline(own, passes), column.shown)
+            self._findings.add(Outline(own, shown.passes), column.shown)
 
     @functools.cached_property
     def cells(self) -> list[str]:

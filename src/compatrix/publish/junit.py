@@ -12,6 +12,7 @@ from compatrix.model.row import Row
 from compatrix.publish.agreement import disagreement
 from compatrix.publish.words import LINKS, word
 from compatrix.results.agreement import Agreement
+from compatrix.results.outline import Outline
 from compatrix.results.staleness import REASONS
 from compatrix.results.variants import as_cells
 from compatrix.system.redact import printable
@@ -33,7 +34,7 @@ def write(rows: Iterable[Row], stream: TextIO) -> None:
     stream.write('<?xml version="1.0" encoding="utf-8"?>\n<testsuites name="compatrix">\n')
     agreement = Agreement()
     for _, group in itertools.groupby(rows, key=lambda row: row.cell):
-        for shown in as_cells(list(group)):
+        for shown, _ in as_cells(Outline(list(group))):
             _write_suite(shown[0].cell, list(map(_case, shown)), stream)
             agreement.add(shown)
     # Disagreements belong to no cell, and so get a suite of their own.

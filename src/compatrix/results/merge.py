@@ -109,7 +109,8 @@ class Gaps:
             if variant.setup == setup:
                 checks[check] = own[-1].options
         for some in passes:
-            checks.update(some.checks.wholes)
+            if some.row.variant.setup == setup:
+                checks.update(some.checks.wholes)
         # Only a cell with binaries has one.
         checks.pop(LINK_KEY, None)
         if setup:

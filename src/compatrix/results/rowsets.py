@@ -13,7 +13,7 @@ from compatrix.results.rowset import RowList, RowSet, Source
 from compatrix.results.staleness import Staleness
 from compatrix.results.store import Store
 from compatrix.results.table import Table
-from compatrix.results.variants import have_one_variant
+from compatrix.results.variants import have_one_call
 
 #: This much JSONL is loaded in about the time that DuckDB takes to start.
 SMALL_BYTES = 32 * 2**20
@@ -78,10 +78,8 @@ def chosen(
     # The passes that one row stands for have its cell, its packages and its maker.
     by_check, narrows = selection.cases or selection.routes or selection.options, selection.narrows
     for outline in outlines:
-        # A table renames the rows of several variants to tell them apart.
-        is_plain = have_one_variant(outline.rows) and all(
-            map(staleness.are_current, outline.passes)
-        )
+        # A table renames the checks of several command lines to tell them apart.
+        is_plain = have_one_call(outline.rows) and all(map(staleness.are_current, outline.passes))
         rows, passes = outline if is_plain and not by_check else outline.in_full()
         if narrows:
             rows = list(filter(selection.has_row, rows))

@@ -7,6 +7,7 @@ from dataclasses import replace
 from compatrix.model.keys import COMMAND, CheckKey, Variant
 from compatrix.model.origin import Origin
 from compatrix.model.row import Row
+from compatrix.results.outline import Outline, Passes
 from compatrix.system.hashing import digest
 
 #: The axis, and the option, that a table shows for a variant. No stored row has it.
@@ -21,7 +22,7 @@ def told_apart(rows: Sequence[Row], *, always: bool = False) -> list[Row]:
     Each setup becomes a cell of its own, if there are several or with `always`. A case that ran
     with several command lines gets each as an option.
     """
-    if have_one_variant(rows):
+    if _have_one_variant(rows):
         return list(rows)
     variants = [row.variant for row in rows]
     distinct = set(variants)
@@ -43,21 +44,38 @@ def told_apart(rows: Sequence[Row], *, always: bool = False) -> list[Row]:
     return shown
 
 
-def have_one_variant(rows: Sequence[Row]) -> bool:
-    """Whether no check with one of their origins, on whichever route, needs telling apart."""
+def _variants_of(rows: Sequence[Row]) -> set[tuple[Variant, Variant]]:
+    """What their origins would change of a command, and of a baseline."""
     variants = set()
     # Rows share their origin, and it is slow to compare.
     for origin in {id(row.origin): row.origin or _NO_FLAGS for row in rows}.values():
         variants.add((origin.variant_of(COMMAND), origin.variant_of("baseline")))
+    return variants
+
+
+def _have_one_variant(rows: Sequence[Row]) -> bool:
+    variants = _variants_of(rows)
     return len(variants) <= 1 and not any(command.setup for command, _ in variants)
 
 
-def as_cells(rows: Sequence[Row], *, always: bool = False) -> list[list[Row]]:
-    """`told_apart`, in a list for each cell that is shown."""
-    cells: dict[str, list[Row]] = defaultdict(list)
-    for row in told_apart(rows, always=always):
-        cells[row.cell].append(row)
-    return [cells[name] for name in sorted(cells)]
+def have_one_call(rows: Sequence[Row]) -> bool:
+    """Whether `told_apart` renames no check with one of their origins, though it may a cell."""
+    return len({(command.call, baseline.call) for command, baseline in _variants_of(rows)}) <= 1
+
+
+def as_cells(outline: Outline, *, always: bool = False) -> list[Outline]:
+    """`told_apart`, for each cell that is shown. With passes, the rows must `have_one_call`."""
+    if _have_one_variant(outline.rows):
+        return [outline] if outline.rows else []
+    renamed = dict(zip(map(id, outline.rows), told_apart(outline.rows, always=always), strict=True))
+    rows: dict[str, list[Row]] = defaultdict(list)
+    passes: dict[str, list[Passes]] = defaultdict(list)
+    for row in renamed.values():
+        rows[row.cell].append(row)
+    for some in outline.passes:
+        row = renamed[id(some.row)]
+        passes[row.cell].append(some._replace(row=row))
+    return [Outline(rows[cell], passes[cell]) for cell in sorted(rows)]
 
 
 def _short(text: str) -> str:

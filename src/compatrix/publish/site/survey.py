@@ -15,12 +15,12 @@ from compatrix.publish.site.full_table import FullTable
 from compatrix.publish.site.links import Links, beside_links
 from compatrix.publish.site.pins import Pin, pins_in
 from compatrix.publish.site.wordings import Wordings
-from compatrix.publish.words import address, without_label
+from compatrix.publish.words import check_name, without_label
 from compatrix.results.counting import NO_VERDICT
 from compatrix.results.dependence import MAKER, Versions, tried_in
 from compatrix.results.merge import Gaps
 from compatrix.results.outline import Outline
-from compatrix.results.variants import told_apart
+from compatrix.results.variants import as_cells, have_one_call, told_apart
 
 
 class Survey:
@@ -37,8 +37,9 @@ class Survey:
         self.waiting: set[str] = set()
         self.total = 0
         self._gaps = Gaps()
-        #: For the rows that are shown under another name.
-        self._addresses: dict[RowKey, list[str]] = {}
+        #: What a stored cell with one setup is shown as, and a check with one command line.
+        self._cells: dict[tuple[str, str], str] = {}
+        self._labels: dict[RowKey, str] = {}
         self._read(outlines)
         #: For each cell, its axes as they are shown.
         self.cells = shown_axes(self.findings.places)
@@ -80,20 +81,20 @@ class Survey:
     def _add(self, outline: Outline) -> None:
         self.pins.update(pins_in(outline.rows))
         self._note_hashes(outline.rows)
-        cells: dict[str, list[Row]] = defaultdict(list)
-        for row, renamed in zip(outline.rows, told_apart(outline.rows), strict=True):
-            cells[renamed.cell].append(renamed)
-            if renamed is not row:
-                self._addresses[row.key] = address(renamed)
+        for row in outline.rows:
             if row.execution and (row.failed or row.outcome == Outcome.PASS):
                 self.days.add(row.time[:10])
+        if not have_one_call(outline.rows):
+            for row, renamed in zip(outline.rows, told_apart(outline.rows), strict=True):
+                if renamed.label != row.label:
+                    self._labels[row.key] = renamed.label
         for passes in outline.passes:
             if passes.row.execution:
                 self.days.update(passes.days)
-        # A cell that is shown as several has no passes in outline.
-        for _, rows in sorted(cells.items()):
-            self._gaps.add(rows, outline.passes)
-            self._show(Outline(rows, outline.passes))
+        for shown in as_cells(outline):
+            self._gaps.add(*shown)
+            self._show(shown)
+            self._cells[outline.rows[0].cell, shown.rows[0].variant.setup] = shown.rows[0].cell
 
     def _note_hashes(self, rows: Iterable[Row]) -> None:
         for row in rows:
@@ -120,7 +121,8 @@ class Survey:
 
     def address_of(self, row: Row) -> list[str]:
         """What a link holds to the place where this row's check is shown."""
-        return self._addresses.get(row.key) or address(row)
+        cell = self._cells.get((row.cell, row.variant.setup), row.cell)
+        return [cell, check_name(self._labels.get(row.key, row.label), row.route, row.maker)]
 
 
 def shown_axes(places: Sequence[Place]) -> dict[str, Versions]:

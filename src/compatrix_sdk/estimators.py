@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import importlib.util
 import os
 import pickle
 import sys
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from . import causes, pickles, values
+from .generating import Unfit
 from .job import Job, Verdict
 from .outcome import Outcome
 
@@ -44,56 +47,99 @@ def load(job: Job) -> Any:
         raise Verdict(Outcome.BLOCKED, f"{cause}; write a case that loads it") from error
 
 
-def is_estimator(saved: Any) -> bool:
-    return any(hasattr(saved, name) for name in _METHODS)
+def estimators_in(saved: Any) -> dict[str, Any]:
+    """By their keys, if it is a container such as `{"model": …}`. Its own key is empty."""
+    # The class is asked, as an estimator that has loaded badly may have lost its methods.
+    if any(hasattr(type(saved), name) or hasattr(saved, name) for name in _METHODS):
+        return {"": saved}
+    found = {}
+    for key, member in _members(saved):
+        for inner, estimator in estimators_in(member).items():
+            found[f"{key}.{inner}" if inner else key] = estimator
+    return found
 
 
-def generated_table(saved: Any) -> Any:
-    """Rows of seeded numbers. None if it does not say how wide they are, or refuses them."""
-    count = getattr(saved, "n_features_in_", None)
-    if not is_estimator(saved) or not isinstance(count, (int, np.integer)):
-        return None
+def _members(saved: Any) -> Iterator[tuple[str, Any]]:
+    if isinstance(saved, Mapping):
+        yield from ((str(key), member) for key, member in saved.items())
+    elif isinstance(saved, (list, tuple)):
+        yield from ((str(number), member) for number, member in enumerate(saved))
+
+
+def is_data(saved: Any) -> bool:
+    """Whether it is only arrays, numbers and text, and so its own output."""
+    try:
+        values.freeze(_plain(saved))
+    except Verdict:
+        return False
+    return True
+
+
+def generated_table(estimator: Any) -> Any:
+    """Rows of seeded numbers, which it takes."""
+    count = getattr(estimator, "n_features_in_", None)
+    if not isinstance(count, (int, np.integer)):
+        raise Unfit("it loads, and does not say how many columns it takes")
     random = np.random.RandomState(0)
     # Rows of several sizes, so that they fall on both sides of a tree's thresholds.
     table = random.standard_normal((_ROWS, count)) * 10 ** random.uniform(-1, 2.5, (_ROWS, 1))
     try:
-        outputs(saved, table)
+        outputs(estimator, table)
     except (ValueError, TypeError, KeyError) as error:
-        print(f"it is only loaded, as it refuses generated inputs: {causes.describe(error)}")
-        return None
+        raise Unfit(f"it loads, and refuses generated ones: {causes.describe(error)}") from error
     return table
 
 
-def stored_table(stored: dict[str, Any]) -> Any:
+def stored_table(estimator: Any, stored: dict[str, Any]) -> Any:
     """One array is the table. Several are its columns, by name."""
-    if len(stored) == 1:
-        return next(iter(stored.values()))
+    names = _column_names(estimator)
+    if names and set(names) <= set(stored):
+        return _frame({name: stored[name] for name in names})
+    if len(stored) != 1 and names:
+        raise Unfit(f"it takes the columns {', '.join(names)}, and got {', '.join(stored)}")
+    if len(stored) != 1:
+        return _frame(stored)
+    (table,) = stored.values()
+    count = getattr(estimator, "n_features_in_", None)
+    if isinstance(count, (int, np.integer)) and table.ndim == 2 and table.shape[1] != count:
+        raise Unfit(f"it takes {count} columns, and got {table.shape[1]}")
+    return table
+
+
+def outputs(estimator: Any, table: Any) -> dict[str, Any]:
+    """What each of its methods makes of a table."""
+    names = _column_names(estimator)
+    is_unnamed = isinstance(table, np.ndarray) and table.ndim == 2
+    if names and is_unnamed and importlib.util.find_spec("pandas"):
+        table = _frame(dict(zip(names, table.T)))
+    methods = [name for name in _METHODS if hasattr(estimator, name)]
+    if not methods:
+        # Asking for one raises the reason why it has none.
+        methods = [name for name in _METHODS if hasattr(type(estimator), name)]
+    return {name: _plain(getattr(estimator, name)(table)) for name in methods}
+
+
+def contents(saved: Any) -> dict[str, Any]:
+    return {"class": type(saved).__name__, "data": _plain(saved) if is_data(saved) else None}
+
+
+def _column_names(estimator: Any) -> list[str]:
+    names = getattr(estimator, "feature_names_in_", None)
+    return [] if names is None else [str(name) for name in names]
+
+
+def _frame(columns: dict[str, Any]) -> Any:
     try:
         import pandas
     except ImportError:
-        cause = "inputs in several columns need pandas; list it under `dependencies`"
+        cause = "inputs in named columns need pandas; list it under `dependencies`"
         raise Verdict(Outcome.BLOCKED, cause) from None
-    return pandas.DataFrame(stored)
-
-
-def outputs(saved: Any, table: Any) -> Any:
-    """What each of its methods makes of a table. With no table, the data that it holds."""
-    if table is None:
-        return _contents(saved)
-    found = {}
-    for name in _METHODS:
-        if hasattr(saved, name):
-            found[name] = _plain(getattr(saved, name)(table))
-    return found
-
-
-def _contents(saved: Any) -> dict[str, Any]:
-    found: dict[str, Any] = {"class": type(saved).__name__}
-    try:
-        values.freeze(_plain(saved))
-    except (Verdict, RecursionError):
-        return found
-    return {**found, "data": _plain(saved)}
+    for name, column in columns.items():
+        if column.ndim != 1 and column.shape[1:] != (1,):
+            raise Unfit(f"the column {name} has the shape {column.shape}")
+    if len({len(column) for column in columns.values()}) > 1:
+        raise Unfit("its columns differ in length")
+    return pandas.DataFrame({name: column.ravel() for name, column in columns.items()})
 
 
 def _plain(output: Any) -> Any:

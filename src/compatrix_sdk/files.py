@@ -42,7 +42,7 @@ class FileCase:
         self.feeds: list[Any] = []
         #: The outputs that generated inputs leave constant.
         self._constant: Sequence[str] = ()
-        #: Whether it is an estimator that could only be loaded.
+        #: Whether it is an object that can only be loaded.
         self._is_unused = False
         self._names: list[str] = []
         if job.path.endswith(".ort"):
@@ -110,7 +110,8 @@ class FileCase:
 
     def require_every_output_to_count(self) -> None:
         if self._is_unused:
-            raise self._no_inputs("it loads, and none could be generated to use it on")
+            cause = "it loads, and has no predict() or transform(); write a case that uses it"
+            raise Verdict(Outcome.BLOCKED, cause)
         if self._constant:
             raise self._no_inputs(f"on generated ones, {generating.proves_nothing(self._constant)}")
 
@@ -184,18 +185,33 @@ class FileCase:
     def _open_pickle(self) -> None:
         saved = estimators.load(self.job)
         self.job.stage("run")
-        self._run = functools.partial(estimators.outputs, saved)
-        stored = self._stored("inputs")
+        found, stored = estimators.estimators_in(saved), self._stored("inputs")
+        if not found:
+            if stored is not None:
+                kind = type(saved).__name__
+                cause = f"it has inputs, and a {kind} has no predict() or transform()"
+                raise Verdict(Outcome.BLOCKED, cause)
+            self._run, self.feeds = lambda _: estimators.contents(saved), [None]
+            self._is_unused = not estimators.is_data(saved)
+            return
         if stored is None:
-            self.feeds = [estimators.generated_table(saved)]
-            if estimators.is_estimator(saved):
-                self._origin = "generated"
-                self._is_unused = self.feeds[0] is None
-        elif estimators.is_estimator(saved):
-            self.feeds = [estimators.stored_table(stored)]
-        else:
-            cause = f"it has inputs, and a {type(saved).__name__} has no predict() or transform()"
-            raise Verdict(Outcome.BLOCKED, cause)
+            self._origin = "generated"
+            self.job.tell({"inputs": self._origin})
+        tables = {}
+        for key, estimator in found.items():
+            try:
+                if stored is None:
+                    tables[key] = estimators.generated_table(estimator)
+                else:
+                    tables[key] = estimators.stored_table(estimator, stored)
+            except generating.Unfit as error:
+                raise self._no_inputs(f"for {key}, {error}" if key else str(error)) from None
+
+        def run(given: dict[str, Any]) -> Any:
+            outputs = {key: estimators.outputs(found[key], table) for key, table in given.items()}
+            return outputs.get("", outputs)
+
+        self._run, self.feeds = run, [tables]
 
     def _open_module(self) -> None:
         import torch

@@ -216,6 +216,50 @@ def test_a_saved_estimator_is_loaded_and_used_in_each_cell(real_project):
     assert "incompatible dtype" in rows.one(outcome="fail")["cause"]
 
 
+TABLES = """
+import joblib, numpy, pandas
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import LinearRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.tree import DecisionTreeRegressor
+frame, y = pandas.DataFrame({"a": [1.0, 2, 4], "b": [5.0, 3, 9], "c": list("xyx")}), [1.0, 2, 3]
+def save(name, model, columns, inputs=None):
+    joblib.dump(model.fit(frame[columns], y), f"{name}.joblib")
+    if inputs:
+        numpy.savez(f"{name}.inputs.npz", **{n: numpy.array(list(frame[n])) for n in inputs})
+        numpy.savez(f"{name}.outputs.npz", predict=model.predict(frame[columns]))
+def piped(step, column):
+    return make_pipeline(make_column_transformer((step, [column])), LinearRegression())
+save("reordered", LinearRegression(), ["a", "b"], "ba")
+save("single", piped(StandardScaler(), "a"), ["a"], "a")
+save("lacking", LinearRegression(), ["a", "b"], "ac")
+save("generated", piped(StandardScaler(), "a"), ["a", "b"])
+save("unfed", piped(OneHotEncoder(), "c"), ["c"])
+tree = DecisionTreeRegressor().fit(frame[["a"]], y)
+del tree.tree_, tree.max_features_, tree.n_outputs_
+tree.fitted_ = True
+joblib.dump({"model": tree, "version": 1}, "broken_inside.joblib")
+pipeline = piped(StandardScaler(), "a").fit(frame, y)
+del pipeline.steps
+joblib.dump(pipeline, "broken.joblib")
+"""
+
+
+def test_an_estimator_gets_its_columns_by_name_and_passes_only_if_it_was_used(real_project):
+    axes = ("--axis", "scikit-learn=1.3.0", "--axis", "numpy=1.26.4", "--axis", "pandas=2.2.3")
+    subprocess.run(
+        [python_in(real_project, *axes), "-c", TABLES], cwd=real_project.path, check=True
+    )
+    files = sorted(file.name for file in real_project.path.glob("*.joblib"))
+    rows = real_project.run(*files, *axes, status=1)
+    assert {row["case"]: row["outcome"] for row in rows.where(route="load")} == {
+        **dict.fromkeys(("reordered", "single", "generated"), "pass"),
+        **dict.fromkeys(("lacking", "unfed", "broken"), "blocked"),
+        "broken_inside": "fail",
+    }
+
+
 DEEP_MODEL = """
 import torch
 

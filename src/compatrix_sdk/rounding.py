@@ -165,7 +165,7 @@ def is_beyond(want: Leaf, got: Leaf, errors: Any, moved: Any, found: Rounding) -
         return differs
     sizes = np.abs(expected.astype(np.complex128))
     if not is_quantised:
-        return errors > MARGIN * _of_its_size(sizes, moved)
+        return errors > MARGIN * of_its_size(sizes, moved)
     # One flipped step can come out anywhere, so the whole output is judged: by its largest step,
     # by its direction, which is what a cosine measures, and by its labels.
     counted = tolerance.is_ordinary(sizes)
@@ -183,7 +183,7 @@ def _are_close_calls(differs: Any, has_moved: Any, is_quantised: bool) -> Any:
     return has_moved
 
 
-def _of_its_size(sizes: Any, moved: Any) -> Any:
+def of_its_size(sizes: Any, moved: Any) -> Any:
     """For each value, the most that any moved which is not much larger.
 
     So large values lend nothing to small ones. The smallest tenth count as one size, since a value

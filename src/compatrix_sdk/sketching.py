@@ -2,7 +2,8 @@
 
 Each value is added to one of a few sums, with a random sign. Both choices are the same in every
 cell, so the distance between two cells' sums is about that between their outputs.
-`compatrix/model/sketch.py` reads it.
+Large values would drown the errors of small ones in those sums, so there are also sums of the
+values' logarithms. `compatrix/model/sketch.py` reads it.
 """
 
 from __future__ import annotations
@@ -20,6 +21,9 @@ from .values import Leaf, Value
 
 #: The estimate of a distance is then good to about an eighth.
 _SUMS = 32
+_LOG_SUMS = 16
+#: For each logarithmic view, the size below which a value counts by its absolute error.
+_LOG_FLOORS = (1.0, 1e-3)
 _MOST_OUTPUTS = 64
 #: Values far beyond this are drawn in, or a mask's would leave no digits for the others.
 _LARGE = 1e6
@@ -55,8 +59,7 @@ def leave(
 def _of_output(job: Job, leaves: list[tuple[Leaf, Any]], measured: Rounding) -> dict[str, Any]:
     """Each leaf comes with what rounding alone does to it."""
     form, integers = hashlib.sha256(), hashlib.sha256()
-    random = np.random.RandomState(0)
-    sums, count = np.zeros(_SUMS), 0
+    sums = _Sums(_SUMS)
     squares = np.zeros(3)
     for leaf, moved in leaves:
         form.update(repr((leaf.path, leaf.dtype, leaf.array.shape)).encode())
@@ -71,9 +74,7 @@ def _of_output(job: Job, leaves: list[tuple[Leaf, Any]], measured: Rounding) -> 
             squares += _squares(job, leaf, moved)
             numbers = np.concatenate([flat.real, flat.imag]) if flat.dtype.kind == "c" else flat
             drawn_in = np.nan_to_num(_drawn_in(numbers.astype(np.float64)), **_NOT_FINITE)
-        signs = random.randint(0, 2, numbers.size) * 2 - 1
-        sums += np.bincount(np.arange(count, count + numbers.size) % _SUMS, drawn_in * signs, _SUMS)
-        count += numbers.size
+        sums.add(drawn_in)
     norm, allowed, noise = np.sqrt(squares).tolist()
     margin = rounding.QUANTISED_MARGIN if measured.is_quantised else rounding.MARGIN
     if all(leaf.path in measured.residues for leaf, _ in leaves):
@@ -86,12 +87,69 @@ def _of_output(job: Job, leaves: list[tuple[Leaf, Any]], measured: Rounding) -> 
         "form": form.hexdigest()[:12],
         "integers": integers.hexdigest()[:12],
         "shape": list(leaves[-1][0].array.shape),
-        "sums": sums[:count].tolist(),
+        "sums": sums.totals(),
         "norm": norm,
         "tolerance": allowed,
         "rounding": noise,
         "excused": excused,
+        "logarithms": _logarithms(job, leaves),
     }
+
+
+class _Sums:
+    def __init__(self, size: int) -> None:
+        self._random = np.random.RandomState(0)
+        self._sums = np.zeros(size)
+        self._count = 0
+
+    def add(self, numbers: Any) -> None:
+        signs = self._random.randint(0, 2, numbers.size) * 2 - 1
+        places = np.arange(self._count, self._count + numbers.size) % self._sums.size
+        self._sums += np.bincount(places, numbers * signs, self._sums.size)
+        self._count += numbers.size
+
+    def totals(self) -> list[float]:
+        return [float(total) for total in self._sums[: self._count]]
+
+
+def _logarithms(job: Job, leaves: list[tuple[Leaf, Any]]) -> list[dict[str, Any]]:
+    """Views of its floats in which each counts by its relative error."""
+    floats = [_with_limits(job, *one) for one in leaves if one[0].array.dtype.kind in "fc"]
+    if not floats:
+        return []
+    numbers, allowed, noise = map(np.concatenate, zip(*floats))
+    views = []
+    for floor in _LOG_FLOORS:
+        sums = _Sums(_LOG_SUMS)
+        sums.add(_logarithm(numbers, floor))
+        view: dict[str, Any] = {"sums": sums.totals()}
+        for name, errors in (("tolerance", allowed), ("excused", rounding.MARGIN * noise)):
+            # The whole width, so that the error of the estimate raises no alarm.
+            widths = _logarithm(numbers + errors, floor) - _logarithm(numbers - errors, floor)
+            view[name] = float(np.linalg.norm(widths))
+        views.append(view)
+    return views
+
+
+def _with_limits(job: Job, leaf: Leaf, moved: Any) -> tuple[Any, Any, Any]:
+    """Its values, their usual tolerance, and what rounding does to values of their size."""
+    flat = leaf.array.ravel()
+    numbers = (np.abs(flat) if flat.dtype.kind == "c" else flat).astype(np.float64)
+    # The plain sums tell where one cell has a number and another has not.
+    numbers[~np.isfinite(numbers)] = 0
+    sizes, noise = np.abs(numbers), np.zeros(numbers.shape)
+    inner = job.options.get("dtype", "")
+    with np.errstate(all="ignore"):
+        allowed = compare.allowed(job, numbers, noise, leaf.dtype, inner)
+        if job.atol is None:
+            allowed += tolerance.cancellation(sizes, tolerance.precision_of(leaf.dtype, inner))
+        if moved is not None and moved.shape == leaf.array.shape and flat.size:
+            noise = rounding.of_its_size(sizes, np.nan_to_num(moved.ravel(), posinf=0))
+    return numbers, allowed, noise.astype(np.float64)
+
+
+def _logarithm(numbers: Any, floor: float) -> Any:
+    return np.arcsinh(np.clip(numbers, -1e300, 1e300) / floor)
 
 
 def _squares(job: Job, leaf: Leaf, moved: Any) -> list[float]:

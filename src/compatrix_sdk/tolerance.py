@@ -53,6 +53,10 @@ def precision_of(dtype: str, computed_in: str = "") -> Precision:
 
 def errors(expected: Any, actual: Any) -> Any:
     """Zero where both have the same infinity or a NaN, and infinite where only one has."""
+    if expected.dtype == actual.dtype and expected.dtype.kind in "iu":
+        # As floats, two large integers may be the same.
+        larger, smaller = np.maximum(expected, actual), np.minimum(expected, actual)
+        return (larger.astype(np.uint64) - smaller.astype(np.uint64)).astype(np.float64)
     wide = np.complex128 if "c" in (expected.dtype.kind, actual.dtype.kind) else np.float64
     expected, actual = expected.astype(wide), actual.astype(wide)
     found = np.nan_to_num(np.abs(expected - actual), nan=np.inf, posinf=np.inf)
@@ -78,13 +82,13 @@ def allowed(
     if not ordinary.any():
         return relative + precision.relative * _SMALLEST_SCALE
     ranked = np.sort(sizes[ordinary])
-    scale = 4 * float(ranked[ranked.size // 4])
+    scale = _scale(ranked)
     # The output's scale excuses a value's last digits, and never its first.
     last_digits = np.minimum(
         precision.relative * max(scale, _SMALLEST_SCALE), precision.relative**0.5 * sizes
     )
     shown = float(errors[ordinary & (errors <= relative + last_digits)].max(initial=0))
-    return relative + np.maximum(last_digits, _noise(ranked, scale, shown, precision))
+    return relative + np.maximum(last_digits, _noise(ranked, shown, precision))
 
 
 def _is_mask(sizes: Any) -> Any:
@@ -99,15 +103,28 @@ def _is_mask(sizes: Any) -> Any:
     return filled
 
 
-def _noise(ranked: Any, scale: float, shown: float, precision: Precision) -> float:
-    """The error that may swamp a value near zero. `shown` is the most that sound values have."""
-    largest = float(ranked[-1])
+def cancellation(sizes: Any, precision: Precision) -> float:
+    """The error that a value near zero may carry from others of the same origin."""
+    ranked = np.sort(sizes[(sizes > 0) & ~_is_mask(sizes)])
+    return precision.relative * _own_scale(ranked) if ranked.size else 0.0
+
+
+def _scale(ranked: Any) -> float:
+    return 4 * float(ranked[ranked.size // 4])
+
+
+def _own_scale(ranked: Any) -> float:
     # Cancellation leaves a tenth of the values below a tenth of the scale, and so on down. Where
     # more are small than that, they are small in their own right, and the scale is theirs.
     shares = np.arange(1, ranked.size + 1) / ranked.size
     spread = 2 * (ranked / shares)[_SMALLEST_GROUP - 1 :]
-    scale = float(spread.min(initial=scale))
-    possible = max(precision.relative * scale, 16 * precision.epsilon * largest)
+    return float(spread.min(initial=_scale(ranked)))
+
+
+def _noise(ranked: Any, shown: float, precision: Precision) -> float:
+    """The error that may swamp a value near zero. `shown` is the most that sound values have."""
+    largest = float(ranked[-1])
+    possible = max(precision.relative * _own_scale(ranked), 16 * precision.epsilon * largest)
     # Rounding touches the whole output, so it cannot be much worse in one place than in all others.
     noise = min(possible, 4 * shown)
     # A few large values can agree by chance, so their last bit is allowed, unless they are huge.

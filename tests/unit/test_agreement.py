@@ -91,6 +91,31 @@ def test_each_kind_of_difference_parts_two_cells(row, first, second):
     assert groups([row("1", first), row("2", second), row("3", first)]) == [["1", "3"], ["2"]]
 
 
+@pytest.mark.parametrize(("large", "small"), [(1e5, 1), (1e3, 1), (100, 1e-2), (5, 1e-3)])
+@pytest.mark.parametrize("count", [1, 8, 2000])
+def test_large_values_do_not_hide_an_error_in_small_ones(row, large, small, count):
+    """Such as boxes with their scores."""
+    chance = np.random.RandomState(count)
+    output = (chance.uniform(0.5, 1, (count, 8)) * ([large] * 4 + [small] * 4)).astype("f4")
+    wrong = output.copy()
+    wrong[:, -1] *= 0.9
+    moved = output * 1e-6
+    rows = [row("1", output, moved), row("2", wrong, moved), row("3", output + moved, moved)]
+    assert groups(rows) == [["1", "3"], ["2"]]
+    assert "in its small values" in table(rows)
+
+
+def test_sums_in_another_order_are_no_disagreement_even_where_they_cancel(row):
+    for seed in range(300):
+        chance = np.random.RandomState(seed)
+        terms = chance.standard_normal((512, chance.choice([2, 10, 300]))).astype("f4")
+        terms *= np.float32(10 ** chance.uniform(-4, 4))
+        one, other = np.cumsum(terms, 0)[-1], np.cumsum(terms[::-1], 0)[-1]
+        if seed % 2:
+            one, other = np.maximum(one, 0), np.maximum(other, 0)
+        assert groups([row("1", one), row("2", other)]) == [["1", "2"]], seed
+
+
 def test_what_the_reference_route_measured_excuses_the_other_routes_too(row):
     moved = np.abs(OUTPUT) * 1e-2
     rows = [row("1", OUTPUT, moved), row("2", OUTPUT, moved)]

@@ -168,6 +168,12 @@ def test_integers_are_equal_beyond_what_a_float_holds(job):
     assert f"{2**60 + 1}, expected {2**60}" in differs(job, [2**60], [2**60 + 1], "int64")[1]
 
 
+def test_the_error_of_large_integers_is_exact(job):
+    for first, second in [(2**62, 2**62 + 3), (-(2**63), 2**63 - 1), (-5, 2)]:
+        leaves = [values.Leaf("y", "int64", np.array([one])) for one in (first, second)]
+        assert compare.difference(job, *leaves)[0] == float(second - first)
+
+
 def test_the_headers_tolerances_replace_ours(job):
     assert "set atol" in differs(job, [1e-8], [-2e-8], "float32")[1]
     job.rtol, job.atol = 0.0, 1e-6

@@ -5,6 +5,14 @@ import math
 import msgspec
 
 
+class View(msgspec.Struct, frozen=True):
+    """The logarithms of an output's floats, in which small values count as much as large ones."""
+
+    sums: tuple[float, ...]
+    tolerance: float
+    excused: float
+
+
 class Output(msgspec.Struct, frozen=True):
     """One output, over all inputs. Each size is a Euclidean norm."""
 
@@ -21,6 +29,7 @@ class Output(msgspec.Struct, frozen=True):
     excused: float
     #: A hash of the integers among its values.
     integers: str = ""
+    logarithms: tuple[View, ...] = ()
 
     def distance(self, other: "Output") -> float:
         if self.form != other.form or len(self.sums) != len(other.sums):

@@ -112,6 +112,8 @@ def _apart(gap: Gap) -> str:
         return f"{gap.output} has shape {gap.shapes[1]}, and {gap.shapes[0]} in group 1"
     if math.isinf(gap.share):
         return f"{gap.output} has another shape, type or text than in group 1"
+    if gap.is_in_small_values:
+        return f"{gap.output} differs from that of group 1 in its small values"
     if gap.share < 1e-9:
         return f"{gap.output} differs from that of group 1 in its last digits"
     if gap.share > 1000:

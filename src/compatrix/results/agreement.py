@@ -14,7 +14,7 @@ from compatrix.model.ending import Checked
 from compatrix.model.keys import CheckKey, item_of
 from compatrix.model.outcome import Outcome
 from compatrix.model.row import Row
-from compatrix.model.sketch import CAUSE, Output, Sketch, read_sketch
+from compatrix.model.sketch import CAUSE, Output, Sketch, View, read_sketch
 from compatrix.routes import registry
 
 #: Two sound runtimes measure about the same rounding, to within this factor.
@@ -32,6 +32,8 @@ class Gap(NamedTuple):
     rounding: float
     output: str
     shapes: tuple[tuple[int, ...], ...] = ()
+    #: Whether it is beyond that only in values which are too small to show in `share`.
+    is_in_small_values: bool = False
 
 
 _NO_GAP = Gap(False, 0.0, 0.0, "")
@@ -220,11 +222,24 @@ def _gaps(one: _Seen, other: _Seen) -> Iterator[Gap]:
             continue
         first, second = one.outputs[name], other.outputs[name]
         measured = [_measured(seen, name) for seen in (one, other)]
-        least, most = sorted(own.excused for own in measured)
-        # A kernel that loses digits is moved far by a nudge, and must not be its own excuse.
-        allowed = max(first.tolerance, second.tolerance, min(most, _MOST_UNEVEN * least))
+        allowed = _allowed(first, second, *measured)
         distance, norm = first.distance(second), max(first.norm, second.norm) or 1.0
         is_beyond = distance > allowed or (not allowed and first.integers != second.integers)
+        in_small = not is_beyond and _differ_in_logarithms(first, second, *measured)
         rounding = min(own.rounding for own in measured) / norm
         shapes = (first.shape, second.shape) if first.shape != second.shape else ()
-        yield Gap(is_beyond, distance / norm, rounding, name, shapes)
+        yield Gap(is_beyond or in_small, distance / norm, rounding, name, shapes, in_small)
+
+
+def _differ_in_logarithms(*outputs: Output) -> bool:
+    """It takes what `_allowed` does."""
+    for first, second, *measured in zip(*(one.logarithms for one in outputs), strict=False):
+        if math.dist(first.sums, second.sums) > _allowed(first, second, *measured):
+            return True
+    return False
+
+
+def _allowed(first: Output | View, second: Output | View, *measured: Output | View) -> float:
+    least, most = sorted(own.excused for own in measured)
+    # A kernel that loses digits is moved far by a nudge, and must not be its own excuse.
+    return max(first.tolerance, second.tolerance, min(most, _MOST_UNEVEN * least))

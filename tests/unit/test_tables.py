@@ -141,6 +141,12 @@ def test_failures_only(cells):
     assert f"{cells * 2 + 1} checks in {cells} cells" in text
 
 
+def test_inputs_for_a_file_on_the_hub_go_beside_a_copy_of_it():
+    name = "hf:org/net/onnx/model.onnx"
+    text = " ".join(lines([row("1", name, route="ort-optimized", inputs="generated")]))
+    assert f"model.inputs.npz, beside what `compatrix init {name}` writes" in text
+
+
 def test_generated_inputs_and_a_missing_witness_are_said():
     rows = [
         row("1", "net", route="ort-optimized", inputs="generated"),

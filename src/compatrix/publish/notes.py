@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from compatrix.config.by_name.names import companion, is_model_name
 from compatrix.model.keys import case_of
 from compatrix.model.outcome import Outcome
 from compatrix.model.row import GONE, Outdated, Row
@@ -44,11 +45,11 @@ class Notes:
             texts.append("Nothing ran in a cell that only solves and links, so it may not work.")
         if self._generated:
             cases = sorted(self._generated)
-            file = f"{cases[0] if len(cases) == 1 else 'NAME'}.inputs.npz"
+            file = _companions(cases, "inputs")
             texts.append(f"Inputs were generated for {some(cases)}. Real ones go in {file}.")
         if self._unwitnessed:
             cases = sorted(self._unwitnessed)
-            file = f"{cases[0] if len(cases) == 1 else 'NAME'}.outputs.npz"
+            file = _companions(cases, "outputs")
             texts.append(
                 f"No independent witness for {some(cases)}: where {_WITNESS_ROUTE} is unsupported, "
                 "ONNX Runtime was compared only with itself. "
@@ -61,3 +62,11 @@ class Notes:
                 f"Out of date and {fate}: {plural(count, 'row')} of {names}; {REASONS[reason]}."
             )
         return texts
+
+
+def _companions(cases: Sequence[str], what: str) -> str:
+    if len(cases) == 1:
+        return companion(cases[0], what)
+    if any(map(is_model_name, cases)):
+        return f"NAME.{what}.npz, beside the file, which `compatrix init` writes for a name"
+    return companion("NAME", what)

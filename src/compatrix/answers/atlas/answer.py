@@ -13,6 +13,7 @@ from compatrix.answers.atlas.graph import Graph, read_graph
 from compatrix.answers.atlas.loading import Loads, Part
 from compatrix.answers.atlas.recorded import Recorded, runtime_of
 from compatrix.answers.atlas.runtimes import open_runtimes
+from compatrix.config.by_name.names import companion, is_model_name
 from compatrix.model.causes import cause_signature
 from compatrix.model.outcome import Outcome
 from compatrix.runner.listener import Listener
@@ -126,7 +127,8 @@ def _finding_lines(found: Findings, runtimes: Sequence[str], path: Path) -> list
     if found.spared:
         inputs = "its inputs"
         if found.on_generated_inputs:
-            inputs = f"generated inputs (real ones go in {path.stem}.inputs.npz)"
+            case = str(path) if is_model_name(str(path)) else path.stem
+            inputs = f"generated inputs (real ones go in {companion(case, 'inputs')})"
         subjects = listed(found.spared, 6)
         lines.append(f"Its nodes do not show the recorded failures of {subjects}, on {inputs}.")
     return lines

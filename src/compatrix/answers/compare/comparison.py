@@ -16,6 +16,7 @@ from compatrix.answers.session import Session
 from compatrix.answers.solving import Uninstallable
 from compatrix.answers.stacks import Stack
 from compatrix.answers.trials import Trial, Trials, changes
+from compatrix.config.by_name.names import companion
 from compatrix.config.checks import checks_of
 from compatrix.model.cell import Cell
 from compatrix.model.check import Check
@@ -112,7 +113,7 @@ def compare(
     for name in sorted({e.check.case.name for e in entries if e.row.inputs == "generated"}):
         notes.append(
             f"The inputs of {name} were made up, and may hide a change; "
-            f"save real ones as {name}.inputs.npz."
+            f"save real ones as {companion(name, 'inputs')}."
         )
     for entry in entries:
         is_same = entry.row.route == upgrade.OUTPUTS and entry.status is not Status.CHANGED

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from compatrix.cli import flags, stored
 from compatrix.cli.output import print_json, say
+from compatrix.config.by_name.names import companion
 from compatrix.errors import InputError, suggest
 from compatrix.model.keys import case_of
 from compatrix.model.needs import needs_text
@@ -120,7 +121,7 @@ def _outcome(row: Row) -> str:
 
 def _inputs(row: Row) -> str | None:
     if row.inputs == "generated":
-        return f"generated; real ones go in {case_of(row.case)}.inputs.npz"
+        return f"generated; real ones go in {companion(case_of(row.case), 'inputs')}"
     return row.inputs
 
 

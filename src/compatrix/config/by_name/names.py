@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
 from compatrix.errors import InputError
 
@@ -52,6 +53,13 @@ class ModelName:
         if self.trusts_remote_code:
             return text + REMOTE_CODE
         return text
+
+
+def companion(case: str, what: str) -> str:
+    """Where a case's `inputs` or `outputs` go. Nothing can be put beside a file on the Hub."""
+    if is_model_name(case):
+        return f"{PurePosixPath(case).stem}.{what}.npz, beside what `compatrix init {case}` writes"
+    return f"{case}.{what}.npz"
 
 
 def is_model_name(text: str) -> bool:

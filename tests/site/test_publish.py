@@ -15,9 +15,11 @@ import pytest
 from support import ROOT, unpacked
 
 from compatrix.config.cases import read_case
+from compatrix.config.load import load
 from compatrix.errors import InputError
+from compatrix.model.matrix import Matrix
 from compatrix.model.origin import Origin
-from compatrix.model.row import FIELDS
+from compatrix.model.row import FIELDS, Outdated
 from compatrix.publish.site import history_file
 from compatrix.publish.site.build import publish
 from compatrix.publish.site.commands import cell_flags, install_commands, texts_of
@@ -121,6 +123,8 @@ def test_nothing_private_reaches_any_file(row, tmp_path):
         ("https://example.org/home/page", "https://example.org/home/page"),
         ("/usr/lib/root/x /rooted", "/usr/lib/root/x /rooted"),
         ("/data/people/ann/a.py", "~/a.py"),
+        ("https://example.org/?path=%2Fhome%2Fann%2Fa.py", "https://example.org/?path=~%2Fa.py"),
+        (r'{"path": "\/Users\/ann\/a.py"}', r'{"path": "~\/a.py"}'),
         ("\x1b[31mred\x1b[0m", "red"),
     ],
 )
@@ -198,7 +202,12 @@ def test_a_projects_own_case_is_published_only_when_asked_and_never_as_a_built_i
     (tmp_path / "mlp.py").write_text('"""Our secret sauce."""\nassert "/home/ann/data"\n')
     case = read_case(tmp_path / "mlp.py")
     rows = [row({"torch": "2.5.1"}, case_hash=case.hash)]
-    publish(rows, tmp_path / "site", cases=[case], sources=sources)
+    publish(
+        rows,
+        tmp_path / "site",
+        matrix=Matrix(root=tmp_path, axes={}, cases=(case,)),
+        sources=sources,
+    )
     everything = b"".join(map(unpacked, contents(tmp_path / "site").values()))
     assert (b"secret sauce" in everything) == sources
     assert b"builtin:mlp" not in everything
@@ -207,7 +216,24 @@ def test_a_projects_own_case_is_published_only_when_asked_and_never_as_a_built_i
 
 def test_a_built_in_case_is_known_by_its_text_wherever_its_file_is(tmp_path):
     case = read_case(Path(shutil.copy(ROOT / "smoke/mlp.py", tmp_path)))
-    assert texts_of(["mlp"], {}, [case], show_own=False)["mlp"].argument == "builtin:mlp"
+    matrix = Matrix(root=tmp_path, axes={}, cases=(case,))
+    assert texts_of(["mlp"], {}, matrix, show_own=False)["mlp"].argument == "builtin:mlp"
+
+
+@pytest.mark.parametrize(
+    ("keys", "argument"),
+    [
+        ("", "own.py"),
+        ("packages: [numpy]", "own.py"),
+        ("packages: [idna]", ""),
+        ("env: {A: b}", ""),
+    ],
+)
+def test_a_case_that_needs_more_of_its_matrix_gets_no_command_without_it(tmp_path, keys, argument):
+    (tmp_path / "own.py").write_text("print(1)")
+    (tmp_path / "matrix.yaml").write_text(f"axes: {{six: 1.16.0}}\ncases: [own.py]\n{keys}")
+    texts = texts_of(["own"], {}, load(tmp_path / "matrix.yaml"), show_own=True)
+    assert texts["own"].argument == argument
 
 
 @pytest.mark.parametrize(
@@ -307,6 +333,48 @@ def test_nights_of_machine_faults_do_not_swallow_a_regression(row, tmp_path):
     assert [one.outcome for one in read_rows(tmp_path / "rows.jsonl")] == ["not-run"]
     history = publish(night(row, "fail"), tmp_path)
     assert [p.counts for p in history.publications] == [{"regression": 1}, {}, {"lost": 1}, None]
+
+
+@pytest.mark.parametrize(
+    "gap",
+    [
+        {"outcome": "error"},
+        {"outcome": "blocked"},
+        {"out_of_date": Outdated.CASE_EDITED},
+    ],
+)
+@pytest.mark.parametrize("torch", ["1", "2"])
+def test_no_gap_swallows_a_regression_even_if_the_version_moves_with_it(row, tmp_path, gap, torch):
+    def rows(torch, **more):
+        return [row({"torch": torch}, None, "env"), row({"torch": torch}, **more)]
+
+    for one_night in (rows("1"), rows(torch, **gap), rows(torch, **gap, seconds=1.0)):
+        publish(one_night, tmp_path)
+    history = publish(rows(torch, outcome="fail"), tmp_path)
+    assert [p.counts for p in history.publications] == [{"regression": 1}, {}, {"lost": 1}, None]
+
+
+def test_a_failure_that_blocks_a_check_is_a_regression_only_once(row, tmp_path):
+    def rows(env, outcome, **more):
+        return [row({"torch": "1"}, None, "env", env), row({"torch": "1"}, outcome=outcome, **more)]
+
+    publish(rows("pass", "pass"), tmp_path)
+    for seconds in (1.0, 2.0):
+        history = publish(rows("fail", "blocked", blocked_by="env", seconds=seconds), tmp_path)
+    assert [p.counts for p in history.publications] == [{}, {"regression": 1, "lost": 1}, None]
+
+
+def test_checks_named_by_home_folders_stay_apart_and_are_found_again(row, project):
+    def rows(outcome):
+        names = ("unit::test_page[/home/about]", "unit::test_page[/home/news]")
+        return [row({}, names[0], "command"), row({}, names[1], "command", outcome)]
+
+    publish(rows("pass"), project.path / "site")
+    assert len({one.case for one in read_rows(project.path / "site/rows.jsonl")}) == 2
+    for outcome, kinds in (("pass", []), ("fail", ["regression"])):
+        project.write("new.jsonl", "\n".join(json.dumps(one.as_dict()) for one in rows(outcome)))
+        done = project.cli("diff", "site", "new.jsonl", "--json", status=len(kinds))
+        assert [change["kind"] for change in json.loads(done.stdout)] == kinds
 
 
 def test_a_night_without_a_cell_does_not_swallow_its_regression(row, tmp_path):

@@ -79,3 +79,9 @@ def test_a_selection_that_matches_nothing_is_an_error(project, command):
     write("a", row("unit::test_a"))
     done = project.cli(*command, "--case", "unit::nothing*", status=2)
     assert "the selection matches no" in done.stderr
+
+
+def test_a_script_has_no_item_to_select_and_a_flag_is_named_as_tables_show_it():
+    assert not Selection(cases=("*::conv",)).has_row(row("other", "fail", "script"))
+    assert Selection(cases=("*::conv",)).has_row(row("ops", "fail", "call"))
+    assert Selection(options={"flag": ("True",)}).has_row(row("ops", options={"flag": True}))

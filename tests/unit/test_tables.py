@@ -5,10 +5,13 @@ import io
 import xml.etree.ElementTree as ET
 
 import pytest
+from packaging.version import Version
 
+from compatrix.model.origin import Origin
 from compatrix.model.row import Outdated, Row
 from compatrix.publish import junit, markdown, spreadsheet, terminal
 from compatrix.publish.grid import Grid
+from compatrix.results.summary import version_order
 
 FIXED = {"source": "pypi", "python": "3.11"}
 
@@ -211,6 +214,20 @@ def test_a_finding_names_the_axes_that_decide_and_the_nearest_pass_of_its_own_ch
     start = shown.index("fail: why fail")
     assert shown[start + 1] == "a (script); in 6 of 12 cells: ort 2 to 4"
     assert shown[start + 2] in ("passes with ort 5, or ort 1", "passes with ort 1, or ort 5")
+
+
+def test_versions_are_in_the_order_of_pep_440():
+    versions = ["1.9.0", "2.0.0.dev1", "2.0.0a1", "2.0.0b2", "2.0.0rc1", "2.0.0rc10", "2.0.0"]
+    versions += ["2.0.0+cpu", "2.0.0.post1", "2.0.1", "2.1rc1", "2.1.0", "2.11.0"]
+    assert sorted(set(versions), key=version_order) == sorted(versions, key=Version)
+
+
+def test_advice_from_a_run_with_flags_names_the_flags():
+    flags = Origin(packages=("idna<3",))
+    rows = [row("1", "net", "fail"), row("2", "net", "fail")]
+    rows += [row("1", "net", "fail", origin=flags), row("2", "net", origin=flags)]
+    text = " ".join(lines(rows, 200))
+    assert "ort 2, run with --with 'idna<3'" in text.partition("passes with")[2]
 
 
 def test_advice_names_what_the_solver_chose_where_the_version_alone_also_fails():

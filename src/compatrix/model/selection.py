@@ -50,6 +50,9 @@ class Selection:
         for name, values in self.options.items():
             # The flag's value was split at commas, and an option's own value may hold one.
             text = as_text(options.get(name))
+            # A table shows a flag as Python does.
+            if isinstance(options.get(name), bool) and str(options[name]) in values:
+                continue
             if text not in values and tuple(map(str.strip, text.split(","))) != values:
                 return False
         return True
@@ -79,5 +82,5 @@ class Selection:
             return patterns is not None
         if item_of(row.case):
             return is_named(item_of(row.case), patterns)
-        # What befell the case as a whole befell the items that are asked for.
-        return row.outcome != Outcome.PASS
+        # What befell the case as a whole befell the items that are asked for. A script has none.
+        return row.outcome != Outcome.PASS and row.route != "script"

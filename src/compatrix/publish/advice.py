@@ -165,6 +165,8 @@ class Adviser:
                     names = sorted(changes, key=axis_order)
                     text = " with ".join(f"{name} {changes[name]}" for name in names)
                     text = text.replace(f"{MAKER} ", f"a file {MAKER} ")
+                    if RUN_WITH in way.target.axes.keys() - changes.keys():
+                        text += f", {RUN_WITH} {way.target.axes[RUN_WITH]}"
                     move = moves.setdefault(
                         text, Move(text, tuple(names), examples[places, passed], way.target)
                     )

@@ -37,10 +37,11 @@ def reach_lines(found: Reach) -> list[str]:
     """What was left out, so that no table is read as the whole ecosystem."""
     lines = []
     if found.of:
+        more = f", and {found.named:,} that were named" if found.named else ""
         lines.append(
             f"The channels, as far as they could be reached, list "
             f"{plural(found.listed, 'dependent')} of {found.of} for this platform. "
-            f"This sweep took {found.taken:,}, the most depended-on first."
+            f"This sweep took {found.taken:,}, the most depended-on first{more}."
         )
     for reason, names in found.passed_over.items():
         lines.append(f"Passed over, as {reason}: {some(names, most=_MAX_NAMES)}.")

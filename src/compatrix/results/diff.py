@@ -158,8 +158,8 @@ def changes_between(
             retired[new[0].cell] = new[0].axes
     replaces: dict[str, str] = {}
     if added and (retired or dropped):
-        retired.update(_axes_of(before, dropped))
-        replaces = predecessors(retired, _axes_of(after, added))
+        retired.update(axes_of(before, dropped))
+        replaces = predecessors(retired, axes_of(after, added))
     lost = sorted(set(dropped) - set(replaces.values()))
     earlier = [replaces.get(cell, cell) for cell in added]
     for old, new in _side_by_side(before, earlier + lost, after, added + lost):
@@ -173,7 +173,7 @@ def _side_by_side(
     return zip(old, new, strict=True)
 
 
-def _axes_of(rows: RowSet, cells: list[str]) -> dict[str, Axes]:
+def axes_of(rows: RowSet, cells: list[str]) -> dict[str, Axes]:
     return {row.cell: row.axes for row in rows.first_rows(cells)}
 
 

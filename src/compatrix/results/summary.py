@@ -13,6 +13,9 @@ from compatrix.routes import registry
 
 QUESTIONS = ("install", "run", "compile", "export", "match")
 _RUNS = re.compile(r"([0-9]{1,20})|([^0-9]+)")
+#: In a sort key these come before the end of a version, and all else comes after it.
+_PRE_RELEASES = {"dev": -5, "a": -4, "alpha": -4, "b": -3, "beta": -3, "rc": -2}
+_END = (-1, "")
 
 
 @functools.cache
@@ -70,11 +73,16 @@ def worst(outcomes: Iterable[str]) -> str:
 
 @functools.lru_cache(maxsize=2**16)
 def version_order(text: str) -> tuple[tuple[int, str], ...]:
-    """A sort key that puts 2.5.1 before 2.11.0, for any text."""
-    key = []
+    """A sort key that puts 2.5.1 before 2.11.0rc1, and that before 2.11.0, for any text."""
+    key: list[tuple[int, str]] = []
     for digits, other in _RUNS.findall(text):
-        key.append((int(digits), "") if digits else (10**20, other))
-    return tuple(key)
+        if digits:
+            key.append((int(digits), ""))
+        elif key and other.removeprefix(".") in _PRE_RELEASES:
+            key.append((_PRE_RELEASES[other.removeprefix(".")], other))
+        else:
+            key.append((10**20, other))
+    return (*key, _END)
 
 
 def route_order(route: str) -> int:

@@ -15,6 +15,7 @@ from compatrix.model.selection import Selection
 from compatrix.publish.changes import render
 from compatrix.publish.site import history_file
 from compatrix.publish.site.folder import Folder
+from compatrix.publish.site.scrub import AsPublished
 from compatrix.publish.site.verdicts import Verdicts
 from compatrix.results import rowsets
 from compatrix.results.database import Database
@@ -49,6 +50,8 @@ def run(arguments: argparse.Namespace) -> int:
         after, _ = _opened(db, arguments.after)
         staleness = functools.cache(lambda: Staleness(after.rows))
         old, new = what_may_differ(before, after, held.cell_ids(), staleness)
+        if _is_site(arguments.before) != _is_site(arguments.after):
+            old, new = AsPublished(old), AsPublished(new)
         if after.is_empty and not before.is_empty:
             raise InputError(f"{arguments.after}: it holds no rows")
         if after.is_empty:
@@ -65,11 +68,14 @@ def run(arguments: argparse.Namespace) -> int:
     return int(regressed)
 
 
+def _is_site(path: Path) -> bool:
+    return path.is_dir() and bool(Folder(path).history)
+
+
 def _opened(db: Database, path: Path) -> tuple[Side, RowSet]:
     """The rows as they ran, and for a site the last verdict of each check that has none there."""
-    site = Folder(path) if path.is_dir() else None
-    if site and site.history:
-        earlier = history_file.read(site, db)
+    if _is_site(path):
+        earlier = history_file.read(Folder(path), db)
         return Side(db, earlier.rows), earlier.held
     return Side(db, path), RowList(())
 

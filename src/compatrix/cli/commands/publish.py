@@ -2,7 +2,6 @@
 
 import argparse
 import re
-from collections.abc import Sequence
 from pathlib import Path
 
 from compatrix.cli import flags, stored
@@ -10,7 +9,7 @@ from compatrix.cli.output import print_json, say
 from compatrix.config.load import load
 from compatrix.config.overrides import DEFAULT_FILE
 from compatrix.errors import InputError
-from compatrix.model.case import Case
+from compatrix.model.matrix import Matrix
 from compatrix.publish.site.build import TITLE, publish
 from compatrix.publish.site.folder import PAGE
 from compatrix.results.sweeps import kept_sweeps, read_sweeps
@@ -42,7 +41,7 @@ def run(arguments: argparse.Namespace) -> int:
             title=arguments.title,
             url=arguments.url,
             project=arguments.project,
-            cases=_own_cases(arguments),
+            matrix=_matrix(arguments),
             sources=arguments.sources,
             sweeps=read_sweeps(arguments.sweep or kept_sweeps(arguments.out)),
         )
@@ -55,13 +54,13 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _own_cases(arguments: argparse.Namespace) -> Sequence[Case]:
-    """The matrix's cases, so that none of them is taken for a built-in case of the same name."""
+def _matrix(arguments: argparse.Namespace) -> Matrix | None:
+    """It is read so that none of its cases is taken for a built-in case of the same name."""
     file = arguments.matrix or DEFAULT_FILE
     try:
-        return load(file, arguments.profile).cases
+        return load(file, arguments.profile)
     except InputError:
         # Rows can be published anywhere, with no matrix or a broken one.
         if arguments.sources:
             raise
-        return ()
+        return None

@@ -8,7 +8,7 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from compatrix.model.case import Case
+from compatrix.model.matrix import Matrix
 from compatrix.model.outcome import FAILURES, OUTCOMES
 from compatrix.model.row import Row
 from compatrix.publish import downstream
@@ -58,15 +58,15 @@ def publish(
     title: str = TITLE,
     url: str = "",
     project: str = "",
-    cases: Sequence[Case] = (),
+    matrix: Matrix | None = None,
     sources: bool = False,
     sweeps: Sequence[Sweep] = (),
 ) -> History:
     """Write the site, carrying on the history of the one that is in the folder.
 
     A list of rows may be in any order.
-    `url` is the site's own address and `project` its project's. `cases` are the matrix's, whose
-    source is published only with `sources`.
+    `url` is the site's own address and `project` its project's. The source of the matrix's own
+    cases is published only with `sources`.
     """
     title, url, project = (without_credentials(printable(text)) for text in (title, url, project))
     with contextlib.ExitStack() as stack:
@@ -77,7 +77,7 @@ def publish(
         survey = Survey(rows.outlines(scrubber.row, scrubber.signs), draft)
         packed = rows.parquet()
         _add_rows(draft, parquet.File(db, packed), rows.count)
-        texts = texts_of(survey.case_counts(), survey.hashes, cases, show_own=sources)
+        texts = texts_of(survey.case_counts(), survey.hashes, matrix, show_own=sources)
         index = {"title": title, **_add_summary(draft, survey, texts, title)}
         files = _add_data(draft, survey, texts, index)
         if sweeps:

@@ -2,13 +2,15 @@
 
 import re
 import shlex
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from compatrix.config.cases import read_case
 from compatrix.config.paths import shipped
 from compatrix.model.axes import ENV_AXIS, VARIANT, is_package
-from compatrix.model.case import Case, as_text
+from compatrix.model.case import as_text
+from compatrix.model.environment import Environment
+from compatrix.model.matrix import Matrix
 from compatrix.model.names import requirement_name
 from compatrix.model.row import Row
 from compatrix.publish.findings import Check
@@ -32,7 +34,7 @@ class CaseText:
     #: The docstring.
     description: str
     source: str
-    #: What `compatrix run` takes for it outside the project. Empty if it needs further files.
+    #: What `compatrix run` takes for it outside the project. Empty if it needs more of the project.
     argument: str
     #: Whether the rows' hashes show that this very text ran.
     confirmed: bool
@@ -43,9 +45,9 @@ class CaseText:
 
 
 def texts_of(
-    names: Collection[str], hashes: Mapping[str, set[str]], own: Sequence[Case], *, show_own: bool
+    names: Collection[str], hashes: Mapping[str, set[str]], matrix: Matrix | None, *, show_own: bool
 ) -> dict[str, CaseText]:
-    """For the built-in cases among `names`, and with `show_own` for the matrix's `own` too.
+    """For the built-in cases among `names`, and with `show_own` for the matrix's own too.
 
     `hashes` has, for each case, those with which it ran.
     """
@@ -53,7 +55,8 @@ def texts_of(
     for path in shipped("smoke").glob("*.py"):
         if path.stem in names:
             builtin[path.stem] = read_case(path)
-    cases = builtin | {case.name: case for case in own}
+    own = {case.name: case for case in matrix.cases} if matrix else {}
+    cases = builtin | own
     scrub = Scrubber().text
     texts = {}
     for name in sorted(cases.keys() & names):
@@ -62,12 +65,23 @@ def texts_of(
         if name in builtin and case.source == builtin[name].source:
             argument = f"builtin:{name}"
         elif show_own and case.source:
-            argument = "" if case.files else case.path.name
+            argument = "" if case.files or _adds_packages(matrix) else case.path.name
         else:
             continue
+        if matrix and matrix.env and name in own:
+            argument = ""
         confirmed = hashes.get(name) == {case.hash}
         texts[name] = CaseText(scrub(case.docstring()), scrub(case.source), argument, confirmed)
     return texts
+
+
+def _adds_packages(matrix: Matrix | None) -> bool:
+    """Whether its cells have any that `cell_flags` would leave out."""
+    if matrix is None:
+        return False
+    if matrix.projects or matrix.environment != Environment():
+        return True
+    return any(requirement_name(text) not in _MAIN_PACKAGES for text in matrix.packages)
 
 
 def install_commands(row: Row) -> str:

@@ -74,12 +74,13 @@ def add(
         sides = Side(db, earlier.rows), Side(db, packed)
         old, latest = what_may_differ(*sides, whole=earlier.held.cell_ids())
         verdicts = Verdicts(Today(old, earlier.cells), earlier.held)
-        counts, findings = verdicts.news(Today(latest, cells), survey.address_of)
+        today = Today(latest, cells)
+        counts, findings = verdicts.news(today, survey.address_of)
         # A cell that is seen to have left the matrix is forgotten. One whose shard was lost is not.
         for cell in sorted({*verdicts.cell_ids(), *earlier.absent} - set(latest.cell_ids())):
             if earlier.absent.get(cell, 0) < MAX_ABSENCES:
                 absent[cell] = earlier.absent.get(cell, 0) + 1
-        held = verdicts.to_hold(latest, {*survey.waiting, *absent})
+        held = verdicts.to_hold(today, {*survey.waiting, *absent})
     cases = survey.case_counts()
     history = history.after(Publication(now(), digest, counts, findings, cases, survey.total))
     rows_name = draft.add_data("rows", "parquet", packed.read_bytes())

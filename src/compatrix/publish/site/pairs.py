@@ -228,7 +228,7 @@ def _notes(found: _Evidence) -> list[str]:
         notes.append(f"Other versions of {name} have {count:,} of these failures too.")
     if found.unrelated:
         checks = plural(found.unrelated, "more check")
-        notes.append(f"{checks} failed, as with other versions of both: neither is the cause.")
+        notes.append(f"{checks} failed, as with other versions of both.")
     if found.counts_cpu:
         notes.append("Some fail on a CPU, so passes there are counted. They say nothing of a GPU.")
     if not found.is_named:

@@ -4,13 +4,15 @@ import functools
 import json
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
 from compatrix.model.origin import Origin
 from compatrix.model.row import FIELDS, Row
 from compatrix.results import codec
+from compatrix.results.rowset import RowSet
+from compatrix.system.hashing import digest
 from compatrix.system.redact import each_text, printable, without_credentials
 
 # A web address comes first, so that a /home/ in it is matched as the address and kept.
@@ -20,9 +22,14 @@ _HOMES = (
     r"|[A-Za-z]:\\+Users\\+[^\\\n'\"]+"
     r"|(?:(?<![\w.~-])|(?<=-[IL]))(?:{own})(?![\w.-])"
 )
+# As a query string and some writers of JSON have them. These go even inside an address.
+_ESCAPED_HOMES = re.compile(r"(%2[Ff]|\\/)(?:home|Users)\1[\w.+-]+")
+_ESCAPED_SIGNS = ("%2Fhome", "%2fhome", "%2FUsers", "%2fUsers", "\\/home", "\\/Users")
 _PLAIN_BYTES = bytes(range(0x20, 0x7F)) + b"\n\t"
 #: How ASCII JSON writes the control characters that have no `\\u`.
 _CONTROLS = ("\\r", "\\b", "\\f", "\x7f")
+#: The fields that say which check a row is of.
+_NAMES = ("case", "options")
 
 
 class Scrubber:
@@ -32,7 +39,7 @@ class Scrubber:
         own = sorted({"/root", os.path.expanduser("~")} - {"/"}, reverse=True)
         self._homes = re.compile(_HOMES.replace("{own}", "|".join(map(re.escape, own))))
         # Every match but an address has one of these, and they are far quicker to look for.
-        self.signs = ("/home/", "/Users/", "\\Users\\", *own)
+        self.signs = ("/home/", "/Users/", "\\Users\\", *_ESCAPED_SIGNS, *own)
         self._signs_in_json = (*(json.dumps(sign)[1:-1] for sign in self.signs), *_CONTROLS)
         self._cached: Callable[[str], str] = functools.lru_cache(1024)(self.text)
         #: The last that had nothing to remove. Most of a row's text is its stack's.
@@ -43,8 +50,17 @@ class Scrubber:
             text = printable(text)
         text = without_credentials(text)
         if any(map(text.__contains__, self.signs)):
-            return self._homes.sub(lambda match: match["url"] or "~", text)
+            return self._without_homes(text)
         return text
+
+    def _without_homes(self, text: str) -> str:
+        return self._homes.sub(lambda match: match["url"] or "~", _ESCAPED_HOMES.sub("~", text))
+
+    def _name(self, text: str) -> str:
+        """Names that differ only in their home folder stay different."""
+        if self._without_homes(text) == text:
+            return self.text(text)
+        return f"{self.text(text)}~{digest(text)[:6]}"
 
     def row(self, row: Row) -> Row:
         """The same object, if it has nothing to remove."""
@@ -58,13 +74,27 @@ class Scrubber:
             if isinstance(value, Origin):
                 changes[name] = Origin(**each_text(self._cached, asdict(value)))
             elif value and not self._is_public(value):
-                changes[name] = each_text(self._cached, value)
+                changes[name] = each_text(self._name if name in _NAMES else self._cached, value)
         return replace(row, **changes)
 
     def _is_public(self, value: Any) -> bool:
         """A quick look at its JSON, which lets most values by."""
         text = codec.as_json(value).decode()
         return codec.shows_no_secret(text) and not any(map(text.__contains__, self._signs_in_json))
+
+
+class AsPublished(RowSet):
+    """Rows as a site would have them, to be compared with those of a site."""
+
+    def __init__(self, rows: RowSet) -> None:
+        self._rows, self._scrubber = rows, Scrubber()
+
+    def cell_ids(self) -> list[str]:
+        return self._rows.cell_ids()
+
+    def rows_of(self, cells: Sequence[str], *, logs: bool = True) -> Iterator[list[Row]]:
+        for rows in self._rows.rows_of(cells, logs=logs):
+            yield list(map(self._scrubber.row, rows))
 
 
 def scrubbed(rows: Iterable[Row]) -> list[Row]:

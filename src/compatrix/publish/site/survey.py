@@ -7,6 +7,7 @@ from compatrix.errors import InputError
 from compatrix.model.axes import is_package
 from compatrix.model.keys import LINK, RowKey, case_of
 from compatrix.model.outcome import FAILURES, Outcome
+from compatrix.model.pairs import has_verdict
 from compatrix.model.row import Row
 from compatrix.publish.advice import axis_order
 from compatrix.publish.findings import Findings, Place, as_of_today
@@ -16,7 +17,6 @@ from compatrix.publish.site.links import Links, beside_links
 from compatrix.publish.site.pins import Pin, pins_in
 from compatrix.publish.site.wordings import Wordings
 from compatrix.publish.words import check_name, without_label
-from compatrix.results.counting import NO_VERDICT
 from compatrix.results.dependence import MAKER, Versions, tried_in
 from compatrix.results.merge import Gaps
 from compatrix.results.outline import Outline
@@ -58,7 +58,7 @@ class Survey:
             self.total += Outline(current, outline.passes).size
             for row in current:
                 self.cell_ids.add(row.cell)
-                if row.outcome in NO_VERDICT:
+                if not has_verdict(row):
                     self.waiting.add(row.cell)
             # `link` rows ran nothing, and have a page of their own.
             ran = beside_links(current)

@@ -3,17 +3,18 @@
 import functools
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
 
 from compatrix.model.keys import RowKey, case_of
-from compatrix.model.pairs import Meaning
+from compatrix.model.pairs import Meaning, has_verdict, meaning_of_rows
 from compatrix.model.row import Row
 from compatrix.publish.changes import Group, Report
 from compatrix.publish.findings import as_of_today
 from compatrix.publish.site.history import Finding
-from compatrix.results.counting import NO_VERDICT
-from compatrix.results.diff import KINDS, Change, changes_between
+from compatrix.results.diff import KINDS, Change, axes_of, changes_between
 from compatrix.results.rowset import RowSet
 from compatrix.results.staleness import Staleness
+from compatrix.results.successors import predecessors
 
 MAX_FINDINGS = 100
 MAX_EXAMPLES = 1000
@@ -61,9 +62,13 @@ class Verdicts(RowSet):
     def changes(
         self, latest: RowSet, find_staleness: Callable[[], Staleness] | None = None
     ) -> Iterator[Change]:
-        """A check that is held was reported as lost when it was."""
+        """A check that is held was reported as lost when it was, and so was what stopped it."""
         for change in changes_between(self, latest, find_staleness):
-            if change.kind is not Meaning.LOST or change.row.key not in self._held_keys:
+            if change.stops and all(row.key in self._held_keys for row in change.stops):
+                change = replace(change, kind=meaning_of_rows(change.before, change.after))
+            if change.kind is Meaning.LOST and change.row.key in self._held_keys:
+                continue
+            if change.kind is not Meaning.SAME:
                 yield change
 
     def news(
@@ -88,13 +93,21 @@ class Verdicts(RowSet):
 
     def to_hold(self, latest: RowSet, waiting: Collection[str]) -> Iterator[Row]:
         """The verdicts that `latest` lacks. `waiting` are its cells that lack any, or all."""
-        cells = sorted(waiting)
-        for earlier, later in zip(self.rows_of(cells), latest.rows_of(cells), strict=True):
+        cells, replaces = sorted(waiting), self._predecessors(latest)
+        earlier_cells = [replaces.get(cell, cell) for cell in cells]
+        for earlier, later in zip(self.rows_of(earlier_cells), latest.rows_of(cells), strict=True):
             new = {row.key: row for row in later}
-            for row in earlier:
-                lost = row.key not in new or new[row.key].outcome in NO_VERDICT
-                if lost and row.outcome not in NO_VERDICT:
+            for row in filter(has_verdict, earlier):
+                # The versions may have moved in the very night that gave no verdict.
+                if later and row.cell != later[0].cell:
+                    row = replace(row, cell=later[0].cell, axes=later[0].axes)
+                if not has_verdict(new.get(row.key)):
                     yield row
+
+    def _predecessors(self, latest: RowSet) -> dict[str, str]:
+        old, new = set(self.cell_ids()), set(latest.cell_ids())
+        added = sorted(new - old - set(self.absent_ids()))
+        return predecessors(axes_of(self, sorted(old - new)), axes_of(latest, added))
 
 
 def _finding(group: Group, cases: list[str], examples: list[list[str]]) -> Finding:

@@ -60,11 +60,22 @@ async function loadFindings() {
   versions = new Map([...versionsAmong(places.flatMap((place) => [...place.versions])), ...site.askable]);
 }
 
+const { compare: compareText } = new Intl.Collator("en", { numeric: true });
+
+/** 2.6 is 2.6.0, which comes after its pre-releases. */
+function compareVersions(one, other) {
+  const [[first, firstRest], [second, secondRest]] = [one, other].map((version) => {
+    const [, release, rest] = version.match(/^((?:\d+(?:\.\d+)*)?)(.*)/s);
+    const stage = /^\.?dev/.test(rest) ? "a" : /^\.?(a|b|rc)/.test(rest) ? "b" : "c";
+    return [`${release}.0.0.0`.split(".", 4).join("."), stage + rest];
+  });
+  return compareText(first, second) || compareText(firstRest, secondRest);
+}
+
 /** From pairs of a name and a version, each name's versions in order. */
 function versionsAmong(pairs) {
-  const { compare } = new Intl.Collator("en", { numeric: true });
-  const named = [...groupBy(pairs, ([name]) => name)].sort(([one], [other]) => compare(one, other));
-  return new Map(named.map(([name, own]) => [name, distinct(own, ([, version]) => version).sort(compare)]));
+  const named = [...groupBy(pairs, ([name]) => name)].sort(([one], [other]) => compareText(one, other));
+  return new Map(named.map(([name, own]) => [name, distinct(own, ([, version]) => version).sort(compareVersions)]));
 }
 
 async function loadTable() {

@@ -40,10 +40,9 @@ function inSeries(typed, versions) {
 
 /** The versions that `>=2.6,<2.8` admits. With `==`, or no sign, a clause means its series. */
 function inRange(typed, versions) {
-  const padded = (version) => `${version}.0.0.0`.split(".", 4).join(".");
   return typed.split(",").reduce((left, clause) => {
     const [, sign, bound] = clause.trim().match(/^([<>!~=]*)\s*(.*)/s);
-    const order = (version) => padded(version).localeCompare(padded(bound), "en", { numeric: true });
+    const order = (version) => compareVersions(version, bound);
     if (sign === "!=") return left.filter((version) => !inSeries(bound, left).includes(version));
     if (sign === "~=") return inSeries(bound.replace(/\.\w+$/, ""), left).filter((version) => order(version) >= 0);
     if (!/^[<>]/.test(sign)) return inSeries(bound, left);

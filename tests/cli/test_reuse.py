@@ -117,6 +117,10 @@ def test_the_pth_file_of_coloredlogs_counts_only_when_it_is_switched_on(real_pro
             "from pathlib import Path\nexec((Path(__file__).parent.parent / 'far').read_text())\nassert OK",
             "far",
         ),
+        (
+            "import os\nd = os.open(os.path.dirname(__file__) + '/../data', 0)\nexec(os.read(os.open('f', 0, dir_fd=d), 99))\nassert OK",
+            "data/f",
+        ),
     ],
 )
 def test_an_edited_helper_or_data_file_is_noticed(two, body, file):

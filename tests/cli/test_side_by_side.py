@@ -165,7 +165,7 @@ def test_self_contained_rows_stay_until_a_file_that_was_read_changes(project):
     assert outcomes(project.run(status=1)) == ["fail"]
 
 
-def test_cells_share_the_tests_that_pytest_compiles_only_under_the_same_filters(project):
+def test_cells_share_the_tests_that_pytest_compiles_unless_it_warns_of_them(project):
     project.write("test_a.py", "def test_it():\n    assert (0, 'always true')")
     project.write("test_b.py", "import lib\ndef test_it():\n    assert lib.VERSION == '1'")
     rows = project.run("--axis", "lib=1,2", "-j1", "--", "pytest", status=1)
@@ -173,6 +173,50 @@ def test_cells_share_the_tests_that_pytest_compiles_only_under_the_same_filters(
     assert not list(project.path.rglob("__pycache__"))
     rows = project.run("--axis", "lib=1", "--", "pytest", "-W", "error", status=1)
     assert "always true" in rows.one(case="pytest::test_a.py")["cause"]
+
+
+def test_every_run_is_warned_of_what_the_compiler_sees(project):
+    project.write("odd.py", "x = 1\nx is 1")
+    for flags, outcome in (("-Wignore", "pass"), ("-Werror", "fail")):
+        rows = project.run(
+            "--axis", "lib=1", "--", "python", flags, "-c", "import odd", status=None
+        )
+        assert outcomes(rows) == [outcome]
+
+
+def test_a_commands_python_starts_with_only_its_own_imports(project):
+    project.write("json.py", "IS_OURS = True")
+    project.write(
+        "check.py",
+        """
+        import sys
+        assert not {"typing", "hashlib", "importlib.util", "re"} & set(sys.modules)
+        import json
+        assert json.IS_OURS
+        """,
+    )
+    assert outcomes(project.run("--axis", "lib=1", "--", "python", "check.py")) == ["pass"]
+
+
+def test_self_contained_rows_go_when_anything_in_the_folder_changes(project):
+    tool, empty = project.write("build/tool", "exit 0"), project.path / "empty"
+    project.write("check.py", "import os\nassert not os.system('sh build/tool && test -d empty')")
+    case = "{name: a, run: python check.py, self-contained: true}"
+    project.write("matrix.yaml", f"axes: {{lib: ['1']}}\ncases: [{case}]")
+    assert outcomes(project.run(status=1)) == ["fail"]
+    empty.mkdir()
+    assert project.run().one(case="a")["time"] == project.run().one(case="a")["time"]
+    tool.write_text("exit 1")
+    assert outcomes(project.run(status=1)) == ["fail"]
+
+
+def test_an_audit_runs_the_tests_that_were_reused(project):
+    unseen = "(lib.__path__[0] + '/../unused-1.dist-info').encode()"
+    text = f"import ctypes, lib\ndef test_it(): assert not ctypes.CDLL(None).access({unseen}, 0)"
+    project.write("test_a.py", text)
+    case = "{name: a, run: pytest, self-contained: true}"
+    project.write("matrix.yaml", f"axes: {{lib: ['1'], unused: ['1', '2']}}\ncases: [{case}]")
+    assert outcomes(project.run("-j1", "--audit", "9", status=1)) == ["pass", "fail"]
 
 
 def test_a_failure_that_comes_of_the_copy_is_no_finding(project):

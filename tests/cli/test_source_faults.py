@@ -249,3 +249,18 @@ def test_a_password_is_found_where_uv_finds_it(open_cell, index, project, monkey
         monkeypatch.setenv("UV_KEYRING_PROVIDER", "subprocess")
         monkeypatch.setenv("UV_DEFAULT_INDEX", index.url.replace("//", "//me@"))
     assert len(open_cell({})[0].releases("lib")) == 1
+
+
+@pytest.mark.real
+def test_a_module_that_was_deleted_is_not_shipped_from_an_earlier_build(real_project):
+    # With no MANIFEST.in, it cannot be built by way of an sdist.
+    setup = "from setuptools import setup\nsetup(name='demo', version=open('VERSION').read())"
+    real_project.write("setup.py", setup)
+    real_project.write("VERSION", "1")
+    real_project.write("src/demo/__init__.py", "")
+    module = real_project.write("src/demo/part.py", "")
+    words = ("--with", ".", "--", "python", "-c", "import demo.part")
+    real_project.run(*words)
+    module.unlink()
+    assert "demo.part" in real_project.run(*words, status=1).one(route="command")["cause"]
+    assert not (real_project.path / "build").exists()

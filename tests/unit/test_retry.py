@@ -48,3 +48,16 @@ def test_runs_that_stop_at_different_failures_keep_both():
     runs = iter([{"a": failed, "b": unreached}, {"a": unreached, "b": failed}])
     results = run_with_retries(lambda *_: {WHOLE: Result(Outcome.PASS), **next(runs)}, ISOLATED)
     assert (results["a"].outcome, results["b"].outcome) == ("fail", "fail")
+
+
+@pytest.mark.parametrize(("overlapped", "again"), [(False, "b::2"), (True, "b::2 b::1")])
+def test_a_test_that_ran_beside_another_cell_is_confirmed_with_those_before_it(overlapped, again):
+    asked = []
+
+    def attempt(mode, items):
+        asked.append(items)
+        results = dict.fromkeys((WHOLE, "a::1", "b::1", "b::2", "b::3"), Result(Outcome.PASS))
+        return results | {"b::2": Result(Outcome.FAIL, cause="no", overlapped=overlapped)}
+
+    run_with_retries(attempt, RetryPolicy(), is_command=True)
+    assert asked == [None, again.split()]

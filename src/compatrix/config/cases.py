@@ -22,7 +22,7 @@ from compatrix.model.case import Case, Header
 from compatrix.model.names import WELL_KNOWN, requirement_name
 from compatrix.system.hashing import digest
 from compatrix.system.redact import masked_data
-from compatrix.system.trees import command_digests, tree_digest
+from compatrix.system.trees import command_digests, litter_digest, tree_digest
 
 SUFFIXES = (".py", *model_files.SUFFIXES)
 MAX_OPTION_SETS = 10_000
@@ -246,6 +246,9 @@ def _command_entry(node: Node, root: Path) -> Case:
     if words[0] == "coverage":
         needs.append("coverage")
     every_file, source = command_digests(root)
+    self_contained = "self-contained" in keys and keys["self-contained"].boolean()
+    if self_contained:
+        every_file = digest(every_file, litter_digest(root))
     # What `case_version` reads. It has to come out the same from a row's masked command.
     version = digest(masked_data(words), source)
     return Case(
@@ -254,7 +257,7 @@ def _command_entry(node: Node, root: Path) -> Case:
         root,
         Header(
             timeout=timeout,
-            self_contained="self-contained" in keys and keys["self-contained"].boolean(),
+            self_contained=self_contained,
             parallel=keys["parallel"].boolean() if "parallel" in keys else None,
         ),
         tuple(needs),

@@ -35,6 +35,8 @@ class Result:
 
     #: Whether a speed-up was in play, so that a failure may be the speed-up's doing.
     sped_up: bool = False
+    #: Whether another cell ran a command in the same folder meanwhile.
+    overlapped: bool = False
     forked: bool = False
     #: Stopped by the memory limit, or by a signal from outside.
     out_of_memory: bool = False

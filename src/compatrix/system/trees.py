@@ -13,6 +13,14 @@ from compatrix.system.hashing import digest, file_digest
 # A folder that holds one of these is a cache, an environment or compatrix's own output.
 _MARKERS = ("CACHEDIR.TAG", "pyvenv.cfg", "conda-meta", "results.sqlite")
 _FROM_GIT = re.compile(rb"[-_\"]scm|hatch-vcs|versioneer|versioningit|dynamic-versioning|\bpbr\b")
+_BUILD_FILES = (
+    *("pyproject.toml", "setup.py", "setup.cfg", "hatch.toml"),
+    *("CMakeLists.txt", "meson.build", "Cargo.toml"),
+)
+_PATH_ABOVE = re.compile(rb"(?<![\w.])\.\./[\w./-]+")
+_GOES_UP = re.compile(
+    rb"[\"']\.\./?[\"']|pardir|\.parent\.parent|\.parents\[|dirname\([\w.]*dirname"
+)
 _BUILD_OUTPUT = ("build", "dist", "node_modules")
 _CODE_SUFFIXES = (".py", ".pyx", ".c", ".cc", ".cpp", ".cu", ".h", ".hpp", ".rs", ".sh")
 _SOURCE_SUFFIXES = (*_CODE_SUFFIXES, ".toml", ".cfg", ".ini", ".onnx", ".pt", ".npz")
@@ -69,18 +77,52 @@ def _digest_of(root: Path, files: Iterable[Path]) -> str:
     return digest([("/".join(file.parts[depth:]) or ".", file_digest(file)) for file in files])
 
 
-def project_digest(root: Path) -> str:
-    """As `tree_digest`, with git's tag and commit where the project takes its version from them."""
-    tree = tree_digest(root)
-    for name in ("pyproject.toml", "setup.py"):
-        if (root / name).is_file() and _FROM_GIT.search((root / name).read_bytes()):
-            # A noxfile reads a matrix before compatrix's dependencies are installed.
-            from compatrix.system import processes
+def litter_digest(root: Path) -> str:
+    """Of all else that a program may find in a folder: folders, what tools left, and git's tags."""
+    source, entries = set(tree_files(root)), []
+    for folder, folders, files in os.walk(root):
+        here = Path(folder)
+        folders[:] = sorted(name for name in folders if not _is_of_no_use(here / name))
+        entries.append((str(here.relative_to(root)), 0, 0))
+        for file in sorted({here / name for name in files} - source):
+            with contextlib.suppress(OSError):
+                status = file.stat()
+                entries.append((str(file.relative_to(root)), status.st_size, status.st_mtime_ns))
+    return digest(entries, _from_git(root, "show-ref", "--head", "--tags"))
 
-            words = ["git", "-C", str(root), "describe", "--tags", "--long", "--always"]
-            if shutil.which("git"):
-                return digest(tree, processes.run(words, env=os.environ).output)
-    return tree
+
+def _is_of_no_use(folder: Path) -> bool:
+    """No test reads these, and they change with every run."""
+    is_named = folder.name in ("__pycache__", ".git", ".compatrix", ".nox", ".tox", ".hypothesis")
+    return is_named or folder.suffix == ".egg-info" or is_tool_folder(folder)
+
+
+def project_digest(root: Path) -> str:
+    """As `tree_digest`, with what its build takes from git or from above its folder."""
+    tree, more = tree_digest(root), []
+    text = b"\n".join(
+        (root / name).read_bytes() for name in _BUILD_FILES if (root / name).is_file()
+    )
+    if _FROM_GIT.search(text):
+        more.append(_from_git(root, "describe", "--tags", "--long", "--always"))
+    for name in sorted(set(_PATH_ABOVE.findall(text))):
+        path = (root / os.fsdecode(name)).resolve()
+        if path.exists() and not root.resolve().is_relative_to(path):
+            more.append(tree_digest(path))
+    # Which file it reads there is known only to its code.
+    if _GOES_UP.search(text) and _from_git(root, "rev-parse", "--show-cdup").startswith(".."):
+        more += [_from_git(root, "rev-parse", "HEAD"), _from_git(root, "diff", "HEAD", "--binary")]
+    return digest(tree, *more) if more else tree
+
+
+def _from_git(root: Path, *words: str) -> str:
+    # A noxfile reads a matrix before compatrix's dependencies are installed.
+    from compatrix.system import processes
+
+    in_repository = any((folder / ".git").exists() for folder in (root, *root.resolve().parents))
+    if not in_repository or not shutil.which("git"):
+        return ""
+    return processes.run(["git", "-C", str(root), *words], env=os.environ).output
 
 
 def _is_litter(folder: Path, root: Path) -> bool:

@@ -82,8 +82,12 @@ def run(arguments: argparse.Namespace) -> int:
         if arguments.audit:
             audited = audit(runner, rows, arguments.audit)
     require_items(checks, rows)
-    actual = {again.key: again for _, again in audited}
-    rows = [actual.get(row.key, row) for row in rows]
+    by_key = {row.key: row for row in rows}
+    for row, again in audited:
+        if again.key != row.key:
+            del by_key[row.key]
+        by_key[again.key] = again
+    rows = list(by_key.values())
     if left_out:
         rows += runner.leave_out(left_out)
     agreement = Agreement(rows)

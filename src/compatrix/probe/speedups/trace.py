@@ -7,7 +7,9 @@ another process, it says so, and the runner does not take the list for complete.
 from __future__ import annotations
 
 import _posixsubprocess
+import functools
 import os
+import posix
 import re
 import sys
 from types import FrameType
@@ -47,6 +49,18 @@ def _callers() -> Iterator[FrameType]:
         frame = frame.f_back
 
 
+class _Noting:
+    """Like the built-in function that it stands for, it does not become a method in a class."""
+
+    def __init__(self, original: Callable[..., Any], note: Callable[[Any, Any], None]) -> None:
+        self._original, self._note = original, note
+        functools.update_wrapper(self, original)
+
+    def __call__(self, path: Any, *arguments: Any, **keywords: Any) -> Any:
+        self._note(path, keywords.get("dir_fd"))
+        return self._original(path, *arguments, **keywords)
+
+
 class Tracer:
     """An audit hook, and a finder on sys.meta_path that finds nothing but notes each question."""
 
@@ -66,8 +80,13 @@ class Tracer:
                 self._audit(event, arguments)
 
         sys.addaudithook(hook)
-        for name in ("stat", "lstat", "access", "readlink"):
-            setattr(os, name, self._noting_path(getattr(os, name)))
+        # Before Python 3.11, pathlib keeps functions of its own.
+        accessor = getattr(sys.modules.get("pathlib"), "_NormalAccessor", None)
+        for name in ("stat", "lstat", "access", "readlink", "open"):
+            original = getattr(os, name)
+            setattr(os, name, self._noting_path(original))
+            if getattr(accessor, name, None) is original:
+                setattr(accessor, name, getattr(os, name))
         self._watch_fork_exec()
 
     def summary(self, case: str, settings: TraceSettings | None = None) -> Trace:
@@ -130,7 +149,10 @@ class Tracer:
         elif event in ("os.listdir", "os.scandir"):
             caller = next(_callers()).f_code.co_filename
             if not any(finder in caller for finder in _FINDERS):
-                self._note(usage.listed, arguments[0] or ".")
+                folder = arguments[0] or "."
+                if isinstance(folder, int):
+                    folder = self._folder_of(folder)
+                self._note(usage.listed, folder)
         elif event in _UNSEEN:
             usage.doubt = _UNSEEN[event]
             if event in ("os.symlink", "os.link") and str(arguments[0]).startswith(self._site[:-1]):
@@ -162,13 +184,17 @@ class Tracer:
             self._usage.everything = self._usage.doubt = "it opened a file whose place is unknown"
 
     def _noting_path(self, original: Callable[..., Any]) -> Callable[..., Any]:
-        """These functions, and so os.path.exists, raise no audit event."""
+        """These raise no audit event, or in the case of `open` one that leaves out `dir_fd`."""
+        is_open = original.__name__ == "open"
 
-        def noting(path: Any, *arguments: Any, **keywords: Any) -> Any:
-            if keywords.get("dir_fd") is None:
+        def note(path: Any, dir_fd: int | None) -> None:
+            if dir_fd is not None:
+                paths = self._usage.opened if is_open else self._usage.statted
+                self._note(paths, os.path.join(self._folder_of(dir_fd), os.fsdecode(path)))
+            elif not is_open:
                 self._note(self._usage.statted, path)
-            return original(path, *arguments, **keywords)
 
+        noting = _Noting(original, note)
         for abilities in (
             os.supports_dir_fd,
             os.supports_fd,
@@ -178,6 +204,13 @@ class Tracer:
             if original in abilities:
                 abilities.add(noting)
         return noting
+
+    def _folder_of(self, descriptor: int) -> str:
+        try:
+            return posix.readlink(f"/proc/self/fd/{descriptor}")
+        except OSError:
+            self._usage.doubt = "it opened a file whose place is unknown"
+            return "/dev"
 
     def _watch_fork_exec(self) -> None:
         """multiprocessing and joblib start their workers with this, which raises no event."""

@@ -63,7 +63,8 @@ def run_with_retries(attempt: Attempt, policy: RetryPolicy, *, is_command: bool 
     if not doubtful or not policy.confirms:
         return first
     # Backwards, so that an item which another one broke now comes before that one.
-    second = run(True, doubtful[::-1], confirming=True)
+    again = _with_earlier_tests(doubtful, first) if is_command else doubtful
+    second = run(True, again[::-1], confirming=True)
     if is_command and WHOLE not in doubtful:
         if all(_fail_alike(first[name], second.get(name)) for name in doubtful):
             second = {name: second[name] for name in doubtful}
@@ -92,6 +93,21 @@ def run_with_retries(attempt: Attempt, policy: RetryPolicy, *, is_command: bool 
     if all(final[name].outcome is first[name].outcome for name in doubtful):
         final[WHOLE] = replace(final[WHOLE], reads=first[WHOLE].reads)
     return final
+
+
+def _with_earlier_tests(doubtful: list[str], first: Results) -> list[str]:
+    """A test that another cell disturbed may fail alone too, for want of one before it."""
+    if WHOLE in doubtful or not any(first[name].overlapped for name in doubtful):
+        return doubtful
+    last_of_file = {name.partition("::")[0]: name for name in doubtful}
+    tests = []
+    for name, result in first.items():
+        file = name.partition("::")[0]
+        if file in last_of_file and (result.passed or name in doubtful):
+            tests.append(name)
+            if name == last_of_file[file]:
+                del last_of_file[file]
+    return tests
 
 
 def _needs_confirming(result: Result) -> bool:

@@ -6,8 +6,10 @@ could tell a view from the folder is ended too, and takes its turns in the folde
 long as it leaves that as it was.
 """
 
+import contextlib
 import logging
-from collections.abc import Callable, Mapping
+import threading
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -41,6 +43,8 @@ class _Command:
 
 #: By folder, name and hash. They outlast a run, as a search makes many.
 _commands: dict[tuple[Path, str, str], _Command] = {}
+#: By the folder's lock, each thread that runs a command there, with its company.
+_running: dict[str, dict[int, set[int]]] = {}
 
 
 class Turns:
@@ -62,16 +66,33 @@ class Turns:
         is_watched = self._has_views and case.argv[0] in _PYTHONS
         claim = cache.folder("tmp") / f"{lock}.claim"
         if is_watched and not (alone or command.needs_the_folder or command.reaches_outside):
-            with cache.locked(lock, shared=True):
+            with cache.locked(lock, shared=True), _company(lock) as others:
                 results = _under_guard(command, run, claim, alone=False)
-        if results is not None:
-            return {name: replace(result, sped_up=True) for name, result in results.items()}
+            if results is not None:
+                for name, result in results.items():
+                    results[name] = replace(result, sped_up=True, overlapped=bool(others))
+                return results
         with cache.locked(lock):
             # A run that was killed may have left it.
             claim.unlink(missing_ok=True)
             if is_watched and not command.needs_the_folder:
                 results = _under_guard(command, run, claim, alone=True)
             return results or _unwatched(command, run)
+
+
+@contextlib.contextmanager
+def _company(lock: str) -> Iterator[set[int]]:
+    """The other threads that run a command in this folder at some time meanwhile."""
+    own, running = threading.get_ident(), _running.setdefault(lock, {})
+    others = running[own] = set()
+    for thread, theirs in list(running.items()):
+        if thread != own:
+            others.add(thread)
+            theirs.add(own)
+    try:
+        yield others
+    finally:
+        del running[own]
 
 
 def _under_guard(command: _Command, run: Run, claim: Path, *, alone: bool) -> Results | None:

@@ -39,12 +39,19 @@ def _built(project: Project, python: str, settings: Settings) -> Path:
             # By way of an sdist where that works, so that a stale build/ folder cannot leak in.
             finished = None if _only_copies_files(project.path) else run_uv(settings, arguments)
             if finished is None or finished.code != 0:
-                finished = run_uv(settings, [*arguments, "--wheel"])
+                finished = run_uv(_building_in(scratch, settings), [*arguments, "--wheel"])
             if finished.code != 0:
                 raise build_failure(finished.output, "build") or fault(finished)
             shutil.rmtree(folder, ignore_errors=True)
             (scratch / "dist").rename(folder)
     return next(folder.glob("*.whl"))
+
+
+def _building_in(scratch: Path, settings: Settings) -> Settings:
+    """setuptools would build in the project's build/, and ship whatever is left there."""
+    file = scratch / "setuptools.cfg"
+    file.write_text(f"[build]\nbuild_base = {str(scratch).replace('%', '%%')}/build\n")
+    return replace(settings, variables={**settings.variables, "DIST_EXTRA_CONFIG": str(file)})
 
 
 def _only_copies_files(folder: Path) -> bool:

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import atexit
 import importlib
-import importlib.machinery
 import json
 import os
 import sys
-import warnings
+from importlib.machinery import PathFinder
 from typing import Any
 
 _bytecode = importlib.import_module("_compatrix_probe.speedups.bytecode")
@@ -38,7 +37,7 @@ class _SharedAssertions:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
         if name != _REWRITER:
             return None
-        spec: Any = importlib.machinery.PathFinder.find_spec(name, path)
+        spec: Any = PathFinder.find_spec(name, path)
         if spec:
             execute = spec.loader.exec_module
 
@@ -58,8 +57,7 @@ class _SharedAssertions:
             hook = sys._getframe(1).f_locals.get("self")
             if not isinstance(hook, rewriter.AssertionRewritingHook):
                 return read_pyc(file, *more, **keywords)
-            # A filter can make an error of what the compiler or pytest warns of.
-            settings = warnings.filters, hook.config.getini("enable_assertion_pass_hook")
+            settings = hook.config.getini("enable_assertion_pass_hook")
             content = version + repr(settings).encode() + read(str(file))
 
             def rewrite() -> Any:

@@ -3,9 +3,13 @@
 Any Python may import this, so it uses nothing that an old one lacks.
 """
 
-import importlib
 import os
 import sys
+
+_AT_FIRST = set(sys.modules)
+
+import importlib  # noqa: E402
+from importlib import machinery  # noqa: E402
 
 
 def _note_stranger() -> None:
@@ -24,8 +28,6 @@ class _Built:
     """
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> object:
-        from importlib import machinery
-
         parents = name.split(".")[:-1]
         for folder in sys.path if parents else ():
             if folder.startswith(sys.prefix) and folder.endswith("site-packages"):
@@ -48,6 +50,19 @@ def _speed_up() -> None:
         importlib.import_module("_compatrix_speedups").install(settings)
 
 
+def _forget_imports() -> None:
+    """The program must find none of them done, nor a module of its own hidden by one of them."""
+    # A test runner imports them all anyway.
+    if "COMPATRIX_PYTEST" in os.environ or "_compatrix_unittest" in sys.modules:
+        return
+    for name in set(sys.modules) - _AT_FIRST - set(sys.builtin_module_names):
+        if not name.startswith("_compatrix"):
+            del sys.modules[name]
+            parent, _, child = name.rpartition(".")
+            if parent in _AT_FIRST:
+                vars(sys.modules[parent]).pop(child, None)
+
+
 def _run_the_hidden_one() -> None:
     """This file hides any sitecustomize of the environment's own."""
     here = os.path.dirname(__file__)
@@ -65,4 +80,5 @@ _note_stranger()
 sys.meta_path.append(_Built())  # type: ignore[arg-type]
 _speed_up()
 _watch_unittest()
+_forget_imports()
 _run_the_hidden_one()

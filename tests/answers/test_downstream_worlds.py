@@ -51,7 +51,7 @@ class SweptWorld(WorldTrials):
         return contextlib.nullcontext(self)
 
     def manifests(self, lock):
-        return {name: SimpleNamespace(roots=[name]) for name in lock.versions}
+        return {name: SimpleNamespace(roots=[name], modules=[name]) for name in lock.versions}
 
     def links_to(self, lock, name, others):
         return False

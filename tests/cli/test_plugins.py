@@ -93,7 +93,7 @@ def test_each_item_goes_through_its_steps_in_a_run_and_in_a_bundle(plugged):
     [
         ("'wrong'", "mismatch", 1),
         # Only a traced process has another os.stat, so only the speed-ups make this file wrong.
-        ("'fine' if os.stat.__module__ == 'posix' else 'wrong'", "pass", 6),
+        ("'fine' if type(os.stat) is type(len) else 'wrong'", "pass", 6),
     ],
 )
 def test_a_file_that_fails_in_every_cell_is_made_in_isolation_once_if_that_changes_nothing(

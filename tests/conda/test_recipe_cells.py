@@ -145,7 +145,7 @@ def test_the_forecast_is_what_the_builder_then_makes(forge, write, one_cell, for
     file.write_text(file.read_text().replace("plain{{", "{{").replace("plain${{", "${{"))
     source, cell = one_cell({}, recipe="recipe")
     plans = source.recipes.plans(machine.subdir(), source.wanted(cell))
-    (expected,) = forecast(source._channels, plans)
+    (expected,) = forecast(source.channels, plans)
     (made,) = recipes.packages_of(source.build(cell)[0])
     assert (
         sorted(expected.depends) == sorted(made.depends) == ["abi >=1.0", "plain >=3.4.5,<3.5.0a0"]
@@ -195,7 +195,7 @@ def forecast_and_built(source, cell):
     """The pins of `toast`, as foreseen and as the builder then writes them."""
     plans = source.recipes.plans(machine.subdir(), source.wanted(cell))
     pins = []
-    for packages in (forecast(source._channels, plans), recipes.packages_of(source.build(cell)[0])):
+    for packages in (forecast(source.channels, plans), recipes.packages_of(source.build(cell)[0])):
         (toast,) = [one for one in packages if one.name == "toast"]
         pins.append((sorted(toast.depends), sorted(toast.constrains)))
     return pins

@@ -245,12 +245,7 @@ def _command_entry(node: Node, root: Path) -> Case:
         needs.append("pytest")
     if words[0] == "coverage":
         needs.append("coverage")
-    every_file, source = command_digests(root)
     self_contained = "self-contained" in keys and keys["self-contained"].boolean()
-    if self_contained:
-        every_file = digest(every_file, litter_digest(root))
-    # What `case_version` reads. It has to come out the same from a row's masked command.
-    version = digest(masked_data(words), source)
     return Case(
         name,
         "command",
@@ -261,9 +256,18 @@ def _command_entry(node: Node, root: Path) -> Case:
             parallel=keys["parallel"].boolean() if "parallel" in keys else None,
         ),
         tuple(needs),
-        hash=f"{digest(words, every_file)}-{version}",
+        hash=command_hash(words, root, self_contained),
         argv=words,
     )
+
+
+def command_hash(words: Sequence[str], root: Path, self_contained: bool) -> str:
+    every_file, source = command_digests(root)
+    if self_contained:
+        every_file = digest(every_file, litter_digest(root))
+    # What `case_version` reads. It has to come out the same from a row's masked command.
+    version = digest(masked_data(words), source)
+    return f"{digest(words, every_file)}-{version}"
 
 
 def runs_pytest(words: Sequence[str]) -> bool:

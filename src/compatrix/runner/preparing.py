@@ -1,16 +1,18 @@
-"""What cases need before their first check, once for all cells: weights, and real inputs."""
+"""What cases need before their first check, once for all cells: weights, inputs and a hash."""
 
 import functools
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from compatrix.config.by_name import hub
-from compatrix.config.cases import read_case
+from compatrix.config.cases import command_hash, read_case
 from compatrix.config.load import load
 from compatrix.config.overrides import Overrides
 from compatrix.envs.resolver import Resolver
 from compatrix.errors import MachineError
 from compatrix.model.case import Case, Download, RealInputs
+from compatrix.model.matrix import Matrix
 from compatrix.model.outcome import Outcome
 from compatrix.model.route import Step
 from compatrix.runner.context import open_context
@@ -18,11 +20,14 @@ from compatrix.runner.execute.launcher import handovers
 from compatrix.runner.execute.probing import PROBE
 from compatrix.runner.listener import Listener
 from compatrix.runner.options import RunOptions
-from compatrix.runner.plan import StepCall
+from compatrix.runner.plan import Job, StepCall
+from compatrix.sources.pypi.projects import built_folders
 from compatrix.system import cache
 from compatrix.system.files import write_atomic
 
 _MAKE_INPUTS = Step(PROBE / "steps/make_inputs.py", reusable=False)
+#: A command's hash after some number of builds, by its hash as it was loaded and its folder.
+_hashes: dict[tuple[str, Path, int], str] = {}
 
 
 def prepare(cases: Iterable[Case], listener: Listener, *, weights: bool = True) -> None:
@@ -34,6 +39,24 @@ def prepare(cases: Iterable[Case], listener: Listener, *, weights: bool = True) 
         if case.real_inputs and _misfit_file(case.real_inputs).exists():
             reason = _misfit_file(case.real_inputs).read_text(encoding="utf-8")
             _note_once(listener, f"{case.name} gets generated inputs: {reason}")
+
+
+def after_builds(job: Job, matrix: Matrix) -> Job:
+    """A build may write a file such as `_version.py` into a command's folder.
+
+    The row has to name the folder as the command finds it, or it is out of date at once.
+    """
+    if not job.check or not job.check.case.argv or not built_folders:
+        return job
+    case = job.check.case
+    if case not in matrix.cases:
+        return job
+    key = case.hash, case.path, len(built_folders)
+    if key not in _hashes:
+        _hashes[key] = command_hash(case.argv, case.path, case.header.self_contained)
+    if _hashes[key] == case.hash:
+        return job
+    return replace(job, check=replace(job.check, case=replace(case, hash=_hashes[key])))
 
 
 @functools.cache

@@ -14,6 +14,7 @@ from compatrix.runner.execute.env_check import check_environment
 from compatrix.runner.execute.jobs import fingerprint_of
 from compatrix.runner.execute.link_check import check_links
 from compatrix.runner.plan import Job
+from compatrix.runner.preparing import after_builds
 from compatrix.runner.record import CellRecord, Inputs
 from compatrix.sources import emulation
 from compatrix.sources.protocol import Refused, as_result
@@ -62,6 +63,7 @@ class Executor:
         unrun = self._blocked(job, reference) or self._solve(job, inputs) or job.skip
         if unrun:
             return self._save(job, inputs, unrun)
+        job = after_builds(job, self._context.matrix)
         rows = self._record.current(job, inputs)
         if rows:
             return self._record.keep(job, rows)

@@ -16,6 +16,9 @@ from compatrix.system import cache, machine
 from compatrix.system.files import read_pyproject
 from compatrix.system.hashing import digest
 
+#: The folder of each build that this process has run. A build may write files there.
+built_folders: list[Path] = []
+
 
 def wheel_of(project: Project, python: str, settings: Settings, platform: str = "") -> Path:
     """Raises Refused if it is for another `platform` than the one given."""
@@ -40,6 +43,7 @@ def _built(project: Project, python: str, settings: Settings) -> Path:
             finished = None if _only_copies_files(project.path) else run_uv(settings, arguments)
             if finished is None or finished.code != 0:
                 finished = run_uv(_building_in(scratch, settings), [*arguments, "--wheel"])
+            built_folders.append(project.path)
             if finished.code != 0:
                 raise build_failure(finished.output, "build") or fault(finished)
             shutil.rmtree(folder, ignore_errors=True)

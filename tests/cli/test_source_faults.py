@@ -268,8 +268,8 @@ def test_a_module_that_was_deleted_is_not_shipped_from_an_earlier_build(real_pro
 
 @pytest.mark.real
 def test_a_file_that_the_build_writes_puts_no_row_out_of_date(real_project):
-    setup = "open('_version.py', 'w')\nfrom setuptools import setup\nsetup(packages=[])"
-    real_project.write("setup.py", setup)
+    setup = "from setuptools import setup\nsetup(name='demo', packages=[])"
+    real_project.write("setup.py", f"open('_version.py', 'w')\n{setup}")
     real_project.run("--with", ".", "--", "python", "-c", "import _version")
     exported = real_project.cli("results", "--format", "csv").stdout
     assert "not-run" not in exported

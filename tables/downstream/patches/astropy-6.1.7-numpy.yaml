@@ -1,9 +1,8 @@
-# Written by `compatrix downstream`.
 # 6.1.4 with numpy: passes on 1.26.4, 2.2.5, 2.3.4 and 2.3.5; fails on 2.4.0, 2.4.1 and 2.4.6.
 if:
   name: "astropy"
   version: "6.1.4"
-  timestamp_lt: 1798905268000
+  timestamp_lt: 1799061769000
 then:
   - replace_depends:
       old: "numpy >=1.19,<3"
@@ -16,7 +15,7 @@ then:
 if:
   name: "astropy"
   version: "6.1.7"
-  timestamp_lt: 1798905268000
+  timestamp_lt: 1799061769000
 then:
   - replace_depends:
       old: "numpy >=1.19,<3"

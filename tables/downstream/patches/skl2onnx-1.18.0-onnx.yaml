@@ -1,4 +1,3 @@
-# Written by `compatrix downstream`.
 # 1.16.0 with onnx: passes on 1.17.0; fails on 1.18.0, 1.19.1 and 1.22.0.
 # 1.18.0 with onnx: passes on 1.17.0; fails on 1.18.0, 1.19.1 and 1.22.0.
 if:
@@ -6,7 +5,7 @@ if:
   version_in:
     - "1.16.0"
     - "1.18.0"
-  timestamp_lt: 1798904696000
+  timestamp_lt: 1799061311000
 then:
   - tighten_depends:
       name: "onnx"

@@ -7,6 +7,9 @@ from _blocked import Blocked
 from _caches import cache_name, cache_of, layers_of, require_faithful
 from _pretrained import batches_for, parameters_of, pretrained
 
+# An upgrade may change the processor too, so each side of a comparison makes its own inputs.
+OWN_INPUTS = True
+
 
 class Step(torch.nn.Module):
     """Gives the next token's logits, and the cache."""

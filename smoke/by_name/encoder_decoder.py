@@ -10,6 +10,9 @@ from transformers.modeling_outputs import BaseModelOutput
 #: How many tokens the decoder is given in each batch's first step.
 LENGTHS = (3, 5, 4)
 
+# An upgrade may change the processor too, so each side of a comparison makes its own inputs.
+OWN_INPUTS = True
+
 
 class FirstStep(torch.nn.Module):
     """Runs the encoder and the decoder. Gives the next token's logits, and all that is kept."""

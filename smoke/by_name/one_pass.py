@@ -3,6 +3,9 @@
 import torch
 from _pretrained import batches_for, parameters_of, pretrained
 
+# An upgrade may change the processor too, so each side of a comparison makes its own inputs.
+OWN_INPUTS = True
+
 
 def model():
     network = pretrained()

@@ -5,6 +5,9 @@ import timm
 from _repository import REPOSITORY, REVISION, downloaded
 from _samples import PICTURES, picture
 
+# An upgrade may change the processor too, so each side of a comparison makes its own inputs.
+OWN_INPUTS = True
+
 
 def model():
     downloaded()

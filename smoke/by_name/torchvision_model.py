@@ -10,6 +10,9 @@ from torchvision import models
 
 NAME = ""
 
+# An upgrade may change the processor too, so each side of a comparison makes its own inputs.
+OWN_INPUTS = True
+
 
 def task():
     """`classification`, `segmentation`, `video`, `detection` and so on."""

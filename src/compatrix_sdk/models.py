@@ -117,6 +117,11 @@ class ModelCase:
     def custom(self) -> Callable[..., Any] | None:
         return getattr(self._case, "compare", None)
 
+    @property
+    def has_own_inputs(self) -> bool:
+        """Whether making them is part of what is tested, so that no baseline's replace them."""
+        return bool(getattr(self._case, "OWN_INPUTS", False))
+
     def model(self) -> Any:
         """A copy that has seen no input, as a forward pass may leave state behind."""
         try:

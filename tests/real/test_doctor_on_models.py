@@ -81,6 +81,21 @@ def test_a_recorded_failure_that_the_models_own_nodes_do_not_show_is_no_failure(
     assert (answer["failures"], answer["spared"]) == ([], ["Pad → MaxPool"])
 
 
+@pytest.mark.parametrize("kind", ["float", "float16"])
+def test_every_occurrence_of_a_pair_is_tried_whatever_its_type(doctor, kind):
+    graph = f"""g ({kind}[1, 1, 8, 8] x) => ({kind}[1, 1, 8, 8] y) {{
+        pads = Constant <value_ints = [0, 0, 0, 0, 0, 0, 1, 1]> ()
+        positive = Abs(x)
+        harmless = Pad(positive, pads)
+        pooled = MaxPool <kernel_shape = [2, 2]> (harmless)
+        negative = Neg(pooled)
+        harmful = Pad(negative, pads)
+        y = MaxPool <kernel_shape = [2, 2]> (harmful)
+    }}"""
+    (pair,) = doctor(graph, "==1.23.2", status=1)["failures"]
+    assert pair["shown"].startswith("Pad (harmful)")
+
+
 @pytest.mark.parametrize(("dilation", "failures"), [(1, 0), (2, 1)])
 def test_an_operator_is_judged_with_the_models_own_attributes(doctor, dilation, failures):
     graph = f"""g (float[1, 1, 9] x) => (float[1, 1, ?] y) {{

@@ -223,3 +223,17 @@ def test_an_architecture_that_cannot_be_built_is_blocked(project):
         ("transformers_architectures::bros", "eager"): "blocked",
         ("transformers_architectures::bros", "onnx-torchscript"): "blocked",
     }
+
+
+def test_a_change_in_the_making_of_a_cases_own_inputs_shows(project):
+    case = """
+        import numpy, torch
+        OWN_INPUTS = {}
+        def model(): return torch.nn.ReLU()
+        def inputs(): yield (torch.arange(4.0) + int(numpy.__version__[0]),)
+    """
+    flags = ("--axis=torch=2.5.1", "--axis=numpy=2.0.2", "--baseline=numpy=1.26.4")
+    for is_own, status in ((False, 0), (True, 1)):
+        project.write("case.py", case.format(is_own))
+        rows = project.run("case.py", *flags, "--route=baseline", status=status)
+    assert rows.one(route="baseline")["cause"].startswith("its processor gives other inputs")

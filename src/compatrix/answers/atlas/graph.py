@@ -42,8 +42,8 @@ class Graph:
     ir_version: int
     opsets: dict[str, int]
     operators: list[Operator]
-    #: The type of a value, the operator that gives it and one that takes it.
-    pairs: set[tuple[str, str, str]]
+    #: The operator that gives a value, and one that takes it.
+    pairs: set[tuple[str, str]]
 
 
 def read_graph(path: Path, runtimes: Runtimes) -> Graph:

@@ -54,7 +54,8 @@ class Recorded:
     def _bears_on_graph(self, case: str | None) -> bool:
         suite = case_of(case)
         if suite == operators.PATTERNS:
-            return operators.chain_of(case) in self._graph.pairs
+            # Of any element type, as the atlas has few, and the model's own nodes decide.
+            return operators.chain_of(case)[1:] in self._graph.pairs
         if suite not in (operators.SIGNATURES, operators.ONNX_OPERATORS) or not item_of(case):
             return False
         name = operators.operator_of(case)

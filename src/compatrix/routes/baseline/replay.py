@@ -57,20 +57,41 @@ def _model(job: Job, kept: dict[str, list[values.Value]]) -> None:
     case = ModelCase(job)
     model = case.model()
     own, theirs = weights(model), values.thaw(kept["weights"][0])
-    if set(own) != set(theirs) or len(case.inputs) != len(kept["feeds"]):
-        raise Verdict(
-            Outcome.BLOCKED, "the case has other weights or inputs here than in the baseline"
-        )
+    if set(own) != set(theirs):
+        cause = f"its weights have other names in the baseline, as {min(set(own) ^ set(theirs))}"
+        raise Verdict(Outcome.BLOCKED, cause)
+    if len(case.inputs) != len(kept["feeds"]):
+        raise Verdict(Outcome.BLOCKED, "the case has another number of inputs in the baseline")
     _overwrite([own[name] for name in own], [theirs[name] for name in own])
-    for given, feed in zip(case.inputs, kept["feeds"]):
-        _overwrite(tensors(given), values.thaw(feed))
+    pairs = [(tensors(given), values.thaw(feed)) for given, feed in zip(case.inputs, kept["feeds"])]
+    keeps_own = case.has_own_inputs and not all(_are_alike(*pair) for pair in pairs)
+    if not keeps_own:
+        for ours, recorded in pairs:
+            _overwrite(ours, recorded)
     expected, outputs = kept["expected"], case.outputs(model)
     actual = [values.freeze(output) for output in outputs]
 
     def native(index: int) -> tuple[Any, Any]:
         return values.thaw(expected[index]), outputs[index]
 
-    compare.agree(job, expected, actual, case.custom, native, lambda: case.rounding(model))
+    try:
+        compare.agree(job, expected, actual, case.custom, native, lambda: case.rounding(model))
+    except Verdict as verdict:
+        if keeps_own and verdict.outcome is Outcome.MISMATCH:
+            cause = f"its processor gives other inputs here, and {verdict}"
+            raise Verdict(Outcome.MISMATCH, cause) from None
+        raise
+
+
+def _are_alike(ours: list[Any], theirs: list[Any]) -> bool:
+    """But for rounding, as in the cache that an earlier step left."""
+    if [one.shape for one in ours] != [one.shape for one in theirs]:
+        return False
+    for one, other in zip(ours, theirs):
+        slack = 1e-4 if one.is_floating_point() else 0.0
+        if not one.cpu().double().allclose(other.double(), rtol=slack, atol=slack):
+            return False
+    return True
 
 
 def _overwrite(targets: list[Any], sources: list[Any]) -> None:

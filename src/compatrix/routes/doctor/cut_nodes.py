@@ -5,6 +5,7 @@ A subject is an operator, as `Resize`, or a pair of them, as `Pad → MaxPool`.
 
 from __future__ import annotations
 
+import hashlib
 import json
 import os
 from typing import Any, Iterator
@@ -18,8 +19,6 @@ from compatrix_sdk.graphs import GraphCase
 from compatrix_sdk.sessions import open_session, run_session
 
 _ARROW = " → "
-#: A constant with more values than this is a weight, and does not make a node another test.
-_LARGEST_SETTING = 16
 
 
 def run(job: Job) -> None:
@@ -32,21 +31,27 @@ def run(job: Job) -> None:
         places[subject] = list(_places(model.graph, subject))
         if _is_in_subgraph(model.graph, subject):
             unchecked[subject] = "a node inside If, Loop or Scan cannot be run by itself"
-    cuts: list[dict[str, Any]] = []
-    seen = set()
+    cuts: dict[str, dict[str, Any]] = {}
     for cutter in _cutters(job, model, graph.feeds, places):
         for subject, own in places.items():
             for place in own:
                 part = cutter.part(place)
                 if part is None:
                     unchecked[subject] = "one of its inputs is not a tensor"
-                elif _likeness(part) not in seen:
-                    seen.add(_likeness(part))
-                    try:
-                        cuts.append(_leave(job, str(len(cuts)), subject, part))
-                    except onnx_reference.CannotRun as error:
-                        unchecked[subject] = str(error)
-    answer = {"cuts": cuts, "unchecked": unchecked, "generated": graph.is_generated}
+                    continue
+                # A failure may show on only some values, so every occurrence is tried.
+                nameless = _nameless(part)
+                model_name = hashlib.sha256(nameless.model.SerializeToString()).hexdigest()
+                name = f"{model_name}-{values.digest([values.freeze(nameless.feed)])}"
+                if name in cuts:
+                    continue
+                nodes = _ARROW.join(map(title, part.model.graph.node))
+                cut = {"name": name, "model": model_name, "subject": subject, "nodes": nodes}
+                try:
+                    cuts[name] = _leave(job, cut, nameless)
+                except onnx_reference.CannotRun as error:
+                    unchecked[subject] = str(error)
+    answer = {"cuts": list(cuts.values()), "unchecked": unchecked, "generated": graph.is_generated}
     (job.handover / "answer.json").write_text(json.dumps(answer), encoding="utf-8")
 
 
@@ -104,29 +109,34 @@ def _cutters(
         yield cutter
 
 
-def _likeness(part: Part) -> str:
-    """The same for parts that differ only in their names and their data."""
-    described: list[Any] = []
-    for node in part.model.graph.node:
-        described += [node.op_type, *(one.SerializeToString() for one in node.attribute)]
-        described.append([bool(name) for name in node.input])
-    for array in part.feed.values():
-        is_setting = array.size <= _LARGEST_SETTING
-        described += [array.dtype, array.shape, array.tolist() if is_setting else None]
-    for tensor in part.model.graph.initializer:
-        array = onnx.numpy_helper.to_array(tensor)
-        is_setting = array.size <= _LARGEST_SETTING
-        described += [array.dtype, array.shape, array.tolist() if is_setting else None]
-    return repr(described)
+def _nameless(part: Part) -> Part:
+    """With numbers for names, so that alike nodes give one model and share its session."""
+    model, numbers = onnx.ModelProto(), {"": ""}
+    model.CopyFrom(part.model)
+    graph = model.graph
+
+    def number(name: str) -> str:
+        return numbers.setdefault(name, str(len(numbers)))
+
+    # A node's own graph reads the values around it by name.
+    if any(list(structure.subgraphs(node)) for node in graph.node):
+        return part
+    for node in graph.node:
+        node.name = node.doc_string = ""
+        node.input[:] = map(number, list(node.input))
+        node.output[:] = map(number, list(node.output))
+        if hasattr(node, "metadata_props"):
+            node.ClearField("metadata_props")
+    for value in (*graph.input, *graph.output, *graph.initializer):
+        value.name = number(value.name)
+    return Part(model, {number(name): array for name, array in part.feed.items()})
 
 
-def _leave(job: Job, name: str, subject: str, part: Part) -> dict[str, Any]:
+def _leave(job: Job, cut: dict[str, str], part: Part) -> dict[str, Any]:
     """A pair is held to itself with the optimiser off, so only an operator needs its outputs."""
     kept = {"feed": [values.freeze(part.feed)]}
-    if _ARROW not in subject:
+    if _ARROW not in cut["subject"]:
         kept["expected"] = [values.freeze(onnx_reference.run(part.model, [part.feed])[0])]
-    onnx.save(part.model, str(job.handover / f"{name}.onnx"))
-    values.save(str(job.handover / name), kept)
-    nodes = _ARROW.join(map(title, part.model.graph.node))
-    computed_in = structure.coarsest_float(part.model)
-    return {"name": name, "subject": subject, "nodes": nodes, "computed_in": computed_in}
+    onnx.save(part.model, str(job.handover / f"{cut['model']}.onnx"))
+    values.save(str(job.handover / cut["name"]), kept)
+    return {**cut, "computed_in": structure.coarsest_float(part.model)}

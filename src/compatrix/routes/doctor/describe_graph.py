@@ -49,8 +49,8 @@ class _Survey:
     def __init__(self, opsets: dict[str, int]) -> None:
         self._opsets = opsets
         self.operators: Counter[tuple[str, str, int | None, str | None]] = Counter()
-        #: The type of a value, the operator that gives it and one that takes it.
-        self.pairs: set[tuple[str, str, str]] = set()
+        #: The operator that gives a value, and one that takes it.
+        self.pairs: set[tuple[str, str]] = set()
 
     def add(self, graph: Any, outer_types: dict[str, str]) -> None:
         types = {**outer_types, **_types_in(graph)}
@@ -65,8 +65,8 @@ class _Survey:
                 continue
             self.operators[self._signature(node, types)] += 1
             for name in node.input:
-                if name in givers and name in types and structure.is_standard(node):
-                    self.pairs.add((types[name], givers[name], node.op_type))
+                if name in givers and structure.is_standard(node):
+                    self.pairs.add((givers[name], node.op_type))
             for inner in structure.subgraphs(node):
                 self.add(inner, types)
 

@@ -14,23 +14,29 @@ _OF_PAIR = Sides("the unoptimised nodes", "the optimised")
 
 
 def run(job: Job) -> None:
-    wrong = {}
+    by_model: dict[str, list[dict[str, Any]]] = {}
     for cut in json.loads((job.received / "answer.json").read_bytes())["cuts"]:
         if cut["subject"] == job.options["subject"]:
-            symptom = _symptom(job, cut)
+            by_model.setdefault(cut["model"], []).append(cut)
+    wrong = {}
+    for cuts in by_model.values():
+        sessions: dict[str, Any] = {}
+        for cut in cuts:
+            symptom = _symptom(job, cut, sessions)
             if symptom:
                 wrong[cut["name"]] = symptom
     (job.handover / "answer.json").write_text(json.dumps(wrong), encoding="utf-8")
 
 
-def _symptom(job: Job, cut: dict[str, Any]) -> tuple[str, str] | None:
-    """An outcome and its cause."""
+def _symptom(job: Job, cut: dict[str, Any], sessions: dict[str, Any]) -> tuple[str, str] | None:
+    """An outcome and its cause. `sessions` holds those of the cut's model, by level."""
     kept = values.restore(str(job.received / cut["name"]))
     feed = dict(values.thaw_arrays(kept["feed"][0]))
 
     def outputs(level: str) -> list[values.Value]:
-        session = open_session(job, str(job.received / f"{cut['name']}.onnx"), level)
-        return [values.freeze(run_session(session, feed))]
+        if level not in sessions:
+            sessions[level] = open_session(job, str(job.received / f"{cut['model']}.onnx"), level)
+        return [values.freeze(run_session(sessions[level], feed))]
 
     expected, sides = kept.get("expected"), _OF_OPERATOR
     if expected is None:

@@ -292,3 +292,29 @@ def test_a_folder_that_is_too_large_gets_no_view(tmp_path, monkeypatch):
     (tmp_path / "weights").unlink()
     with views.Folder(tmp_path).view() as root:
         assert views.inside(root, tmp_path / ".venv").resolve() == tmp_path / ".venv"
+
+
+def test_a_test_whose_name_varies_keeps_one_row_when_it_is_confirmed(project):
+    project.write(
+        "test_a.py",
+        """
+        import pytest, uuid
+        @pytest.mark.parametrize("good, _", [(True, uuid.uuid4().hex), (False, uuid.uuid4().hex)])
+        def test_it(good, _): assert good
+        """,
+    )
+    assert sorted(outcomes(project.run("--", "pytest", status=1))) == ["fail", "pass"]
+
+
+def test_a_pass_of_an_earlier_run_is_called_reused_until_a_run_disproves_it(project, tmp_path):
+    unseen = tmp_path / "unseen"
+    text = f"import ctypes\ndef test_it(): assert ctypes.CDLL(None).access(b'{unseen}', 0)"
+    case = "{name: a, run: pytest, self-contained: true}"
+    project.write("matrix.yaml", f"axes: {{unused: ['1']}}\ncases: [{case}]")
+    for edit in ("", "  # edited", ""):
+        project.write("test_a.py", text + edit)
+        rows = project.run("--axis=unused=1")
+    assert rows.one(route="command")["reused_from"]
+    unseen.touch()
+    project.run("--axis=unused=1", "--no-reuse", status=1)
+    assert outcomes(project.run("--axis=unused=2", status=1)) == ["fail"]

@@ -267,10 +267,12 @@ def test_a_module_that_was_deleted_is_not_shipped_from_an_earlier_build(real_pro
 
 
 @pytest.mark.real
-def test_a_file_that_the_build_writes_puts_no_row_out_of_date(real_project):
+def test_a_file_that_the_build_writes_is_always_there_and_puts_no_row_out_of_date(real_project):
     setup = "from setuptools import setup\nsetup(name='demo', packages=[])"
     real_project.write("setup.py", f"open('_version.py', 'w')\n{setup}")
-    real_project.run("--with", ".", "--", "python", "-c", "import _version")
+    for _ in range(2):
+        (real_project.path / "_version.py").unlink(missing_ok=True)
+        real_project.run("--with", ".", "--", "python", "-c", "import _version")
     exported = real_project.cli("results", "--format", "csv").stdout
     assert "not-run" not in exported
     real_project.write("_version.py", "EDITED = True")

@@ -30,3 +30,13 @@ def test_a_project_changes_with_a_file_above_it_that_its_build_reads(project, re
     assert project_digest(folder) == before
     version.write_text("2")
     assert project_digest(folder) != before
+
+
+@pytest.mark.parametrize(("name", "counts"), [("CC", True), ("USE_FAST", True), ("OTHER", False)])
+def test_a_project_changes_with_the_variables_that_its_build_reads(
+    project, monkeypatch, name, counts
+):
+    project.write("setup.py", "import os; os.environ.get('USE_FAST')")
+    before = project_digest(project.path)
+    monkeypatch.setenv(name, "changed")
+    assert (project_digest(project.path) != before) == counts

@@ -84,7 +84,11 @@ def open_context(
     keep = functools.partial(keep_files, options.keep) if options.keep else None
     with cache.in_use(), Store(resolver.out) as store:
         passes = PassCache(store, fresh=options.fresh) if policy.speedups else None
-        steps = ReusingSteps(resolver, launcher, passes, digest(machine.describe(), settings_hash))
+        # A run that passes over the stored passes may disprove one.
+        checks_them = options.fresh or options.repeat > 1 or not policy.speedups
+        on_failure = store.forget_passes if checks_them else None
+        context_hash = digest(machine.describe(), settings_hash)
+        steps = ReusingSteps(resolver, launcher, passes, context_hash, on_failure)
         try:
             yield RunContext(
                 resolver.matrix,

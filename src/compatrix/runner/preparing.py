@@ -21,7 +21,10 @@ from compatrix.runner.execute.probing import PROBE
 from compatrix.runner.listener import Listener
 from compatrix.runner.options import RunOptions
 from compatrix.runner.plan import Job, StepCall
-from compatrix.sources.pypi.projects import built_folders
+from compatrix.sources.lock import Lock
+from compatrix.sources.pypi.install import project_of
+from compatrix.sources.pypi.projects import changed_folders, lacks_what_its_build_writes, wheel_of
+from compatrix.sources.pypi.settings import settings_of
 from compatrix.system import cache
 from compatrix.system.files import write_atomic
 
@@ -41,17 +44,25 @@ def prepare(cases: Iterable[Case], listener: Listener, *, weights: bool = True) 
             _note_once(listener, f"{case.name} gets generated inputs: {reason}")
 
 
+def build_again(lock: Lock, matrix: Matrix) -> None:
+    """A kept wheel or environment does not bring back what the build wrote into the folder."""
+    for artifact in lock.artifacts:
+        project = project_of(artifact) if artifact.hashes else None
+        if project and lacks_what_its_build_writes(project):
+            wheel_of(project, lock.python, settings_of(matrix))
+
+
 def after_builds(job: Job, matrix: Matrix) -> Job:
     """A build may write a file such as `_version.py` into a command's folder.
 
     The row has to name the folder as the command finds it, or it is out of date at once.
     """
-    if not job.check or not job.check.case.argv or not built_folders:
+    if not job.check or not job.check.case.argv or not changed_folders:
         return job
     case = job.check.case
     if case not in matrix.cases:
         return job
-    key = case.hash, case.path, len(built_folders)
+    key = case.hash, case.path, len(changed_folders)
     if key not in _hashes:
         _hashes[key] = command_hash(case.argv, case.path, case.header.self_contained)
     if _hashes[key] == case.hash:

@@ -21,6 +21,11 @@ _PATH_ABOVE = re.compile(rb"(?<![\w.])\.\./[\w./-]+")
 _GOES_UP = re.compile(
     rb"[\"']\.\./?[\"']|pardir|\.parent\.parent|\.parents\[|dirname\([\w.]*dirname"
 )
+#: What compilers and build tools read. A build may also read any variable that its files name.
+_BUILD_VARIABLES = re.compile(
+    r"CC|CXX|FC|LDSHARED|(C|CXX|CPP|F|LD|RUST|ARCH)FLAGS|CUDA_HOME|TORCH_CUDA_ARCH_LIST"
+    r"|(CMAKE|SKBUILD|SETUPTOOLS_SCM|HATCH_BUILD|MYPYC|PDM_BUILD)_\w+"
+)
 _BUILD_OUTPUT = ("build", "dist", "node_modules")
 _CODE_SUFFIXES = (".py", ".pyx", ".c", ".cc", ".cpp", ".cu", ".h", ".hpp", ".rs", ".sh")
 _SOURCE_SUFFIXES = (*_CODE_SUFFIXES, ".toml", ".cfg", ".ini", ".onnx", ".pt", ".npz")
@@ -98,7 +103,7 @@ def _is_of_no_use(folder: Path) -> bool:
 
 
 def project_digest(root: Path) -> str:
-    """As `tree_digest`, with what its build takes from git or from above its folder."""
+    """As `tree_digest`, with what its build takes from git, variables or above its folder."""
     tree, more = tree_digest(root), []
     text = b"\n".join(
         (root / name).read_bytes() for name in _BUILD_FILES if (root / name).is_file()
@@ -112,6 +117,10 @@ def project_digest(root: Path) -> str:
     # Which file it reads there is known only to its code.
     if _GOES_UP.search(text) and _from_git(root, "rev-parse", "--show-cdup").startswith(".."):
         more += [_from_git(root, "rev-parse", "HEAD"), _from_git(root, "diff", "HEAD", "--binary")]
+    named = set(re.findall(r"[A-Z][A-Z\d_]+", os.fsdecode(text))) - {"PATH", "HOME", "PWD", "USER"}
+    for name, value in sorted(os.environ.items()):
+        if root.is_dir() and (name in named or _BUILD_VARIABLES.fullmatch(name)):
+            more.append(f"{name}={value}")
     return digest(tree, *more) if more else tree
 
 

@@ -14,7 +14,7 @@ from compatrix.runner.execute.env_check import check_environment
 from compatrix.runner.execute.jobs import fingerprint_of
 from compatrix.runner.execute.link_check import check_links
 from compatrix.runner.plan import Job
-from compatrix.runner.preparing import after_builds
+from compatrix.runner.preparing import after_builds, build_again
 from compatrix.runner.record import CellRecord, Inputs
 from compatrix.sources import emulation
 from compatrix.sources.protocol import Refused, as_result
@@ -89,6 +89,8 @@ class Executor:
         """Fill in the job's locks. Returns its result if they cannot be had."""
         try:
             inputs.lock = self._locks.extended(job.needs)
+            if job.check and job.check.case.argv and not job.skip:
+                build_again(inputs.lock, self._context.matrix)
         except (Refused, MachineError, OSError) as error:
             inputs.lock = None
             return as_result(error, "solve")

@@ -43,6 +43,7 @@ def run_with_retries(attempt: Attempt, policy: RetryPolicy, *, is_command: bool 
     `is_command` says that the items are a program's tests, whose order may matter.
     """
     alone = False
+    first: Results = {}
 
     def run(
         isolated: bool, items: Sequence[str] | None = None, confirming: bool = False
@@ -54,11 +55,11 @@ def run_with_retries(attempt: Attempt, policy: RetryPolicy, *, is_command: bool 
         if not alone and any(result.out_of_memory for result in results.values()):
             alone = True
             results = attempt(RunMode(isolated, alone, confirming), items)
-        return results
+        return _named_as(first, results) if is_command and items is None else results
 
+    first = run(policy.repeat > 1 or not policy.speedups)
     if policy.repeat > 1:
-        return _combine_runs([run(True) for _ in range(policy.repeat)])
-    first = run(not policy.speedups)
+        return _combine_runs([first, *(run(True) for _ in range(policy.repeat - 1))])
     doubtful = [name for name, result in first.items() if _needs_confirming(result)]
     if not doubtful or not policy.confirms:
         return first
@@ -93,6 +94,19 @@ def run_with_retries(attempt: Attempt, policy: RetryPolicy, *, is_command: bool 
     if all(final[name].outcome is first[name].outcome for name in doubtful):
         final[WHOLE] = replace(final[WHOLE], reads=first[WHOLE].reads)
     return final
+
+
+def _named_as(first: Results, again: Results) -> Results:
+    """A test may have an address or a random value in its name. Its place says which it is."""
+    gone: dict[str, list[str]] = {}
+    for name in first:
+        if name not in again:
+            gone.setdefault(name.partition("[")[0], []).append(name)
+    renamed = {}
+    for name, result in again.items():
+        earlier = gone.get(name.partition("[")[0]) if name not in first else None
+        renamed[earlier.pop(0) if earlier else name] = result
+    return renamed
 
 
 def _with_earlier_tests(doubtful: list[str], first: Results) -> list[str]:

@@ -41,6 +41,8 @@ class PassCache:
         self._store = store
         self._fresh = fresh
         self._known: dict[str, list[Pass]] = {}
+        #: Those of this run, by their `id`.
+        self._made: dict[int, Pass] = {}
         self._mutex = threading.Lock()
 
     def find(self, key: str, cell: str, owners: PackageOwners) -> Results | None:
@@ -51,7 +53,8 @@ class PassCache:
                 continue
             _log.debug("%s in %s: reused from %s", found.step, cell, found.cell)
             results = {**found.tests, WHOLE: found.result}
-            if found.cell != cell:
+            # One that this run has just made in this cell, as for another route, did run here.
+            if found.cell != cell or id(found) not in self._made:
                 why = _why(found, owners)
                 for name, result in results.items():
                     results[name] = replace(result, reused_from=found.cell, reuse=why)
@@ -68,6 +71,7 @@ class PassCache:
         for name, result in results.items():
             storables[name] = replace(result, forked=False, log=storable(result.log))
         kept = Pass(step, cell, owners.signature(whole.trace), storables.pop(WHOLE), storables)
+        self._made[id(kept)] = kept
         self._of(key).insert(0, kept)
         data = msgspec.to_builtins(kept)
         # With a secret masked in the name of a file or an item, it would vouch for another.

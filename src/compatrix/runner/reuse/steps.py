@@ -1,6 +1,7 @@
 """Runs a step, unless it has already passed where nothing that it used was different."""
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
 
 from compatrix.envs.resolver import Resolver
@@ -27,9 +28,18 @@ class ReusingSteps:
     """Wraps the launcher in what is known from other cells: passes, and confirmations."""
 
     def __init__(
-        self, resolver: Resolver, launcher: Launcher, passes: PassCache | None, context_hash: str
+        self,
+        resolver: Resolver,
+        launcher: Launcher,
+        passes: PassCache | None,
+        context_hash: str,
+        on_failure: Callable[[str], None] | None = None,
     ) -> None:
-        """No `passes` means no speed-up at all. `context_hash` covers machine and variables."""
+        """No `passes` means no speed-up at all. `context_hash` covers machine and variables.
+
+        `on_failure` gets the key of each step that fails.
+        """
+        self._on_failure = on_failure
         self._resolver = resolver
         self._launcher = launcher
         self._passes = passes
@@ -129,6 +139,8 @@ class ReusingSteps:
         if whole.handover:
             exports.note_latest(call, lock, whole.handover)
         results = {**results, WHOLE: whole}
+        if self._on_failure and any(result.failed for result in results.values()):
+            self._on_failure(self._key(call))
         if self._passes and owners and call.items is None:
             name = call.step.name if call.case else f"import {call.options['modules'][0]}"
             self._passes.add(self._key(call), name, call.cell.id, owners, results)

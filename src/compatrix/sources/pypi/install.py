@@ -36,7 +36,7 @@ def install_wheels(
     by_url = {project.path.as_uri(): project for project in projects}
     first, last = [], []
     for artifact in lock.artifacts:
-        project = by_url.get(artifact.url) or _folder(artifact)
+        project = by_url.get(artifact.url) or project_of(artifact)
         if artifact.origin != "pypi":
             continue
         if artifact.name in settings.unisolated:
@@ -126,7 +126,7 @@ def _install(settings: Settings, name: str, text: str, flags: Sequence[str | Pat
     return finished.output
 
 
-def _folder(artifact: Artifact) -> Project | None:
+def project_of(artifact: Artifact) -> Project | None:
     if artifact.url.startswith("file:") and path_of(artifact.url).is_dir():
         return Project(path_of(artifact.url), "", artifact.hashes[0].removeprefix("tree:"))
     return None

@@ -15,9 +15,10 @@ from compatrix.sources.pypi.uv import build_failure, fault, run_uv
 from compatrix.system import cache, machine
 from compatrix.system.files import read_pyproject
 from compatrix.system.hashing import digest
+from compatrix.system.trees import project_digest
 
-#: The folder of each build that this process has run. A build may write files there.
-built_folders: list[Path] = []
+#: The folder of each build that has written there, in this process.
+changed_folders: list[Path] = []
 
 
 def wheel_of(project: Project, python: str, settings: Settings, platform: str = "") -> Path:
@@ -29,6 +30,15 @@ def wheel_of(project: Project, python: str, settings: Settings, platform: str = 
     return wheel
 
 
+def lacks_what_its_build_writes(project: Project) -> bool:
+    """Whether the folder is as it was before a build that wrote there, as in a new clone."""
+    return _note_of_writing(project).exists() and project_digest(project.path) == project.hash
+
+
+def _note_of_writing(project: Project) -> Path:
+    return cache.folder("projects") / f"{project.hash}.writes"
+
+
 def _built(project: Project, python: str, settings: Settings) -> Path:
     if project.path.suffix == ".whl":
         return project.path
@@ -36,19 +46,30 @@ def _built(project: Project, python: str, settings: Settings) -> Path:
     folder = cache.folder("projects") / key
     with cache.locked(f"project-{key}"), cache.scratch() as scratch:
         if not any(folder.glob("*.whl")):
-            arguments: list[str | Path] = ["build", project.path, "--out-dir", scratch / "dist"]
-            arguments += ["--python", find_python(python, settings)]
-            settings = _for_package(settings, project.path)
-            # By way of an sdist where that works, so that a stale build/ folder cannot leak in.
-            finished = None if _only_copies_files(project.path) else run_uv(settings, arguments)
-            if finished is None or finished.code != 0:
-                finished = run_uv(_building_in(scratch, settings), [*arguments, "--wheel"])
-            built_folders.append(project.path)
-            if finished.code != 0:
-                raise build_failure(finished.output, "build") or fault(finished)
+            _build(project, python, settings, scratch)
             shutil.rmtree(folder, ignore_errors=True)
             (scratch / "dist").rename(folder)
+        elif lacks_what_its_build_writes(project):
+            _build(project, python, settings, scratch)
     return next(folder.glob("*.whl"))
+
+
+def _build(project: Project, python: str, settings: Settings, scratch: Path) -> None:
+    arguments: list[str | Path] = ["build", project.path, "--out-dir", scratch / "dist"]
+    arguments += ["--python", find_python(python, settings)]
+    settings = _for_package(settings, project.path)
+    only_copies = _only_copies_files(project.path)
+    # By way of an sdist where that works, so that a stale build/ folder cannot leak in.
+    finished = None if only_copies else run_uv(settings, arguments)
+    if finished is None or finished.code != 0:
+        finished = run_uv(_building_in(scratch, settings), [*arguments, "--wheel"])
+    if finished.code != 0:
+        raise build_failure(finished.output, "build") or fault(finished)
+    if not only_copies and project_digest(project.path) != project.hash:
+        changed_folders.append(project.path)
+        _note_of_writing(project).mkdir(exist_ok=True)
+    else:
+        shutil.rmtree(_note_of_writing(project), ignore_errors=True)
 
 
 def _building_in(scratch: Path, settings: Settings) -> Settings:

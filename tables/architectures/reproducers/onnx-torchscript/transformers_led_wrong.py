@@ -4,6 +4,8 @@
 # fmt: off
 """led on onnx-torchscript: this ends in an error while the fault is there."""
 
+import copy
+
 import onnxruntime
 import torch
 import transformers
@@ -23,15 +25,16 @@ class Model(torch.nn.Module):
         self.network = network
 
     def forward(self, input_ids, attention_mask, decoder_input_ids):
-        return tuple(tensors_in(self.network(input_ids=input_ids, attention_mask=attention_mask, decoder_input_ids=decoder_input_ids)))
+        outputs = leaves_of(self.network(input_ids=input_ids, attention_mask=attention_mask, decoder_input_ids=decoder_input_ids))
+        return tuple(outputs[number] for number in [0, 1])
 
 
-def tensors_in(output):
-    if isinstance(output, (dict, list, tuple)):
-        for inner in output.values() if isinstance(output, dict) else output:
-            yield from tensors_in(inner)
-    elif torch.is_tensor(output):
-        yield output
+def leaves_of(output):
+    if isinstance(output, dict):
+        output = list(output.values())
+    if not isinstance(output, (list, tuple)):
+        return [output]
+    return [leaf for inner in output for leaf in leaves_of(inner)]
 
 
 model = Model().eval()
@@ -40,16 +43,16 @@ examples = [
     (torch.tensor([[89, 10, 52, 113, 35, 65, 104, 77, 8, 37, 100, 13], [105, 8, 11, 12, 113, 113, 19, 122, 93, 37, 33, 41], [86, 110, 122, 84, 19, 12, 109, 104, 82, 68, 7, 120]]), torch.tensor([[1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1], [1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1], [1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 0, 0]]), torch.tensor([[94, 61, 106, 25, 65, 86, 80, 104, 88, 23], [122, 122, 76, 87, 8, 115, 73, 82, 51, 9], [6, 121, 14, 47, 98, 97, 102, 103, 26, 57]]),),
 ]
 with torch.no_grad():
-    wanted = [model(*example) for example in examples]
+    wanted = [copy.deepcopy(model)(*example) for example in examples]
 names, axes = ['input_ids', 'attention_mask', 'decoder_input_ids'], [[0, 1], [0, 1], [0, 1]]
 settings = {"input_names": names, "dynamic_axes": dict(zip(names, axes))}
 torch.onnx.export(model, examples[0], "model.onnx", dynamo=False, **settings)
 session = onnxruntime.InferenceSession("model.onnx")
-for example, expected in zip(examples, wanted):
+for one in session.get_inputs():
+    if any(isinstance(one.shape[axis], int) for axis in axes[names.index(one.name)]):
+        raise RuntimeError(f"a dynamic size of {one.name} was fixed")
+actual = []
+for example in examples:
     feed = {one.name: example[names.index(one.name)].numpy() for one in session.get_inputs()}
-    for varying, name in zip(axes, names):
-        declared = [one.shape for one in session.get_inputs() if one.name == name]
-        if any(isinstance(shape[axis], int) for shape in declared for axis in varying):
-            raise RuntimeError(f"a dynamic size of {name} was fixed")
-    actual = tuple(map(torch.from_numpy, session.run(None, feed)))
-    torch.testing.assert_close(actual, expected, rtol=1e-3, atol=1e-3)
+    actual.append(tuple(map(torch.from_numpy, session.run(None, feed))))
+torch.testing.assert_close(actual, wanted, rtol=1e-3, atol=1e-3)

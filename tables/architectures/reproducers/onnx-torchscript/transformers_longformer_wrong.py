@@ -4,6 +4,8 @@
 # fmt: off
 """longformer on onnx-torchscript: this ends in an error while the fault is there."""
 
+import copy
+
 import onnxruntime
 import torch
 import transformers
@@ -23,15 +25,16 @@ class Model(torch.nn.Module):
         self.network = network
 
     def forward(self, input_ids, attention_mask):
-        return tuple(tensors_in(self.network(input_ids=input_ids, attention_mask=attention_mask)))
+        outputs = leaves_of(self.network(input_ids=input_ids, attention_mask=attention_mask))
+        return tuple(outputs[number] for number in [0, 1])
 
 
-def tensors_in(output):
-    if isinstance(output, (dict, list, tuple)):
-        for inner in output.values() if isinstance(output, dict) else output:
-            yield from tensors_in(inner)
-    elif torch.is_tensor(output):
-        yield output
+def leaves_of(output):
+    if isinstance(output, dict):
+        output = list(output.values())
+    if not isinstance(output, (list, tuple)):
+        return [output]
+    return [leaf for inner in output for leaf in leaves_of(inner)]
 
 
 model = Model().eval()
@@ -40,16 +43,16 @@ examples = [
     (torch.tensor([[6, 18, 19, 119, 11, 122, 94, 56, 58, 54, 51, 21], [25, 89, 113, 60, 94, 91, 47, 48, 55, 65, 83, 21], [7, 96, 11, 41, 70, 55, 70, 80, 118, 48, 11, 87]]), torch.tensor([[1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1], [1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1], [1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 0, 0]]),),
 ]
 with torch.no_grad():
-    wanted = [model(*example) for example in examples]
+    wanted = [copy.deepcopy(model)(*example) for example in examples]
 names, axes = ['input_ids', 'attention_mask'], [[0, 1], [0, 1]]
 settings = {"input_names": names, "dynamic_axes": dict(zip(names, axes))}
 torch.onnx.export(model, examples[0], "model.onnx", dynamo=False, **settings)
 session = onnxruntime.InferenceSession("model.onnx")
-for example, expected in zip(examples, wanted):
+for one in session.get_inputs():
+    if any(isinstance(one.shape[axis], int) for axis in axes[names.index(one.name)]):
+        raise RuntimeError(f"a dynamic size of {one.name} was fixed")
+actual = []
+for example in examples:
     feed = {one.name: example[names.index(one.name)].numpy() for one in session.get_inputs()}
-    for varying, name in zip(axes, names):
-        declared = [one.shape for one in session.get_inputs() if one.name == name]
-        if any(isinstance(shape[axis], int) for shape in declared for axis in varying):
-            raise RuntimeError(f"a dynamic size of {name} was fixed")
-    actual = tuple(map(torch.from_numpy, session.run(None, feed)))
-    torch.testing.assert_close(actual, expected, rtol=1e-3, atol=1e-3)
+    actual.append(tuple(map(torch.from_numpy, session.run(None, feed))))
+torch.testing.assert_close(actual, wanted, rtol=1e-3, atol=1e-3)

@@ -4,6 +4,8 @@
 # fmt: off
 """recurrent_gemma on onnx-torchscript: this ends in an error while the fault is there."""
 
+import copy
+
 import onnxruntime
 import torch
 import transformers
@@ -18,15 +20,16 @@ class Model(torch.nn.Module):
         self.network = network
 
     def forward(self, input_ids, attention_mask):
-        return tuple(tensors_in(self.network(input_ids=input_ids, attention_mask=attention_mask)))
+        outputs = leaves_of(self.network(input_ids=input_ids, attention_mask=attention_mask))
+        return tuple(outputs[number] for number in [0])
 
 
-def tensors_in(output):
-    if isinstance(output, (dict, list, tuple)):
-        for inner in output.values() if isinstance(output, dict) else output:
-            yield from tensors_in(inner)
-    elif torch.is_tensor(output):
-        yield output
+def leaves_of(output):
+    if isinstance(output, dict):
+        output = list(output.values())
+    if not isinstance(output, (list, tuple)):
+        return [output]
+    return [leaf for inner in output for leaf in leaves_of(inner)]
 
 
 model = Model().eval()
@@ -35,16 +38,16 @@ examples = [
     (torch.tensor([[119, 112, 18, 25, 37, 110, 76, 21, 105, 38, 91, 110], [57, 96, 57, 25, 75, 55, 40, 74, 31, 85, 92, 98], [56, 96, 46, 6, 48, 34, 22, 91, 118, 104, 103, 112]]), torch.tensor([[1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1], [1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1], [1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 0, 0]]),),
 ]
 with torch.no_grad():
-    wanted = [model(*example) for example in examples]
+    wanted = [copy.deepcopy(model)(*example) for example in examples]
 names, axes = ['input_ids', 'attention_mask'], [[0, 1], [0, 1]]
 settings = {"input_names": names, "dynamic_axes": dict(zip(names, axes))}
 torch.onnx.export(model, examples[0], "model.onnx", dynamo=False, **settings)
 session = onnxruntime.InferenceSession("model.onnx")
-for example, expected in zip(examples, wanted):
+for one in session.get_inputs():
+    if any(isinstance(one.shape[axis], int) for axis in axes[names.index(one.name)]):
+        raise RuntimeError(f"a dynamic size of {one.name} was fixed")
+actual = []
+for example in examples:
     feed = {one.name: example[names.index(one.name)].numpy() for one in session.get_inputs()}
-    for varying, name in zip(axes, names):
-        declared = [one.shape for one in session.get_inputs() if one.name == name]
-        if any(isinstance(shape[axis], int) for shape in declared for axis in varying):
-            raise RuntimeError(f"a dynamic size of {name} was fixed")
-    actual = tuple(map(torch.from_numpy, session.run(None, feed)))
-    torch.testing.assert_close(actual, expected, rtol=1e-3, atol=1e-3)
+    actual.append(tuple(map(torch.from_numpy, session.run(None, feed))))
+torch.testing.assert_close(actual, wanted, rtol=1e-3, atol=1e-3)

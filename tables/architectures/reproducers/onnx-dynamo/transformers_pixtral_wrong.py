@@ -1,0 +1,57 @@
+# /// script
+# dependencies = ["transformers==5.27.1", "torch==2.16.0", "onnx==1.24.0", "onnxruntime==1.32.0", "onnxscript==0.7.2"]
+# ///
+# fmt: off
+"""pixtral on onnx-dynamo: this ends in an error while the fault is there."""
+
+import copy
+
+import onnxruntime
+import torch
+import transformers
+
+torch.manual_seed(0)
+network = transformers.AutoModel.from_config(transformers.CONFIG_MAPPING['pixtral'](**{'hidden_size': 32, 'intermediate_size': 64, 'num_hidden_layers': 2, 'num_attention_heads': 2, 'image_size': 64, 'head_dim': 16})).float()
+
+
+class Model(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.network = network
+
+    def forward(self, pixel_values):
+        outputs = leaves_of(self.network(pixel_values=pixel_values))
+        return tuple(outputs[number] for number in [0])
+
+
+def leaves_of(output):
+    if isinstance(output, dict):
+        output = list(output.values())
+    if not isinstance(output, (list, tuple)):
+        return [output]
+    return [leaf for inner in output for leaf in leaves_of(inner)]
+
+
+model = Model().eval()
+examples = [
+    (torch.randn([2, 3, 64, 64]),),
+    (torch.randn([3, 3, 64, 64]),),
+]
+with torch.no_grad():
+    wanted = [copy.deepcopy(model)(*example) for example in examples]
+names, axes = ['pixel_values'], [[0]]
+shapes = tuple(dict.fromkeys(varying, torch.export.Dim.AUTO) for varying in axes)
+settings = {"input_names": names, "dynamic_shapes": shapes}
+if "fallback" in torch.onnx.export.__code__.co_varnames:
+    settings["fallback"] = False
+with torch.no_grad():
+    torch.onnx.export(model, examples[0], "model.onnx", dynamo=True, **settings)
+session = onnxruntime.InferenceSession("model.onnx")
+for one in session.get_inputs():
+    if any(isinstance(one.shape[axis], int) for axis in axes[names.index(one.name)]):
+        raise RuntimeError(f"a dynamic size of {one.name} was fixed")
+actual = []
+for example in examples:
+    feed = {one.name: example[names.index(one.name)].numpy() for one in session.get_inputs()}
+    actual.append(tuple(map(torch.from_numpy, session.run(None, feed))))
+torch.testing.assert_close(actual, wanted, rtol=1e-3, atol=1e-3)

@@ -91,12 +91,18 @@ def main() -> None:
         help="an axis that the tests never load; they are then declared self-contained",
     )
     parser.add_argument("--with", dest="needs", action="append", default=[], metavar="REQUIREMENT")
+    parser.add_argument("--runs", type=int, default=3, metavar="N", help="each side's best counts")
     arguments = parser.parse_intermixed_args()
-    # Beside the project: /tmp is often another file system, where uv cannot link.
-    with tempfile.TemporaryDirectory(".bench", dir=arguments.project.resolve().parent) as work:
-        race = Race(arguments, Path(work))
-        race.download()
-        (ours, our_passes), (theirs, their_passes) = race.ours(), race.theirs()
+    our_runs, their_runs = [], []
+    for _ in range(arguments.runs):
+        # Beside the project: /tmp is often another file system, where uv cannot link.
+        with tempfile.TemporaryDirectory(".bench", dir=arguments.project.resolve().parent) as work:
+            race = Race(arguments, Path(work))
+            race.download()
+            our_runs.append(race.ours())
+            their_runs.append(race.theirs())
+    ours, our_passes = min(our_runs, key=lambda run: run[0].wall)
+    theirs, their_passes = min(their_runs, key=lambda run: run[0].wall)
     print("| project | cells | tests that pass | wall | nox's | CPU | nox's | speed |")
     print(
         f"| {arguments.project.name} | {len(race.cells)} | {our_passes.total()} "

@@ -101,7 +101,7 @@ def read_rows(path: str | PathLike[str] = ".compatrix") -> list[Row]:
 
     rows = list(jsonl.read_rows(Path(path)))
     if Path(path).is_dir():
-        rows = staleness.marked(rows, matrices=True)
+        rows = staleness.marked(rows, out=Path(path))
     return [copy.copy(row.exported()) for row in rows]
 
 

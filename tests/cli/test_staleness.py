@@ -149,3 +149,15 @@ def test_solving_alone_neither_shows_nor_loses_a_pass_that_is_in_doubt(project):
     project.run("case.py")
     assert outcomes(project.run("case.py", "--solve-only")) == {"case": "not-run"}
     assert outcomes(project.stored()) == {"case": "pass"}
+
+
+def test_another_folders_store_is_not_held_against_the_matrix_here(project):
+    project.write("a.py", "assert True")
+    project.write("matrix.yaml", "axes: {lib: [1.0.0]}\ncases: [a.py]")
+    project.run()
+    (project.path / "other").mkdir()
+    (project.path / ".compatrix").rename(project.path / "other/.compatrix")
+    project.write("a.py", "assert 1")
+    words = ("results", "--format", "csv", "--out", "other/.compatrix")
+    assert "case-edited" not in project.cli(*words).stdout
+    assert "case-edited" in project.cli(*words, "-m", "matrix.yaml").stdout

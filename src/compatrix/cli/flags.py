@@ -18,8 +18,9 @@ from compatrix.model.axes import is_specifier
 from compatrix.model.environment import Choice
 from compatrix.model.keys import LINK, case_of
 from compatrix.model.matrix import Matrix
+from compatrix.model.origin import DEFAULT_OUT
 from compatrix.model.selection import Selection
-from compatrix.runner.options import DEFAULT_OUT, Linking, RunOptions
+from compatrix.runner.options import Linking, RunOptions
 from compatrix.runner.reuse import resuming
 
 Parser = argparse.ArgumentParser

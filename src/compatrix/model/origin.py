@@ -6,6 +6,7 @@ import os
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any
 
 from compatrix.model.axes import is_specifier
@@ -13,6 +14,7 @@ from compatrix.model.keys import COMMAND, Variant
 from compatrix.model.names import package_name
 
 DEFAULT_FILE_NAME = "matrix.yaml"
+DEFAULT_OUT = Path(".compatrix")
 Axes = Mapping[str, tuple[str, ...]]
 
 

@@ -20,7 +20,7 @@ from compatrix.model.case import Case
 from compatrix.model.expand import expand
 from compatrix.model.keys import COMMAND, case_of
 from compatrix.model.matrix import Matrix
-from compatrix.model.origin import Origin
+from compatrix.model.origin import DEFAULT_OUT, Origin
 from compatrix.model.row import Outdated, Row, case_version
 from compatrix.model.selector import Selector
 from compatrix.results import environments
@@ -40,21 +40,29 @@ REASONS = {
 _log = logging.getLogger("compatrix")
 
 
-def marked(rows: Sequence[Row], *, matrices: bool = False) -> list[Row]:
+def marked(rows: Sequence[Row], *, out: Path | None = None) -> list[Row]:
     """The latest rows of some checks, each with its `out_of_date` set.
 
-    `matrices` also holds them against the working folder; leave it off for other people's rows.
+    Those from an `out` folder are also held against the working folder.
     """
-    return list(map(Staleness(RowList(rows), matrices=matrices).mark, rows))
+    return list(map(Staleness(RowList(rows), matrices=bool(out), out=out).mark, rows))
 
 
 class Staleness:
     """Judges the rows of some sets, one at a time. With no set, each stays as it is.
 
-    `file` stands in for the matrix file that a row names, as `-m` does.
+    `file` stands in for the matrix file that a row names, as `-m` does. `out` is where the
+    rows were read.
     """
 
-    def __init__(self, *sets: RowSet, matrices: bool = True, file: Path | None = None) -> None:
+    def __init__(
+        self,
+        *sets: RowSet,
+        matrices: bool = True,
+        file: Path | None = None,
+        out: Path | None = None,
+    ) -> None:
+        self._out = out
         self._sets, self._use_matrices, self._file = sets, matrices and bool(sets), file
         self._present: dict[tuple[object, ...], _Present | None] = {}
         self._versions: dict[tuple[str, str], set[str]] = {}
@@ -142,6 +150,7 @@ class Staleness:
             origin.cases,
             origin.command,
             origin.chose_cells,
+            origin.out,
         )
         if key not in self._present:
             self._present[key] = self._read(origin)
@@ -149,6 +158,8 @@ class Staleness:
 
     def _read(self, origin: Origin) -> "_Present | None":
         """None where the row's matrix is not in this folder."""
+        if self._out and not self._file and _ran_elsewhere(origin, self._out):
+            return None
         from_file = not (origin.cases or origin.command)
         for text in origin.cases:
             if not (text.startswith("builtin:") or is_model_name(text) or os.path.exists(text)):
@@ -217,6 +228,14 @@ class _Present:
             makers = Matrix(self.matrix.root, self.matrix.made_with)
             self._lacks[key] = not (makers.axes and _has_cell(makers, row.made_with))
         return self._lacks[key]
+
+
+def _ran_elsewhere(origin: Origin, out: Path) -> bool:
+    """Whether the store lies where a run in another working folder would have put it."""
+    given = Path(origin.out or DEFAULT_OUT)
+    if given.is_absolute() or out.resolve() == given.resolve():
+        return False
+    return out.resolve().parts[-len(given.parts) :] == given.parts
 
 
 def _is_of_another_commit(case: Case, case_hash: str) -> bool:

@@ -5,10 +5,8 @@ import enum
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from compatrix.model.origin import Origin
+from compatrix.model.origin import DEFAULT_OUT, Origin
 from compatrix.system import machine
-
-DEFAULT_OUT = Path(".compatrix")
 
 
 class Linking(enum.Enum):

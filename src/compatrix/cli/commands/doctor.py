@@ -66,7 +66,8 @@ def run(arguments: argparse.Namespace) -> int:
     for file in files:
         rows += jsonl.read_rows(file)
     # Only the user's own store can be held against the cases in this folder.
-    rows = staleness.marked(rows, matrices=all(file.is_dir() for file in files))
+    out = files[0] if all(file.is_dir() for file in files) else None
+    rows = staleness.marked(rows, out=out)
     own = versions_of(stack, rows)
     if not arguments.results:
         # What another torch exported says nothing of this environment.

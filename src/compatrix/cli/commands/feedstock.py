@@ -8,9 +8,9 @@ from pathlib import Path
 from compatrix.cli.output import print_json, say
 from compatrix.cli.recipes import add_cells, recipe_cells
 from compatrix.errors import CompatrixError, InputError, MachineError
+from compatrix.model.origin import DEFAULT_OUT
 from compatrix.recipes.causes import BuildFailed
 from compatrix.recipes.feedstock import write_feedstock
-from compatrix.runner.options import DEFAULT_OUT
 from compatrix.sources.conda.recipes import toolchain
 from compatrix.system import cache
 

@@ -89,7 +89,7 @@ LINES = [
     Line("upgrade", f"$C upgrade -j2 {_ENDS}", *_HALVE),
     Line("bisect", "$C bisect -j2 httpx --good 0.24.0 --bad 0.28.1", *_HALVE),
     Line("pin", "$C pin -j2 httpx --range '>=0.24,<0.29'", *_HALVE),
-    Line("pick", "$C pick -j2 --axis httpx=latest --require 'httpx<0.29'", *_NEWEST),
+    Line("pick", "$C pick -j2 --axis httpx=0.28.1 --require 'httpx<0.29'", *_NEWEST),
     Line("bounds", "$C bounds -j2 --only httpx=0.26.0", "the oldest and the newest", _ANYIOS),
     Line(
         "repro", "$C repro --run ../report.md", "its script", "$BY each httpx==0.28.1 -- check.py"

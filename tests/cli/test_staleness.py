@@ -151,7 +151,8 @@ def test_solving_alone_neither_shows_nor_loses_a_pass_that_is_in_doubt(project):
     assert outcomes(project.stored()) == {"case": "pass"}
 
 
-def test_another_folders_store_is_not_held_against_the_matrix_here(project):
+def test_another_folders_store_is_not_held_against_the_matrix_here(project, index):
+    index.add("lib", "1.0.0")
     project.write("a.py", "assert True")
     project.write("matrix.yaml", "axes: {lib: [1.0.0]}\ncases: [a.py]")
     project.run()

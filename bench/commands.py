@@ -26,6 +26,7 @@ RELEASES = ["0.24.0", "0.24.1", "0.25.0", "0.25.1", "0.25.2", "0.26.0", "0.27.0"
 RELEASES += ["0.27.2", "0.28.0", "0.28.1"]
 AXIS = ["0.24.1", "0.25.2", "0.26.0", "0.28.1"]
 SCRIPT = """
+import httpx
 from starlette.responses import Response
 from starlette.testclient import TestClient
 assert TestClient(Response("hello")).get("/").text == "hello"

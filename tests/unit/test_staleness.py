@@ -9,7 +9,7 @@ from compatrix.config.load import load
 from compatrix.config.overrides import Overrides
 from compatrix.model.cell import Cell
 from compatrix.model.expand import expand
-from compatrix.model.origin import Origin
+from compatrix.model.origin import DEFAULT_OUT, Origin
 from compatrix.model.row import Row
 from compatrix.results.diff import changes_between
 from compatrix.results.merge import merge
@@ -53,7 +53,7 @@ def ran(profile=None, **given):
 def reasons(rows, matrices=True):
     return {
         (row.axes["lib"], row.case): row.out_of_date
-        for row in marked(rows, matrices=matrices)
+        for row in marked(rows, out=DEFAULT_OUT if matrices else None)
         if row.out_of_date
     }
 
@@ -70,7 +70,7 @@ def test_an_edit_marks_a_case_and_undoing_it_clears_the_mark():
     rows = ran()
     Path("cases/a.py").write_text("assert False")
     assert reasons(rows) == {("1.0.0", "a"): "case-edited", ("2.0.0", "a"): "case-edited"}
-    stale = marked(rows, matrices=True)
+    stale = marked(rows, out=DEFAULT_OUT)
     assert len(reasons(stale, matrices=False)) == 2
     Path("cases/a.py").write_text("print('a')")
     assert reasons(stale) == {}

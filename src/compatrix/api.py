@@ -97,11 +97,10 @@ def disagreements(rows: Iterable[Row]) -> list[str]:
 
 def read_rows(path: str | PathLike[str] = ".compatrix") -> list[Row]:
     """The latest rows of an `--out` folder, or every row of a JSONL or Parquet file."""
-    from compatrix.results import jsonl, staleness
+    from compatrix.results import jsonl, rowsets
 
-    rows = list(jsonl.read_rows(Path(path)))
-    if Path(path).is_dir():
-        rows = staleness.marked(rows, out=Path(path))
+    path = Path(path)
+    rows = rowsets.stored_rows([path]) if path.is_dir() else jsonl.read_rows(path)
     return [copy.copy(row.exported()) for row in rows]
 
 

@@ -6,6 +6,7 @@ import threading
 import time
 
 import pytest
+from support import Project
 
 HERE = "import os, pathlib, sys\nhere = pathlib.Path(__file__).parent\n"
 DECLARED = "# /// script\n# tool.compatrix.self-contained = true\n# ///\n"
@@ -151,14 +152,25 @@ def test_solving_alone_neither_shows_nor_loses_a_pass_that_is_in_doubt(project):
     assert outcomes(project.stored()) == {"case": "pass"}
 
 
-def test_another_folders_store_is_not_held_against_the_matrix_here(project, index):
-    index.add("lib", "1.0.0")
-    project.write("a.py", "assert True")
-    project.write("matrix.yaml", "axes: {lib: [1.0.0]}\ncases: [a.py]")
-    project.run()
-    (project.path / "other").mkdir()
-    (project.path / ".compatrix").rename(project.path / "other/.compatrix")
-    project.write("a.py", "assert 1")
-    words = ("results", "--format", "csv", "--out", "other/.compatrix")
-    assert "case-edited" not in project.cli(*words).stdout
-    assert "case-edited" in project.cli(*words, "-m", "matrix.yaml").stdout
+@pytest.mark.parametrize("is_inside", [True, False])
+def test_a_store_is_held_only_against_the_folder_that_it_ran_in(project, tmp_path, is_inside):
+    out = project.path / "theirs/.compatrix" if is_inside else tmp_path / "out"
+    for folder, text in ((".", "assert 1"), ("theirs", "assert True")):
+        project.write(f"{folder}/a.py", text)
+        project.write(f"{folder}/matrix.yaml", "axes: {source: [pypi]}\ncases: [a.py]")
+    theirs = project.path / "theirs"
+    Project(theirs, project.variables).run("--out", out)
+
+    def is_edited(*words, cwd=project.path):
+        done = Project(cwd, project.variables).cli("results", "--format", "csv", *words)
+        return "case-edited" in done.stdout
+
+    assert not is_edited("--out", out)
+    assert not is_edited(out)
+    assert not is_edited(out, out)
+    assert is_edited(out, "-m", "matrix.yaml")
+    project.write("theirs/a.py", "assert 2")
+    assert is_edited(out, cwd=theirs)
+    # The project moves, with its store or without it.
+    moved = theirs.rename(project.path / "moved")
+    assert is_edited(".compatrix" if is_inside else out, cwd=moved)

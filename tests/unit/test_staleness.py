@@ -9,11 +9,12 @@ from compatrix.config.load import load
 from compatrix.config.overrides import Overrides
 from compatrix.model.cell import Cell
 from compatrix.model.expand import expand
-from compatrix.model.origin import DEFAULT_OUT, Origin
+from compatrix.model.origin import Origin
 from compatrix.model.row import Row
 from compatrix.results.diff import changes_between
 from compatrix.results.merge import merge
-from compatrix.results.staleness import Staleness, marked
+from compatrix.results.rowset import RowList
+from compatrix.results.staleness import Staleness
 from compatrix.results.store import Store
 
 MATRIX = """\
@@ -50,10 +51,14 @@ def ran(profile=None, **given):
     ]
 
 
+def marked(rows, matrices=True):
+    return list(map(Staleness(RowList(rows), matrices=matrices).mark, rows))
+
+
 def reasons(rows, matrices=True):
     return {
         (row.axes["lib"], row.case): row.out_of_date
-        for row in marked(rows, out=DEFAULT_OUT if matrices else None)
+        for row in marked(rows, matrices)
         if row.out_of_date
     }
 
@@ -70,7 +75,7 @@ def test_an_edit_marks_a_case_and_undoing_it_clears_the_mark():
     rows = ran()
     Path("cases/a.py").write_text("assert False")
     assert reasons(rows) == {("1.0.0", "a"): "case-edited", ("2.0.0", "a"): "case-edited"}
-    stale = marked(rows, out=DEFAULT_OUT)
+    stale = marked(rows)
     assert len(reasons(stale, matrices=False)) == 2
     Path("cases/a.py").write_text("print('a')")
     assert reasons(stale) == {}

@@ -31,8 +31,7 @@ class Stored:
         self._rows = rowsets.opened(db, files or [arguments.out])
         if files and not self._rows.cell_ids():
             raise InputError("the files hold no rows")
-        out = None if files else arguments.out
-        self._staleness = Staleness(self._rows, file=arguments.matrix, out=out)
+        self._staleness = Staleness(self._rows, file=arguments.matrix)
 
     def rows(self, *, logs: bool) -> Iterator[Row]:
         """Cell by cell."""

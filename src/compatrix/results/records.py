@@ -35,8 +35,11 @@ ROW_TABLES = (
 MERGED_TABLE = (
     "CREATE TABLE merged (id INTEGER PRIMARY KEY, file INTEGER, latest INTEGER, data BLOB)"
 )
+#: Where the commands that wrote to the store were given. A relative path starts at the store.
+FOLDERS_TABLE = "CREATE TABLE working_folders (path BLOB PRIMARY KEY)"
 OTHER_TABLES = (
     MERGED_TABLE,
+    FOLDERS_TABLE,
     "CREATE TABLE shared (id INTEGER PRIMARY KEY, hash BLOB UNIQUE, data BLOB)",
     "CREATE TABLE passes (id INTEGER PRIMARY KEY, key TEXT, data TEXT)",
     "CREATE INDEX by_step ON passes (key)",

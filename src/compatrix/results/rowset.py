@@ -41,6 +41,9 @@ class Source(abc.ABC):
 class RowSet(abc.ABC):
     """The row that counts for each check."""
 
+    #: Where the rows' commands were given. Only a store knows that.
+    working_folders: Sequence[Path] = ()
+
     @abc.abstractmethod
     def cell_ids(self) -> list[str]:
         """In order."""
@@ -77,7 +80,7 @@ class RowSet(abc.ABC):
         return self
 
     def absent_ids(self) -> Collection[str]:
-        """Further cells, whose rows are from before. They count only for a cell that comes back."""
+        """Further cells, whose rows are from before. They count for a cell that comes back."""
         return ()
 
 

@@ -23,7 +23,19 @@ def opened(db: Database, paths: Sequence[Path]) -> RowSet:
     """The row that counts for each check. The set lasts as long as `db`."""
     if len(paths) == 1 and paths[0].is_dir():
         return db.keep_open(Store(paths[0], create=False)).with_merged(db)
-    return loaded(db, sources_of(db, paths))
+    rows = loaded(db, sources_of(db, paths))
+    if all(path.is_dir() for path in paths):
+        for path in paths:
+            with Store(path, create=False) as store:
+                rows.working_folders = [*rows.working_folders, *store.working_folders]
+    return rows
+
+
+def stored_rows(outs: Sequence[Path]) -> list[Row]:
+    """The latest rows of some `--out` folders, with `out_of_date` set."""
+    with Database() as db:
+        rows = opened(db, outs)
+        return list(map(Staleness(rows).mark, rows.rows()))
 
 
 def of_rows(db: Database, rows: Iterable[Row]) -> RowSet:

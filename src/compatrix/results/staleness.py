@@ -20,7 +20,7 @@ from compatrix.model.case import Case
 from compatrix.model.expand import expand
 from compatrix.model.keys import COMMAND, case_of
 from compatrix.model.matrix import Matrix
-from compatrix.model.origin import DEFAULT_OUT, Origin
+from compatrix.model.origin import Origin
 from compatrix.model.row import Outdated, Row, case_version
 from compatrix.model.selector import Selector
 from compatrix.results import environments
@@ -40,29 +40,18 @@ REASONS = {
 _log = logging.getLogger("compatrix")
 
 
-def marked(rows: Sequence[Row], *, out: Path | None = None) -> list[Row]:
-    """The latest rows of some checks, each with its `out_of_date` set.
-
-    Those from an `out` folder are also held against the working folder.
-    """
-    return list(map(Staleness(RowList(rows), matrices=bool(out), out=out).mark, rows))
+def marked(rows: Sequence[Row]) -> list[Row]:
+    """The latest rows of some checks, each held against the newer rows of its case alone."""
+    return list(map(Staleness(RowList(rows), matrices=False).mark, rows))
 
 
 class Staleness:
     """Judges the rows of some sets, one at a time. With no set, each stays as it is.
 
-    `file` stands in for the matrix file that a row names, as `-m` does. `out` is where the
-    rows were read.
+    `file` stands in for the matrix file that a row names, as `-m` does.
     """
 
-    def __init__(
-        self,
-        *sets: RowSet,
-        matrices: bool = True,
-        file: Path | None = None,
-        out: Path | None = None,
-    ) -> None:
-        self._out = out
+    def __init__(self, *sets: RowSet, matrices: bool = True, file: Path | None = None) -> None:
         self._sets, self._use_matrices, self._file = sets, matrices and bool(sets), file
         self._present: dict[tuple[object, ...], _Present | None] = {}
         self._versions: dict[tuple[str, str], set[str]] = {}
@@ -158,13 +147,13 @@ class Staleness:
 
     def _read(self, origin: Origin) -> "_Present | None":
         """None where the row's matrix is not in this folder."""
-        if self._out and not self._file and _ran_elsewhere(origin, self._out):
-            return None
         from_file = not (origin.cases or origin.command)
-        for text in origin.cases:
-            if not (text.startswith("builtin:") or is_model_name(text) or os.path.exists(text)):
-                return None
         named = self._file or Path(origin.file or DEFAULT_FILE)
+        paths = [Path(text) for text in origin.cases if _is_path(text)]
+        if not all(map(os.path.exists, paths)):
+            return None
+        if not self._file and self._are_of_another_folder([named] if from_file else paths):
+            return None
         file = named if os.path.isfile(named) else None
         if file is None and (from_file or origin.profile):
             return None
@@ -189,6 +178,16 @@ class Staleness:
         if from_file and not self._file and not self._is_related(matrix):
             return None
         return _Present(origin, matrix)
+
+    def _are_of_another_folder(self, paths: Sequence[Path]) -> bool:
+        """Whether the rows never ran here, but in a folder that has such files of its own."""
+        folders = [folder for rows in self._sets for folder in rows.working_folders]
+        if Path.cwd() in folders:
+            return False
+        for folder in filter(os.path.isdir, folders):
+            if all(os.path.exists(folder / path) for path in paths):
+                return True
+        return False
 
     def _is_related(self, matrix: Matrix) -> bool:
         """A matrix.yaml that merely lies in this folder may have nothing to do with the rows."""
@@ -230,12 +229,8 @@ class _Present:
         return self._lacks[key]
 
 
-def _ran_elsewhere(origin: Origin, out: Path) -> bool:
-    """Whether the store lies where a run in another working folder would have put it."""
-    given = Path(origin.out or DEFAULT_OUT)
-    if given.is_absolute() or out.resolve() == given.resolve():
-        return False
-    return out.resolve().parts[-len(given.parts) :] == given.parts
+def _is_path(case: str) -> bool:
+    return not (case.startswith("builtin:") or is_model_name(case))
 
 
 def _is_of_another_commit(case: Case, case_hash: str) -> bool:

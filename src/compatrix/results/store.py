@@ -3,6 +3,7 @@
 import contextlib
 import json
 import logging
+import os
 import sqlite3
 import threading
 import time
@@ -14,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from compatrix.errors import InputError, MachineError
+from compatrix.model.origin import DEFAULT_OUT
 from compatrix.model.row import Row
 from compatrix.results import parquet, records
 from compatrix.results.codec import BadRow
@@ -24,7 +26,7 @@ from compatrix.results.rowset import CaseTimes, Joined, RowSet
 from compatrix.results.table import Table
 from compatrix.system.files import write_atomic
 
-FORMAT = 5
+FORMAT = 6
 FILE = "results.sqlite"
 #: What SQLite adds to that name for the files that it keeps beside it.
 SUFFIXES = ("", "-wal", "-shm", "-journal")
@@ -77,6 +79,11 @@ class Store(RowSet):
             if not create:
                 raise
             self._rebuild()
+        if create:
+            self._add_working_folder(Path.cwd())
+        with self._guarded():
+            paths = self._db.execute("SELECT path FROM working_folders").fetchall()
+        self.working_folders = [(out.resolve() / os.fsdecode(path)).resolve() for (path,) in paths]
 
     def __enter__(self) -> "Store":
         return self
@@ -135,7 +142,9 @@ class Store(RowSet):
         merged = self.merged(db)
         if merged is None:
             return self
-        return Joined(self, merged) if self.cell_ids() else merged
+        rows = Joined(self, merged) if self.cell_ids() else merged
+        rows.working_folders = self.working_folders
+        return rows
 
     def keep_merged(self, file: Path, *, latest: bool) -> None:
         """A Parquet file of the rows that count, in place of the last, or of some that did."""
@@ -308,6 +317,13 @@ class Store(RowSet):
                 self._upgrade()
             self._db.execute("PRAGMA synchronous = NORMAL")
 
+    def _add_working_folder(self, folder: Path) -> None:
+        """A store that lies inside the folder moves with it, so then the path is relative."""
+        out = self.path.parent.resolve()
+        path = os.fsencode(os.path.relpath(folder, out) if out.is_relative_to(folder) else folder)
+        with self.transaction():
+            self._db.execute("INSERT OR IGNORE INTO working_folders VALUES (?)", (path,))
+
     def _use(self, path: Path | str) -> None:
         """The empty name is a temporary file that SQLite removes."""
         self._db = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
@@ -348,7 +364,12 @@ class Store(RowSet):
             if version == 1:
                 # It recorded them by rules that no longer vouch for them.
                 self._db.execute("DELETE FROM passes")
-            self._db.execute(records.MERGED_TABLE)
+            if version < 5:
+                self._db.execute(records.MERGED_TABLE)
+            self._db.execute(records.FOLDERS_TABLE)
+            out = self.path.parent.resolve()
+            if out.name == DEFAULT_OUT.name:
+                self._add_working_folder(out.parent)
             self._db.execute(f"PRAGMA user_version = {FORMAT}")
 
     def _rewrite_rows(self) -> None:

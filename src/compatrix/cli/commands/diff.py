@@ -48,7 +48,7 @@ def run(arguments: argparse.Namespace) -> int:
     with Database() as db:
         before, held = _opened(db, arguments.before)
         after, _ = _opened(db, arguments.after)
-        staleness = functools.cache(lambda: Staleness(after.rows, out=arguments.after))
+        staleness = functools.cache(lambda: Staleness(after.rows))
         old, new = what_may_differ(before, after, held.cell_ids(), staleness)
         if _is_site(arguments.before) != _is_site(arguments.after):
             old, new = AsPublished(old), AsPublished(new)

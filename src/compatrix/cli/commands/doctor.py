@@ -23,7 +23,7 @@ from compatrix.config.paths import shipped
 from compatrix.errors import InputError
 from compatrix.model.names import requirement_name
 from compatrix.model.row import Row
-from compatrix.results import jsonl, staleness
+from compatrix.results import jsonl, rowsets, staleness
 from compatrix.system import machine
 
 _RUNTIMES = ">=1.16"
@@ -50,6 +50,16 @@ def _specifier(text: str) -> str:
         raise argparse.ArgumentTypeError(f"{text!r} is no range, such as '>=1.20,<1.24'") from None
 
 
+def _recorded(files: list[Path]) -> list[Row]:
+    # Only the user's own store can be held against the cases in this folder.
+    if all(file.is_dir() for file in files):
+        return rowsets.stored_rows(files)
+    rows: list[Row] = []
+    for file in files:
+        rows += jsonl.read_rows(file)
+    return staleness.marked(rows)
+
+
 def run(arguments: argparse.Namespace) -> int:
     text = arguments.environment or ""
     if is_model_name(text) and not parse(text).file.endswith(".onnx"):
@@ -61,13 +71,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.runtimes:
         raise InputError("--runtimes is for MODEL.onnx")
     stack = _stack(arguments)
-    files = arguments.results or [shipped("tables") / "rows.parquet"]
-    rows: list[Row] = []
-    for file in files:
-        rows += jsonl.read_rows(file)
-    # Only the user's own store can be held against the cases in this folder.
-    out = files[0] if all(file.is_dir() for file in files) else None
-    rows = staleness.marked(rows, out=out)
+    rows = _recorded(arguments.results or [shipped("tables") / "rows.parquet"])
     own = versions_of(stack, rows)
     if not arguments.results:
         # What another torch exported says nothing of this environment.

@@ -359,6 +359,13 @@ def test_a_file_that_another_tool_wrote_is_read(tmp_path):
     assert plain(every_row(rewritten(file, other))) == plain(ODD[:3])
 
 
+def test_a_mapping_that_pandas_made_a_struct_of_gains_no_keys(tmp_path):
+    rows = [replace(ODD[0], packages={"a": "1"}), replace(ODD[1], packages={"b": "2"})]
+    struct = "* REPLACE ({a: packages ->> 'a', b: packages ->> 'b'} AS packages)"
+    file = rewritten(write(tmp_path / "rows.parquet", rows), struct)
+    assert plain(every_row(file)) == plain(rows)
+
+
 @pytest.mark.parametrize(
     ("columns", "said"),
     [

@@ -50,7 +50,7 @@ class File(Source):
         literal = db.literal(path)
         source = f"read_parquet({literal}, file_row_number = true, hive_partitioning = false)"
         with self._named():
-            present = {name for name, *_ in db.all(f"DESCRIBE FROM {source}")}
+            present = {name: kind for name, kind, *_ in db.all(f"DESCRIBE FROM {source}")}
             for name in (*codec.REQUIRED, *_NAMING):
                 if name not in present:
                     raise Unreadable(f"it has no column `{name}`")
@@ -60,6 +60,9 @@ class File(Source):
         fields = []
         for name, kind in column_types().items():
             value = f'"{name}"' if name in present else "NULL"
+            if present.get(name, "").startswith("STRUCT"):
+                # pandas gives each row's mapping the keys of all rows, with null where it had none.
+                value = f"json_merge_patch('{{}}', to_json({value}))"
             fields.append(f'CAST({value} AS {kind}) AS "{name}"')
         #: With a column for each field, and `line`.
         self.relation = f"(SELECT {', '.join(fields)}, file_row_number AS line FROM {source})"

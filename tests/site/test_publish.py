@@ -377,11 +377,12 @@ def test_checks_named_by_home_folders_stay_apart_and_are_found_again(row, projec
         assert [change["kind"] for change in json.loads(done.stdout)] == kinds
 
 
-def test_a_night_without_a_cell_does_not_swallow_its_regression(row, tmp_path):
+@pytest.mark.parametrize("torch", ["2", "3"])
+def test_a_night_without_a_cell_does_not_swallow_its_regression(row, tmp_path, torch):
     steady, shard = row({"torch": "1"}), row({"torch": "2"})
     for rows in ([steady, shard], [steady], [replace(steady, seconds=1.0)]):
         publish(rows, tmp_path)
-    history = publish([steady, replace(shard, outcome="fail")], tmp_path)
+    history = publish([steady, row({"torch": torch}, outcome="fail")], tmp_path)
     assert [p.counts for p in history.publications] == [{"regression": 1}, {}, {"lost": 1}, None]
 
 
@@ -395,12 +396,12 @@ def test_the_history_has_the_link_rows(row, tmp_path):
     assert (latest.counts, latest.rows) == ({"regression": 1}, 2)
 
 
-def test_a_new_cell_is_not_compared_with_one_that_left_before(row, tmp_path):
-    steady = row({"torch": "1"})
-    for rows in ([steady, row({"torch": "2"})], [steady]):
+def test_a_new_cell_takes_the_place_of_the_one_that_left_last(row, tmp_path):
+    broken = row({"torch": "1"}, outcome="fail")
+    for rows in ([broken, row({"torch": "2"})], [broken]):
         publish(rows, tmp_path)
-    history = publish([steady, row({"torch": "3"}, outcome="fail")], tmp_path)
-    assert history.publications[0].counts == {"new": 1}
+    history = publish([row({"torch": "3"}, outcome="fail")], tmp_path)
+    assert history.publications[0].counts == {}
 
 
 def test_publishing_the_same_rows_again_changes_nothing(rows, tmp_path):

@@ -156,14 +156,25 @@ def changes_between(
         yield from _in_cell(old, new)
         if new and all(row.out_of_date == Outdated.CELL_REMOVED for row in new):
             retired[new[0].cell] = new[0].axes
-    replaces: dict[str, str] = {}
-    if added and (retired or dropped):
-        retired.update(axes_of(before, dropped))
-        replaces = predecessors(retired, axes_of(after, added))
+    replaces = replaced_cells(before, after, retired)
     lost = sorted(set(dropped) - set(replaces.values()))
     earlier = [replaces.get(cell, cell) for cell in added]
     for old, new in _side_by_side(before, earlier + lost, after, added + lost):
         yield from _in_cell(old, new)
+
+
+def replaced_cells(before: RowSet, after: RowSet, retired: Mapping[str, Axes]) -> dict[str, str]:
+    """For each new cell, the one whose place it took: a `retired` one, or one that `after` lacks.
+
+    Failing those, it is one that `before` lacked too, as when its shard was lost that night.
+    """
+    old, absent, new = set(before.cell_ids()), set(before.absent_ids()), set(after.cell_ids())
+    added = sorted(new - old - absent)
+    if not added or not (retired or (old | absent) - new):
+        return {}
+    axes = _axes_of(after, added)
+    replaces = predecessors(_axes_of(before, sorted(absent - new)), axes)
+    return replaces | predecessors({**retired, **_axes_of(before, sorted(old - new))}, axes)
 
 
 def _side_by_side(
@@ -173,7 +184,7 @@ def _side_by_side(
     return zip(old, new, strict=True)
 
 
-def axes_of(rows: RowSet, cells: list[str]) -> dict[str, Axes]:
+def _axes_of(rows: RowSet, cells: list[str]) -> dict[str, Axes]:
     return {row.cell: row.axes for row in rows.first_rows(cells)}
 
 

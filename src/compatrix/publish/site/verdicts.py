@@ -11,10 +11,9 @@ from compatrix.model.row import Row
 from compatrix.publish.changes import Group, Report
 from compatrix.publish.findings import as_of_today
 from compatrix.publish.site.history import Finding
-from compatrix.results.diff import KINDS, Change, axes_of, changes_between
+from compatrix.results.diff import KINDS, Change, changes_between, replaced_cells
 from compatrix.results.rowset import RowSet
 from compatrix.results.staleness import Staleness
-from compatrix.results.successors import predecessors
 
 MAX_FINDINGS = 100
 MAX_EXAMPLES = 1000
@@ -93,7 +92,7 @@ class Verdicts(RowSet):
 
     def to_hold(self, latest: RowSet, waiting: Collection[str]) -> Iterator[Row]:
         """The verdicts that `latest` lacks. `waiting` are its cells that lack any, or all."""
-        cells, replaces = sorted(waiting), self._predecessors(latest)
+        cells, replaces = sorted(waiting), replaced_cells(self, latest, {})
         earlier_cells = [replaces.get(cell, cell) for cell in cells]
         for earlier, later in zip(self.rows_of(earlier_cells), latest.rows_of(cells), strict=True):
             new = {row.key: row for row in later}
@@ -103,11 +102,6 @@ class Verdicts(RowSet):
                     row = replace(row, cell=later[0].cell, axes=later[0].axes)
                 if not has_verdict(new.get(row.key)):
                     yield row
-
-    def _predecessors(self, latest: RowSet) -> dict[str, str]:
-        old, new = set(self.cell_ids()), set(latest.cell_ids())
-        added = sorted(new - old - set(self.absent_ids()))
-        return predecessors(axes_of(self, sorted(old - new)), axes_of(latest, added))
 
 
 def _finding(group: Group, cases: list[str], examples: list[list[str]]) -> Finding:

@@ -7,6 +7,8 @@ import textwrap
 import pytest
 
 from compatrix.answers.stacks import stated_stack
+from compatrix.config.environments.read import read_environment_file
+from compatrix.config.environments.spec import Target
 from compatrix.errors import InputError
 
 HERE = {"source": "pypi", "platform": "linux-64", "python": "3.11", "cuda": "default"}
@@ -257,6 +259,14 @@ def test_conda_s_packages_stay_conda_s_unless_pypi_is_named(read, form):
         assert stack.versions == VERSIONS
         assert stack.packages["libzlib"].conda["build"] == "hb9d3cd8_2"
         assert stack.packages["ml-dtypes"].conda is None
+
+
+@pytest.mark.parametrize("line", ["onnx[a, b]==1.17.0", "onnx[a,b]==v1.17.0"])
+def test_a_pin_keeps_its_extras_and_hashes_however_it_is_spelt(tmp_path, line):
+    (tmp_path / "list.txt").write_text(f"{line} --hash=sha256:ab12")
+    spec = read_environment_file(tmp_path / "list.txt", Target("linux-64", "3.11"))
+    (package,) = spec.packages
+    assert (str(package.requirement), package.hashes) == ("onnx[a,b]==1.17.0", ("sha256:ab12",))
 
 
 def test_ranges_includes_and_projects_are_kept_for_the_solver(read, tmp_path):

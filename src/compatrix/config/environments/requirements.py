@@ -37,6 +37,7 @@ _NOISE = re.compile(
     r"|\[notice\]|(WARNING|DEPRECATION|Note):|You should consider|(\(\S+\) )?\S*[$>%] [a-z]"
 )
 _OPTION = re.compile(r"(-[a-z]|--[a-z-]+)[=\s]*(.*)")
+_PIN = re.compile(r"\w[\w.-]*\s*(\[.*?\])?\s*==")
 _PATH_COLUMN = re.compile(r"\s(?:[/~.]|[A-Za-z]:[\\/])")
 _URL = re.compile(r"[\w+]+://")
 _HASH = re.compile(r"--hash[=\s]+(\w+:\w+)")
@@ -111,9 +112,11 @@ def _logical_lines(text: str) -> Iterator[tuple[int, str]]:
 
 def _as_requirement(line: str, is_verbose: bool) -> str:
     """A line of `pip list` as `pip freeze` would have it. Any other line stays as it is."""
+    if _PIN.match(line):
+        return line.replace("==v", "==", 1)
     locations = [match.start() + 1 for match in _PATH_COLUMN.finditer(line)]
     entry = read_entry(line[: locations[0]] if locations else line)
-    if entry is None or (re.match(r"[\w.\[\],-]+\s*==", line) and not re.search("==v", line)):
+    if entry is None:
         return line
     if entry.tabular and len(locations) > (1 if is_verbose else 0):
         folder = line[locations[0] : locations[1] if is_verbose else None].strip()

@@ -93,3 +93,9 @@ def test_a_package_that_requires_onnxruntime_is_given_the_gpu_build(open_cell, t
     assert "GPU" in (site / "onnxruntime/__init__.py").read_text()
     (tool,) = importlib.metadata.distributions(name="tool", path=[str(site)])
     assert tool.requires == ["onnxruntime-gpu>=1.20"]
+
+
+def test_a_yanked_release_is_taken_only_by_its_whole_version(index, extended):
+    index.add("onnxruntime-gpu", "1.20.2", yanked=True)
+    assert extended({}, ["onnxruntime-gpu==1.20.*"])["onnxruntime-gpu"] == "1.20.0"
+    assert extended({}, ["onnxruntime-gpu==1.20.2"])["onnxruntime-gpu"] == "1.20.2"

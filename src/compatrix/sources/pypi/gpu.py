@@ -131,7 +131,8 @@ def _choose(index: Index, lock: Lock, wanted: SpecifierSet, as_of: str | None) -
     provided = _in_lock(lock)
     if not provided and lock.cuda not in ("default", "cpu"):
         provided = Libraries(Version(lock.cuda).major)
-    is_exact = any(clause.operator == "==" for clause in wanted)
+    pins = [clause.version for clause in wanted if clause.operator in ("==", "===")]
+    is_exact = any(not version.endswith("*") for version in pins)
     newest = None
     releases = by_version(index.files(GPU_RUNTIME))
     for version in reversed(releases):
@@ -150,7 +151,7 @@ def _choose(index: Index, lock: Lock, wanted: SpecifierSet, as_of: str | None) -
     if not newest:
         place = f"{lock.platform} with Python {lock.python}"
         raise Refused(Outcome.UNAVAILABLE, f"{GPU_RUNTIME}{wanted} has no build for {place}")
-    if is_exact:
+    if pins:
         cause = f"{GPU_RUNTIME} {newest.version} needs {newest.needs}; the cell has {provided}"
     else:
         cause = f"no release of {GPU_RUNTIME}{wanted} is for {provided}, which the cell has"

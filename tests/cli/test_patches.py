@@ -5,6 +5,10 @@ import sys
 
 import pytest
 
+from compatrix.config.load import load
+from compatrix.config.overrides import Overrides
+from compatrix.sources.registry import open_source
+
 RELAX = """
 if: {name: frame, version: 2.5.1}
 then:
@@ -106,3 +110,44 @@ def test_relax_lifts_every_pin_and_marks_only_the_cells_that_needed_it(pinned, i
         ("pass", "1.3.0", ["algebra"]),
     ]
     assert "lifted pin: other 1.0.0 requires algebra<1.2\n" in rows[2]["log"]
+
+
+@pytest.mark.parametrize(
+    ("package", "change", "patches"),
+    [
+        ("frame[fast]", "replace_depends: {old: 'algebra?( *)', new: algebra}", ("fix",)),
+        ("frame[fast]", "remove_depends: 'algebra?( *)'", ("fix",)),
+        ("frame[gpu]", "remove_depends: absent", ("fix",)),
+        ("frame", "replace_depends: {old: 'algebra?( *)', new: algebra}", ()),
+    ],
+)
+def test_a_patch_to_an_extra_is_recorded_where_the_cell_needs_it(
+    project, index, open_cell, package, change, patches
+):
+    index.add("algebra", "2.0.0")
+    index.add("middle", "1.0.0", ["algebra<2"])
+    index.add("frame", "1.0.0", ["middle", "algebra<2; extra == 'fast'", "absent; extra == 'gpu'"])
+    project.write("fix.yaml", f"if: {{name: frame}}\nthen:\n  - {change}")
+    project.write("other.yaml", "if: {name: middle}\nthen: {remove_depends: 'algebra?( *)'}")
+    keys = {"patches": ["fix.yaml", "other.yaml"], "packages": [package]}
+    source, cell = open_cell({"algebra": "2.0.0"}, **keys)
+    lock = source.solve(cell)
+    assert (lock.patches, lock.tightened) == ((*patches, "other"), ())
+
+
+@pytest.mark.parametrize(
+    "packages",
+    [
+        ["algebra>=2", "algebra[fast]"],
+        ["algebra<2; python_version < '3'", "algebra[fast]>=2; python_version >= '3'"],
+        ["algebra<2; python_version < '3'", "speedups"],
+    ],
+)
+def test_relax_drops_nothing_that_the_cell_asks_for(project, index, open_cell, packages):
+    index.add("speedups", "1.0.0")
+    index.add("algebra", "2.0.0", ["speedups; extra == 'fast'"])
+    index.add("frame", "1.0.0", ["algebra<2"])
+    _, cell = open_cell({"frame": "1.0.0"}, packages=packages)
+    matrix = load(project.path / "matrix.yaml", None, Overrides(relax=["algebra"]))
+    versions = open_source("pypi", matrix).solve(cell).versions
+    assert versions == {"algebra": "2.0.0", "frame": "1.0.0", "speedups": "1.0.0"}

@@ -89,14 +89,10 @@ class Edit:
         names = set(map(package_name, packages))
         return [patch for patch in self.patches if self.touched[patch] & names]
 
-    def was_needed(self, versions: Mapping[str, str]) -> bool:
-        """Whether a solution with these versions owes anything to it."""
-        return self.tightens or self.lifts(versions)
-
-    def lifts(self, versions: Mapping[str, str]) -> bool:
-        """Whether the package as published forbids these versions."""
+    def lifts(self, versions: Mapping[str, str], *, in_extras: bool = False) -> bool:
+        """Whether the package as published forbids these versions: by itself, or `in_extras`."""
         for old in set(self.before) - set(self.after):
-            if "extra" in old.marker:
+            if ("extra" in old.marker) != in_extras:
                 continue
             if old.name in versions:
                 if not _admits(old, versions[old.name]):

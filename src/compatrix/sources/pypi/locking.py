@@ -1,11 +1,14 @@
 """From a problem to a lock: with the cell's builds, its patches and `--relax`."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
+from packaging.requirements import Requirement
 from packaging.version import Version
 
+from compatrix.model.markers import holds
 from compatrix.model.matrix import Matrix
 from compatrix.model.names import requirement_name
 from compatrix.model.outcome import Outcome
@@ -70,8 +73,8 @@ class Locker:
             if requirement_name(one) not in taken:
                 own.append(one)
         problem = replace(problem, overrides=(*problem.overrides, *own))
-        problem = lifted(problem, self.matrix.environment.overridden)
-        loose = lifted(problem, relax)
+        problem = _without_pins(problem, self.matrix.environment.overridden)
+        loose = _without_pins(_only_applying(problem, relax), relax)
         try:
             return solve_relaxed(
                 relax, pinned, lambda: self._patched(problem), lambda: self._patched(loose)
@@ -80,9 +83,6 @@ class Locker:
             raise self._refusal(problem, error) from None
 
     def _patched(self, problem: Problem) -> Lock:
-        def solve_with(edits: Sequence[Edited]) -> tuple[Artifact, ...]:
-            return solve(replace(problem, metadata=tuple(edited.table for edited in edits)))
-
         def tightened_in(artifacts: Sequence[Artifact]) -> list[str]:
             names = []
             for artifact in artifacts:
@@ -94,7 +94,8 @@ class Locker:
         def edits_to(name: str) -> list[Edited]:
             return self._edits(problem, name, self.pins.get(name, ""))
 
-        return self._as_lock(problem, *solve_patched(solve_with, tightened_in, edits_to))
+        solution = solve_patched(partial(_solve_edited, problem), tightened_in, edits_to)
+        return self._as_lock(problem, *solution)
 
     def _edits(self, problem: Problem, name: str, wanted: str) -> list[Edited]:
         """What the patches do to a package's releases within the specifier `wanted`."""
@@ -122,17 +123,17 @@ class Locker:
         """An artifact is marked as patched only if the solution owes something to that."""
         by_release = {(edited.name, edited.version): edited for edited in edits}
         versions = {artifact.name: artifact.version for artifact in artifacts}
-        patched = []
+        patched = list(artifacts)
         used: set[str] = set()
         lifting: set[str] = set()
-        for artifact in artifacts:
+        for number, artifact in enumerate(artifacts):
             edited = by_release.get((artifact.name, Version(artifact.version)))
-            if edited and edited.edit.was_needed(versions):
-                artifact = replace(artifact, requires=tuple(edited.table["requires-dist"]))
-                used.update(edited.edit.patches)
-                if edited.edit.lifts(versions):
-                    lifting.update(edited.edit.patches)
-            patched.append(artifact)
+            if edited and _lifts(problem, edited, edits, versions):
+                lifting.update(edited.edit.patches)
+            elif not edited or not edited.edit.tightens:
+                continue
+            used.update(edited.edit.patches)
+            patched[number] = replace(artifact, requires=tuple(edited.table["requires-dist"]))
         return Lock(
             "pypi",
             problem.platform,
@@ -166,12 +167,48 @@ class Locker:
         return Refused(Outcome.CONFLICT, error.naming_patches(cause), error.log)
 
 
-def lifted(problem: Problem, names: Sequence[str]) -> Problem:
-    """With every declared pin on these packages set aside, but for the cell's own."""
-    own = {requirement_name(text): text for text in reversed(problem.requirements)}
-    taken = set(map(requirement_name, problem.overrides))
-    overrides = []
-    for name in names:
-        if name not in taken:
-            overrides.append(own.get(name, name))
+def _solve_edited(problem: Problem, edits: Sequence[Edited]) -> tuple[Artifact, ...]:
+    return solve(replace(problem, metadata=tuple(edited.table for edited in edits)))
+
+
+def _lifts(
+    problem: Problem, edited: Edited, edits: Sequence[Edited], versions: Mapping[str, str]
+) -> bool:
+    """Whether a release as published forbids the solution that was found with all the `edits`."""
+    if edited.edit.lifts(versions):
+        return True
+    if not edited.edit.lifts(versions, in_extras=True):
+        return False
+    # Only the solver knows whether anything asks for that extra.
+    try:
+        without = _solve_edited(problem, [one for one in edits if one is not edited])
+    except Unsolvable:
+        return True
+    return versions != {artifact.name: artifact.version for artifact in without}
+
+
+def _only_applying(problem: Problem, names: Collection[str]) -> Problem:
+    """Without the requirements on these packages that are for other platforms or Pythons."""
+    kept = []
+    for text in problem.requirements:
+        marker = Requirement(text).marker if requirement_name(text) in names else None
+        if not marker or holds(marker, problem.platform, problem.python):
+            kept.append(text)
+    return replace(problem, requirements=tuple(kept))
+
+
+def _without_pins(problem: Problem, names: Collection[str]) -> Problem:
+    """With every pin on these packages set aside, but for the cell's first.
+
+    An override replaces each requirement on its name, and so has to have all their extras. One
+    whose marker does not hold leaves the package out, as a lock that has it only elsewhere does.
+    """
+    open_names = set(names).difference(map(requirement_name, problem.overrides))
+    own: dict[str, Requirement] = {}
+    for text in _only_applying(problem, open_names).requirements:
+        if requirement_name(text) in open_names:
+            requirement = Requirement(text)
+            own.setdefault(requirement_name(text), requirement).extras |= requirement.extras
+    first = {requirement_name(text): text for text in reversed(problem.requirements)}
+    overrides = [str(own.get(name) or first.get(name, name)) for name in sorted(open_names)]
     return replace(problem, overrides=(*problem.overrides, *overrides))

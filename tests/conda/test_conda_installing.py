@@ -217,16 +217,50 @@ def test_a_wheel_compiled_for_pypis_torch_never_lands_on_condas(stack, wheel, on
     assert (origins["timm"], origins["torchvision"]) == ("pypi", "conda")
 
 
-def test_an_extra_brings_what_the_wheel_says(stack, wheel, one_cell):
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["pillow; extra == 'reference'"],
+        ["pillow; extra == 'all' or extra == 'reference'"],
+        ["onnx[images]; extra == 'reference'", "pillow; extra == 'images'"],
+        [
+            "onnx[all]; extra == 'reference'",
+            "onnx[reference]; extra == 'all'",
+            "pillow; 'all' == extra",
+        ],
+    ],
+)
+def test_an_extra_brings_what_the_wheel_says(stack, wheel, one_cell, lines):
     stack.add("onnx", "1.20.0")
     stack.add("pillow", "11.0")
-    wheel("onnx", "1.20.0", "pillow; extra == 'reference'", "pytest; extra == 'test'")
+    wheel("onnx", "1.20.0", *lines, "pytest; extra == 'test'")
     source, cell = one_cell({"onnx": "1.20.0"}, indexes=["wheels"])
     lock = source.solve(cell)
     assert source.extend(cell, lock, ["onnx[reference]"]).versions == {
         **lock.versions,
         "pillow": "11.0",
     }
+
+
+def test_a_channel_never_stands_in_for_a_url(stack, wheel, one_cell, tmp_path):
+    stack.add("ours", "1.0")
+    stack.add("user", "1.0", ["ours"])
+    wheel("ours", "1.0")
+    url = (tmp_path / "wheels/ours-1.0-py3-none-any.whl").as_uri()
+    source, cell = one_cell({"user": "1.0"})
+    with pytest.raises(Refused, match=r"ours @ file:.* is needed; the cell has ours==1\.0"):
+        source.extend(cell, source.solve(cell), [f"ours @ {url}"])
+
+
+def test_a_channel_never_stands_in_for_a_locked_url(stack, wheel, one_cell, tmp_path):
+    stack.add("ours", "9.0")
+    wheel("ours", "1.0")
+    (tmp_path / "pylock.toml").write_text(
+        'lock-version = "1.0"\ncreated-by = "uv"\n[[packages]]\nname = "ours"\nversion = "1.0"\n'
+        'archive = {path = "wheels/ours-1.0-py3-none-any.whl"}'
+    )
+    source, cell = one_cell({}, packages=["pylock.toml"])
+    assert source.solve(cell).versions["ours"] == "1.0"
 
 
 def test_a_tool_prefix_is_made_once_for_each_platform(forge):

@@ -9,7 +9,7 @@ from packaging.requirements import Requirement
 from compatrix.model.axes import PLATFORMS
 from compatrix.model.cell import Cell
 from compatrix.model.conda_names import TORCH_BOUND, spellings
-from compatrix.model.markers import holds, sources_for
+from compatrix.model.markers import applies, holds, sources_for
 from compatrix.model.matrix import Matrix
 from compatrix.model.names import package_name
 from compatrix.model.outcome import Outcome
@@ -24,6 +24,7 @@ from compatrix.sources.protocol import Refused
 from compatrix.sources.pypi import gpu
 from compatrix.sources.pypi.source import PyPI
 from compatrix.sources.unknown import asked_for, unknown_package
+from compatrix.system.urls import stored_url
 
 
 @dataclass(frozen=True)
@@ -94,12 +95,34 @@ class Extender:
         raise unknown_package(name, where)
 
 
-def has_own_source(matrix: Matrix, cell: Cell, name: str) -> bool:
-    """Whether a project sends this name elsewhere, so that a channel's may be another package."""
+def own_url(matrix: Matrix, cell: Cell, requirement: Requirement) -> str:
+    """The URL that a requirement, a project or a lock of wheels gives for the package, if any."""
+    name, environment = package_name(requirement.name), matrix.environment
+    if requirement.url or cell.moves(name):
+        return requirement.url or ""
     platform, python = cell.axes["platform"], cell.axes["python"]
+    source = sources_for(environment.sources, platform, python).get(name)
+    if source:
+        return source.url
+    if not environment.has_conda:
+        for one in environment.spare:
+            if one.name == name and applies(one.marker, platform, python):
+                return one.url
+    return ""
+
+
+def has_own_source(matrix: Matrix, cell: Cell, requirement: Requirement) -> bool:
+    """Whether it has a URL or an index of its own, so that a channel's may be another package."""
+    name, platform, python = (
+        package_name(requirement.name),
+        cell.axes["platform"],
+        cell.axes["python"],
+    )
     source = sources_for(matrix.environment.sources, platform, python).get(name)
     # An index of torch's builds says which wheel to take, and a conda cell takes none.
-    return source is not None and not (source.index and name in TORCH_BOUND)
+    if source and not (source.index and name in TORCH_BOUND):
+        return True
+    return bool(own_url(matrix, cell, requirement))
 
 
 def _is_bound(name: str, lock: Lock) -> bool:
@@ -134,14 +157,16 @@ def _from_channels(
         spec = as_spec(problem.conda_name(name), requirement.specifier)
         artifact = lock.by_name.get(name)
         if artifact and artifact.origin == "conda":
-            if not requirement.specifier.contains(artifact.version, prereleases=True):
-                cause = f"{requirement} is needed; the cell has {name}=={artifact.version}"
+            url = own_url(matrix, cell, requirement)
+            if url or not requirement.specifier.contains(artifact.version, prereleases=True):
+                need = f"{name} @ {stored_url(url)}" if url else requirement
+                cause = f"{need} is needed; the cell has {name}=={artifact.version}"
                 raise Refused(Outcome.CONFLICT, cause)
-        elif has_own_source(matrix, cell, name) or (name in spare and not spare[name].conda):
+        elif has_own_source(matrix, cell, requirement) or (name in spare and not spare[name].conda):
             lacking.append(requirement)
-        elif (name in spare or _is_bound(name, lock)) and not requirement.url and not artifact:
+        elif (name in spare or _is_bound(name, lock)) and not artifact:
             bound.append(spec)
-        elif requirement.url or not candidates(problem, spec, lock.python):
+        elif not candidates(problem, spec, lock.python):
             lacking.append(requirement)
         else:
             optional[requirement] = spec

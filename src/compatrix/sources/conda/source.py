@@ -28,7 +28,7 @@ from compatrix.sources.conda import edits, forecast, install
 from compatrix.sources.conda.activation import activation, record_activation
 from compatrix.sources.conda.channels import Channels
 from compatrix.sources.conda.contents import dist_infos, files_in, files_of
-from compatrix.sources.conda.extending import Extender, has_own_source
+from compatrix.sources.conda.extending import Extender, has_own_source, own_url
 from compatrix.sources.conda.held import Held, specs_for
 from compatrix.sources.conda.locking import Locker, locked
 from compatrix.sources.conda.packages import Package
@@ -107,9 +107,12 @@ class CondaForge:
         else:
             lock, lacking = self._solved(cell, held, pins)
         lock = self._pip.added_to(lock, cell)
-        lacking = [need for need in lacking if not is_satisfied(need, lock)]
-        if lacking or self._matrix.projects:
-            return self.extend(cell, lock, lacking)
+        needs = []
+        for need in lacking:
+            if not is_satisfied(need, lock) or own_url(self._matrix, cell, Requirement(need)):
+                needs.append(need)
+        if needs or self._matrix.projects:
+            return self.extend(cell, lock, needs)
         return lock
 
     def _solved(self, cell: Cell, held: Held, pinned: Mapping[str, str]) -> tuple[Lock, list[str]]:
@@ -346,7 +349,7 @@ class CondaForge:
                 lacking.append(str(requirement))
                 continue
             spec = as_spec(problem.conda_name(name), requirement.specifier)
-            is_elsewhere = requirement.url or has_own_source(self._matrix, cell, name)
+            is_elsewhere = has_own_source(self._matrix, cell, requirement)
             found = not is_elsewhere and candidates(problem, spec, python)
             if found:
                 specs.append(spec)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from packaging.requirements import Requirement
 
 from compatrix.model.cell import Cell
+from compatrix.model.markers import facts
 from compatrix.model.names import package_name
 from compatrix.model.outcome import Outcome
 from compatrix.model.patch import parse_version
@@ -38,12 +39,23 @@ def extras(index: Index, lock: Lock, requirement: Requirement) -> list[str]:
     wheel = wheel_for(files, lock.platform, lock.python)
     if not wheel:
         raise Refused(Outcome.UNAVAILABLE, f"no wheel says what {requirement} needs")
-    wanted = {package_name(extra) for extra in requirement.extras}
-    needs = []
-    for text in distinfo.requirements(index.metadata(wheel)):
-        named = re.search(r"""extra\s*==\s*["']([^"']+)["']""", text)
-        if named and package_name(named[1]) in wanted:
-            needs.append(text.replace(named[0], "python_version >= '3'"))
+    optional = []
+    for dependency in distinfo.dependencies(index.metadata(wheel)):
+        if not dependency.applies(lock.platform, lock.python):
+            optional.append(dependency)
+    wanted, needs = sorted(map(package_name, requirement.extras)), []
+    for extra in wanted:
+        known = {**facts(lock.platform, lock.python), "extra": extra}
+        for dependency in optional:
+            need = Requirement(dependency.as_pep508())
+            if not need.marker or not need.marker.evaluate(known):
+                continue
+            if need.name == name:
+                # One extra may bring others.
+                wanted += sorted(set(map(package_name, need.extras)) - set(wanted))
+            else:
+                need.marker = None
+                needs.append(str(need))
     return needs
 
 

@@ -99,3 +99,8 @@ def test_a_yanked_release_is_taken_only_by_its_whole_version(index, extended):
     index.add("onnxruntime-gpu", "1.20.2", yanked=True)
     assert extended({}, ["onnxruntime-gpu==1.20.*"])["onnxruntime-gpu"] == "1.20.0"
     assert extended({}, ["onnxruntime-gpu==1.20.2"])["onnxruntime-gpu"] == "1.20.2"
+
+
+def test_a_requirement_for_another_python_asks_for_nothing(extended):
+    needs = ["onnxruntime-gpu; python_version < '3'", "onnxruntime"]
+    assert runtimes(extended({}, needs)) == {"onnxruntime": "1.32.0"}

@@ -11,6 +11,7 @@ from packaging.version import Version
 
 from compatrix.binaries import inventory
 from compatrix.model.axes import cutoff
+from compatrix.model.markers import holds
 from compatrix.model.names import requirement_name
 from compatrix.model.outcome import Outcome
 from compatrix.sources import distinfo
@@ -60,10 +61,10 @@ def extend(
     """
     asked, others = [], []
     for need in needs:
-        if requirement_name(need) == GPU_RUNTIME:
-            asked.append(Requirement(need))
-        else:
+        if requirement_name(need) != GPU_RUNTIME:
             others.append(need)
+        elif holds(Requirement(need).marker, lock.platform, lock.python):
+            asked.append(Requirement(need))
     if any(requirement.url for requirement in asked):
         return _without(add(lock, needs), CPU_RUNTIME)
     # First the rest, which may bring the torch whose CUDA decides.

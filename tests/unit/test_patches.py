@@ -167,3 +167,8 @@ def test_a_patch_tightens_exactly_when_it_forbids_a_version_that_was_allowed(old
     grid = ["0.5", *(f"1.{minor}.{micro}" for minor in range(6) for micro in (0, 5))]
     lost = any(v in SpecifierSet(old) and v not in SpecifierSet(new) for v in grid)
     assert change.tightens is lost
+
+
+def test_a_dependency_keeps_its_url():
+    text = 'lib[fast] @ https://example.org/lib.zip ; os_name == "posix"'
+    assert Dependency.from_pep508(text).as_pep508() == text

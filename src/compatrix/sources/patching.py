@@ -28,6 +28,7 @@ class Dependency:
     #: What PyPI's form has besides, and a patch keeps.
     extras: str = ""
     marker: str = ""
+    url: str = ""
 
     @classmethod
     def from_pep508(cls, text: str) -> "Dependency":
@@ -36,6 +37,7 @@ class Dependency:
             f"{package_name(requirement.name)} {requirement.specifier}".strip(),
             f"[{','.join(sorted(requirement.extras))}]" if requirement.extras else "",
             f"; {requirement.marker}" if requirement.marker else "",
+            requirement.url or "",
         )
 
     @property
@@ -53,6 +55,8 @@ class Dependency:
         return applies(self.marker.removeprefix("; "), platform, python)
 
     def as_pep508(self) -> str:
+        if self.url and not self.specifier:
+            return f"{self.name}{self.extras} @ {self.url} {self.marker}".strip()
         return f"{self.name}{self.extras}{self.specifier}{self.marker}"
 
 

@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pytest
+from support import wheel
 
 from compatrix.config.load import load
 from compatrix.config.overrides import Overrides
@@ -151,3 +152,13 @@ def test_relax_drops_nothing_that_the_cell_asks_for(project, index, open_cell, p
     matrix = load(project.path / "matrix.yaml", None, Overrides(relax=["algebra"]))
     versions = open_source("pypi", matrix).solve(cell).versions
     assert versions == {"algebra": "2.0.0", "frame": "1.0.0", "speedups": "1.0.0"}
+
+
+def test_relax_keeps_the_extras_that_a_local_project_asks_for(project, index, open_cell):
+    index.add("speedups", "1.0.0")
+    index.add("algebra", "2.0.0", ["speedups; extra == 'fast'", "absent; extra == 'gpu'"])
+    name, data = wheel("app", "1.0", ["algebra[fast]<2", "algebra[gpu]; extra == 'gpu'"])
+    (project.path / name).write_bytes(data)
+    _, cell = open_cell({"algebra": "2.0.0"}, packages=[name])
+    matrix = load(project.path / "matrix.yaml", None, Overrides(relax=["algebra"]))
+    assert "speedups" in open_source("pypi", matrix).solve(cell).versions

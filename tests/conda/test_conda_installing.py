@@ -242,6 +242,16 @@ def test_an_extra_brings_what_the_wheel_says(stack, wheel, one_cell, lines):
     }
 
 
+def test_a_wheel_gets_the_extra_that_it_needs_of_a_conda_package(stack, wheel, one_cell):
+    stack.add("fsspec", "1.0")
+    wheel("fsspec", "1.0", "absent", "aiohttp; extra == 'http'", "absent; extra == 's3'")
+    wheel("aiohttp", "3.0")
+    wheel("datasets", "2.0", "fsspec[http]")
+    source, cell = one_cell({"fsspec": "1.0"}, indexes=["wheels"])
+    lock = source.extend(cell, source.solve(cell), ["datasets"])
+    assert [one.name for one in lock.of_origin("pypi")] == ["aiohttp", "datasets"]
+
+
 def test_a_channel_never_stands_in_for_a_url(stack, wheel, one_cell, tmp_path):
     stack.add("ours", "1.0")
     stack.add("user", "1.0", ["ours"])

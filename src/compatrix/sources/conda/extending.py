@@ -22,6 +22,7 @@ from compatrix.sources.lock import Lock
 from compatrix.sources.policy import Unsolvable
 from compatrix.sources.protocol import Refused
 from compatrix.sources.pypi import gpu
+from compatrix.sources.pypi.extras import needs_of_extras
 from compatrix.sources.pypi.source import PyPI
 from compatrix.sources.unknown import asked_for, unknown_package
 from compatrix.system.urls import stored_url
@@ -62,7 +63,15 @@ class Extender:
                     plain.append(str(requirement))
             for requirement in with_extras:
                 plain.append(f"{requirement.name}{requirement.specifier}")
-                plain += wheels.extras(self.pypi.index, more, requirement)
+                name = package_name(requirement.name)
+                plain += needs_of_extras(
+                    self.pypi.index,
+                    name,
+                    more.versions[name],
+                    requirement.extras,
+                    lock.platform,
+                    lock.python,
+                )
             return self._add(lock, plain)
         local = {project.path.as_uri() for project in self.matrix.projects}
         if not lacking and local <= {artifact.url for artifact in more.artifacts}:

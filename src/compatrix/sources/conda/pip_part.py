@@ -42,13 +42,8 @@ class PipPart:
             if name in moved:
                 requirement.specifier, requirement.url = SpecifierSet(), None
             needs.append(str(requirement))
-            if name not in lock.by_name or name in moved:
-                continue
-            if not _pip_accepts(lock, requirement):
+            if name in lock.by_name and name not in moved and not _pip_accepts(lock, requirement):
                 replacing.append(name)
-            elif requirement.extras:
-                needs[-1] = name
-                needs += wheels.extras(self._pypi.index, lock, requirement)
         needs += [name + specifier for name, specifier in moved.items()]
         if not needs:
             return lock

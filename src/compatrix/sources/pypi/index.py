@@ -91,7 +91,7 @@ class Index:
         """A wheel's METADATA, without downloading the wheel where the server allows."""
         if wheel.url.startswith("file:"):
             with path_of(wheel.url).open("rb") as stream:
-                return _metadata(stream, wheel)
+                return metadata_in(stream, wheel.name)
         kept = cache.folder("metadata") / digest(wheel.url, wheel.sha256)
         with self._lock:
             if not kept.exists():
@@ -100,7 +100,7 @@ class Index:
                 if response.ok and response.content.startswith(b"Metadata-Version"):
                     write_atomic(kept, response.content)
                 else:
-                    write_atomic(kept, _metadata(self._open(wheel.url), wheel))
+                    write_atomic(kept, metadata_in(self._open(wheel.url), wheel.name))
         return kept.read_text(encoding="utf-8")
 
     def _open(self, url: str) -> IO[bytes]:
@@ -190,15 +190,16 @@ def _filename(entry: Mapping[str, Any]) -> str:
     return unquote(urlsplit(entry["url"]).path.rpartition("/")[2])
 
 
-def _metadata(stream: IO[bytes], wheel: File) -> str:
+def metadata_in(stream: IO[bytes], wheel: str) -> str:
+    """`wheel` is the file's name, for errors."""
     try:
         with zipfile.ZipFile(stream) as archive:
             for name in archive.namelist():
                 if re.fullmatch(r"[^/]+-info/METADATA", name):
                     return archive.read(name).decode()
     except zipfile.BadZipFile as error:
-        raise MachineError(f"cannot read the metadata of {wheel.name}: {error}") from None
-    raise MachineError(f"cannot read the metadata of {wheel.name}: it has no METADATA")
+        raise MachineError(f"cannot read the metadata of {wheel}: {error}") from None
+    raise MachineError(f"cannot read the metadata of {wheel}: it has no METADATA")
 
 
 class _Links(HTMLParser):

@@ -10,7 +10,7 @@ from packaging.version import Version
 
 from compatrix.model.markers import holds
 from compatrix.model.matrix import Matrix
-from compatrix.model.names import requirement_name
+from compatrix.model.names import package_name, requirement_name
 from compatrix.model.outcome import Outcome
 from compatrix.sources.lock import Artifact, Lock
 from compatrix.sources.policy import Unsolvable, solve_patched, solve_relaxed
@@ -18,6 +18,9 @@ from compatrix.sources.protocol import Refused
 from compatrix.sources.pypi.alone import Alone
 from compatrix.sources.pypi.builds import FAMILY, Builds, public
 from compatrix.sources.pypi.edits import Edited, edits_for
+from compatrix.sources.pypi.extras import required
+from compatrix.sources.pypi.index import metadata_in
+from compatrix.sources.pypi.projects import wheel_of
 from compatrix.sources.pypi.solver import Problem, cause_of, solve
 from compatrix.sources.unknown import asked_for, unknown_package
 
@@ -204,11 +207,30 @@ def _without_pins(problem: Problem, names: Collection[str]) -> Problem:
     whose marker does not hold leaves the package out, as a lock that has it only elsewhere does.
     """
     open_names = set(names).difference(map(requirement_name, problem.overrides))
+    if not open_names:
+        return problem
     own: dict[str, Requirement] = {}
-    for text in _only_applying(problem, open_names).requirements:
+    for text in _only_applying(problem, open_names).requirements + _of_projects(problem):
         if requirement_name(text) in open_names:
             requirement = Requirement(text)
             own.setdefault(requirement_name(text), requirement).extras |= requirement.extras
     first = {requirement_name(text): text for text in reversed(problem.requirements)}
     overrides = [str(own.get(name) or first.get(name, name)) for name in sorted(open_names)]
     return replace(problem, overrides=(*problem.overrides, *overrides))
+
+
+def _of_projects(problem: Problem) -> tuple[str, ...]:
+    """The packages of which the local projects require extras, as `name[extra]`."""
+    found = []
+    for project in problem.projects:
+        wheel = wheel_of(project, problem.python, problem.index.settings, problem.platform)
+        with wheel.open("rb") as stream:
+            metadata = metadata_in(stream, wheel.name)
+        name, extras = (
+            package_name(wheel.name.partition("-")[0]),
+            re.findall(r"[\w-]+", project.extras),
+        )
+        for need in required(metadata, name, extras, problem.platform, problem.python):
+            if need.extras:
+                found.append(f"{need.name}[{','.join(need.extras)}]")
+    return tuple(found)

@@ -20,9 +20,10 @@ from compatrix.sources.lock import Artifact
 from compatrix.sources.policy import Unsolvable
 from compatrix.sources.protocol import Refused
 from compatrix.sources.pypi.absences import confirm_absence
+from compatrix.sources.pypi.extras import needs_of_extras
 from compatrix.sources.pypi.index import Index
 from compatrix.sources.pypi.projects import wheel_of
-from compatrix.sources.pypi.stand_ins import empty_wheel
+from compatrix.sources.pypi.stand_ins import empty_wheel, is_stand_in
 from compatrix.sources.pypi.tags import facts_of
 from compatrix.sources.pypi.uv import build_failure, fault, reason, run_uv, target_flags
 from compatrix.system import cache, machine
@@ -51,6 +52,7 @@ _PASSED_OVER = re.compile(
 )
 _NO_VERSION = re.compile(r"(?m)^DEBUG No compatible version found for: ([\w.-]+)")
 _SEARCHED = re.compile(r"(?m)^DEBUG Searching for a compatible version of ([\w.-]+)")
+_NO_EXTRA = re.compile(r"`(\S+) @ (\S+)` does not have an extra named `(\S+)`")
 _TRACE_LINE = re.compile(r"(?m)^(?:DEBUG|INFO|WARN) .*\n")
 #: A package in uv's explanation: `lib[extra]{marker}>=1`, "versions of lib", "lib was not found".
 _PACKAGE = re.compile(
@@ -212,6 +214,10 @@ def _compile(problem: Problem, wheels_only: Sequence[str]) -> tuple[Artifact, ..
         # uv may have stepped back to an older release that does without one of these.
         for name in sorted(set(_NO_VERSION.findall(trace)) - problem.off_index - local):
             confirm_absence(problem.index, name, problem.as_of)
+        needed = _needs_of_stand_ins(problem, finished.output)
+        if needed:
+            more = replace(problem, requirements=(*problem.requirements, *needed))
+            return _compile(more, wheels_only)
         packages = tomllib.loads((folder / "pylock.toml").read_text()).get("packages", [])
         elsewhere = {build.name: build for build in problem.builds if build.url}
         elsewhere |= problem.held
@@ -226,6 +232,18 @@ def _compile(problem: Problem, wheels_only: Sequence[str]) -> tuple[Artifact, ..
                 artifact = _with_files(artifact, package, settings.homes[artifact.name], folder)
             artifacts.append(artifact)
         return tuple(artifacts)
+
+
+def _needs_of_stand_ins(problem: Problem, output: str) -> list[str]:
+    """What the extras need that a solution asks of conda packages, and the problem lacks."""
+    needs = []
+    for name, url, extra in _NO_EXTRA.findall(output):
+        if is_stand_in(url):
+            version = unquote(url).split("-")[-4]
+            needs += needs_of_extras(
+                problem.index, name, version, [extra], problem.platform, problem.python
+            )
+    return sorted(set(needs).difference(problem.requirements))
 
 
 def usable_requirement(requirement: str) -> str:
@@ -256,7 +274,10 @@ def _write_input(problem: Problem, lines: Sequence[str], folder: Path) -> str:
 
 
 def _arguments(problem: Problem, file: str, wheels_only: Sequence[str]) -> list[str]:
-    arguments = ["pip", "compile", file, "--output-file", "pylock.toml", "--quiet"]
+    arguments = ["pip", "compile", file, "--output-file", "pylock.toml"]
+    if not any(map(is_stand_in, problem.urls.values())):
+        # That also hides uv's warning of an extra that a stand-in lacks.
+        arguments.append("--quiet")
     arguments += target_flags(problem.platform, problem.python, generic=problem.generic)
     arguments += [f"--only-binary={name}" for name in wheels_only]
     for name, url in _urls(

@@ -6,6 +6,11 @@ from pathlib import Path
 
 from compatrix.system import cache
 from compatrix.system.files import write_atomic
+from compatrix.system.urls import path_of
+
+
+def is_stand_in(url: str) -> bool:
+    return url.startswith("file:") and path_of(url).parent == cache.root() / "stand-ins"
 
 
 def empty_wheel(name: str, version: str) -> Path:

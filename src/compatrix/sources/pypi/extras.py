@@ -1,0 +1,50 @@
+"""What a package's extras need, where uv cannot see it."""
+
+from collections.abc import Iterable
+
+from packaging.requirements import Requirement
+
+from compatrix.model.markers import facts
+from compatrix.model.names import package_name
+from compatrix.model.outcome import Outcome
+from compatrix.model.patch import parse_version
+from compatrix.sources import distinfo
+from compatrix.sources.protocol import Refused
+from compatrix.sources.pypi.index import Index
+from compatrix.sources.pypi.tags import wheel_for
+
+
+def needs_of_extras(
+    index: Index, name: str, version: str, extras: Iterable[str], platform: str, python: str
+) -> list[str]:
+    """What extras add to a conda package. conda has none, so the wheel of that version says."""
+    files = [file for file in index.files(name) if file.version == parse_version(version)]
+    wheel = wheel_for(files, platform, python)
+    if not wheel:
+        wanted = f"{name}[{','.join(sorted(extras))}]=={version}"
+        raise Refused(Outcome.UNAVAILABLE, f"no wheel says what {wanted} needs")
+    metadata = index.metadata(wheel)
+    plain = required(metadata, name, (), platform, python)
+    needs = required(metadata, name, extras, platform, python)
+    return [str(need) for need in needs if need not in plain]
+
+
+def required(
+    metadata: str, name: str, extras: Iterable[str], platform: str, python: str
+) -> list[Requirement]:
+    """What the package `name` requires there with these extras, without the markers."""
+    declared = distinfo.dependencies(metadata)
+    wanted, needs = ["", *sorted(map(package_name, extras))], []
+    for extra in wanted:
+        known = {**facts(platform, python), "extra": extra}
+        for dependency in declared:
+            need = Requirement(dependency.as_pep508())
+            if need.marker and not need.marker.evaluate(known):
+                continue
+            need.marker = None
+            if need.name == name:
+                # One extra may bring others.
+                wanted += sorted(set(map(package_name, need.extras)) - set(wanted))
+            elif need not in needs:
+                needs.append(need)
+    return needs

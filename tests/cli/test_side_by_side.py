@@ -281,6 +281,15 @@ def test_self_contained_tests_are_reused_by_what_they_loaded(project):
     assert (reused["case"], reused["axes"]["lib"]) == ("a0::test_0.py::test_it", "1")
 
 
+def test_a_cell_waits_for_a_running_one_whose_pass_will_hold_for_it(project):
+    project.write("test_a.py", "import lib, time\ndef test_it(): time.sleep(int(lib.VERSION) - 1)")
+    case = {"name": "a", "run": "pytest", "self-contained": True}
+    project.write("matrix.yaml", json.dumps({"axes": {"lib": ["1", "2"]}, "cases": [case]}))
+    project.run("--axis", "lib=1")
+    rows = project.run("--axis", "lib=2", "--axis", "unused=1,2", "-j2").where(route="command")
+    assert sorted(bool(row["reused_from"]) for row in rows) == [False, True]
+
+
 def test_a_folder_that_is_too_large_gets_no_view(tmp_path, monkeypatch):
     monkeypatch.setenv("COMPATRIX_CACHE_DIR", str(tmp_path / "cache"))
     (tmp_path / ".venv").mkdir()

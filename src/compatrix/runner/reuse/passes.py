@@ -4,9 +4,10 @@ A pass holds where every package that the step read is the same artifact, every 
 only looked for is equally present or absent, and every other file that it read is unchanged.
 """
 
+import contextlib
 import logging
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import msgspec
@@ -17,12 +18,13 @@ from compatrix.results.store import Store
 from compatrix.runner.execute.launcher import handovers
 from compatrix.runner.reuse.owners import PackageOwners
 from compatrix.runner.reuse.reads import first_change
+from compatrix.system.processes import pause
 from compatrix.system.redact import masked_data, storable
 
 _log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Pass:
     step: str
     cell: str
@@ -41,8 +43,9 @@ class PassCache:
         self._store = store
         self._fresh = fresh
         self._known: dict[str, list[Pass]] = {}
-        #: Those of this run, by their `id`.
-        self._made: dict[int, Pass] = {}
+        self._of_this_run: set[Pass] = set()
+        #: The steps that are running: each one's key and packages, by the event of its end.
+        self._running: dict[threading.Event, tuple[str, PackageOwners]] = {}
         self._mutex = threading.Lock()
 
     def find(self, key: str, cell: str, owners: PackageOwners) -> Results | None:
@@ -54,12 +57,37 @@ class PassCache:
             _log.debug("%s in %s: reused from %s", found.step, cell, found.cell)
             results = {**found.tests, WHOLE: found.result}
             # One that this run has just made in this cell, as for another route, did run here.
-            if found.cell != cell or id(found) not in self._made:
+            if found.cell != cell or found not in self._of_this_run:
                 why = _why(found, owners)
                 for name, result in results.items():
                     results[name] = replace(result, reused_from=found.cell, reuse=why)
             return results
         return None
+
+    @contextlib.contextmanager
+    def after_its_twin(self, key: str, owners: PackageOwners) -> Iterator[bool]:
+        """Wraps a run of a step. It first waits for another cell's, if that may pass for both.
+
+        The step's newest pass says which packages it is likely to use. A step waits only once,
+        so the cells in which it fails still run side by side. Gives whether it has waited.
+        """
+        passes, ended = self._of(key), threading.Event()
+        trace = passes[0].result.trace if passes else None
+        twins = []
+        with self._mutex:
+            for event, (its_key, others) in self._running.items():
+                if trace and its_key == key and others.signature(trace) == owners.signature(trace):
+                    twins.append(event)
+            if not twins:
+                self._running[ended] = key, owners
+        try:
+            while twins and not twins[0].wait(0.2):
+                pause(0)
+            yield bool(twins)
+        finally:
+            with self._mutex:
+                self._running.pop(ended, None)
+            ended.set()
 
     def add(self, key: str, step: str, cell: str, owners: PackageOwners, results: Results) -> None:
         whole = results[WHOLE]
@@ -71,7 +99,7 @@ class PassCache:
         for name, result in results.items():
             storables[name] = replace(result, forked=False, log=storable(result.log))
         kept = Pass(step, cell, owners.signature(whole.trace), storables.pop(WHOLE), storables)
-        self._made[id(kept)] = kept
+        self._of_this_run.add(kept)
         self._of(key).insert(0, kept)
         data = msgspec.to_builtins(kept)
         # With a secret masked in the name of a file or an item, it would vouch for another.

@@ -81,15 +81,23 @@ class ReusingSteps:
         found = self._passes.find(key, cell, owners)
         if mode.confirming:
             return self._confirm(call, mode, owners, found)
-        stand_in = None if found else self._stand_in(call, owners)
-        if stand_in:
-            self._launch(stand_in, mode, is_stand_in=True)
-            found = self._passes.find(key, cell, owners)
-        results = found or self._launch(call, mode)
+        results = found or self._run_first(call, mode, owners, self._passes)
         # A command's tests are confirmed in each cell.
         if len(results) == 1:
             self._confirmations.note_first(key, cell, results[WHOLE])
         return results
+
+    def _run_first(
+        self, call: StepCall, mode: RunMode, owners: PackageOwners, passes: PassCache
+    ) -> Results:
+        key, cell = self._key(call), call.cell.id
+        with passes.after_its_twin(key, owners) as has_waited:
+            found = passes.find(key, cell, owners) if has_waited else None
+            stand_in = None if found else self._stand_in(call, owners)
+            if stand_in:
+                self._launch(stand_in, mode, is_stand_in=True)
+                found = passes.find(key, cell, owners)
+            return found or self._launch(call, mode)
 
     def _confirm(
         self, call: StepCall, mode: RunMode, owners: PackageOwners, found: Results | None

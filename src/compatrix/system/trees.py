@@ -3,11 +3,11 @@
 import contextlib
 import os
 import re
-import shutil
 import stat
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from compatrix.system.git import git
 from compatrix.system.hashing import digest, file_digest
 
 # A folder that holds one of these is a cache, an environment or compatrix's own output.
@@ -93,7 +93,7 @@ def litter_digest(root: Path) -> str:
             with contextlib.suppress(OSError):
                 status = file.stat()
                 entries.append((str(file.relative_to(root)), status.st_size, status.st_mtime_ns))
-    return digest(entries, _from_git(root, "show-ref", "--head", "--tags"))
+    return digest(entries, git(root, "show-ref", "--head", "--tags"))
 
 
 def _is_of_no_use(folder: Path) -> bool:
@@ -109,29 +109,19 @@ def project_digest(root: Path) -> str:
         (root / name).read_bytes() for name in _BUILD_FILES if (root / name).is_file()
     )
     if _FROM_GIT.search(text):
-        more.append(_from_git(root, "describe", "--tags", "--long", "--always"))
+        more.append(git(root, "describe", "--tags", "--long", "--always"))
     for name in sorted(set(_PATH_ABOVE.findall(text))):
         path = (root / os.fsdecode(name)).resolve()
         if path.exists() and not root.resolve().is_relative_to(path):
             more.append(tree_digest(path))
     # Which file it reads there is known only to its code.
-    if _GOES_UP.search(text) and _from_git(root, "rev-parse", "--show-cdup").startswith(".."):
-        more += [_from_git(root, "rev-parse", "HEAD"), _from_git(root, "diff", "HEAD", "--binary")]
+    if _GOES_UP.search(text) and git(root, "rev-parse", "--show-cdup").startswith(".."):
+        more += [git(root, "rev-parse", "HEAD"), git(root, "diff", "HEAD", "--binary")]
     named = set(re.findall(r"[A-Z][A-Z\d_]+", os.fsdecode(text))) - {"PATH", "HOME", "PWD", "USER"}
     for name, value in sorted(os.environ.items()):
         if root.is_dir() and (name in named or _BUILD_VARIABLES.fullmatch(name)):
             more.append(f"{name}={value}")
     return digest(tree, *more) if more else tree
-
-
-def _from_git(root: Path, *words: str) -> str:
-    # A noxfile reads a matrix before compatrix's dependencies are installed.
-    from compatrix.system import processes
-
-    in_repository = any((folder / ".git").exists() for folder in (root, *root.resolve().parents))
-    if not in_repository or not shutil.which("git"):
-        return ""
-    return processes.run(["git", "-C", str(root), *words], env=os.environ).output
 
 
 def _is_litter(folder: Path, root: Path) -> bool:

@@ -153,7 +153,7 @@ class Resolver:
         env = self.install(lock)
         if self._existing:
             return self._existing.clashes(), f"testing {env.python} as it is\n"
-        return pip_check(env, self._within(lock.env).environment.overridden)
+        return pip_check(env, self._within(lock.env))
 
     def make_room(self, budget: int, coming: Sequence[Cell]) -> None:
         disk.trim(budget, coming)

@@ -87,7 +87,7 @@ class Passes(NamedTuple):
     checks: Checks
     #: Only for a site: the fields of `codec.OWN` of each of the others, as a JSON object.
     own: Sequence[bytes] = ()
-    #: Likewise: the days on which they ran, and their stack's number in their table.
+    #: Likewise: the first and last day on which they ran, and their stack's number in their table.
     days: Collection[str] = ()
     number: int = 0
 

@@ -157,7 +157,7 @@ def published(db: Database, relation: str, order: str = "") -> Path:
 
 def _copied(db: Database, query: str, row_length: float) -> Path:
     file, group = db.new_file(), max(1, int(_ROW_GROUP_BYTES / row_length))
-    options = f"FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE {group}"
+    options = f"FORMAT parquet, COMPRESSION zstd, WRITE_BLOOM_FILTER false, ROW_GROUP_SIZE {group}"
     db.all(f"COPY ({query}) TO {quoted(str(file))} ({options})")
     return file
 

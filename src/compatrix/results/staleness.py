@@ -25,7 +25,7 @@ from compatrix.model.row import Outdated, Row, case_version
 from compatrix.model.selector import Selector
 from compatrix.results import environments
 from compatrix.results.counting import moment
-from compatrix.results.outline import Passes
+from compatrix.results.outline import Checks, Passes
 from compatrix.results.rowset import RowList, RowSet, newest_times
 
 REASONS = {
@@ -59,6 +59,8 @@ class Staleness:
             for case, command, case_hash in rows.case_hashes():
                 self._versions.setdefault((case, command), set()).add(case_version(case_hash))
         self._names = {case for case, _ in self._versions}
+        # Many cells pass the same checks.
+        self._cases_are_current = functools.lru_cache(256)(self._judge_cases)
 
     @functools.cached_property
     def _newest(self) -> dict[tuple[str, str], str]:
@@ -82,7 +84,10 @@ class Staleness:
             return False
         present = self._present_for(row)
         call = row.origin.variant_of(COMMAND).command if row.origin else ""
-        for name, case_hash, is_command in passes.checks.versions:
+        return self._cases_are_current(present, call, passes.checks)
+
+    def _judge_cases(self, present: "_Present | None", call: str, checks: Checks) -> bool:
+        for name, case_hash, is_command in checks.versions:
             if self._of_case(present, name, call if is_command else "", case_hash, None):
                 return False
         return True

@@ -255,11 +255,12 @@ class Table(RowSet):
         if not cells:
             return
         kinds = Kinds(self._kind_texts(is_pass).__getitem__)
-        days = f"list(DISTINCT left(time, 10)) FILTER ({is_pass})" if logs else "NULL"
+        days = "[min(day) FILTER (is_pass), max(day) FILTER (is_pass)]" if logs else "NULL"
         groups = f"""(
             SELECT min(line) AS line, {days} AS days,
-                list_sort(list(kind) FILTER ({is_pass}))::VARCHAR AS kinds
-            FROM {self.view} GROUP BY stack
+                list_sort(list(kind) FILTER (is_pass))::VARCHAR AS kinds
+            FROM (SELECT *, nullif(time[:10], '') AS day, {is_pass} AS is_pass FROM {self.view})
+            GROUP BY stack
         ) JOIN {self.view} USING (line)"""
         stacks = self._per_cell(cells, f"stack, {_STACK}, kinds, days", groups, "ORDER BY 1, 2")
         fields = as_json([*codec.KIND, *codec.BODY, "time", *(["log"] if logs else [])])
@@ -271,7 +272,8 @@ class Table(RowSet):
                 values[stack] = codec.stack_of(codec.decode_line(text))
                 if numbers:
                     checks = kinds.checks(numbers.strip("[]"))
-                    passes.append(Passes.of(values[stack], checks, its_days or (), stack))
+                    known_days = list(filter(None, its_days or ()))
+                    passes.append(Passes.of(values[stack], checks, known_days, stack))
             for _, line, stack, text in its_others:
                 rows[line] = codec.decode_in(values[stack], text)
             yield rows, passes

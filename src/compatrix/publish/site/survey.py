@@ -30,7 +30,7 @@ class Survey:
         self.pins: set[Pin] = set()
         #: For each case, the hashes with which it ran.
         self.hashes: dict[str, set[str]] = defaultdict(set)
-        #: Those on which something ran.
+        #: Some on which something ran, the first and the last among them.
         self.days: set[str] = set()
         #: The ids of the cells as they are stored, and of those that have a check with no verdict.
         self.cell_ids: set[str] = set()

@@ -38,11 +38,11 @@ _REPEATABLE = {
     "--baseline": ("NAME=V", "compare outputs with the cell that has this value"),
     "--maker": ("ID", "only this maker"),
     "--with": ("REQUIREMENT", "install this, a local project or a file's list in every cell"),
-    "--extra": ("NAME", "also install this extra of a lock file's project"),
-    "--group": ("NAME", "also install this dependency group of a lock file's project"),
+    "--extra": ("NAME", "include this extra of a lock file's project"),
+    "--group": ("NAME", "include this dependency group of a lock file's project"),
     "--tag": ("TAG", "only cases with this tag"),
     "--relax": ("PKG", "lift every declared pin on this package"),
-    "--gpu": ("NAME", "fail where a package has no code for this card: T4, sm_61 or 6.1"),
+    "--gpu": ("NAME", "fail `link` where a package has no code for this card: T4, sm_61 or 6.1"),
     "--only": ("AXIS=VALUE", "only cells with these values, or this specifier"),
     "--cell": ("ID", "only this cell"),
     "--case": ("NAME", "only this case, or as NAME::ITEM these items; * is any text"),
@@ -86,7 +86,7 @@ def add_matrix(parser: Parser, *, relax: bool = True) -> None:
 def add_choice(parser: Parser) -> None:
     """Which parts of a lock file are installed. They mean what they do to uv."""
     add_repeatable(parser, "--extra", "--group")
-    parser.add_argument("--all-extras", action="store_true", help="also install every extra")
+    parser.add_argument("--all-extras", action="store_true", help="include every extra")
     parser.add_argument(
         "--no-default-groups", action="store_true", help="leave out dev and the like"
     )

@@ -2,7 +2,6 @@
 
 import ast
 import itertools
-import math
 import re
 import shlex
 import sys
@@ -14,7 +13,7 @@ from compatrix.config import kinds, model_files
 from compatrix.config.by_name import names
 from compatrix.config.header import read_header, read_requirement, read_settings
 from compatrix.config.kinds import read_python
-from compatrix.config.nodes import Node
+from compatrix.config.nodes import ABSENT, Node
 from compatrix.config.paths import locate, shipped
 from compatrix.config.processors import with_real_inputs
 from compatrix.errors import InputError, suggest
@@ -25,7 +24,6 @@ from compatrix.system.redact import masked_data
 from compatrix.system.trees import command_digests, litter_digest, tree_digest
 
 SUFFIXES = (".py", *model_files.SUFFIXES)
-MAX_OPTION_SETS = 10_000
 _COMMAND_KEYS = ("name", "run", "dependencies", "timeout", "self-contained", "parallel", "builtin")
 
 
@@ -94,10 +92,7 @@ def _named_model(name: names.ModelName, offline: bool) -> Case:
 
 
 def _folder(folder: Path) -> list[Case]:
-    paths = []
-    for path in sorted(folder.iterdir()):
-        if not path.name.startswith(("_", ".")):
-            paths.append(path)
+    paths = sorted(folder.glob("[!_.]*"))
     chosen = []
     for path in paths:
         if path.suffix in (".py", ".onnx"):
@@ -128,11 +123,10 @@ def read_case(path: Path) -> Case:
     functions = kinds.functions_of(tree, path.parent)
     kind = kinds.kind_of(tree, functions, path)
     header = read_header(source, str(path), kind)
-    _require_few_options(header, path)
     if kind != "script":
         kinds.refuse_unused_options(header, functions, path)
     helpers: dict[Path, None] = {}
-    imports = tuple(dict.fromkeys(_imports(tree, path.parent, helpers)))
+    imports = tuple(dict.fromkeys(_third_party(_imports(tree), path.parent, helpers)))
     needs = header.dependencies
     if needs is None:
         needs = tuple(WELL_KNOWN[module] for module in imports if module in WELL_KNOWN)
@@ -159,28 +153,19 @@ def _model_file(path: Path) -> Case:
     model_files.require_readable(path)
     settings = path.with_suffix(".toml")
     header = read_settings(settings, kind) if settings.is_file() else Header()
-    _require_few_options(header, settings)
     kinds.refuse_unused_options(header, {}, settings)
     helpers: dict[Path, None] = {}
-    names = [ast.alias(module) for module in model_files.pickled_modules(path)]
-    imports = _imports(ast.Module([ast.Import(names, lineno=1)], []), path.parent, helpers)
-    implied = []
-    for module in imports:
-        if module in WELL_KNOWN:
-            implied.append(WELL_KNOWN[module])
+    imports = dict.fromkeys(_third_party(model_files.pickled_modules(path), path.parent, helpers))
     needs = (*model_files.NEEDS[path.suffix], *(header.dependencies or ()))
     # The settings may hold one of them to a version.
     stated = {requirement_name(need) for need in needs}
-    needs += tuple(name for name in dict.fromkeys(implied) if name not in stated)
+    for module in imports:
+        if module in WELL_KNOWN and WELL_KNOWN[module] not in stated:
+            needs += (WELL_KNOWN[module],)
     companions = model_files.companions(path)
     found = dict.fromkeys([*companions, *helpers, *_declared_files(header, path)])
     files = tuple(file for file in found if file != path)
     return Case(path.stem, kind, path, header, needs, files, _hash(tree_digest(path), files))
-
-
-def _require_few_options(header: Header, path: Path) -> None:
-    if math.prod(map(len, header.options.values())) > MAX_OPTION_SETS:
-        raise InputError(f"{path}: options: more than the limit of {MAX_OPTION_SETS:,} sets")
 
 
 def _declared_files(header: Header, path: Path) -> list[Path]:
@@ -193,30 +178,34 @@ def _hash(source: str, files: Sequence[Path]) -> str:
     return digest(source, [(file.name, tree_digest(file, declared=True)) for file in files])
 
 
-def _imports(tree: ast.Module, folder: Path, helpers: dict[Path, None]) -> Iterator[str]:
-    """Third-party modules, following and collecting the local ones."""
+def _imports(tree: ast.Module) -> list[str]:
+    """The modules that it imports by their absolute names, in the order of its lines."""
     statements = []
     for node in ast.walk(tree):
         if isinstance(node, ast.Import | ast.ImportFrom):
             statements.append(node)
+    modules = []
     for statement in sorted(statements, key=lambda node: node.lineno):
         if isinstance(statement, ast.Import):
-            modules = [alias.name for alias in statement.names]
-        else:
-            modules = []
-            if statement.module and not statement.level:
-                modules = [statement.module]
-        for dotted in modules:
-            module = dotted.partition(".")[0]
-            file, package = folder / f"{module}.py", folder / module
-            local = package if (package / "__init__.py").exists() else file
-            if not local.exists():
-                if module not in sys.stdlib_module_names:
-                    yield module
-            elif local not in helpers:
-                helpers[local] = None
-                for source in sorted(local.rglob("*.py")) if local.is_dir() else [local]:
-                    yield from _imports(read_python(source)[1], folder, helpers)
+            modules += [alias.name for alias in statement.names]
+        elif statement.module and not statement.level:
+            modules.append(statement.module)
+    return modules
+
+
+def _third_party(modules: Sequence[str], folder: Path, helpers: dict[Path, None]) -> Iterator[str]:
+    """Those that have to be installed. Local ones are followed, and added to `helpers`."""
+    for dotted in modules:
+        module = dotted.partition(".")[0]
+        file, package = folder / f"{module}.py", folder / module
+        local = package if (package / "__init__.py").exists() else file
+        if not local.exists():
+            if module not in sys.stdlib_module_names:
+                yield module
+        elif local not in helpers:
+            helpers[local] = None
+            for source in sorted(local.rglob("*.py")) if local.is_dir() else [local]:
+                yield from _third_party(_imports(read_python(source)[1]), folder, helpers)
 
 
 def _command_entry(node: Node, root: Path) -> Case:
@@ -239,7 +228,7 @@ def _command_entry(node: Node, root: Path) -> Case:
     name = keys["name"].text()
     if not re.fullmatch(r"[\w.+ -]+", name):
         raise keys["name"].error("a name is letters, digits, spaces and . _ + -")
-    needs = [read_requirement(n) for n in keys.get("dependencies", Node(None, "")).items()]
+    needs = [read_requirement(n) for n in keys.get("dependencies", ABSENT).items()]
     timeout = keys["timeout"].number(positive=True) if "timeout" in keys else 3600.0
     if runs_pytest(words):
         needs.append("pytest")

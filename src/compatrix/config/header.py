@@ -1,5 +1,6 @@
 """A case's PEP 723 header, read without running the case."""
 
+import math
 import re
 import tomllib
 from collections.abc import Mapping
@@ -20,6 +21,7 @@ from compatrix.routes import registry
 from compatrix.system.files import normalise_spaces, read_text
 from compatrix.system.redact import masked_data
 
+MAX_OPTION_SETS = 10_000
 DTYPES = ("float16", "bfloat16", "float32", "float64")
 _SCRIPT_KEYS = ("bug-exit-code", "ok-exit-code", "bug-output")
 _KEYS: tuple[str, ...] = ("options", "timeout", "routes", "rtol", "atol", "link", "files", "tags")
@@ -27,13 +29,13 @@ _KEYS += ("self-contained", "pickle-items", *_SCRIPT_KEYS)
 
 
 def read_header(text: str, name: str, kind: str) -> Header:
-    block = _block(normalise_spaces(text), name)
+    block = _block(text, name)
     return _header(_parsed(block, name), block, name, kind)
 
 
 def header_table(text: str, name: str) -> dict[str, Any]:
     """The whole header, with the tables of other tools."""
-    return _parsed(_block(normalise_spaces(text), name), name)
+    return _parsed(_block(text, name), name)
 
 
 def read_settings(path: Path, kind: str) -> Header:
@@ -80,9 +82,11 @@ def _header(data: dict[str, Any], block: list[str], name: str, kind: str) -> Hea
     for key in _SCRIPT_KEYS:
         if key in keys and kind != "script":
             raise keys[key].error(f"only a script has this key, and this file is a {kind} case")
-    header = Header(**_script_fields(top), **_own_fields(keys, Path(name).parent, kind))
+    header = Header(**_fields(top | keys, Path(name).parent, kind))
     if "options" in keys:
         header = replace(header, options=_options(keys["options"], table["options"]))
+    if math.prod(map(len, header.options.values())) > MAX_OPTION_SETS:
+        raise InputError(f"{name}: options: more than the limit of {MAX_OPTION_SETS:,} sets")
     if set(header.bug_exit_codes) & set(header.ok_exit_codes) and not header.bug_output:
         raise keys["ok-exit-code"].error("is also the bug-exit-code, so it cannot tell them apart")
     if header.pickle_items and not header.self_contained:
@@ -91,22 +95,16 @@ def _header(data: dict[str, Any], block: list[str], name: str, kind: str) -> Hea
     return header
 
 
-def _script_fields(top: Mapping[str, Node]) -> dict[str, Any]:
-    """Header's fields for the keys that PEP 723 defines."""
-    fields: dict[str, Any] = {}
-    if "dependencies" in top:
-        fields["dependencies"] = tuple(map(read_requirement, top["dependencies"].items()))
-    if "requires-python" in top:
-        fields["requires_python"] = read_specifier(top["requires-python"])
-        fields["unfit_pythons"] = _unfit_pythons(fields["requires_python"])
-    return fields
-
-
-def _own_fields(keys: Mapping[str, Node], folder: Path, kind: str) -> dict[str, Any]:
-    """Header's fields for the keys under [tool.compatrix], but for the options."""
+def _fields(keys: Mapping[str, Node], folder: Path, kind: str) -> dict[str, Any]:
+    """Header's fields for the keys of PEP 723 and of [tool.compatrix], but for the options."""
     fields: dict[str, Any] = {}
     for key, node in keys.items():
-        if key == "timeout":
+        if key == "dependencies":
+            fields["dependencies"] = tuple(map(read_requirement, node.items()))
+        elif key == "requires-python":
+            fields["requires_python"] = read_specifier(node)
+            fields["unfit_pythons"] = _unfit_pythons(fields["requires_python"])
+        elif key == "timeout":
             fields["timeout"] = node.number(positive=True)
         elif key == "routes":
             names = [route.name for route in registry.of_kind(kind)]
@@ -116,7 +114,9 @@ def _own_fields(keys: Mapping[str, Node], folder: Path, kind: str) -> dict[str, 
         elif key == "link":
             fields["link"] = node.text()
         elif key == "files":
-            fields["files"] = _files(node, folder)
+            for item in node.items():
+                locate(item, folder)
+            fields["files"] = node.texts()
         elif key == "tags":
             fields["tags"] = node.texts()
         elif key == "self-contained":
@@ -145,7 +145,7 @@ def read_requirement(node: Node) -> str:
 
 def _block(text: str, name: str) -> list[str]:
     """The block's TOML, with every line where it stands in the file."""
-    lines = [line.rstrip() for line in text.split("\n")]
+    lines = [line.rstrip() for line in normalise_spaces(text).split("\n")]
     starts = []
     for number, line in enumerate(lines):
         if re.fullmatch(r"#\s*///\s*script", line):
@@ -198,15 +198,7 @@ def _exit_codes(node: Node) -> tuple[int, ...]:
     return tuple(int(text) for text in node.texts())
 
 
-def _files(node: Node, folder: Path) -> tuple[str, ...]:
-    for item in node.items():
-        locate(item, folder)
-    return node.texts()
-
-
 def _unfit_pythons(requires_python: str) -> tuple[str, ...]:
     """The minor versions of which no release fits."""
-    if not requires_python:
-        return ()
     minors = [f"3.{number}" for number in range(8, 25)]
     return tuple(minor for minor in minors if not admits_python(requires_python, minor))

@@ -128,13 +128,10 @@ def refuse_unused_options(header: Header, functions: Functions, path: Path) -> N
 
 
 def _is_meant_to_be_called(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> bool:
-    methods = []
-    for one in node.body:
-        if isinstance(one, _DEFINITIONS):
-            methods.append(one.name)
-    holds_tests = any(name.startswith("test") for name in methods)
-    if isinstance(node, ast.ClassDef) and holds_tests:
-        return True
+    if isinstance(node, ast.ClassDef):
+        for member in node.body:
+            if isinstance(member, _DEFINITIONS) and member.name.startswith("test"):
+                return True
     return bool(_MEANT_TO_BE_CALLED.search(node.name))
 
 

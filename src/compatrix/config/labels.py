@@ -16,12 +16,12 @@ def without_labels(matrix: Matrix) -> Matrix:
     """PyTorch's labels stay where an index is named that could have them, or a file pins them."""
     if matrix.indexes or matrix.environment != Environment():
         return matrix
-    notes: dict[str, None] = {}
+    notes: list[str] = []
 
     def plain(text: str, name: str = "") -> str:
         if _LABELLED.match(text):
-            notes[f"{name} {text}: the label is dropped; the cuda axis picks a build".strip()] = (
-                None
+            notes.append(
+                f"{name} {text}: the label is dropped; the cuda axis picks a build".strip()
             )
         return _LABELLED.sub(r"\1", text)
 
@@ -47,5 +47,5 @@ def without_labels(matrix: Matrix) -> Matrix:
         baseline=plain_pins(matrix.baseline),
         packages=tuple(map(plain, matrix.packages)),
         cases=tuple(cases),
-        notes=(*matrix.notes, *notes),
+        notes=(*matrix.notes, *dict.fromkeys(notes)),
     )

@@ -73,7 +73,7 @@ def load(file: Path | None, profile: str | None = None, given: Overrides | None 
         else:
             packages.append((node, base))
     origin = origin_of(file, profile, given)
-    if file and profile and changes_environment(file, profile):
+    if profile and changes_environment(keys, profile):
         origin = replace(origin, profile_changes_environment=True)
     platform = str({**_default_axes(), **axes}["platform"].values[0])
     implied = implied_axes(files, platform, given.choice)
@@ -164,10 +164,12 @@ def read_cards(nodes: list[Node]) -> tuple[str, ...]:
 
 
 def _variables(node: Node) -> dict[str, str]:
+    variables = {}
     for name, child in node.mapping().items():
-        if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) or "\0" in child.text(empty=True):
+        variables[name] = child.text(empty=True)
+        if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) or "\0" in variables[name]:
             raise child.error("not a valid environment variable")
-    return {name: child.text(empty=True) for name, child in node.mapping().items()}
+    return variables
 
 
 def _values(node: Node) -> dict[str, str]:
@@ -181,13 +183,12 @@ def _included(node: Node, axes: Mapping[str, Axis]) -> dict[str, str]:
     if not values:
         raise node.error("an included cell needs at least one axis")
     for name, axis in axes.items():
-        only = axis.values[0]
-        if name not in values and len(axis.values) == 1 and isinstance(only, str):
-            values[name] = only
-        elif name not in values and is_package(name):
-            values[name] = "auto"
-        elif name not in values and name in FIXED:
-            values[name] = str(only)
+        first = axis.values[0]
+        is_single = len(axis.values) == 1 and isinstance(first, str)
+        if is_single or name in FIXED:
+            values.setdefault(name, str(first))
+        elif is_package(name):
+            values.setdefault(name, "auto")
     return values
 
 

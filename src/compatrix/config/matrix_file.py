@@ -46,10 +46,9 @@ def read_keys(file: Path | None, profile: str | None) -> tuple[dict[str, Node], 
     return keys | profiles[profile], axes | read_axes(Node(replaced, changed.place))
 
 
-def changes_environment(file: Path, profile: str) -> bool:
+def changes_environment(keys: dict[str, Node], profile: str) -> bool:
     """Whether a profile that `read_keys` has accepted gives a cell another environment."""
-    own = _top_keys(file)["profiles"].mapping()[profile].mapping()
-    return any(key in own for key in _ENVIRONMENT_KEYS)
+    return any(key in _ENVIRONMENT_KEYS for key in keys["profiles"].mapping()[profile].mapping())
 
 
 def _remember_secrets(keys: dict[str, Node]) -> None:

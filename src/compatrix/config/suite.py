@@ -37,12 +37,11 @@ def with_cases(matrix: Matrix, keys: Mapping[str, Node], given: Overrides) -> Ma
         cases = tuple(map(split_between_environments, cases))
     if not arguments and matrix.profile is None:
         _check_known(matrix, cases)
-    cases = _tagged(cases, tags, given.names)
+    names = tuple(given.names)
+    cases = _tagged(cases, tags, names)
     notes = list(matrix.notes)
     if is_default_suite and not names_torch(matrix):
-        cases = tuple(
-            one for one in cases if not one.needs_torch or _is_asked_for(one, given.names)
-        )
+        cases = tuple(one for one in cases if not one.needs_torch or is_named(one.name, names))
         notes.append("the matrix does not name torch, so built-in cases that need it are left out")
     return replace(matrix, cases=cases, notes=(*notes, *_undeclared(matrix, cases)))
 
@@ -69,7 +68,7 @@ def _case_arguments(given: Overrides) -> list[Node]:
     return arguments
 
 
-def _tagged(cases: tuple[Case, ...], tags: Node, names: Sequence[str]) -> tuple[Case, ...]:
+def _tagged(cases: tuple[Case, ...], tags: Node, names: tuple[str, ...]) -> tuple[Case, ...]:
     """The cases with one of these tags, and those that are asked for by name."""
     every: set[str] = set()
     for case in cases:
@@ -83,13 +82,9 @@ def _tagged(cases: tuple[Case, ...], tags: Node, names: Sequence[str]) -> tuple[
         return cases
     tagged = []
     for case in cases:
-        if wanted & set(case.header.tags) or _is_asked_for(case, names):
+        if wanted & set(case.header.tags) or is_named(case.name, names):
             tagged.append(case)
     return tuple(tagged)
-
-
-def _is_asked_for(case: Case, names: Sequence[str]) -> bool:
-    return is_named(case.name, tuple(names))
 
 
 def split_between_environments(case: Case) -> Case:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import yaml
 
@@ -24,6 +25,14 @@ def read_documents(path: Path) -> list[Node]:
 def filled_documents(path: Path) -> list[Node]:
     """Without the empty ones that a stray `---` makes."""
     return [node for node in read_documents(path) if node.value is not None]
+
+
+def parse_plain(text: str, name: object) -> Any:
+    """Another tool's YAML, as dicts and lists. Scalars stay text, and a key may stand twice."""
+    try:
+        return yaml.load(text, _Loader)
+    except yaml.YAMLError as error:
+        raise InputError(f"{name}: not valid YAML: {' '.join(str(error).split())}") from None
 
 
 def parse_documents(text: str, name: str) -> list[Node]:

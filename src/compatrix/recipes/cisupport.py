@@ -5,8 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import yaml
-
+from compatrix.config.yamlfile import parse_plain
 from compatrix.errors import InputError
 from compatrix.model.axes import PLATFORMS, VARIANT
 from compatrix.recipes.variants import (
@@ -26,11 +25,7 @@ from compatrix.system.files import read_text
 def read_variants(feedstock: Path) -> list[Config]:
     configs: list[Config] = []
     for file in sorted(feedstock.glob(".ci_support/*.yaml")):
-        try:
-            # Every scalar stays text, so that 3.10 is not 3.1.
-            config = yaml.load(read_text(file), Loader=yaml.BaseLoader)
-        except yaml.YAMLError as error:
-            raise InputError(f"{file}: not valid YAML: {' '.join(str(error).split())}") from None
+        config = parse_plain(read_text(file), file)
         if not isinstance(config, dict):
             raise InputError(f"{file}: expected a variant config, with a list for each key")
         lists = {}
@@ -107,16 +102,14 @@ def as_matrix(feedstock: Path) -> tuple[dict[str, Any], list[str]]:
     matrix: dict[str, Any] = {"axes": {"source": ["conda-forge"], **axes}}
     if rest:
         matrix["include"] = rest
-    channels: dict[str, None] = {}
+    channels: list[str] = []
     for config in configs:
         for text in config.get("channel_sources", ()):
-            channels |= dict.fromkeys(map(str.strip, text.split(",")))
-    further = []
-    for name in channels:
-        if name not in ("conda-forge", "defaults"):
-            further.append(name)
-    if further:
-        matrix["channels"] = further
+            for name in map(str.strip, text.split(",")):
+                if name not in ("conda-forge", "defaults", *channels):
+                    channels.append(name)
+    if channels:
+        matrix["channels"] = channels
     return matrix, notes
 
 
@@ -148,15 +141,10 @@ def _product(cells: list[dict[str, str]]) -> tuple[dict[str, list[str]], list[di
             if cell not in block:
                 rest.append(cell)
         # An included cell inherits an axis that has one value, so it may not lack such an axis.
-        inherited = []
-        for name, values in axes.items():
-            if len(values) == 1:
-                inherited.append(name)
-        if (
-            all(cell.keys() == axes.keys() for cell in block)
-            and math.prod(map(len, axes.values())) == len(block)
-            and all(name in cell for cell in rest for name in inherited)
-        ):
+        inherited = {name for name, values in axes.items() if len(values) == 1}
+        is_full = math.prod(map(len, axes.values())) == len(block)
+        is_alike = all(cell.keys() == axes.keys() for cell in block)
+        if is_full and is_alike and all(inherited <= cell.keys() for cell in rest):
             return axes, rest
     first = min(cells, key=len)
     return {name: [value] for name, value in first.items()}, [c for c in cells if c != first]

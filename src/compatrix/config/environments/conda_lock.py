@@ -5,8 +5,6 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from compatrix.config.environments.conda_packages import (
     Record,
     add_installed,
@@ -17,18 +15,14 @@ from compatrix.config.environments.conda_wheels import locked_at
 from compatrix.config.environments.places import add_local
 from compatrix.config.environments.pylock import require_named
 from compatrix.config.environments.spec import EnvironmentSpec, Target
+from compatrix.config.yamlfile import parse_plain
 from compatrix.errors import InputError
 from compatrix.model.environment import Choice, CondaFile, Locked
 from compatrix.model.names import package_name
 
-_Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-
 
 def read_conda_lock(spec: EnvironmentSpec, text: str, path: Path, target: Target) -> None:
-    try:
-        lock = yaml.load(text, _Loader)
-    except yaml.YAMLError as error:
-        raise InputError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from None
+    lock = parse_plain(text, path)
     if lock.get("version", "1") != "1":
         raise InputError(f"{path}: conda-lock's format {lock['version']} is not one that is read")
     platforms = lock["metadata"]["platforms"]

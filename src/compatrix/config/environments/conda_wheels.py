@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from urllib.parse import parse_qs, unquote
 
-from compatrix.config.environments.pylock import git_url
+from compatrix.config.environments.places import git_url
 from compatrix.model.environment import PYPI, Locked, LockedFile
 from compatrix.model.names import package_name
 from compatrix.system.urls import path_of, stored_url

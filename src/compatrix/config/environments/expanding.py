@@ -17,7 +17,7 @@ from compatrix.config.paths import locate, read_project
 from compatrix.errors import InputError
 from compatrix.model.axes import Axis
 from compatrix.model.conda_names import cuda_of
-from compatrix.model.environment import Choice, Environment, Locked, Project
+from compatrix.model.environment import Choice, Environment, Locked
 from compatrix.model.markers import marker_for
 from compatrix.model.matrix import Matrix
 from compatrix.system import machine
@@ -81,7 +81,7 @@ def with_file(matrix: Matrix, path: Path, choice: Choice) -> Matrix:
         held += [replace(locked, marker=marker) for locked in (*one.locked, *one.spare)]
         for locked in one.locked:
             if locked.is_folder:
-                projects.append(_project_of(locked, one))
+                projects.append(read_project(wrap(str(path_of(locked.url)), one.name), Path.cwd()))
             else:
                 packages.append(f"{_pin(locked)} ; {marker}" if marker else _pin(locked))
     own = Environment(
@@ -154,18 +154,12 @@ def _pin(locked: Locked) -> str:
     return f"{locked.name}=={locked.version}"
 
 
-def _project_of(locked: Locked, spec: EnvironmentSpec) -> Project:
-    return read_project(wrap(str(path_of(locked.url)), spec.name), Path.cwd())
-
-
 def targets(matrix: Matrix) -> Iterable[tuple[str, str]]:
     """Each platform and Python that a cell or a maker may have."""
-    found = [*_pairs(matrix.axes), *_pairs(matrix.made_with)]
+    found: list[tuple[str, str]] = []
+    for axes in filter(None, (matrix.axes, matrix.made_with)):
+        found += itertools.product(
+            map(str, axes["platform"].values), map(str, axes["python"].values)
+        )
     found += [(cell["platform"], cell["python"]) for cell in matrix.include]
     return dict.fromkeys(found)
-
-
-def _pairs(axes: Mapping[str, Axis]) -> Iterable[tuple[str, str]]:
-    if not axes:
-        return ()
-    return itertools.product(map(str, axes["platform"].values), map(str, axes["python"].values))

@@ -8,8 +8,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from compatrix.config.environments.conda_prefix import read_prefix
-from compatrix.config.environments.places import add_local
-from compatrix.config.environments.pylock import git_url
+from compatrix.config.environments.places import add_local, git_url
 from compatrix.config.environments.spec import EnvironmentSpec
 from compatrix.errors import InputError
 from compatrix.model.axes import platform_name

@@ -6,8 +6,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import yaml
-
 from compatrix.config.environments.conda_packages import (
     Record,
     add_installed,
@@ -15,9 +13,9 @@ from compatrix.config.environments.conda_packages import (
     whole_record,
 )
 from compatrix.config.environments.conda_wheels import locked_at
-from compatrix.config.environments.places import add_local, folders_near, place_of
-from compatrix.config.environments.pylock import index_of
+from compatrix.config.environments.places import add_local, folders_near, index_of, place_of
 from compatrix.config.environments.spec import EnvironmentSpec, Target
+from compatrix.config.yamlfile import parse_plain
 from compatrix.errors import InputError, suggest
 from compatrix.model.environment import PYPI, CondaFile, Indexes, Locked
 from compatrix.model.names import package_name
@@ -26,8 +24,6 @@ from compatrix.system.files import read_pyproject, read_text
 
 if TYPE_CHECKING:
     from rattler import Environment, LockPlatform
-
-_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 @dataclass
@@ -63,7 +59,7 @@ def read_pixi_lock(spec: EnvironmentSpec, text: str, path: Path, target: Target)
     if len(kinds) > 1:
         names = ", ".join(one.name for one in kinds)
         spec.notes.append(f"{spec.name} is read for {kinds[0].name}, of its platforms {names}.")
-    data = yaml.load(text, _Loader)
+    data = parse_plain(text, path)
     table = data["environments"][name]
     if _has_activation(root):
         spec.notes.append(f"The activation settings of {spec.name}'s workspace are not applied.")

@@ -1,14 +1,17 @@
-"""The folders and files on this machine that an environment's file names."""
+"""The indexes, repositories, folders and files that an environment's file names."""
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from compatrix.config.environments.spec import EnvironmentSpec
 from compatrix.config.paths import is_project
 from compatrix.errors import InputError
-from compatrix.model.environment import Locked
-from compatrix.system.urls import found_url, path_of
+from compatrix.model.environment import PYPI, Locked
+from compatrix.system.urls import found_url, path_of, with_subdirectory
+
+_PYPI = re.compile(r"https://pypi\.(python\.)?org/simple/?")
 
 
 def place_of(text: str, folder: Path) -> str:
@@ -66,3 +69,15 @@ def _lost_path(locked: Locked) -> Path | None:
     path = path_of(locked.url)
     is_here = is_project(path) if locked.is_folder else path.is_file()
     return None if is_here else path.resolve()
+
+
+def index_of(url: str, folder: Path) -> str:
+    """An index, under the one spelling that PyPI has here."""
+    if _PYPI.fullmatch(url):
+        return PYPI
+    return place_of(url, folder).rstrip("/")
+
+
+def git_url(repository: str, commit: str, subdirectory: str | None) -> str:
+    url = f"git+{found_url(repository.removeprefix('git+'))}@{commit}"
+    return with_subdirectory(url, subdirectory)

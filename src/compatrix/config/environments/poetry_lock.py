@@ -24,8 +24,8 @@ from poetry.repositories.repository_pool import RepositoryPool
 from poetry.utils.env import MockEnv
 from poetry.utils.password_manager import PasswordManager
 
-from compatrix.config.environments.places import add_local, folders_near
-from compatrix.config.environments.pylock import git_url, index_of, require_named
+from compatrix.config.environments.places import add_local, folders_near, git_url, index_of
+from compatrix.config.environments.pylock import require_named
 from compatrix.config.environments.spec import EnvironmentSpec, Target
 from compatrix.errors import InputError
 from compatrix.model.environment import PYPI, Indexes, Locked, LockedFile

@@ -9,10 +9,10 @@ from urllib.parse import unquote, urlsplit
 
 from packaging import pylock
 
-from compatrix.config.environments.places import add_local, place_of
+from compatrix.config.environments.places import add_local, git_url, index_of
 from compatrix.config.environments.spec import EnvironmentSpec, Target
 from compatrix.errors import InputError, suggest
-from compatrix.model.environment import PYPI, Locked, LockedFile
+from compatrix.model.environment import Locked, LockedFile
 from compatrix.model.markers import facts
 from compatrix.model.names import package_name
 from compatrix.system.urls import found_url, with_subdirectory
@@ -20,7 +20,6 @@ from compatrix.system.urls import found_url, with_subdirectory
 _File = pylock.PackageWheel | pylock.PackageSdist | pylock.PackageArchive
 #: Stands where a file has no hash, and a tool wants one.
 NO_HASH = "0" * 64
-_PYPI = re.compile(r"https://pypi\.(python\.)?org/simple/?")
 
 
 def read_pylock(spec: EnvironmentSpec, text: str, folder: Path, target: Target) -> None:
@@ -94,18 +93,6 @@ def require_named(place: str, kind: str, wanted: Collection[str], known: Collect
     for name in wanted:
         if package_name(name) not in names:
             raise InputError(f"{place}: it has no {kind} named {name!r}; {suggest(name, names)}")
-
-
-def index_of(url: str, folder: Path) -> str:
-    """An index, under the one spelling that PyPI has here."""
-    if _PYPI.fullmatch(url):
-        return PYPI
-    return place_of(url, folder).rstrip("/")
-
-
-def git_url(repository: str, commit: str, subdirectory: str | None) -> str:
-    url = f"git+{found_url(repository.removeprefix('git+'))}@{commit}"
-    return with_subdirectory(url, subdirectory)
 
 
 def as_locked(package: pylock.Package, folder: Path) -> Locked:

@@ -56,15 +56,13 @@ def read_environment(text: str, target: Target) -> EnvironmentSpec | None:
 
 def _read_interpreter(python: Path, target: Target) -> EnvironmentSpec:
     spec, prefix = interpreter.read_interpreter(python), python.parent.parent
-    files = []
-    for name in _PROJECT_FILES:
-        if (prefix.parent / name).is_file():
-            files.append(prefix.parent / name)
-    if not files or not (prefix / "pyvenv.cfg").is_file():
+    files = [prefix.parent / name for name in _PROJECT_FILES]
+    file = next(filter(Path.is_file, files), None)
+    if not file or not (prefix / "pyvenv.cfg").is_file():
         return spec
     try:
         own = Target(target.platform, spec.axes["python"], may_move=False)
-        project = read_environment_file(files[0], own)
+        project = read_environment_file(file, own)
     except InputError:
         # The file may be damaged, or for another Python. Each package's modules are checked anyway.
         return spec

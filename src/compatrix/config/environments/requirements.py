@@ -15,8 +15,7 @@ from packaging.markers import Marker
 
 from compatrix.config.environments.conda_lists import read_conda_line
 from compatrix.config.environments.listings import read_entry
-from compatrix.config.environments.places import place_of
-from compatrix.config.environments.pylock import index_of
+from compatrix.config.environments.places import index_of, place_of
 from compatrix.config.environments.spec import EnvironmentSpec
 from compatrix.config.nodes import wrap
 from compatrix.config.paths import is_project

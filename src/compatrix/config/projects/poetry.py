@@ -10,8 +10,8 @@ from poetry.core.packages.url_dependency import URLDependency
 from poetry.core.packages.vcs_dependency import VCSDependency
 from poetry.core.version.helpers import format_python_constraint
 
+from compatrix.config.environments.places import index_of
 from compatrix.config.environments.poetry_lock import open_project, poetry_indexes, with_scheme
-from compatrix.config.environments.pylock import index_of
 from compatrix.config.projects.declared import Declared, requirement_at, uses_poetry
 from compatrix.errors import InputError
 from compatrix.model.environment import PYPI, Environment, PackageSource
@@ -24,7 +24,7 @@ def poetry_declared(root: Path) -> Declared:
     needed = []
     for one in package.requires:
         if _is_needed(one, ()):
-            needed.append(one)
+            needed.append(requirement_at(_text(one), place))
     extras = {}
     for extra in package.extras:
         texts = []
@@ -39,7 +39,7 @@ def poetry_declared(root: Path) -> Declared:
     return Declared(
         package.name,
         "" if pythons.is_any() else format_python_constraint(pythons),
-        [requirement_at(_text(one), place) for one in needed],
+        needed,
         extras,
         groups,
     )

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -39,10 +39,7 @@ def describe_folder(root: Path, build_metadata: BuildMetadata) -> Description:
     environment = environment_of(root, (), root)
     has_build = "build-system" in pyproject or (root / "setup.py").is_file()
     is_package = (has_build or "project" in pyproject) and not is_virtual(pyproject)
-    lists = []
-    for name in _LISTS:
-        if (root / name).is_file():
-            lists.append(root / name)
+    lists = _present(root, _LISTS)
     declared = read_declared(root, pyproject)
     files, named = list[Path](), list[Path]()
     if declared:
@@ -52,17 +49,11 @@ def describe_folder(root: Path, build_metadata: BuildMetadata) -> Description:
         named = [] if is_package else files
     elif is_package:
         declared = _from_metadata(build_metadata(root, environment), str(root))
-        names = ("pyproject.toml", "setup.cfg", "setup.py")
-        files = []
-        for one in names:
-            if (root / one).is_file():
-                files.append(root / one)
+        files = _present(root, ("pyproject.toml", "setup.cfg", "setup.py"))
         files += [*lists, *sorted(root.glob("requirements/*.txt"))]
         # A build that reads such a file keeps the names in it, and loses their index.
-        named = []
-        for path in lists[:1]:
-            if path.suffix in (".in", ".txt") and has_places(path):
-                named.append(path)
+        if lists and lists[0].suffix in (".in", ".txt") and has_places(lists[0]):
+            named = lists[:1]
     declared = declared or Declared()
     if lists and not declared.dependencies and not is_package:
         spec = read_environment_file(lists[0], Target(machine.subdir(), machine.PYTHON))
@@ -86,6 +77,10 @@ def describe_folder(root: Path, build_metadata: BuildMetadata) -> Description:
         name=declared.name,
         notes=notes,
     )
+
+
+def _present(root: Path, names: Sequence[str]) -> list[Path]:
+    return [root / name for name in names if (root / name).is_file()]
 
 
 def _has_code(root: Path, name: str) -> bool:

@@ -11,8 +11,7 @@ from typing import Any
 
 from packaging.requirements import Requirement
 
-from compatrix.config.environments.places import place_of
-from compatrix.config.environments.pylock import index_of
+from compatrix.config.environments.places import index_of, place_of
 from compatrix.config.nodes import ABSENT, Node, wrap
 from compatrix.config.projects.declared import requirement_at, requirement_in
 from compatrix.model.environment import Environment, Indexes, PackageSource

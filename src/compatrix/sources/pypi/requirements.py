@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from compatrix.config.environments import pylock
+from compatrix.config.environments.places import index_of
 from compatrix.config.environments.spec import EnvironmentSpec
 from compatrix.errors import InputError
 from compatrix.model.environment import Locked, LockedFile
@@ -56,7 +57,7 @@ def solve_file(
             packages.append(pylock.as_locked(one, scratch))
         # Only this format says which index each came from.
         homes = dict(_ANNOTATION.findall(compiled("indexes.txt", "--emit-index-annotation")))
-    homes = {package_name(name): pylock.index_of(url, root) for name, url in homes.items()}
+    homes = {package_name(name): index_of(url, root) for name, url in homes.items()}
     admitted: dict[str, set[str]] = {}
     for package in spec.packages:
         admitted.setdefault(package.requirement.name, set()).update(package.hashes)

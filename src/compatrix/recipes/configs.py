@@ -115,12 +115,13 @@ class Configs:
 
     def choices(self, platform: str, values: Mapping[str, str]) -> list[_Row]:
         """The further values that tell apart a cell's builds, less those that are skipped."""
-        rows = self.rows(platform, values)
+        rows = []
+        for row in self.rows(platform, values):
+            rows.append({key: value for key, value in row.items() if key not in values})
         if len(rows) == 1:
             return [{}]
         builds: dict[object, _Row] = {}
         for row in rows:
-            row = {key: value for key, value in row.items() if key not in values}
             try:
                 plan = self.plan(platform, {**values, **row})
             except BuildFailed:
@@ -129,11 +130,7 @@ class Configs:
                 continue
             if plan.names:
                 builds.setdefault(tuple(plan.used.items()), row)
-        first = {}
-        for key, value in rows[0].items():
-            if key not in values:
-                first[key] = value
-        keys = variants.telling([first, *builds.values()])
+        keys = variants.telling([rows[0], *builds.values()])
         choices = []
         for row in builds.values():
             choices.append({key: row[key] for key in keys if key in row})
@@ -144,9 +141,7 @@ class Configs:
         for one in self._feedstock:
             if one["target_platform"] == [platform]:
                 rendered.append(one)
-        difference = None
-        if rendered:
-            difference = self._difference(platform, rendered)
+        difference = rendered and self._difference(platform, rendered)
         if not difference:
             return rendered
         _log.warning(
@@ -199,11 +194,9 @@ def _having(rows: list[_Row], key: str, value: str) -> list[_Row]:
     listed = [row[key] for row in rows if key in row]
     if not listed:
         return rows
-    fitting = []
+    chosen = listed[-1] if key == "python" else listed[0]
     for one in listed:
         if value in (one, bare(one)):
-            fitting.append(one)
-    chosen = listed[-1] if key == "python" else listed[0]
-    if fitting:
-        chosen = fitting[0]
+            chosen = one
+            break
     return [row for row in rows if row.get(key, chosen) == chosen]

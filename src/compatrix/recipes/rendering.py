@@ -131,9 +131,8 @@ def _origins(sources: Any) -> Iterator[MovingSource]:
             yield MovingSource(str(source["path"]))
         elif repository:
             keys = ("git_rev", "git_tag", "git_branch", "rev", "tag", "branch")
-            yield MovingSource(
-                repository, next((str(source[k]) for k in keys if source.get(k)), "")
-            )
+            ref = next(filter(None, map(source.get, keys)), "")
+            yield MovingSource(repository, str(ref))
         elif source.get("url") and not any(source.get(key) for key in _CHECKSUMS):
             urls = source["url"]
             yield MovingSource(urls[0] if isinstance(urls, list) else urls)

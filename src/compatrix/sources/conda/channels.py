@@ -118,7 +118,7 @@ class Channels:
         """Every package that has a build for a platform."""
         if platform not in self._names:
             query = self.gateway.names(self.sources(), _subdirs(platform), "disabled")
-            self._names[platform] = frozenset(name.normalized for name in _answer(query))
+            self._names[platform] = frozenset(name.normalized for name in answer(query))
         return self._names[platform]
 
     def local_folders(self) -> list[Path]:
@@ -142,11 +142,7 @@ class Channels:
             callback=None,
             client=self.client,
         )
-        try:
-            indexes = wait(fetch)
-        except FetchRepoDataError as error:
-            raise fault("a channel did not answer", error) from None
-        for index in indexes:
+        for index in answer(fetch):
             for name in index.package_names():
                 yield from index.load_records(name)
             index.close()
@@ -170,7 +166,7 @@ class Channels:
             channel_relations="disabled",
         )
         found = []
-        for records in _answer(query):
+        for records in answer(query):
             found += records
         return found
 
@@ -179,10 +175,11 @@ def _subdirs(platform: str) -> list[Subdir]:
     return [Subdir(platform), Subdir("noarch")]
 
 
-def _answer(query: Coroutine[Any, Any, _T]) -> _T:
+def answer(query: Coroutine[Any, Any, _T]) -> _T:
+    """The result of work that reads the channels."""
     try:
         return wait(query)
-    except GatewayError as error:
+    except (GatewayError, FetchRepoDataError) as error:
         raise fault("a channel did not answer", error) from None
 
 

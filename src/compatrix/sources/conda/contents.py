@@ -51,9 +51,9 @@ def files_in(folder: Path, python: str) -> tuple[Path, list[InstalledFile]]:
 
 
 def dist_infos(package: Package, env: Environment) -> list[Path]:
-    paths = (Path(file.path) for file in files_of(package, env, edited=True))
     folders = []
-    for path in paths:
+    for file in files_of(package, env, edited=True):
+        path = Path(file.path)
         if len(path.parts) == 2 and path.name == "METADATA":
             folders.append(env.site_packages / path.parent)
     return folders

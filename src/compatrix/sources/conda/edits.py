@@ -45,9 +45,6 @@ class Edited:
             return self.edit.patches_on(packages)
         return ()
 
-    def was_needed(self, solution: Mapping[str, Package]) -> bool:
-        return self.tightens or self.lifts(solution)
-
     def lifts(self, solution: Mapping[str, Package]) -> bool:
         """Whether the build as published forbids this solution."""
         dropped = set(self.published.depends) - set(self.patched.depends)
@@ -128,7 +125,7 @@ def with_edits(problem: Problem, edits: Iterable[Edited]) -> Problem:
     offered = {}
     for name in names:
         offered[name] = [patched.get(p, p) for p in problem.builds(name)]
-    return replace(problem, offered={**problem.offered, **offered})
+    return problem.offering(offered)
 
 
 def without_pins(problem: Problem, names: Collection[str]) -> Problem:
@@ -144,12 +141,9 @@ def without_pins(problem: Problem, names: Collection[str]) -> Problem:
         constrains = tuple(spec for spec in package.constrains if not is_pin(spec))
         return replace(package, depends=tuple(dict.fromkeys(depends)), constrains=constrains)
 
-    own = list(itertools.chain(*problem.offered.values()))
-    roots = set(map(spec_name, problem.specs))
-    for package in own:
+    roots, pinning = set(map(spec_name, problem.specs)), set()
+    for package in itertools.chain(*problem.offered.values()):
         roots.update(map(spec_name, package.depends))
-    pinning = set()
-    for package in own:
         if any(map(is_pin, (*package.depends, *package.constrains))):
             pinning.add(package.name)
     for record in problem.channels.reachable(sorted(roots), problem.platform):
@@ -158,7 +152,7 @@ def without_pins(problem: Problem, names: Collection[str]) -> Problem:
     offered = {}
     for name in pinning:
         offered[name] = [lifted(package) for package in problem.builds(name)]
-    return replace(problem, offered={**problem.offered, **offered})
+    return problem.offering(offered)
 
 
 def as_requirements(package: Package) -> tuple[str, ...]:
@@ -170,17 +164,14 @@ def redeclare(
     folder: Path, requires: Sequence[str], changed: Collection[str], installed: Collection[str]
 ) -> None:
     """Carry a patch over to a .dist-info folder. `installed` names what pip can see."""
-    before = distinfo.declared_in(folder)
-    kept = []
-    for dependency in before:
+    lines = []
+    for dependency in distinfo.declared_in(folder):
         if dependency.name not in changed or "extra" in dependency.marker:
-            kept.append(dependency)
-    patched = map(Dependency.from_pep508, requires)
-    added = []
-    for dependency in patched:
+            lines.append(dependency.as_pep508())
+    for dependency in map(Dependency.from_pep508, requires):
         if dependency.name in changed and dependency.name in installed:
-            added.append(dependency)
-    distinfo.declare(folder, [dependency.as_pep508() for dependency in (*kept, *added)])
+            lines.append(dependency.as_pep508())
+    distinfo.declare(folder, lines)
 
 
 def _dependency(spec: str) -> Dependency:

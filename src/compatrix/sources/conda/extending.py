@@ -52,26 +52,21 @@ class Extender:
             if holds(requirement.marker, lock.platform, lock.python):
                 wanted.append(requirement)
         more, lacking = _from_channels(self.matrix, self.cell, lock, wanted, self.problem)
-        with_extras = []
-        for requirement in wanted:
-            if requirement.extras and requirement not in lacking:
-                with_extras.append(requirement)
-        if with_extras:
+        if any(one.extras and one not in lacking for one in wanted):
             plain = []
             for requirement in wanted:
-                if requirement not in with_extras:
-                    plain.append(str(requirement))
-            for requirement in with_extras:
-                plain.append(f"{requirement.name}{requirement.specifier}")
-                name = package_name(requirement.name)
-                plain += needs_of_extras(
-                    self.pypi.index,
-                    name,
-                    more.versions[name],
-                    requirement.extras,
-                    lock.platform,
-                    lock.python,
-                )
+                if requirement.extras and requirement not in lacking:
+                    name, extras = package_name(requirement.name), requirement.extras
+                    plain += needs_of_extras(
+                        self.pypi.index,
+                        name,
+                        more.versions[name],
+                        extras,
+                        lock.platform,
+                        lock.python,
+                    )
+                    requirement.extras = set()
+                plain.append(str(requirement))
             return self._add(lock, plain)
         local = {project.path.as_uri() for project in self.matrix.projects}
         if not lacking and local <= {artifact.url for artifact in more.artifacts}:
@@ -146,18 +141,14 @@ def _from_channels(
     """The lock with what the channels can add, and the requirements that are left."""
     held = locked(lock)
     together = {package.name: package for package in held}
-    offered = {**problem.offered, **{p.name: [settled(p, together)] for p in held}}
+    offered = {package.name: [settled(package, together)] for package in held}
     # A conda package may not land on a wheel that the lock has.
     for wheel in lock.of_origin("pypi"):
-        offered |= dict.fromkeys(spellings(wheel.name), ())
-    problem = replace(
-        problem, specs=tuple(f"{p.name} =={p.version}" for p in held), offered=offered
-    )
-    locker = Locker(matrix, cell, {package.name for package in held})
-
-    def having(*specs: str) -> Problem:
-        return replace(problem, specs=(*problem.specs, *specs))
-
+        for name in spellings(wheel.name):
+            offered[name] = []
+    specs = tuple(f"{package.name} =={package.version}" for package in held)
+    problem = replace(problem.offering(offered), specs=specs)
+    locker = Locker(matrix, cell, together.keys())
     environment = matrix.environment
     spare = {one.name: one for one in environment.spare} if environment.has_conda else {}
     bound, optional, lacking = [], {}, []
@@ -182,12 +173,12 @@ def _from_channels(
     if not bound and not optional:
         return lock, lacking
     try:
-        more = locker.attempt(having(*bound, *optional.values()))
+        more = locker.attempt(problem.requiring(*bound, *optional.values()))
     except Unsolvable:
-        more, fitting = locker.lock(having(*bound)), bound
+        more, fitting = locker.lock(problem.requiring(*bound)), bound
         for requirement, spec in optional.items():
             try:
-                more = locker.attempt(having(*fitting, spec))
+                more = locker.attempt(problem.requiring(*fitting, spec))
                 fitting.append(spec)
             except Unsolvable:
                 lacking.append(requirement)

@@ -66,20 +66,13 @@ def _forecast_one(
             return {}
         return exported[package.name]
 
-    cuda = plan.variant[variants.CUDA][0]
+    cuda = plan.variant[variants.CUDA][0].replace("None", "cpu")
     offered = {}
     for name, package in made.items():
         # A package may be built with the help of its own earlier release.
         if name != output.name:
             offered[name] = [package]
-    problem = Problem(
-        channels,
-        plan.platform,
-        (),
-        "cpu" if cuda == "None" else cuda,
-        offered=offered,
-        generic=True,
-    )
+    problem = Problem(channels, plan.platform, (), cuda, offered=offered, generic=True)
     build = _environment(problem, plan, output, "build", [])
     inherited = _exports(exports_of, output, "build", build, ["strong"])
     host = _environment(problem, plan, output, "host", inherited)
@@ -135,7 +128,7 @@ def _environment(
         # The pinning may name an output of this very recipe, as it does libtorch.
         is_sibling = name in plan.names and name != output.name
         specs.append(name if is_sibling else pinned(plan, entry))
-    problem = replace(problem, specs=(*specs, *further))
+    problem = problem.requiring(*specs, *further)
     if not specs:
         return {}
     try:
@@ -201,8 +194,8 @@ def require_installable(locker: Locker, problem: Problem, package: Package) -> N
         depends = tuple(spec for spec, is_constraint in pins if not is_constraint)
         constrains = tuple(spec for spec, is_constraint in pins if is_constraint)
         only = [replace(package, depends=depends, constrains=constrains)]
-        offered = {**problem.offered, package.name: only}
-        return locker.fits(replace(problem, specs=(package.name, *beside), offered=offered))
+        alone = problem.offering({package.name: only})
+        return locker.fits(replace(alone, specs=(package.name, *beside)))
 
     pins = [(spec, False) for spec in package.depends]
     pins += [(spec, True) for spec in package.constrains]

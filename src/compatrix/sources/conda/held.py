@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from compatrix.model import axes
 from compatrix.model.cell import Cell
@@ -22,45 +22,37 @@ from compatrix.sources.lock import Lock
 _OF_PYTHON = ("python", "python_abi", "cpython", "python-gil", "python-freethreading")
 
 
-@dataclass
 class Held:
     """An environment without the packages that a cell's axes move. Its keys are conda's names."""
 
-    cell: Cell
-    packages: dict[str, Package] = field(default_factory=dict)
-    spare: dict[str, Package] = field(default_factory=dict)
-    #: What is left to the solver.
-    specs: list[str] = field(default_factory=list)
-    #: The name that an axis has for each.
-    axis_names: dict[str, str] = field(default_factory=dict)
-    #: These are kept only where they fit.
-    preferred: Sequence[Package] = ()
-
-    @classmethod
-    def of(cls, environment: Environment, cell: Cell, channels: Channels) -> "Held":
-        held = cls(cell)
-        held.packages = held._read(environment.packages, channels)
-        held.spare = held._read(environment.spare, channels)
-        has_own = bool(held.packages)
-        platform = cell.axes["platform"]
+    def __init__(self, environment: Environment, cell: Cell, channels: Channels) -> None:
+        self.cell = cell
+        #: The name that an axis has for each.
+        self.axis_names: dict[str, str] = {}
+        #: What is left to the solver.
+        self.specs: list[str] = []
+        #: Builds that are kept only where they fit.
+        self.preferred: Sequence[Package] = ()
+        self.packages = self._read(environment.packages, channels)
+        self.spare = self._read(environment.spare, channels, self.packages)
+        has_own = bool(self.packages)
         for spec in specs_for(environment, cell):
             name = spec_name(spec)
-            if name in held.spare and not has_own and held.spare[name].matches(spec):
-                held.packages[name] = held.spare[name]
-            elif not is_met(spec, held.packages):
-                held.specs += _under_axes(spec, cell)
+            if name in self.spare and not has_own and self.spare[name].matches(spec):
+                self.packages[name] = self.spare[name]
+            elif not is_met(spec, self.packages):
+                self.specs += _under_axes(spec, cell)
         if environment.conda.is_open:
             # conda has yet to find what the files among its specs depend on.
-            for package in held.packages.values():
-                held.specs += package.depends
-            if channels.adds_pip and channels.builds("pip", platform):
-                held.specs.append("pip")
+            for package in self.packages.values():
+                self.specs += package.depends
+            if channels.adds_pip and channels.builds("pip", cell.axes["platform"]):
+                self.specs.append("pip")
         if not environment.is_whole:
-            held._take_needed_spares()
-        held._free_moved()
-        held._free_other_pythons()
-        held._free_other_variants(channels)
-        return held
+            self._take_needed_spares()
+        self._free_moved()
+        self._free_other_pythons()
+        self._free_other_variants(channels)
 
     def free(self, names: Iterable[str]) -> None:
         for name in names:
@@ -74,13 +66,13 @@ class Held:
 
     def holding(self, problem: Problem) -> Problem:
         """Wherever the solver needs one of these packages, it takes this build."""
-        offered = {**problem.offered, **self.offered_spares()}
+        offered = self.offered_spares()
         open_names = self.axis_names.keys() - self.packages.keys()
         for name, package in self.packages.items():
             offered[name] = [settled(package, self.packages, open_names)]
         specs = [f"{package.name} =={package.version}" for package in self.packages.values()]
         problem = replace(problem, preferred=self.preferred)
-        return replace(problem, specs=(*problem.specs, *specs, *self.specs), offered=offered)
+        return problem.offering(offered).requiring(*specs, *self.specs)
 
     def offered_spares(self) -> dict[str, list[Package]]:
         return {name: [replace(package, timestamp=0)] for name, package in self.spare.items()}
@@ -107,12 +99,14 @@ class Held:
                     found.add(self.axis_names[spec_name(spec)])
         return found
 
-    def _read(self, every: Iterable[Locked], channels: Channels) -> dict[str, Package]:
+    def _read(
+        self, every: Iterable[Locked], channels: Channels, taken: Collection[str] = ()
+    ) -> dict[str, Package]:
         platform, python = self.cell.axes["platform"], self.cell.axes["python"]
         found = {}
         for locked in every:
             is_here = applies(locked.marker, platform, python)
-            if locked.conda and is_here and locked.conda["name"] not in self.packages:
+            if locked.conda and is_here and locked.conda["name"] not in taken:
                 found[locked.conda["name"]] = package_of(locked.conda, channels, platform)
                 self.axis_names[locked.conda["name"]] = locked.name
         return found

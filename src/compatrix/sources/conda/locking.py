@@ -61,7 +61,7 @@ class Locker:
             lambda: self._patched(edits.without_pins(problem, relax.values())),
         )
 
-    def absence(self, spec: str) -> Refused:
+    def absence(self, spec: str, log: str = "") -> Refused:
         """Only what was looked for and where: a mirror may lack what its channel has."""
         axes = self.cell.axes
         terms = [axes["platform"], f"Python {axes['python']}"]
@@ -70,9 +70,8 @@ class Locker:
         terms += [f"{key} {value}" for key, value in self.cell.variants.items()]
         as_of = axes.get("as-of", self.matrix.as_of)
         when = f" as of {as_of}" if as_of else ""
-        return Refused(
-            Outcome.UNAVAILABLE, f"no build of {spec} was found for {', '.join(terms)}{when}"
-        )
+        cause = f"no build of {spec} was found for {', '.join(terms)}{when}"
+        return Refused(Outcome.UNAVAILABLE, cause, log)
 
     def _patched(self, problem: Problem) -> Lock:
         patches = edits.in_conda_names(problem, self.matrix.patches)
@@ -96,18 +95,16 @@ class Locker:
 
         packages, changes = solve_patched(solve_with, tightened_in, edits_to)
         solution = {package.name: package for package in packages}
-        chosen = []
+        needed, published = [], {}
         for one in changes:
-            if solution.get(one.patched.name) == one.patched:
-                chosen.append(one)
-        needed = []
-        for one in chosen:
-            if one.was_needed(solution):
+            if solution.get(one.patched.name) != one.patched:
+                continue
+            if one.tightens or one.lifts(solution):
                 needed.append(one)
-        for one in chosen:
-            if one not in needed:
-                solution[one.published.name] = one.published
-        return self.as_lock(tuple(solution.values()), needed)
+            else:
+                published[one.published.name] = one.published
+        solution |= published
+        return self.as_lock(list(solution.values()), needed)
 
     def _edited(self, patches: Sequence[Patch], packages: Iterable[Package]) -> list[Edited]:
         changes = []
@@ -167,8 +164,7 @@ class Locker:
                 open_specs.append(spec)
         for spec in open_specs:
             if not candidates(problem, spec, python):
-                absence = self.absence(spec)
-                return Refused(Outcome.UNAVAILABLE, absence.cause, error.log)
+                return self.absence(spec, error.log)
         patches = edits.in_conda_names(problem, self.matrix.patches)
         named = []
         for spec in open_specs:

@@ -60,9 +60,8 @@ class PipPart:
         moved = {}
         for name, value in cell.pins.items():
             locked = self._locked.get(name)
-            if name in self.names and not (
-                locked and value in ("auto", axes.exact(locked.version))
-            ):
+            is_kept = locked and value in ("auto", axes.exact(locked.version))
+            if name in self.names and not is_kept:
                 moved[name] = self._specifier(cell, name, value)
         return moved
 

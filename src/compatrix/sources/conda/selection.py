@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Collection
-from dataclasses import replace
 
 from compatrix.model.cell import Cell
 from compatrix.model.conda_names import spec_name
@@ -20,12 +19,10 @@ _WITH_CUDA_BUILDS = (*_TORCH, "torchvision", "torchaudio", "onnxruntime")
 def select(problem: Problem, cell: Cell, handled: Collection[str] = ()) -> Problem:
     """`handled` holds the variant keys that need select nothing, as a recipe has used them."""
     cuda = cell.axes["cuda"]
-    if cuda == "default" and problem.cuda != "default":
-        # The user's own specs ask for CUDA, and choose the builds.
-        pass
-    elif cuda in ("default", "cpu"):
+    # Where the axis is `default` and the user's own specs ask for CUDA, those choose the builds.
+    if cuda == "cpu" or cuda == problem.cuda == "default":
         problem = _keep(problem, _WITH_CUDA_BUILDS, lambda p: "cuda" not in p.build)
-    else:
+    elif cuda != "default":
         tag = re.compile(rf"cuda{cuda.replace('.', '')}(?!\d)")
         problem = _keep(problem, _TORCH, lambda p: bool(tag.search(p.build)))
         # A build for 12.6 accepts the libraries of any later 12.x, and the solver takes the newest.
@@ -40,7 +37,7 @@ def select(problem: Problem, cell: Cell, handled: Collection[str] = ()) -> Probl
 
 def _keep(problem: Problem, names: Collection[str], test: Callable[[Package], bool]) -> Problem:
     kept = {name: list(filter(test, problem.builds(name))) for name in names}
-    return replace(problem, offered={**problem.offered, **kept})
+    return problem.offering(kept)
 
 
 def _blas(problem: Problem, value: str) -> Problem:
@@ -61,7 +58,7 @@ def _variant(problem: Problem, cell: Cell, key: str, value: str) -> Problem:
     name = problem.conda_name(package_name(key))
     if value[0].isdigit() and problem.builds(name):
         spec = f"{name} {value if re.search('[ *]', value) else f'{value}.*'}"
-        return replace(problem, specs=(*problem.specs, spec))
+        return problem.requiring(spec)
 
     def has_word(package: Package) -> bool:
         return f"_{value}_" in f"_{package.build}_"

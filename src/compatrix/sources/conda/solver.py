@@ -7,14 +7,13 @@ from dataclasses import dataclass, field, replace
 
 import rattler
 from rattler import PackageName, RepoDataRecord, Subdir
-from rattler.exceptions import GatewayError, SolverError
+from rattler.exceptions import SolverError
 
 from compatrix.model.axes import cutoff
 from compatrix.model.conda_names import spellings
-from compatrix.sources.conda.channels import Channels, fault
+from compatrix.sources.conda.channels import Channels, answer, fault
 from compatrix.sources.conda.packages import Package, match_spec
 from compatrix.sources.conda.systems import virtual_packages
-from compatrix.sources.conda.waiting import wait
 from compatrix.sources.policy import Unsolvable
 
 _PATIENCE = datetime.timedelta(minutes=10)
@@ -39,6 +38,13 @@ class Problem:
     generic: bool = False
     #: The builds to take wherever they fit, in place of the newest.
     preferred: Sequence[Package] = ()
+
+    def offering(self, builds: Mapping[str, Sequence[Package]]) -> "Problem":
+        """With only these builds to choose from, for their names."""
+        return replace(self, offered={**self.offered, **builds})
+
+    def requiring(self, *specs: str) -> "Problem":
+        return replace(self, specs=(*self.specs, *specs))
 
     def conda_name(self, name: str) -> str:
         """A recipe's package may be in no channel, or be spelt otherwise there."""
@@ -138,9 +144,7 @@ def _solve(problem: Problem, fallbacks: Collection[Package]) -> tuple[Package, .
         timeout=_PATIENCE,
     )
     try:
-        records = wait(work)
-    except GatewayError as error:
-        raise fault("a channel did not answer", error) from None
+        records = answer(work)
     except SolverError as error:
         if "Cannot solve the request" not in str(error):
             raise fault("the solver gave up", error) from None

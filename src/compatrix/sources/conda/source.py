@@ -94,7 +94,8 @@ class CondaForge:
 
     def solve(self, cell: Cell, preferred: Sequence[Package] = ()) -> Lock:
         """It takes the `preferred` builds wherever they fit, as `conda install` does."""
-        held = replace(self._held(cell), preferred=preferred)
+        held = self._held(cell)
+        held.preferred = preferred
         pins = {}
         for axis, value in held.open_pins().items():
             if axis not in self._pip.names:
@@ -139,7 +140,7 @@ class CondaForge:
         held.free(package.name for package in made)
         problem = held.holding(self._problem(cell, made))
         further, lacking = self._packages(cell, problem)
-        problem = replace(problem, specs=(*problem.specs, *(p.name for p in made), *further))
+        problem = problem.requiring(*(package.name for package in made), *further)
         try:
             pins = self._pins(pinned, problem, locker)
             specs = [spec for spec in problem.specs if spec not in pins]
@@ -151,8 +152,8 @@ class CondaForge:
         return held.restored(lock), lacking
 
     def extend(self, cell: Cell, lock: Lock, needs: Sequence[str]) -> Lock:
-        problem, held = self._problem(cell), self._held(cell)
-        problem = replace(problem, offered={**problem.offered, **held.offered_spares()})
+        held = self._held(cell)
+        problem = self._problem(cell).offering(held.offered_spares())
         extender = Extender(self._matrix, cell, problem, self._pypi, self._pip.names)
         return held.restored(extender.extend(lock, needs))
 
@@ -200,9 +201,8 @@ class CondaForge:
             if "variant" not in artifact.record:
                 continue
             name = artifact.record["package"]["name"]
-            for test, one in self.run_tests(
-                cell, lock, artifact.name, variables, _TEST_SECONDS
-            ).items():
+            results = self.run_tests(cell, lock, artifact.name, variables, _TEST_SECONDS)
+            for test, one in results.items():
                 if one.outcome is Outcome.NOT_RUN:
                     one = Result(Outcome.PASS, log=f"test {test} is left out: {one.cause}\n")
                 result = result.then(one)
@@ -278,17 +278,16 @@ class CondaForge:
         return contents
 
     def unpack(self, lock: Lock, artifacts: Sequence[Artifact], folder: Path) -> Unpacked:
-        wheels = []
+        packages, wheels, unpacked = self._at_hand(lock), [], {}
         for artifact in artifacts:
             if artifact.origin == "pypi":
                 wheels.append(artifact)
-        unpacked = dict(self._pypi.unpack(lock, wheels, folder)) if wheels else {}
-        packages = self._at_hand(lock)
-        for artifact in artifacts:
-            if artifact.origin == "conda":
+            else:
                 own = folder / "conda" / artifact.name
                 install.extract(packages[artifact.name], own, self.channels)
                 unpacked[artifact.name] = files_in(own, lock.python)
+        if wheels:
+            return {**self._pypi.unpack(lock, wheels, folder), **unpacked}
         return unpacked
 
     def _recipe_sources(self, cell: Cell) -> list[str]:
@@ -305,7 +304,7 @@ class CondaForge:
         return found
 
     def _held(self, cell: Cell) -> Held:
-        return Held.of(self._matrix.environment, cell, self.channels)
+        return Held(self._matrix.environment, cell, self.channels)
 
     def _problem(self, cell: Cell, made: Sequence[Package] = ()) -> Problem:
         cuda = cell.axes["cuda"]
@@ -316,10 +315,8 @@ class CondaForge:
         offered: dict[str, list[Package]] = {}
         for package in made:
             offered.setdefault(package.name, []).append(package)
-        specs, as_of = (
-            (f"python {cell.axes['python']}.*",),
-            cell.axes.get("as-of", self._matrix.as_of),
-        )
+        specs = (f"python {cell.axes['python']}.*",)
+        as_of = cell.axes.get("as-of", self._matrix.as_of)
         problem = Problem(self.channels, cell.axes["platform"], specs, cuda, as_of, offered)
         used = []
         for key in cell.variants:
@@ -345,12 +342,11 @@ class CondaForge:
         specs, lacking, python = [], [], cell.axes["python"]
         for requirement in map(Requirement, self._further(cell)):
             name = package_name(requirement.name)
-            if name in self._pip.names:
+            if name in self._pip.names or has_own_source(self._matrix, cell, requirement):
                 lacking.append(str(requirement))
                 continue
             spec = as_spec(problem.conda_name(name), requirement.specifier)
-            is_elsewhere = has_own_source(self._matrix, cell, requirement)
-            found = not is_elsewhere and candidates(problem, spec, python)
+            found = candidates(problem, spec, python)
             if found:
                 specs.append(spec)
             if not found or requirement.extras:
@@ -372,7 +368,7 @@ class CondaForge:
                 lowest.append(name)
         if lowest:
             direct = [spec for name, spec in pins.items() if spec != name or name in lowest]
-            oldest = locker.lock(replace(problem, specs=(*problem.specs, *direct), lowest=True))
+            oldest = locker.lock(replace(problem.requiring(*direct), lowest=True))
             for package in locked(oldest):
                 if package.name in lowest:
                     pins[package.name] = f"{package.name} =={package.version}"

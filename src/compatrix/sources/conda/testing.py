@@ -121,16 +121,11 @@ class Tester:
             if is_ours and name in fixed and every[name].channel != "recipe":
                 self._require_released(spec)
 
-        def holding(names: set[str]) -> tuple[Locker, Problem]:
-            offered = {name: [settled(every[name], every)] for name in names}
-            problem = replace(
-                self.problem, specs=tuple(wanted), offered={**self.problem.offered, **offered}
-            )
-            return Locker(self.matrix, self.cell, names), problem
-
         held = set(every)
         while True:
-            locker, problem = holding(held)
+            offered = {name: [settled(every[name], every)] for name in held}
+            problem = replace(self.problem.offering(offered), specs=tuple(wanted))
+            locker = Locker(self.matrix, self.cell, held)
             try:
                 solved = locker.attempt(problem)
                 break

@@ -26,14 +26,15 @@ class Alone:
             lowest=False,
             no_deps=no_deps,
         )
-        target = (alone.platform, alone.python, alone.as_of, alone.generic)
-        key: tuple[object, ...] = (
-            *target,
-            alone.index.settings.links,
+        settings = alone.index.settings
+        key: tuple[object, ...] = (requirement, no_deps, alone.platform, alone.python, alone.as_of)
+        key += (
+            alone.generic,
             alone.builds,
             alone.constraints,
+            settings.links,
+            repr(settings.homes),
         )
-        key += (requirement, no_deps, repr(alone.index.settings.homes))
         if key not in self._answers:
             try:
                 self._answers[key] = solve(alone)

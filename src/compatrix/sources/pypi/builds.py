@@ -75,11 +75,7 @@ class Builds:
             files = Index(replace(settings, variables=brief)).files("torch")
         except MachineError:
             return False
-        builds = []
-        for file in files:
-            if str(file.version) == f"{torch}+cpu":
-                builds.append(file)
-        return wheel_for(builds, platform, python) is not None
+        return wheel_for(_of_version(files, f"{torch}+cpu"), platform, python) is not None
 
     def choose(
         self, problem: Problem, cuda: str, name: str, wanted: str, *, oldest: bool = False
@@ -112,11 +108,11 @@ class Builds:
         if problem.as_of:
             # uv would go by the date of the file, so it is shown the file and no date.
             build = self._among(problem, self._as_of(problem, files, name), name, labelled)
-        elif any(str(file.version) == labelled for file in files):
+        elif _of_version(files, labelled):
             build = self._alone.fitting(problem, f"{name}==={labelled}")
         else:
             build = None
-        if not build and any(str(file.version) == version for file in files):
+        if not build and _of_version(files, version):
             torch = next((b.version for b in problem.builds if b.name == "torch"), version)
             if self._default(problem, public(torch)) == cuda:
                 build = self._alone.fitting(problem, f"{name}==={version}")
@@ -149,10 +145,7 @@ class Builds:
 
     def _default(self, problem: Problem, torch: str) -> str | None:
         """What PyPI's own build of a torch is for, if its metadata shows that."""
-        files = []
-        for file in self._index.files("torch"):
-            if str(file.version) == torch:
-                files.append(file)
+        files = _of_version(self._index.files("torch"), torch)
         wheel = wheel_for(files, problem.platform, problem.python)
         if not wheel:
             return None
@@ -198,8 +191,7 @@ class Builds:
         self, problem: Problem, files: Sequence[File], name: str, version: str
     ) -> Artifact | None:
         """Only one wheel is shown to uv: the index also holds copies of other packages."""
-        files = [file for file in files if str(file.version) == version]
-        for file in installable(files, problem.platform, problem.python):
+        for file in installable(_of_version(files, version), problem.platform, problem.python):
             url = _public_url(file)
             checksum = f"sha256:{file.sha256}" if file.sha256 else f"file:{url}"
             page = page_of({checksum: url})
@@ -210,6 +202,11 @@ class Builds:
             if found:
                 return replace(found, url=url)
         return None
+
+
+def _of_version(files: Sequence[File], version: str) -> list[File]:
+    """As it is written, so that 2.5.1 is not 2.5.1+cpu."""
+    return [file for file in files if str(file.version) == version]
 
 
 def _versions(files: Sequence[File], cuda: str, wanted: str, oldest: bool) -> list[str]:

@@ -72,9 +72,10 @@ def extend(
     if not asked and GPU_RUNTIME not in more.by_name.keys() - lock.by_name.keys():
         return one_runtime(more)
 
-    wanted = SpecifierSet()
+    wanted, extras = SpecifierSet(), set()
     for requirement in asked:
         wanted &= requirement.specifier
+        extras |= requirement.extras
     held = lock.by_name.get(GPU_RUNTIME) or lock.by_name.get(CPU_RUNTIME)
     if held and held.name == GPU_RUNTIME and held.url:
         return one_runtime(more)
@@ -85,9 +86,6 @@ def extend(
         wanted = SpecifierSet(f"=={held.version}")
     release = _choose(index, more, wanted, as_of)
 
-    extras = set()
-    for requirement in asked:
-        extras.update(requirement.extras)
     further = []
     if release.runtime_package and not _in_lock(more):
         extras |= {"cuda", "cudnn"}
@@ -163,10 +161,8 @@ def _read(index: Index, wheel: File) -> _Release:
     cuda = cudnn = None
     runtime_package = ""
     for needed in distinfo.dependencies(index.metadata(wheel)):
-        is_cuda, is_cudnn = (
-            _CUDA_PACKAGE.fullmatch(needed.name),
-            _CUDNN_PACKAGE.fullmatch(needed.name),
-        )
+        is_cuda = _CUDA_PACKAGE.fullmatch(needed.name)
+        is_cudnn = _CUDNN_PACKAGE.fullmatch(needed.name)
         if not (is_cuda or is_cudnn) or not needed.specifier:
             continue
         lowest = min(Version(clause.version.removesuffix(".*")) for clause in needed.specifier)

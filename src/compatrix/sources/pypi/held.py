@@ -16,7 +16,7 @@ from compatrix.sources.protocol import Refused
 from compatrix.sources.pypi.builds import FAMILY
 from compatrix.sources.pypi.index import Index
 from compatrix.sources.pypi.projects import wheel_of
-from compatrix.sources.pypi.solver import Problem
+from compatrix.sources.pypi.solver import Problem, with_hash
 from compatrix.sources.pypi.tags import facts_of, installable
 from compatrix.system.files import read_pyproject
 from compatrix.system.hashing import file_digest
@@ -232,11 +232,7 @@ def _location(locked: Locked, file: LockedFile) -> str:
 
 
 def _url_with_hash(artifact: Artifact) -> str:
-    """With its hash in the URL, uv reads a wheel's metadata and does not download the rest."""
-    url, checksum = artifact.url, artifact.hashes[0]
-    if not url:
-        first = artifact.record["files"][0]
-        url, checksum = first["url"], first["hash"]
-    if checksum.startswith("sha256:") and "#" not in url:
-        url += f"#{checksum.replace(':', '=')}"
-    return usable_url(url)
+    if artifact.url:
+        return usable_url(with_hash(artifact.url, artifact.hashes[0]))
+    first = artifact.record["files"][0]
+    return usable_url(with_hash(first["url"], first["hash"]))

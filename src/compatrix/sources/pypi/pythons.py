@@ -22,10 +22,8 @@ def find_python(version: str, settings: Settings) -> Path:
 def _fetch(version: str, settings: Settings) -> Path:
     arguments = ["python", "install", "--no-bin", "--install-dir", str(fetched_pythons()), version]
     finished = run_uv(settings, arguments)
-    python = None
-    if finished.code == 0:
-        python = installed_python(version)
-    if python:
+    python = installed_python(version)
+    if finished.code == 0 and python:
         return python
     cause, log = reason(finished.output), finished.output
     if _may_download(settings):

@@ -1,7 +1,6 @@
 """A requirements file, solved by uv as `uv pip install -r` would solve it in its own folder."""
 
 import re
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +8,7 @@ from compatrix.config.environments import pylock
 from compatrix.config.environments.places import index_of
 from compatrix.config.environments.spec import EnvironmentSpec
 from compatrix.errors import InputError
-from compatrix.model.environment import Locked, LockedFile
+from compatrix.model.environment import Locked
 from compatrix.model.names import package_name
 from compatrix.sources.pypi.index import Index
 from compatrix.sources.pypi.settings import Settings
@@ -58,10 +57,7 @@ def solve_file(
         # Only this format says which index each came from.
         homes = dict(_ANNOTATION.findall(compiled("indexes.txt", "--emit-index-annotation")))
     homes = {package_name(name): index_of(url, root) for name, url in homes.items()}
-    admitted: dict[str, set[str]] = {}
-    for package in spec.packages:
-        admitted.setdefault(package.requirement.name, set()).update(package.hashes)
-    return [_as_admitted(spec, locked, homes, admitted) for locked in packages]
+    return [_as_admitted(spec, replace(one, index=homes.get(one.name, ""))) for one in packages]
 
 
 def with_logins_of(spec: EnvironmentSpec, settings: Settings) -> Settings:
@@ -72,22 +68,17 @@ def with_logins_of(spec: EnvironmentSpec, settings: Settings) -> Settings:
     return replace(settings, variables=variables)
 
 
-def _as_admitted(
-    spec: EnvironmentSpec,
-    locked: Locked,
-    homes: Mapping[str, str],
-    admitted: Mapping[str, set[str]],
-) -> Locked:
+def _as_admitted(spec: EnvironmentSpec, locked: Locked) -> Locked:
     """uv's solver reads no `--hash`, and its installer does."""
-    files: Sequence[LockedFile] = locked.files
-    hashes = set()
-    for one in admitted.get(locked.name, ()):
-        if one.startswith("sha256:"):
-            hashes.add(one)
-    if hashes and locked.hashes:
-        files = [file for file in files if file.hash in hashes]
-        if not files:
-            raise InputError(
-                f"{spec.name}: no file of {locked.name} {locked.version} has a hash that it admits"
-            )
-    return replace(locked, index=homes.get(locked.name, ""), files=tuple(files))
+    hashes: set[str] = set()
+    for package in spec.packages:
+        if package.requirement.name == locked.name:
+            hashes.update(one for one in package.hashes if one.startswith("sha256:"))
+    if not hashes or not locked.hashes:
+        return locked
+    files = tuple(file for file in locked.files if file.hash in hashes)
+    if not files:
+        raise InputError(
+            f"{spec.name}: no file of {locked.name} {locked.version} has a hash that it admits"
+        )
+    return replace(locked, files=files)

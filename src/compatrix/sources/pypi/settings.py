@@ -307,19 +307,19 @@ def _uv_indexes(uv: Mapping[str, Any]) -> tuple[list[_Table], _Table | None]:
     env = os.environ
     words = [*env.get("UV_INDEX", "").split(), *env.get("UV_EXTRA_INDEX_URL", "").split()]
     before = [_index(word) for word in (*words, *uv.get("extra-index-url", []))]
-    tables = []
+    defaults: list[_Table] = []
     for table in uv.get("index", []):
-        if not table.get("explicit"):
-            tables.append(table)
-    for table in tables:
-        if not table.get("default"):
+        if table.get("explicit"):
+            continue
+        if table.get("default"):
+            defaults.append(table)
+        else:
             before.append(table)
     named = env.get("UV_DEFAULT_INDEX") or env.get("UV_INDEX_URL")
     if named:
         return before, _index(named)
-    for table in tables:
-        if table.get("default"):
-            return before, table
+    if defaults:
+        return before, defaults[0]
     if "index-url" in uv:
         return before, _index(uv["index-url"])
     return before, None

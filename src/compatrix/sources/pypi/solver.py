@@ -107,9 +107,9 @@ class Problem:
         return set(self.urls)
 
     @property
-    def off_index(self) -> set[str]:
-        """The packages about which no index is asked."""
-        return set(_urls((*self.requirements, *self.constraints, *self.overrides)))
+    def off_index(self) -> dict[str, str]:
+        """The URL of each package about which no index is asked."""
+        return _urls((*self.requirements, *self.constraints, *self.overrides))
 
 
 def _urls(requirements: Sequence[str]) -> dict[str, str]:
@@ -131,7 +131,7 @@ def solve(problem: Problem) -> tuple[Artifact, ...]:
         if not any(words in error.log for words in _ABSENT):
             raise
         if problem.refresh or problem.index.settings.is_on("offline"):
-            for name in sorted(set(error.packages) - problem.off_index):
+            for name in sorted(set(error.packages).difference(problem.off_index)):
                 confirm_absence(problem.index, name, problem.as_of, error.log)
             raise
     # A release is never called missing on the word of a cached page.
@@ -212,7 +212,7 @@ def _compile(problem: Problem, wheels_only: Sequence[str]) -> tuple[Artifact, ..
         if finished.code != 0:
             raise failure(problem, finished, local)
         # uv may have stepped back to an older release that does without one of these.
-        for name in sorted(set(_NO_VERSION.findall(trace)) - problem.off_index - local):
+        for name in sorted(set(_NO_VERSION.findall(trace)).difference(problem.off_index, local)):
             confirm_absence(problem.index, name, problem.as_of)
         needed = _needs_of_stand_ins(problem, finished.output)
         if needed:
@@ -224,12 +224,9 @@ def _compile(problem: Problem, wheels_only: Sequence[str]) -> tuple[Artifact, ..
         artifacts = []
         for package in packages:
             artifact = elsewhere.get(package["name"]) or _artifact(package, wheels, folder)
-            if (
-                artifact.name in settings.homes
-                and not artifact.url
-                and "files" not in artifact.record
-            ):
-                artifact = _with_files(artifact, package, settings.homes[artifact.name], folder)
+            home = settings.homes.get(artifact.name)
+            if home and not artifact.url and "files" not in artifact.record:
+                artifact = _with_files(artifact, package, home, folder)
             artifacts.append(artifact)
         return tuple(artifacts)
 
@@ -280,9 +277,7 @@ def _arguments(problem: Problem, file: str, wheels_only: Sequence[str]) -> list[
         arguments.append("--quiet")
     arguments += target_flags(problem.platform, problem.python, generic=problem.generic)
     arguments += [f"--only-binary={name}" for name in wheels_only]
-    for name, url in _urls(
-        (*problem.requirements, *problem.constraints, *problem.overrides)
-    ).items():
+    for name, url in problem.off_index.items():
         if ".whl" not in url:
             arguments.append(f"--no-binary={name}")
     arguments += [f"--no-binary={name}" for name in sorted(problem.index.settings.no_binary)]
@@ -326,15 +321,16 @@ def failure(problem: Problem, finished: Finished, local: Collection[str] = ()) -
 
 def page_of(urls: Mapping[str, str]) -> str:
     """A page for uv's `find-links` that lists these files, given by their hashes."""
-    links = (html.escape(_with_hash(found_url(url), checksum)) for checksum, url in urls.items())
+    links = (html.escape(with_hash(found_url(url), checksum)) for checksum, url in urls.items())
     path = cache.folder("pages") / f"{digest(urls)}.html"
     if not path.exists():
         write_atomic(path, "".join(f'<a href="{link}">wheel</a>\n' for link in links))
     return path.as_uri()
 
 
-def _with_hash(url: str, checksum: str) -> str:
-    if checksum.startswith("sha256:"):
+def with_hash(url: str, checksum: str) -> str:
+    """With its hash in the URL, uv reads a wheel's metadata and does not download the rest."""
+    if checksum.startswith("sha256:") and "#" not in url:
         return f"{url}#{checksum.replace(':', '=')}"
     return url
 
@@ -342,7 +338,7 @@ def _with_hash(url: str, checksum: str) -> str:
 def _constraint(build: Artifact) -> str:
     # Without a label, only its URL tells a build from PyPI's. `==` would admit every label.
     if build.url and "+" not in build.version:
-        return f"{build.name} @ {_with_hash(build.url, build.hashes[0])}"
+        return f"{build.name} @ {with_hash(build.url, build.hashes[0])}"
     return f"{build.name}==={build.version}"
 
 

@@ -24,9 +24,8 @@ class Sourced:
     def of(cls, sources: Sequence[PackageSource], cell: Cell, taken: Collection[str]) -> "Sourced":
         """`taken` names the packages that a lock or a folder under `packages` already gives."""
         found = {}
-        for name, source in sources_for(
-            sources, cell.axes["platform"], cell.axes["python"]
-        ).items():
+        platform, python = cell.axes["platform"], cell.axes["python"]
+        for name, source in sources_for(sources, platform, python).items():
             if not source.url or name in taken:
                 continue
             if cell.moves(name):

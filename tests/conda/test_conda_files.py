@@ -14,7 +14,7 @@ from leaks import basic, leak_in, leaks_under, secret
 from support import Project
 
 from compatrix.answers.stacks import stated_stack
-from compatrix.config.environments.conda_wheels import locked_at
+from compatrix.config.environments.conda_packages import locked_at
 from compatrix.config.load import load
 from compatrix.config.overrides import Overrides
 from compatrix.errors import InputError

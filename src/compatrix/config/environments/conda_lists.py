@@ -11,9 +11,9 @@ from compatrix.config.environments.conda_packages import (
     add_installed,
     channel_of,
     is_package_file,
+    locked_at,
     record_at,
 )
-from compatrix.config.environments.conda_wheels import locked_at
 from compatrix.config.environments.places import add_local
 from compatrix.config.environments.spec import EnvironmentSpec
 from compatrix.errors import InputError

@@ -9,9 +9,9 @@ from compatrix.config.environments.conda_packages import (
     Record,
     add_installed,
     channel_of,
+    locked_at,
     record_at,
 )
-from compatrix.config.environments.conda_wheels import locked_at
 from compatrix.config.environments.places import add_local
 from compatrix.config.environments.pylock import require_named
 from compatrix.config.environments.spec import EnvironmentSpec, Target

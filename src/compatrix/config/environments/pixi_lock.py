@@ -10,9 +10,9 @@ from compatrix.config.environments.conda_packages import (
     Record,
     add_installed,
     channel_of,
+    locked_at,
     whole_record,
 )
-from compatrix.config.environments.conda_wheels import locked_at
 from compatrix.config.environments.places import add_local, folders_near, index_of, place_of
 from compatrix.config.environments.spec import EnvironmentSpec, Target
 from compatrix.config.yamlfile import parse_plain

@@ -32,12 +32,12 @@ from compatrix.sources.conda.extending import Extender, has_own_source, own_url
 from compatrix.sources.conda.held import Held, specs_for
 from compatrix.sources.conda.locking import Locker, locked
 from compatrix.sources.conda.packages import Package
-from compatrix.sources.conda.pip_part import PipPart
 from compatrix.sources.conda.recipes import Recipes, Wanted, channel_fingerprints, packages_of
 from compatrix.sources.conda.selection import select
 from compatrix.sources.conda.solver import Problem
 from compatrix.sources.conda.specs import as_spec, axis_spec, candidates
 from compatrix.sources.conda.testing import Tester
+from compatrix.sources.conda.wheels import PipPart
 from compatrix.sources.lock import Artifact, Lock, is_satisfied
 from compatrix.sources.policy import Unsolvable
 from compatrix.sources.protocol import Environment, InstalledFile, Refused, Release, Unpacked

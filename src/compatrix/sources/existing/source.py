@@ -1,21 +1,23 @@
 """The `existing` source: one interpreter, in which nothing is ever installed."""
 
+import functools
 import json
 import os
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from packaging.requirements import Requirement
 
+from compatrix.binaries.names import is_library
 from compatrix.errors import InputError, MachineError
 from compatrix.model.axes import is_package
 from compatrix.model.cell import Cell
 from compatrix.model.matrix import Matrix
+from compatrix.sources import distinfo
 from compatrix.sources.existing import survey
-from compatrix.sources.existing.owners import Owner, owners_in
 from compatrix.sources.lock import Artifact, Lock
 from compatrix.sources.protocol import Environment, InstalledFile, Refused, Release, Unpacked
 from compatrix.system import cache, processes
@@ -24,6 +26,14 @@ from compatrix.system.limits import Limits
 from compatrix.system.output import last_line
 
 NAME = "existing"
+
+
+class Owner(NamedTuple):
+    name: str
+    version: str
+    site_packages: Path
+    #: Relative to that. Only libraries that are still there, as images are often trimmed.
+    files: list[str]
 
 
 def for_existing_python(matrix: Matrix) -> Matrix:
@@ -69,7 +79,18 @@ class Existing:
         return list(self._survey["packages"][name]["modules"])
 
     def owners(self) -> list[Owner]:
-        return owners_in(self._survey)
+        """Which package has which libraries."""
+        owners, taken = [], set()
+        # pip's come first, as it may have overwritten conda's files.
+        for owner in (*_of_wheels(self._survey), *_of_conda(self._survey)):
+            files = []
+            for path in filter(is_library, owner.files):
+                place = os.path.normpath(owner.site_packages / path)
+                if place not in taken and os.path.lexists(place):
+                    taken.add(place)
+                    files.append(path)
+            owners.append(owner._replace(files=files))
+        return owners
 
     def releases(self, name: str) -> Sequence[Release]:
         return []
@@ -112,3 +133,22 @@ def _survey(python: Path, variables: Mapping[str, str]) -> dict[str, Any]:
             said = last_line(finished.output)
             raise InputError(f"--python {python}: not a working Python 3.8 or later: {said}")
         return dict(json.loads((scratch / "survey").read_bytes()))
+
+
+def _of_wheels(survey: Mapping[str, Any]) -> Iterator[Owner]:
+    folders_in = functools.cache(distinfo.folders)
+    for name, package in survey["packages"].items():
+        root = Path(package.get("root", survey["site_packages"]))
+        folder = folders_in(root).get(name)
+        if folder and (folder / "RECORD").exists():
+            paths = [file.path for file in distinfo.recorded(folder)]
+            yield Owner(name, package["version"], root, paths)
+
+
+def _of_conda(survey: Mapping[str, Any]) -> Iterator[Owner]:
+    prefix, site = Path(survey["prefix"]), Path(survey["site_packages"])
+    for record in sorted(prefix.glob("conda-meta/*.json")):
+        package = json.loads(record.read_bytes())
+        libraries = filter(is_library, package.get("files", ()))
+        paths = [os.path.relpath(prefix / path, site) for path in libraries]
+        yield Owner(package["name"], package["version"], site, paths)

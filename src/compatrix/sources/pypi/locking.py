@@ -4,25 +4,85 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any, NamedTuple
 
+from packaging.metadata import parse_email
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from compatrix.model.markers import holds
 from compatrix.model.matrix import Matrix
 from compatrix.model.names import package_name, requirement_name
 from compatrix.model.outcome import Outcome
+from compatrix.model.patch import Patch, Record
+from compatrix.sources import distinfo
 from compatrix.sources.lock import Artifact, Lock
+from compatrix.sources.patching import Dependency, Edit, edit
 from compatrix.sources.policy import Unsolvable, solve_patched, solve_relaxed
 from compatrix.sources.protocol import Refused
 from compatrix.sources.pypi.alone import Alone
 from compatrix.sources.pypi.builds import FAMILY, Builds, public
-from compatrix.sources.pypi.edits import Edited, edits_for
 from compatrix.sources.pypi.extras import required
-from compatrix.sources.pypi.index import metadata_in
+from compatrix.sources.pypi.index import Index, by_version, metadata_in
 from compatrix.sources.pypi.projects import wheel_of
 from compatrix.sources.pypi.solver import Problem, cause_of, solve
+from compatrix.sources.pypi.tags import wheel_for
 from compatrix.sources.unknown import asked_for, unknown_package
+
+
+class Edited(NamedTuple):
+    """One release, as the patches leave it."""
+
+    name: str
+    version: Version
+    edit: Edit
+    #: A `dependency-metadata` table. Unlike an override, it changes this one release alone.
+    table: Mapping[str, Any]
+
+    def patches_among(self, packages: Collection[str]) -> Sequence[str]:
+        if self.name in packages:
+            return self.edit.patches_on(packages)
+        return ()
+
+
+def _edits_for(
+    index: Index, patches: Sequence[Patch], name: str, wanted: str, platform: str, python: str
+) -> list[Edited]:
+    """What the patches do to each release of a package within the specifier `wanted`."""
+    specifier = SpecifierSet(wanted)
+    found = []
+    for version, files in by_version(index.files(name)).items():
+        if not specifier.contains(version, prereleases=True):
+            continue
+        wheel = wheel_for(files, platform, python)
+        if not wheel or not any(patch.concerns(name, str(version)) for patch in patches):
+            continue
+        metadata = index.metadata(wheel)
+        published = int(wheel.published.timestamp() * 1000) if wheel.published else 0
+        record = Record(name, str(version), platform, timestamp=published, file=wheel.name)
+        # A line for another Python would make a patch that only loosens seem to tighten.
+        declared = []
+        for dependency in distinfo.dependencies(metadata):
+            if _may_apply(dependency, platform, python):
+                declared.append(dependency)
+        change = edit(patches, record, declared)
+        if change:
+            fields, _ = parse_email(metadata)
+            table = {
+                "name": name,
+                "version": str(version),
+                "requires-dist": [dependency.as_pep508() for dependency in change.after],
+                "provides-extra": fields.get("provides_extra", []),
+                "requires-python": fields.get("requires_python", ">=3"),
+            }
+            found.append(Edited(name, version, change, table))
+    return found
+
+
+def _may_apply(dependency: Dependency, platform: str, python: str) -> bool:
+    is_open = re.search(r"extra|platform|os.name|implementation", dependency.marker)
+    return bool(is_open) or dependency.applies(platform, python)
 
 
 @dataclass(frozen=True)
@@ -118,7 +178,7 @@ class Locker:
                 patches.append(patch)
         if not patches or name in problem.by_url:
             return []
-        return edits_for(index, patches, name, wanted, problem.platform, problem.python)
+        return _edits_for(index, patches, name, wanted, problem.platform, problem.python)
 
     def _as_lock(
         self, problem: Problem, artifacts: Sequence[Artifact], edits: Sequence[Edited]

@@ -37,22 +37,22 @@ def judge(packages: Sequence[Package], target: Target) -> Result:
     by_package: dict[Package, list[File]] = defaultdict(list)
     for file in loader.files:
         by_package[file.package].append(file)
-    sorter = _Sorter(gaps, target)
+    classifier = _Classifier(gaps, target)
     for files in by_package.values():
-        sorter.add(files)
+        classifier.add(files)
 
-    used = set(sorter.used)
-    failures = sorted(sorter.failures, key=lambda gap: (gap.file not in used, *_urgency(gap)))
+    used = set(classifier.used)
+    failures = sorted(classifier.failures, key=lambda gap: (gap.file not in used, *_urgency(gap)))
     lines = [f"libraries read: {len(loader.files):,}; none was run"]
     for gap in failures:
         lines += _gap_lines(gap)
-    lines += [f"remark: {remark}" for remark in sorter.remarks]
+    lines += [f"remark: {remark}" for remark in classifier.remarks]
     for package in packages:
         for path, reason in package.inventory.unjudged.items():
             lines.append(f"remark: {path} is not judged: {reason}")
-    found = needs.of(packages, sorter.used, target.platform)
+    found = needs.of(packages, classifier.used, target.platform)
     lines += found.lines
-    lacking = needs.lacking_cards(sorter.used, target.cards)
+    lacking = needs.lacking_cards(classifier.used, target.cards)
     damage = _damage(packages)
     log = "\n".join([*damage, *(one.text for one in lacking), *lines]) + "\n"
     result = Result(Outcome.PASS, STAGE, None, log, executed=True, reads={})
@@ -69,7 +69,7 @@ def judge(packages: Sequence[Package], target: Target) -> Result:
     return replace(result, metrics=dict(metrics), needs=found.fields)
 
 
-class _Sorter:
+class _Classifier:
     """Tells the libraries that each package counts on from those that it can do without."""
 
     def __init__(self, gaps: dict[File, list[Gap]], target: Target) -> None:

@@ -42,7 +42,7 @@ def build_key(
     """`channels` are as the matrix names them, so that a mirror changes nothing.
 
     `after` holds the keys of the builds that it needs. `fingerprints` are those of the plan's
-    origins, and of whatever else can change unseen.
+    moving sources, and of whatever else can change unseen.
     """
     platform = "noarch" if plan.noarch else plan.platform
     return digest(plan.recipe.hash, plan.used, platform, channels, list(after), *fingerprints)

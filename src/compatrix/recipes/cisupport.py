@@ -13,10 +13,10 @@ from compatrix.recipes.variants import (
     EMPTY,
     Config,
     bare,
+    distinguishing_keys,
     is_plain_cpython,
     position,
     rows_of,
-    telling,
     zipped,
 )
 from compatrix.system.files import read_text
@@ -92,7 +92,7 @@ def as_matrix(feedstock: Path) -> tuple[dict[str, Any], list[str]]:
     for config in configs:
         for group in zipped(config):
             followers.update(group)
-    keys = telling(kept, keys, followers)
+    keys = distinguishing_keys(kept, keys, followers)
     cells: list[dict[str, str]] = []
     for row in kept:
         cell = _cell(row, keys)

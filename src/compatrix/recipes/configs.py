@@ -20,7 +20,7 @@ _Row = dict[str, str]
 
 
 class Configs:
-    """`toolchain` is called only once something has to be rendered."""
+    """One recipe's variant configs. `toolchain` is called only once something is rendered."""
 
     def __init__(self, recipe: Recipe, toolchain: Callable[[], Tools]) -> None:
         self.recipe = recipe
@@ -130,7 +130,7 @@ class Configs:
                 continue
             if plan.names:
                 builds.setdefault(tuple(plan.used.items()), row)
-        keys = variants.telling([rows[0], *builds.values()])
+        keys = variants.distinguishing_keys([rows[0], *builds.values()])
         choices = []
         for row in builds.values():
             choices.append({key: row[key] for key in keys if key in row})

@@ -78,7 +78,7 @@ class Plan:
     used: Mapping[str, str]
     #: None if the recipe skips this variant.
     outputs: tuple[Output, ...]
-    origins: tuple[MovingSource, ...] = ()
+    moving_sources: tuple[MovingSource, ...] = ()
 
     @property
     def names(self) -> list[str]:
@@ -104,11 +104,11 @@ def plan(tools: Tools, recipe: Recipe, platform: str, variant: variants.Config) 
         lambda folder: render(tools, recipe, platform, variant, folder),
     )
     keys: set[str] = set()
-    origins: list[MovingSource] = []
+    moving: list[MovingSource] = []
     outputs = []
     for one in rendered:
         keys.update(map(variants.key_of, one["keys"]))
-        origins += _origins(one["sources"])
+        moving += _moving_sources(one["sources"])
         described = (one["name"], one["version"], one["build"], one["noarch"])
         outputs.append(Output(*described, one.get("is_staging", False), one["requirements"]))
     if outputs and recipe.selects_by_python:
@@ -118,10 +118,10 @@ def plan(tools: Tools, recipe: Recipe, platform: str, variant: variants.Config) 
     for key, values in sorted(variant.items()):
         if variants.key_of(key) in keys and key not in _NOT_VALUES:
             used[key] = values[0]
-    return Plan(recipe, platform, variant, used, tuple(outputs), tuple(dict.fromkeys(origins)))
+    return Plan(recipe, platform, variant, used, tuple(outputs), tuple(dict.fromkeys(moving)))
 
 
-def _origins(sources: Any) -> Iterator[MovingSource]:
+def _moving_sources(sources: Any) -> Iterator[MovingSource]:
     """From a rendered `source` section, in the words of either builder."""
     if not isinstance(sources, list):
         sources = [sources]

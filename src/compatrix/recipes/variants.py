@@ -146,7 +146,7 @@ def is_plain_cpython(python: str) -> bool:
     return recent and "pypy" not in python and not python.endswith("t")
 
 
-def telling(
+def distinguishing_keys(
     rows: Sequence[Mapping[str, str]], first: Sequence[str] = (), followers: Collection[str] = ()
 ) -> list[str]:
     """`first`, and the fewest further keys that tell the variants apart.

@@ -58,7 +58,7 @@ class _Locker(Locker):
         return bool(stated == self._get_content_hash(with_dependency_groups=False))
 
 
-class _Rehearsal(Installer):
+class _DryRun(Installer):
     """Installs nothing, and keeps the list."""
 
     packages: list[Package]
@@ -100,7 +100,7 @@ def read_poetry_lock(spec: EnvironmentSpec, lock: _Table, path: Path, target: Ta
         known = facts(target.platform, spec.python_for(target))
         major, minor, patch = map(int, known["python_full_version"].split("."))
         env = MockEnv((major, minor, patch), platform=known["sys_platform"], marker_env=known)
-        installer = _Rehearsal(
+        installer = _DryRun(
             NullIO(), env, project, locker, RepositoryPool(), config, InstalledRepository()
         )
         installer.only_groups(map(canonicalize_name, groups)).extras(list(extras)).run()

@@ -74,8 +74,9 @@ class EnvironmentSpec:
     #: The requirements file that uv is to read, or else the text that stands for it.
     requirements: Path | str | None = None
 
-    #: From a lock or an interpreter: all that it installs for the target, and what else it holds.
+    #: From a lock or an interpreter: all that it installs for the target.
     locked: list[Locked] = field(default_factory=list)
+    #: The rest of the lock, such as its other extras. One is installed only if a check needs it.
     spare: list[Locked] = field(default_factory=list)
     overridden: list[str] = field(default_factory=list)
     #: Whether extras and groups mean anything to it.

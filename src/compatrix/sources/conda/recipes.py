@@ -86,18 +86,18 @@ class Recipes:
 
     def fingerprints(self, plan: Plan) -> list[str]:
         """Of the sources that can change while the recipe does not."""
-        for origin in plan.origins:
-            if origin not in self._fingerprints:
-                self._fingerprints[origin] = self._fingerprint(plan.recipe, origin)
-        return [self._fingerprints[origin] for origin in plan.origins]
+        for source in plan.moving_sources:
+            if source not in self._fingerprints:
+                self._fingerprints[source] = self._fingerprint(plan.recipe, source)
+        return [self._fingerprints[source] for source in plan.moving_sources]
 
-    def _fingerprint(self, recipe: Recipe, origin: rendering.MovingSource) -> str:
-        place = origin.place
+    def _fingerprint(self, recipe: Recipe, source: rendering.MovingSource) -> str:
+        place = source.place
         if not re.match(r"[\w+]+://|[\w.-]+@[\w.-]+:", place):
             place = (recipe.folder / os.path.expanduser(place)).resolve().as_uri()
-        if origin.ref is None:
+        if source.ref is None:
             return fingerprints.of_download(place, self._client)
-        return fingerprints.of_git(place, origin.ref, toolchain().prefix / "bin/git")
+        return fingerprints.of_git(place, source.ref, toolchain().prefix / "bin/git")
 
     def plans(self, platform: str, wanted: Wanted) -> list[Plan]:
         plans = []
@@ -105,13 +105,13 @@ class Recipes:
             with _as_finding(configs.recipe.name):
                 plan = configs.plan(platform, self.values(configs, platform, wanted))
                 if plan.names and plan.noarch and platform != machine.subdir():
-                    plan = self._here_if_alike(configs, plan, wanted)
+                    plan = self._native_if_same(configs, plan, wanted)
             if not plan.names:
                 raise Refused(Outcome.UNAVAILABLE, f"the recipe {plan.title} skips this variant")
             plans.append(plan)
         return plans
 
-    def _here_if_alike(self, configs: Configs, foreign: Plan, wanted: Wanted) -> Plan:
+    def _native_if_same(self, configs: Configs, foreign: Plan, wanted: Wanted) -> Plan:
         """A noarch package is built on this machine, unless selectors make it another there."""
         here = configs.plan(machine.subdir(), self.values(configs, machine.subdir(), wanted))
         if not here.names:

@@ -104,7 +104,7 @@ class CondaForge:
         if "python" in held.packages and not is_open:
             lock = Locker(self._matrix, cell).as_lock(list(held.packages.values()))
             relaxed = held.against_pins().intersection(self._matrix.relax)
-            lock, lacking = replace(lock, relaxed=tuple(sorted(relaxed))), self._further(cell)
+            lock, lacking = replace(lock, relaxed=tuple(sorted(relaxed))), self._requirements(cell)
         else:
             lock, lacking = self._solved(cell, held, pins)
         lock = self._pip.added_to(lock, cell)
@@ -130,7 +130,7 @@ class CondaForge:
             for package in packages_of(built):
                 made[package] = built
         lock, lacking = self._solved_with(cell, held, pinned, list(made))
-        artifacts = [_by_recipe(one, made, self.wanted(cell)) for one in lock.artifacts]
+        artifacts = [_with_build_key(one, made, self.wanted(cell)) for one in lock.artifacts]
         return replace(lock, artifacts=tuple(artifacts)), lacking
 
     def _solved_with(
@@ -167,7 +167,7 @@ class CondaForge:
         return bool(self.recipes.all) and choice != "published"
 
     def wanted(self, cell: Cell, *, exact: bool = True) -> Wanted:
-        """`auto` is left to the pinning. Unless `exact`, 2.10 stays as it is."""
+        """What the cell asks of a recipe. With `exact`, a series such as 2.10 becomes a release."""
         python, versions = cell.axes["python"], {}
         for name, value in cell.pins.items():
             problem = self._problem(cell)
@@ -228,10 +228,10 @@ class CondaForge:
         tester = Tester(
             self, self._matrix, cell, self._problem(cell), lock, variables or {}, seconds
         )
-        return tester.run(self._at_hand(lock)[name])
+        return tester.run(self._installable(lock)[name])
 
     def install(self, lock: Lock, prefix: Path, *, refetch: Sequence[str] = ()) -> str:
-        packages = self._at_hand(lock)
+        packages = self._installable(lock)
         for name in refetch:
             if name in packages:
                 shutil.rmtree(install.cached(packages[name]), ignore_errors=True)
@@ -278,7 +278,7 @@ class CondaForge:
         return contents
 
     def unpack(self, lock: Lock, artifacts: Sequence[Artifact], folder: Path) -> Unpacked:
-        packages, wheels, unpacked = self._at_hand(lock), [], {}
+        packages, wheels, unpacked = self._installable(lock), [], {}
         for artifact in artifacts:
             if artifact.origin == "pypi":
                 wheels.append(artifact)
@@ -307,6 +307,7 @@ class CondaForge:
         return Held(self._matrix.environment, cell, self.channels)
 
     def _problem(self, cell: Cell, made: Sequence[Package] = ()) -> Problem:
+        """The cell's Python, and the builds that its axes allow. Recipes have `made` some."""
         cuda = cell.axes["cuda"]
         environment = self._matrix.environment
         wants_cuda = any(map(_FOR_CUDA.search, specs_for(environment, cell)))
@@ -324,7 +325,7 @@ class CondaForge:
                 used.append(key)
         return select(problem, cell, [*used, _SWITCH])
 
-    def _further(self, cell: Cell) -> list[str]:
+    def _requirements(self, cell: Cell) -> list[str]:
         """The matrix's `packages`, as they hold for a cell."""
         found = []
         for requirement in map(Requirement, self._matrix.packages):
@@ -340,7 +341,7 @@ class CondaForge:
     def _packages(self, cell: Cell, problem: Problem) -> tuple[list[str], list[str]]:
         """The matrix's `packages`: specs for those that the channels have, and what is left."""
         specs, lacking, python = [], [], cell.axes["python"]
-        for requirement in map(Requirement, self._further(cell)):
+        for requirement in map(Requirement, self._requirements(cell)):
             name = package_name(requirement.name)
             if name in self._pip.names or has_own_source(self._matrix, cell, requirement):
                 lacking.append(str(requirement))
@@ -389,7 +390,7 @@ class CondaForge:
                 raise Locker(self._matrix, cell).absence(spec)
         return plans
 
-    def _at_hand(self, lock: Lock) -> dict[str, Package]:
+    def _installable(self, lock: Lock) -> dict[str, Package]:
         """Each conda artifact's package. What a recipe made is built again if it has gone."""
         conda = lock.of_origin("conda")
         packages = {a.name: Package.from_dict(a.record["package"]) for a in conda}
@@ -445,7 +446,7 @@ def _fits(fresh: Package, packages: Mapping[str, Package], artifact: Artifact) -
     return all(spec.startswith("__") or edits.is_met(spec, solution) for spec in new)
 
 
-def _by_recipe(artifact: Artifact, made: Mapping[Package, Built], wanted: Wanted) -> Artifact:
+def _with_build_key(artifact: Artifact, made: Mapping[Package, Built], wanted: Wanted) -> Artifact:
     """A build is known by what went into it, as its bytes differ from one time to the next."""
     solved = artifact.record["package"]
     for package, built in made.items():

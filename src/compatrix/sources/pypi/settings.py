@@ -66,6 +66,7 @@ class Settings:
     pytorch: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     #: The tables of the indexes that are asked only for the packages that `homes` sends there.
     explicit: tuple[Mapping[str, Any], ...] = ()
+    #: For each package that comes from one index alone, that index's table.
     homes: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     #: The index by which this user reaches PyPI's packages.
     pypi: str = PYPI

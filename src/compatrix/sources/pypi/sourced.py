@@ -15,7 +15,7 @@ from compatrix.sources.pypi.solver import Problem
 
 @dataclass(frozen=True)
 class Sourced:
-    """Those of one cell."""
+    """The packages that one cell takes from such a place, and never from an index."""
 
     sources: Mapping[str, PackageSource]
     cell: Cell

@@ -5,6 +5,7 @@ Run as a program, this is that process. It reads a request on each line, and pri
 
 import atexit
 import functools
+import gc
 import importlib
 import json
 import os
@@ -15,10 +16,12 @@ import tempfile
 import threading
 from pathlib import Path
 
+_COMMANDS = Path(__file__).parent.parent / "src/compatrix/cli/commands"
 #: None of these may start a thread, or keep anything of the variables, when it is imported.
 _PRELOADED = (
-    *("compatrix.cli.asking", "compatrix.cli.commands.run", "compatrix.config.load"),
-    *("compatrix.config.environments.read", "compatrix.sources.pypi.source"),
+    *(f"compatrix.cli.commands.{file.stem}" for file in _COMMANDS.glob("[a-z]*.py")),
+    *("compatrix.cli.environment", "compatrix.sources.conda.source"),
+    *("compatrix.sources.pypi.client", "duckdb"),
 )
 _READ_AT_START = re.compile(r"PYTHON\w+|LANG|LC_\w+|LD_\w+|TZ|HOME|COVERAGE_\w+")
 _busy = threading.Lock()
@@ -71,6 +74,7 @@ def _become_command(words, cwd, env, out, err):
 def _serve():
     for name in _PRELOADED:
         importlib.import_module(name)
+    gc.freeze()
     for line in sys.stdin:
         pid = os.fork()
         if not pid:

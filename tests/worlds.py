@@ -20,6 +20,7 @@ from compatrix.model import axes
 from compatrix.model.case import Case
 from compatrix.model.cell import Cell
 from compatrix.model.check import Check
+from compatrix.model.markers import holds
 from compatrix.model.matrix import Matrix
 from compatrix.model.outcome import Outcome
 from compatrix.model.row import Row
@@ -150,6 +151,7 @@ class World:
         relax = matrix.relax if matrix else relax
         stated = [one for one in self.declared if one.name not in relax]
         stated += map(Requirement, matrix.packages if matrix else ())
+        stated = [one for one in stated if holds(one.marker, FIXED["platform"], FIXED["python"])]
         named = {*wanted.axes, *(one.name for one in stated)}
         ladders = {}
         for name, count in self.releases.items():

@@ -350,3 +350,23 @@ def test_a_flag_that_cannot_take_effect_is_refused(project, publish, words, mess
     publish(v1="good", v2="good")
     project.write("requirements.txt", "lib\n")
     assert message in project.cli(*words.split(), status=2).stderr
+
+
+@pytest.mark.parametrize("given_as", ["package", "--require"])
+def test_pick_ignores_a_bound_for_another_python(given_as):
+    world = World({"lib": 4}, [ONE], [Planted({"lib": {4}}, [ONE])])
+    bound = 'lib<3; python_version < "3.9"'
+    session = world.session(["lib", bound])
+    required = [Requirement(bound)] if given_as == "--require" else []
+    found = pick(session, [cell()], required, "requirements.txt", 20).fields
+    assert found["packages"] == {"lib": "3"}
+
+
+def test_pick_steps_back_one_release_from_a_choice_that_the_index_does_not_offer():
+    """As when the solver takes a pre-release, or a release that was yanked since."""
+    world = World({"lib": 4}, [ONE], [Planted({"lib": {4}}, [ONE])])
+    session = world.session(["lib"])
+    offered = session.releases(cell(), "lib")[:-1]
+    session.trials.releases = lambda *_: offered
+    found = pick(session, [cell()], [], "requirements.txt", 20).fields
+    assert found["packages"] == {"lib": "3"}

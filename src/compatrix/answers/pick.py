@@ -20,6 +20,7 @@ from compatrix.answers.trials import Trial, Trials, name_of, require_steady
 from compatrix.errors import InputError
 from compatrix.model.cell import Cell
 from compatrix.model.check import Check
+from compatrix.model.markers import holds
 from compatrix.model.names import package_name, requirement_name
 from compatrix.model.needs import needs_text
 from compatrix.model.outcome import Outcome
@@ -97,7 +98,8 @@ class Candidates:
                 self.refusals.append(refused.cause)
                 continue
             versions = {**lock.versions, "python": cell.axes["python"]}
-            if all(r.specifier.contains(versions.get(r.name, "0"), True) for r in self._required):
+            required = _applying(self._required, cell)
+            if all(r.specifier.contains(versions.get(r.name, "0"), True) for r in required):
                 yield cell, lock
 
     def _age(self, candidate: tuple[Cell, Lock]) -> list[object]:
@@ -113,14 +115,20 @@ class Candidates:
                 artifact = newest.by_name.get(name)
                 if artifact is None or artifact.url or cell.axes.get(name, "auto") != "auto":
                     continue
-                specifier = SpecifierSet(f"<={artifact.version.partition('+')[0]}")
-                for requirement in self._stated:
+                # It may be a pre-release or a yanked one, which `releases_in` leaves out.
+                chosen = Version(artifact.version).public
+                specifier = SpecifierSet(f"<{chosen}")
+                for requirement in _applying(self._stated, cell):
                     if package_name(requirement.name) == name:
                         specifier &= requirement.specifier
-                found = releases_in(self._session, cell, name, str(specifier))
-                if found:
-                    releases[name] = found[::-1]
+                older = releases_in(self._session, cell, name, str(specifier))
+                releases[name] = [chosen, *reversed(older)]
         return releases
+
+
+def _applying(requirements: Sequence[Requirement], cell: Cell) -> list[Requirement]:
+    platform, python = cell.axes["platform"], cell.axes["python"]
+    return [one for one in requirements if holds(one.marker, platform, python)]
 
 
 def _stepping_back(cell: Cell, releases: Mapping[str, Sequence[str]]) -> Iterator[tuple[int, Cell]]:

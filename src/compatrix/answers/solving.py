@@ -14,6 +14,7 @@ from compatrix.errors import InputError, suggest
 from compatrix.model import axes
 from compatrix.model.cell import Cell
 from compatrix.model.environment import Choice, Environment
+from compatrix.model.markers import holds
 from compatrix.model.matrix import Matrix
 from compatrix.model.names import package_name
 from compatrix.sources.lock import Lock
@@ -184,6 +185,8 @@ def _overruled(stack: Stack, further: Sequence[str]) -> list[Requirement]:
         try:
             requirement = Requirement(text)
         except ValueError:
+            continue
+        if not holds(requirement.marker, stack.axes["platform"], stack.axes["python"]):
             continue
         requirement.name = package_name(requirement.name)
         version = stack.versions.get(requirement.name)

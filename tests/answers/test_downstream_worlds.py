@@ -11,7 +11,9 @@ import pytest
 from packaging.specifiers import SpecifierSet
 from worlds import Planted, World, WorldTrials, cell, random_world
 
+from compatrix.answers import session
 from compatrix.answers.downstream import examining
+from compatrix.answers.downstream import sweep as sweep_module
 from compatrix.answers.downstream.change import Change, Side
 from compatrix.answers.downstream.dependents import Dependent
 from compatrix.answers.downstream.evidence import Evidence, NoEvidence
@@ -219,3 +221,41 @@ def test_a_dependent_that_forbids_the_old_release_starts_from_the_first_that_it_
     world.requires["zq1", 1] = {"zq0": {3, 4, 5, 6}}
     (entry,) = ask(world, 1, 6).entries
     assert (entry.status, entry.old, entry.bound) == ("broken", "3", "<5")
+
+
+@pytest.fixture
+def runs(monkeypatch):
+    """The route and the release of each run so far. Each takes one second."""
+    ran, run_all = [], SweptWorld.run_all
+
+    def counting(self, cells, *, anew=False):
+        ran.append((self.checks[0].route, cells[0].axes["zq0"]))
+        return run_all(self, cells, anew=anew)
+
+    monkeypatch.setattr(SweptWorld, "run_all", counting)
+    for module in (session, sweep_module):
+        monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: len(ran)))
+    return ran
+
+
+def test_a_failure_that_there_was_no_time_to_confirm_is_not_same(runs):
+    world = world_with(Planted({"zq0": {6}}, ["test_a.py::a"]))
+    statuses = set()
+    for budget in range(1, 20):
+        runs.clear()
+        (entry,) = ask(world, 1, 6, budget=budget).entries
+        if (TEST_SUITE, "6.0.0") in runs:
+            statuses.add(entry.status)
+    assert statuses == {"undecided", "broken"}
+
+
+def test_a_bound_that_there_was_no_time_to_finish_says_so(runs):
+    late = Planted({"zq0": {6}}, ["test_a.py::a"], "unloadable")
+    world = world_with(late, Planted({"zq0": {3, 4, 5, 6}}, ["test_a.py::b"]))
+    bounds = set()
+    for budget in range(1, 50):
+        runs.clear()
+        found = ask(world, 1, 6, budget=budget)
+        bounds.add(found.entries[0].bound)
+        assert found.is_cut_short or found.entries[0].bound == "<3"
+    assert bounds >= {"<6", "<3"}

@@ -8,7 +8,7 @@ from compatrix.answers.answer import listed
 from compatrix.answers.downstream.blame import culprit_of
 from compatrix.answers.downstream.dependents import Dependent
 from compatrix.answers.downstream.evidence import Evidence, NoEvidence, TimeLimits, kind_of
-from compatrix.answers.downstream.judging import Difference, Judgement, judge
+from compatrix.answers.downstream.judging import Difference, Judgement, Unconfirmed, judge
 from compatrix.answers.downstream.pairing import Pairing, Setup
 from compatrix.answers.downstream.trials import SweepTrials
 from compatrix.answers.faults import Fault
@@ -67,7 +67,8 @@ def examine(
         examination.run(kinds)
     except OutOfTime as error:
         examination.result.is_cut_short = True
-        entry.cause = entry.cause if entry.evidence else str(error)
+        if isinstance(error, Unconfirmed) or not entry.evidence:
+            entry.status, entry.cause = Status.UNDECIDED, str(error)
     except (MachineError, OSError) as error:
         examination.result.is_machine_fault = True
         entry.status, entry.cause = Status.UNDECIDED, str(error)

@@ -8,6 +8,7 @@ from compatrix.answers.downstream.evidence import top_modules
 from compatrix.answers.downstream.pairing import Pairing, Setup
 from compatrix.answers.faults import Fault
 from compatrix.answers.grading import Standard, grade
+from compatrix.answers.session import OutOfTime
 from compatrix.answers.trials import Trial, ran_and_failed
 from compatrix.model.check import Check
 from compatrix.model.keys import CheckKey, item_of
@@ -21,6 +22,10 @@ _REPEATS = 4
 _IMPORT_REPEATS = 2
 #: Of the tests that one error costs, this many are run again.
 _SAMPLE = 20
+
+
+class Unconfirmed(OutOfTime):
+    """Something failed on the new side, and there was no time to run it again."""
 
 
 @dataclass(frozen=True)
@@ -80,7 +85,10 @@ def _compare(
     if before.passed:
         worse = grade(after, Standard(before, whole))
         if worse.faults:
-            difference = _confirmed(pairing, check, old, new, worse.faults)
+            try:
+                difference = _confirmed(pairing, check, old, new, worse.faults)
+            except OutOfTime as error:
+                raise Unconfirmed(f"{error} after this failed: {_text(worse.faults[0])}") from None
             if difference:
                 return Status.BROKEN, difference.faults[0].cause, difference
             return Status.UNDECIDED, f"it did not fail every time: {_text(worse.faults[0])}", None

@@ -187,6 +187,9 @@ class _Sweep:
             title = f"{change.name} {change.new.version}"
             if again.breaks:
                 one.entry.notes.append(f"{title} breaks it in another way: {again.entry.cause}")
+            elif again.is_cut_short:
+                self._is_cut_short = True
+                one.entry.notes.append("an earlier release may break it too, as the time ran out.")
             elif again.entry.status is Status.UNDECIDED:
                 one.entry.notes.append(f"with {title} it is undecided: {again.entry.cause}")
             latest = [self._boundary(each, change) for each in again.breaks]

@@ -1,6 +1,5 @@
 """The runs that a patch rests on, and which package each failure is the fault of."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,6 +7,7 @@ from functools import cached_property
 from compatrix.answers.faults import Fault, recurring
 from compatrix.answers.grading import Grade, complaints
 from compatrix.answers.session import Session
+from compatrix.answers.tracebacks import frames
 from compatrix.envs.resolver import Resolver
 from compatrix.model.cell import Cell
 from compatrix.model.conda_names import pypi_name, spec_name
@@ -17,9 +17,6 @@ from compatrix.model.names import requirement_name
 from compatrix.model.row import Row
 from compatrix.sources.lock import Lock
 from compatrix.sources.protocol import Refused
-
-#: The top-level module of a frame, in Python's tracebacks and in pytest's.
-_FRAME = re.compile(r'site-packages/(\w+)[^\s":]*(?:", line |:)\d+(?!\d|: \w*Warning:)')
 
 
 @dataclass(frozen=True)
@@ -75,7 +72,7 @@ def at_fault(resolver: Resolver, name: str, run: Run) -> tuple[set[str], set[str
     culprits: set[str] = set()
     unexplained = []
     for fault in run.grade.faults:
-        callers = _packages_in(fault.rows[0], owners)
+        callers = _packages_in(fault.rows[0], name, owners)
         others = [package for package in callers if package != name]
         if others:
             culprits.add(others[-1])
@@ -108,17 +105,21 @@ def _imported_by_cases(
     return packages
 
 
-def _packages_in(row: Row, owners: Mapping[str, Sequence[str]]) -> list[str]:
+def _packages_in(row: Row, name: str, owners: Mapping[str, Sequence[str]]) -> list[str]:
     """Those that `pip check` names, or that its traceback goes through, the innermost last."""
     packages = []
     for complaint in complaints(row):
         for owner in owners.values():
             packages += sorted(complaint.packages.intersection(owner))
-    for root in _FRAME.findall(row.log):
+    callers: list[str] = []
+    for frame in frames(row.log):
+        if callers and not frame.module:
+            # They only called the case back, so it is as if the case had called `name` itself.
+            callers = [name]
         # A namespace such as `google` does not tell its packages apart.
-        if len(owners.get(root, ())) == 1:
-            packages.append(owners[root][0])
-    return packages
+        elif len(owners.get(frame.module, ())) == 1:
+            callers.append(owners[frame.module][0])
+    return [*packages, *callers]
 
 
 def _fails_without(package: str, run: Run, faults: Sequence[Fault]) -> bool:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from compatrix.answers.answer import listed
-from compatrix.answers.downstream.blame import culprit_of
 from compatrix.answers.downstream.dependents import Dependent
 from compatrix.answers.downstream.evidence import Evidence, NoEvidence, TimeLimits, kind_of
 from compatrix.answers.downstream.judging import Difference, Judgement, Unconfirmed, judge
@@ -13,6 +12,7 @@ from compatrix.answers.downstream.pairing import Pairing, Setup
 from compatrix.answers.downstream.trials import SweepTrials
 from compatrix.answers.faults import Fault
 from compatrix.answers.session import OutOfTime
+from compatrix.answers.tracebacks import culprit_of
 from compatrix.answers.trials import changes
 from compatrix.errors import InputError, MachineError
 from compatrix.model.check import Check

@@ -13,7 +13,7 @@ from compatrix.answers.ends import BothPass, FailApart, broken_checks, standard_
 from compatrix.answers.faults import recurring
 from compatrix.answers.grading import Grade, flaws
 from compatrix.answers.neighbours import in_its_time, second_chance
-from compatrix.answers.releases import every_release, releases_in, spellings
+from compatrix.answers.releases import every_release, releases_in
 from compatrix.answers.search import boundary
 from compatrix.answers.session import Session
 from compatrix.answers.trials import (
@@ -41,16 +41,11 @@ def bisect_releases(session: Session, base: Cell, name: str, good: str, bad: str
     if good_end == bad_end:
         raise InputError(f"the ends do not differ: --good and --bad are both {name} {good_end}")
     low, high = sorted((good_end, bad_end))
-    between = []
-    for version in releases_in(session, base, name):
-        if low < Version(version) < high:
-            between.append(version)
-    spelt = spellings(session, base, name)
+    between = [one for one in releases_in(session, base, name) if low < Version(one) < high]
+    labels = [str(low), *between, str(high)]
 
     def search(cell: Cell, *, timely: bool = False) -> Answer:
-        cells = {}
-        for value in (axes.exact(low), *between, axes.exact(high)):
-            cells[spelt.get(value, value)] = cell.with_axes({name: value})
+        cells = {label: cell.with_axes({name: axes.exact(label)}) for label in labels}
         return _Bisection(session, cells, name, broke=good_end < bad_end, timely=timely).answer()
 
     extra = _USUALLY_INSTALLED
@@ -98,10 +93,7 @@ def _release(session: Session, base: Cell, name: str, value: str) -> Version:
     found = [Version(text) for text in releases_in(session, base, name, specifier)]
     if not found:
         # A yanked release or a pre-release may be an end, though never a step between.
-        found = []
-        for version in known:
-            if SpecifierSet(specifier).contains(version, True):
-                found.append(version)
+        found = list(SpecifierSet(specifier).filter(known, prereleases=True))
     if not found:
         resolver = session.trials.runner.resolver
         resolver.versions.require_released([base.with_axes({name: value})])
@@ -205,10 +197,12 @@ class _Bisection:
 
     def _report(self, low: int, high: int) -> Answer:
         package, labels, broke = self._package, self._labels, self._broke
-        grades = {}
+        grades, inferred = {}, []
         for label in labels:
             if label in self._grades:
                 grades[label] = self._grades[label]
+            else:
+                inferred.append(label)
         before, after = labels[low], labels[high]
         good, bad = (before, after) if broke else (after, before)
         failure = (recurring(grades[bad].faults, self._faults) or grades[bad].faults)[0].rows[0]
@@ -236,10 +230,6 @@ class _Bisection:
             older = changes_text(changes(grades[bad].trial.packages, excuse.trial.packages))
             sentence += f" {bad} is not at fault alone, as it passes with {older}."
 
-        inferred = []
-        for label in labels:
-            if label not in grades:
-                inferred.append(label)
         lines = _table(grades)
         ran = counted(self._session.environments, "environment")
         lines.append(f"Ran {ran}; confirmed {before} and {after} anew.")
@@ -264,11 +254,8 @@ class _Bisection:
 
     def _other_faults(self, label: str) -> list[str]:
         """The bad end's errors that this boundary does not explain."""
-        explained = set(map(id, recurring(self._faults, self._grades[label].faults)))
-        others = []
-        for fault in self._faults:
-            if id(fault) not in explained:
-                others.append(fault)
+        explained = recurring(self._faults, self._grades[label].faults)
+        others = [fault for fault in self._faults if fault not in explained]
         if not others:
             return []
         texts = listed([fault.text for fault in others], 3)

@@ -47,11 +47,11 @@ class Sighting:
 
     def __init__(self, grade: Grade, breaks: Sequence[Break]) -> None:
         self.grade = grade
-        self._shown = set(map(id, recurring([one.fault for one in breaks], grade.errors)))
+        self._shown = set(recurring([one.fault for one in breaks], grade.errors))
         self._spoilt = grade.spoilt
 
     def shows(self, one: Break) -> bool:
-        return id(one.fault) in self._shown
+        return one.fault in self._shown
 
     def hides(self, one: Break) -> bool:
         """Whether its checks end in another error, which is no evidence either way."""

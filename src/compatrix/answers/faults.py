@@ -34,7 +34,7 @@ _QUOTED = re.compile(r"""['"`]([^'"`\s]+)['"`]""")
 _ALIKE = 0.6
 
 
-@dataclass
+@dataclass(eq=False)
 class Fault:
     """One error, wherever it shows in one run."""
 

@@ -18,6 +18,7 @@ from compatrix.answers.releases import releases_in
 from compatrix.answers.session import Session
 from compatrix.answers.trials import Trial, Trials, name_of, require_steady
 from compatrix.errors import InputError
+from compatrix.model.axes import exact
 from compatrix.model.cell import Cell
 from compatrix.model.check import Check
 from compatrix.model.markers import holds
@@ -138,7 +139,7 @@ def _stepping_back(cell: Cell, releases: Mapping[str, Sequence[str]]) -> Iterato
         for steps in itertools.combinations_with_replacement(reversed([*releases]), behind):
             if all(steps.count(name) < len(releases[name]) for name in steps):
                 # A package that is not held back stays free, so that the solver can fit it.
-                values = {name: releases[name][steps.count(name)] for name in steps}
+                values = {name: exact(releases[name][steps.count(name)]) for name in steps}
                 yield behind, cell.with_axes(values)
 
 

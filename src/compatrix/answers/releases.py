@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from packaging.version import Version
+
 from compatrix.answers.session import Session
 from compatrix.envs.versions import in_range
 from compatrix.errors import InputError
@@ -19,11 +21,16 @@ def every_release(session: Session, cell: Cell, name: str) -> Sequence[Release]:
 
 
 def releases_in(session: Session, cell: Cell, name: str, specifier: str = "") -> list[str]:
-    """Final releases that were not yanked, oldest first, as exact axis values."""
+    """Final releases that were not yanked, oldest first.
+
+    They are as the index spells them. 1.12.0 may be 1.12 there, so an axis needs `exact`.
+    """
+    releases = every_release(session, cell, name)
+    spelt = {exact(release.version.public): release.version.public for release in releases}
     as_of = cell.axes.get("as-of", session.matrix.as_of)
-    return in_range(every_release(session, cell, name), Range(specifier, "release"), as_of)
+    return [spelt[value] for value in in_range(releases, Range(specifier, "release"), as_of)]
 
 
-def spellings(session: Session, cell: Cell, name: str) -> dict[str, str]:
-    """Each exact axis value as the index spells it: 1.12.0 may be published as 1.12."""
-    return {exact(r.version.public): r.version.public for r in every_release(session, cell, name)}
+def public(version: str) -> Version:
+    """Without a local label such as `+cpu`."""
+    return Version(Version(version).public)

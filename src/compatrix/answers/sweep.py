@@ -8,7 +8,7 @@ from packaging.version import Version
 
 from compatrix.answers.grading import Grade, Standard, best
 from compatrix.answers.neighbours import second_chance
-from compatrix.answers.releases import every_release, releases_in, spellings
+from compatrix.answers.releases import every_release, releases_in
 from compatrix.answers.session import Session
 from compatrix.answers.trials import Trial, Verdict, changes, changes_text, require_steady
 from compatrix.errors import InputError
@@ -39,18 +39,15 @@ class Sweep:
 
     def __init__(self, session: Session, bases: Sequence[Cell], name: str, wanted: str) -> None:
         self._session, self.name = session, name
-        values = _values(session, bases, name, wanted)
-        #: Oldest first, as the index spells them.
-        self.versions = list(values)
+        self.versions = _in_range(session, bases, name, wanted)
         cells = []
         for base in bases:
-            for value in values.values():
-                cells.append(base.with_axes({name: value}))
+            cells += [base.with_axes({name: axes.exact(version)}) for version in self.versions]
         ran = session.run(cells, keep_going=True)
         self.has_errors = any(trial.errors for trial in ran)
         self.columns: list[Column] = []
-        for start, base in zip(range(0, len(ran), len(values)), bases, strict=True):
-            self.columns.append(Column(base, dict(zip(values, ran[start:], strict=False))))
+        for start, base in zip(range(0, len(ran), len(self.versions)), bases, strict=True):
+            self.columns.append(Column(base, dict(zip(self.versions, ran[start:], strict=False))))
         #: The cells in which no release installs, whether in the range or not.
         self.left_out: list[Cell] = []
         hopeless = []
@@ -141,14 +138,12 @@ class Sweep:
         return bool(self._session.refusal(column.base.with_axes({self.name: "auto"})))
 
 
-def _values(session: Session, bases: Sequence[Cell], name: str, wanted: str) -> dict[str, str]:
-    """The axis value of each release in range."""
-    spelt: dict[str, str] = {}
-    values: set[str] = set()
+def _in_range(session: Session, bases: Sequence[Cell], name: str, wanted: str) -> list[str]:
+    """The releases that any of the cells' sources has, oldest first."""
+    found: dict[Version, str] = {}
     for base in bases:
-        spelt |= spellings(session, base, name)
-        values.update(releases_in(session, base, name, wanted))
-    if not values:
+        found |= {Version(one): one for one in releases_in(session, base, name, wanted)}
+    if not found:
         newest = every_release(session, bases[0], name)[-1].version
         raise InputError(f"--range: no release of {name} is in {wanted!r}; the newest is {newest}")
-    return {spelt[value]: value for value in sorted(values, key=Version)}
+    return [found[version] for version in sorted(found)]

@@ -10,6 +10,7 @@ from compatrix.answers.advice.documents import Amendment, patch_files, read_back
 from compatrix.answers.advice.evidence import Run, at_fault, dependents
 from compatrix.answers.advice.published import Declaration, Published, is_published
 from compatrix.answers.answer import listed
+from compatrix.answers.releases import public
 from compatrix.answers.session import Session
 from compatrix.envs.resolver import Resolver
 from compatrix.model.axes import exact
@@ -136,7 +137,7 @@ class _Proposer:
         return self._dependents[key]
 
     def _release_in(self, lock: Lock) -> str:
-        version = Version(Version(lock.versions[self._name]).public)
+        version = public(lock.versions[self._name])
         return self._releases.setdefault(version, str(version))
 
     def _cell(self, dependent: _Dependent, release: str, run: Run) -> Cell:

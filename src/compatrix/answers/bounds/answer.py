@@ -14,7 +14,7 @@ from compatrix.answers.bounds.reference import adopt_better, cure_failures
 from compatrix.answers.bounds.tester import Rating, Tester
 from compatrix.answers.declared import wheel_bounds
 from compatrix.answers.grading import flaws
-from compatrix.answers.releases import releases_in, spellings
+from compatrix.answers.releases import public, releases_in
 from compatrix.answers.session import Session
 from compatrix.answers.trials import name_of
 from compatrix.config.projects.description import Description
@@ -71,12 +71,12 @@ def _measure_each(
             where = reference.cell.id
             raise Undecided(f"{one.name} is not in {where}; does it install the project?")
         floor = next(iter(one.specifier.filter(releases[one.name])), None)
-        if floor and Version(floor) < Version(Version(reference.packages[one.name]).public):
+        if floor and Version(floor) < public(reference.packages[one.name]):
             floors[one.name] = floor
     tester.run_together(floors)
     results = []
     for one in searched:
-        start = Version(Version(reference.packages[one.name]).public)
+        start = public(reference.packages[one.name])
         # The solver may have taken a pre-release, which no search would try.
         versions = {start: str(start)} | {Version(text): text for text in releases[one.name]}
         ladder = [versions[version] for version in sorted(versions)]
@@ -96,11 +96,9 @@ def _pythons(project: Description, base: Cell) -> list[str]:
 
 
 def _releases(session: Session, base: Cell, requirement: Requirement) -> list[str]:
-    """As the index spells them, without those that the project rules out by name."""
+    """Without those that the project rules out by name."""
     excluded = ",".join(str(one) for one in requirement.specifier if one.operator == "!=")
-    spelt = spellings(session, base, requirement.name)
-    values = releases_in(session, base, requirement.name, excluded)
-    return [spelt[value] for value in values]
+    return releases_in(session, base, requirement.name, excluded)
 
 
 def _report(project: Description, results: Sequence[Measured], tester: Tester) -> Answer:

@@ -9,6 +9,7 @@ from compatrix.answers.downstream.examining import Break
 from compatrix.answers.downstream.pairing import Pairing, Setup
 from compatrix.answers.faults import Fault
 from compatrix.answers.grading import Standard
+from compatrix.answers.releases import public
 from compatrix.answers.search import boundary
 from compatrix.answers.session import OutOfTime
 from compatrix.errors import MachineError
@@ -49,8 +50,7 @@ class Boundary:
     @property
     def can_be_bounded(self) -> bool:
         """Not where a local build has the version of a release that works."""
-        public = {Version(Version(release).public) for release in self.bad}
-        return public.isdisjoint(map(Version, self.good))
+        return set(map(public, self.bad)).isdisjoint(map(Version, self.good))
 
     @property
     def bound(self) -> str | None:

@@ -7,7 +7,8 @@ from pathlib import Path
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from compatrix.answers.releases import every_release, releases_in, spellings
+from compatrix.answers.advice.published import is_published
+from compatrix.answers.releases import every_release, releases_in
 from compatrix.answers.session import Session
 from compatrix.config.axes import axis_value
 from compatrix.config.nodes import wrap
@@ -83,18 +84,13 @@ def read_change(session: Session, base: Cell, name: str, old: str, new: str) -> 
     before = Side(_release(session, base, name, "--old", old), matrix)
     if not is_recipe(new) and (new.startswith("builtin:") or new.endswith((".yaml", ".yml"))):
         return _of_patch(session, base, name, before, new)
-    releases = _final_releases(session, base, name)
+    releases = releases_in(session, base, name)
     if is_path(wrap(new, "--new")) or Path(new).is_dir():
         return Change(name, before, _built(session, base, name, new), base, releases, new)
     after = Side(_release(session, base, name, "--new", new), matrix)
     if Version(after.version) == Version(before.version):
         raise InputError(f"--old and --new are both {name} {after.version}")
     return Change(name, before, after, base, releases)
-
-
-def _final_releases(session: Session, base: Cell, name: str) -> list[str]:
-    spelt = spellings(session, base, name)
-    return [spelt.get(release, release) for release in releases_in(session, base, name)]
 
 
 def _release(session: Session, base: Cell, name: str, flag: str, text: str) -> str:
@@ -129,7 +125,7 @@ def _built(session: Session, base: Cell, name: str, text: str) -> Side:
         raise InputError(f"--new {text} needs `--axis source={source}`")
     lock = _alone(session.of(matrix), base.with_axes({name: "auto"}), f"--new {text}")
     artifact = lock.by_name[name]
-    if not artifact.url and "variant" not in artifact.record:
+    if is_published(artifact):
         raise InputError(f"--new {text} does not make a package named {name}")
     return Side(artifact.version, matrix, is_published=False)
 
@@ -151,7 +147,7 @@ def _of_patch(session: Session, base: Cell, name: str, old: Side, text: str) -> 
         base = base.with_axes({patched: _newest_patched(session, base, patched, patches, text)})
     _alone(session, base.with_axes({pinned: old.value}), f"--old: {pinned} {old.version}")
     matrix = replace(session.matrix, patches=(*session.matrix.patches, *patches))
-    releases = _final_releases(session, base, pinned)
+    releases = releases_in(session, base, pinned)
     for release in reversed(releases):
         if not session.of(matrix).refusal(base.with_axes({pinned: axes.exact(release)})):
             if Version(release) == Version(old.version):
@@ -181,6 +177,6 @@ def _newest_patched(
     session: Session, base: Cell, name: str, patches: Sequence[Patch], text: str
 ) -> str:
     for release in reversed(releases_in(session, base, name)):
-        if any(patch.concerns(name, release) for patch in patches):
-            return release
+        if any(patch.concerns(name, axes.exact(release)) for patch in patches):
+            return axes.exact(release)
     raise InputError(f"--new {text}: it matches no release of {name}")

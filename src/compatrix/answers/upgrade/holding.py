@@ -12,7 +12,7 @@ from compatrix.answers.faults import recurring
 from compatrix.answers.grading import Grade, Standard
 from compatrix.answers.hints import named_in
 from compatrix.answers.mixes import Mixes
-from compatrix.answers.releases import releases_in
+from compatrix.answers.releases import public, releases_in
 from compatrix.answers.trials import require_steady
 from compatrix.answers.upgrade.candidates import Candidate, Candidates
 from compatrix.answers.upgrade.ladders import Ladder, Limits, below, working_releases
@@ -132,14 +132,14 @@ class Holding:
 
     def _remember(self, breaks: Sequence[Break]) -> None:
         """One error may turn out to have a second cause."""
-        known = set(map(id, recurring([b.fault for b in breaks], [b.fault for b in self.breaks])))
+        known = recurring([one.fault for one in breaks], [one.fault for one in self.breaks])
         by_check = {}
         for one in self.breaks:
             for check in one.fault.checks:
                 by_check[check] = one
         for one in breaks:
             earlier = by_check.get(one.fault.checks[0])
-            if earlier and id(one.fault) in known:
+            if earlier and one.fault in known:
                 earlier.sets += [names for names in one.sets if names not in earlier.sets]
             else:
                 self.breaks.append(one)
@@ -171,7 +171,7 @@ class Holding:
             parents = [name for name in culprits if name not in newcomers]
             if any(versions.get(name) != new.versions.get(name) for name in parents):
                 return False
-            return all(n in versions and _public(versions[n]) < more[n] for n in more)
+            return all(n in versions and public(versions[n]) < more[n] for n in more)
 
         def cures(more: Limits) -> bool:
             sighting = Sighting(self._grade([{**self._limits, **more}])[0], [one])
@@ -308,10 +308,10 @@ class Holding:
         for other, version in now.versions.items():
             if other == name or other not in candidate.own or now.packages[other].url:
                 continue
-            if self._version(other, limits) <= _public(version):
+            if self._version(other, limits) <= public(version):
                 continue
             # The tightest first, and then the loosest, which shows an exact pin in one solve.
-            releases = self._ladder(other, _public(version), limits).releases
+            releases = self._ladder(other, public(version), limits).releases
             each = [{**limits, other: limit} for limit in releases[1:]]
             if fits(each[0]):
                 limits = each[0]
@@ -354,11 +354,11 @@ class Holding:
         return self._old(name) < now and (name not in self._limits or now < self._limits[name])
 
     def _old(self, name: str) -> Version:
-        return self._floors.get(name) or _public(self._candidates.old.versions[name])
+        return self._floors.get(name) or public(self._candidates.old.versions[name])
 
     def _version(self, name: str, limits: Limits) -> Version:
         """Nought where the package is gone."""
-        return _public(self._candidate(limits).mixes.new.versions.get(name, "0"))
+        return public(self._candidate(limits).mixes.new.versions.get(name, "0"))
 
 
 def _learn(ladders: Sequence[Ladder], tried: Mapping[str, int], sighting: Sighting) -> bool:
@@ -390,7 +390,3 @@ def _step_down(ladders: Sequence[Ladder], tried: Mapping[str, int], found: Grade
 
 def _without(limits: Limits, name: str) -> Limits:
     return {other: limit for other, limit in limits.items() if other != name}
-
-
-def _public(version: str) -> Version:
-    return Version(Version(version).public)

@@ -1,6 +1,7 @@
 """The search for a dependency's good releases, and the corrections that follow from it."""
 
 import random
+from types import SimpleNamespace
 
 import pytest
 from packaging.requirements import Requirement
@@ -8,6 +9,7 @@ from packaging.specifiers import SpecifierSet
 
 from compatrix.answers.bounds import tester
 from compatrix.answers.bounds.measuring import measure
+from compatrix.answers.declared import wheel_bounds
 
 GRADES = {"+": "good", "x": "bad", ".": "uninstallable", "?": "untested"}
 
@@ -62,3 +64,14 @@ def test_the_good_range_is_found_in_few_runs():
         admitted = list(SpecifierSet(found.specifier).filter(every))
         assert admitted == every[gone + old : gone + old + good + 1], seed
         assert len(asked) <= 24, seed
+
+
+def test_a_wheel_that_names_a_dependency_twice_is_held_to_both_lines(tmp_path):
+    (tmp_path / "app-1.dist-info").mkdir()
+    lines = ["lib>=1.0.*", "lib<2", 'lib<1; python_version < "3"']
+    metadata = "".join(f"Requires-Dist: {line}\n" for line in lines)
+    (tmp_path / "app-1.dist-info/METADATA").write_text(metadata)
+    resolver = SimpleNamespace(install=lambda _: SimpleNamespace(site_packages=tmp_path))
+    lock = SimpleNamespace(platform="linux-64", python="3.11")
+    trials = SimpleNamespace(lock=lambda _: lock, runner=SimpleNamespace(resolver=resolver))
+    assert wheel_bounds(trials, None, "app") == {"lib": ">=1.0,<2"}

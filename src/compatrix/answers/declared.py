@@ -4,16 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
 from compatrix.answers.trials import Trials
 from compatrix.model.cell import Cell
 from compatrix.model.conda_names import pypi_name, spellings
-from compatrix.model.markers import holds
-from compatrix.model.names import package_name
 from compatrix.sources import distinfo
-from compatrix.sources.lock import Artifact
+from compatrix.sources.lock import Artifact, Lock
 from compatrix.sources.patching import Dependency
 from compatrix.sources.protocol import Refused
 from compatrix.system import cache
@@ -56,13 +53,9 @@ def declared_pins(trials: Trials, cell: Cell, name: str) -> list[Declared] | Non
         return None
     found = []
     for artifact in lock.artifacts:
-        clauses = []
-        for dependency in _dependencies(artifact, folders):
-            if dependency.name == name and dependency.applies(lock.platform, lock.python):
-                clauses.append(str(dependency.specifier))
-        if clauses:
-            specifier = ",".join(filter(None, clauses))
-            found.append(Declared(artifact.name, artifact.version, specifier))
+        specifiers = _specifiers(_dependencies(artifact, folders), lock)
+        if name in specifiers:
+            found.append(Declared(artifact.name, artifact.version, str(specifiers[name])))
     return found
 
 
@@ -71,15 +64,17 @@ def wheel_bounds(trials: Trials, cell: Cell, package: str) -> dict[str, Specifie
     lock = trials.lock(cell)
     with cache.in_use():
         folder = distinfo.folders(trials.runner.resolver.install(lock).site_packages).get(package)
-        metadata = ""
-        if folder:
-            metadata = (folder / "METADATA").read_text(encoding="utf-8")
-    requirements = map(Requirement, distinfo.requirements(metadata))
-    bounds = {}
-    for one in requirements:
-        if holds(one.marker, lock.platform, lock.python):
-            bounds[package_name(one.name)] = one.specifier
-    return bounds
+        dependencies = distinfo.declared_in(folder) if folder else []
+    return _specifiers(dependencies, lock)
+
+
+def _specifiers(dependencies: Sequence[Dependency], lock: Lock) -> dict[str, SpecifierSet]:
+    """Of the lines that apply. A package that is named twice has to meet both."""
+    found: dict[str, SpecifierSet] = {}
+    for one in dependencies:
+        if one.applies(lock.platform, lock.python):
+            found[one.name] = found.get(one.name, SpecifierSet()) & one.specifier
+    return found
 
 
 def _dependencies(artifact: Artifact, folders: Mapping[str, Path]) -> list[Dependency]:

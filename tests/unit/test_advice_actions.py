@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from compatrix.answers.advice.actions import Change
+from compatrix.answers.advice.actions import Repin
 from compatrix.model.patch import Patch, Record
 from compatrix.sources.patching import Dependency, edit
 
@@ -34,14 +34,14 @@ def patched(line, actions, is_wheel):
     ],
 )
 def test_the_usual_action_is_taken_where_it_does_the_job(line, good, bad, kind, after):
-    actions = Change(RELEASES, good, bad, good, is_wheel=False).actions([line], [line])
+    actions = Repin(RELEASES, good, bad, good, is_wheel=False).actions([line], [line])
     assert [action.kind for action in actions] == ([kind] if kind else [])
     assert patched(line, actions, is_wheel=False) == after
 
 
 def test_a_build_that_did_not_run_is_not_loosened():
     lines = ["lib >=1.0,<1.1.0a0", "lib >=1.1,<1.2.0a0"]
-    actions = Change(RELEASES, ["1.2"], [], ["1.2"], is_wheel=False).actions(lines, lines[1:])
+    actions = Repin(RELEASES, ["1.2"], [], ["1.2"], is_wheel=False).actions(lines, lines[1:])
     assert [patched(line, actions, False) for line in lines] == [lines[0], "lib >=1.1,<1.9.0a0"]
 
 
@@ -55,7 +55,7 @@ def test_only_what_ran_changes_what_is_admitted():
         ran = chance.sample(RELEASES, chance.randint(1, 6))
         split = chance.randint(1, len(ran))
         good, bad = ran[:split], ran[split:]
-        change = Change(RELEASES, good, bad, good, is_wheel)
+        change = Repin(RELEASES, good, bad, good, is_wheel)
         after = patched(line, change.actions([line], [line]), is_wheel)
         for at, release in enumerate(RELEASES):
             was, now = change.admits(line, release), change.admits(after, release)

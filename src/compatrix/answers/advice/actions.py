@@ -16,7 +16,7 @@ _FUTURE = "99999999"
 
 
 @dataclass(frozen=True)
-class Change:
+class Repin:
     """What one release of a package should declare about the releases of a dependency."""
 
     #: Oldest first.

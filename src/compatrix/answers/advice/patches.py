@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from packaging.version import Version
 
-from compatrix.answers.advice.actions import Change
+from compatrix.answers.advice.actions import Repin
 from compatrix.answers.advice.documents import Amendment, patch_files, read_back
 from compatrix.answers.advice.evidence import Run, at_fault, dependents
 from compatrix.answers.advice.published import Declaration, Published, is_published
@@ -15,6 +15,7 @@ from compatrix.answers.session import Session
 from compatrix.envs.resolver import Resolver
 from compatrix.model.axes import exact
 from compatrix.model.cell import Cell
+from compatrix.model.matrix import Matrix
 from compatrix.model.names import requirement_name
 from compatrix.model.patch import Action
 from compatrix.sources.lock import Lock
@@ -66,6 +67,7 @@ class _Proposer:
         self, resolver: Resolver, name: str, releases: Sequence[str], culprit: str | None
     ) -> None:
         self._resolver, self._name, self._culprit = resolver, name, culprit
+        self._matrix = resolver.matrix
         self._releases = {Version(release): release for release in releases}
         self._published = Published(resolver, name)
         self._dependents: dict[tuple[str, str], _Dependent] = {}
@@ -80,7 +82,7 @@ class _Proposer:
             self._cover_older_releases(dependent)
         self._drop_useless_loosening()
         patches = self._patches()
-        own = {f"{patch.name}.yaml" for patch in self._resolver.matrix.patches}
+        own = {f"{patch.name}.yaml" for patch in self._matrix.patches}
         in_force = sorted(own & patches.keys())
         if in_force:
             obstacle = f"{listed(in_force)} was in force; move it away to measure without it"
@@ -145,26 +147,26 @@ class _Proposer:
         version = dependent.declaration.version
         return run.cell.with_axes({dependent.package: exact(version), self._name: exact(release)})
 
-    def _change(self, dependent: _Dependent) -> Change:
+    def _repin(self, dependent: _Dependent) -> Repin:
         releases = [self._releases[version] for version in sorted(self._releases)]
         let_in = dependent.good.keys() - dependent.doubtful
         good = {*self._good, *dependent.good} - dependent.bad.keys()
-        return Change(releases, good, dependent.bad, let_in, dependent.declaration.is_wheel)
+        return Repin(releases, good, dependent.bad, let_in, dependent.declaration.is_wheel)
 
     def _actions(self, dependent: _Dependent) -> list[Action]:
         declaration = dependent.declaration
-        return self._change(dependent).actions(declaration.lines, declaration.in_force)
+        return self._repin(dependent).actions(declaration.lines, declaration.in_force)
 
     def _cover_older_releases(self, dependent: _Dependent) -> None:
         """Kept from one release, a solver takes an older one. Follow it until one works."""
-        change, newest_good = self._change(dependent), max(map(Version, self._good))
+        repin, newest_good = self._repin(dependent), max(map(Version, self._good))
         # Outwards from the good ones, as a cap or a floor also keeps out what lies beyond it.
         bad = sorted(dependent.bad, key=Version)
         order = [one for one in bad if Version(one) > newest_good]
         order += [one for one in reversed(bad) if Version(one) < newest_good]
         covered = set()
         for release in order:
-            if any(change.admits(line, release) for line in dependent.declaration.lines):
+            if any(repin.admits(line, release) for line in dependent.declaration.lines):
                 covered.update(self._follow_solver(dependent, release))
         if covered:
             versions = listed(sorted(covered, key=Version))
@@ -198,43 +200,45 @@ class _Proposer:
     def _fallback(self, dependent: _Dependent, release: str) -> Lock | None:
         """A bad release under the patches so far, beside an older release of the package."""
         packages = [f"{dependent.package}<{dependent.declaration.version}"]
-        for text in self._resolver.matrix.packages:
+        for text in self._matrix.packages:
             if requirement_name(text) != dependent.package:
                 packages.append(text)
         cell = self._cell(dependent, release, dependent.bad[release])
         cell = cell.with_axes({dependent.package: "auto"})
-        return solved(self._source(cell, self._patches(), packages), cell)
+        matrix = replace(self._matrix, packages=tuple(packages))
+        return PatchedSolver(self._patches()).solve(matrix, cell)
 
     def _drop_useless_loosening(self) -> None:
         """A pin stays where lifting it would let nothing in, as another pin forbids the release."""
-        patches = self._patches()
+        patched = PatchedSolver(self._patches())
         for dependent in self._dependents.values():
-            change = self._change(dependent)
-            for release in sorted(change.let_in, key=Version):
-                if all(change.admits(line, release) for line in dependent.declaration.in_force):
+            repin = self._repin(dependent)
+            for release in sorted(repin.let_in, key=Version):
+                if all(repin.admits(line, release) for line in dependent.declaration.in_force):
                     continue
                 cell = self._cell(dependent, release, dependent.good[release])
-                if not solved(self._source(cell, patches), cell):
+                if not patched.solve(self._matrix, cell):
                     dependent.doubtful.add(release)
                     self._notes.append(f"{release} is good, but a patch alone does not let it in.")
 
     def _disproof(self) -> str:
         """How a solve shows the patches to be wrong. Empty if they are right."""
-        patches, kept_in, kept_out = self._patches(), set(), set()
+        patched, unpatched = PatchedSolver(self._patches()), PatchedSolver({})
+        kept_in, kept_out = set(), set()
         for dependent in self._dependents.values():
             if not self._actions(dependent):
                 continue
             label = f"{dependent.package} {dependent.declaration.version} with {self._name}"
             for release, run in dependent.bad.items():
                 cell = self._cell(dependent, release, run)
-                if solved(self._source(cell, patches), cell):
+                if patched.solve(self._matrix, cell):
                     return f"the patch would still admit {label} {release}, which fails"
                 kept_out.add(release)
             for release in dependent.good.keys() - dependent.doubtful:
                 cell = self._cell(dependent, release, dependent.good[release])
-                if solved(self._source(cell, patches), cell):
+                if patched.solve(self._matrix, cell):
                     kept_in.add(release)
-                elif solved(self._source(cell, {}), cell):
+                elif unpatched.solve(self._matrix, cell):
                     return f"the patch would keep out {label} {release}, which passes"
         if not kept_in:
             return f"no good release of {self._name} solves under the patch"
@@ -244,16 +248,6 @@ class _Proposer:
         self._notes.append(f"{note}.")
         return ""
 
-    def _source(
-        self, cell: Cell, patches: Mapping[str, str], packages: Sequence[str] | None = None
-    ) -> Source:
-        """With no pin lifted, as the package's users will solve."""
-        matrix = self._resolver.matrix
-        matrix = replace(matrix, patches=(*matrix.patches, *read_back(patches)), relax=())
-        if packages is not None:
-            matrix = replace(matrix, packages=tuple(packages))
-        return open_source(cell.axes["source"], matrix)
-
     def _patches(self) -> dict[str, str]:
         amendments = []
         for one in self._dependents.values():
@@ -262,8 +256,26 @@ class _Proposer:
         return patch_files(self._name, amendments)
 
 
-def solved(source: Source, cell: Cell) -> Lock | None:
-    try:
-        return source.solve(cell)
-    except Refused:
-        return None
+class PatchedSolver:
+    """Solves as the package's users will: with these patches in force, and no pin lifted."""
+
+    def __init__(self, patches: Mapping[str, str]) -> None:
+        self._patches = read_back(patches)
+        self._opened: list[tuple[Matrix, str, Source]] = []
+
+    def solve(self, matrix: Matrix, cell: Cell) -> Lock | None:
+        try:
+            return self._source(matrix, cell.axes["source"]).solve(cell)
+        except Refused:
+            return None
+
+    def _source(self, matrix: Matrix, name: str) -> Source:
+        """Each is opened once, as a channel takes seconds to read."""
+        for other, other_name, source in self._opened:
+            if (other, other_name) == (matrix, name):
+                return source
+        source = open_source(
+            name, replace(matrix, patches=(*matrix.patches, *self._patches), relax=())
+        )
+        self._opened.append((matrix, name, source))
+        return source

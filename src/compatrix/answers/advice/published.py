@@ -1,6 +1,6 @@
 """What a published release declares about one dependency, before any patch."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from packaging.version import Version
@@ -29,6 +29,8 @@ class Declaration:
     lines: list[str]
     #: Those of them that bind in the lock.
     in_force: list[str]
+    #: Those of each conda build for the lock's platform, by its file.
+    builds: dict[str, list[str]] = field(default_factory=dict)
 
 
 def is_published(artifact: Artifact) -> bool:
@@ -45,7 +47,7 @@ class Published:
     def declaration(self, lock: Lock, package: str) -> Declaration:
         artifact = lock.by_name[package]
         if artifact.origin == "conda":
-            return self._of_conda_package(artifact)
+            return self._of_conda_package(artifact, lock)
         return self._of_wheel(artifact, lock)
 
     @cached_property
@@ -56,17 +58,19 @@ class Published:
     def _pypi(self) -> PyPI:
         return PyPI(self._resolver.matrix)
 
-    def _of_conda_package(self, artifact: Artifact) -> Declaration:
+    def _of_conda_package(self, artifact: Artifact, lock: Lock) -> Declaration:
         own = artifact.record["package"]
-        lines, in_force = set(), set()
+        lines, builds = set(), {}
         for platform in PLATFORMS:
             for build in self._channels.builds(own["name"], platform):
-                for line in build.depends if build.version == artifact.version else ():
-                    if pypi_name(spec_name(line)) == self._dependency:
-                        lines.add(line)
-                        if (build.subdir, build.file) == (own["subdir"], own["file"]):
-                            in_force.add(line)
-        return Declaration(own["name"], artifact.version, False, sorted(lines), sorted(in_force))
+                if build.version != artifact.version:
+                    continue
+                found = [s for s in build.depends if pypi_name(spec_name(s)) == self._dependency]
+                lines.update(found)
+                if platform == lock.platform:
+                    builds[f"{build.subdir}/{build.file}"] = found
+        in_force = builds.get(f"{own['subdir']}/{own['file']}", [])
+        return Declaration(own["name"], artifact.version, False, sorted(lines), in_force, builds)
 
     def _of_wheel(self, artifact: Artifact, lock: Lock) -> Declaration:
         version, index = Version(artifact.version), self._pypi.index

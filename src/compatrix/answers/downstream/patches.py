@@ -1,31 +1,27 @@
 """From the breaks to repodata patches and constraints, each proved by the solver."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from compatrix.answers.advice import actions
-from compatrix.answers.advice.documents import Amendment, patch_files, read_back
-from compatrix.answers.advice.patches import solved
-from compatrix.answers.advice.published import Declaration, Published, is_published
+from compatrix.answers.advice.actions import Repin
+from compatrix.answers.advice.documents import Amendment, patch_files
+from compatrix.answers.advice.patches import PatchedSolver
+from compatrix.answers.advice.published import Published, is_published
 from compatrix.answers.downstream.boundary import Boundary
 from compatrix.answers.downstream.change import Change
 from compatrix.answers.downstream.pairing import Setup
 from compatrix.answers.downstream.sweep import Findings
 from compatrix.answers.downstream.trials import SweepTrials
 from compatrix.model.axes import exact
-from compatrix.model.conda_names import pypi_name, spec_name
-from compatrix.model.matrix import Matrix
 from compatrix.model.patch import Action
 from compatrix.results.sweeps import Status
 from compatrix.sources import bounds
 from compatrix.sources.conda.packages import admits
 from compatrix.sources.lock import Lock
-from compatrix.sources.protocol import Source
-from compatrix.sources.registry import open_source
 
 
 @dataclass
@@ -53,7 +49,6 @@ class _Writer:
     def __init__(self, trials: SweepTrials, change: Change, findings: Findings) -> None:
         self._trials, self._change, self._findings = trials, change, findings
         self._published = Published(trials.runner.resolver, change.name)
-        self._platform = change.base.axes["platform"]
         self._proved: dict[str, list[Boundary]] = {}
         #: The packages of which every dependent can take a newer release than any that broke.
         self._has_newer: set[str] = set()
@@ -79,29 +74,28 @@ class _Writer:
         if not kept:
             return
         patches = patch_files(self._change.name, amendments)
-        sources = _PatchedSources(patches, self._change.base.axes["source"])
-        disproof = self._disproof(sources, kept)
+        solver = PatchedSolver(patches)
+        disproof = self._disproof(solver, kept)
         if disproof:
             self.result.notes.append(f"No patch for {name}: {disproof}.")
             return
         self._proved[name] = kept
         self.result.files |= patches
-        self._note_fallback(sources, name)
+        self._note_fallback(solver, name)
 
     def _amendment(self, one: Boundary, lock: Lock) -> Amendment:
         name = one.found.name
         declaration = self._published.declaration(lock, name)
         bad = set(map(_final, one.bad)) - one.good.keys() or set(one.bad)
         releases = sorted({*self._change.releases, *one.good, *bad}, key=Version)
-        wanted = actions.Change(releases, one.good, bad, (), declaration.is_wheel)
-        builds = {} if declaration.is_wheel else self._builds(declaration)
-        if declaration.lines and all(builds.values()):
+        wanted = Repin(releases, one.good, bad, (), declaration.is_wheel)
+        if declaration.lines and all(declaration.builds.values()):
             found = wanted.actions(declaration.lines, declaration.in_force)
         else:
             # It gets the package from another or from an extra, at least in one of its builds.
             found = [self._constraint(one, is_wheel=declaration.is_wheel)]
         affected = self.result.builds.setdefault((name, one.found.version), [])
-        for file, lines in sorted(builds.items()):
+        for file, lines in sorted(declaration.builds.items()):
             if all(admits(line, one.first_bad) for line in lines):
                 affected.append(file)
         return Amendment(declaration, one.good, one.bad, found)
@@ -114,32 +108,25 @@ class _Writer:
         for clause in one.bound.split(","):
             is_cap = clause.startswith("<")
             clauses.append(bounds.below(clause[1:].split(".")) if is_cap else clause)
-        name = self._trials.channels.conda_name(self._change.name, self._platform)
+        name = self._trials.channels.conda_name(
+            self._change.name, self._change.base.axes["platform"]
+        )
         return Action("add_constrains", (f"{name} {','.join(clauses)}",), {})
 
-    def _builds(self, declaration: Declaration) -> dict[str, list[str]]:
-        """The file of each build for this platform, with its requirements on the package."""
-        found = {}
-        for build in self._trials.channels.builds(declaration.name, self._platform):
-            if build.version == declaration.version:
-                lines = [s for s in build.depends if pypi_name(spec_name(s)) == self._change.name]
-                found[f"{build.subdir}/{build.file}"] = lines
-        return found
-
-    def _disproof(self, sources: "_PatchedSources", boundaries: Sequence[Boundary]) -> str:
+    def _disproof(self, solver: PatchedSolver, boundaries: Sequence[Boundary]) -> str:
         """How a solve shows the patch to be wrong. Empty if it is right."""
         for one in boundaries:
             held = {one.found.name: exact(one.found.version)}
             pair = f"{one.found.version} with {self._change.name}"
             for release, setup in one.bad.items():
-                if sources.solve(replace(setup, cell=setup.cell.with_axes(held))):
+                if solver.solve(setup.matrix, setup.cell.with_axes(held)):
                     return f"it would still admit {pair} {release}, which fails"
             for release, setup in one.good.items():
-                if not sources.solve(replace(setup, cell=setup.cell.with_axes(held))):
+                if not solver.solve(setup.matrix, setup.cell.with_axes(held)):
                     return f"it would keep out {pair} {release}, which passes"
         return ""
 
-    def _note_fallback(self, sources: "_PatchedSources", name: str) -> None:
+    def _note_fallback(self, solver: PatchedSolver, name: str) -> None:
         """Kept from some releases, a solver takes another. Say if that is not known to work."""
         change = self._change
         alone = change.base.with_axes({change.name: change.new.value})
@@ -150,7 +137,7 @@ class _Writer:
         patched = [Version(one.found.version) for one in self._proved[name]]
         has_newer = True
         for whom, setup in setups.items():
-            lock = sources.solve(replace(setup, cell=setup.cell.with_axes({name: "auto"})))
+            lock = solver.solve(setup.matrix, setup.cell.with_axes({name: "auto"}))
             if lock is None:
                 has_newer = False
                 continue
@@ -193,22 +180,6 @@ class _Writer:
         if lines:
             file = f"{change.name}-{change.new.version}-constraints.txt"
             self.result.files[file] = "\n".join(lines) + "\n"
-
-
-class _PatchedSources:
-    """Solves as the package's users will, once the patches are in force."""
-
-    def __init__(self, patches: Mapping[str, str], source: str) -> None:
-        self._patches, self._source = read_back(patches), source
-        self._opened: list[tuple[Matrix, Source]] = []
-
-    def solve(self, setup: Setup) -> Lock | None:
-        for matrix, source in self._opened:
-            if matrix == setup.matrix:
-                return solved(source, setup.cell)
-        patched = replace(setup.matrix, patches=(*setup.matrix.patches, *self._patches))
-        self._opened.append((setup.matrix, open_source(self._source, patched)))
-        return self.solve(setup)
 
 
 def _final(release: str) -> str:

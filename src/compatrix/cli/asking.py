@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from compatrix.answers.answer import Answer, counted
 from compatrix.answers.compare.comparison import with_saved_formats
@@ -100,6 +101,16 @@ def trials_for_two(arguments: argparse.Namespace, progress: Progress, matrix: Ma
     return asked
 
 
+def kept_apart(arguments: argparse.Namespace, asked: Trials, folder: str) -> Trials:
+    """Rows about environments that no matrix has go in this folder of `--out`, and in no table."""
+    options = flags.resumable_options(arguments, asked.matrix, arguments.out / folder)
+    return Trials(asked.matrix, options, asked.listener, asked.checks)
+
+
+def patch_folder(matrix: Matrix) -> Path:
+    return (matrix.file.parent if matrix.file else Path()) / "patches"
+
+
 def cells(arguments: argparse.Namespace, asked: Trials, free: Sequence[str] = ()) -> list[Cell]:
     """The chosen cells that this machine can run. The axes in `free` do not tell them apart."""
     chosen = select_cells(arguments, asked.matrix, asked.runner.resolver.cells())[0]
@@ -111,7 +122,7 @@ def cells(arguments: argparse.Namespace, asked: Trials, free: Sequence[str] = ()
         raise InputError(f"no chosen cell is for this machine, which is {machine.subdir()}")
     if len(native) < len(chosen):
         say(f"note: left out {counted(len(chosen) - len(native), 'cell')} for other platforms")
-    found = [cell.with_axes({**dict.fromkeys(free, "auto")}) for cell in native]
+    found = [cell.with_axes(dict.fromkeys(free, "auto")) for cell in native]
     asked.runner.resolver.require_released(found)
     return list(dict.fromkeys(found))
 

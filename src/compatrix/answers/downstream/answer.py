@@ -1,9 +1,7 @@
 """A sweep from end to end: what it found, and the files that it calls for."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
-from compatrix.answers.advice.documents import write_patches
 from compatrix.answers.downstream.change import Change
 from compatrix.answers.downstream.dependents import Dependent
 from compatrix.answers.downstream.patches import remedies
@@ -43,7 +41,3 @@ def downstream(
     if result.having(Status.BROKEN):
         return result, 1
     return result, 3 if found.has_machine_fault else 0
-
-
-def write_remedies(result: Sweep, folder: Path) -> None:
-    result.patches = list(map(str, write_patches(folder, result.proposed, "downstream")))

@@ -72,57 +72,53 @@ def find_boundary(pairing: Pairing, found: Break, *, may_be_mended: bool) -> Bou
     """`pairing` is for the dependent in which the break was seen."""
     result = Boundary(found, {found.old.release: found.old}, {found.new.release: found.new})
     try:
-        _Search(pairing, result).run(may_be_mended)
+        _search(pairing, result, may_be_mended)
     except (OutOfTime, MachineError) as error:
         result.obstacle = str(error)
     return result
 
 
-@dataclass
-class _Search:
-    pairing: Pairing
-    result: Boundary
+def _search(pairing: Pairing, result: Boundary, may_be_mended: bool) -> None:
+    found, change = result.found, pairing.change
+    ladder = [found.old.release, *change.between(found.old.release), found.new.release]
+    _, high = boundary(len(ladder), lambda position: _passes(pairing, result, ladder[position]))
+    later = [one for one in change.releases if Version(one) > Version(found.new.release)]
+    if not (may_be_mended and result.is_upgrade and change.new.is_published):
+        return
+    # A cap would also keep out a later release that mends it.
+    is_mended = None
+    while later and is_mended is None:
+        is_mended = _passes(pairing, result, later[-1])
+        newest = later.pop()
+    if is_mended:
+        for release in [*ladder[high:], *later]:
+            if Version(release) < Version(newest):
+                _passes(pairing, result, release)
 
-    def run(self, may_be_mended: bool) -> None:
-        found, change = self.result.found, self.pairing.change
-        ladder = [found.old.release, *change.between(found.old.release), found.new.release]
-        _, high = boundary(len(ladder), lambda position: self._passes(ladder[position]))
-        later = [one for one in change.releases if Version(one) > Version(found.new.release)]
-        if not (may_be_mended and self.result.is_upgrade and change.new.is_published):
-            return
-        # A cap would also keep out a later release that mends it.
-        is_mended = None
-        while later and is_mended is None:
-            is_mended = self._passes(later[-1])
-            newest = later.pop()
-        if is_mended:
-            for release in [*ladder[high:], *later]:
-                if Version(release) < Version(newest):
-                    self._passes(release)
 
-    def _passes(self, release: str) -> bool | None:
-        """None where that cannot be told."""
-        result, pairing, found = self.result, self.pairing, self.result.found
-        if release in result.good or release in result.bad:
-            return release in result.good
-        setup = pairing.setup(pairing.change.at(release))
-        if pairing.refusal(setup, found.check):
-            return None
-        setup = pairing.closest(found.old, setup, found.check)
-        if pairing.lock(setup, found.check).versions.get(found.name) != found.version:
-            return None
-        reference = pairing.run(found.old, found.check)
-        if not found.shows_alone:
-            pairing.run(setup, found.check)
-        grade = pairing.grade(setup, found.check, Standard(reference, found.tests))
-        if grade.faults and grade.trial.is_narrowed:
-            # On this release they may fail only for want of the tests before them.
-            pairing.run(setup, found.check)
-            grade = pairing.grade(setup, found.check, grade.standard)
-        if grade.faults:
-            result.bad[release], result.faults[release] = setup, grade.faults
-            return False
-        if grade.is_good:
-            result.good[release] = setup
-            return True
+def _passes(pairing: Pairing, result: Boundary, release: str) -> bool | None:
+    """None where that cannot be told."""
+    found = result.found
+    if release in result.good or release in result.bad:
+        return release in result.good
+    setup = pairing.setup(pairing.change.at(release))
+    if pairing.refusal(setup, found.check):
         return None
+    setup = pairing.closest(found.old, setup, found.check)
+    if pairing.lock(setup, found.check).versions.get(found.name) != found.version:
+        return None
+    reference = pairing.run(found.old, found.check)
+    if not found.shows_alone:
+        pairing.run(setup, found.check)
+    grade = pairing.grade(setup, found.check, Standard(reference, found.tests))
+    if grade.faults and grade.trial.is_narrowed:
+        # On this release they may fail only for want of the tests before them.
+        pairing.run(setup, found.check)
+        grade = pairing.grade(setup, found.check, grade.standard)
+    if grade.faults:
+        result.bad[release], result.faults[release] = setup, grade.faults
+        return False
+    if grade.is_good:
+        result.good[release] = setup
+        return True
+    return None

@@ -111,7 +111,7 @@ def cloned(dependent: Dependent) -> Dependent:
     return replace(dependent, project=read_project(wrap(str(inside), "--dependent"), inside))
 
 
-def listed(trials: SweepTrials, change: Change, limit: int) -> tuple[list[Dependent], Reach]:
+def from_channels(trials: SweepTrials, change: Change, limit: int) -> tuple[list[Dependent], Reach]:
     """The first `limit` that can be tested, of those that the channels list."""
     axes, name = change.base.axes, change.patched or change.name
     channels = trials.channels

@@ -9,7 +9,6 @@ from compatrix.answers.downstream.dependents import Dependent
 from compatrix.answers.downstream.evidence import Evidence, NoEvidence, TimeLimits, kind_of
 from compatrix.answers.downstream.judging import Difference, Judgement, Unconfirmed, judge
 from compatrix.answers.downstream.pairing import Pairing, Setup
-from compatrix.answers.downstream.trials import SweepTrials
 from compatrix.answers.faults import Fault
 from compatrix.answers.session import OutOfTime
 from compatrix.answers.tracebacks import culprit_of
@@ -57,12 +56,10 @@ class Examined:
     is_cut_short: bool = False
 
 
-def examine(
-    trials: SweepTrials, pairing: Pairing, kinds: Sequence[str], limits: TimeLimits
-) -> Examined:
+def examine(pairing: Pairing, kinds: Sequence[str], limits: TimeLimits) -> Examined:
     """Runs these kinds of evidence in turn, until one shows a break."""
     entry = Entry(name=pairing.dependent.name, version=pairing.version, status=Status.UNDECIDED)
-    examination = _Examination(trials, pairing, limits, Examined(entry))
+    examination = _Examination(pairing, limits, Examined(entry))
     try:
         examination.run(kinds)
     except OutOfTime as error:
@@ -82,7 +79,6 @@ def examine(
 
 @dataclass
 class _Examination:
-    trials: SweepTrials
     pairing: Pairing
     limits: TimeLimits
     result: Examined
@@ -95,7 +91,7 @@ class _Examination:
         entry.old = old.release
         lock = pairing.lock(old)
         package, project = pairing.change.name, pairing.dependent.project
-        evidence = Evidence(self.trials, entry.name, package, lock, project, self.limits)
+        evidence = Evidence(pairing.trials, entry.name, package, lock, project, self.limits)
         for kind in kinds:
             try:
                 check = self._solvable(evidence.check(kind), old, new)
@@ -231,10 +227,11 @@ class _Examination:
 
     def _owners(self, lock: Lock) -> dict[str, str]:
         """A namespace such as `google` does not tell its packages apart, and is left out."""
-        name, manifests = self.pairing.change.name, self.trials.manifests(lock)
+        name, trials = self.pairing.change.name, self.pairing.trials
+        manifests = trials.manifests(lock)
         shared = Counter(root for manifest in manifests.values() for root in manifest.roots)
         owners = {}
-        for package in (name, *self.trials.requiring(lock, name)):
+        for package in (name, *trials.requiring(lock, name)):
             for root in manifests[package].roots:
                 if shared[root] == 1:
                     owners[root] = package

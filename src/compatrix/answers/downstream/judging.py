@@ -12,7 +12,6 @@ from compatrix.answers.session import OutOfTime
 from compatrix.answers.trials import Trial, ran_and_failed
 from compatrix.model.check import Check
 from compatrix.model.keys import CheckKey, item_of
-from compatrix.model.outcome import Outcome
 from compatrix.results.sweeps import Status
 from compatrix.routes.downstream import IMPORT, LINKS, NOT_REACHED, TEST_SUITE
 
@@ -157,10 +156,8 @@ def _still_failing(
 
 def _obstacle(trial: Trial) -> str:
     """What kept the whole check from running. A single test may well fail to download."""
-    for row in trial.rows:
-        if row.outcome == Outcome.ERROR and not row.case:
-            return row.cause or ""
-        if row.outcome == Outcome.ERROR and row.stage in ("solve", "install"):
+    for row in trial.errors:
+        if not row.case or row.stage in ("solve", "install"):
             return row.cause or ""
     return trial.refusal
 

@@ -37,6 +37,10 @@ class Pairing:
     dependent: Dependent
     version: str
 
+    @property
+    def trials(self) -> SweepTrials:
+        return cast(SweepTrials, self.session.trials)
+
     def setup(self, side: Side) -> Setup:
         """As the solver would choose the rest."""
         dependent, matrix = self.dependent, side.matrix

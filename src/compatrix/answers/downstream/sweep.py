@@ -1,7 +1,8 @@
 """The sweep: each dependent on the old and the new, then where each break begins."""
 
+import contextlib
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
@@ -137,9 +138,8 @@ class _Sweep:
         uninstallable: list[Examined] = []
         kinds = depth.kinds
         for version in versions:
-            with self._trials.apart(self._share) as trials:
-                pairing = self._pairing(trials, dependent, version)
-                one = examine(trials, pairing, kinds, depth.limits)
+            with self._pairing(self._change, dependent, version) as pairing:
+                one = examine(pairing, kinds, depth.limits)
             if not one.is_installable:
                 uninstallable.append(one)
                 if len(uninstallable) == _MAX_UNINSTALLABLE:
@@ -180,10 +180,8 @@ class _Sweep:
             if not inside:
                 break
             ladder, change = inside[:-1], replace(self._change, new=self._change.at(inside[-1]))
-            with self._trials.apart(self._share) as trials:
-                pairing = self._pairing(trials, first.dependent, first.dependent_version)
-                depth = self._depth
-                again = examine(trials, replace(pairing, change=change), depth.kinds, depth.limits)
+            with self._pairing(change, first.dependent, first.dependent_version) as pairing:
+                again = examine(pairing, self._depth.kinds, self._depth.limits)
             title = f"{change.name} {change.new.version}"
             if again.breaks:
                 one.entry.notes.append(f"{title} breaks it in another way: {again.entry.cause}")
@@ -199,9 +197,7 @@ class _Sweep:
     def _boundary(self, found: Break, earlier: Change | None = None) -> Boundary:
         """`earlier` ends at a release before the new one."""
         change = earlier or self._change
-        with self._trials.apart(self._share) as trials:
-            pairing = self._pairing(trials, found.dependent, found.dependent_version)
-            pairing = replace(pairing, change=change)
+        with self._pairing(change, found.dependent, found.dependent_version) as pairing:
             boundary = find_boundary(pairing, found, may_be_mended=earlier is None)
         self._trials.listener.step(
             f"{found.name} {found.version} passes on {change.name} {boundary.last_good}, "
@@ -210,8 +206,10 @@ class _Sweep:
         self._is_cut_short |= bool(boundary.obstacle) and self._remaining() == 0
         return boundary
 
-    def _pairing(self, trials: SweepTrials, dependent: Dependent, version: str) -> Pairing:
-        return Pairing(Session(trials, self._remaining()), self._change, dependent, version)
+    @contextlib.contextmanager
+    def _pairing(self, change: Change, dependent: Dependent, version: str) -> Iterator[Pairing]:
+        with self._trials.apart(self._share) as trials:
+            yield Pairing(Session(trials, self._remaining()), change, dependent, version)
 
     def _remaining(self) -> float | None:
         return None if self._deadline is None else max(self._deadline - time.monotonic(), 0)

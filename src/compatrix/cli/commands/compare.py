@@ -8,7 +8,6 @@ from compatrix.answers.compare.intervals import FEWEST_ROUNDS
 from compatrix.answers.compare.timing import Effort
 from compatrix.answers.session import Session
 from compatrix.answers.solving import read_stack
-from compatrix.answers.trials import Trials
 from compatrix.cli import asking, compare_report, flags
 from compatrix.cli.output import print_json
 from compatrix.cli.progress import Progress
@@ -38,9 +37,7 @@ def run(arguments: argparse.Namespace) -> int:
         cells = asking.cells(arguments, trials)
         old = read_stack(trials, arguments.old, cells)
         new = read_stack(trials, arguments.new, cells)
-        # Its rows are about mixes that no matrix has, so they stay out of the matrix's tables.
-        options = flags.resumable_options(arguments, trials.matrix, arguments.out / "compare")
-        session = Session(Trials(trials.matrix, options, progress, trials.checks))
+        session = Session(asking.kept_apart(arguments, trials, "compare"))
         comparison = compare(session, old, new, effort, time_compiled="inductor" in arguments.route)
     if arguments.json:
         print_json(compare_report.fields(comparison))

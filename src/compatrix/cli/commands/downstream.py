@@ -4,12 +4,12 @@ import argparse
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import msgspec
 
+from compatrix.answers.advice.documents import write_patches
 from compatrix.answers.downstream import dependents
-from compatrix.answers.downstream.answer import downstream, write_remedies
+from compatrix.answers.downstream.answer import downstream
 from compatrix.answers.downstream.change import Change, is_recipe, read_change
 from compatrix.answers.downstream.dependents import Dependent
 from compatrix.answers.downstream.evidence import KINDS, TimeLimits
@@ -94,15 +94,15 @@ def run(arguments: argparse.Namespace) -> int:
         arguments.budget and arguments.budget * 60,
     )
     with cache.in_use():
-        progress = Progress()
-        trials = SweepTrials(matrix, options, progress)
+        trials = SweepTrials(matrix, options, Progress())
         change = read_change(Session(trials), base, name, arguments.old, arguments.new)
         chosen, reach = _dependents(arguments, trials, change)
         _ask(arguments, chosen, reach)
         result, status = downstream(trials, change, chosen, reach, depth)
     sweeps.keep_sweep(arguments.out, result)
     if arguments.write_patch:
-        write_remedies(result, (matrix.file.parent if matrix.file else Path()) / "patches")
+        paths = write_patches(asking.patch_folder(matrix), result.proposed, "downstream")
+        result.patches = list(map(str, paths))
     if arguments.json:
         print_json({**msgspec.to_builtins(result), "sentence": report.sentence(result)})
     elif arguments.format == "markdown":
@@ -157,7 +157,7 @@ def _dependents(
             raise InputError(f"--dependent {text}: that is the package itself")
     names = {one.name for one in chosen}
     if arguments.limit or not chosen:
-        listed, reach = dependents.listed(trials, change, arguments.limit or _LIMIT)
+        listed, reach = dependents.from_channels(trials, change, arguments.limit or _LIMIT)
         chosen += [one for one in listed if one.name not in names]
     if not chosen:
         why = " ".join(report.reach_lines(reach))

@@ -1,7 +1,6 @@
 """Find the releases of a package on which everything passes."""
 
 import argparse
-from pathlib import Path
 
 from compatrix.answers.pin import pin
 from compatrix.cli import asking
@@ -25,8 +24,7 @@ def run(arguments: argparse.Namespace) -> int:
     wanted = read_specifier(wrap(arguments.range, "--range"))
     with Progress() as progress:
         session = asking.searching(arguments, progress, name)
-        beside = session.matrix.file.parent if session.matrix.file else Path()
-        patches = beside / "patches" if arguments.write_patch else None
+        patches = asking.patch_folder(session.matrix) if arguments.write_patch else None
         cells = asking.cells(arguments, session.trials, [name])
         answer = pin(session, cells, name, wanted, patches)
     return asking.print_answer(arguments, answer)

@@ -14,7 +14,6 @@ from compatrix.answers.project import describe, first_matrix
 from compatrix.answers.session import Session
 from compatrix.answers.solving import Uninstallable, read_stack, solved
 from compatrix.answers.stacks import Stack
-from compatrix.answers.trials import Trials
 from compatrix.answers.upgrade.answer import Wishes, undecided, upgrade
 from compatrix.answers.upgrade.candidates import Forks
 from compatrix.answers.upgrade.lockfile import LockFile
@@ -56,9 +55,7 @@ def run(arguments: argparse.Namespace) -> int:
         for text in (name, arguments.new):
             if text:
                 ends.append(read_stack(trials, text, cells))
-        # Its rows are about environments that no matrix has, so they stay out of its tables.
-        options = flags.resumable_options(arguments, trials.matrix, arguments.out / "upgrade")
-        trials = Trials(trials.matrix, options, progress, trials.checks)
+        trials = asking.kept_apart(arguments, trials, "upgrade")
         session = Session(trials, arguments.budget and arguments.budget * 60)
         try:
             answer = _answer(arguments, session, ends, scratch)

@@ -1,7 +1,6 @@
 """What a published release declares about one dependency, before any patch."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from packaging.version import Version
 
@@ -11,7 +10,7 @@ from compatrix.model.axes import PLATFORMS
 from compatrix.model.conda_names import pypi_name, spec_name
 from compatrix.model.names import package_name
 from compatrix.sources import distinfo
-from compatrix.sources.conda.channels import Channels
+from compatrix.sources.conda.source import CondaForge
 from compatrix.sources.lock import Artifact, Lock
 from compatrix.sources.patching import Dependency
 from compatrix.sources.pypi.index import by_version
@@ -50,19 +49,12 @@ class Published:
             return self._of_conda_package(artifact, lock)
         return self._of_wheel(artifact, lock)
 
-    @cached_property
-    def _channels(self) -> Channels:
-        return Channels(self._resolver.matrix.channels)
-
-    @cached_property
-    def _pypi(self) -> PyPI:
-        return PyPI(self._resolver.matrix)
-
     def _of_conda_package(self, artifact: Artifact, lock: Lock) -> Declaration:
-        own = artifact.record["package"]
+        own, source = artifact.record["package"], self._resolver.source("conda-forge", lock.env)
+        assert isinstance(source, CondaForge)
         lines, builds = set(), {}
         for platform in PLATFORMS:
-            for build in self._channels.builds(own["name"], platform):
+            for build in source.channels.builds(own["name"], platform):
                 if build.version != artifact.version:
                     continue
                 found = [s for s in build.depends if pypi_name(spec_name(s)) == self._dependency]
@@ -73,7 +65,9 @@ class Published:
         return Declaration(own["name"], artifact.version, False, sorted(lines), in_force, builds)
 
     def _of_wheel(self, artifact: Artifact, lock: Lock) -> Declaration:
-        version, index = Version(artifact.version), self._pypi.index
+        source = self._resolver.source("pypi", lock.env)
+        assert isinstance(source, PyPI)
+        version, index = Version(artifact.version), source.index
         releases = by_version(index.files(artifact.name))
         files = releases.get(version) or releases.get(Version(version.public), [])
         wheel = wheel_for(files, lock.platform, lock.python)

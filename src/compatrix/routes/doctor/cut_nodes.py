@@ -42,13 +42,14 @@ def run(job: Job) -> None:
                 # A failure may show on only some values, so every occurrence is tried.
                 nameless = _nameless(part)
                 model_name = hashlib.sha256(nameless.model.SerializeToString()).hexdigest()
-                name = f"{model_name}-{values.digest([values.freeze(nameless.feed)])}"
+                feed = [values.freeze(nameless.feed)]
+                name = f"{model_name}-{values.digest(feed)}"
                 if name in cuts:
                     continue
                 nodes = _ARROW.join(map(title, part.model.graph.node))
                 cut = {"name": name, "model": model_name, "subject": subject, "nodes": nodes}
                 try:
-                    cuts[name] = _leave(job, cut, nameless)
+                    cuts[name] = _hand_over(job, cut, nameless, feed)
                 except onnx_reference.CannotRun as error:
                     unchecked[subject] = str(error)
     answer = {"cuts": list(cuts.values()), "unchecked": unchecked, "generated": graph.is_generated}
@@ -111,6 +112,9 @@ def _cutters(
 
 def _nameless(part: Part) -> Part:
     """With numbers for names, so that alike nodes give one model and share its session."""
+    # A node's own graph reads the values around it by name.
+    if any(list(structure.subgraphs(node)) for node in part.model.graph.node):
+        return part
     model, numbers = onnx.ModelProto(), {"": ""}
     model.CopyFrom(part.model)
     graph = model.graph
@@ -118,9 +122,6 @@ def _nameless(part: Part) -> Part:
     def number(name: str) -> str:
         return numbers.setdefault(name, str(len(numbers)))
 
-    # A node's own graph reads the values around it by name.
-    if any(list(structure.subgraphs(node)) for node in graph.node):
-        return part
     for node in graph.node:
         node.name = node.doc_string = ""
         node.input[:] = map(number, list(node.input))
@@ -132,11 +133,15 @@ def _nameless(part: Part) -> Part:
     return Part(model, {number(name): array for name, array in part.feed.items()})
 
 
-def _leave(job: Job, cut: dict[str, str], part: Part) -> dict[str, Any]:
+def _hand_over(
+    job: Job, cut: dict[str, str], part: Part, feed: list[values.Value]
+) -> dict[str, Any]:
     """A pair is held to itself with the optimiser off, so only an operator needs its outputs."""
-    kept = {"feed": [values.freeze(part.feed)]}
+    kept = {"feed": feed}
     if _ARROW not in cut["subject"]:
         kept["expected"] = [values.freeze(onnx_reference.run(part.model, [part.feed])[0])]
-    onnx.save(part.model, str(job.handover / f"{cut['model']}.onnx"))
+    path = job.handover / f"{cut['model']}.onnx"
+    if not path.exists():
+        onnx.save(part.model, str(path))
     values.save(str(job.handover / cut["name"]), kept)
     return {**cut, "computed_in": structure.coarsest_float(part.model)}

@@ -28,7 +28,6 @@ def blame(session: Session, good: Stack, bad: Stack, *, verbose: bool = False) -
     def answer() -> Answer:
         search = Search(mixes, standard, faults)
         search.find_every_cause()
-        search.confirm()
         return _report(mixes, search, start, verbose)
 
     return session.search(answer)

@@ -97,7 +97,7 @@ class Search:
     def find_every_cause(self) -> None:
         """Go on until no break shows in the new environment with its culprits undone.
 
-        Each set is split against declared pins, until no change can leave it.
+        Each set is split against declared pins, until no change can leave it, and is confirmed.
         """
         self._lifts_pins = True
         self.find_one_cause()
@@ -117,8 +117,9 @@ class Search:
                 unfinished += still
         for one in self.breaks:
             one.sets.sort(key=len)
+        self._confirm()
 
-    def confirm(self) -> None:
+    def _confirm(self) -> None:
         """Run the old environment with each set of culprits again. Raises if one is flaky."""
         sets = []
         for one in self.breaks:
@@ -132,11 +133,8 @@ class Search:
             others.append(self._mixes.changed.keys() - one.culprits)
             for names in one.sets:
                 others += [set(names) - {name} for name in names]
-        ran = []
-        for rest in others:
-            if frozenset(rest) in self._seen:
-                ran.append(rest)
-        self._mixes.relaxed.vouch([seen.grade for seen in self.look(ran)])
+        ran = [self._seen[key].grade for key in map(frozenset, others) if key in self._seen]
+        self._mixes.relaxed.vouch(ran)
 
     def look(self, sets: Collection[Collection[str]]) -> list[Sighting]:
         """The old environment with each of these sets of changes."""

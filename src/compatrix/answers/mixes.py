@@ -50,12 +50,15 @@ class Mixes:
         return Mixes(self.session, self.new, self.old)
 
     @property
-    def dropped(self) -> list[str]:
-        """What the checks ask for, the old end has, and the new one had to be given."""
+    def doubt(self) -> str:
+        """Why no check can vouch for the new end: it has dropped a package that they need."""
         needed = set(map(requirement_name, self.session.trials.needs(self.new.cell)))
         in_new = {text.split()[0] for text in self.added["new"]}
         in_old = {text.split()[0] for text in self.added["old"]}
-        return sorted(needed.intersection(self.old.packages, in_new) - in_old)
+        names = listed(sorted(needed.intersection(self.old.packages, in_new) - in_old))
+        if not names:
+            return ""
+        return f"{self.new.name} has dropped {names}, which the checks need and had to be given"
 
     @property
     def notes(self) -> list[str]:

@@ -43,7 +43,7 @@ class Rejected:
     cause: str
 
 
-class Candidates:
+class _Candidates:
     """The stacks that solve and meet `--require`, newest first."""
 
     def __init__(
@@ -160,10 +160,14 @@ def pick(
     dependencies: Sequence[Requirement] = (),
 ) -> Answer:
     """`dependencies` are those of the local projects, which may be held back too."""
-    needs = _all_needs(session.trials.checks, cells[0])
+    runnable = []
+    for check in session.trials.checks:
+        if check.options.get("device") != "cuda" or machine.gpu():
+            runnable.append(check)
+    needs = session.trials.of(session.matrix, runnable).needs(cells[0])
     matrix = replace(session.matrix, link_needs=tuple(needs))
     shared = session.of(matrix, _sharing(needs, session.trials.checks))
-    candidates = Candidates(shared, cells, required, dependencies)
+    candidates = _Candidates(shared, cells, required, dependencies)
     rejected: dict[tuple[str, str], Rejected] = {}
     earlier: list[Trial] = []
     for cell, lock in candidates.newest_first(limit):
@@ -176,14 +180,10 @@ def pick(
         require_steady(found.flaky)
         if found.is_good:
             (again,) = shared.confirm([found])
-            written = serving_lock(session.trials, cell, lock) if session.matrix.makers else lock
+            written = _serving_lock(session.trials, cell, lock)
             answer = _picked(again.trial, written, candidates.text(written), [*rejected.values()])
-            fields = {
-                **answer.fields,
-                "format": form,
-                "text": render(form, written, session.matrix),
-            }
-            return replace(answer, fields=fields)
+            text = render(form, written, session.matrix)
+            return replace(answer, fields={**answer.fields, "format": form, "text": text})
         _require_makers(found.trial)
         rejected[key] = Rejected(cell.id, candidates.text(lock), found.why)
         if len(rejected) == limit and len(cells) == 1:
@@ -204,14 +204,6 @@ def _require_makers(trial: Trial) -> None:
     for row in trial.rows:
         if row.outcome == Outcome.BLOCKED and row.blocked_by == Role.MAKER.value:
             raise Undecided(f"there is nothing to serve: {name_of(row)}: {row.cause}")
-
-
-def _all_needs(checks: Sequence[Check], cell: Cell) -> list[str]:
-    needs: set[str] = set()
-    for check in checks:
-        if check.options.get("device") != "cuda" or machine.gpu():
-            needs.update(check.needs(cell.pins))
-    return sorted(needs)
 
 
 def _sharing(needs: Sequence[str], checks: Sequence[Check]) -> list[Check]:
@@ -262,31 +254,26 @@ def _picked(trial: Trial, lock: Lock, stack: str, rejected: Sequence[Rejected]) 
     return Answer(fields, lines, sentence)
 
 
-def serving_lock(trials: Trials, cell: Cell, tested: Lock) -> Lock:
+def _serving_lock(trials: Trials, cell: Cell, tested: Lock) -> Lock:
     """The part that loads and runs what a maker made, without pytest or a compare()'s torch."""
-    needs: set[str] = set()
+    serving = []
     for check in trials.checks:
-        if check.maker is None:
-            continue
-        functions = tuple(name for name in check.case.functions if name != "compare")
-        case = replace(check.case, functions=functions)
-        needs.update(replace(check, case=case).needs(cell.pins))
-    if not any(check.maker for check in trials.checks):
+        if check.maker:
+            functions = tuple(name for name in check.case.functions if name != "compare")
+            serving.append(replace(check, case=replace(check.case, functions=functions)))
+    if not (serving and trials.matrix.makers):
         return tested
+    needs = trials.of(trials.matrix, serving).needs(cell)
     # The solver says what these depend on, once each is held at the version that was tested.
     held = {requirement_name(need) for need in needs} & tested.versions.keys()
     while True:
         pins = [f"{name}=={tested.versions[name]}" for name in sorted(held)]
-        solved = trials.runner.resolver.locks(cell).extended([*sorted(needs), *pins])
+        solved = trials.runner.resolver.lock(cell, [*needs, *pins])
         moved = set()
-        for name in solved.versions:
-            if solved.versions[name] != tested.versions.get(name):
+        for name in (solved.versions.keys() & tested.versions.keys()) - held:
+            if solved.versions[name] != tested.versions[name]:
                 moved.add(name)
-        moved = (moved & tested.versions.keys()) - held
         if not moved:
-            kept = []
-            for artifact in tested.artifacts:
-                if artifact.name in solved.by_name:
-                    kept.append(artifact)
-            return replace(tested, artifacts=tuple(kept))
+            kept = tuple(one for one in tested.artifacts if one.name in solved.by_name)
+            return replace(tested, artifacts=kept)
         held |= moved

@@ -22,7 +22,7 @@ from compatrix.sources.policy import Unsolvable
 from compatrix.sources.protocol import Refused
 from compatrix.sources.pypi.index import Index
 from compatrix.sources.pypi.requirements import solve_file
-from compatrix.sources.pypi.settings import settings_of
+from compatrix.sources.pypi.settings import Settings, settings_of
 from compatrix.sources.pypi.solver import cause_of
 from compatrix.system.urls import usable_url
 
@@ -90,7 +90,7 @@ def as_its_tool_solves(trials: Trials, stack: Stack) -> Stack:
     if (stack.axes["source"], stack.axes["cuda"]) != ("pypi", "default") or spec.conda:
         return stack
     cell = stack.cell_in(trials.matrix)
-    index = Index(settings_of(_within(trials.matrix, cell)))
+    index = Index(pypi_settings(trials.matrix, stack))
     try:
         return stack.holding(solve_file(spec, index, cell.axes["platform"], cell.axes["python"]))
     except Unsolvable as error:
@@ -109,7 +109,7 @@ def as_its_tool_solves(trials: Trials, stack: Stack) -> Stack:
 
 def _with_names(trials: Trials, stack: Stack, spec: EnvironmentSpec) -> Stack:
     """Only a build tells which package a bare URL under `pip:` holds."""
-    index = Index(settings_of(_within(trials.matrix, stack.cell_in(trials.matrix))))
+    index = Index(pypi_settings(trials.matrix, stack))
     bare = replace(spec, requirements="\n".join(map(usable_url, spec.unnamed)))
     try:
         found = solve_file(bare, index, stack.axes["platform"], stack.axes["python"], no_deps=True)
@@ -174,8 +174,9 @@ def as_in(stack: Stack, lock: Lock, matrix: Matrix) -> Stack:
     return stack.holding(packages)
 
 
-def _within(matrix: Matrix, cell: Cell) -> Matrix:
-    return matrix.within(cell.axes[axes.ENV_AXIS])
+def pypi_settings(matrix: Matrix, stack: Stack) -> Settings:
+    """With the indexes that the stack's own file names."""
+    return settings_of(matrix.within(stack.cell_in(matrix).axes[axes.ENV_AXIS]))
 
 
 def _overruled(stack: Stack, further: Sequence[str]) -> list[Requirement]:

@@ -241,7 +241,7 @@ class Trials:
 
     def lock(self, cell: Cell) -> Lock:
         """The cell, with what all of the checks need. Raises Refused if that does not solve."""
-        return self.runner.resolver.locks(cell).extended(self.needs(cell))
+        return self.runner.resolver.lock(cell, self.needs(cell))
 
     def run_all(self, cells: Sequence[Cell], *, anew: bool = False) -> list[Trial]:
         """`anew` ignores stored rows, and gives each check a new process in its own cell."""

@@ -25,12 +25,6 @@ class Part:
         loading = in_order(version for version, loaded in self.loads.items() if loaded)
         return loading[0] if loading else None
 
-    def is_refused_by(self, runtime: str) -> bool:
-        return self.loads.get(runtime) is False
-
-    def is_known_on(self, runtime: str) -> bool:
-        return self.is_certain and runtime in self.loads
-
 
 def declarations(graph: Graph, recorded: Recorded) -> list[Part]:
     parts = [Part(f"IR version {graph.ir_version}", recorded.loads[f"ir/{graph.ir_version}"])]
@@ -57,14 +51,16 @@ def operator_part(operator: Operator, recorded: Recorded) -> Part:
 
 def refusing(parts: Sequence[Part], runtime: str) -> list[str]:
     """The parts that keep a runtime from loading the graph."""
-    return [part.title for part in parts if part.is_refused_by(runtime)]
+    return [part.title for part in parts if part.loads.get(runtime) is False]
 
 
 def expected_to_load(parts: Sequence[Part], runtime: str) -> bool | None:
     """None where the rows lack one of the parts."""
     if refusing(parts, runtime):
         return False
-    return True if all(part.is_known_on(runtime) for part in parts) else None
+    if all(part.is_certain and runtime in part.loads for part in parts):
+        return True
+    return None
 
 
 @dataclass

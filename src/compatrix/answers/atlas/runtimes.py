@@ -10,7 +10,7 @@ import msgspec
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from compatrix.answers.answer import listed
+from compatrix.answers.answer import counted, listed
 from compatrix.config.load import load
 from compatrix.config.overrides import Overrides
 from compatrix.envs.versions import in_range
@@ -99,7 +99,7 @@ class Runtimes:
         names = []
         count = sum(artifact.name == _RUNTIME for artifact in new.values())
         if count:
-            names.append(f"{count} release{'s' if count > 1 else ''} of {_RUNTIME}")
+            names.append(f"{counted(count, 'release')} of {_RUNTIME}")
         for artifact in sorted(new.values(), key=lambda one: -one.size):
             if artifact.name not in (_RUNTIME, *names):
                 names.append(artifact.name)

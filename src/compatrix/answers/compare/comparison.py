@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from compatrix.answers import linking
-from compatrix.answers.answer import Undecided, listed
+from compatrix.answers.answer import Undecided
 from compatrix.answers.compare.culprits import find_culprits
 from compatrix.answers.compare.entries import REGRESSIONS, Entry, Side, Status, crossed, paired
 from compatrix.answers.compare.timing import Effort, measure
@@ -90,8 +90,7 @@ def compare(
         if error.stack.name == old.name:
             raise
         return Comparison([], changes(old.versions, new.versions), [], str(error))
-    notes, trials = mixes.notes, mixes.session.trials
-    doubt = dropped_text(mixes)
+    notes, doubt, trials = mixes.notes, mixes.doubt, mixes.session.trials
     if not mixes.changed:
         return Comparison([], {}, notes, doubt=doubt)
     before, after = mixes.run_ends()
@@ -127,22 +126,10 @@ def compare(
 
 
 def _unlinked(name: str, before: Trial, after: Trial) -> str:
-    faults = grade(after, Standard(before).narrowed([LINK_KEY])).faults
-    causes = []
-    for fault in faults:
-        for row in fault.rows:
-            if row.check == LINK_KEY:
-                causes.append(row.cause)
-    if causes:
-        return f"in {name}, {causes[0]}"
+    for row in grade(after, Standard(before).narrowed([LINK_KEY])).failures:
+        if row.check == LINK_KEY:
+            return f"in {name}, {row.cause}"
     return ""
-
-
-def dropped_text(mixes: Mixes) -> str:
-    if not mixes.dropped:
-        return ""
-    names = listed(mixes.dropped)
-    return f"{mixes.new.name} has dropped {names}, which the checks need and had to be given"
 
 
 def old_clash(mixes: Mixes, before: Trial) -> list[str]:

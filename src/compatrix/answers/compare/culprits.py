@@ -66,7 +66,6 @@ def _of_failures(mixes: Mixes, notes: list[str]) -> list[Break]:
     def breaks() -> list[Break]:
         search = Search(mixes, standard, faults)
         search.find_every_cause()
-        search.confirm()
         return search.breaks
 
     try:

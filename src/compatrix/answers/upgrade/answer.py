@@ -8,7 +8,7 @@ from packaging.version import Version
 
 from compatrix.answers import linking
 from compatrix.answers.answer import Answer, Undecided, counted, listed
-from compatrix.answers.compare.comparison import dropped_text, old_clash, outputs_check
+from compatrix.answers.compare.comparison import old_clash, outputs_check
 from compatrix.answers.culprits import Break, break_lines
 from compatrix.answers.grading import Standard, flaws
 from compatrix.answers.mixes import for_whole_stacks
@@ -16,7 +16,7 @@ from compatrix.answers.session import OutOfTime, Session
 from compatrix.answers.stacks import Stack
 from compatrix.answers.trials import Trial, change_text
 from compatrix.answers.upgrade.candidates import Candidate, Candidates, Forks, Solution, Tool
-from compatrix.answers.upgrade.holding import Holding, Verified
+from compatrix.answers.upgrade.holding import Holding
 from compatrix.model.cell import Cell
 from compatrix.model.check import Check
 from compatrix.model.names import requirement_name
@@ -44,34 +44,33 @@ def upgrade(
     old_cell = candidates.old.cell_in(session.matrix)
     checks = _with_crossings(session.trials.checks, old_cell)
     candidates.session = session = session.of(session.matrix, checks)
-    report = _Report(session, tool, wishes)
     try:
         session.say("Solving for the upgrade")
         newest = candidates.under([])
-        if not newest.mixes.changed and not newest.mixes.dropped:
-            return report.same(newest), None
+        if not newest.mixes.changed and not newest.mixes.doubt:
+            return _same(session, newest), None
         before = newest.mixes.run_ends()[0]
         _require_witness(old, before)
     except (Undecided, Refused) as error:
         return undecided(session, error), None
 
-    report.notes += _of_old(newest, before)
+    notes = _of_old(newest, before)
     standard = Standard(before, stays_green=True)
     holding = Holding(candidates, standard, is_hurried=wishes.is_hurried)
     try:
         holding.run()
     except (Undecided, Refused) as error:
         if not holding.best:
-            return undecided(session, error, holding.breaks, report.notes), None
+            return undecided(session, error, holding.breaks, notes), None
         holding.refuted = {}
         reason = "The time ran out" if isinstance(error, OutOfTime) else f"It stopped: {error}"
-        report.notes.append(f"{reason}. What is held back may be able to go further.")
+        notes.append(f"{reason}. What is held back may be able to go further.")
     assert holding.best
     best = holding.best.candidate
-    if best.mixes.dropped:
-        return undecided(session, Undecided(dropped_text(best.mixes)), holding.breaks), None
-    report.notes += linking.notes(before, holding.best.grade.trial)
-    return report.verified(holding.best, holding), best.solution
+    if best.mixes.doubt:
+        return undecided(session, Undecided(best.mixes.doubt), holding.breaks), None
+    notes += linking.notes(before, holding.best.grade.trial)
+    return _verified(session, tool, wishes, holding, notes), best.solution
 
 
 def _with_crossings(checks: Sequence[Check], old: Cell) -> list[Check]:
@@ -104,57 +103,56 @@ def _of_old(newest: Candidate, before: Trial) -> list[str]:
     return notes
 
 
-class _Report:
-    def __init__(self, session: Session, tool: Tool, wishes: Wishes) -> None:
-        self._session, self._tool, self._wishes = session, tool, wishes
-        self.notes: list[str] = []
+def _same(session: Session, newest: Candidate) -> Answer:
+    fields = _fields(session, "same", [])
+    fields |= {"packages": dict(newest.mixes.old.versions), "constraints": newest.constraints}
+    return Answer(fields, _untested(newest), "same: there is nothing newer to take.")
 
-    def same(self, newest: Candidate) -> Answer:
-        fields = _fields(self._session, "same", [])
-        fields |= {"packages": dict(newest.mixes.old.versions), "constraints": newest.constraints}
-        return Answer(fields, _untested(newest), "same: there is nothing newer to take.")
 
-    def verified(self, best: Verified, holding: Holding) -> Answer:
-        candidate = best.candidate
-        changed, versions = candidate.mixes.changed, candidate.mixes.new.versions
-        limits = candidate.constraints[len(self._wishes.holds) :]
-        commands = self._tool.commands(candidate.constraints, candidate.solution)
+def _verified(
+    session: Session, tool: Tool, wishes: Wishes, holding: Holding, notes: Sequence[str]
+) -> Answer:
+    assert holding.best
+    candidate, trial = holding.best.candidate, holding.best.grade.trial
+    changed, versions = candidate.mixes.changed, candidate.mixes.new.versions
+    limits = candidate.constraints[len(wishes.holds) :]
+    commands = tool.commands(candidate.constraints, candidate.solution)
 
-        lines = break_lines(holding.breaks, _NOT_SEARCHED)
-        if lines:
-            lines.append("")
-        for text in limits:
-            name = requirement_name(text)
-            line = f"Hold {text}: takes {versions.get(name, 'none')}"
-            if name in holding.refuted:
-                line += f", as {_reason(text, holding.refuted[name])}"
-            lines.append(line)
-        if self._wishes.verbose:
-            lines += [f"Take {change_text(name, pair)}" for name, pair in changed.items()]
-        lines += [*self.notes, *candidate.mixes.notes, *_untested(candidate)]
-        if commands:
-            lines += ["", *(f"    {command}" for command in commands)]
-        elif changed and candidate.solution.text:
-            lines.append("No command that was tried locks to this; --write does.")
+    lines = break_lines(holding.breaks, _NOT_SEARCHED)
+    if lines:
+        lines.append("")
+    for text in limits:
+        name = requirement_name(text)
+        line = f"Hold {text}: takes {versions.get(name, 'none')}"
+        if name in holding.refuted:
+            line += f", as {_reason(text, holding.refuted[name])}"
+        lines.append(line)
+    if wishes.verbose:
+        lines += [f"Take {change_text(name, pair)}" for name, pair in changed.items()]
+    lines += [*notes, *candidate.mixes.notes, *_untested(candidate)]
+    if commands:
+        lines += ["", *(f"    {command}" for command in commands)]
+    elif changed and candidate.solution.text:
+        lines.append("No command that was tried locks to this; --write does.")
 
-        verdict = "held-back" if limits else "upgraded"
-        fields = _fields(self._session, verdict, holding.breaks)
-        fields |= {
-            "packages": best.grade.trial.packages,
-            "constraints": list(candidate.constraints),
-            "changes": changed,
-            "commands": commands,
-            "needs": linking.needs_of(best.grade.trial),
-        }
-        passed = sum(1 for key in best.grade.trial.passed if not key.made_with)
-        sentence = f"{verdict}: {counted(len(changed), 'package')} can change"
-        if limits:
-            sentence += f", under {listed(candidate.constraints)}"
-        sentence += (
-            f". Nothing got worse, with {counted(passed, 'check')} passing; "
-            f"it took {counted(self._session.environments, 'environment')}."
-        )
-        return Answer(fields, lines, sentence)
+    verdict = "held-back" if limits else "upgraded"
+    fields = _fields(session, verdict, holding.breaks)
+    fields |= {
+        "packages": trial.packages,
+        "constraints": list(candidate.constraints),
+        "changes": changed,
+        "commands": commands,
+        "needs": linking.needs_of(trial),
+    }
+    passed = sum(1 for key in trial.passed if not key.made_with)
+    sentence = f"{verdict}: {counted(len(changed), 'package')} can change"
+    if limits:
+        sentence += f", under {listed(candidate.constraints)}"
+    sentence += (
+        f". Nothing got worse, with {counted(passed, 'check')} passing; "
+        f"it took {counted(session.environments, 'environment')}."
+    )
+    return Answer(fields, lines, sentence)
 
 
 def _reason(limit: str, refuted: Version) -> str:

@@ -1,5 +1,6 @@
 """The environments that a project's tool solves to, made ready to run."""
 
+import contextlib
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
@@ -81,24 +82,18 @@ class Candidates:
     def _solve(self, limits: Sequence[str]) -> Candidate:
         """A limit holds everywhere, unless another Python or platform needs what it keeps out."""
         wordings = [list(limits)]
-        forked = []
-        for text in limits:
-            if requirement_name(text) in self._forks.packages:
-                forked.append(text)
+        forked = [text for text in limits if requirement_name(text) in self._forks.packages]
         if forked:
             for marker in self._forks.markers:
                 marked = {text: f"{text}; {marker}" for text in forked}
                 wordings.append([marked.get(text, text) for text in limits])
-        refusals = []
-        for wording in wordings:
-            constraints = (*self._holds, *wording)
-            try:
-                return self._ready(constraints, self._tool.solve(constraints))
-            except Refused as refused:
-                refusals.append(refused)
-        raise refusals[-1]
+        for wording in wordings[:-1]:
+            with contextlib.suppress(Refused):
+                return self._ready((*self._holds, *wording))
+        return self._ready((*self._holds, *wordings[-1]))
 
-    def _ready(self, constraints: Sequence[str], solution: Solution) -> Candidate:
+    def _ready(self, constraints: Sequence[str]) -> Candidate:
+        solution = self._tool.solve(constraints)
         trials, stack = self.session.trials, solution.stack
         new = extended(trials, stack, self.old) or extended(trials, stack) or stack
         if constraints:

@@ -7,15 +7,13 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from packaging.requirements import Requirement
-
 from compatrix.answers.stacks import Stack, applied
 from compatrix.answers.upgrade.candidates import Forks, Solution, Tool
 from compatrix.answers.upgrade.copies import copy_project
 from compatrix.config.environments.read import MAX_BYTES
 from compatrix.config.environments.spec import EnvironmentSpec
 from compatrix.errors import InputError, MachineError
-from compatrix.model.markers import facts, holds, marker_for
+from compatrix.model.markers import facts, marker_for
 from compatrix.model.names import package_name
 from compatrix.model.outcome import Outcome
 from compatrix.sources.faults import machine_fault
@@ -135,23 +133,3 @@ class LockFile(Tool):
 
     def _as_at_home(self, text: str) -> str:
         return text.replace(str(self._scratch), "")
-
-
-def within_declared(
-    constraint: str, declared: Sequence[object], axes: Mapping[str, str]
-) -> list[str]:
-    """Each of these requirements that is on the constraint's package, with the constraint added.
-
-    One with a marker goes only to those whose own marker holds here.
-    """
-    wanted, found = Requirement(constraint), []
-    for text in declared:
-        if isinstance(text, str):
-            requirement = Requirement(text)
-            if package_name(requirement.name) != wanted.name:
-                continue
-            marker = requirement.marker
-            if not wanted.marker or (marker and holds(marker, axes["platform"], axes["python"])):
-                requirement.specifier &= wanted.specifier
-                found.append(str(requirement))
-    return found

@@ -11,7 +11,7 @@ from pathlib import Path
 from packaging.markers import Marker
 
 from compatrix.answers.answer import Undecided, listed
-from compatrix.answers.solving import as_its_tool_solves
+from compatrix.answers.solving import as_its_tool_solves, pypi_settings
 from compatrix.answers.stacks import Stack
 from compatrix.answers.trials import Trials
 from compatrix.answers.upgrade import compiled
@@ -19,13 +19,11 @@ from compatrix.answers.upgrade.candidates import Solution
 from compatrix.answers.upgrade.lockfile import LockFile
 from compatrix.answers.upgrade.with_uv import upgrade_flags
 from compatrix.config.environments.requirements import read_requirements
-from compatrix.model.axes import ENV_AXIS
 from compatrix.model.markers import holds
 from compatrix.model.names import package_name, requirement_name
 from compatrix.model.outcome import Outcome
 from compatrix.sources.protocol import Refused
 from compatrix.sources.pypi.requirements import with_logins_of
-from compatrix.sources.pypi.settings import settings_of
 from compatrix.sources.pypi.uv import run_uv_as_user
 
 _HEADER = re.compile(r"(?m)^#\s+(?:uv pip compile|pip-compile)( .*|)$")
@@ -152,10 +150,8 @@ class Requirements(LockFile):
         words = ["pip", "compile", *inputs, "-o", output, *flags]
         if "-q" not in words and "--quiet" not in words:
             words.append("--quiet")
-        matrix = self._trials.matrix
-        cell = self.old.cell_in(matrix)
         assert self.old.spec
-        settings = with_logins_of(self.old.spec, settings_of(matrix.within(cell.axes[ENV_AXIS])))
+        settings = with_logins_of(self.old.spec, pypi_settings(self._trials.matrix, self.old))
         self.require_success(run_uv_as_user(settings, words, self.copy))
         return self.read_back(file)
 
@@ -226,9 +222,7 @@ def _with_entries_of(new: str, old: str) -> str:
 def _header_words(text: str) -> list[str]:
     header = _HEADER.search(text)
     try:
-        if header:
-            return shlex.split(_LEFT_OUT.sub("", header[1]))
-        return []
+        return shlex.split(_LEFT_OUT.sub("", header[1])) if header else []
     except ValueError:
         # Somebody has edited it, and it is a comment like any other.
         return []

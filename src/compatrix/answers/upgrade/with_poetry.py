@@ -24,10 +24,9 @@ _VARIABLES = {"POETRY_VIRTUALENVS_IN_PROJECT": "true"}
 class PoetryLock(LockFile):
     def solve(self, constraints: Sequence[str]) -> Solution:
         self.restore()
-        pyproject = self.copy / "pyproject.toml"
-        original = read_text(self.root / "pyproject.toml")
-        text = self._with_group(original, constraints) if constraints else original
-        pyproject.write_text(text, encoding="utf-8")
+        if constraints:
+            text = self._with_group(read_text(self.root / "pyproject.toml"), constraints)
+            (self.copy / "pyproject.toml").write_text(text, encoding="utf-8")
         self.run([*_POETRY, "update", "--lock", *self._updated(constraints)], _VARIABLES)
         return self._locked()
 

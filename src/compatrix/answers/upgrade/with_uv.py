@@ -5,11 +5,14 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from packaging.requirements import Requirement
 from uv import find_uv_bin
 
 from compatrix.answers.upgrade.candidates import Solution
-from compatrix.answers.upgrade.lockfile import Commands, LockFile, within_declared
+from compatrix.answers.upgrade.lockfile import Commands, LockFile
 from compatrix.config.environments.uv_lock import read_uv_lock
+from compatrix.model.markers import holds
+from compatrix.model.names import package_name
 from compatrix.system.files import read_pyproject
 
 _VARIABLES = {"UV_NO_WRAP": "1", "NO_COLOR": "1", "UV_NO_PROGRESS": "1"}
@@ -53,13 +56,12 @@ class UvLock(LockFile):
             lists["--group", name] = texts
         additions: dict[tuple[str, ...], list[str]] = defaultdict(list)
         for constraint in constraints:
-            found = {}
-            for flags, texts in lists.items():
-                found[flags] = within_declared(constraint, texts, self.old.axes)
-            for flags, texts in found.items():
-                if texts:
-                    additions[flags] += texts
-            if not any(found.values()):
+            is_declared = False
+            for flags, declared in lists.items():
+                for text in _within_declared(constraint, declared, self.old.axes):
+                    additions[flags].append(text)
+                    is_declared = True
+            if not is_declared:
                 additions[()].append(constraint)
         return [["uv", "add", "--frozen", *flags, *texts] for flags, texts in additions.items()]
 
@@ -70,3 +72,23 @@ def upgrade_flags(only: Sequence[str], constraints: Sequence[str]) -> list[str]:
     for text in (*only, *constraints):
         flags += ["--upgrade-package", text]
     return flags
+
+
+def _within_declared(
+    constraint: str, declared: Sequence[object], axes: Mapping[str, str]
+) -> list[str]:
+    """Each of these requirements that is on the constraint's package, with the constraint added.
+
+    One with a marker goes only to those whose own marker holds here.
+    """
+    wanted, found = Requirement(constraint), []
+    for text in declared:
+        if isinstance(text, str):
+            requirement = Requirement(text)
+            if package_name(requirement.name) != wanted.name:
+                continue
+            marker = requirement.marker
+            if not wanted.marker or (marker and holds(marker, axes["platform"], axes["python"])):
+                requirement.specifier &= wanted.specifier
+                found.append(str(requirement))
+    return found

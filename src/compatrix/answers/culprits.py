@@ -79,7 +79,7 @@ class Search:
         self._lifts_pins = False
 
     def find_one_cause(self) -> None:
-        """Give each break its first set: the changes to blame, and then their companions."""
+        """Give each break its first set: the changes to blame, then those that their pins need."""
         count = counted(len(self._mixes.changed), "change")
         self._mixes.session.say(f"Looking among {count} for {counted(len(self.breaks), 'break')}")
         searched = []

@@ -26,7 +26,7 @@ _MISSING_NAME = (
     re.compile(r"`(?P<module>[\w.]+)\.(?P<name>\w+)` was removed"),
 )
 _ALIASES = {"np": "numpy"}
-#: These read alike whatever caused them.
+#: These messages read alike whatever caused them, so only their test tells them apart.
 _MUTE = re.compile(r"assert\b|AssertionError|Failed: |exit status|\w+$")
 _MUTE_OUTCOMES = (Outcome.MISMATCH, Outcome.TIMEOUT, Outcome.CRASH)
 _QUOTED = re.compile(r"""['"`]([^'"`\s]+)['"`]""")
@@ -40,7 +40,7 @@ class Fault:
 
     #: Each with its cause and its log. One row can stop many checks, as a failed import does.
     rows: list[Row] = field(default_factory=list)
-    #: The checks and tests that it costs. A search narrows to these.
+    #: The checks and tests that fail or cannot run because of it. A search narrows to these.
     checks: list[CheckKey] = field(default_factory=list)
 
     @property
@@ -67,7 +67,7 @@ def same_fault(one: Row, other: Row) -> bool:
 
 
 def grouped(failures: Iterable[tuple[Row, CheckKey | None]]) -> list[Fault]:
-    """The faults of one run, from each failing row with a check that it costs."""
+    """The faults of one run, from each failing row with a check that it stops."""
     faults: dict[tuple[str, str], Fault] = {}
     fault_of: dict[CheckKey, Fault] = {}
     for row, check in failures:

@@ -97,12 +97,12 @@ class Grade:
 
     @property
     def failing(self) -> set[CheckKey]:
-        """The checks and tests that its faults cost."""
+        """The checks and tests that fail."""
         return _checks(self.faults)
 
     @property
     def spoilt(self) -> set[CheckKey]:
-        """Those that any of its errors costs."""
+        """The checks and tests that fail, or that no longer run."""
         return _checks(self.errors)
 
 
@@ -203,6 +203,7 @@ def _newly_red(pairs: Sequence[Pair]) -> set[CheckKey]:
 
 
 def _demand(row: Row) -> tuple[float, ...]:
+    """How much it asks of a candidate, as a reference. A pass asks most."""
     return row.outcome == Outcome.PASS, row.failed, row.metrics.get(TESTS_PASSED, 0)
 
 

@@ -81,12 +81,12 @@ class Mixes:
         stack = self.stack(names)
         cell = stack.cell_in(self.session.matrix)
         if stack is self.old or stack is self.new:
-            self.session.call(cell, stack.name)
+            self.session.set_title(cell, stack.name)
         elif len(names) > _MAX_NAMED:
-            self.session.call(cell, f"{len(names)} of the changes")
+            self.session.set_title(cell, f"{len(names)} of the changes")
         else:
             moved = [f"{name} {self.changed[name][1] or 'removed'}" for name in sorted(names)]
-            self.session.call(cell, f"only {' + '.join(moved)}")
+            self.session.set_title(cell, f"only {' + '.join(moved)}")
         return cell
 
     def stack(self, names: Collection[str]) -> Stack:

@@ -102,8 +102,8 @@ class Session:
             text = text[: _MAX_LINE - 1] + "…"
         self.trials.listener.step(text)
 
-    def call(self, cell: Cell, title: str) -> None:
-        """Use these words for it in progress, unless it has some already."""
+    def set_title(self, cell: Cell, title: str) -> None:
+        """Give the cell a title for progress lines, unless it has one already."""
         self._ledger.titles.setdefault(cell, title)
 
     def releases(self, cell: Cell, name: str) -> Sequence[Release]:
@@ -114,7 +114,7 @@ class Session:
         return self.trials.lock(cell)
 
     def refusal(self, cell: Cell) -> str:
-        """Why the cell does not solve; empty if it does. Asking first leaves no hopeless row."""
+        """Why the cell does not solve; empty if it does. Unlike a run, this stores no row."""
         try:
             self.solve(cell)
         except Refused as refused:
@@ -163,7 +163,10 @@ class Session:
         return grades
 
     def search(self, strategy: Callable[[], _Found]) -> _Found:
-        """What it finds. Where `confirm` or `vouch` belies a narrowed run, it starts again."""
+        """Call the strategy, and return what it finds.
+
+        If `confirm` or `vouch` shows that tests end otherwise alone, call it again on whole cases.
+        """
         try:
             return strategy()
         except _Misled:
@@ -196,7 +199,7 @@ class Session:
                     raise Undecided(f"the case is flaky, so no answer: {once}")
 
     def vouch(self, grades: Sequence[Grade], *, up_to_failure: bool = False) -> None:
-        """Hold the narrowed runs that an answer rests on to runs of their whole cases.
+        """Check that each narrowed run which an answer rests on agrees with its whole case.
 
         That a candidate is not good needs less: `up_to_failure` runs the case as far as the first
         test that is not good.

@@ -150,6 +150,7 @@ def why_not(row: Row) -> str:
 
 
 def require_steady(failures: Iterable[Row]) -> None:
+    """Raise Undecided if one of them is flaky."""
     for row in failures:
         if row.outcome == Outcome.FLAKY:
             raise Undecided(

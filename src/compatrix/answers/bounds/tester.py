@@ -1,4 +1,4 @@
-"""The project's tests on one release of one dependency, given every fair chance to pass."""
+"""Rates one release of one dependency, on another Python or older packages if it needs them."""
 
 import enum
 from collections.abc import Collection, Mapping, Sequence

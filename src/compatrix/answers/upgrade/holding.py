@@ -357,7 +357,7 @@ class Holding:
         return self._floors.get(name) or public(self._candidates.old.versions[name])
 
     def _version(self, name: str, limits: Limits) -> Version:
-        """Nought where the package is gone."""
+        """The release that the tool takes under these limits, or 0 if it drops the package."""
         return public(self._candidate(limits).mixes.new.versions.get(name, "0"))
 
 

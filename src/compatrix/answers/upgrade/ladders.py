@@ -15,11 +15,14 @@ Limits = Mapping[str, Version]
 
 @dataclass
 class Ladder:
+    """The state of a bisection through one package's releases."""
+
     name: str
     #: Oldest first. The first is taken to work, and the last not to.
     releases: Sequence[Version]
     #: What the package is held back for. With none, it answers for every error.
     breaks: list[Break] = field(default_factory=list)
+    #: The positions of the last release that works, and of the first that does not, so far.
     low: int = 0
     high: int = field(init=False)
     #: The positions of releases that could not be installed.

@@ -117,10 +117,14 @@ def test_a_package_reported_missing_is_not_supplied(index, project, ask, module,
 
 @pytest.mark.parametrize(
     ("script", "needed"),
-    [("import torch", "setuptools"), ("from onnxruntime.quantization import f", "onnx")],
+    [
+        ("import torch", "setuptools"),
+        ("from onnxruntime.quantization import f", "onnx"),
+        ("pd.array([], 'string[pyarrow]')", "pyarrow"),
+    ],
 )
 def test_what_a_package_uses_undeclared_is_installed(index, project, ask, script, needed):
-    for name in ("torch", "numpy", "setuptools", "onnxruntime", "onnx"):
+    for name in ("torch", "numpy", "setuptools", "onnxruntime", "onnx", "pandas", "pyarrow"):
         index.add(name, "1.0")
     project.write("bug.md", f"```\n{script}\n```")
     answer = ask("repro", "bug.md")
@@ -156,7 +160,7 @@ def test_cannot_reproduce_needs_the_stated_stack_and_a_symptom_that_could_show(i
     script = script.replace("lib.f()", "import random\nlib.f() or random.random()\nlib.g((")
     project.write("bug.md", f"On Windows, with lib 1.5.dev0:\n{script}\n{error}")
     answer = ask("repro", "bug.md", "--run", status=2)
-    wanted = ['"Windows"', "not valid Python", "no seed", "--axis python=", "--axis lib="]
+    wanted = ['"Windows"', "taken for output", "no seed", "--axis python=", "--axis lib="]
     assert len(answer["missing"]) == len(wanted)
     assert all(words in gap for words, gap in zip(wanted, answer["missing"], strict=True))
 
@@ -403,15 +407,6 @@ def test_a_bug_that_chance_hides_twice_is_not_fixed(index, project, ask):
     project.write("bug.md", f"{STACK}:\n{script}\nIt prints 7.")
     answer = ask("repro", "bug.md", "--run", status=2)
     assert "only in some runs" in answer["missing"][0]
-
-
-def test_an_abort_on_a_corrupt_heap_is_the_reported_segfault(index, project, ask):
-    overrun = (
-        "import os\ndef f():\n    os.write(2, b'free(): invalid next size\\n')\n    os.abort()"
-    )
-    release(index, overrun, "def f(): pass")
-    project.write("bug.md", f"{STACK}:\n```\nimport lib\nlib.f()\n```\nIt segfaults.")
-    assert ask("repro", "bug.md", "--run")["verdict"] == "fixed since"
 
 
 def test_with_no_stated_version_the_series_before_the_newest_is_tried_too(index, project, ask):

@@ -92,6 +92,13 @@ def test_a_symptom_of_several_lines_is_gone_when_any_of_them_changes():
         ("dtype: object", "dtype: str", "same"),
         ("OldResult(p=nan)", "NewResult(p=np.float64(nan))", "same"),
         ("1e-16", "3e-16", "changed"),
+        ("1.2e-09", "3.1e-09", "changed"),
+        ("1.2e-07", "3.1e-15", "fixed"),
+        ("(array([1.]), 0.5)", "(array([1.]), np.float64(0.5))", "same"),
+        ("dtype('<M8[ns]')", "dtype('<M8[us]')", "changed"),
+        ("Index(['2020-01'], freq='M')", "Index(['2020-01'], freq='ME')", "changed"),
+        ("<class 'lib.core.Table'>", "<class 'lib.Table'>", "changed"),
+        ("<class 'lib.Table'>", "<class 'lib.Column'>", "fixed"),
         ("numpy.datetime64('2020')", "np.datetime64('2020')", "same"),
         ("0.1234567890123451", "0.1234567890123456", "same"),
     ],
@@ -127,12 +134,16 @@ def test_the_value_that_the_report_wants_decides(said, old, new, expected):
         "It needs to return 2, but returns 7.",
         "It should not return 7.",
         "The result `7` is wrong.",
-        "It prints 7 under lib 1.15.2. It prints 2 under lib 1.9.",
         "I am getting 7.",
-        fenced("lib version 1.9:", "2", "", "lib version 2.2.3:", "7"),
+        fenced("lib 1.9:", "2", "", "lib 2.2.3:", "7"),
+        "lib 1.9:\n2\n\nlib 2.2.3:\n7",
+        "### Expected Results\n\n2\n\n### Actual Results\n\n`7`\n\n### Versions\n\n64",
+        "### What did you expect to happen?\n2\n### What actually happened?\n7\n\nThanks",
         "It gives `7` although `2` was expected.",
         "With 1.9:" + fenced("2") + "With 2.0:" + fenced("7") + "So it returns 7.",
         fenced("7") + "### Expected Behavior\nThis:" + fenced("2"),
+        "**Expected:**" + fenced("2") + "**Actual:**" + fenced("7"),
+        "Desired:" + fenced("2") + "Output:" + fenced("7"),
         "Expected output:\n2\n\nOutput:\n7",
     ],
 )
@@ -172,10 +183,29 @@ def test_another_line_that_changes_does_not_mend_a_nan():
         (SCRIPT + fenced("7") + "### Runtime Environment" + fenced("linux"), "7"),
         (SCRIPT + fenced("7") + "Elsewhere we get `int`.", "7"),
         ("# Expected a number from f" + SCRIPT + fenced("7"), "7"),
+        ("Hi,\n" + SCRIPT + "This is wrong.\n\n   a  b\n0  1  2\n\nThanks", "   a  b\n0  1  2"),
+        (SCRIPT + fenced("(venv) me@box:~$ python bug.py", "7"), "7"),
+        (SCRIPT + "It returns 7.\n### Error message" + fenced("None"), "7"),
+        (fenced("import lib", "# This should be simple:", "print(lib.f())  # 7"), "7"),
+        (fenced("import lib", "print(lib.f())  # array([True, False])"), "[ True False]"),
+        (SCRIPT + fenced("sin(x)/2") + "sympy 1.12\n\nCheers,", "sin(x)/2"),
+        (SCRIPT + "I get" + fenced(">>> lib.f()", "7"), "7"),
+        (fenced("import lib", "print(lib.f())", '"""', "a  7", '"""'), "a  7"),
     ],
 )
 def test_output_is_found_wherever_it_is_pasted(text, printed):
     assert compared(text, printed, printed) == "same"
+
+
+def test_a_table_in_comments_counts_only_as_a_whole():
+    text = fenced("import lib", "print(lib.f())", "#    a    b", "# 0  1  NaN")
+    assert compared(text, "a  b\n0  1  NaN", "a  b\n0  1  NaN") == "same"
+    assert compared(text, "a  b\n0  1  2.5", "a  b\n0  1  2.5") is None
+
+
+def test_a_wish_that_is_pasted_after_the_script_is_not_its_output():
+    text = fenced("import lib", "print(lib.f())", "Expected:", "2")
+    assert compared(text, "2", "2") is None
 
 
 def test_a_control_line_decides_nothing():
@@ -186,7 +216,8 @@ def test_a_control_line_decides_nothing():
 
 
 def test_a_call_that_is_called_wrong_is_no_value():
-    assert compared(SCRIPT + "`lib.f()` is wrong. It returns 7.", "7", "7") == "same"
+    said = "The result of `lib.f()` is wrong. It returns x/2."
+    assert compared(SCRIPT + said, "x/2", "x/2") == "same"
 
 
 def test_a_formula_needs_no_backticks():

@@ -44,7 +44,6 @@ ERROR = fenced("KeyError: no such graph node")
             {"numpy": "2.1.0", "python": "3.12"},
         ),
         ("```\n>>> np.__version__\n'1.26.4'\n```", {"numpy": "1.26.4"}),
-        ('File "/usr/lib/python3.9/runpy.py"', {"python": "3.9"}),
         (
             "### SciPy/NumPy/Python version" + fenced("1.9.0 1.23.1 info(major=3, minor=10)"),
             {"scipy": "1.9.0", "numpy": "1.23.1", "python": "3.10"},
@@ -68,8 +67,6 @@ def test_versions_are_read_as_people_write_them(text, expected):
         "> ```\n> import onnx\n> onnx.f(1)\n> ```",
         "```\nimport onnx\n```\nand then\n```python\nonnx.f(1)\n```",
         "Run this:\n\n    import onnx\n    onnx.f(1)\n\nThanks",
-        "```\nimport onnx\nonnx.f(1)```\nThanks",
-        "~~~\nimport onnx\nonnx.f(1)~~~\nThanks",
         "```import onnx\nonnx.f(1)\n```",
         "Code: ```python\nimport onnx\nonnx.f(1)\n```",
         "1. Run\n      ```\nimport onnx\nonnx.f(1)\n      ```\nThanks",
@@ -115,6 +112,7 @@ def test_a_session_shows_its_values_as_the_prompt_did(capsys):
             fenced("[ONNXRuntimeError] : 1 : FAIL : Load model from a.onnx failed:It has a cycle"),
             "It has a cycle",
         ),
+        (fenced("lib.errors._NoLoopError: there is no such loop"), "there is no such loop"),
         ("It should load. I get:" + ERROR, "no such graph node"),
         ("It should load, but I get:" + ERROR, "no such graph node"),
         ("I expected this error:" + ERROR, None),
@@ -295,11 +293,41 @@ def test_a_value_that_was_printed_is_no_script(printed):
         ("=> -1.5, should be 2", True),
         ("should be -1.5", False),
         ("step 2", False),
+        ("Output: -1.5", True),
+        ("-1.5 (expected 2)", True),
+        ("Expected: 2, Actual: -1.5", True),
+        ("Expected: -1.5, Actual: 2", False),
     ],
 )
 def test_a_comment_may_give_the_wrong_value(comment, found):
     (report,) = readings(fenced("import onnx", f"print(onnx.f())  # {comment}"))
     assert bool(Outputs(report).find("-1.5", "-1.5", sure=True)) is found
+
+
+@pytest.mark.parametrize(
+    ("pasted", "output"),
+    [
+        ("0    1\ndtype: int64", "0    1\ndtype: int64"),
+        ("0.25", "0.25"),
+        ("array([1, 2], dtype=int8)", "array([1, 2], dtype=int8)"),
+        ("Out[3]: [1, 2]", "[1, 2]"),
+    ],
+)
+def test_a_result_that_is_pasted_between_the_steps_is_their_output(pasted, output):
+    (script,) = find_scripts(split(fenced("import lib", "lib.f()", pasted, "lib.g()")))
+    assert (script.source, script.output) == ("import lib\nlib.f()\nlib.g()", output)
+
+
+@pytest.mark.parametrize("step", ["(lib.a + 1).sum()", "[lib.a]", "np.int8(127) + 1"])
+def test_a_step_that_looks_like_a_result_is_kept(step):
+    (script,) = find_scripts(split(fenced("import lib", "lib.f()", step)))
+    assert script.source.endswith(step)
+
+
+@pytest.mark.parametrize(("call", "has_rivals"), [("onnx.first(1)", False), ("onnx.f(1)", True)])
+def test_a_script_that_is_typed_again_is_not_another(call, has_rivals):
+    report = readings(FIRST + fenced(">>> import onnx", f">>> print({call})", "7"))[0]
+    assert report.has_rivals is has_rivals
 
 
 def test_a_script_that_shows_versions_is_passed_over():
@@ -316,6 +344,8 @@ def test_a_script_that_shows_versions_is_passed_over():
         ("scipy.stats.gamma is wrong:" + fenced("gamma.cdf(1)"), "from scipy.stats import gamma"),
         ("In scipy, stats.kstat is off:" + fenced("kstat([1])"), "from scipy.stats import kstat"),
         ("```a = np.ones(1)\nprint(a)\n```", "a = np.ones(1)"),
+        (fenced("nx.path_graph(2)"), "import networkx as nx"),
+        (fenced("a = 1", "np.sum(a)", "Traceback (most recent call last):"), "np.sum(a)"),
         ("See:\n>>> np.ones(1)\n[2]", "np.ones(1)"),
         (fenced(">>> np.add(1,", "  2)", "4"), "  2)"),
     ],

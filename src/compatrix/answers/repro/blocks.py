@@ -14,9 +14,6 @@ from compatrix.system.redact import printable
 # straight after a <details> tag.
 _MARKDOWN = MarkdownIt("zero").enable(["fence", "blockquote"])
 _INDENTED = re.compile(r"(?m)^(?=[ \t]+(?:```|~~~))")
-_AFTER_TEXT = re.compile(
-    r"(?m)^([ \t]*> ?)?(?![ \t>]*(?:```|~~~))((?:(?!```|~~~).)+)(```+\w*|~~~+)[ \t]*$"
-)
 _COMMENT = re.compile(r"<!--.{0,5000}?-->", re.DOTALL)
 
 
@@ -34,7 +31,8 @@ class Block:
 
 
 def split(report: str) -> list[Block]:
-    text = _mend_fences(normalise_spaces(printable(report)))
+    # Markdown would take an indented fence for more of the paragraph above it.
+    text = _INDENTED.sub("\n", normalise_spaces(printable(report)))
     lines = text.split("\n")
     blocks: list[Block] = []
     position, heading = 0, ""
@@ -46,17 +44,10 @@ def split(report: str) -> list[Block]:
         for line in prose.text.split("\n"):
             if HEADING.fullmatch(line):
                 heading = line
-        blocks += [prose, _fenced(token.info, token.content, prose.text, heading)]
+        blocks += [prose, _fenced(token.info.strip(), token.content, prose.text, heading)]
         position = end
     blocks.append(_prose(lines[position:], heading))
     return [block for block in blocks if block.text.strip()]
-
-
-def _mend_fences(text: str) -> str:
-    """Give each fence a line of its own. People put one after their code, too."""
-    text = _AFTER_TEXT.sub(r"\1\2\n\1\3", text)
-    # Markdown would take an indented fence for more of the paragraph above it.
-    return _INDENTED.sub("\n", text)
 
 
 def _prose(lines: list[str], heading: str) -> Block:
@@ -66,7 +57,6 @@ def _prose(lines: list[str], heading: str) -> Block:
 
 
 def _fenced(info: str, content: str, prose: str, heading: str) -> Block:
-    info = info.strip()
     if re.match(r"import |from |>>>|In \[|[\w, ]+ = |[\w.]+\(", info):
         # The first line of code was typed where the language belongs.
         info, content = "", f"{info}\n{content}"

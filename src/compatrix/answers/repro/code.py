@@ -27,9 +27,7 @@ class Script:
     blocks: tuple[int, ...] = ()
     #: It was typed at a prompt, which shows the value of each expression.
     interactive: bool = False
-    #: What follows it in its fenced block and is not valid Python: its output, or more code.
-    rest: str = ""
-    #: What it printed, where that is pasted with it outside a fenced block.
+    #: The lines between and after its steps: what they printed, or code that is not valid Python.
     output: str = ""
     #: An earlier script of the report, which writes a file that this one reads.
     writer: "Script | None" = None
@@ -76,6 +74,15 @@ class Script:
     def calls(self) -> list[str]:
         """What it calls, as in `print` or `np.sum`."""
         return [_called(node) for node in ast.walk(self.tree) if isinstance(node, ast.Call)]
+
+    @cached_property
+    def steps(self) -> set[str]:
+        """Equal for a script, and the same one as it is typed again at a prompt."""
+        steps = set()
+        for node in self.tree.body:
+            if not isinstance(node, ast.Import | ast.ImportFrom):
+                steps.add(re.sub(r"^print\((.*)\)$", r"\1", ast.unparse(node)))
+        return steps
 
     @cached_property
     def texts(self) -> list[str]:

@@ -11,6 +11,7 @@ _CUSTOMARY = {
     "np": "import numpy as np",
     "pd": "import pandas as pd",
     "pa": "import pyarrow as pa",
+    "nx": "import networkx as nx",
     "ort": "import onnxruntime as ort",
     "nn": "from torch import nn",
     "plt": "import matplotlib.pyplot as plt",
@@ -75,13 +76,14 @@ def with_echo(script: Script, report: str = "") -> Script:
         statements += node.body if isinstance(node, ast.Try) else [node]
     shown = list(filter(has_value, statements))
     # ast counts columns in bytes.
-    lines = script.source.encode().split(b"\n")
+    lines = bytearray(script.source.encode()).split(b"\n")
     for node in reversed(shown):
         opening, closing = b"sys.displayhook(", b")"
         if isinstance(node, ast.Expr) and isinstance(node.value, ast.Tuple):
             opening, closing = b"sys.displayhook((", b"))"
-        _insert(lines, node.end_lineno or 0, node.end_col_offset or 0, closing)
-        _insert(lines, node.lineno, node.col_offset, opening)
+        start, end = node.col_offset, node.end_col_offset
+        lines[(node.end_lineno or 0) - 1][end:end] = closing
+        lines[node.lineno - 1][start:start] = opening
     source = b"\n".join(lines).decode()
 
     match script.tree.body[-1]:
@@ -99,11 +101,6 @@ def has_value(node: ast.stmt) -> bool:
         case ast.Expr(ast.Call(ast.Name("print")) | ast.Constant()):
             return False
     return isinstance(node, ast.Expr)
-
-
-def _insert(lines: list[bytes], number: int, column: int, text: bytes) -> None:
-    line = lines[number - 1]
-    lines[number - 1] = line[:column] + text + line[column:]
 
 
 def _rewritten(script: Script, lines: list[str]) -> Script:

@@ -26,7 +26,7 @@ _DATED = re.compile(
     r"(20\d\d-\d\d-\d\d|\b[a-z]{3,9} \d\d?,? 20\d\d|\d\d? [a-z]{3,9},? 20\d\d)"
 )
 #: Where a version is given. The first is believed most.
-_LISTING, _FIELD, _PROSE, _PATH = range(4)
+_LISTING, _FIELD, _PROSE = range(3)
 
 
 @dataclass(frozen=True)
@@ -87,10 +87,7 @@ def _mentions(blocks: Sequence[Block], modules: Collection[str]) -> Iterator[tup
         for following in blocks[position + 1 : position + 2]:
             if following.wanted:
                 text = text.rstrip().removesuffix(following.caption)
-        found = [*_listed(text, known), *_written(text, known), *_in_bare_field(block)]
-        for minor in re.findall(r"[/\\]lib[/\\]python(3\.\d\d?)[/\\]", text)[:1]:
-            found.append(_Mention("python", minor, _PATH))
-        for mention in found:
+        for mention in (*_listed(text, known), *_written(text, known), *_in_bare_field(block)):
             yield position, mention
 
 
@@ -111,7 +108,6 @@ def _written(text: str, known: Collection[str]) -> Iterator[_Mention]:
     # Markup, a form's example, and IPython's prompt.
     text = re.sub(r"(?m)(?<!\d\.)\*|[`\"']|\(\*?e\.g.{0,60}?\)|^Out\[\d+\]: ", "", text)
     text = re.sub(r"(?i)onnx runtime", "onnxruntime", re.sub(r"[ \t]+", " ", text))
-    text = re.sub(r"(?m)^Name: (\S+)\nVersion:", r"\1 version:", text)
     spellings = sorted({*known, *_ALIASES, "pytorch"}, key=len, reverse=True)
     names = "|".join(spellings).replace("-", "[-_]")
     # "CUDA used to build PyTorch: 12.6" is no version of torch.

@@ -10,15 +10,16 @@ from functools import cached_property
 
 from compatrix.answers.repro import prose
 from compatrix.answers.repro.code import without_comments
-from compatrix.answers.repro.report import Quote, Report
+from compatrix.answers.repro.prose import Quote
+from compatrix.answers.repro.report import Report
 
 WARNING = re.compile(r"(?m)^.*:\d+: (\w*Warning): .*(?:\n  .*)?|^.*\[[WI]:onnxruntime.*")
 #: What a reporter writes beside a line of output.
 _REMARK = re.compile(r"(?m)(^|[ \t])(#|<-+)[ \t].*|^[-=]+> |^Out ?\[\d*\]: ?")
 #: A command, a heading, a time, a solver's count of steps or a version: none is a result.
 _NO_VALUE = re.compile(
-    r"[$%] |(CPU times|Wall time|nfev|njev|nhev|nit|jac):|\.\.\.$|\[(GCC|Clang|MSC) "
-    r"|.*:$|(?i:n/a)$|([\w. ]+[:= ] ?)?'?\d+\.\d+\.\d\S*( |$)"
+    r"[$%] |.*[$] python|python[\d.]* \S+\.py|(CPU times|Wall time|nfev|njev|nhev|nit|jac):"
+    r"|\.\.\.$|-+$|\[(GCC|Clang|MSC) |.*:$|(?i:n/a)$|([\w. ]+[:= ] ?)?'?\d+\.\d+\.\d\S*( |$)"
 )
 _NUMBER = r"-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,4})?"
 _TOKEN = re.compile(rf"{_NUMBER}|-?inf\b|\w+|''|\[\]|[-+*/<>=&|~%!∞√∅≤≥≠∧∨¬]")  # noqa: RUF001
@@ -33,6 +34,9 @@ _WRAPPING = re.compile(
 _SPELLINGS = {"NaN": "nan", "Inf": "inf", "∞": "oo", "∅": "EmptySet", "str": "object"}
 #: As in `total: 3`, `x = 3` and `the total 3`.
 _LABEL = re.compile(r"[^\[({]*?(?:[\w)] ?[:=]|->) *|(?:[A-Za-z_]{2,} +)+")
+_PROSE = re.compile(r"(?!(?i:nan|inf|z?oo|pi)$|True|False|None|Empty)[A-Za-z]{2,}( [a-z]+)*[.,:!]?")
+#: What pandas has respelled: units of time, frequencies and the modules of its classes.
+_STYLE = re.compile(r"\[[mun]?s\b|freq='.*?'|(?<=class ')[\w.]+\.")
 
 
 @dataclass(frozen=True)
@@ -72,9 +76,7 @@ class Line:
 
     def is_alike(self, value: "Line") -> bool:
         """Whether a script might print the value in this line's place."""
-        is_prose = re.fullmatch(
-            r"[A-Z][a-z]+( [a-z]+){2,}[.:]?|(?!nan|inf|zoo)[a-z]{3,}", value.text
-        )
+        is_prose = _PROSE.fullmatch(value.text)
         is_formula = re.search(r"[\w)][*/(]\w", value.bare) and len(self.tokens) < 20
         fits = len(value.tokens) in (len(self.tokens), len(self.unlabelled.tokens))
         return not is_prose and (fits or bool(is_formula))
@@ -197,7 +199,7 @@ class Outputs:
             printed = _in_order(lines, output)
             if not printed:
                 missing.append(lines[-1])
-            elif sure or not quote.hedged:
+            elif sure or not prose.HEDGE.search(quote.context):
                 telling = [line for line in printed if self._is_a_complaint(line)]
                 if telling and len(printed) >= len(wrong):
                     wrong = printed
@@ -259,6 +261,8 @@ def _is_another_value(old: Line, new: Line) -> bool:
         return False
     if _types_differ(old, new):
         return True
+    if _STYLE.sub("", old.bare) == _STYLE.sub("", new.bare):
+        return False
     is_regrouped = old.bare.count("(") != new.bare.count("(") and {"+", "*", "/"} & {*old.tokens}
     is_another_field = re.findall(r"^\w+:", old.text) != re.findall(r"^\w+:", new.text)
     if sorted(old.tokens) == sorted(new.tokens) or is_regrouped or is_another_field:
@@ -274,8 +278,9 @@ def _is_another_value(old: Line, new: Line) -> bool:
 def _types_differ(old: Line, new: Line) -> bool:
     """numpy 1 shows a scalar without its type, and every release an array of the usual type."""
     before, after = _TYPE.findall(old.text), _TYPE.findall(new.text)
-    are_arrays = all(re.search(r"array\(.*\)", line.text) for line in (old, new))
-    return before != after and (are_arrays or len(before) == len(after))
+    if len(before) != len(after) and "array(" in old.text and "array(" in new.text:
+        return re.findall(r"dtype=(\w+)", old.text) != re.findall(r"dtype=(\w+)", new.text)
+    return len(before) == len(after) and before != after
 
 
 def _words(line: Line) -> list[str]:
@@ -316,6 +321,7 @@ def _stands_for(written: str, printed: str) -> bool:
 def _is_rounding(old: str, new: str) -> bool:
     if not (_is_number(old) and _is_number(new) and re.search(r"[.eE]", old + new)):
         return old == new
-    # A residual of this size is zero, as far as doubles go.
-    is_noise = max(abs(float(old)), abs(float(new))) < 1e-12
+    small, large = sorted([abs(float(old)), abs(float(new))])
+    # A residual is zero below 1e-12, and above that only its order of magnitude tells.
+    is_noise = large < 1e-12 or large < min(1e-6, 10 * small)
     return is_noise or math.isclose(float(old), float(new), rel_tol=1e-3)

@@ -80,8 +80,6 @@ class Plan:
     #: The keys for the case's header.
     header: Mapping[str, object]
     notes: list[str]
-    #: Another script may be the one with the bug, and this one be there for comparison.
-    has_rivals: bool = False
     #: The user has changed the script.
     is_edited: bool = False
     #: The header of the case, as it was loaded, says what the bug looks like.
@@ -136,11 +134,13 @@ def prepare(path: Path, folder: Path | None, given: Corrections) -> Plan:
         raise InputError(f"--script {number}: it holds {counted(len(reports), 'script')}")
     # The prefix keeps a report named onnx.md from hiding the package of that name.
     name = "repro_" + re.sub(r"\W+", "_", path.stem, flags=re.ASCII).strip("_")
-    plan = _plan(reports[number - 1], (folder or Path(name)) / f"{name}.py", given)
+    report = reports[number - 1]
+    if given.script or given.header:
+        report = replace(report, has_rivals=False)
+    plan = _plan(report, (folder or Path(name)) / f"{name}.py", given)
     if len(reports) > 1:
         plan.notes.append(f"This is script {number} of {len(reports)}; --script N takes another.")
-    rivals = [one for one in reports[1:] if not (one.is_aside or one.script.undefined)]
-    return replace(plan, has_rivals=bool(rivals) and not (given.script or given.header))
+    return plan
 
 
 def _plan(report: Report, case: Path, given: Corrections) -> Plan:
@@ -204,8 +204,7 @@ def _case_text(source: str, keys: Mapping[str, object]) -> str:
     lines = ["/// script", "dependencies = []"]
     if keys:
         lines += ["[tool.compatrix]", *tomli_w.dumps(keys).splitlines()]
-    lines.append("///")
-    return "".join(f"# {line}\n" for line in lines) + source + "\n"
+    return "".join(f"# {line}\n" for line in lines) + f"# ///\n{source}\n"
 
 
 def _matrix_text(stack: Stack, maker: Stack | None, case: str) -> str:

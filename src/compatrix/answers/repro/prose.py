@@ -4,19 +4,26 @@ It tells what happened from what should have. Whether the bug shows is decided b
 script, and looking for what it did in those two parts.
 """
 
+import itertools
 import re
 from dataclasses import dataclass, replace
 
 HEADING = re.compile(r"\s*(#+ .*|\*\*[^*]+\*\*:?\s*)")
+VERSIONS_HEADING = re.compile(r"(?i)(##|\*\*)(?!.*checks).*(version|environment|system)")
+_EXPECTED_HEADING = re.compile(r"(?i)[\s#*]*(expected( \w+)?|what did you expect.*)\W*$")
+#: What no line of output has: words, a closing colon, or Markdown's and HTML's marks.
+_WORDS = re.compile(
+    r"(?i)[a-z]{2}[,.]? [a-z]{2}|[a-z]{4} [^-\s=:+*/]|:\s*$|^\s*(#|\*\*|!\[|</?\w+>|http|---|\d\.$)"
+)
 _SENTENCE_END = re.compile(r"(?<=[.!?;]) +(?![-\d\]])")
 _CLAUSE_START = re.compile(
     r"(?i),? (?=(?:but|and|whereas|while|where|when|yet|although|without|instead|rather) )"
-    r"|, (?=(?!which|(?:it|this) work)[a-z]{1,12} )"
+    r"|, (?=(?!which|(?:it|this) work)[a-z]{1,12}:? )| (?=\((?:expect|should))"
 )
 _WANTED = re.compile(
     r"(?i)\b(expect\w*|should|needs? to|please|correct(ly)?|is right|work(s|ed|ing|around)?|fine"
     r"|fixed|(right|true|exact|actual(?= answer)) (answer|result|value)|previous\w*|used to|mpmath"
-    r"|mathematica|wolfram\w*|matlab|by hand)\b|(not|n't) (return|give|raise|throw)"
+    r"|desired|mathematica|wolfram\w*|matlab|by hand)\b|(not|n't) (return|give|raise|throw)"
 )
 _DENIED = re.compile(
     r"(?i)(should|must)(n't| not| never)|\b(to|should) work\b"
@@ -36,11 +43,11 @@ SPURIOUS_WARNING = re.compile(r"(?i)(?!.*(\b(no|not|missing|without|should)\b|n'
 _CONSTANT = r"NaN|nan|-?inf|-?oo|zoo|True|False|None|EmptySet"
 _VALUE = (
     r"`+ ?([^`\n]+?) ?`+|((?:array\()?[\[({](?![a-z]{2,}[ =])[^`\n]{0,500}[\])}])"
-    rf"|((?:{_CONSTANT}|-?[\w.]*[\d*/(][^\s`]*?)(?: [-+] [^\s`]+?)*)(?=[.,;!]?(?:\s|$))"
+    rf"|((?:{_CONSTANT}|-?[\w.]*(?:[\d/(]|\b\*)[^\s`]*?)(?: [-+] [^\s`]+?)*)(?=[.,;!]?(?:\s|$))"
 )
 _VERB = (
     r"(?:return|print|output|yield|produce|result|answer|evaluate)(?:s|ed|ing)?|gives?|gave|gets?"
-    r"|got|getting|giving|instead of|rather than|not"
+    r"|got|actual|getting|giving|instead of|rather than|not"
 )
 _FILLER = r"(?:[\s:=*]+(?:the|an?|of|to|in|is|was|be|about|wrong|incorrect|value)\b){0,4}[\s:=*]+"
 _CAME = re.compile(rf"(?i:\b(?:{_VERB}){_FILLER})(?:{_VALUE})")
@@ -49,39 +56,61 @@ _ANYWHERE = re.compile(rf"(?<!\S)(?:{_VALUE})")
 
 
 @dataclass(frozen=True)
-class Clause:
+class Quote:
+    """Something that the reporter saw, or wanted to see."""
+
     text: str
-    #: It says how things should be, or how they are where they work.
-    wanted: bool
-    hedged: bool
+    wanted: bool = False
+    #: Pasted from a terminal, and not the reporter's own words.
+    is_output: bool = False
+    #: The sentence that holds it, or the line that introduces it.
+    context: str = ""
+    #: False where it may as well have come from other code.
+    certain: bool = True
 
 
-def clauses(text: str, heading: str = "") -> list[Clause]:
-    """`heading` is the one under which the text starts."""
-    found: list[Clause] = []
-    # A line that ends in a colon goes on in the next.
-    for line in re.split(r"(?<![:\n])\n+|\n(?=#|\*\*)", text):
-        if HEADING.match(line):
-            heading = line.strip().partition("\n")[0]
-        # An error's message is kept whole, though it may say "expected".
-        error = re.search(r"[\w.]*(Error|Exception|Warning)\]? ?: ", line)
-        end = error.start() if error else len(line)
-        for sentence in _SENTENCE_END.split(line[:end]):
-            found += _clauses_of(sentence, heading)
-        found[-1] = replace(found[-1], text=found[-1].text + line[end:])
+def quotes_in(text: str, heading: str = "") -> list[Quote]:
+    """Each clause, and each run of output between them. The text starts under `heading`."""
+    found: list[Quote] = []
+    caption = ""
+    for are_output, lines in itertools.groupby(text.split("\n"), is_output):
+        if are_output and not VERSIONS_HEADING.match(heading):
+            wanted = introduces_the_wanted(caption, heading)
+            found.append(Quote("\n".join(lines), wanted, is_output=True, context=caption))
+            continue
+        for line in filter(str.strip, lines):
+            if HEADING.match(line):
+                heading = line.strip()
+            # A line that ends in a colon goes on in the next.
+            if caption.rstrip().endswith(":") and not (HEADING.match(line) or found[-1].is_output):
+                line = f"{found.pop().text} {line}"
+            found += clauses(line, heading)
+            caption = line
     return found
 
 
-def _clauses_of(sentence: str, heading: str) -> list[Clause]:
-    found, wanted = [], False
-    for text in _CLAUSE_START.split(sentence):
-        if _OPPOSITE.match(text):
-            wanted = not wanted
-        elif re.match(r"(?i)[\s#*]*expected( \w+)?\W*$", heading):
-            wanted = not _NOT_EXPECTED.search(text)
-        else:
-            wanted = bool(_WANTED.search(text)) and not _DENIED.search(text)
-        found.append(Clause(text, wanted, hedged=bool(HEDGE.search(sentence))))
+def is_output(line: str) -> bool:
+    words = re.sub(rf"{_CONSTANT}|dtype|class", "0", line)
+    says = _WORDS.search(words) or _WANTED.search(line) or _CAME.search(line)
+    return bool(line.strip()) and not says
+
+
+def clauses(line: str, heading: str = "") -> list[Quote]:
+    # An error's message is kept whole, though it may say "expected".
+    error = re.search(r"[\w.]*(Error|Exception|Warning)\]? ?: ", line)
+    end = error.start() if error else len(line)
+    found = []
+    for sentence in _SENTENCE_END.split(line[:end]):
+        wanted = False
+        for text in _CLAUSE_START.split(sentence):
+            if _OPPOSITE.match(text):
+                wanted = not wanted
+            elif _EXPECTED_HEADING.match(heading):
+                wanted = not _NOT_EXPECTED.search(text)
+            else:
+                wanted = bool(_WANTED.search(text)) and not _DENIED.search(text)
+            found.append(Quote(text, wanted, context=sentence))
+    found[-1] = replace(found[-1], text=found[-1].text + line[end:])
     return found
 
 
@@ -95,13 +124,9 @@ def introduces_the_wanted(caption: str, heading: str = "") -> bool:
 def results_in(clause: str, *, wanted: bool) -> list[str]:
     """The values of "it returns 3" and "it should be 4"."""
     pattern = _SHOULD_COME if wanted else _CAME
-    return _values(pattern, clause)
+    return list(map("".join, pattern.findall(clause[:2000])))
 
 
 def values_in(clause: str) -> list[str]:
     """Whatever may be a value, with no word on where it came from."""
-    return _values(_ANYWHERE, clause)
-
-
-def _values(pattern: re.Pattern[str], clause: str) -> list[str]:
-    return ["".join(groups) for groups in pattern.findall(clause[:2000])]
+    return list(map("".join, _ANYWHERE.findall(clause[:2000])))

@@ -10,28 +10,13 @@ from packaging.version import Version
 from compatrix.answers.repro import prose
 from compatrix.answers.repro.blocks import Block, split
 from compatrix.answers.repro.code import Script, comment_of
+from compatrix.answers.repro.prose import Quote
 from compatrix.answers.repro.scripts import find_scripts, is_aside, read_session
 from compatrix.answers.repro.symptoms import Symptom, errors_in, find_crash
 
-_SUBHEADING = re.compile(
-    r"(?im)^[# ]*((?:expected|actual)[\w :]*|(?:should|got|prints|[a-z ]+\d+\.\d)[\w .]*: *)$"
-)
+_SUBHEADING = re.compile(r"(?im)^[# ]*(expected|actual|should|got|prints|[a-z ]+\d\.\d)[\w .]*: *$")
 #: A version that a session prints or a caption names, and the word before it.
 _RELEASE = re.compile(r"(?i)\b(?!python)([a-z_]+)\)?[\s='v]+(\d{1,4}(?:\.\d{1,4}){1,2})\b")
-
-
-@dataclass(frozen=True)
-class Quote:
-    """Something that the reporter saw, or wanted to see."""
-
-    text: str
-    wanted: bool = False
-    #: Pasted from a terminal, and not the reporter's own words.
-    is_output: bool = False
-    #: Tied to a release or a variation, and so perhaps shown for comparison.
-    hedged: bool = False
-    #: False where it may as well have come from other code.
-    certain: bool = True
 
 
 @dataclass(frozen=True)
@@ -41,8 +26,8 @@ class Report:
     blocks: list[Block]
     script: Script
     quotes: list[Quote]
-    #: Its script is shown as one that works, or only leads up to another.
-    is_aside: bool
+    #: Another script may be the one with the bug.
+    has_rivals: bool
 
     @cached_property
     def text(self) -> str:
@@ -88,16 +73,18 @@ def readings(text: str) -> list[Report]:
     for position in _of_earlier_releases(list(map(_release_of_block, blocks))):
         blocks[position] = replace(blocks[position], wanted=True)
     scripts = find_scripts(blocks)
+    suspects = [one for one in scripts if not (one.undefined or is_aside(one, scripts, blocks))]
     reports = []
     for script in scripts:
         quotes = _quotes(script, scripts, blocks)
-        for position in _of_earlier_releases(list(map(_release_of_clause, quotes))):
+        for position in _of_earlier_releases(list(map(_release_of_output, quotes))):
             quotes[position] = replace(quotes[position], wanted=True)
-        reports.append(Report(blocks, script, quotes, is_aside(script, scripts, blocks)))
+        has_rivals = any(one.steps != script.steps for one in suspects)
+        reports.append(Report(blocks, script, quotes, has_rivals))
 
     def rank(report: Report) -> tuple[bool, bool, bool]:
         has_an_error = report.symptom and report.symptom.pattern and report.symptom.certain
-        return bool(report.script.undefined), not has_an_error, report.is_aside
+        return bool(report.script.undefined), not has_an_error, report.script not in suspects
 
     return sorted(reports, key=rank)
 
@@ -127,49 +114,49 @@ def _release_of_block(block: Block) -> tuple[str, Version] | None:
     return release
 
 
-def _release_of_clause(quote: Quote) -> tuple[str, Version] | None:
-    """As in "it prints 3 under scipy 1.14"."""
-    for result in prose.results_in(quote.text, wanted=False):
-        if not (quote.wanted or quote.is_output):
-            return _release_in(quote.text.replace(result, "…", 1))
-    return None
+def _release_of_output(quote: Quote) -> tuple[str, Version] | None:
+    return _release_in(quote.context) if quote.is_output and not quote.wanted else None
 
 
 def _quotes(script: Script, scripts: Sequence[Script], blocks: Sequence[Block]) -> list[Quote]:
-    """What follows the script, up to the next one, and then the top of the report."""
+    """What follows the script or a repetition of it, up to the next one, and then the top."""
     own: list[Quote] = []
     top: list[Quote] = []
-    ends = {one.blocks[-1] for one in scripts if not one.undefined or one is script}
-    code = {position for one in scripts for position in one.blocks}
+    ends, code, mine = set[int](), set[int](), set[int]()
+    for one in scripts:
+        code.update(one.blocks)
+        if one.steps == script.steps:
+            mine.update(one.blocks)
+        if not one.undefined or one is script:
+            ends.add(one.blocks[-1])
+    is_alone = len(scripts) == 1
     for position, block in enumerate(blocks):
         owner = max((end for end in ends if end <= position), default=None)
         if position in code and block.fenced:
-            if position in script.blocks or block.wanted:
-                own += _in_code(block, is_alone=len(scripts) == 1)
+            if position in mine or block.wanted:
+                own += _in_code(block, is_alone=is_alone)
         elif owner is None or block.wanted:
-            top += _in_text(block, script, certain=len(scripts) == 1)
-        elif owner in script.blocks:
+            top += _in_text(block, script, certain=is_alone)
+        elif owner in mine:
             # A block in between may be other code, which led to this.
             between = any(one.fenced for one in blocks[owner + 1 : position])
             own += _in_text(block, script, certain=not between)
-    return [*own, Quote(script.rest or script.output, is_output=True), *top]
+    return [*own, *_in_output(Block(script.output, fenced=True)), *top]
 
 
 def _in_code(block: Block, *, is_alone: bool) -> list[Quote]:
     """What a session printed, and what comments say. A report's only session is its complaint."""
-    session = read_session(block.text)
     wanted = block.wanted and not is_alone
-    hedged = bool(prose.HEDGE.search(block.caption)) and not is_alone
-    quotes = [Quote(session.output, wanted, is_output=True, hedged=hedged)]
-    comments = "\n".join(map(comment_of, block.text.split("\n")))
-    # A comment may be about a line that has been commented out, so none is certain.
-    for paragraph in re.split(r"\n\s*\n", comments):
-        for quote in _in_output(replace(block, text=paragraph, caption="", wanted=wanted)):
-            for clause in prose.clauses(quote.text):
-                said = Quote(clause.text, quote.wanted or clause.wanted, hedged=clause.hedged)
-                # It may give a value alone, as in `f(x)  # 3`.
-                is_value = not re.search(r"(?i)[a-z]{2} [a-z]{2}", clause.text)
-                quotes.append(replace(said, is_output=is_value, certain=False))
+    context = "" if is_alone else block.caption
+    quotes = [Quote(read_session(block.text).output, wanted, is_output=True, context=context)]
+    # A comment runs on into the next, as the rows of a table do, unless code comes between.
+    for lines in re.split(r"\n(?![ \t]*#)", block.text):
+        comments = "\n".join(map(comment_of, lines.split("\n")))
+        for quote in prose.quotes_in(comments):
+            # A clause may be a value alone, as in `f(x)  # 3, but should be 4`.
+            is_value = quote.is_output or prose.is_output(quote.text)
+            # It may be about a line that has been commented out, so none is certain.
+            quotes.append(Quote(quote.text, wanted or quote.wanted, is_value, quote.context, False))
     return quotes
 
 
@@ -178,26 +165,20 @@ def _in_text(block: Block, script: Script, *, certain: bool) -> list[Quote]:
     first_frame = re.search(r"in <module>\n +(?!File )(.+)", block.text)
     if first_frame and first_frame[1].strip() not in script.source:
         certain = False
-    if block.fenced and re.match(r"(?i)(##|\*\*).*(version|environment)", block.caption):
-        return []
     if block.fenced:
-        return [replace(quote, certain=certain) for quote in _in_output(block)]
-    source = {line.strip() for line in script.source.split("\n")}
-    lines = [line for line in block.text.split("\n") if line.strip() not in source]
-    quotes = []
-    for clause in prose.clauses("\n".join(lines), block.heading):
-        quotes.append(Quote(clause.text, clause.wanted, hedged=clause.hedged, certain=certain))
-    return quotes
+        quotes = _in_output(block)
+    else:
+        source = {line.strip() for line in script.source.split("\n")} - {""}
+        lines = [line for line in block.text.split("\n") if line.strip(" \t`>") not in source]
+        quotes = prose.quotes_in("\n".join(lines), block.heading)
+    return [replace(quote, certain=certain) for quote in quotes]
 
 
 def _in_output(block: Block) -> list[Quote]:
     """One block may hold both outputs, each under a line such as "expected:" or "numpy 2.2:"."""
-    first, *rest = _SUBHEADING.split(block.text)
-    hedged = bool(prose.HEDGE.search(block.caption))
-    quotes = [Quote(first, block.wanted, is_output=True, hedged=hedged)]
-    captions = rest[::2]
-    earlier = set(_of_earlier_releases(list(map(_release_in, captions))))
-    for position, part in enumerate(rest[1::2]):
-        wanted = position in earlier or prose.introduces_the_wanted(captions[position])
-        quotes.append(Quote(part, wanted, is_output=True))
-    return quotes
+    is_unfilled = "Error message" in block.caption and block.text.strip() == "None"
+    if is_unfilled or prose.VERSIONS_HEADING.match(block.caption):
+        return []
+    if _SUBHEADING.search(block.text) and not block.wanted:
+        return prose.quotes_in(block.text)
+    return [Quote(block.text, block.wanted, is_output=True, context=block.caption)]

@@ -25,8 +25,6 @@ _OUTDATED = re.compile(
     r"(?i)(Attribute|Import|ModuleNotFound|Name)Error|version|opset|removed|deprecated"
     r"|(keyword|positional|required|incompatible \w+) argument"
 )
-#: glibc aborts on a stray write that, with other luck, is a segmentation fault.
-_CORRUPT_HEAP = re.compile(r"(?m)^((free|malloc|munmap_chunk)\(\): |double free|corrupted )")
 
 
 class Seen(enum.StrEnum):
@@ -147,7 +145,7 @@ def _by_missing_error(comparison: Comparison, plan: Plan) -> Comparison | None:
     old, new, script = comparison.old, comparison.new, plan.script
     if not plan.report.asks_for_an_error or plan.symptom:
         return None
-    if script.catches or script.judges_itself or script.unused or script.rest or script.assumed:
+    if script.catches or script.judges_itself or script.unused or script.output or script.assumed:
         return None
     symptom = Symptom("no exception, where the report asks for one")
     found = Comparison(replace(old, seen=Seen.BUG, cause="it raises nothing"), new, symptom)
@@ -218,10 +216,7 @@ def _shows(row: Row, header: Header, symptom: Symptom | None) -> bool:
     if symptom and symptom.hangs:
         return row.outcome == Outcome.TIMEOUT
     if symptom and symptom.signals:
-        if row.outcome != Outcome.CRASH:
-            return False
-        is_bad_memory = "SIGSEGV" in symptom.signals and _CORRUPT_HEAP.search(row.log)
-        return bool(is_bad_memory or re.search(symptom.signals, row.cause or ""))
+        return row.outcome == Outcome.CRASH and bool(re.search(symptom.signals, row.cause or ""))
     # The import that broke, or the last words before a crash, may be what was reported.
     pattern = header.bug_output or (symptom.pattern if symptom else "")
     return bool(pattern and re.search(pattern, row.log, re.MULTILINE))

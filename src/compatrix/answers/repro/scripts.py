@@ -1,25 +1,30 @@
 """Finding a report's scripts, and telling what was typed from what was printed."""
 
 import ast
+import itertools
 import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from compatrix.answers.repro.blocks import Block
 from compatrix.answers.repro.code import Script, is_remark, parse, read_script, without_comments
 from compatrix.answers.repro.completing import completed
+from compatrix.answers.repro.symptoms import errors_in
 
 # sympy's maintainers use julia for its colours.
 _LANGUAGES = re.compile(r"|i?py(thon)?3?|pycon|python-repl|text|console|sh|shell|bash|julia")
 _INLINE = re.compile(r"`((?:import|from) [^`\n]+|[\w.]+\([^`\n]+\)[^`\n]*)`")
-_MAX_LINES = 3000
-_IMPORT = re.compile(r"\s*(>>> |In \[\d+\]: )?(import \w|from [\w.]+ import )")
 _PROMPT = re.compile(r"\s*(>>>|In ?\[[\d ]*\]:)( |$|(?=[A-Za-z]))")
+_START = re.compile(r"(?m)^(?P<indent>[ \t]*)(>>>|In ?\[[\d ]*\]:|import \w|from [\w.]+ import )")
+_STEP = re.compile(r"import \w|from \S+ import |print\(|\w+ = |[a-z]\w*(\.\w|\[)")
+#: A printed value that is valid Python, and has no name but those that `repr` gives.
+_RESULT = re.compile(
+    r"(?:'[^']*'|[^\w']|\d[\dej]*+|(?:array|tensor|Timestamp|Out|True|False|nan|inf|dtype=\w+)\b)++"
+)
 _CONTINUATION = re.compile(r"\s*\.\.\.:?( |$)")
 _ANSWER = re.compile(r"\s*Out ?\[[\d ]*\]: ?")
 _HEADER = re.compile(r"(?m)^# /// script\n(#.*\n)+?# ///\n")
-_EXCEPTION = re.compile(r"\s*[\w.]+(Error|Exception)(:|$)")
 _COMMAND = re.compile(r"""(?m)^(?:\$ )?python[\d.]* -c (["'])((?:import|from) [^\n]+)\1$""")
 _SHELL = re.compile(r"!|%%?[a-z]|(exit|quit)\(\)|\$ |pip3? install ")
 
@@ -40,10 +45,17 @@ class _Exchange:
 
 def find_scripts(blocks: Sequence[Block]) -> list[Script]:
     """Fenced ones if there are any, or else those in plain text, or else those in backticks."""
+    fenced, unfenced, inline = [], [], []
+    for position, block in enumerate(blocks):
+        unfenced.append(_embedded(block, position))
+        if not block.fenced:
+            inline += [read_script(span, (position,)) for span in _INLINE.findall(block.text)]
+        elif _LANGUAGES.fullmatch(block.language):
+            fenced.append(_piece(read_session(block.text), position) or unfenced[-1])
     text = "\n".join(block.text for block in blocks)
     fallback: list[Script] = []
-    for find in (_fenced_pieces, _unfenced_pieces, _inline_pieces):
-        found = _whole_scripts(find(blocks), text)
+    for pieces in (fenced, unfenced, inline):
+        found = _whole_scripts(filter(None, pieces), text)
         working = [script for script in found if not script.only_shows_versions]
         if working:
             return working
@@ -61,11 +73,15 @@ def is_aside(script: Script, scripts: Sequence[Script], blocks: Sequence[Block])
     return blocks[script.blocks[-1]].wanted
 
 
-def _whole_scripts(pieces: Sequence[Script], report: str) -> list[Script]:
+def _whole_scripts(candidates: Iterable[Script], report: str) -> list[Script]:
+    pieces: list[Script] = []
     scripts: list[Script] = []
-    for number, script in enumerate(pieces):
+    for script in candidates:
+        if pieces and _is_a_value(script, pieces[-1]):
+            continue
+        pieces.append(script)
         # A block may stand on earlier ones, which define a model or hold the imports.
-        for earlier in reversed(pieces[:number]):
+        for earlier in reversed(pieces[:-1]):
             if script.undefined & earlier.defined or (script.undefined and "*" in earlier.defined):
                 script = joined(earlier, script)
         script = completed(script, report)
@@ -78,19 +94,7 @@ def joined(first: Script, second: Script) -> Script:
     source = f"{first.source}\n\n{second.source}"
     interactive = first.interactive or second.interactive
     both = read_script(source, (*first.blocks, *second.blocks), interactive=interactive)
-    return replace(both, rest=second.rest) if both else second
-
-
-def _fenced_pieces(blocks: Sequence[Block]) -> list[Script]:
-    pieces: list[Script] = []
-    for position, block in enumerate(blocks):
-        if block.fenced and _LANGUAGES.fullmatch(block.language):
-            session = read_session(block.text)
-            piece = read_script(session.code, (position,), interactive=session.interactive)
-            piece = piece or _embedded(block, position)
-            if piece and not (pieces and _is_a_value(piece, pieces[-1])):
-                pieces.append(piece)
-    return pieces
+    return replace(both, output=second.output) if both else second
 
 
 def _is_a_value(piece: Script, earlier: Script) -> bool:
@@ -105,56 +109,52 @@ def _is_a_value(piece: Script, earlier: Script) -> bool:
     return True
 
 
-def _unfenced_pieces(blocks: Sequence[Block]) -> list[Script]:
-    return list(filter(None, map(_embedded, blocks, range(len(blocks)))))
-
-
-def _inline_pieces(blocks: Sequence[Block]) -> list[Script]:
-    pieces: list[Script] = []
-    for position, block in enumerate(blocks):
-        for span in _INLINE.findall(block.text):
-            piece = read_script(span, (position,))
-            if piece and not block.fenced and not (pieces and _is_a_value(piece, pieces[-1])):
-                pieces.append(piece)
-    return pieces
-
-
 def _embedded(block: Block, position: int) -> Script | None:
-    """From the first import or prompt, as many lines as are valid Python."""
+    """From the first import or prompt, up to the first line that is indented less."""
+    start = _START.search(block.text)
     # A traceback quotes the import that failed.
-    if re.search(r'Traceback|File "', block.text.partition("import ")[0]):
+    if not start or re.search(r'Traceback|File "', block.text.partition("import ")[0]):
         return None
-    session = read_session("\n".join(_from_first_import(block.text.split("\n"))))
+    lines = []
+    for line in block.text[start.start() :].split("\n"):
+        if line[: len(start["indent"])].strip():
+            break
+        lines.append(line)
+    session = read_session("\n".join(lines))
+    if block.fenced:
+        return _piece(session, position)
+    steps = _first_steps(session.code.split("\n"), has_prompts=session.interactive)
+    return read_script("\n".join(steps), (position,), interactive=session.interactive)
+
+
+def _piece(session: Session, position: int) -> Script | None:
+    """Without the results that are pasted between its steps, where no prompt marks them."""
     lines = session.code.split("\n")
-    while lines:
+    typed = _first_steps(lines, has_prompts=bool(session.output))
+    printed: list[str] = []
+    while typed and len(typed) + len(printed) < len(lines):
+        line, *rest = lines[len(typed) + len(printed) :]
+        steps = _first_steps([line, *rest]) if _STEP.match(line) else []
+        typed += steps
+        if not steps:
+            printed.append(_ANSWER.sub("", line, count=1))
+    piece = read_script("\n".join(typed), (position,), interactive=session.interactive)
+    return piece and replace(piece, output="\n".join(printed).strip("\n"))
+
+
+def _first_steps(lines: list[str], *, has_prompts: bool = False) -> list[str]:
+    """As many lines as are valid Python, up to a result that happens to be valid too."""
+    while True:
         try:
-            tree = parse("\n".join(lines))
+            body = parse("\n".join(lines)).body
+            break
         except SyntaxError as error:
-            del lines[min(error.lineno or 1, len(lines)) - 1 :]
-            continue
-        ends = [node.end_lineno or 0 for node in tree.body if not is_remark(node)]
-        if not session.interactive:
-            del lines[max(ends, default=0) :]
-        piece = read_script("\n".join(lines), (position,), interactive=session.interactive)
-        if piece and block.fenced:
-            return replace(piece, rest=session.code.removeprefix(piece.source).strip("\n"))
-        return piece and replace(piece, output=session.output)
-    return None
-
-
-def _from_first_import(lines: list[str]) -> list[str]:
-    """Up to the first line that is indented less."""
-    found: list[str] = []
-    indent = 0
-    for line in lines:
-        if found:
-            if line[:indent].strip() or len(found) == _MAX_LINES:
-                break
-            found.append(line)
-        elif _IMPORT.match(line) or _PROMPT.match(line):
-            indent = len(line) - len(line.lstrip())
-            found.append(line)
-    return found
+            lines = lines[: min(error.lineno or 1, len(lines)) - 1]
+    for before, node in itertools.pairwise(body):
+        follows_a_value = isinstance(before, ast.Expr) and node.col_offset == 0
+        if follows_a_value and not has_prompts and _RESULT.fullmatch(ast.unparse(node)):
+            return lines[: node.lineno - 1]
+    return lines
 
 
 def _writer_for(reader: Script, earlier: Sequence[Script]) -> Script | None:
@@ -182,8 +182,7 @@ def read_session(text: str) -> Session:
     exchanges = _exchanges(lines[first:])
     printed = []
     for exchange in exchanges:
-        raised = any(map(_EXCEPTION.match, exchange.printed))
-        if raised and exchange is not exchanges[-1]:
+        if errors_in("\n".join(exchange.printed)) and exchange is not exchanges[-1]:
             typed += _caught(exchange.typed)
         else:
             typed += exchange.typed
@@ -201,20 +200,15 @@ def _exchanges(lines: list[str]) -> list[_Exchange]:
             continue
         last = exchanges[-1]
         more = None if last.printed else _CONTINUATION.match(line)
+        code = without_comments("\n".join(last.typed))
         if more:
             last.typed.append(line[more.end() :])
-        elif not last.printed and sum(map(_opened, last.typed)) > 0:
+        elif not last.printed and sum(map(code.count, "([{")) > sum(map(code.count, ")]}")):
             # A statement that was pasted has no prompt on its other lines.
             last.typed.append(line)
         else:
             last.printed.append(_ANSWER.sub("", line, count=1))
     return [one for one in exchanges if "".join(one.typed + one.printed).strip()]
-
-
-def _opened(line: str) -> int:
-    """How many more brackets it opens than it closes."""
-    text = re.sub(r"""(["']).*?\1""", "", without_comments(line))
-    return sum(map(text.count, "([{")) - sum(map(text.count, ")]}"))
 
 
 def _caught(typed: list[str]) -> list[str]:

@@ -30,7 +30,8 @@ _IMPLIED = {
     r"@(onnxscript\.)?script\b": ("onnxruntime",),
     r"dynamo\s*=\s*True|dynamo_export": ("onnxscript",),
     r"onnxruntime(\.| import .*)(quantization|tools|transformers)": ("onnx",),
-    r"\blambdify\b": ("numpy",),
+    r"\b(lambdify|networkx)\b": ("numpy",),
+    r"pyarrow[]'\"]|_parquet\(": ("pyarrow",),
 }
 #: A release's wheels and its companions' releases arrive over some days.
 _SETTLING = datetime.timedelta(days=7)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 _EXCEPTION = re.compile(
     r"(?m)^(?:#+ )?[ \t>`]*(?:E +)?(?:"
-    r"(?:[a-z_]\w*\.)*(?P<usual>[A-Z]\w*(?:Error|Exception)|Exception(?=: ))"
+    r"(?:[a-z_]\w*\.)*(?P<usual>_?[A-Z]\w*(?:Error|Exception)|Exception(?=: ))"
     # ONNX Runtime's have names such as `Fail`, and a notebook prints them without their module.
     r"|(?:(?:[a-z_]\w*\.)+|(?=\w+: \[ONNXRuntimeError\]))(?P<other>[A-Z]\w*)(?=: )"
     r"|\[(?P<bare>ONNXRuntimeError)\] ?"

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import subprocess
+import sys
 import threading
 import time
 from collections import Counter
@@ -48,7 +49,7 @@ def measure(
                 leader = psutil.Process(pid)
                 family = [leader, *leader.children(recursive=True)]
                 look_at(leader)
-                peak = max(peak, sum(member.memory_info().rss for member in family))
+                peak = max(peak, sum(map(_memory_of, family)))
 
     with log.open("w") as stream:
         began = time.monotonic()
@@ -65,6 +66,13 @@ def measure(
         ending = log.read_text(errors="replace")[-5000:]
         raise SystemExit(f"{argv[0]} exited with status {process.returncode}:\n{ending}")
     return Cost(wall, usage.ru_utime + usage.ru_stime, max(peak, usage.ru_maxrss * 1024))
+
+
+def _memory_of(process: psutil.Process) -> int:
+    """On Linux, a page that several processes share counts once, in equal parts."""
+    if sys.platform == "linux":
+        return int(process.memory_full_info().pss)
+    return int(process.memory_info().rss)
 
 
 def own_bytes(folder: Path) -> int:

@@ -2,6 +2,9 @@ import json
 
 import pytest
 
+from compatrix.answers.explain import fails_alike
+from compatrix.model.row import Row
+
 OLD_RUNTIME = ("--axis", "onnxruntime=1.20.1", "--axis", "onnx=1.17.0", "--axis", "numpy=1.26.4")
 GRAPH = """
     import numpy as np
@@ -113,3 +116,19 @@ def test_explain_names_the_branch_that_mattered_of_two_that_were_baked_in(real_p
 def test_a_script_cannot_be_explained(project):
     project.write("case.py", "assert False")
     assert "model() or graph()" in project.cli("explain", "case.py", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("original", "reduced", "expected"),
+    [
+        (("mismatch", "output y differs"), ("mismatch", "output mean differs"), True),
+        (("mismatch", "output y differs"), ("fail", "NameError: np"), False),
+        (("fail", "Fail: node 12"), ("fail", "Fail: node 1"), True),
+        (("fail", "Fail: node 12"), ("fail", "InvalidGraph: no input x"), False),
+    ],
+)
+def test_a_reduced_case_counts_only_if_it_fails_as_the_original_did(original, reduced, expected):
+    rows = []
+    for outcome, cause in (original, reduced):
+        rows.append(Row(cell="c", axes={}, route="ort-optimized", outcome=outcome, cause=cause))
+    assert fails_alike(*rows) is expected

@@ -49,10 +49,15 @@ def explain(trials: Trials, cell: Cell, folder: Path) -> Answer:
         findings.append(finding | {"reduced": None})
         lines += [f"{name_of(row)}: {row.outcome}: {row.cause}"]
         lines += [f"  {step}" for step in finding.get("steps", ())]
-        if case and _still_fails(trials, cell, case):
+        if not case:
+            continue
+        again = _failures_of(trials, cell, case)
+        if any(fails_alike(row, one) for one in again):
             findings[-1]["reduced"] = str(case)
             lines.append(f"  wrote {case}, and saw it fail in a new process")
-        elif case:
+        elif again:
+            lines.append(f"  wrote {case}, but it fails in another way: {again[0].cause}")
+        else:
             lines.append(f"  wrote {case}, but it does not fail by itself")
     texts = dict.fromkeys(f"{one['check']}: {one['text']}." for one in findings)
     sentence = f"With {stack_text(trial)}, " + " ".join(texts)
@@ -121,10 +126,18 @@ def _keep(files: Path, folder: Path, stem: str) -> Path:
     return case
 
 
-def _still_fails(trials: Trials, cell: Cell, path: Path) -> bool:
+def _failures_of(trials: Trials, cell: Cell, path: Path) -> list[Row]:
     case = read_case(path.resolve())
     matrix = replace(trials.matrix, cases=(case,), routes=())
     matrix = replace(matrix, origin=replace(matrix.origin, cases=(str(path),), command=()))
     # The runner confirms a failure in a new process.
     (trial,) = trials.of(matrix, checks_of(matrix)).run_all([cell])
-    return any(row.case and row.outcome != "flaky" for row in trial.failures)
+    return [row for row in trial.failures if row.case and row.outcome != Outcome.FLAKY]
+
+
+def fails_alike(original: Row, reduced: Row) -> bool:
+    """An error's words may name nodes that were cut away, so only its type has to be the same."""
+    if original.outcome != reduced.outcome:
+        return False
+    kinds = {(row.cause or "").partition(":")[0] for row in (original, reduced)}
+    return original.outcome != Outcome.FAIL or len(kinds) == 1

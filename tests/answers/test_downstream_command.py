@@ -117,6 +117,15 @@ def test_a_suite_is_held_to_its_own_baseline(add, sweep, index, tmp_path):
     assert (broken["bound"], broken["failing"]) == ("<3.0", ["tests/test_it.py::test_calls"])
 
 
+def test_a_passing_suite_does_not_hide_a_module_that_fails_on_both_sides(add, sweep, index):
+    publish_pytest(index)
+    add("zqapp", "1.0", tests="def test_it(): pass")
+    modules = {"zqapp/__init__.py": "", "zqappdead/__init__.py": "raise OSError('dead')"}
+    index.add("zqapp", "1.0", ["zqlib"], modules)
+    (found,) = sweep("zqapp", status=None)[1].values()
+    assert (found["status"], found["evidence"]) == ("already-broken", "test-suite")
+
+
 def test_folders_and_repositories_on_both_ends(add, sweep, project):
     add("zqa", "1.0", USES_OLD)
     project.write_local_project("zqlib", "")

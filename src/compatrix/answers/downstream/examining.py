@@ -176,10 +176,10 @@ class _Examination:
     def _record(self, judgement: Judgement, check: Check, old: Setup, new: Setup) -> None:
         entry, pairing = self.result.entry, self.pairing
         assert judgement.status is not None
-        # More tests that agree take back neither a doubt nor a fix.
+        # More tests that agree take back no doubt, no fix, and no module that fails on both sides.
         stands = [Status.UNDECIDED]
-        if judgement.status is Status.SAME and entry.status is Status.FIXED:
-            stands.append(Status.FIXED)
+        if judgement.status is Status.SAME:
+            stands += [Status.FIXED, Status.ALREADY_BROKEN]
         if judgement.status is Status.BROKEN or not entry.evidence or entry.status not in stands:
             entry.status, entry.cause = judgement.status, judgement.cause
         entry.evidence, entry.passed = kind_of(check), judgement.passed

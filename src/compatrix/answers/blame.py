@@ -9,8 +9,8 @@ from compatrix.answers.stacks import Stack
 from compatrix.answers.trials import Trial, Verdict, change_text, changes, name_of
 
 _UNDONE = {
-    Verdict.GOOD: " With only that undone, the bad environment passes.",
-    Verdict.BAD: " With only that undone, the bad environment still fails.",
+    Verdict.GOOD: " With only that undone, what broke passes again.",
+    Verdict.BAD: " With only that undone, some of what broke still fails.",
     Verdict.UNTESTED: "",
 }
 

@@ -24,7 +24,7 @@ from compatrix.publish.site import history_file
 from compatrix.publish.site.build import publish
 from compatrix.publish.site.commands import cell_flags, install_commands, texts_of
 from compatrix.publish.site.folder import MANIFEST, Folder
-from compatrix.publish.site.scrub import scrubbed
+from compatrix.publish.site.scrub import Scrubber
 from compatrix.publish.site.verdicts import Today, Verdicts
 from compatrix.results import rowsets
 from compatrix.results.database import Database
@@ -130,7 +130,7 @@ def test_nothing_private_reaches_any_file(row, tmp_path):
 )
 def test_home_folders_go_and_other_paths_stay(row, text, clean, monkeypatch):
     monkeypatch.setenv("HOME", "/data/people/ann")
-    assert scrubbed([row({}, log=text)])[0].log == clean
+    assert Scrubber().row(row({}, log=text)).log == clean
 
 
 def test_markup_in_a_name_stays_text_in_every_format(row, tmp_path):

@@ -66,11 +66,10 @@ class Adviser:
         self._findings, self._facts = findings, findings.facts
         self._tried = tried_in(place.axes for place in findings.places)
         #: The places that have the same axes.
-        self._families: dict[frozenset[str], int] = defaultdict(int)
+        self._families = findings.places_by(lambda place: frozenset(place.axes))
         #: For an axis and values of all the others, the places that have those.
         self._lines: dict[object, list[Place]] = defaultdict(list)
         for place in findings.places:
-            self._families[frozenset(place.axes)] |= place.bit
             for line in _lines_through(place):
                 self._lines[line].append(place)
         self._along = functools.cache(self._places_along)

@@ -9,7 +9,7 @@ import functools
 import operator
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeVar
 
@@ -21,7 +21,7 @@ from compatrix.publish.causes import first_number, root_of, summed_up, wrongness
 from compatrix.publish.words import LINKS, without_label, word
 from compatrix.results.agreement import Agreement
 from compatrix.results.dependence import MAKER, Versions
-from compatrix.results.facts import FACT_CASES, Facts, facts_of
+from compatrix.results.facts import FACT_CASES, LIMITS_CASE, Facts, facts_of
 from compatrix.results.operators import operator_of
 from compatrix.results.outline import Checks, Outline
 from compatrix.results.staleness import REASONS
@@ -84,6 +84,11 @@ class Check:
     present: int = 0
     ran: int = 0
     passed: int = 0
+
+    @property
+    def measures(self) -> bool:
+        """Its pass says that limits were found, and not that the versions work together."""
+        return self.case == LIMITS_CASE
 
     def add_passes(self, places: int) -> None:
         self.present |= places
@@ -266,6 +271,12 @@ class Findings:
 
     def places_in(self, places: int) -> list[Place]:
         return [self.places[bit.start()] for bit in _ONE.finditer(f"{places:b}"[::-1])]
+
+    def places_by(self, sort_of: Callable[[Place], Sort]) -> dict[Sort, int]:
+        found: dict[Sort, int] = defaultdict(int)
+        for place in self.places:
+            found[sort_of(place)] |= place.bit
+        return found
 
     def places_with_root_of(self, finding: Finding) -> int:
         """Whatever the check and the outcome."""

@@ -2,11 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from compatrix.model.keys import case_of
 from compatrix.model.outcome import Outcome
-from compatrix.publish.grid import Line
+from compatrix.publish.grid import Grid, Line
 from compatrix.publish.words import is_failure, plural, some
 
 #: A case with more lines of items than this shows only those that fail.
@@ -15,17 +14,11 @@ _MAX_GROUPS = 20
 _IDLE = {str(Outcome.BLOCKED), str(Outcome.NOT_RUN), ""}
 
 
-class Folded(NamedTuple):
-    lines: list[Line]
-    #: Sentences on what the lines leave out.
-    remarks: list[str]
-
-
-def fold(lines: Sequence[Line], limit: int, *, failures_only: bool = False) -> Folded:
-    """At most about `limit` lines. Where not all fit, failures come first."""
+def fold(grid: Grid, limit: int) -> tuple[list[Line], list[str]]:
+    """About `limit` lines, and sentences on what is left out. If some are, failures come first."""
     install, shown, idle = [], [], []
-    for line in lines:
-        if failures_only and not _fails(line):
+    for line in grid.lines():
+        if grid.failures_only and not _fails(line):
             continue
         if not line.label:
             install.append(line)
@@ -39,7 +32,7 @@ def fold(lines: Sequence[Line], limit: int, *, failures_only: bool = False) -> F
     folded = _fold_items(shown)
     if len(folded) > limit:
         folded = _failures_first(shown, limit // 2, remarks)
-    return Folded([*install, *folded], remarks)
+    return [*install, *folded], remarks
 
 
 def _fails(line: Line) -> bool:

@@ -33,7 +33,7 @@ def _by_check(grid: Grid) -> list[str]:
             if values[number]:
                 words.append(values[number] if axis == "pins" else f"{axis} {values[number]}")
         titles.append(Stacked("\n".join(words) or "outcome"))
-    lines, remarks = fold(grid.lines(), _MAX_LINES, failures_only=grid.failures_only)
+    lines, remarks = fold(grid, _MAX_LINES)
     has_makers = any(line.maker for line in lines)
     body = []
     for line in lines:

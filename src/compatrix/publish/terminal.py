@@ -60,7 +60,7 @@ def _by_check(grid: Grid, width: int, paint: _Paint) -> list[str] | None:
     if len(cells) > _MAX_COLUMNS:
         return None
     headings = grid.headings(cells)
-    lines, remarks = fold(grid.lines(), _MAX_LINES, failures_only=grid.failures_only)
+    lines, remarks = fold(grid, _MAX_LINES)
     if not lines:
         return _paragraphs(remarks, width)
     left = max(map(len, [*headings, *(_indented(line) for line in lines)]))

@@ -72,20 +72,11 @@ class Facts:
 
 
 def facts_of(rows: Sequence[Row]) -> Facts:
-    measured = [row for row in rows if is_measurement(row)]
+    measured = [row for row in rows if row.case == LIMITS_CASE and row.outcome == Outcome.PASS]
     runtime = _limits(measured, "onnxruntime", "runtime")
     onnx = _limits(measured, "onnx", "onnx")
     pairings = _pairings(row for row in rows if row.case == NUMPY_CASE)
     return Facts(runtime, onnx, pairings, _refusals(onnx, runtime))
-
-
-def is_measurement(row: Row) -> bool:
-    """Such a pass says that limits were found, and not that the versions work together."""
-    return row.case == LIMITS_CASE and row.outcome == Outcome.PASS
-
-
-def either(values: Iterable[int]) -> str:
-    return " or ".join(map(str, values))
 
 
 def _limits(rows: Iterable[Row], package: str, prefix: str) -> list[Limit]:

@@ -26,6 +26,7 @@ _MAIN_PACKAGES = (
     *("torch", "torchvision", "numpy", "sympy", "mpmath", "setuptools", "protobuf"),
     *("onnx", "onnxruntime", "onnxscript", "onnx2torch", "transformers", "pytest"),
 )
+_SOURCES = ("pypi", "conda-forge")
 _DEFAULTS = {"source": "pypi", "cuda": "default"}
 
 
@@ -86,15 +87,15 @@ def _adds_packages(matrix: Matrix | None) -> bool:
 
 def install_commands(row: Row) -> str:
     """Empty where the row does not say enough: it did not solve, or ran in a given interpreter."""
-    packages = {n: v for n, v in row.packages.items() if _NAME.fullmatch(n) and n != "python"}
     python, source = row.axes.get("python"), row.axes.get("source")
-    if not packages or not python:
+    if not python or source not in _SOURCES:
+        return ""
+    packages = {n: v for n, v in row.packages.items() if _NAME.fullmatch(n) and n != "python"}
+    if not packages:
         return ""
     if source == "pypi":
         venv = shlex.join(["uv", "venv", f"--python={python}", "cell"])
         return f"{venv}\n{_pip(packages)}"
-    if source != "conda-forge":
-        return ""
     create = ["micromamba", "create", "-p", "./cell", "-c", "conda-forge", f"python={python}"]
     wheels = {}
     for name, version in packages.items():
@@ -130,7 +131,7 @@ def cell_flags(row: Row) -> str | None:
     if patched or own or added.difference(_MAIN_PACKAGES):
         return None
     names = [*axes, *row.relaxed, *(row.made_with or ())]
-    if axes.get("source") not in ("pypi", "conda-forge") or not all(map(_NAME.fullmatch, names)):
+    if axes.get("source") not in _SOURCES or not all(map(_NAME.fullmatch, names)):
         return None
     words = []
     for axis, value in (row.made_with or {}).items():

@@ -6,7 +6,7 @@ of `ROWS_PER_FILE` rows in the same order, of which the page loads one when a re
 
 import itertools
 import operator
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -82,7 +82,8 @@ class FullTable:
         for start in range(0, count, ROWS_PER_FILE):
             rows = self._waiting[start : start + ROWS_PER_FILE]
             settings, texts = zip(*rows, strict=True)
-            distinct, numbers = _held_once(settings)
+            distinct = {setting: number for number, setting in enumerate(dict.fromkeys(settings))}
+            numbers = list(map(distinct.__getitem__, settings))
             columns = [list(map(Raw, distinct)), numbers], Raw(b"[%b]" % b",".join(texts))
             self._files.append(self._draft.add_script("cell", columns, effort=1))
         del self._waiting[:count]
@@ -115,12 +116,6 @@ def _described(check: Check) -> tuple[object, ...]:
     rest = check_name(check.label, check.route).removeprefix(case)
     tested = operator_of(case), types_of(case, check.options)
     return case, rest, check.route, device_of(check), *tested, check_flags(check)
-
-
-def _held_once(values: Iterable[Any]) -> tuple[list[Any], list[int]]:
-    """The distinct values, and the position of each value among those."""
-    positions = dict(zip(dict.fromkeys(values), itertools.count()))
-    return list(positions), list(map(positions.__getitem__, values))
 
 
 def _setting(row: Row) -> dict[str, object]:

@@ -97,10 +97,8 @@ def read(site: Folder, db: Database) -> Earlier:
     if site.history.endswith(".gz"):
         return from_format_1_or_2(content, site.history, db)
     stored = msgspec.json.decode(content, type=_Stored)
-    history, names = (
-        History(stored.id, stored.publications),
-        [site.history, stored.rows, stored.held],
-    )
+    history = History(stored.id, stored.publications)
+    names = [site.history, stored.rows, stored.held]
     held = rowsets.opened(db, [site.stored(stored.held)])
     return Earlier(history, site.stored(stored.rows), stored.cells, held, names, stored.absent)
 

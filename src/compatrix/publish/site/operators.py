@@ -20,11 +20,10 @@ class Operators:
         self._findings = findings
         #: For each axis, the places that have each of its values.
         self._having: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(int))
-        self._makers: dict[str, int] = defaultdict(int)
+        self._makers = findings.places_by(lambda place: place.maker)
         #: For each check, where its numbers are wrong, and where its test is disputed.
         self._wrong: dict[tuple[Check, bool], int] = defaultdict(int)
         for place in findings.places:
-            self._makers[place.maker] |= place.bit
             for axis, value in place.axes.items():
                 self._having[axis][value] |= place.bit
         for finding in findings.wholes:

@@ -18,7 +18,6 @@ from compatrix.publish.site.cards import Cards
 from compatrix.publish.site.sums import GPU, device_of, failures, reason_among
 from compatrix.publish.words import listed, plural, without_label
 from compatrix.results.dependence import Versions, tried_in
-from compatrix.results.facts import LIMITS_CASE
 from compatrix.results.variants import RUN_WITH
 
 #: The sets of axes of the cells in which a check has a row.
@@ -64,20 +63,18 @@ class Pairs:
         #: For each place, the axes that its cell or its maker names, and its version of any axis.
         self._named: dict[Place, frozenset[str]] = {}
         self._versions: dict[Place, Versions] = {}
-        self._families: dict[frozenset[str], int] = defaultdict(int)
         for place in findings.places:
             made_by = _made_by(place)
             self._named[place] = frozenset((*place.axes, *made_by))
-            self._families[self._named[place]] |= place.bit
             found = {axis: place.version_of(axis) or made_by.get(axis) for axis in axes}
             self._versions[place] = {axis: value for axis, value in found.items() if value}
+        self._families = findings.places_by(self._named.__getitem__)
         self._families_of = functools.cache(self._families_among)
         self._varied = functools.cache(self._varied_among)
         alike: Counter[tuple[_Kind, int]] = Counter()
         ran: Counter[tuple[tuple[str, _Families], int]] = Counter()
         for check in findings.checks.values():
-            # Its pass says that limits were found, and not that the versions work together.
-            if check.case != LIMITS_CASE:
+            if not check.measures:
                 alike[self._kind(check, Outcome.PASS), check.passed] += 1
                 ran[(case_of(check.case), self._families_of(check.present)), check.ran] += 1
         for finding in findings.wholes:
@@ -125,11 +122,12 @@ class Pairs:
     def _evidence(self, asked: dict[str, str], places: Sequence[Place]) -> _Evidence:
         found, names = _Evidence(), frozenset(asked)
         # A pass on a CPU is no answer about CUDA, but a failure there is told among all that ran.
-        on_cpu = set()
-        for place in places if asked.get("cuda", "cpu") != "cpu" else ():
-            on_cpu |= {kind.outcome for kind in self._counts[place] if _is_on_cpu(place, kind)}
-        found.counts_cpu = not on_cpu.isdisjoint(FAILURES)
-        found.on_cpu_only = Outcome.PASS in on_cpu and not found.counts_cpu
+        if asked.get("cuda", "cpu") != "cpu":
+            on_cpu = set()
+            for place in places:
+                on_cpu |= {kind.outcome for kind in self._counts[place] if _is_on_cpu(place, kind)}
+            found.counts_cpu = not on_cpu.isdisjoint(FAILURES)
+            found.on_cpu_only = Outcome.PASS in on_cpu and not found.counts_cpu
         for place in places:
             found.is_named |= names <= self._named[place]
             for case, families in self._cases[place]:
@@ -152,7 +150,8 @@ class Pairs:
                         found.lifted.add(bool(place.lifted))
                         found.emulated |= place.emulated
                     elif kind.outcome in FAILURES:
-                        found.regardless.update(dict.fromkeys(names & kind.varied, count))
+                        for name in names & kind.varied:
+                            found.regardless[name] += count
         return found
 
     def _verdict(self, asked: dict[str, str], found: _Evidence) -> tuple[str, str]:

@@ -4,7 +4,7 @@ import functools
 import json
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -40,7 +40,9 @@ class Scrubber:
         self._homes = re.compile(_HOMES.replace("{own}", "|".join(map(re.escape, own))))
         # Every match but an address has one of these, and they are far quicker to look for.
         self.signs = ("/home/", "/Users/", "\\Users\\", *_ESCAPED_SIGNS, *own)
-        self._signs_in_json = (*(json.dumps(sign)[1:-1] for sign in self.signs), *_CONTROLS)
+        # Fewer still, as each costs a search of every row.
+        own_in_json = [json.dumps(folder)[1:-1] for folder in own]
+        self._signs_in_json = ("home", "Users", *own_in_json, *_CONTROLS)
         self._cached: Callable[[str], str] = functools.lru_cache(1024)(self.text)
         #: The last that had nothing to remove. Most of a row's text is its stack's.
         self._public_stack: object = None
@@ -95,7 +97,3 @@ class AsPublished(RowSet):
     def rows_of(self, cells: Sequence[str], *, logs: bool = True) -> Iterator[list[Row]]:
         for rows in self._rows.rows_of(cells, logs=logs):
             yield list(map(self._scrubber.row, rows))
-
-
-def scrubbed(rows: Iterable[Row]) -> list[Row]:
-    return list(map(Scrubber().row, rows))

@@ -6,7 +6,7 @@ The page counts the rows that a reader has chosen, and looks its words up in the
 import itertools
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from compatrix.model.axes import is_package
@@ -16,7 +16,7 @@ from compatrix.publish.advice import axis_order
 from compatrix.publish.findings import Check, Findings, Place, union
 from compatrix.publish.words import listed
 from compatrix.results.dependence import MAKER
-from compatrix.results.facts import LIMITS_CASE, Refusal
+from compatrix.results.facts import Refusal
 from compatrix.results.summary import QUESTIONS, answers, route_order, version_order
 
 GPU = "cuda"
@@ -67,7 +67,7 @@ class Tally(NamedTuple):
     route: str
     device: str | None
     outcome: str
-    #: Such a pass says that limits were found, and not that the versions work together.
+    #: A pass of a check that only `measures`.
     is_measurement: bool
     lifted: bool
     emulated: bool
@@ -84,12 +84,10 @@ def device_of(check: Check) -> str | None:
 
 
 def tallies_of(findings: Findings) -> Tallies:
-    settings: dict[tuple[bool, bool, bool], int] = defaultdict(int)
-    for place in findings.places:
-        settings[bool(place.gpu), bool(place.lifted), place.emulated] |= place.bit
+    settings = findings.places_by(lambda one: (bool(one.gpu), bool(one.lifted), one.emulated))
     alike: Counter[tuple[Tally, int]] = Counter()
     for check, kind, places in findings.endings():
-        measures = check.case == LIMITS_CASE and kind.outcome == Outcome.PASS
+        measures = check.measures and kind.outcome == Outcome.PASS
         for (on_gpu, lifted, emulated), having in settings.items():
             if places & having:
                 device = GPU if on_gpu and check.route != ENV else device_of(check)
@@ -205,7 +203,7 @@ class MainGrids:
         #: For each case, the places in which it ran and did more than measure.
         self._ran: dict[str, int] = defaultdict(int)
         for check in findings.checks.values():
-            measured = check.passed if check.case == LIMITS_CASE else 0
+            measured = check.passed if check.measures else 0
             self._ran[case_of(check.case)] |= check.ran & ~measured
 
     def all(self) -> list[Grid]:
@@ -277,5 +275,4 @@ def _upright(grid: Grid) -> Grid:
     if len(grid.columns) <= max(_MAX_COLUMNS, len(grid.rows)):
         return grid
     squares = {(column, row): own for (row, column), own in grid.squares.items()}
-    turned = replace(grid, down=grid.across, across=grid.down, squares=squares)
-    return replace(turned, rows=grid.columns, columns=grid.rows)
+    return Grid(grid.across, grid.down, grid.axes, grid.columns, grid.rows, squares, grid.cases)

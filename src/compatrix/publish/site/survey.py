@@ -50,9 +50,8 @@ class Survey:
         self.axes = {axis: tried[axis] for axis in sorted(tried, key=axis_order)}
 
     def _read(self, outlines: Iterable[Outline]) -> None:
-        inspected, has_rows = [], False
+        inspected = []
         for outline in outlines:
-            has_rows = True
             self.links.add(outline.rows)
             current = as_of_today(outline.rows)
             self.total += Outline(current, outline.passes).size
@@ -71,7 +70,7 @@ class Survey:
             for outline in inspected:
                 self._add(outline)
         if not self.findings.places:
-            why = ": all have left the matrix" if has_rows else ""
+            why = ": all have left the matrix" if inspected else ""
             raise InputError(f"there are no rows to publish{why}")
         for checks in self.findings.groups:
             self._note_hashes(checks.others)

@@ -7,7 +7,7 @@ from compatrix.publish.site.commands import CaseText
 from compatrix.publish.site.sums import MAX_NAMED_CASES, Grid, Square
 from compatrix.publish.table import Strong, Table, escape
 from compatrix.publish.words import address
-from compatrix.results.facts import Facts, Limit, either
+from compatrix.results.facts import Facts, Limit
 
 LEGEND = """\
 Each square counts the checks named above its grid, and no others. Installing is not counted.
@@ -27,11 +27,8 @@ def markdown(
 ) -> str:
     parts = [f"# {escape(title)}", escape(coverage), *map(escape, disagreements), LEGEND]
     for grid in grids:
-        parts += [
-            f"## {escape(f'{grid.down} × {grid.across}')}",
-            _what_ran(grid, cases),
-            _grid(grid),
-        ]
+        heading = escape(f"{grid.down} × {grid.across}")
+        parts += [f"## {heading}", _what_ran(grid, cases), _grid(grid)]
     if facts.runtime:
         parts += ["## What ONNX Runtime loads", _limits("onnxruntime", facts.runtime)]
     if facts.onnx:
@@ -75,7 +72,7 @@ def _limits(package: str, limits: Sequence[Limit]) -> str:
 
 
 def _limit(limit: Limit) -> list[str]:
-    return [limit.version, either(limit.ir), either(limit.opset)]
+    return [limit.version, " or ".join(map(str, limit.ir)), " or ".join(map(str, limit.opset))]
 
 
 def _pairings(facts: Facts) -> str:

@@ -336,6 +336,15 @@ def test_pins_quotes_the_pin_that_was_lifted(visit, row, tmp_path):
     expect(pins).to_contain_text(["torch 2.5.1 requires sympy==1.13.1."] * 2)
 
 
+def test_pins_says_of_a_cell_in_which_nothing_ran_that_it_is_not_known(visit, row, tmp_path):
+    publish(
+        [row({"sympy": "1"}), row({"sympy": "2"}, outcome="error", relaxed=["sympy"])], tmp_path
+    )
+    page = visit("pins", base=tmp_path)
+    expect(page.locator("#unknown .cell a")).to_contain_text(["sympy 2"])
+    expect(page.locator("#worse")).to_have_count(0)
+
+
 def test_a_terse_error_is_not_found_by_its_type_alone(visit, row, tmp_path):
     log = "AssertionError\nAssertionError: 0 != 0.0"
     publish([row({}, outcome="fail", cause="AssertionError: 0 != 0.0", log=log)], tmp_path)

@@ -508,3 +508,60 @@ def test_a_change_links_to_the_name_under_which_its_check_is_shown(row, tmp_path
         [cell, "unit[b] · command"],
         [f"{cell} --with 'dep<2'", "mlp · eager"],
     ]
+
+
+def data_of(site, stem):
+    (file,) = site.glob(f"data/{stem}-*")
+    return json.loads(unpacked(file.read_bytes()))
+
+
+@pytest.mark.parametrize(
+    ("case", "outcome", "fate"),
+    [
+        ("mlp", "pass", "works"),
+        ("mlp", "fail", "worse"),
+        ("mlp", "error", "unknown"),
+        ("mlp", "not-run", "unknown"),
+        ("onnx_limits", "pass", "unknown"),
+    ],
+)
+def test_a_lifted_pin_is_judged_only_by_checks_that_gave_a_verdict(
+    row, tmp_path, case, outcome, fate
+):
+    lifted = row({"sympy": "2"}, case, outcome=outcome, relaxed=["sympy"])
+    publish([row({"sympy": "1"}, case), lifted], tmp_path)
+    assert [cell["fate"] for cell in data_of(tmp_path, "table")["lifted"]] == [fate]
+
+
+@pytest.mark.parametrize(
+    ("before", "sentence"),
+    [
+        ("fail", "passes since ort 2"),
+        ("unsupported", "passes since ort 2"),
+        ("error", "passes on ort 2; a test did not run on ort 1"),
+        ("not-run", "passes on ort 2; a test did not run on ort 1"),
+    ],
+)
+def test_an_operator_is_not_dated_by_a_version_that_was_not_tested(row, tmp_path, before, sentence):
+    case = "my_operators::Add/one"
+    publish([row({"ort": "1"}, case, outcome=before), row({"ort": "2"}, case)], tmp_path)
+    ((_, (section,)),) = data_of(tmp_path, "operators")
+    assert [line[3] for line in section["lines"]] == [sentence]
+
+
+def test_a_known_failure_to_link_is_a_failure_and_no_lifted_pin(row, tmp_path):
+    axes = {"torch": "2.8.0", "torchaudio": "2.5.1"}
+    link = row(axes, None, "link", "fail", execution="inspected", known=True)
+    publish([row({"torch": "1"}), link], tmp_path)
+    assert "| 2.8.0 | **fail** |" in (tmp_path / "links.md").read_text()
+
+
+def test_two_builds_of_one_release_link_each_for_itself(row, tmp_path):
+    rows = [row({"torch": "1"})]
+    for torch, outcome in (("2.8.0+cpu", "fail"), ("2.8.0+cu126", "pass")):
+        axes = {"torch": torch, "torchaudio": "2.8.0"}
+        rows.append(row(axes, None, "link", outcome, execution="inspected"))
+    publish(rows, tmp_path)
+    assert (
+        "| 2.8.0+cpu | **fail** |\n| 2.8.0+cu126 | links |" in (tmp_path / "links.md").read_text()
+    )

@@ -13,8 +13,11 @@ from compatrix.model.outcome import Outcome
 from compatrix.model.row import Row
 from compatrix.model.sketch import marked, read_sketch
 from compatrix.publish import junit, terminal
+from compatrix.publish.findings import Findings
 from compatrix.publish.grid import Grid
+from compatrix.publish.site.pins import lifted_cells
 from compatrix.results.agreement import Agreement
+from compatrix.results.outline import Outline
 from compatrix_sdk import Job, rounding, sketching, values
 
 OUTPUT = np.random.RandomState(0).standard_normal((8, 500)).astype("f4")
@@ -152,8 +155,28 @@ def test_a_witness_decides_and_its_row_is_then_the_finding(row):
     assert "reference implementation decides against group 2" in table(rows)
 
 
+def test_a_lifted_pin_does_not_work_where_its_outputs_differ(row):
+    findings = Findings()
+    for one in (row("1", OUTPUT), replace(row("2", -OUTPUT), relaxed=["onnx"])):
+        findings.add(Outline([one]), one.axes)
+    assert [cell["fate"] for cell in lifted_cells(findings, ())] == ["unknown"]
+
+
 def test_junit_has_a_failure_for_a_disagreement(row):
     stream = io.StringIO()
     junit.write([row("1", OUTPUT), row("2", -OUTPUT)], stream)
     (failure,) = ElementTree.fromstring(stream.getvalue()).iter("failure")
     assert "cells disagree on net" in failure.get("message")
+
+
+def test_each_shape_is_told_of_its_own_group_where_the_first_cell_is_the_odd_one(row):
+    text = table([row("1", OUTPUT[:4]), row("2", OUTPUT), row("3", OUTPUT)])
+    assert "Group 2 is onnxruntime 1: output has shape (4, 500), and (8, 500) in group 1" in text
+
+
+def test_routes_that_are_apart_by_other_amounts_do_not_share_one_figure(row):
+    rows = [row("1", OUTPUT), row("2", OUTPUT * 1.1)]
+    served = [row("1", OUTPUT), row("2", OUTPUT[:4])]
+    text = table(rows + [replace(one, route="ort-optimized") for one in served])
+    assert "% from that of group 1" in text
+    assert "has shape (4, 500)" in text

@@ -258,3 +258,39 @@ def test_a_finding_in_cells_with_other_axes_names_no_version_whose_own_cell_pass
         rows.append(row(str(axes), "a", outcome, axes=axes, packages=axes | brought))
     (told,), _ = Grid.of(rows).findings(5)
     assert told.where == "2 of 5 cells: skl 1.16; tools 1.12"
+
+
+def test_advice_leaves_out_a_refused_onnx_that_the_matrix_calls_latest():
+    rows = []
+    for value, onnx, ir, outcome in (
+        ("1.16.0", "1.16.0", 10, "fail"),
+        ("latest", "1.18.0", 11, "pass"),
+    ):
+        axes = {"onnx": value, "onnxruntime": "1.20"}
+        where = {"axes": axes, "packages": {"onnx": onnx, "onnxruntime": "1.20.1"}}
+        limits = {"onnx_ir": ir, "onnx_opset": 21, "runtime_ir": 10, "runtime_opset": 21}
+        rows += [
+            row(value, "a", outcome, **where),
+            row(value, "onnx_limits", metrics=limits, **where),
+        ]
+    (told,), _ = Grid.of(rows).findings(5)
+    assert told.advice == ""
+    (told,), _ = Grid.of([one for one in rows if one.case == "a"]).findings(5)
+    assert told.advice == "onnx latest (1.18.0)"
+
+
+def test_one_crash_among_other_failures_is_not_counted_as_several():
+    rows = [row(f"1.{n}", case) for n in range(1, 30) for case in "abcd"]
+    rows += [row("1.0", "a", "crash"), row("1.0", "b", "fail"), row("1.0", "c", "fail")]
+    rows += [row("1.0", "d"), row("1.1", "e", "crash")]
+    shown = [line.split()[:3] for line in lines(rows)]
+    assert ["1.0", "fail", "3/4"] in shown
+    assert ["1.1", "crash", "1/5"] in shown
+
+
+def test_a_check_that_ran_from_one_maker_is_not_said_to_have_run_nowhere():
+    rows = [
+        row("1", "mlp", outcome, "onnx-dynamo", made_with={**FIXED, "torch": torch})
+        for torch, outcome in (("2.5.1", "pass"), ("2.6.0", "not-run"))
+    ]
+    assert "In every cell not-run: mlp (onnx-dynamo, made with torch 2.6.0)." in lines(rows)

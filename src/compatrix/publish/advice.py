@@ -194,9 +194,14 @@ class Adviser:
         ways = []
         for place in self._findings.places_in(places):
             changes = {name: place.axes[name] for name in differences(start.axes, place.axes)}
-            if changes and not self._facts.refusal(place.axes):
+            if changes and not self._is_refused(place):
                 ways.append(Way(changes, bool(place.lifted), place))
         return ways
+
+    def _is_refused(self, place: Place) -> bool:
+        """By what was installed, as an axis may say only `1.20` or `latest`."""
+        solved = {axis: place.packages.get(axis, value) for axis, value in place.axes.items()}
+        return self._facts.refusal(solved) is not None
 
     def _neighbours(self, start: Place, passed: int) -> int:
         """Up and down each axis, the places as far as the first sound pass."""
@@ -217,7 +222,7 @@ class Adviser:
         sound = 0
         for place in self._lines[name, others]:
             by_value[place.axes[name]] |= place.bit
-            if not (place.lifted or self._facts.refusal(place.axes)):
+            if not (place.lifted or self._is_refused(place)):
                 sound |= place.bit
         values = sorted(by_value, key=version_order)
         return values, [by_value[value] for value in values], sound

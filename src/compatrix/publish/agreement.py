@@ -18,12 +18,13 @@ _UNSTABLE = 0.5
 
 
 def splits_apart(agreement: Agreement) -> list[list[Split]]:
-    """The routes of a case that split the same way, which share a paragraph."""
+    """The routes of a case that split the same way and as far, which share a paragraph."""
     alike = defaultdict(list)
     for split in agreement.splits():
         if len(split.groups) > 1:
             cells = tuple(tuple(row.cell for row in group.rows) for group in split.groups)
-            alike[_name(split.row), cells, split.known].append(split)
+            gaps = tuple(_apart(group.gap) for group in split.groups if group.gap)
+            alike[_name(split.row), cells, gaps, split.known].append(split)
     return list(alike.values())
 
 

@@ -58,6 +58,8 @@ def _idle_remark(lines: Sequence[Line]) -> str:
     for line in lines:
         if _is_item(line):
             names[f"{plural(items[line.case], 'check')} of {line.case}"] = None
+        elif line.maker:
+            names[f"{line.label} ({line.route}, {line.maker})"] = None
         else:
             names[f"{line.label} ({line.route})"] = None
     return f"In every cell {' or '.join(words)}: {some(names)}."

@@ -321,11 +321,15 @@ def _note_versions(column: _Column, rows: Sequence[Row]) -> None:
 
 
 def _sum_up(counts: Mapping[str, int]) -> str:
-    """`pass` only if all did; otherwise the worst outcome, and how many checks have it."""
+    """`pass` only if all did; otherwise the worst outcome, and how many checks have it.
+
+    Failures of several sorts are counted together, as `fail`.
+    """
     if len(counts) <= 1:
         return next(iter(counts), "")
+    total = sum(counts.values())
+    failures = [count for outcome, count in counts.items() if outcome in FAILURES]
+    if len(failures) > 1:
+        return f"{Outcome.FAIL} {sum(failures)}/{total}"
     worst = min(counts, key=ORDER.index)
-    count = counts[worst]
-    if worst in FAILURES:
-        count = sum(counts.get(outcome, 0) for outcome in FAILURES)
-    return f"{worst} {count}/{sum(counts.values())}"
+    return f"{worst} {counts[worst]}/{total}"

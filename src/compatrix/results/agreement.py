@@ -142,6 +142,13 @@ class Agreement:
                 found.append(Checked(split.row.route, Outcome.MISMATCH, CAUSE, True, split.known))
         return found
 
+    def disagreeing(self) -> Iterator[Row]:
+        """The rows on every side of those."""
+        for split in self.splits():
+            if split.is_failure:
+                for group in split.groups:
+                    yield from group.rows
+
     def _by_subject(self) -> dict[tuple[CheckKey, str | None, str], list[Row]]:
         subjects = defaultdict(list)
         for cell, check in sorted(self._sketched):
@@ -153,7 +160,8 @@ class Agreement:
         distinct = self._distinct(rows)
         gaps = {}
         for one, other in itertools.combinations(range(len(distinct)), 2):
-            gaps[one, other] = gaps[other, one] = max(_gaps(distinct[one], distinct[other]))
+            gaps[one, other] = widest = max(_gaps(distinct[one], distinct[other]))
+            gaps[other, one] = widest._replace(shapes=widest.shapes[::-1])
         clusters = _clusters(len(distinct), gaps)
         rows_of: dict[int, list[Row]] = defaultdict(list)
         for cluster in clusters:

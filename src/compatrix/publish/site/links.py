@@ -115,7 +115,9 @@ class Links:
         """`cause` is the row that says why this one ended as it did."""
         versions = {}
         for axis in sorted(filter(is_package, row.axes), key=lambda axis: axis != "torch"):
-            versions[axis] = without_label(row.packages.get(axis, row.axes[axis]))
+            value = row.axes[axis]
+            # An axis with labels has several builds of one release.
+            versions[axis] = value if "+" in value else without_label(row.packages.get(axis, value))
         down, *across = versions or {"packages": "as locked"}
         words = [row.axes.get("platform", ""), f"Python {row.axes.get('python', '')}"]
         for axis, value in row.axes.items():
@@ -129,7 +131,8 @@ class Links:
         place = versions.get(down, "as locked"), " + ".join(versions[axis] for axis in across)
         missing = dict.fromkeys("".join(found) for found in _MISSING.findall(row.log))
         text = cause.cause or (f"It needs {needs_text(row.needs)}." if row.needs else "")
-        needs, said = row.needs or {}, word(cause)
+        # Here a star is for a lifted pin, and not for a known failure.
+        needs, said = row.needs or {}, word(cause).rstrip("*")
         is_incomplete = said == LINKS and bool(unusual_libraries(needs))
         label = said + "*" * bool(row.lifted) + "†" * is_incomplete
         versions["platform"] = words[0]

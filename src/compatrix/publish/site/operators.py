@@ -8,6 +8,7 @@ from typing import Any
 from compatrix.model.axes import is_package
 from compatrix.model.keys import case_of, item_of
 from compatrix.model.names import requirement_name
+from compatrix.model.outcome import Outcome
 from compatrix.publish.findings import Check, Findings, union
 from compatrix.results.dependence import MAKER, in_ranges
 from compatrix.results.operators import SIGNATURES, operator_of, types_of
@@ -23,13 +24,16 @@ class Operators:
         self._makers = findings.places_by(lambda place: place.maker)
         #: For each check, where its numbers are wrong, and where its test is disputed.
         self._wrong: dict[tuple[Check, bool], int] = defaultdict(int)
+        self._unsupported: dict[Check, int] = defaultdict(int)
         for place in findings.places:
             for axis, value in place.axes.items():
                 self._having[axis][value] |= place.bit
         for finding in findings.wholes:
-            if finding.kind.subject:
-                for check, places in finding.checks.items():
+            for check, places in finding.checks.items():
+                if finding.kind.subject:
                     self._wrong[check, finding.kind.disputed] |= places
+                elif finding.kind.outcome == Outcome.UNSUPPORTED:
+                    self._unsupported[check] |= places
         self._since = functools.cache(self._since_when)
         self._values = functools.cache(self._values_in)
 
@@ -74,9 +78,11 @@ class Operators:
             present = union(check.present for check in own)
             lacking = union(check.present & ~check.passed for check in own)
             failing = union(check.ran & ~check.passed for check in own)
+            unsupported = union(self._unsupported.get(check, 0) for check in own)
             for maker, made in self._makers.items():
                 if self._values(axis, present & made):
-                    since = self._since(axis, present & made, lacking & made, failing & made)
+                    sets = [places & made for places in (present, lacking, failing, unsupported)]
+                    since = self._since(axis, *sets)
                     lines[maker, opset, *since].append(types)
         ordered = sorted(lines, key=lambda line: [*map(version_order, line)])
         section: dict[str, Any] = {
@@ -94,7 +100,9 @@ class Operators:
         found = [value for value, having in self._having[axis].items() if having & places]
         return sorted(found, key=version_order)
 
-    def _since_when(self, axis: str, present: int, lacking: int, failing: int) -> tuple[str, str]:
+    def _since_when(
+        self, axis: str, present: int, lacking: int, failing: int, unsupported: int
+    ) -> tuple[str, str]:
         """A state and a sentence. A version that left a test out is no pass."""
         tried, bad = self._values(axis, present), self._values(axis, lacking)
         good = [value for value in tried if value not in bad]
@@ -103,7 +111,9 @@ class Operators:
             return "pass", f"passes on {axis} {tried[0]}, the only one tried"
         if not bad:
             return "pass", f"passes on each {axis} tried, from {tried[0]}"
-        if good == tried[len(bad) :] and good:
+        # A version on which a test merely did not run may have the operator too.
+        is_dated = bad[-1] in self._values(axis, failing | unsupported)
+        if good and good == tried[len(bad) :] and is_dated:
             return "pass", f"passes since {axis} {good[0]}"
         texts = []
         if good:

@@ -84,10 +84,7 @@ class Pairs:
                 alike[kind, places] += 1
         self._counts, self._cases = findings.spread(alike), findings.spread(ran)
         #: Each cell with each case on whose outputs it disagrees with another.
-        self._disputed: set[tuple[str, str | None]] = set()
-        for split in findings.agreement.splits():
-            for group in split.groups if split.is_failure else ():
-                self._disputed.update((row.cell, row.case) for row in group.rows)
+        self._disputed = {(row.cell, row.case) for row in findings.agreement.disagreeing()}
 
     def _kind(self, check: Check, outcome: Outcome, *names: frozenset[str]) -> _Kind:
         families = self._families_of(check.present)

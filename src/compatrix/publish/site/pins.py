@@ -30,7 +30,7 @@ def pins_in(rows: Iterable[Row]) -> Iterator[Pin]:
 
 
 def lifted_cells(findings: Findings, declared: Collection[Pin]) -> list[dict[str, object]]:
-    """Each `works`, is `no-worse` than the cells that the pins allow, or is `worse`."""
+    """Each `works`, is `no-worse` than the cells that the pins allow, `worse`, or `unknown`."""
     cells: dict[str, list[Place]] = defaultdict(list)
     for place in findings.places:
         if place.lifted:
@@ -38,7 +38,8 @@ def lifted_cells(findings: Findings, declared: Collection[Pin]) -> list[dict[str
     if not cells:
         return []
     allowed = union(place.bit for place in findings.places if not place.lifted)
-    passing = union(check.passed for check in findings.checks.values() if check.case)
+    passing = union(one.passed for one in findings.checks.values() if one.case and not one.measures)
+    disagreeing = {row.cell for row in findings.agreement.disagreeing()}
     failing = worse = 0
     for finding in findings.wholes:
         if finding.kind.outcome in FAILURES:
@@ -49,9 +50,12 @@ def lifted_cells(findings: Findings, declared: Collection[Pin]) -> list[dict[str
     for cell in sorted(cells, key=version_order):
         places = cells[cell]
         own = union(place.bit for place in places)
-        fate = "no-worse" if own & failing else "works"
-        if own & worse or not own & passing:
+        if own & worse:
             fate = "worse"
+        elif not own & passing or cell in disagreeing:
+            fate = "unknown"
+        else:
+            fate = "no-worse" if own & failing else "works"
         pins = _broken(places[0], declared)
         pins += [_pin(places[0], name, installed) for name in places[0].lifted]
         told.append({"cell": cell, "fate": fate, "pins": pins})

@@ -1,6 +1,7 @@
 """The files of a site, its history, and its care for the folder."""
 
 import gzip
+import itertools
 import json
 import os
 import re
@@ -533,6 +534,12 @@ def test_a_lifted_pin_is_judged_only_by_checks_that_gave_a_verdict(
     assert [cell["fate"] for cell in data_of(tmp_path, "table")["lifted"]] == [fate]
 
 
+def test_a_lifted_pin_with_only_failures_is_not_excused_by_an_allowed_cell(row, tmp_path):
+    lifted = row({"sympy": "2"}, outcome="fail", relaxed=["sympy"])
+    publish([row({"sympy": "1"}, outcome="fail"), lifted], tmp_path)
+    assert [cell["fate"] for cell in data_of(tmp_path, "table")["lifted"]] == ["worse"]
+
+
 @pytest.mark.parametrize(
     ("before", "sentence"),
     [
@@ -565,3 +572,25 @@ def test_two_builds_of_one_release_link_each_for_itself(row, tmp_path):
     assert (
         "| 2.8.0+cpu | **fail** |\n| 2.8.0+cu126 | links |" in (tmp_path / "links.md").read_text()
     )
+
+
+@pytest.mark.parametrize(
+    ("broken", "verdict"),
+    [
+        ({"numpy": "2"}, "Yes, as far as it ran: 1 of 2 checks"),
+        ({"numpy": "2", "torch": "1"}, "Partly: 1 of its 2 cells did not install or import"),
+    ],
+)
+def test_a_pair_is_not_blamed_for_a_third_package_that_does_not_import(
+    row, tmp_path, broken, verdict
+):
+    rows = []
+    for values in itertools.product("12", repeat=3):
+        axes = dict(zip(("torch", "sympy", "numpy"), values, strict=True))
+        if broken.items() <= axes.items():
+            rows += [row(axes, None, "env", "fail"), row(axes, outcome="blocked", blocked_by="env")]
+        else:
+            rows += [row(axes, None, "env"), row(axes)]
+    publish(rows, tmp_path)
+    said = {tuple(pair[:4]): pair[5] for pair in data_of(tmp_path, "index")["pairs"]}
+    assert said["torch", "1", "sympy", "1"] == verdict

@@ -44,6 +44,8 @@ class _Evidence:
     #: The checks that were not made for the pair, or whose failure depends on neither.
     others: Counter[str] = field(default_factory=Counter)
     unrelated: int = 0
+    #: Likewise, of the failures among `installs`.
+    unrelated_installs: int = 0
     #: For each of the two, the failures that its other versions have too.
     regardless: Counter[str] = field(default_factory=Counter)
     cases: set[str] = field(default_factory=set)
@@ -137,6 +139,8 @@ class Pairs:
                     continue
                 if kind.is_install:
                     found.installs[kind.outcome] += count
+                    if kind.outcome in FAILURES and names <= kind.cleared:
+                        found.unrelated_installs += count
                 elif not _is_made_for(names, kind.families):
                     found.others[kind.outcome] += count
                 elif kind.outcome in FAILURES and names <= kind.cleared:
@@ -164,7 +168,7 @@ class Pairs:
             return "fail", f"No: all {failed:,} checks that ran failed"
         if failed:
             return "fail", f"Partly: {failed:,} of the {failed + passed:,} checks that ran failed"
-        if broken:
+        if broken > found.unrelated_installs:
             cells = plural(found.installs.total(), "cell")
             return "fail", f"Partly: {broken:,} of its {cells} did not install or import"
         if refusal and found.is_named:
@@ -225,6 +229,9 @@ def _notes(found: _Evidence) -> list[str]:
     if found.unrelated:
         checks = plural(found.unrelated, "more check")
         notes.append(f"{checks} failed, as with other versions of both.")
+    if found.unrelated_installs:
+        cells = plural(found.unrelated_installs, "cell")
+        notes.append(f"{cells} did not install or import, as with other versions of both.")
     if found.counts_cpu:
         notes.append("Some fail on a CPU, so passes there are counted. They say nothing of a GPU.")
     if not found.is_named:

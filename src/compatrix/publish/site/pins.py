@@ -50,7 +50,7 @@ def lifted_cells(findings: Findings, declared: Collection[Pin]) -> list[dict[str
     for cell in sorted(cells, key=version_order):
         places = cells[cell]
         own = union(place.bit for place in places)
-        if own & worse:
+        if own & worse or (own & failing and not own & passing):
             fate = "worse"
         elif not own & passing or cell in disagreeing:
             fate = "unknown"

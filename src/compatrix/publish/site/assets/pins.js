@@ -29,7 +29,7 @@ function pinsPage() {
     part("no-worse", "The pins forbid it, and it is no worse",
       "Each check that fails here fails in the same way in a cell that the pins allow.", lifted("no-worse"), liftedCellCard),
     part("worse", "The pins forbid it, and it fails",
-      "A check fails here as it does in no cell that the pins allow.", lifted("worse"), liftedCellCard),
+      "Every check that ran here fails, or one fails as it does in no cell that the pins allow.", lifted("worse"), liftedCellCard),
     part("unknown", "The pins forbid it, and it is not known to work",
       "No check shows that it works, or cells disagree on its outputs.", lifted("unknown"), liftedCellCard),
     part("rightly", "What fails where the pins forbid it", null, failures(true), findingCard),

@@ -7,9 +7,11 @@ import xml.etree.ElementTree as ET
 import pytest
 from packaging.version import Version
 
+from compatrix.model.causes import cause_signature
 from compatrix.model.origin import Origin
 from compatrix.model.row import Outdated, Row
 from compatrix.publish import junit, markdown, spreadsheet, terminal
+from compatrix.publish.causes import summed_up
 from compatrix.publish.grid import Grid
 from compatrix.results.summary import version_order
 
@@ -80,7 +82,7 @@ def test_csv_and_junit_tell_makers_apart():
     assert [case.get("name") for case in cases] == [
         f"mlp onnx-dynamo made with torch {version}" for version in ("2.11.0", "2.5.1", "2.12.0")
     ]
-    assert cases[2].find("skipped").get("message") == "maker-failed: cannot export"
+    assert cases[2].find("failure").get("message") == "maker-failed: cannot export"
 
 
 def test_a_table_says_what_latest_became_in_each_cell():
@@ -294,3 +296,10 @@ def test_a_check_that_ran_from_one_maker_is_not_said_to_have_run_nowhere():
         for torch, outcome in (("2.5.1", "pass"), ("2.6.0", "not-run"))
     ]
     assert "In every cell not-run: mlp (onnx-dynamo, made with torch 2.6.0)." in lines(rows)
+
+
+def test_the_digits_of_a_name_are_no_number():
+    assert summed_up(["cu124 has 3 kernels", "cu124 has 5 kernels"], decimals=False) == (
+        "cu124 has {3 or 5} kernels"
+    )
+    assert cause_signature("no wheel for cu124") != cause_signature("no wheel for cu126")

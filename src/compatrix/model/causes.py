@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import re
 
-NUMBER = re.compile(r"0x[0-9a-f]+|(?<![A-Za-z])\d+(?:\.\d+)*(?:e[-+]?\d+)?")
+NUMBER = re.compile(r"0x[0-9a-f]+|(?<![A-Za-z\d])\d+(?:\.\d+)*(?:e[-+]?\d+)?")
 #: Words with a path, a place in a file, an address or a time, and the ids of processes and ports.
 _INCIDENTAL = re.compile(
     r"\S*(?:[/\\]|\w:\d|0x)\S*|\b(?:line|pid|port|process|thread)[ =]\d+", re.IGNORECASE

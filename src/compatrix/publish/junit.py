@@ -14,6 +14,7 @@ from compatrix.publish.words import LINKS, word
 from compatrix.results.agreement import Agreement
 from compatrix.results.outline import Outline
 from compatrix.results.staleness import REASONS
+from compatrix.results.summary import is_failure
 from compatrix.results.variants import as_cells
 from compatrix.system.redact import printable
 
@@ -72,7 +73,7 @@ def _case(row: Row) -> _Case:
         return _Case(row.title, row.seconds, None)
     elif row.known:
         message = f"known {message}"
-    elif row.failed:
+    elif is_failure(row):
         element = "failure"
     if row.outcome == Outcome.ERROR and not row.out_of_date:
         element = "error"

@@ -76,7 +76,8 @@ def chain_of(case: str | None) -> tuple[str, ...]:
     """The element type and then the operators of an item of `onnx_patterns`; else nothing."""
     if case_of(case) != PATTERNS:
         return ()
-    dtype, _, links = item_of(case).split("/", 2) if "/" in item_of(case) else ("", "", "")
+    dtype, _, rest = item_of(case).partition("/")
+    links = rest.partition("/")[2]
     names = re.findall(r"[A-Za-z]+", re.sub(r"\(.*?\)", "", links))
     return dtype, *(_ONNX_SPELLINGS.get(name.lower(), name) for name in names)
 

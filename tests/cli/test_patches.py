@@ -1,10 +1,13 @@
 """A patch changes what one package declares, for the solver and for pip check."""
 
+import re
+import shutil
 import subprocess
 import sys
 
 import pytest
 from support import wheel
+from uv import find_uv_bin
 
 from compatrix.config.load import load
 from compatrix.config.overrides import Overrides
@@ -162,3 +165,91 @@ def test_relax_keeps_the_extras_that_a_local_project_asks_for(project, index, op
     _, cell = open_cell({"algebra": "2.0.0"}, packages=[name])
     matrix = load(project.path / "matrix.yaml", None, Overrides(relax=["algebra"]))
     assert "speedups" in open_source("pypi", matrix).solve(cell).versions
+
+
+def solved_by_uv(project, *requirements):
+    done = subprocess.run(
+        [find_uv_bin(), "pip", "compile", "-", "--python", sys.executable],
+        input="\n".join(requirements),
+        env=project.environment(),
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    return set(re.findall(r"(?m)^[\w-]+", done.stdout))
+
+
+@pytest.mark.parametrize("place", ["index", "url", "archive", "folder"])
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["algebra[fast]{pin}", "algebra[gpu]{pin}; extra == 'gpu'"],
+        ["algebra{pin}", "algebra[all]; extra == 'on'", "tool{pin}; python_version < '3'"],
+        ["algebra{pin}", "absent{pin}; extra == 'on' and sys_platform == 'win32'"],
+    ],
+)
+def test_relax_installs_what_uv_would_if_there_were_no_pins(
+    project, index, open_cell, lines, place
+):
+    extras = ["speedups; extra == 'fast'", "algebra[fast]; extra == 'all'", "gpu; extra == 'gpu'"]
+    index.add("algebra", "2.0.0", extras)
+    index.add("speedups", "1.0.0", ["algebra<2"])
+    index.add("tool", "2.0.0")
+    index.add("unpinned", "1.0.0", [line.format(pin="") for line in lines])
+    lines = [line.format(pin="<2") for line in lines]
+    need = "frame[on]"
+    if place == "index":
+        index.add("frame", "1.0", lines)
+    else:
+        need += f" @ {elsewhere(project, index, place, lines)}"
+    _, cell = open_cell({"algebra": "2.0.0"}, packages=[need])
+    relax = Overrides(relax=["algebra", "tool", "absent"])
+    lock = open_source("pypi", load(project.path / "matrix.yaml", None, relax)).solve(cell)
+    index.add("speedups", "2.0.0")
+    assert {*lock.versions, "unpinned"} == {*solved_by_uv(project, "unpinned[on]"), "frame"}
+
+
+def elsewhere(project, index, place, requires):
+    """The URL of a frame 1.0 that no index lists."""
+    name, data = wheel("frame", "1.0", requires)
+    if place == "url":
+        index.files[name] = ("unlisted", {}, data)
+        return index.url.replace("simple", f"files/{name}")
+    project.write_local_project("frame", "")
+    (project.path / "frame" / name).write_bytes(data)
+    if place == "folder":
+        return (project.path / "frame").as_uri()
+    return "file://" + shutil.make_archive(project.path / "a", "gztar", project.path, "frame")
+
+
+@pytest.mark.parametrize(("axes", "is_kept"), [({}, True), ({"algebra": "2.0.0"}, False)])
+def test_relax_keeps_a_dependency_by_url_unless_an_axis_moves_it(
+    project, index, open_cell, axes, is_kept
+):
+    index.add("algebra", "2.0.0")
+    name, data = wheel("algebra", "1.0.0")
+    (project.path / name).write_bytes(data)
+    frame = elsewhere(project, index, "url", [f"algebra @ {(project.path / name).as_uri()}"])
+    _, cell = open_cell(axes, packages=[f"frame @ {frame}"])
+    matrix = load(project.path / "matrix.yaml", None, Overrides(relax=["algebra"]))
+    assert bool(open_source("pypi", matrix).solve(cell).by_name["algebra"].url) == is_kept
+
+
+def test_relax_keeps_what_a_patch_declares(project, index, open_cell):
+    index.add("algebra", "2.0.0")
+    index.add("tool", "2.0.0")
+    index.add("frame", "1.0.0", ["algebra<2", "tool; python_version >= '3'", "absent"])
+    project.write("fix.yaml", "if: {name: frame}\nthen: {remove_depends: [tool, absent]}")
+    _, cell = open_cell({"frame": "1.0.0", "algebra": "2.0.0"}, patches="fix.yaml")
+    matrix = load(project.path / "matrix.yaml", None, Overrides(relax=["algebra", "tool"]))
+    assert list(open_source("pypi", matrix).solve(cell).versions) == ["algebra", "frame"]
+
+
+@pytest.mark.parametrize("flags", [("--relax", "algebra"), ("-m", "patched.yaml")])
+def test_the_log_names_the_lifted_pins_that_apply_in_the_cell(pinned, index, flags):
+    lines = ["algebra<1.2; extra == 'fast'", "algebra<1.1; python_version < '3'"]
+    index.add("frame", "2.5.1", [*lines, "algebra<1; extra == 'dev'", "absent; extra == 'dev'"])
+    (row,) = pinned.run(*flags, "--only", "algebra=1.3.0", "--with", "frame[fast]")
+    assert re.findall("lifted pin: (.*)", row["log"]) == [
+        'frame 2.5.1 requires algebra<1.2; extra == "fast"'
+    ]

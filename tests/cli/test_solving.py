@@ -1,9 +1,13 @@
 """Axis values become the releases that they name, and locks stay as they were solved."""
 
 import json
+from dataclasses import replace
 
 import pytest
 from support import Index, wheel
+
+from compatrix.config.load import load
+from compatrix.envs.locks import CellLocks, Solution, lock_path, write_lock_file
 
 NEEDS = "# /// script\n# dependencies = [{!r}]\n# ///\n"
 
@@ -161,3 +165,51 @@ def test_a_package_that_does_not_import_blocks_its_cell(lib, index):
         rows.one(route="env", stage="import")["cause"] == "import lib: ImportError: no such symbol"
     )
     assert "no such symbol" in rows.one(case="case", outcome="blocked")["cause"]
+
+
+@pytest.mark.parametrize("given", ["index", "url", "dependency"])
+def test_a_need_by_url_is_never_met_by_another_package_of_that_version(lib, index, given):
+    urls = {}
+    for folder in ("fork", "other"):
+        name, data = wheel("lib", "2.0.0", files={"lib.py": f"ORIGIN = {folder!r}"})
+        lib.write(f"{folder}/{name}", "").write_bytes(data)
+        urls[folder] = (lib.path / folder / name).as_uri()
+    need, flags = f"lib @ {urls['fork']}", ["--with", "lib"]
+    if given == "url":
+        flags = ["--with", f"lib @ {urls['other']}"]
+    elif given == "dependency":
+        name, data = wheel("tool", "1.0", [need])
+        (lib.path / name).write_bytes(data)
+        need = f"tool @ {(lib.path / name).as_uri()}"
+    lib.write("case.py", NEEDS.format(need) + "import lib")
+    row = lib.run("case.py", *flags, status=None).one(case="case")
+    assert row["outcome"] == "conflict"
+    assert urls["fork"] in row["cause"]
+
+
+def test_a_need_by_url_is_met_by_the_file_whose_hash_it_names(lib, index):
+    _, entry, _ = index.files["lib-2.0.0-py3-none-any.whl"]
+    url = index.url.replace("/simple", f"{entry['url']}#sha256={entry['hashes']['sha256']}")
+    lib.write("case.py", NEEDS.format(f"lib @ {url}") + "import lib")
+    assert lib.run("case.py", "--with", "lib").one(case="case")["outcome"] == "pass"
+
+
+def test_a_stored_lock_is_solved_again_only_for_a_url_that_it_passed_over(lib, open_cell):
+    name, data = wheel("lib", "2.0.0", files={"fork.py": ""})
+    (lib.path / name).write_bytes(data)
+    need = f"lib @ {(lib.path / name).as_uri()}"
+    source, cell = open_cell({"lib": "2.0.0"})
+    opened = (cell, load(lib.path / "matrix.yaml"), source, lib.path)
+    locks = CellLocks(*opened)
+    nothing = Solution(replace(locks.base(), artifacts=()))
+    right = ["lib[fast]", f"{need} ; python_version < '3'"]
+    locks.file.extensions |= dict.fromkeys([need, *right], nothing)
+    write_lock_file(lock_path(lib.path, cell.id), locks.file)
+    again = CellLocks(*opened)
+    assert (again.file.base, list(again.file.extensions)) == (locks.file.base, right)
+
+
+def test_an_axis_replaces_a_requirements_pin_and_keeps_its_marker(index, open_cell):
+    index.add("lib", "2.0.0", ["absent; extra == 'old'"])
+    source, cell = open_cell({"lib": "2.0.0"}, packages=["lib[old]<2; python_version < '3'"])
+    assert source.solve(cell).versions == {"lib": "2.0.0"}

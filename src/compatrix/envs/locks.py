@@ -16,7 +16,7 @@ from compatrix.model.environment import Environment
 from compatrix.model.matrix import Matrix
 from compatrix.model.names import stands_for
 from compatrix.model.outcome import Outcome
-from compatrix.sources.lock import Lock, is_satisfied
+from compatrix.sources.lock import Lock, is_satisfied, lacks_url
 from compatrix.sources.protocol import Refused, Source
 from compatrix.system.files import write_atomic
 from compatrix.system.hashing import digest
@@ -153,6 +153,7 @@ class CellLocks:
             return LockFile(key=key, axes=dict(self._cell.axes))
         if stored.schema == 1:
             _drop_doubtful_solves(stored)
+        _drop_swapped_urls(stored)
         return stored
 
 
@@ -163,6 +164,17 @@ def _drop_doubtful_solves(file: LockFile) -> None:
     for needs, solution in list(file.extensions.items()):
         if solution.refused or "onnxruntime-gpu" in needs:
             del file.extensions[needs]
+
+
+def _drop_swapped_urls(file: LockFile) -> None:
+    """An earlier version could meet a need by URL with another package of that name."""
+    if not file.base or not file.base.lock:
+        return
+    for needs, solution in list(file.extensions.items()):
+        if solution.lock and "@" in needs:
+            whole = file.base.lock.joined(solution.lock, solution.lock.artifacts)
+            if any(lacks_url(need, whole) for need in needs.split("\n")):
+                del file.extensions[needs]
 
 
 def _key(cell: Cell, matrix: Matrix, source: Source) -> str:

@@ -8,7 +8,7 @@ import functools
 import hashlib
 import io
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from packaging.requirements import InvalidRequirement
 
 from compatrix.model.names import package_name
 from compatrix.model.row import LIFTED_PIN
+from compatrix.sources.lock import Lock
 from compatrix.sources.patching import Dependency
 from compatrix.sources.protocol import InstalledFile
 from compatrix.system.files import write_atomic
@@ -80,15 +81,29 @@ def _parse_record(text: str) -> tuple[InstalledFile, ...]:
     return tuple(files)
 
 
-def lifted_lines(folder: Path, requires: Sequence[str]) -> str:
+def lifted_lines(folder: Path, requires: Sequence[str], lock: Lock) -> str:
     """For the log, before `declare`: the pins of a distribution that these requirements lack."""
     name, _, version = folder.stem.partition("-")
     kept = set(map(Dependency.from_pep508, requires))
     lines = []
     for pin in declared_in(folder):
-        if pin not in kept and "extra" not in pin.marker:
+        if pin not in kept and _is_in_force(pin, kept, lock):
             lines.append(f"{LIFTED_PIN}{package_name(name)} {version} requires {pin.as_pep508()}\n")
     return "".join(lines)
+
+
+def _is_in_force(pin: Dependency, others: Collection[Dependency], lock: Lock) -> bool:
+    """A lock does not say which extras were asked for, so one counts if all of it is there."""
+    if pin.applies(lock.platform, lock.python):
+        return True
+    for extra in re.findall(r'extra == "(.*?)"', pin.marker):
+        names = set()
+        for other in others:
+            if "extra" in other.marker and other.applies(lock.platform, lock.python, extra):
+                names.add(other.name)
+        if pin.applies(lock.platform, lock.python, extra) and names <= lock.by_name.keys():
+            return True
+    return False
 
 
 def declare(folder: Path, requires: Sequence[str]) -> None:
@@ -112,36 +127,30 @@ def declare(folder: Path, requires: Sequence[str]) -> None:
     write_atomic(record, "\n".join(entries) + "\n")
 
 
-def lift_pins(site_packages: Path, versions: Mapping[str, str]) -> str:
-    """Drop every installed pin that forbids one of these versions. Returns lines for the log."""
-
-    def lifted(dependency: Dependency) -> Dependency:
-        version = versions.get(dependency.name)
-        if version is None or dependency.specifier.contains(version, prereleases=True):
-            return dependency
-        return replace(dependency, text=dependency.name)
-
-    return _rewrite_all(site_packages, lifted)
+def lift_pins(site_packages: Path, lock: Lock) -> str:
+    """Drop every installed pin that forbids a relaxed package. Returns lines for the log."""
+    log = ""
+    for folder in folders(site_packages).values():
+        before, after = declared_in(folder), []
+        for pin in before:
+            version = lock.versions.get(pin.name) if pin.name in lock.relaxed else None
+            if version and not pin.specifier.contains(version, prereleases=True):
+                pin = replace(pin, text=pin.name)
+            after.append(pin)
+        if after != before:
+            requires = [dependency.as_pep508() for dependency in after]
+            log += lifted_lines(folder, requires, lock)
+            declare(folder, requires)
+    return log
 
 
 def redirect(site_packages: Path, old: str, new: str) -> None:
     """Make every installed distribution that requires `old` require `new` in its place."""
-
-    def renamed(dependency: Dependency) -> Dependency:
-        if dependency.name != old:
-            return dependency
-        return replace(dependency, text=new + dependency.text.removeprefix(old))
-
-    _rewrite_all(site_packages, renamed)
-
-
-def _rewrite_all(site_packages: Path, change: Callable[[Dependency], Dependency]) -> str:
-    log = ""
     for folder in folders(site_packages).values():
-        before = declared_in(folder)
-        after = [change(dependency) for dependency in before]
+        before, after = declared_in(folder), []
+        for need in before:
+            if need.name == old:
+                need = replace(need, text=new + need.text.removeprefix(old))
+            after.append(need)
         if after != before:
-            requires = [dependency.as_pep508() for dependency in after]
-            log += lifted_lines(folder, requires)
-            declare(folder, requires)
-    return log
+            declare(folder, [need.as_pep508() for need in after])

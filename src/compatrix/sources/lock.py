@@ -9,6 +9,8 @@ from typing import Any
 from packaging.requirements import Requirement
 from packaging.version import Version
 
+from compatrix.model.markers import holds
+from compatrix.model.names import requirement_name
 from compatrix.system.hashing import digest
 
 #: Most artifacts are in many locks.
@@ -116,3 +118,13 @@ def is_satisfied(need: str, lock: Lock) -> bool:
     if version is None or requirement.extras or requirement.url:
         return False
     return requirement.specifier.contains(version, prereleases=True)
+
+
+def lacks_url(need: str, lock: Lock) -> bool:
+    """Whether a need is by URL, and the lock has an index's or a channel's package instead."""
+    artifact = lock.by_name.get(requirement_name(need))
+    if not artifact or "@" not in need or (artifact.url and artifact.origin == "pypi"):
+        return False
+    if any(checksum.replace(":", "=") in need for checksum in artifact.hashes):
+        return False
+    return holds(Requirement(need).marker, lock.platform, lock.python)

@@ -43,7 +43,7 @@ from compatrix.sources.policy import Unsolvable
 from compatrix.sources.protocol import Environment, InstalledFile, Refused, Release, Unpacked
 from compatrix.sources.pypi import gpu
 from compatrix.sources.pypi.install import install_wheels
-from compatrix.sources.pypi.source import PyPI, relaxed_versions
+from compatrix.sources.pypi.source import PyPI
 
 _SWITCH = "recipe"
 _FOR_CUDA = re.compile(r"(?<!no)cuda|-gpu\b")
@@ -253,7 +253,7 @@ class CondaForge:
                 edits.redeclare(folder, artifact.requires, artifact.record["changed"], installed)
         gpu.declare_replacement(lock, env)
         if lock.relaxed:
-            log += distinfo.lift_pins(env.site_packages, relaxed_versions(lock))
+            log += distinfo.lift_pins(env.site_packages, lock)
         record_activation(prefix)
         return log
 

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 
 from packaging.requirements import Requirement
 
-from compatrix.model.markers import facts
 from compatrix.model.names import package_name
 from compatrix.model.outcome import Outcome
 from compatrix.model.patch import parse_version
@@ -24,23 +23,22 @@ def needs_of_extras(
         wanted = f"{name}[{','.join(sorted(extras))}]=={version}"
         raise Refused(Outcome.UNAVAILABLE, f"no wheel says what {wanted} needs")
     metadata = index.metadata(wheel)
-    plain = required(metadata, name, (), platform, python)
-    needs = required(metadata, name, extras, platform, python)
+    plain = _required(metadata, name, (), platform, python)
+    needs = _required(metadata, name, extras, platform, python)
     return [str(need) for need in needs if need not in plain]
 
 
-def required(
+def _required(
     metadata: str, name: str, extras: Iterable[str], platform: str, python: str
 ) -> list[Requirement]:
     """What the package `name` requires there with these extras, without the markers."""
     declared = distinfo.dependencies(metadata)
     wanted, needs = ["", *sorted(map(package_name, extras))], []
     for extra in wanted:
-        known = {**facts(platform, python), "extra": extra}
         for dependency in declared:
-            need = Requirement(dependency.as_pep508())
-            if need.marker and not need.marker.evaluate(known):
+            if not dependency.applies(platform, python, extra):
                 continue
+            need = Requirement(dependency.as_pep508())
             need.marker = None
             if need.name == name:
                 # One extra may bring others.

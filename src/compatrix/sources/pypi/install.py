@@ -53,7 +53,7 @@ def install_wheels(
     for artifact in (*first, *last):
         _require_same_modules(artifact, folders)
         if artifact.requires is not None:
-            log += distinfo.lifted_lines(folders[artifact.name], artifact.requires)
+            log += distinfo.lifted_lines(folders[artifact.name], artifact.requires, lock)
             distinfo.declare(folders[artifact.name], artifact.requires)
     return log
 

@@ -13,7 +13,7 @@ from packaging.version import Version
 
 from compatrix.model.markers import holds
 from compatrix.model.matrix import Matrix
-from compatrix.model.names import package_name, requirement_name
+from compatrix.model.names import requirement_name
 from compatrix.model.outcome import Outcome
 from compatrix.model.patch import Patch, Record
 from compatrix.sources import distinfo
@@ -23,9 +23,7 @@ from compatrix.sources.policy import Unsolvable, solve_patched, solve_relaxed
 from compatrix.sources.protocol import Refused
 from compatrix.sources.pypi.alone import Alone
 from compatrix.sources.pypi.builds import FAMILY, Builds, public
-from compatrix.sources.pypi.extras import required
-from compatrix.sources.pypi.index import Index, by_version, metadata_in
-from compatrix.sources.pypi.projects import wheel_of
+from compatrix.sources.pypi.index import Index, by_version
 from compatrix.sources.pypi.solver import Problem, cause_of, solve
 from compatrix.sources.pypi.tags import wheel_for
 from compatrix.sources.unknown import asked_for, unknown_package
@@ -135,9 +133,13 @@ class Locker:
         for one in self.matrix.environment.overrides:
             if requirement_name(one) not in taken:
                 own.append(one)
+        # A lock's folders and URLs are held by overrides, which the user never wrote.
+        by_url = problem.held.keys() & map(requirement_name, problem.overrides)
         problem = replace(problem, overrides=(*problem.overrides, *own))
         problem = _without_pins(problem, self.matrix.environment.overridden)
-        loose = _without_pins(_only_applying(problem, relax), relax)
+        problem = _keeping_extras(problem, by_url.difference(self.matrix.environment.overridden))
+        lifted = set(relax).difference(map(requirement_name, problem.overrides))
+        loose = _without_pins(_keeping_extras(problem, lifted), lifted)
         try:
             return solve_relaxed(
                 relax, pinned, lambda: self._patched(problem), lambda: self._patched(loose)
@@ -270,7 +272,7 @@ def _without_pins(problem: Problem, names: Collection[str]) -> Problem:
     if not open_names:
         return problem
     own: dict[str, Requirement] = {}
-    for text in _only_applying(problem, open_names).requirements + _of_projects(problem):
+    for text in _only_applying(problem, open_names).requirements:
         if requirement_name(text) in open_names:
             requirement = Requirement(text)
             own.setdefault(requirement_name(text), requirement).extras |= requirement.extras
@@ -279,18 +281,17 @@ def _without_pins(problem: Problem, names: Collection[str]) -> Problem:
     return replace(problem, overrides=(*problem.overrides, *overrides))
 
 
-def _of_projects(problem: Problem) -> tuple[str, ...]:
-    """The packages of which the local projects require extras, as `name[extra]`."""
-    found = []
-    for project in problem.projects:
-        wheel = wheel_of(project, problem.python, problem.index.settings, problem.platform)
-        with wheel.open("rb") as stream:
-            metadata = metadata_in(stream, wheel.name)
-        name, extras = (
-            package_name(wheel.name.partition("-")[0]),
-            re.findall(r"[\w-]+", project.extras),
-        )
-        for need in required(metadata, name, extras, problem.platform, problem.python):
-            if need.extras:
-                found.append(f"{need.name}[{','.join(need.extras)}]")
-    return tuple(found)
+def _keeping_extras(problem: Problem, names: Collection[str]) -> Problem:
+    """So that overrides on these packages leave all that is asked of them, but for the pins."""
+    problem = _only_applying(problem, names)
+    overrides = []
+    for text in problem.overrides:
+        name, extras = requirement_name(text), set()
+        if name in names:
+            for asked in problem.requirements:
+                if requirement_name(asked) == name:
+                    extras |= Requirement(asked).extras
+        if extras:
+            text = text.replace(name, f"{name}[{','.join(sorted(extras))}]", 1)
+        overrides.append(text)
+    return replace(problem, overrides=tuple(overrides), unpinned=problem.unpinned.union(names))

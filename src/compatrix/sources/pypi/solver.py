@@ -22,6 +22,7 @@ from compatrix.sources.protocol import Refused
 from compatrix.sources.pypi.absences import confirm_absence
 from compatrix.sources.pypi.extras import needs_of_extras
 from compatrix.sources.pypi.index import Index
+from compatrix.sources.pypi.overriding import with_exact_overrides
 from compatrix.sources.pypi.projects import wheel_of
 from compatrix.sources.pypi.stand_ins import empty_wheel, is_stand_in
 from compatrix.sources.pypi.tags import facts_of
@@ -76,6 +77,10 @@ class Problem:
     projects: tuple[Project, ...] = ()
     as_of: str | None = None
     overrides: tuple[str, ...] = ()
+    #: The packages whose override is to keep the extras and markers of their dependents.
+    unpinned: frozenset[str] = frozenset()
+    #: uv's overrides for single releases, which see to that.
+    exact_overrides: tuple[Mapping[str, Any], ...] = ()
     #: uv's `dependency-metadata` tables.
     metadata: tuple[Mapping[str, Any], ...] = ()
     #: Read every page again, whatever uv has cached.
@@ -184,7 +189,10 @@ def _compile(problem: Problem, wheels_only: Sequence[str]) -> tuple[Artifact, ..
             *map(_constraint, problem.builds),
             *(f"{name} @ {empty_wheel(name, '0').as_uri()}" for name in sorted(barred)),
         ],
-        "override-dependencies": list(map(usable_requirement, problem.overrides)),
+        "override-dependencies": [
+            *map(usable_requirement, problem.overrides),
+            *problem.exact_overrides,
+        ],
     }
     # uv may download a wheel that is named by its URL, but not one that a page lists.
     listed = {}
@@ -209,6 +217,9 @@ def _compile(problem: Problem, wheels_only: Sequence[str]) -> tuple[Artifact, ..
         if needed:
             direct = replace(problem, requirements=(*problem.requirements, *needed))
             return _compile(direct, wheels_only)
+        exact = with_exact_overrides(problem, trace)
+        if exact is not problem:
+            return _compile(exact, wheels_only)
         if finished.code != 0:
             raise failure(problem, finished, local)
         # uv may have stepped back to an older release that does without one of these.
@@ -219,7 +230,10 @@ def _compile(problem: Problem, wheels_only: Sequence[str]) -> tuple[Artifact, ..
             more = replace(problem, requirements=(*problem.requirements, *needed))
             return _compile(more, wheels_only)
         packages = tomllib.loads((folder / "pylock.toml").read_text()).get("packages", [])
-        elsewhere = {build.name: build for build in problem.builds if build.url}
+        elsewhere = {}
+        for build in problem.builds:
+            if build.url and build.name not in problem.by_url:
+                elsewhere[build.name] = build
         elsewhere |= problem.held
         artifacts = []
         for package in packages:
@@ -306,6 +320,8 @@ def failure(problem: Problem, finished: Finished, local: Collection[str] = ()) -
         return MachineError("the index did not answer: " + output.strip().splitlines()[-1], output)
     if _DAMAGED.search(output):
         return MachineError(f"the index sent a damaged file: {cause_of(output)}", output)
+    if "Requirements contain conflicting URLs" in output:
+        return Refused(Outcome.CONFLICT, reason(output)[:500], output)
     # uv also says "No solution found" when it cannot fetch what a build requires. It then gives
     # no reasoning.
     if "No solution found" in output and "we can conclude" in output:

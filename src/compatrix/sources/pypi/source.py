@@ -15,7 +15,7 @@ from compatrix.model.matrix import Matrix
 from compatrix.model.names import package_name, requirement_name, stands_for
 from compatrix.model.outcome import Outcome
 from compatrix.sources import distinfo, emulation
-from compatrix.sources.lock import Artifact, Lock, is_satisfied
+from compatrix.sources.lock import Artifact, Lock, is_satisfied, lacks_url
 from compatrix.sources.policy import Unsolvable
 from compatrix.sources.protocol import Environment, InstalledFile, Refused, Release, Unpacked
 from compatrix.sources.pypi import gpu
@@ -33,6 +33,7 @@ from compatrix.sources.pypi.settings import settings_of
 from compatrix.sources.pypi.solver import Problem, cause_of
 from compatrix.sources.pypi.sourced import Sourced
 from compatrix.sources.pypi.uv import fault, run_uv
+from compatrix.system.urls import stored_url
 
 
 class PyPI:
@@ -150,6 +151,9 @@ class PyPI:
 
     def add(self, cell: Cell, lock: Lock, needs: Sequence[str]) -> Lock:
         """The lock with these requirements too, exactly as they are written."""
+        for need in needs:
+            if lacks_url(need, lock):
+                raise _another_package(need, lock)
         self._moving.require_reachable(needs)
         held, builds = self._held(cell), builds_in(lock)
         local = {project.path.as_uri() for project in self._matrix.projects}
@@ -165,6 +169,11 @@ class PyPI:
                 kept.append(f"{artifact.name} @ {artifact.url}")
         problem = replace(self._problem(cell), requirements=(*kept, *needs), builds=builds)
         more = self._locker(cell, pins).lock(self._holding(problem, cell, held))
+        for name in pins.keys() & more.by_name.keys():
+            # To uv, a file of the same version at any URL meets a pin.
+            new = more.by_name[name]
+            if new.url and set(new.hashes).isdisjoint(lock.by_name[name].hashes):
+                raise _another_package(f"{name} @ {new.url}", lock)
         added = more.beyond(lock)
         return lock.joined(more, self._installed(cell, held, added))
 
@@ -184,7 +193,7 @@ class PyPI:
         )
         gpu.declare_replacement(lock, env)
         if lock.relaxed:
-            log += distinfo.lift_pins(env.site_packages, relaxed_versions(lock))
+            log += distinfo.lift_pins(env.site_packages, lock)
         return log
 
     def environment(self, lock: Lock, prefix: Path) -> Environment:
@@ -329,10 +338,13 @@ class PyPI:
         return gpu.one_runtime(lock)
 
 
-def relaxed_versions(lock: Lock) -> dict[str, str]:
-    return {name: version for name, version in lock.versions.items() if name in lock.relaxed}
+def _another_package(need: str, lock: Lock) -> Refused:
+    name = requirement_name(need)
+    cause = f"{name} @ {stored_url(Requirement(need).url or '')} is needed"
+    return Refused(Outcome.CONFLICT, f"{cause}; the cell has {name}=={lock.versions[name]}")
 
 
 def _unpinned(text: str) -> str:
     requirement = Requirement(text)
-    return requirement.name + (f"[{','.join(requirement.extras)}]" if requirement.extras else "")
+    requirement.specifier, requirement.url = SpecifierSet(), None
+    return str(requirement)

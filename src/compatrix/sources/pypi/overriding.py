@@ -1,0 +1,107 @@
+"""Overrides that change which release is taken, and nothing else.
+
+uv's override replaces each requirement on its name whole, with its extras, marker and URL. So a
+release that has such a requirement gets an override of its own, which lacks only the pin.
+"""
+
+import re
+from dataclasses import replace
+from typing import TYPE_CHECKING
+from urllib.parse import unquote, urlsplit
+
+from packaging.requirements import Requirement
+from packaging.version import Version
+
+from compatrix.model.environment import Project
+from compatrix.model.names import requirement_name
+from compatrix.sources import distinfo
+from compatrix.sources.patching import Dependency
+from compatrix.sources.protocol import Refused
+from compatrix.sources.pypi.index import File
+from compatrix.sources.pypi.projects import wheel_of
+from compatrix.sources.pypi.tags import wheel_for
+from compatrix.sources.pypi.uv import build_failure, fault, run_uv, target_flags
+from compatrix.system import cache, machine
+from compatrix.system.trees import project_digest
+from compatrix.system.urls import found_url, path_of, usable_url
+
+if TYPE_CHECKING:
+    from compatrix.sources.pypi.solver import Problem
+
+_DEPENDS = re.compile(r"(?m)^DEBUG Adding transitive dependency for ([\w.-]+)==(\S+): ([\w.-]+)")
+_BY_URL = re.compile(r"(?m)^DEBUG Searching for a compatible version of ([\w.-]+) @ `(\S+)`")
+
+
+def with_exact_overrides(problem: "Problem", trace: str) -> "Problem":
+    """With those of the releases that uv's trace shows it has tried."""
+    if not problem.unpinned:
+        return problem
+    urls = {name: found_url(url) for name, url in _BY_URL.findall(trace)} | problem.off_index
+    dependents = set()
+    for name, version, needed in _DEPENDS.findall(trace):
+        if needed in problem.unpinned:
+            dependents.add((name, version))
+    for name, version in sorted(dependents):
+        lines = []
+        for need in _declared(problem, name, version, urls.get(name, "")):
+            if need.name not in problem.unpinned:
+                continue
+            lines.append(need.name + need.extras + need.marker)
+            if need.url and _is_free(problem, need):
+                # uv takes a URL only in an override for all releases.
+                line = f"{need.name} @ {need.url}"
+                problem = replace(problem, overrides=(*problem.overrides, line))
+        table = {"package": {"name": name, "version": version}, "dependencies": lines}
+        if not problem.unpinned.issuperset(lines) and table not in problem.exact_overrides:
+            problem = replace(problem, exact_overrides=(*problem.exact_overrides, table))
+    return problem
+
+
+def _is_free(problem: "Problem", need: Dependency) -> bool:
+    """Whether it applies, and the cell itself gives that package no version and no URL."""
+    for text in problem.overrides:
+        if requirement_name(text) == need.name and Requirement(text).specifier:
+            return False
+    return need.name not in problem.off_index and need.applies(problem.platform, problem.python)
+
+
+def _declared(problem: "Problem", name: str, version: str, url: str) -> list[Dependency]:
+    """What a release requires, as the patches leave it."""
+    index, release = problem.index, Version(version)
+    for table in problem.metadata:
+        if (table["name"], Version(table["version"])) == (name, release):
+            return [Dependency.from_pep508(text) for text in table["requires-dist"]]
+    for build in problem.builds:
+        if build.name == name:
+            url = build.url
+    wheel = None
+    filename = unquote(urlsplit(url).path).rpartition("/")[2]
+    if filename.endswith(".whl"):
+        wheel = File(filename, usable_url(url), release, None, False)
+    elif not url:
+        files = [file for file in index.files(name) if file.version == release]
+        wheel = wheel_for(files, problem.platform, problem.python)
+    if wheel:
+        return distinfo.dependencies(index.metadata(wheel))
+    try:
+        return _declared_by_source(problem, name, version, url)
+    except Refused:
+        # It builds only beside other packages, if at all.
+        return []
+
+
+def _declared_by_source(problem: "Problem", name: str, version: str, url: str) -> list[Dependency]:
+    settings = problem.index.settings
+    if url.startswith("file:") and path_of(url).is_dir():
+        project = Project(path_of(url), "", project_digest(path_of(url)))
+        url = wheel_of(project, problem.python, settings).as_uri()
+    with cache.scratch() as folder:
+        # In a file, as a command line would show the URL's login.
+        line = f"{name} @ {usable_url(url)}" if url else f"{name}==={version}"
+        (folder / "requirements.txt").write_text(line, encoding="utf-8")
+        arguments = ["pip", "install", "-r", "requirements.txt", "--no-deps", "--target", "site"]
+        arguments += target_flags(machine.subdir(), problem.python)
+        finished = run_uv(settings, arguments, folder)
+        if finished.code != 0:
+            raise build_failure(finished.output, "solve") or fault(finished)
+        return distinfo.declared_in(distinfo.folders(folder / "site")[name])

@@ -165,3 +165,24 @@ def test_a_bundle_runs_on_the_oldest_python_with_nothing_installed(project, tmp_
 )
 def test_what_is_no_interpreter_or_would_install_is_bad_input(project, words, said):
     assert said in project.cli("run", project.write("case.py", "pass"), *words, status=2).stderr
+
+
+def test_a_check_is_not_run_without_the_extras_or_the_url_that_it_needs(project, tmp_path):
+    extras = ["beta[more]; extra == 'fast'", "alpha[fast]; extra == 'all'", "beta; extra == 'ok'"]
+    record = {"delta.py": "", "INFO/direct_url.json": "{}"}
+    python = interpreter(
+        tmp_path / "venv",
+        wheel("alpha", "1.0", [*extras, "alpha[ok]; extra == 'ok'", "absent"]),
+        wheel("beta", "1.0", ["gamma; extra == 'more'"]),
+        wheel("delta", "1.0", files=record),
+    )
+    needs = {"all": "alpha[all]", "ok": "alpha[ok]", "url": "beta @ file:///beta.zip"}
+    for name, need in {**needs, "direct": "delta @ file:///delta.zip"}.items():
+        project.write(f"cases/{name}.py", f"# /// script\n# dependencies = [{need!r}]\n# ///\n")
+    rows = project.run("cases", "--python", python, status=None)
+    assert {row["case"]: row["cause"] for row in rows if row["case"]} == {
+        "all": "it needs gamma, but it is not installed",
+        "ok": None,
+        "url": "it needs beta from a URL, but an index's is installed",
+        "direct": None,
+    }

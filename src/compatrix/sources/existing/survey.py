@@ -5,6 +5,7 @@ It runs inside that interpreter, and in bundles: Python 3.8, and the standard li
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import importlib.metadata
 import importlib.util
@@ -36,6 +37,7 @@ def take() -> dict[str, Any]:
                 "version": dist.version,
                 "requires": dist.requires or [],
                 "modules": _modules(name, record, dist.read_text("top_level.txt") or ""),
+                "is_from_index": dist.read_text("direct_url.json") is None,
                 "root": str(dist.locate_file("")),
                 "hash": hashlib.sha256(record.encode()).hexdigest(),
             }
@@ -80,10 +82,25 @@ def axes(survey: dict[str, Any], named: Iterable[str]) -> dict[str, str]:
 
 def lacks(survey: dict[str, Any], needs: Iterable[str], parse: Any) -> str | None:
     """Why a check with these needs cannot run here. `parse` is packaging's Requirement."""
-    for text in needs:
-        reason = _unmet(survey, parse(text))
+    todo, seen = [(parse(text), "") for text in needs], set()
+    while todo:
+        need, extra = todo.pop(0)
+        if not _applies(survey, need, extra):
+            continue
+        reason = _unmet(survey, need)
         if reason:
             return f"it needs {reason}"
+        name = _normal(need.name)
+        package = _installed(survey, name)
+        if need.url and package.get("is_from_index"):
+            return f"it needs {name} from a URL, but an index's is installed"
+        for extra in sorted(map(_normal, need.extras)):
+            if (name, extra) not in seen:
+                seen.add((name, extra))
+                for more in _requires(package, parse):
+                    # What it requires without the extra is for `clashes` to report.
+                    if not _applies(survey, more):
+                        todo.append((more, extra))
     return None
 
 
@@ -91,22 +108,37 @@ def clashes(survey: dict[str, Any], parse: Any) -> str | None:
     """What `pip check` would find. uv's check does not see a venv's system packages."""
     found = []
     for name, package in sorted(survey["packages"].items()):
-        for text in package["requires"]:
-            try:
-                reason = _unmet(survey, parse(text))
-            except ValueError:
-                # Old metadata that installers let through.
-                continue
+        for need in _requires(package, parse):
+            reason = _applies(survey, need) and _unmet(survey, need)
             if reason:
                 found.append(f"The package {name} requires {reason}")
     return "; ".join(found) or None
 
 
+def _requires(package: dict[str, Any], parse: Any) -> list[Any]:
+    needs = []
+    for text in package["requires"]:
+        # Installers let some old metadata through.
+        with contextlib.suppress(ValueError):
+            needs.append(parse(text))
+    return needs
+
+
+def _applies(survey: dict[str, Any], need: Any, extra: str = "") -> bool:
+    try:
+        return not need.marker or need.marker.evaluate({**survey["markers"], "extra": extra})
+    except ValueError:
+        return False
+
+
+def _installed(survey: dict[str, Any], name: str) -> Any:
+    packages = survey["packages"]
+    return packages.get(name) or (name == "onnxruntime" and packages.get("onnxruntime-gpu"))
+
+
 def _unmet(survey: dict[str, Any], need: Any) -> str | None:
-    if need.marker and not need.marker.evaluate(survey["markers"]):
-        return None
-    name, packages = _normal(need.name), survey["packages"]
-    package = packages.get(name) or (name == "onnxruntime" and packages.get("onnxruntime-gpu"))
+    name = _normal(need.name)
+    package = _installed(survey, name)
     if not package:
         return f"{name}{need.specifier}, but it is not installed"
     if need.specifier and not need.specifier.contains(package["version"], prereleases=True):

@@ -251,6 +251,29 @@ def test_a_label_leaves_the_baseline_as_it_leaves_the_axis(tmp_path):
     assert matrix.baseline == {"torch": "2.5.1"} and "2.5.1" in matrix.axes["torch"].values
 
 
+@pytest.mark.parametrize(
+    ("axis", "wanted", "matched"),
+    [
+        ("2.5.1+cu121", "2.5.1+cu121", ["2.5.1"]),
+        ("2.5.1+cu121", "'!=2.5.1+cu121'", ["2.6.0"]),
+        ("2.5.1+cpu", "2.5.1+cu121", []),
+        ("2.5.1+cu121, 2.5.1+cpu", "2.5.1+cu121", []),
+    ],
+)
+def test_a_selector_still_names_the_value_whose_label_is_dropped(read, axis, wanted, matched):
+    selector = f"{{torch: {wanted}}}"
+    matrix = read(
+        f"axes: {{torch: [{axis}, 2.6.0]}}\nexclude: [{selector}]\nknown: [{{when: {selector}}}]"
+    )
+    for one in (matrix.exclude[0], matrix.known[0].when):
+        assert [value for value in ("2.5.1", "2.6.0") if one.matches({"torch": value})] == matched
+
+
+def test_a_label_leaves_a_maker_beside_a_range(read):
+    matrix = read("axes: {onnx: auto}\nmade-with: {torch: [2.5.1+cu121, '>=2.6']}")
+    assert matrix.made_with["torch"].values[0] == "2.5.1"
+
+
 def test_each_platform_gets_its_own_packages_from_a_file_of_conda_s(tmp_path):
     lines = ["- sel(linux): numpy=1.26.4", "- sel(osx): numpy=2.1.0", "- sympy=1.13.1"]
     (tmp_path / "environment.yml").write_text("\n".join(["dependencies:", *lines]))

@@ -380,3 +380,41 @@ def test_a_new_tag_is_a_new_version_where_git_gives_it(tmp_path):
     before = project_digest(tmp_path)
     subprocess.run(["git", "tag", "v2"], cwd=tmp_path, check=True)
     assert project_digest(tmp_path) != before
+
+
+@pytest.mark.parametrize("need", ["inner[fast]", "tool"])
+def test_a_check_gets_the_extras_of_a_package_that_the_lock_has_by_url(lib, index, project, need):
+    name, data = wheel("inner", "1", ["low; extra == 'fast'"])
+    (project.path / name).write_bytes(data)
+    index.add("tool", "1", ["inner[fast]"])
+    project.write("requirements.txt", f"inner @ {(project.path / name).as_uri()}")
+    project.write("case.py", f"# /// script\n# dependencies = [{need!r}]\n# ///\nimport low")
+    rows = project.run("case.py", "--env", "requirements.txt", status=None)
+    assert rows.one(case="case")["outcome"] == "pass"
+
+
+@pytest.mark.parametrize(
+    ("flag", "line"),
+    [
+        ("--with", "inner[fast] @ {}#subdirectory=sub"),
+        ("--with", "-e {}#egg=inner[fast]&subdirectory=sub"),
+        ("--env", "inner[fast] @ {}#subdirectory=sub"),
+        (None, "inner[fast] @ {}#subdirectory=sub"),
+    ],
+)
+def test_a_folder_s_subdirectory_is_installed_as_by_pip(lib, project, flag, line):
+    write_source(project.path / "repo", "outer", "1", "root")
+    needs = ["low; extra == 'fast'"]
+    write_source(project.path / "repo/sub", "inner", "1", "sub", needs, {"tool": {}})
+    line = line.format((project.path / "repo").as_uri())
+    words = (flag, project.write("requirements.txt", line)) if flag else ("--with", line)
+    project.write("case.py", "import inner, low")
+    row = project.run("case.py", *words, status=None).one(case="case")
+    assert (row["outcome"], set(row["packages"])) == ("pass", {"inner", "low"})
+
+
+def test_a_subdirectory_of_a_local_archive_is_refused(lib, project):
+    archive = project.write("repo.tar.gz", "")
+    project.write("requirements.txt", f"{archive.as_uri()}#subdirectory=sub")
+    said = project.cli("run", "case.py", "--with", "requirements.txt", status=2).stderr
+    assert "unpack it" in said

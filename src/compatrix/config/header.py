@@ -12,7 +12,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 
 from compatrix.config.axes import read_specifier
 from compatrix.config.nodes import ABSENT, Node, wrap
-from compatrix.config.paths import locate
+from compatrix.config.paths import into_subdirectory, locate
 from compatrix.errors import InputError, closest
 from compatrix.model.case import Header, Option
 from compatrix.model.markers import admits_python
@@ -134,7 +134,7 @@ def _fields(keys: Mapping[str, Node], folder: Path, kind: str) -> dict[str, Any]
 
 def read_requirement(node: Node) -> str:
     try:
-        requirement = Requirement(node.text())
+        requirement = Requirement(into_subdirectory(node.text()))
     # Before packaging 26.3, a bad escape in a marker is a SyntaxError.
     except (InvalidRequirement, SyntaxError) as error:
         reason = str(error).splitlines()[0]

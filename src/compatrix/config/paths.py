@@ -13,6 +13,8 @@ from compatrix.system.credentials import VARIABLE
 from compatrix.system.trees import project_digest
 from compatrix.system.urls import expand, path_of, stored_url
 
+_SUBDIRECTORY = re.compile(r"(?<!\+)(file:[^#\s]+)#(\S*?)&?subdirectory=([^&;[\s]+)")
+
 
 @functools.cache
 def shipped(name: str) -> Path:
@@ -44,6 +46,18 @@ def is_path(node: Node) -> bool:
     return "://" not in text and (
         text.startswith((".", "~")) or "/" in text or text.endswith((".whl", ".tar.gz"))
     )
+
+
+def into_subdirectory(line: str) -> str:
+    """A folder's URL with its `#subdirectory=` in the path: pip follows that, and uv does not."""
+    found = _SUBDIRECTORY.search(line)
+    if not found or path_of(found[1]).is_file():
+        return line
+    url = f"{found[1].rstrip('/')}/{found[3]}"
+    rest = (found[2] + line[found.end() :]).removeprefix("&")
+    if rest.startswith("egg="):
+        url += "#"
+    return line[: found.start()] + url + rest
 
 
 def read_project(node: Node, root: Path) -> Project:

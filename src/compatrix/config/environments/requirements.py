@@ -18,7 +18,7 @@ from compatrix.config.environments.listings import read_entry
 from compatrix.config.environments.places import index_of, place_of
 from compatrix.config.environments.spec import EnvironmentSpec
 from compatrix.config.nodes import wrap
-from compatrix.config.paths import is_project
+from compatrix.config.paths import into_subdirectory, is_project
 from compatrix.errors import InputError
 from compatrix.model.environment import PYPI, CondaFile, Indexes
 from compatrix.model.markers import holds
@@ -41,6 +41,7 @@ _PATH_COLUMN = re.compile(r"\s(?:[/~.]|[A-Za-z]:[\\/])")
 _URL = re.compile(r"[\w+]+://")
 _HASH = re.compile(r"--hash[=\s]+(\w+:\w+)")
 _LOCAL_URL = re.compile(r"(?:[\w.-]+(?P<extras>\[.*?\])?\s*@\s*)?file:(?://)?(?P<path>[^#\s]+).*")
+_EGG_EXTRAS = re.compile(r"#egg=[\w.-]+(\[.*?\])")
 #: Debian's pip lists it, and no index has it.
 _NO_PACKAGE = "pkg-resources==0.0.0"
 
@@ -89,7 +90,7 @@ def read_lines(
             continue
         if read_conda_line(spec, line, place):
             continue
-        line = _as_requirement(line, is_verbose)
+        line = into_subdirectory(_as_requirement(line, is_verbose))
         read_line(spec, line, place, path.parent, (*parents, path.resolve()))
         lines.append(line)
     return lines
@@ -171,7 +172,7 @@ def _include(spec: EnvironmentSpec, path: Path, place: str, parents: Sequence[Pa
 def _read_requirement(
     spec: EnvironmentSpec, text: str, place: str, folder: Path, hashes: tuple[str, ...] = ()
 ) -> None:
-    text = expand(text)
+    text = into_subdirectory(expand(text))
     # A URL may hold a semicolon, so a space sets its marker off.
     location, *marker = re.split(r"\s+;\s*|;\s+", text, maxsplit=1)
     local = _LOCAL_URL.fullmatch(location)
@@ -179,7 +180,13 @@ def _read_requirement(
         target = spec.target
         if marker and target and not holds(Marker(marker[0]), target.platform, target.python):
             return
-        path = unquote(local["path"]) + (local["extras"] or "") if local else location
+        if local and "subdirectory=" in location:
+            spec.obstacles.append(f"{place}: uv reads no subdirectory of a local file; unpack it")
+            return
+        path = location
+        if local:
+            extras = local["extras"] or "".join(_EGG_EXTRAS.findall(location))
+            path = unquote(local["path"]) + extras
         _add_project(spec, re.sub(r"^[\w.-]+\s*@\s*", "", path), place, folder)
     elif _URL.match(location):
         named = re.search(r"[#&]egg=([\w.-]+(?:\[.*?\])?)|/(\w+)-\d[^/]*\.whl", location)

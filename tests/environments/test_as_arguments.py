@@ -418,3 +418,20 @@ def test_a_subdirectory_of_a_local_archive_is_refused(lib, project):
     project.write("requirements.txt", f"{archive.as_uri()}#subdirectory=sub")
     said = project.cli("run", "case.py", "--with", "requirements.txt", status=2).stderr
     assert "unpack it" in said
+
+
+@pytest.mark.parametrize("by_case", [False, True])
+def test_a_change_to_a_folder_that_only_a_dependency_names_is_tested(index, project, by_case):
+    write_source(project.path / "inner", "inner", "1", "old")
+    name, data = wheel("outer", "1", [f"inner @ {(project.path / 'inner').as_uri()}", "low"])
+    (project.path / name).write_bytes(data)
+    need = f"outer @ {(project.path / name).as_uri()}"
+    header = f"# /// script\n# dependencies = [{need!r}]\n# ///\n" if by_case else ""
+    project.write("case.py", header + "import inner\nprint(open(inner.__file__).read())")
+    words = ["case.py"] if by_case else ["case.py", "--with", need]
+    index.add("low", "1")
+    project.run(*words)
+    index.add("low", "2")
+    assert project.run(*words).one(case="case")["packages"]["low"] == "1"
+    write_source(project.path / "inner", "inner", "1", "changed")
+    assert "changed" in project.run(*words).one(case="case")["log"]

@@ -21,7 +21,8 @@ from compatrix.sources.protocol import Refused, Source
 from compatrix.system.files import write_atomic
 from compatrix.system.hashing import digest
 from compatrix.system.redact import without_logins, without_secrets
-from compatrix.system.urls import usable_url
+from compatrix.system.trees import project_digest
+from compatrix.system.urls import path_of, usable_url
 
 #: Format 2 added `removed`, and 3 `env` and the URLs of files, so an older file reads as it is.
 FORMAT = 3
@@ -100,7 +101,7 @@ class CellLocks:
         self._base: Lock | None = None
         self._by_needs: dict[tuple[str, ...], Lock] = {}
         self._by_missing: dict[str, Lock] = {}
-        self.file = presolved or self._read(_key(cell, matrix, source), refresh)
+        self.file = presolved or self._read(matrix, refresh)
 
     @property
     def stored(self) -> bool:
@@ -147,13 +148,15 @@ class CellLocks:
         removed = tuple(name for name in base.by_name if name not in whole.by_name)
         return Solution(replace(whole, artifacts=added), removed)
 
-    def _read(self, key: str, refresh: bool) -> LockFile:
-        stored = read_lock_file(self._path)
-        if not stored or stored.key != key or refresh:
+    def _read(self, matrix: Matrix, refresh: bool) -> LockFile:
+        key, stored = _key(self._cell, matrix, self._source), read_lock_file(self._path)
+        if not stored or stored.key != key or refresh or _has_old_folder(stored.base, matrix):
             return LockFile(key=key, axes=dict(self._cell.axes))
         if stored.schema == 1:
             _drop_doubtful_solves(stored)
-        _drop_swapped_urls(stored)
+        for needs, solution in list(stored.extensions.items()):
+            if _has_old_folder(solution, matrix) or _swaps_a_url(stored, needs):
+                del stored.extensions[needs]
         return stored
 
 
@@ -166,15 +169,27 @@ def _drop_doubtful_solves(file: LockFile) -> None:
             del file.extensions[needs]
 
 
-def _drop_swapped_urls(file: LockFile) -> None:
+def _swaps_a_url(file: LockFile, needs: str) -> bool:
     """An earlier version could meet a need by URL with another package of that name."""
-    if not file.base or not file.base.lock:
-        return
-    for needs, solution in list(file.extensions.items()):
-        if solution.lock and "@" in needs:
-            whole = file.base.lock.joined(solution.lock, solution.lock.artifacts)
-            if any(lacks_url(need, whole) for need in needs.split("\n")):
-                del file.extensions[needs]
+    added = file.extensions[needs].lock
+    if "@" not in needs or not (added and file.base and file.base.lock):
+        return False
+    whole = file.base.lock.joined(added, added.artifacts)
+    return any(lacks_url(need, whole) for need in needs.split("\n"))
+
+
+def _has_old_folder(solution: Solution | None, matrix: Matrix) -> bool:
+    """The key cannot cover a folder that only a package's own metadata names."""
+    if not solution or not solution.lock:
+        return False
+    in_key = {project.path.as_uri() for project in matrix.projects}
+    in_key.update(locked.url for locked in matrix.environment.every_locked)
+    for artifact in solution.lock.artifacts:
+        if artifact.url.startswith("file:") and artifact.url not in in_key:
+            folder = path_of(artifact.url)
+            if folder.is_dir() and f"tree:{project_digest(folder)}" not in artifact.hashes:
+                return True
+    return False
 
 
 def _key(cell: Cell, matrix: Matrix, source: Source) -> str:

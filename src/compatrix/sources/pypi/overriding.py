@@ -49,7 +49,7 @@ def with_exact_overrides(problem: "Problem", trace: str) -> "Problem":
             lines.append(need.name + need.extras + need.marker)
             if need.url and _is_free(problem, need):
                 # uv takes a URL only in an override for all releases.
-                line = f"{need.name} @ {need.url}"
+                line = f"{need.name} @ {found_url(need.url)}"
                 problem = replace(problem, overrides=(*problem.overrides, line))
         table = {"package": {"name": name, "version": version}, "dependencies": lines}
         if not problem.unpinned.issuperset(lines) and table not in problem.exact_overrides:

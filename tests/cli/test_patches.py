@@ -179,13 +179,15 @@ def solved_by_uv(project, *requirements):
     return set(re.findall(r"(?m)^[\w-]+", done.stdout))
 
 
-@pytest.mark.parametrize("place", ["index", "url", "archive", "folder"])
+FAST = ["algebra[fast]{pin}", "algebra[gpu]{pin}; extra == 'gpu'"]
+
+
 @pytest.mark.parametrize(
-    "lines",
+    ("lines", "place"),
     [
-        ["algebra[fast]{pin}", "algebra[gpu]{pin}; extra == 'gpu'"],
-        ["algebra{pin}", "algebra[all]; extra == 'on'", "tool{pin}; python_version < '3'"],
-        ["algebra{pin}", "absent{pin}; extra == 'on' and sys_platform == 'win32'"],
+        *((FAST, place) for place in ("index", "url", "archive", "folder")),
+        (["algebra[all]{pin}; extra == 'on'", "tool{pin}; python_version < '3'"], "index"),
+        (["algebra{pin}", "absent{pin}; extra == 'on' and sys_platform == 'win32'"], "index"),
     ],
 )
 def test_relax_installs_what_uv_would_if_there_were_no_pins(

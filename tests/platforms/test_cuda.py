@@ -1,7 +1,7 @@
 """The cuda axis, on loopback indexes. These wheels stand for torch's; no GPU is involved."""
 
 import pytest
-from support import Index
+from support import Index, wheel
 
 from compatrix.sources.protocol import Refused
 from compatrix.system import machine
@@ -260,3 +260,27 @@ def test_the_cpu_build_is_not_advised_where_it_would_not_do(project, pytorch, he
         project.write("imports.py", f"{header}\nimport torch")
     said = project.cli(*heavy).stderr
     assert ("2.1 GB" in said, "cuda=cpu" in said) == (True, False)
+
+
+def test_relax_reads_the_markers_of_the_cells_own_build(project, index, pytorch):
+    index.add("sympy", "2.0.0")
+    pytorch.add("cpu", "torch", "2.6.0+cpu", requires=["sympy<2", "triton; os_name == 'nt'"])
+    axes = ["--axis", "torch=2.6.0", "--axis", "cuda=cpu", "--axis", "sympy=2.0.0"]
+    project.write("case.py", "import torch")
+    row = project.run("case.py", *axes, "--relax", "sympy,triton").one(case="case")
+    assert row["packages"] == {"torch": "2.6.0+cpu", "sympy": "2.0.0"}
+
+
+def test_a_need_by_url_is_not_met_by_the_cells_build(project, pytorch):
+    name, data = wheel("torch", "2.5.1+cpu")
+    (project.path / name).write_bytes(data)
+    need = f"torch @ {(project.path / name).as_uri()}"
+    project.write("case.py", f"# /// script\n# dependencies = [{need!r}]\n# ///\n")
+    rows = project.run("case.py", "--with", "torch==2.5.1", "--axis", "cuda=cpu", status=None)
+    assert rows.one(case="case")["outcome"] == "conflict"
+
+
+def test_a_labelled_build_is_found_wherever_it_stands_on_its_axis(project, index, pytorch):
+    axes = "{torch: [2.6.0, 2.5.1+cpu], cuda: cpu}"
+    project.write("matrix.yaml", f"axes: {axes}\ncases: []\nindexes: [{index.url}]")
+    assert project.run("--solve-only").one(torch="2.5.1+cpu")["packages"] == {"torch": "2.5.1+cpu"}

@@ -76,7 +76,7 @@ class Versions:
                 if any(specifier.contains(r.version, prereleases=True) for r in seen):
                     break
             else:
-                if not self._may_come_from_elsewhere(name, cells):
+                if not self._may_come_from_elsewhere(value, cells):
                     raise self._never_released(name, value, seen)
 
     def _unlocked_pins(self, cells: Sequence[Cell]) -> list[tuple[str, str, str]]:
@@ -93,9 +93,9 @@ class Versions:
                     pins[env, name, value] = None
         return list(pins)
 
-    def _may_come_from_elsewhere(self, name: str, cells: Sequence[Cell]) -> bool:
+    def _may_come_from_elsewhere(self, value: str, cells: Sequence[Cell]) -> bool:
         cuda = any(cell.axes["cuda"] != "default" for cell in cells)
-        return bool(self._matrix.recipes) or (cuda and "+" in cells[0].pins.get(name, ""))
+        return bool(self._matrix.recipes) or (cuda and "+" in value)
 
     def _never_released(self, name: str, value: str, releases: Sequence[Release]) -> InputError:
         axis = self._matrix.axes.get(name)

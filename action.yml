@@ -82,6 +82,7 @@ runs:
       run: bash "$GITHUB_ACTION_PATH/src/compatrix/publish/pipelines/action.sh" fetch
       env:
         ACTION_COMMAND: ${{ inputs.command }}
+        ACTION_LOCK: ${{ inputs.lock }}
         ACTION_BASE: ${{ inputs.base }}
         EVENT_BASE: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha || github.event.before }}
         GH_TOKEN: ${{ inputs.token }}
@@ -94,7 +95,7 @@ runs:
         ACTION_COMMAND: ${{ inputs.command }}
         ACTION_LOCK: ${{ inputs.lock }}
         ACTION_PULL_REQUEST: ${{ inputs.pull-request }}
-        BASE_FOLDER: ${{ steps.fetch.outputs.base }}
+        OLD_LOCK: ${{ steps.fetch.outputs.old }}
     - name: Open a pull request
       if: steps.run.outputs.written
       shell: bash

@@ -11,6 +11,8 @@ import pytest
 import yaml
 from support import ROOT
 
+from compatrix.publish.pipelines.render import COMPARISON
+
 pytestmark = pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
@@ -53,7 +55,8 @@ class Job:
         inputs |= {"token": "a-token"} | {k.replace("_", "-"): v for k, v in given.items()}
         self.values = {f"inputs.{name}": value for name, value in inputs.items()}
         self.log, status = "", 0
-        self.git("clone", "--quiet", "--bare", ".", self.remote)
+        if not self.remote.exists():
+            self.git("clone", "--quiet", "--bare", ".", self.remote)
         env = {
             **self.project.environment(),
             "PATH": f"{self.folder / 'bin'}:{os.environ['PATH']}",
@@ -140,6 +143,46 @@ def test_a_lock_that_the_base_lacks_is_said_to_be_uncompared(job):
     assert "nothing was compared" in job.summary
 
 
+@pytest.mark.parametrize("how", ["action", "workflow"])
+def test_both_sides_run_the_pull_requests_code(job, how):
+    def write_shop(code):
+        """Its code must not lie in a wheel, which would be taken for a vendored dependency."""
+        job.project.write_local_project("shop", code)
+        (wheel,) = job.project.path.glob("shop/*.whl")
+        wheel.rename(wheel.with_name("code"))
+        backend = "import shutil\ndef build_wheel(folder, *_, **__):\n"
+        backend += f"    shutil.copy('code', folder + '/{wheel.name}')\n    return '{wheel.name}'"
+        job.project.write("shop/backend.py", backend)
+
+    write_shop("def check(): pass")
+    files = {"case.py": "import shop\nshop.check()", "requirements.txt": "-r pins.txt\n./shop"}
+    job.commit({**files, "pins.txt": "codec==1.0"})
+    write_shop("import codec\ndef check(wanted): assert codec.VERSION == wanted")
+    job.commit({"case.py": "import shop\nshop.check('1.0')", "pins.txt": "codec==2.0"})
+    if how == "action":
+        assert job.run(command="compare case.py --rounds 0") == 1, job.log
+    else:
+        job.project.cli("ci", "github", "--compare=case.py", "--lock=requirements.txt")
+        workflow = yaml.safe_load((job.project.path / COMPARISON).read_text())
+        step = workflow["jobs"]["compare"]["steps"][-1]
+        env = {**job.project.environment(), **step["env"], "RUNNER_TEMP": job.folder / "temp"}
+        env["PATH"] = f"{job.folder}/temp/compatrix/venv/bin:{env['PATH']}"
+        env |= {"GITHUB_STEP_SUMMARY": job.folder / "summary", "GH_TOKEN": ""}
+        words = ["bash", "-eo", "pipefail", "-c", step["run"]]
+        assert subprocess.run(words, cwd=job.project.path, env=env).returncode == 1
+    assert "compare: broken" in job.summary and "To blame: codec" in job.summary
+
+
+@pytest.mark.parametrize("lock", ["{workspace}/requirements.txt", "renamed.txt"])
+def test_the_bases_lock_is_found_under_another_name(job, lock):
+    code = "import codec\nassert codec.VERSION == '1.0'"
+    job.commit({"case.py": code, "requirements.txt": "codec==1.0"})
+    (job.project.path / "requirements.txt").unlink()
+    job.commit({os.path.basename(lock): "codec==2.0"})
+    lock = lock.format(workspace=job.workspace)
+    assert job.run(command="compare case.py --rounds 0", lock=lock) == 1, job.log
+
+
 def test_a_matrix_ends_in_the_summary(job):
     matrix = "axes: {codec: ['1.0', '2.0']}\ncases: [case.py]"
     job.commit({"case.py": "import codec\nassert codec.VERSION == '1.0', 'moved'"})
@@ -175,6 +218,17 @@ def test_a_scheduled_upgrade_sends_the_lock_that_passed_and_nothing_else(job):
     assert job.git("show", f"{branch}:app/requirements.txt", cwd=job.remote) == "codec==2.0"
     assert f"pr create --base main --head {branch}" in (job.folder / "gh.log").read_text()
     assert "\n    held-back: " in job.summary
+
+
+def test_a_scheduled_upgrade_follows_a_link_and_keeps_a_persons_commit(job):
+    (job.project.path / "requirements.txt").symlink_to("pins.txt")
+    job.commit({"case.py": "import codec", "pins.txt": "codec==1.0\n"})
+    job.program("bin/gh", '[ "$2" != list ] || echo 7')
+    branch = "compatrix/upgrade-main-pins-txt"
+    job.git("branch", branch)
+    assert job.run("schedule", command="upgrade case.py", pull_request="true") == 0, job.log
+    assert job.git("rev-parse", branch, cwd=job.remote) == job.git("rev-parse", branch)
+    assert "Someone has added to pull request #7" in job.summary
 
 
 @pytest.mark.skipif(not shutil.which("git-lfs"), reason="needs git-lfs")

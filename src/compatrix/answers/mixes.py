@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from compatrix.answers.answer import Undecided, listed
 from compatrix.answers.grading import Grade, Standard
@@ -18,7 +19,8 @@ from compatrix.model.check import Check
 from compatrix.model.environment import Locked
 from compatrix.model.names import package_name, requirement_name
 from compatrix.sources.protocol import Refused
-from compatrix.system.trees import tree_digest
+from compatrix.system.hashing import file_digest
+from compatrix.system.trees import tree_files
 from compatrix.system.urls import path_of
 
 _MAX_NAMED = 3
@@ -235,8 +237,7 @@ def changes_between(old: Stack, new: Stack) -> dict[str, list[str | None]]:
 
 def _same_files(one: Locked, other: Locked, same_python: bool) -> bool:
     if one.is_folder and other.is_folder:
-        folders = (path_of(one.url), path_of(other.url))
-        return one.url == other.url or tree_digest(folders[0]) == tree_digest(folders[1])
+        return one.url == other.url or _code_in(path_of(one.url)) == _code_in(path_of(other.url))
     if one.conda and other.conda:
         return bool(one.conda["build"] == other.conda["build"]) or not same_python
     if one.conda or other.conda:
@@ -248,6 +249,12 @@ def _same_files(one: Locked, other: Locked, same_python: bool) -> bool:
         # A release may gain a wheel, and a mirror has the same files.
         return bool(one.marks & other.marks)
     return one.url == other.url
+
+
+def _code_in(folder: Path) -> dict[Path, str | None]:
+    """Two copies of a project that differ only in their locks are one package."""
+    files = [file for file in tree_files(folder) if file.suffix != ".lock"]
+    return {file.relative_to(folder): file_digest(file) for file in files}
 
 
 def _version(locked: Locked | None) -> str | None:

@@ -56,14 +56,18 @@ has_flag() {
   return 1
 }
 
+LOCKS=(uv.lock poetry.lock requirements.txt pixi.lock conda-lock.yml)
+
+# Sets `lock` to the file itself, and not a link to it, by its path from the working folder.
 find_lock() {
-  local name
+  local name real='import os, sys; print(os.path.relpath(os.path.realpath(sys.argv[1])))'
   lock="${ACTION_LOCK:-}"
-  for name in uv.lock poetry.lock requirements.txt pixi.lock conda-lock.yml; do
+  for name in "${LOCKS[@]}"; do
     [ -n "$lock" ] || [ ! -f "$name" ] || lock="$name"
   done
   [ -n "$lock" ] || refuse "there is no lock file in $PWD; name one with the input 'lock'"
   [ -f "$lock" ] || refuse "lock: there is no $lock in $PWD"
+  lock="$("$work/venv/bin/python" -I -c "$real" "$lock")"
 }
 
 # For this step alone. The empty value drops a login that the checkout has kept.
@@ -87,7 +91,7 @@ base_commit() {
   local parents
   parents="$(git cat-file commit HEAD | sed -n '/^$/q; s/^parent //p')"
   if [ -n "$ACTION_BASE" ]; then
-    echo "$ACTION_BASE"
+    echo "${ACTION_BASE#origin/}"
   elif [ "$GITHUB_EVENT_NAME" = pull_request ] && [ "$(git rev-parse HEAD)" = "$GITHUB_SHA" ]; then
     # It is the pull request merged into its base, which may have moved since the event.
     echo "${parents%%$'\n'*}"
@@ -96,11 +100,42 @@ base_commit() {
   fi
 }
 
+# Into FETCH_HEAD.
+fetch_commit() {
+  local depth=()
+  [ "$(git rev-parse --is-shallow-repository)" = false ] || depth=(--depth 1)
+  git fetch --quiet --no-tags ${depth[@]+"${depth[@]}"} -- origin "$1"
+}
+
+# Both sides have to run the same code, as they run the same tests. So the old side is a copy of
+# the checkout, in which only the lock and the files that it names are the base's.
+make_old_side() {
+  local base="$1" old="$2" top folder named=(':(top)*.whl' ':(top)*.tar.gz')
+  case "${old##*/}" in
+    uv.lock | pixi.lock) ;;
+    poetry.lock) named+=("$(dirname "$old")/pyproject.toml") ;;
+    *) named+=(':(top)*.txt' ':(top)*.in') ;;
+  esac
+  top="$(git rev-parse --show-toplevel)"
+  folder="$(mktemp -d "$work/base.XXXXXX")"
+  tar -C "$top" --exclude=./.git -cf - . | tar -C "$folder" -xf -
+  ln -s "$top/.git" "$folder/.git"
+  git diff --name-only --no-renames --diff-filter=a -z "$base" -- "$old" "${named[@]}" >"$folder.changed"
+  if [ -s "$folder.changed" ]; then
+    git -C "$folder" --literal-pathspecs restore --source="$base" \
+      --pathspec-file-nul --pathspec-from-file="$folder.changed"
+  fi
+  echo "old=$folder/$(git rev-parse --show-prefix)$old" >>"$GITHUB_OUTPUT"
+}
+
 step_fetch() {
-  local base folder
+  local base name lock
   stop_commands
   read_command
-  git rev-parse --git-dir >/dev/null 2>&1 || return 0
+  if ! git rev-parse --git-dir >/dev/null 2>&1; then
+    [ "$verb" != compare ] || has_flag --old || refuse "compare needs a git checkout, or --old"
+    return 0
+  fi
   # Git LFS would send a login that the checkout has kept as well as ours.
   [ -z "$GH_TOKEN" ] || git config --get-regexp '^http\..*extraheader$' >/dev/null || log_in
   if git grep --quiet 'filter=lfs' -- ':(top,glob)**/.gitattributes'; then
@@ -111,15 +146,17 @@ step_fetch() {
   base="$(base_commit)"
   [ -n "$base" ] || refuse "a $GITHUB_EVENT_NAME event has no base to compare with; give the input 'base'"
   if ! git cat-file -e --end-of-options "$base^{commit}" 2>/dev/null; then
-    local depth=()
-    [ "$(git rev-parse --is-shallow-repository)" = false ] || depth=(--depth 1)
-    git fetch --quiet --no-tags ${depth[@]+"${depth[@]}"} -- origin "$base"
-    base=FETCH_HEAD
+    fetch_commit "$base" || refuse "base: origin has no commit, branch or tag named $base"
+    base="$(git rev-parse FETCH_HEAD)"
   fi
-  # All of it, as a lock may name the project's own folders and other files.
-  folder="$(mktemp -d "$work/base.XXXXXX")"
-  GIT_LFS_SKIP_SMUDGE=1 git worktree add --quiet --detach -- "$folder" "$base"
-  echo "base=$folder/$(git rev-parse --show-prefix)" >>"$GITHUB_OUTPUT"
+  find_lock
+  # The pull request may have moved to another tool.
+  for name in "$lock" "${LOCKS[@]}"; do
+    if git cat-file -e "$base:./$name" 2>/dev/null; then
+      make_old_side "$base" "$name"
+      return
+    fi
+  done
 }
 
 # Apple's compiler has no OpenMP, which Inductor needs, and the hosted images have none either.
@@ -142,9 +179,11 @@ choose_options() {
   esac
   if [ "$verb" = compare ]; then
     options+=(--format markdown)
-    { has_flag --old && has_flag --new; } || find_lock
-    has_flag --new || options+=(--new "./$lock")
-    has_flag --old || options+=(--old "$BASE_FOLDER$lock")
+    if ! has_flag --new; then
+      find_lock
+      options+=(--new "./$lock")
+    fi
+    has_flag --old || options+=(--old "$OLD_LOCK")
   elif [ "$verb" = upgrade ] && ! has_flag --old; then
     find_lock
     options+=(--old "./$lock")
@@ -182,7 +221,7 @@ step_run() {
   folder="$(mktemp -d "$work/run.XXXXXX")"
   out="$folder/out"
   choose_options
-  if [ -n "$BASE_FOLDER" ] && [ ! -e "$BASE_FOLDER$lock" ]; then
+  if [ "$verb" = compare ] && ! has_flag --old && [ -z "$OLD_LOCK" ]; then
     echo "The base has no lock file, so nothing was compared." | tee "$folder/stdout"
   else
     provide_openmp
@@ -206,7 +245,7 @@ step_run() {
 
 # The commit holds the lock alone. It is made beside the checkout, which stays on its branch.
 step_pull_request() {
-  local branch commit number title="Upgrade $WRITTEN to the newest versions that pass"
+  local branch commit number tip title="Upgrade $WRITTEN to the newest versions that pass"
   stop_commands
   [ "$GITHUB_REF_TYPE" = branch ] || refuse "pull-request: this run is for a tag, and not for a branch"
   branch="compatrix/upgrade-$(printf %s "$GITHUB_REF_NAME/$(git rev-parse --show-prefix)$WRITTEN" | tr -c 'A-Za-z0-9_' '-')"
@@ -217,13 +256,22 @@ step_pull_request() {
   git add -- "$WRITTEN"
   commit="$(git commit-tree -p HEAD -m "$title" "$(git write-tree)")"
   log_in
-  git push --quiet --no-verify --force origin "$commit:refs/heads/$branch" ||
-    refuse "pull-request: the push failed; the job needs the permission 'contents: write'"
-  # GitHub takes 65,536 characters.
-  head -c 60000 "$SUMMARY" >"$SUMMARY.body"
   export GH_REPO="${GITHUB_SERVER_URL#*://}/$GITHUB_REPOSITORY" GH_ENTERPRISE_TOKEN="$GH_TOKEN"
   number="$(gh pr list --head "$branch" --json number,isCrossRepository \
     --jq 'map(select(.isCrossRepository | not))[0].number // empty')"
+  tip="$(git ls-remote origin "refs/heads/$branch" | cut -f1)"
+  if [ -n "$number" ] && [ -n "$tip" ]; then
+    fetch_commit "$tip"
+    if [ "$(git log -1 --format=%ce "$tip")" != "$GIT_COMMITTER_EMAIL" ]; then
+      printf '\nSomeone has added to pull request #%s, so it is left as it is.\n' "$number" |
+        tee -a "$GITHUB_STEP_SUMMARY"
+      return
+    fi
+  fi
+  git push --quiet --no-verify --force-with-lease="refs/heads/$branch:$tip" origin "$commit:refs/heads/$branch" ||
+    refuse "pull-request: the push failed; the job needs the permission 'contents: write'"
+  # GitHub takes 65,536 characters.
+  head -c 60000 "$SUMMARY" >"$SUMMARY.body"
   if [ -n "$number" ]; then
     gh pr edit "$number" --body-file "$SUMMARY.body"
   else

@@ -21,9 +21,11 @@ jobs:
 << parts.install(settings) >>
       - name: Compare
         shell: bash
-        # The whole base is checked out, as a requirements file may include others.
+        # Both sides run the pull request's code. Only the lock and what it names are the base's.
         run: |
-          GIT_LFS_SKIP_SMUDGE=1 git worktree add --quiet --detach "$RUNNER_TEMP/base" HEAD^1
+          cp -R . "$RUNNER_TEMP/base"
+          git diff --name-only --no-renames --diff-filter=a -z HEAD^1 -- "$LOCK" << named >> |
+            xargs -0 -r git -C "$RUNNER_TEMP/base" --literal-pathspecs restore --source=HEAD^1 --
           compatrix compare << cases >> --old "$RUNNER_TEMP/base/$LOCK" --new "./$LOCK" \
             --format markdown | tee -a "$GITHUB_STEP_SUMMARY"
         env:

@@ -124,6 +124,8 @@ def test_only_the_deployment_may_write_and_it_runs_no_code_of_the_project():
         ({"branch": "it's"}, "--branch"),
         ({"python": "3.9"}, "3.11"),
         ({"schedule": "daily"}, "five fields"),
+        ({"schedule": "0 24 * * *"}, "hour goes from 0 to 23"),
+        ({"paths": ("!docs/**",)}, "never run"),
         ({"job_minutes": 5}, "at least 20"),
         ({"chosen_runners": {"linux64": "x"}}, "did you mean 'linux-64'"),
     ],
@@ -330,3 +332,17 @@ def test_only_this_repositorys_own_branch_counts_as_the_last_publication(tmp_pat
         env |= {"GITHUB_REPOSITORY": "o/r", "MATRIX_BRANCH": "main"}
         subprocess.run(["bash", ROOT / SCRIPT, "find_earlier"], env=env, check=True)
     assert (tmp_path / "output").read_text() == "run=\nrun=6\n"
+
+
+def test_a_platform_of_the_nightly_profile_alone_gets_no_job_on_a_pull_request(project):
+    night = {"axes": {"platform": ["linux-64", "osx-arm64"]}}
+    matrix = {"axes": {"platform": ["linux-64"]}, "cases": [], "profiles": {"night": night}}
+    project.write("matrix.yaml", json.dumps(matrix))
+    project.cli("ci", "github", "--nightly-profile=night")
+    assert "plan" in yaml.safe_load((project.path / FILES["github"]).read_text())["jobs"]
+
+
+def test_no_pipeline_is_written_below_the_root_of_a_repository(project):
+    subprocess.run(["git", "init", "--quiet", project.path.parent], check=True)
+    project.write("matrix.yaml", "axes: {lib: ['1']}")
+    assert "root of the repository" in project.cli("ci", "github", status=2).stderr

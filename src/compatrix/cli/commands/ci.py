@@ -17,6 +17,7 @@ from compatrix.publish.pipelines.settings import NIGHTLY, Settings
 from compatrix.publish.pipelines.sizing import needs_of
 from compatrix.results import jsonl
 from compatrix.system.files import write_atomic
+from compatrix.system.git import git
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -98,6 +99,10 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _settings(arguments: argparse.Namespace) -> Settings:
+    if git(Path(), "rev-parse", "--show-prefix").strip():
+        raise InputError(
+            "a pipeline belongs at the root of the repository; run this there, with -m FILE"
+        )
     file = (arguments.matrix or DEFAULT_FILE).resolve()
     if not file.is_relative_to(Path.cwd()):
         raise InputError(f"{file}: not in this folder; run this at the root of the repository")

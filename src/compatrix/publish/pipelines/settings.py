@@ -25,6 +25,13 @@ _NO_RUNNER = "none"
 JOB_MINUTES = {"github": 360, "azure": 60}
 _SHORTEST_JOB = 20
 NIGHTLY = "17 3 * * *"
+_CRON_FIELDS = {
+    "minute": range(60),
+    "hour": range(24),
+    "day": range(1, 32),
+    "month": range(1, 13),
+    "weekday": range(7),
+}
 
 
 @dataclass(frozen=True)
@@ -77,8 +84,10 @@ class Settings:
             raise InputError(f"--branch {self.branch}: expected letters, digits and . / _ -")
         if not re.fullmatch(r"3\.(1[1-9]|[2-9][0-9])", self.python):
             raise InputError(f"--python {self.python}: compatrix needs a version from 3.11 on")
-        if self.schedule and not re.fullmatch(r"([\w*/,-]+ ){4}[\w*/,-]+", self.schedule, re.ASCII):
-            raise InputError(f"--schedule {self.schedule}: expected five fields, as in '{NIGHTLY}'")
+        if self.schedule:
+            _check_cron(self.schedule)
+        if self.paths and all(path.startswith("!") for path in self.paths):
+            raise InputError("--path: with only exclusions it would never run; give '**' first")
         if self.minutes < _SHORTEST_JOB:
             raise InputError(f"--job-minutes {self.minutes}: expected at least {_SHORTEST_JOB}")
         if self.compared and (self.service != "github" or "linux-64" not in self.runners):
@@ -125,3 +134,15 @@ class Settings:
         return {
             lane: runners[lane] for lane in LANES if runners.get(lane, _NO_RUNNER) != _NO_RUNNER
         }
+
+
+def _check_cron(text: str) -> None:
+    if not re.fullmatch(r"([\w*/,-]+ ){4}[\w*/,-]+", text, re.ASCII):
+        raise InputError(f"--schedule {text}: expected five fields, as in '{NIGHTLY}'")
+    for (name, allowed), values in zip(_CRON_FIELDS.items(), text.split(), strict=True):
+        # What follows a slash is a step.
+        for number in re.findall(r"(?<![/\d])\d+", values):
+            if int(number) not in allowed:
+                raise InputError(
+                    f"--schedule {text}: the {name} goes from {allowed[0]} to {allowed[-1]}"
+                )

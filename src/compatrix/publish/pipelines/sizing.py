@@ -46,8 +46,9 @@ class Needs:
 def needs_of(matrices: Sequence[Matrix], settings: Settings) -> Needs:
     platforms: set[str] = set()
     torches, seconds = 0, 0
-    for matrix in matrices:
-        for platform, cells in _by_platform(matrix).items():
+    each_matrix = list(map(_by_platform, matrices))
+    for matrix, by_platform in zip(matrices, each_matrix, strict=True):
+        for platform, cells in by_platform.items():
             platforms.add(platform)
             if platform in settings.runners:
                 count = _torches(matrix, cells)
@@ -61,7 +62,9 @@ def needs_of(matrices: Sequence[Matrix], settings: Settings) -> Needs:
     has_gpu = any(lane.endswith(GPU) for lane in settings.runners)
     if settings.shards:
         fits = settings.shards == 1
-    if not fits or settings.publish or settings.emulate or has_gpu:
+    # A job for a platform that only one profile has would find no cell under the other.
+    varies = any(by_platform.keys() != platforms for by_platform in each_matrix)
+    if not fits or varies or settings.publish or settings.emulate or has_gpu:
         return Needs([], unserved, torches, has_pypi)
     jobs: list[Job] = []
     for platform in served:

@@ -1,8 +1,10 @@
 """What `init` and `bounds` read in a project's folder."""
 
+import subprocess
 import textwrap
 
 import pytest
+from uv import find_uv_bin
 
 from compatrix.answers.project import describe, first_matrix
 from compatrix.errors import InputError
@@ -133,3 +135,17 @@ def test_a_recipe_gives_its_run_pins_and_its_tests(folder, name, text):
 def test_a_damaged_file_is_named(folder, name, text, message):
     with pytest.raises(InputError, match=f"{name}.*{message}"):
         describe(folder({name: text}))
+
+
+@pytest.mark.parametrize("style", [[], ["--generate-hashes"], ["--annotation-style=line"]])
+def test_only_what_a_compiled_list_asks_for_is_a_need_of_the_tests(project, index, style):
+    index.add("freezer", "1", ["six"])
+    index.add("six", "1")
+    project.write("pyproject.toml", "[project]\nname = 'app'\nversion = '1'")
+    project.write("app.py", "")
+    project.write("requirements.txt", "ipython\nruff")
+    project.write("requirements-test.in", "freezer")
+    project.write("tests/test_it.py", "import pytest\npytest.importorskip('IPython')")
+    words = ["pip", "compile", "-q", "requirements-test.in", "-o", "requirements-test.txt", *style]
+    subprocess.run([find_uv_bin(), *words], cwd=project.path, env=project.environment(), check=True)
+    assert describe(project.path).tests[0].needs == ["freezer==1", "ipython"]

@@ -25,6 +25,10 @@ from compatrix.system.files import read_text
 
 _TEST_LISTS = ("test", "tests", "testing")
 _IMPORT = re.compile(rb"(?m)^\s*(?:from\s+(\w+)[\w.]*\s+import\b|import\s+([\w., ]+))")
+_SKIPPED_WITHOUT = re.compile(rb"importorskip\(\s*[\"'](\w+)")
+#: A compiled pin, and the comments after it that say who asked for it.
+_ANNOTATED = re.compile(r"(?m)^(\w[\w.-]*)(?:.*\\\n)*.*?\n?[ \t]+# via(.*(?:\n[ \t]+#.*)*)")
+_INPUT_FILE = re.compile(r"-r |\(.+\)")
 #: One failure must not keep pytest from running the other tests, whatever `addopts` says. Long
 #: tracebacks take most of the time where many tests fail.
 _PYTEST = ("pytest", "--continue-on-collection-errors", "--maxfail=0", "--tb=short")
@@ -111,8 +115,10 @@ def _imported(files: Sequence[Path]) -> set[str]:
     names = set()
     for path in files:
         if path.suffix == ".py" and path.is_file():
-            for after_from, after_import in _IMPORT.findall(path.read_bytes()):
-                for module in re.findall(r"(?:^|,) *(\w+)", (after_from or after_import).decode()):
+            source = path.read_bytes()
+            texts = [b"".join(groups) for groups in _IMPORT.findall(source)]
+            for text in (*texts, *_SKIPPED_WITHOUT.findall(source)):
+                for module in re.findall(r"(?:^|,) *(\w+)", text.decode()):
                     if module not in sys.stdlib_module_names:
                         names.add(WELL_KNOWN.get(module) or package_name(module))
     return names
@@ -135,5 +141,17 @@ def _named_lists(
         if name not in groups:
             lists.setdefault(name, []).extend(texts)
     for title, path in _list_files(root):
-        lists.setdefault(title, []).extend(map(str, _read_list(path).declared))
+        lists.setdefault(title, []).extend(_asked_for(path))
+    # A package often keeps its developers' tools here.
+    if declared.name and (root / "requirements.txt").is_file():
+        lists.setdefault("requirements.txt", []).extend(_asked_for(root / "requirements.txt"))
     return lists
+
+
+def _asked_for(path: Path) -> list[str]:
+    """A file's requirements, without those that were compiled into it for other packages' sake."""
+    indirect = set()
+    for name, sources in _ANNOTATED.findall(read_text(path)):
+        if not _INPUT_FILE.search(sources):
+            indirect.add(package_name(name))
+    return [str(one) for one in _read_list(path).declared if one.name not in indirect]

@@ -343,3 +343,11 @@ def test_a_handwritten_file_with_hashes_keeps_the_pins_of_other_platforms(projec
     assert re.findall("#.*", file.read_text()) == re.findall("#.*", old)
     assert file.read_text().count("--hash") == old.count("--hash")
     tool(project, "uv pip install -q --dry-run --require-hashes -r requirements.txt")
+
+
+def test_pins_of_an_included_file_are_said_to_stay(project, move_on):
+    project.write("base.txt", "app==1\nlib==1\n")
+    project.write("requirements.txt", "-r base.txt\n")
+    assert "give --old base.txt" in project.cli("upgrade", "case.py", status=2).stderr
+    project.write("requirements.txt", "-r base.txt\nother==1\n")
+    assert "base.txt pins them: app and lib" in project.cli("upgrade", "case.py").stdout

@@ -43,6 +43,8 @@ class LockFile(Tool):
         """`path` is where the project keeps its lock. `only` names what to upgrade, if not all."""
         assert old.spec and old.spec.root
         self.old, self.path, self.only = old, path, only
+        #: What it cannot upgrade, for the user.
+        self.notes: list[str] = []
         self._target, self._scratch = old.spec.target, scratch
         self.old_text = read_text(Path(old.name).expanduser(), MAX_BYTES)
         self.root = self.folder_to_run_in(old.spec.root)

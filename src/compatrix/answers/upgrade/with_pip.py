@@ -19,6 +19,7 @@ from compatrix.answers.upgrade.candidates import Solution
 from compatrix.answers.upgrade.lockfile import LockFile
 from compatrix.answers.upgrade.with_uv import upgrade_flags
 from compatrix.config.environments.requirements import read_requirements
+from compatrix.errors import InputError
 from compatrix.model.markers import holds
 from compatrix.model.names import package_name, requirement_name
 from compatrix.model.outcome import Outcome
@@ -56,6 +57,11 @@ class Requirements(LockFile):
         super().__init__(old, path, only, scratch)
         self._trials, self._name = trials, os.path.relpath(path, self.root)
         self._inputs = self._compiled_from()
+        included = self._pins_of_included_files()
+        if included and not _PIN.search(self.old_text):
+            raise InputError(f"{self._name} pins nothing itself; give --old {min(included)}")
+        for file, names in included.items():
+            self.notes.append(f"Not upgraded, as {file} pins them: {listed(names, 5)}; see --old.")
 
     def folder_to_run_in(self, project: Path) -> Path:
         """A header names its inputs from the folder in which the file was compiled."""
@@ -88,6 +94,16 @@ class Requirements(LockFile):
             words = ["uv", "pip", "compile", *self._inputs, "-o", self._name, *flags]
             return self.from_here([shlex.join(words)])
         return pip_install(self.old, solution.stack)
+
+    def _pins_of_included_files(self) -> dict[str, list[str]]:
+        """They stay as they are, since only this file is written."""
+        assert self.old.spec
+        pins: dict[str, list[str]] = {}
+        for package in self.old.spec.packages:
+            file = Path(package.place.rpartition(":")[0]).resolve()
+            if package.version and file != self.path:
+                pins.setdefault(os.path.relpath(file), []).append(package.requirement.name)
+        return pins
 
     def _compiled_from(self) -> list[str]:
         """The arguments in its header, or else the file of that name that ends in `.in`."""

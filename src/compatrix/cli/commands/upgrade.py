@@ -80,6 +80,8 @@ def _answer(
     forks = lock.forks if lock else Forks()
     wishes = Wishes(holds, arguments.budget is not None, arguments.verbose, forks)
     answer, solution = upgrade(session, lock or Solver(trials, old, new), old, wishes)
+    if lock:
+        answer = replace(answer, lines=[*lock.notes, *answer.lines])
     if lock and solution and arguments.write:
         lock.write(solution)
         answer = replace(answer, sentence=f"{answer.sentence} Wrote {os.path.relpath(lock.path)}.")

@@ -111,3 +111,23 @@ def test_an_installed_environment_that_breaks_a_declared_pin_is_not_approved(upg
     assert "v2.0/bin/python is not sound as it is" in done.stdout
     done = upgrade.cli("upgrade", "case.py", "--old", "v1.0", "--new", "v2.0", "--json")
     assert json.loads(done.stdout)["constraints"] == ["codec<2"]
+
+
+def test_a_test_that_an_unsound_old_side_cannot_run_is_not_vouched_for(project, index):
+    index.add("codec", "1.0")
+    index.add("app", "1.0", ["codec"])
+    project.write("fine.py", "import app")
+    project.write("hidden.py", "import codec\nassert codec.VERSION == '2.0'")
+    (project.path / "old").mkdir()
+    for name, packages in (("old/pylock.toml", ["app"]), ("pylock.toml", ["app", "codec"])):
+        text = "lock-version = '1.0'\ncreated-by = 'me'\n"
+        for package in packages:
+            file = f"{package}-1.0-py3-none-any.whl"
+            _, entry, _ = index.files[file]
+            url, checksum = index.url.removesuffix("/simple") + entry["url"], entry["hashes"]
+            text += f"[[packages]]\nname = '{package}'\nversion = '1.0'\n"
+            text += f"wheels = [{{url = '{url}', hashes = {{sha256 = '{checksum['sha256']}'}}}}]\n"
+        project.write(name, text)
+    words = ("fine.py", "hidden.py", "--old", "old/pylock.toml", "--new", "pylock.toml", "--json")
+    answer = json.loads(project.cli("compare", *words, "--rounds", "0", status=1).stdout)
+    assert answer["verdict"] == "undecided"

@@ -100,6 +100,9 @@ def _what_held(comparison: Comparison) -> str:
         return "no package differs between the two environments, so nothing was run."
     entries = comparison.entries
     text = f"nothing got worse in {counted(len(entries), 'check')}"
+    neither = sum(entry.status is Status.NEITHER and entry.row.failed for entry in entries)
+    if neither:
+        text += f", {neither} of them failing on both sides"
     fixed = sum(entry.status is Status.FIXED for entry in entries)
     if fixed:
         text += f", and {fixed} now pass{'es' if fixed == 1 else ''}"

@@ -9,7 +9,7 @@ from compatrix.answers.compare.intervals import Shift
 from compatrix.answers.compare.timing import MEMORY, Estimates
 from compatrix.answers.trials import BEFORE_RUNNING, Trial
 from compatrix.model.check import Check
-from compatrix.model.keys import CheckKey, case_of, containers_of, item_of
+from compatrix.model.keys import ENV_KEY, CheckKey, case_of, containers_of, item_of
 from compatrix.model.outcome import Outcome
 from compatrix.model.pairs import (
     Meaning,
@@ -121,6 +121,10 @@ def paired(checks: Mapping[CheckKey, Check], old: Trial, new: Trial) -> list[Ent
         status = _status(pair, present, is_case_alive=case_of(pair.key.case) in alive)
         if after is None and row.failed and (pair.key.whole, item_of(row.case)) in loading:
             status = Status.FIXED
+        # The old side may fail only for want of a package, which would hide a break.
+        is_unsound = old.by_check[ENV_KEY].failed and not new.by_check[ENV_KEY].failed
+        if is_unsound and status is Status.NEITHER and pair.meaning is Meaning.CHANGED:
+            status = Status.UNDECIDED
         cause = shortfall(before, after) or (pair.stopped_by or row).cause
         if status is Status.UNDECIDED and not cause:
             cause = "only one environment has it"

@@ -303,3 +303,8 @@ def test_the_digits_of_a_name_are_no_number():
         "cu124 has {3 or 5} kernels"
     )
     assert cause_signature("no wheel for cu124") != cause_signature("no wheel for cu126")
+
+
+def test_a_case_that_is_blocked_in_one_cell_is_not_said_to_be_so_in_every_cell():
+    rows = [row("a", "unit", outcome="blocked"), row("b", "unit::test_it")]
+    assert not any(line.startswith("In every cell") for line in lines(rows))

@@ -22,7 +22,7 @@ def fold(grid: Grid, limit: int) -> tuple[list[Line], list[str]]:
             continue
         if not line.label:
             install.append(line)
-        elif set(line.words) <= _IDLE:
+        elif set(line.words) <= _IDLE and (all(line.words) or _is_item(line)):
             idle.append(line)
         else:
             shown.append(line)
@@ -62,7 +62,9 @@ def _idle_remark(lines: Sequence[Line]) -> str:
             names[f"{line.label} ({line.route}, {line.maker})"] = None
         else:
             names[f"{line.label} ({line.route})"] = None
-    return f"In every cell {' or '.join(words)}: {some(names)}."
+    has_gaps = any("" in line.words for line in lines)
+    where = "Wherever they were found" if has_gaps else "In every cell"
+    return f"{where} {' or '.join(words)}: {some(names)}."
 
 
 def _fold_items(lines: Sequence[Line]) -> list[Line]:

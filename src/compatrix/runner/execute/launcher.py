@@ -164,7 +164,8 @@ class Launcher:
                 "maps": machine.has_proc(),
                 "view": view["root"] if view else "",
             }
-        if start.compiler_salt:
+        # An import check compiles nothing, and a command does so in a process of its own.
+        if start.compiler_salt and call.case and not call.case.argv:
             job["compiler_cache"] = {
                 "folder": str(cache.folder("objects")),
                 "salt": start.compiler_salt,

@@ -76,9 +76,6 @@ def test_a_symptom_of_several_lines_is_gone_when_any_of_them_changes():
 @pytest.mark.parametrize(
     ("old", "new", "expected"),
     [
-        ("np.float64(1.0)", "np.float32(1.0)", "fixed"),
-        ("array([1.], dtype=float32)", "array([1.])", "fixed"),
-        ("int64", "int8", "fixed"),
         ("['ab', '']", "['ab', 'cd']", "fixed"),
         ("[1 2]", "[1 2 3]", "fixed"),
         ("fun: 1.5\nstatus: 0", "status: 0\nfun: 1.5", "changed"),
@@ -86,7 +83,23 @@ def test_a_symptom_of_several_lines_is_gone_when_any_of_them_changes():
         ("[[1 2]]", "[1 2]", "changed"),
         ("[1, 2]", "[2, 1]", "changed"),
         ("-x + 2", "2 - x", "changed"),
-        ("x + sin(x)", "x*cos(x)", "changed"),
+        ("x + sin(x)", "x*cos(x)", "fixed"),
+        ("-pi/2", "log(2)", "fixed"),
+        ("[sqrt(y)]", "[-sqrt(y), sqrt(y)]", "fixed"),
+        ("1 + x/2 + O(x**2)", "1 - x + O(x**2)", "fixed"),
+        ("1/x + 3/x**9", "1/x - 5/x**9", "fixed"),
+        ("1 + x/2 + O(x**2)", "1 + x/2 + x**2 + O(x**3)", "changed"),
+        ("[1/sqrt(2), 3]", "[3, sqrt(2)/2]", "changed"),
+        ("0", "sin(x)**2 + cos(x)**2 - 1", "changed"),
+        ("sqrt(-2)", "sqrt(2)*I", "changed"),
+        # They agree where x is negative, where n is whole, and up to a constant of integration.
+        ("sqrt(x**2)", "-x", "changed"),
+        ("cos(pi*n)", "(-1)**n", "changed"),
+        ("sin(x)**2", "-cos(x)**2", "changed"),
+        ("sin(pi*n)/2", "0", "changed"),
+        ("x/2", "gamma(x)", "changed"),
+        ("x/2", "9**9**9**9", "changed"),
+        ("x/2", "exit(1)*x", "changed"),
         ("2*x + 2", "2*(x + 1)", "changed"),
         ("0.5", "1/2", "changed"),
         ("dtype: object", "dtype: str", "same"),
@@ -95,9 +108,9 @@ def test_a_symptom_of_several_lines_is_gone_when_any_of_them_changes():
         ("1.2e-09", "3.1e-09", "changed"),
         ("1.2e-07", "3.1e-15", "fixed"),
         ("(array([1.]), 0.5)", "(array([1.]), np.float64(0.5))", "same"),
-        ("dtype('<M8[ns]')", "dtype('<M8[us]')", "changed"),
-        ("Index(['2020-01'], freq='M')", "Index(['2020-01'], freq='ME')", "changed"),
-        ("<class 'lib.core.Table'>", "<class 'lib.Table'>", "changed"),
+        ("dtype('<M8[ns]')", "dtype('<M8[us]')", "same"),
+        ("Index(['2020-01'], freq='M')", "Index(['2020-01'], freq='ME')", "same"),
+        ("<class 'lib.core.Table'>", "<class 'lib.Table'>", "same"),
         ("<class 'lib.Table'>", "<class 'lib.Column'>", "fixed"),
         ("numpy.datetime64('2020')", "np.datetime64('2020')", "same"),
         ("0.1234567890123451", "0.1234567890123456", "same"),
@@ -112,6 +125,8 @@ def test_another_value_is_told_from_another_form(old, new, expected):
     [
         ("It gives 1. It should be `pi/2`.", "1", "-7", "changed"),
         ("It gives 0.50000012. It should be 0.5.", "0.50000012", "0.5", "fixed"),
+        ("It gives 1. It should be `1/sqrt(E)`.", "1", "exp(-1/2)", "fixed"),
+        ("It gives `x/2`. It should be `x/3`.", "x/2", "sin(x)", "changed"),
         # The value that the report gives may be its control.
         ("The first gives 4.", "4\n5", "4\n9", "changed"),
     ],
@@ -168,6 +183,52 @@ def test_the_wrong_value_is_told_from_the_right_one(said):
 )
 def test_a_value_for_comparison_is_no_bug_on_a_guessed_stack(said):
     assert compared(SCRIPT + said, "0.41287", "0.41287", sure=False) is None
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("np.float64(1.0)", "np.float32(1.0)"),
+        ("array([1.], dtype=float32)", "array([1.])"),
+        ("0 7\ndtype: int64", "0 7\ndtype: int32"),
+    ],
+)
+def test_another_dtype_is_a_fix_only_where_the_report_is_about_types(old, new):
+    assert compared(SCRIPT + "It has the wrong dtype:" + fenced(old), old, new) == "fixed"
+    assert compared(SCRIPT + "The sum is wrong:" + fenced(old), old, new) == "changed"
+
+
+def test_another_unit_is_not_the_same_where_the_report_is_about_it():
+    old, new = "dtype('<M8[ns]')", "dtype('<M8[us]')"
+    assert compared(SCRIPT + "The unit is wrong:" + fenced(old), old, new) == "changed"
+
+
+def test_another_time_is_no_fix():
+    script = fenced(
+        "import lib, time", "start = time.time()", "print(lib.f(), time.time() - start)"
+    )
+    assert compared(script + fenced("7 0.2"), "7 0.2", "7 0.1") == "changed"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        SCRIPT + fenced("# Correct result", "2"),
+        SCRIPT + fenced("2  # expected"),
+        SCRIPT + fenced("2  <- this is what it should be"),
+        fenced("import lib", "# should be", "print(lib.f())  # 2"),
+        fenced("import lib", "print(lib.f())", "# expected", "2"),
+        fenced("import lib", "print(lib.f())  # 2 (expected)"),
+        fenced(">>> import lib", ">>> lib.f()  # expected", "2"),
+    ],
+)
+def test_a_value_that_a_comment_calls_right_is_not_the_bug(text):
+    assert compared(text, "2", "2") is None
+
+
+def test_a_value_that_a_comment_calls_wrong_is_the_bug():
+    assert compared(SCRIPT + fenced("7  # not correct"), "7", "7") == "same"
+    assert compared(SCRIPT + fenced("# expected", "2", "# actual", "7"), "7", "7") == "same"
 
 
 def test_another_line_that_changes_does_not_mend_a_nan():

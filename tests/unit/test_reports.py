@@ -5,12 +5,11 @@ import re
 
 import pytest
 
-from compatrix.answers.repro.blocks import split
-from compatrix.answers.repro.completing import with_echo
-from compatrix.answers.repro.facts import stated_date, stated_versions, two_environments
 from compatrix.answers.repro.outputs import Outputs
+from compatrix.answers.repro.prose import split
 from compatrix.answers.repro.report import readings
-from compatrix.answers.repro.scripts import find_scripts
+from compatrix.answers.repro.scripts import find_scripts, with_echo
+from compatrix.answers.repro.stack import stated_date, stated_versions, two_environments
 
 
 def fenced(*lines):
@@ -344,6 +343,8 @@ def test_a_script_that_shows_versions_is_passed_over():
         ("scipy.stats.gamma is wrong:" + fenced("gamma.cdf(1)"), "from scipy.stats import gamma"),
         ("In scipy, stats.kstat is off:" + fenced("kstat([1])"), "from scipy.stats import kstat"),
         ("```a = np.ones(1)\nprint(a)\n```", "a = np.ones(1)"),
+        ("In pandas:" + fenced("Series([1]).sum()"), "from pandas import Series"),
+        (fenced("np.array(decimal.Decimal(1))"), "import decimal"),
         (fenced("nx.path_graph(2)"), "import networkx as nx"),
         (fenced("a = 1", "np.sum(a)", "Traceback (most recent call last):"), "np.sum(a)"),
         ("See:\n>>> np.ones(1)\n[2]", "np.ones(1)"),

@@ -7,7 +7,9 @@ import sys
 import warnings
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
+_Node = TypeVar("_Node", bound=ast.AST)
 _PRESENT = {*dir(builtins), "__file__", "_"}
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _FILE_NAME = re.compile(r"[\w./\\:~ -]*[\w-]\.[A-Za-z][A-Za-z0-9]{0,10}")
@@ -63,8 +65,7 @@ class Script:
     @cached_property
     def unbound(self) -> set[str]:
         """The names that it uses and never binds. An `import *` may supply them."""
-        used = {node.id for node in ast.walk(self.tree) if isinstance(node, ast.Name)}
-        return used - self.defined - _PRESENT
+        return {node.id for node in _all(self.tree, ast.Name)} - self.defined - _PRESENT
 
     @property
     def undefined(self) -> set[str]:
@@ -73,7 +74,7 @@ class Script:
     @cached_property
     def calls(self) -> list[str]:
         """What it calls, as in `print` or `np.sum`."""
-        return [_called(node) for node in ast.walk(self.tree) if isinstance(node, ast.Call)]
+        return list(map(_called, _all(self.tree, ast.Call)))
 
     @cached_property
     def steps(self) -> set[str]:
@@ -86,11 +87,7 @@ class Script:
 
     @cached_property
     def texts(self) -> list[str]:
-        found = []
-        for node in ast.walk(self.tree):
-            if isinstance(node, ast.Constant) and isinstance(node.value, str):
-                found.append(node.value)
-        return found
+        return [node.value for node in _all(self.tree, ast.Constant) if isinstance(node.value, str)]
 
     @property
     def file_names(self) -> list[str]:
@@ -105,14 +102,14 @@ class Script:
     @property
     def unused(self) -> list[str]:
         """The top-level functions and classes that nothing uses."""
-        used = {node.id for node in ast.walk(self.tree) if isinstance(node, ast.Name)}
+        used = {node.id for node in _all(self.tree, ast.Name)}
         names = [node.name for node in self.tree.body if isinstance(node, _DEFINITIONS)]
         return [name for name in names if name not in used]
 
     @property
     def only_defines(self) -> bool:
         steps = [node for node in self.tree.body if not isinstance(node, _DEFINITIONS)]
-        return bool(self.unused) and not any(_holds(step, ast.Call) for step in steps)
+        return bool(self.unused) and not any(_all(step, ast.Call) for step in steps)
 
     @property
     def only_shows_versions(self) -> bool:
@@ -124,7 +121,7 @@ class Script:
 
     @property
     def catches(self) -> bool:
-        return _holds(self.tree, ast.ExceptHandler)
+        return bool(_all(self.tree, ast.ExceptHandler))
 
     @property
     def is_random(self) -> bool:
@@ -179,7 +176,7 @@ def comment_of(line: str) -> str:
 def is_remark(node: ast.stmt) -> bool:
     """`numpy==1.26` and `AssertionError: wrong` are valid Python too."""
     if isinstance(node, ast.Expr):
-        return not _holds(node, ast.Call)
+        return not _all(node, ast.Call)
     return isinstance(node, ast.AnnAssign) and node.value is None
 
 
@@ -189,5 +186,5 @@ def _called(call: ast.Call) -> str:
     return getattr(call.func, "id", "")
 
 
-def _holds(tree: ast.AST, kind: type[ast.AST]) -> bool:
-    return any(isinstance(node, kind) for node in ast.walk(tree))
+def _all(tree: ast.AST, kind: type[_Node]) -> list[_Node]:
+    return [node for node in ast.walk(tree) if isinstance(node, kind)]

@@ -1,7 +1,10 @@
 """Looking in a report for what its script printed on two stacks."""
 
+import ast
+import cmath
 import difflib
 import math
+import operator as op
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -9,7 +12,7 @@ from decimal import Decimal
 from functools import cached_property
 
 from compatrix.answers.repro import prose
-from compatrix.answers.repro.code import without_comments
+from compatrix.answers.repro.code import parse, without_comments
 from compatrix.answers.repro.prose import Quote
 from compatrix.answers.repro.report import Report
 
@@ -37,6 +40,12 @@ _LABEL = re.compile(r"[^\[({]*?(?:[\w)] ?[:=]|->) *|(?:[A-Za-z_]{2,} +)+")
 _PROSE = re.compile(r"(?!(?i:nan|inf|z?oo|pi)$|True|False|None|Empty)[A-Za-z]{2,}( [a-z]+)*[.,:!]?")
 #: What pandas has respelled: units of time, frequencies and the modules of its classes.
 _STYLE = re.compile(r"\[[mun]?s\b|freq='.*?'|(?<=class ')[\w.]+\.")
+_CLOCK = re.compile(r"\b(time|timeit|perf_counter|process_time|default_timer|now|today)\(")
+_SIGNS = {ast.Add: op.add, ast.Sub: op.sub, ast.Mult: op.mul, ast.Div: op.truediv, ast.Pow: op.pow}
+#: Without `asin` and its like, whose branch cuts are not sympy's.
+_FUNCTIONS = ("sqrt", "exp", "log", "sin", "cos", "tan", "atan", "sinh", "cosh", "tanh")
+#: A symbol may be assumed small, large, odd, even or negative, and two forms agree only there.
+_POINTS = (0.61, 1.37, 3, 4, -0.83)
 
 
 @dataclass(frozen=True)
@@ -103,10 +112,15 @@ class Outputs:
         self._wanted: list[Line] = []
         #: Every line and value that is given, other than as wanted.
         self._mentioned: list[Line] = []
+        controls = map("".join, prose.LABELLED_RIGHT.findall(report.text))
+        self._controls = self._lines("\n".join(controls))
+        self._is_about_types = bool(re.search(r"\.dtypes?\b|(?<![a-z])type\(", self._code))
         for quote in report.quotes:
             self._read(quote)
 
     def _read(self, quote: Quote) -> None:
+        if (quote.wanted or not quote.is_output) and prose.TYPES.search(quote.text):
+            self._is_about_types = True
         groups = [self._lines(quote.text)]
         if not quote.is_output:
             results = prose.results_in(quote.text, wanted=quote.wanted)
@@ -119,7 +133,8 @@ class Outputs:
             else:
                 self._shown.append((lines, quote))
         if not quote.wanted:
-            self._mentioned += self._lines("\n".join([quote.text, *prose.values_in(quote.text)]))
+            values = map("".join, prose.ANY_VALUE.findall(quote.text[:2000]))
+            self._mentioned += self._lines("\n".join([quote.text, *values]))
 
     def _lines(self, output: str) -> list[Line]:
         lines = []
@@ -143,7 +158,19 @@ class Outputs:
                     pairs += zip(old[a:b], new[c:d], strict=True)
                 else:
                     pairs.append((_joined(old[a:b]), _joined(new[c:d])))
-        return [Finding(*pair) for pair in pairs if not _is_unchanged(*pair)]
+        return [Finding(*pair) for pair in pairs if not self._is_unchanged(*pair)]
+
+    def _is_unchanged(self, old: Line, new: Line) -> bool:
+        """Whether the two differ only in style, or in digits that a processor may change."""
+        if not self._is_about_types:
+            old, new = Line(_STYLE.sub("", old.text)), Line(_STYLE.sub("", new.text))
+        if _types_differ(old, new) or len(old.tokens) != len(new.tokens):
+            return False
+        # A bug may be in a result's shape, or in its being an array.
+        for mark in ("[", "array("):
+            if old.text.count(mark) != new.text.count(mark):
+                return False
+        return all(map(_agree_in_first_digits, old.tokens, new.tokens))
 
     def find(self, old_output: str, new_output: str, *, sure: bool) -> Finding | None:
         """`sure` says that the old stack is known to be the reporter's.
@@ -166,11 +193,15 @@ class Outputs:
         if not old.tokens or not new.tokens:
             return False
         is_shown = old in wrong or old == _joined(wrong) or _among(old, self._mentioned)
-        is_another = _is_another_value(old, new)
+        is_retyped = self._is_about_types and _types_differ(old, new)
+        # A time differs between any two runs.
+        is_timed = _CLOCK.search(self._code) and re.search(r"\d", old.text)
+        is_another = is_retyped or (_is_another_value(old, new) and not is_timed)
         for value in self._wanted:
             if new.gives(value, exactly=True) and not old.gives(value, exactly=True):
                 return is_shown or is_another
-            if new.gives(value) and not old.gives(value) and is_another:
+            is_right = new.gives(value) or _have_one_value(new.unlabelled.text, value.text)
+            if is_right and not old.gives(value) and is_another:
                 return True
         if not is_shown or not is_another or _among(old, self._wanted):
             return False
@@ -218,7 +249,7 @@ class Outputs:
     def _is_a_complaint(self, line: Line) -> bool:
         """The script prints its own words whether or not the bug shows."""
         label = re.search(rf"""(["']|\\n)\s*{re.escape(line.text)}\s*["'\\]""", self._code)
-        return not label and not _among(line, self._wanted)
+        return not label and not _among(line, [*self._wanted, *self._controls])
 
 
 def _among(line: Line, values: Sequence[Line]) -> bool:
@@ -241,35 +272,24 @@ def _joined(lines: list[Line]) -> Line:
     return Line(" ".join(line.text for line in lines))
 
 
-def _is_unchanged(old: Line, new: Line) -> bool:
-    """Whether the two differ only in numpy's wrapping, or in digits that a processor may change."""
-    if _types_differ(old, new) or len(old.tokens) != len(new.tokens):
-        return False
-    # A bug may be in a result's shape, or in its being an array.
-    for mark in ("[", "array("):
-        if old.text.count(mark) != new.text.count(mark):
-            return False
-    for one, other in zip(old.tokens, new.tokens, strict=True):
-        if one != other and not _differ_in_last_digits(one, other):
-            return False
-    return True
-
-
 def _is_another_value(old: Line, new: Line) -> bool:
     """Other words, another order or other rounding may be the same bug in another form."""
     if not new.tokens or {"nan", "zoo"} & (set(new.tokens) - set(old.tokens)):
         return False
-    if _types_differ(old, new):
-        return True
-    if _STYLE.sub("", old.bare) == _STYLE.sub("", new.bare):
+    if _TYPE.sub("", _STYLE.sub("", old.bare)) == _TYPE.sub("", _STYLE.sub("", new.bare)):
         return False
-    is_regrouped = old.bare.count("(") != new.bare.count("(") and {"+", "*", "/"} & {*old.tokens}
     is_another_field = re.findall(r"^\w+:", old.text) != re.findall(r"^\w+:", new.text)
-    if sorted(old.tokens) == sorted(new.tokens) or is_regrouped or is_another_field:
+    if sorted(old.tokens) == sorted(new.tokens) or is_another_field:
+        return False
+    is_formula = not {"+", "*", "/", "sqrt", "exp", "log"}.isdisjoint(old.tokens + new.tokens)
+    is_same = _have_one_value(old.unlabelled.text, new.unlabelled.text) if is_formula else None
+    if is_same is not None:
+        return not is_same
+    if old.bare.count("(") != new.bare.count("(") and {"+", "*", "/"} & {*old.tokens}:
         return False
     if _words(old) == _words(new) and len(old.tokens) == len(new.tokens):
         return not all(map(_is_rounding, old.tokens, new.tokens))
-    # A formula has many forms, but a whole number or a name has one.
+    # A whole number or a name has only one form.
     if re.fullmatch(r"-?\w+", old.unlabelled.text.removesuffix(".0")):
         return old.unlabelled.tokens[0].removesuffix(".0") not in new.tokens
     return _words(old) == _words(new)
@@ -303,10 +323,10 @@ def _is_equal(first: str, second: str) -> bool:
     return first == second
 
 
-def _differ_in_last_digits(first: str, second: str) -> bool:
+def _agree_in_first_digits(first: str, second: str) -> bool:
     """As the same sum does on two processors. 0.9999999999999999 for 1.0 may be the bug."""
     is_long = "." in first and min(_digits(first), _digits(second)) >= 12
-    return is_long and math.isclose(float(first), float(second), rel_tol=1e-12)
+    return first == second or (is_long and math.isclose(float(first), float(second), rel_tol=1e-12))
 
 
 def _stands_for(written: str, printed: str) -> bool:
@@ -315,7 +335,7 @@ def _stands_for(written: str, printed: str) -> bool:
         last_place = Decimal(10) ** int(Decimal(written).as_tuple().exponent)
         if abs(Decimal(written) - Decimal(printed)) < last_place:
             return True
-    return _is_equal(written, printed) or _differ_in_last_digits(written, printed)
+    return _is_equal(written, printed) or _agree_in_first_digits(written, printed)
 
 
 def _is_rounding(old: str, new: str) -> bool:
@@ -325,3 +345,50 @@ def _is_rounding(old: str, new: str) -> bool:
     # A residual is zero below 1e-12, and above that only its order of magnitude tells.
     is_noise = large < 1e-12 or large < min(1e-6, 10 * small)
     return is_noise or math.isclose(float(old), float(new), rel_tol=1e-3)
+
+
+def _have_one_value(first: str, second: str) -> bool | None:
+    """True if they agree at every point, False if at none, and None if that cannot be told."""
+    first, _, first_order = first.partition(" + O(")
+    second, _, second_order = second.partition(" + O(")
+    symbols = sorted(set(re.findall(r"\b[a-z]\w*\b(?!\()", f"{first} {second}")))
+    values, gaps, errors = [], [], []
+    for point in _POINTS:
+        names = {name: complex(point * (2 * n + 1)) for n, name in enumerate(symbols)}
+        names.update(pi=math.pi, E=math.e, I=1j)
+        try:
+            one, other = (_value(parse(text), names) for text in (first, second))
+            errors.append(abs(one - other) / max(abs(one), abs(other), 1e-2))
+        except (SyntaxError, ValueError, ArithmeticError, KeyError, RecursionError):
+            return None
+        values.append(one)
+        gaps.append(one - other)
+    # Two antiderivatives may differ by a constant, and two series in where they stop.
+    is_shifted = values[0] != values[1] and cmath.isclose(gaps[0], gaps[1], rel_tol=1e-6)
+    if max(errors) < 1e-3:
+        return True
+    if min(errors) < 1e-12 or is_shifted or first_order != second_order:
+        return None
+    return False
+
+
+def _value(node: ast.AST, names: dict[str, complex]) -> complex:
+    """The text is a stranger's, so it is walked and never executed."""
+    match node:
+        case ast.Module([ast.Expr(formula)]):
+            return _value(formula, names)
+        case ast.Constant(int() | float() as number):
+            return complex(number)
+        case ast.Name(name):
+            return names[name]
+        case ast.UnaryOp(ast.USub(), operand):
+            return -_value(operand, names)
+        case ast.BinOp(left, sign, right):
+            # Adding 0j clears a negative zero, which would pick the other side of a branch cut.
+            return complex(_SIGNS[type(sign)](_value(left, names) + 0j, _value(right, names)))
+        case ast.Call(ast.Name(name), [argument]) if name in _FUNCTIONS:
+            return complex(getattr(cmath, name)(_value(argument, names) + 0j))
+        case ast.List(roots) | ast.Set(roots):
+            # The polynomial with these roots is the same in whatever order they come.
+            return math.prod(_value(root, names) - 0.7j for root in roots)
+    raise ValueError("not a formula")

@@ -1,6 +1,5 @@
 """From a report to the files that would test it."""
 
-import datetime
 import json
 import re
 from collections.abc import Mapping
@@ -11,16 +10,11 @@ import tomli_w
 
 from compatrix.answers.answer import Answer, counted
 from compatrix.answers.repro.code import Script, read_script
-from compatrix.answers.repro.completing import has_value, with_echo
-from compatrix.answers.repro.facts import Stated, stated_date, stated_versions, two_environments
 from compatrix.answers.repro.report import Report, readings
-from compatrix.answers.repro.scripts import joined
-from compatrix.answers.repro.stack import Known, Stack, rebuild
+from compatrix.answers.repro.scripts import has_value, with_echo
+from compatrix.answers.repro.stack import Corrections, Stack, stacks_of
 from compatrix.answers.repro.symptoms import Symptom
 from compatrix.errors import InputError
-from compatrix.model.axes import SYMBOLS, is_package
-from compatrix.sources.pypi.index import Index
-from compatrix.sources.pypi.settings import read_settings
 from compatrix.system.files import is_ours, read_text, refuse_to_overwrite, write_atomic
 from compatrix.system.hashing import file_digest
 
@@ -51,17 +45,6 @@ _WRITTEN = ".written.json"
 
 class NoScript(InputError):
     """The report holds nothing to run."""
-
-
-@dataclass(frozen=True)
-class Corrections:
-    """What the user knows better than the report."""
-
-    script: int | None
-    date: datetime.date | None
-    versions: Mapping[str, str]
-    #: `bug-output`, `bug-exit-code` and `ok-exit-code`.
-    header: Mapping[str, object]
 
 
 @dataclass(frozen=True)
@@ -144,7 +127,7 @@ def prepare(path: Path, folder: Path | None, given: Corrections) -> Plan:
 
 
 def _plan(report: Report, case: Path, given: Corrections) -> Plan:
-    script, stack, maker = _stacks(report, given)
+    script, stack, maker = stacks_of(report, given)
     # Outside a prompt too, a script that ends without printing was pasted from a notebook.
     is_silent = "print" not in script.calls or has_value(script.tree.body[-1])
     has_error = report.symptom and report.symptom.certain
@@ -172,33 +155,6 @@ def _plan(report: Report, case: Path, given: Corrections) -> Plan:
     return plan
 
 
-def _stacks(report: Report, given: Corrections) -> tuple[Script, Stack, Stack | None]:
-    """The script, its stack, and its writer's stack if that is another."""
-    index = Index(read_settings(Path.cwd(), (), own_cache=False))
-    script, writer = report.script, report.script.writer
-    if writer:
-        both = two_environments(report.blocks, writer, script)
-        if both:
-            # --axis corrects the reader's versions.
-            for_writer = _known(report, both[0], replace(given, versions={}))
-            stack = rebuild(index, script, _known(report, both[1], given))
-            return script, stack, rebuild(index, writer, for_writer)
-        script = joined(writer, script)
-    stated = stated_versions(report.blocks, script.modules)
-    return script, rebuild(index, script, _known(report, stated, given)), None
-
-
-def _known(report: Report, stated: Mapping[str, Stated], given: Corrections) -> Known:
-    versions = dict(stated)
-    for name, value in given.versions.items():
-        versions[name] = Stated(value)
-        if value in SYMBOLS:
-            del versions[name]
-    added = list(filter(is_package, given.versions))
-    lacked = re.findall(r"No module named '?(\w+)(?![\w.])", report.seen)
-    return Known(versions, given.date or stated_date(report.blocks), added, lacked)
-
-
 def _case_text(source: str, keys: Mapping[str, object]) -> str:
     # The matrix names every package, so the case adds none.
     lines = ["/// script", "dependencies = []"]
@@ -211,11 +167,9 @@ def _matrix_text(stack: Stack, maker: Stack | None, case: str) -> str:
     lines = []
     if maker:
         lines += ["# The stack that wrote the reporter's file.", "made-with:", *_axes(maker)]
-    lines += ["# The reporter's stack.", "axes:", *_axes(stack), "# Today's.", "include:"]
-    bullet = "-"
+    lines += ["# The reporter's stack.", "axes:", *_axes(stack), "# Today's.", "include:", "  -"]
     for name, value in stack.today.items():
-        lines.append(f'  {bullet} {name}: "{value}"')
-        bullet = " "
+        lines.append(f'    {name}: "{value}"')
     return "\n".join([*lines, f"cases: [{case}]", ""])
 
 

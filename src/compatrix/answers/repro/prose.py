@@ -1,4 +1,4 @@
-"""The only place that reads a report's sentences for their sense.
+"""A report's blocks, and the only place that reads its sentences for their sense.
 
 It tells what happened from what should have. Whether the bug shows is decided by running the
 script, and looking for what it did in those two parts.
@@ -6,7 +6,13 @@ script, and looking for what it did in those two parts.
 
 import itertools
 import re
+import textwrap
 from dataclasses import dataclass, replace
+
+from markdown_it import MarkdownIt
+
+from compatrix.system.files import normalise_spaces
+from compatrix.system.redact import printable
 
 HEADING = re.compile(r"\s*(#+ .*|\*\*[^*]+\*\*:?\s*)")
 VERSIONS_HEADING = re.compile(r"(?i)(##|\*\*)(?!.*checks).*(version|environment|system)")
@@ -38,6 +44,7 @@ RAISING = re.compile(r"(?i)\b(rais|throw|reject)\w+|\bthrow\b|\ban (error|except
 INVALID = re.compile(r"(?i)\b(invalid|malformed|garbage|nonsens\w+|fuzz\w*)\b")
 HANGING = re.compile(r"(?i)\b(hangs?|infinite loop|forever|never (finishes|returns|terminates))\b")
 SOMETIMES = re.compile(r"(?i)\b(sometimes|flaky|intermittent\w*|occasional\w*|randomly)\b")
+TYPES = re.compile(r"(?i)type|cast|precision|resolution|\b(unit|freq|(u?int|float)(\d|s?\b)|bool)")
 SPURIOUS_WARNING = re.compile(r"(?i)(?!.*(\b(no|not|missing|without|should)\b|n't)).*warn")
 
 _CONSTANT = r"NaN|nan|-?inf|-?oo|zoo|True|False|None|EmptySet"
@@ -52,7 +59,19 @@ _VERB = (
 _FILLER = r"(?:[\s:=*]+(?:the|an?|of|to|in|is|was|be|about|wrong|incorrect|value)\b){0,4}[\s:=*]+"
 _CAME = re.compile(rf"(?i:\b(?:{_VERB}){_FILLER})(?:{_VALUE})")
 _SHOULD_COME = re.compile(rf"(?i:\b(?:{_VERB}|be|is|expect\w*){_FILLER})(?:{_VALUE})")
-_ANYWHERE = re.compile(rf"(?<!\S)(?:{_VALUE})")
+#: Whatever may be a value, with no word on where it came from.
+ANY_VALUE = re.compile(rf"(?<!\S)(?:{_VALUE})")
+_RIGHT = r"[a-z ]{0,40}(?<!not )\b(?:expected|correct|should be)(?: result| output| value)?[):. ]*$"
+#: The value before a comment that says no more than "expected", or else the one after it.
+LABELLED_RIGHT = re.compile(
+    rf"(?im)(?:^(?!>>>)|# )([^#\n]{{1,200}}?)(?: #|<-+| \(|, ){_RIGHT}"
+    rf"|^(?:>>> .*)?#{_RIGHT}\n(?:(?:>>> |import |print\()[^#\n]*\n)*(?:.*# )?(.+)"
+)
+# Without the rules for lists, indented code and HTML, a fence is found at any indentation, and
+# straight after a <details> tag.
+_MARKDOWN = MarkdownIt("zero").enable(["fence", "blockquote"])
+_INDENTED = re.compile(r"(?m)^(?=[ \t]+(?:```|~~~))")
+_COMMENT = re.compile(r"<!--.{0,5000}?-->", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -127,6 +146,51 @@ def results_in(clause: str, *, wanted: bool) -> list[str]:
     return list(map("".join, pattern.findall(clause[:2000])))
 
 
-def values_in(clause: str) -> list[str]:
-    """Whatever may be a value, with no word on where it came from."""
-    return list(map("".join, _ANYWHERE.findall(clause[:2000])))
+@dataclass(frozen=True)
+class Block:
+    text: str
+    fenced: bool
+    language: str = ""
+    #: The sentence that introduces a fenced block.
+    caption: str = ""
+    #: The heading under which it starts.
+    heading: str = ""
+    #: It shows things as they should be, or as they are where they work.
+    wanted: bool = False
+
+
+def split(report: str) -> list[Block]:
+    # Markdown would take an indented fence for more of the paragraph above it.
+    text = _INDENTED.sub("\n", normalise_spaces(printable(report)))
+    lines = text.split("\n")
+    blocks: list[Block] = []
+    position, heading = 0, ""
+    for token in _MARKDOWN.parse(text):
+        if token.type != "fence" or token.map is None:
+            continue
+        start, end = token.map
+        prose = _prose(lines[position:start], heading)
+        for line in prose.text.split("\n"):
+            if HEADING.fullmatch(line):
+                heading = line
+        blocks += [prose, _fenced(token.info.strip(), token.content, prose.text, heading)]
+        position = end
+    blocks.append(_prose(lines[position:], heading))
+    return [block for block in blocks if block.text.strip()]
+
+
+def _prose(lines: list[str], heading: str) -> Block:
+    # An issue template's hints, with their example versions, are no part of the report.
+    text = _COMMENT.sub("", textwrap.dedent("\n".join(lines)))
+    return Block(text.strip("\n"), fenced=False, heading=heading)
+
+
+def _fenced(info: str, content: str, prose: str, heading: str) -> Block:
+    if re.match(r"import |from |>>>|In \[|[\w, ]+ = |[\w.]+\(", info):
+        # The first line of code was typed where the language belongs.
+        info, content = "", f"{info}\n{content}"
+    language = info.lower().partition(" ")[0].strip("{}")
+    # In "It should load. I get:", only the end says what the block is.
+    caption = re.split(r"\n|[.!?] +(?=[A-Z])", prose.rstrip())[-1]
+    text = textwrap.dedent(content).strip("\n")
+    return Block(text, True, language, caption, heading, introduces_the_wanted(caption, heading))

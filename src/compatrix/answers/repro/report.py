@@ -8,9 +8,8 @@ from functools import cached_property
 from packaging.version import Version
 
 from compatrix.answers.repro import prose
-from compatrix.answers.repro.blocks import Block, split
 from compatrix.answers.repro.code import Script, comment_of
-from compatrix.answers.repro.prose import Quote
+from compatrix.answers.repro.prose import Block, Quote, split
 from compatrix.answers.repro.scripts import find_scripts, is_aside, read_session
 from compatrix.answers.repro.symptoms import Symptom, errors_in, find_crash
 
@@ -179,6 +178,7 @@ def _in_output(block: Block) -> list[Quote]:
     is_unfilled = "Error message" in block.caption and block.text.strip() == "None"
     if is_unfilled or prose.VERSIONS_HEADING.match(block.caption):
         return []
-    if _SUBHEADING.search(block.text) and not block.wanted:
+    is_labelled = re.search(r"(?im)^#+ (expected|correct)( \w+)? *$", block.text)
+    if (is_labelled or _SUBHEADING.search(block.text)) and not block.wanted:
         return prose.quotes_in(block.text)
     return [Quote(block.text, block.wanted, is_output=True, context=block.caption)]

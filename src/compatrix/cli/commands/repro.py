@@ -5,7 +5,8 @@ import datetime
 from pathlib import Path
 
 from compatrix.answers.answer import Answer
-from compatrix.answers.repro.plan import Corrections, NoScript, prepare, preview
+from compatrix.answers.repro.plan import NoScript, prepare, preview
+from compatrix.answers.repro.stack import Corrections
 from compatrix.answers.repro.verdict import judge, no_verdict
 from compatrix.answers.trials import Trials
 from compatrix.cli import asking, flags

@@ -360,6 +360,13 @@ def test_a_script_that_may_be_there_for_comparison_needs_confirming(index, proje
     assert (answer["verdict"], "lib.B" in answer["script"]) == ("fixed since", True)
 
 
+def test_a_session_that_is_shown_twice_may_be_the_healthy_one(index, project, ask):
+    release(index, "X = [1, 2]")
+    session = "On {}:\n```\n>>> import lib\n>>> lib.X\n{}\n```\n"
+    project.write("bug.md", session.format("lib==1.0", [1, 2]) + session.format("the nightly", 7))
+    assert "for comparison" in ask("repro", "bug.md", "--run", status=2)["sentence"]
+
+
 def test_onnx_is_held_back_where_onnxruntime_refuses_its_models(index, project, ask):
     run = (
         "def run(ir):\n    if ir > 1: raise OSError('Unsupported model IR version')\n    return {}"

@@ -351,8 +351,8 @@ def _have_one_value(first: str, second: str) -> bool | None:
     """True if they agree at every point, False if at none, and None if that cannot be told."""
     first, _, first_order = first.partition(" + O(")
     second, _, second_order = second.partition(" + O(")
-    symbols = sorted(set(re.findall(r"\b[a-z]\w*\b(?!\()", f"{first} {second}")))
-    values, gaps, errors = [], [], []
+    symbols = sorted(set(re.findall(r"\b(?!pi\b)[a-z]\w*\b(?!\()", f"{first} {second}")))
+    gaps, errors = [], []
     for point in _POINTS:
         names = {name: complex(point * (2 * n + 1)) for n, name in enumerate(symbols)}
         names.update(pi=math.pi, E=math.e, I=1j)
@@ -361,10 +361,9 @@ def _have_one_value(first: str, second: str) -> bool | None:
             errors.append(abs(one - other) / max(abs(one), abs(other), 1e-2))
         except (SyntaxError, ValueError, ArithmeticError, KeyError, RecursionError):
             return None
-        values.append(one)
         gaps.append(one - other)
     # Two antiderivatives may differ by a constant, and two series in where they stop.
-    is_shifted = values[0] != values[1] and cmath.isclose(gaps[0], gaps[1], rel_tol=1e-6)
+    is_shifted = symbols and cmath.isclose(gaps[0], gaps[1], rel_tol=1e-6)
     if max(errors) < 1e-3:
         return True
     if min(errors) < 1e-12 or is_shifted or first_order != second_order:

@@ -25,7 +25,7 @@ class Report:
     blocks: list[Block]
     script: Script
     quotes: list[Quote]
-    #: Another script may be the one with the bug.
+    #: Another script, or a session of this one with other output, may be the one with the bug.
     has_rivals: bool
 
     @cached_property
@@ -73,12 +73,13 @@ def readings(text: str) -> list[Report]:
         blocks[position] = replace(blocks[position], wanted=True)
     scripts = find_scripts(blocks)
     suspects = [one for one in scripts if not (one.undefined or is_aside(one, scripts, blocks))]
+    answers = {read_session(blocks[one.blocks[-1]].text).output for one in suspects} - {""}
     reports = []
     for script in scripts:
         quotes = _quotes(script, scripts, blocks)
         for position in _of_earlier_releases(list(map(_release_of_output, quotes))):
             quotes[position] = replace(quotes[position], wanted=True)
-        has_rivals = any(one.steps != script.steps for one in suspects)
+        has_rivals = len(answers) > 1 or any(one.steps != script.steps for one in suspects)
         reports.append(Report(blocks, script, quotes, has_rivals))
 
     def rank(report: Report) -> tuple[bool, bool, bool]:

@@ -82,6 +82,7 @@ def test_a_symptom_of_several_lines_is_gone_when_any_of_them_changes():
         ("fun: 1.5\nnfev: 30", "fun: 1.5\nnfev: 27", "same"),
         ("[[1 2]]", "[1 2]", "changed"),
         ("[1, 2]", "[2, 1]", "changed"),
+        ("[1, 4,\n 3, 2]", "[1, 2,\n 3, 4]", "changed"),
         ("-x + 2", "2 - x", "changed"),
         ("x + sin(x)", "x*cos(x)", "fixed"),
         ("-pi/2", "log(2)", "fixed"),

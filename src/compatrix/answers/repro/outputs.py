@@ -181,22 +181,23 @@ class Outputs:
         changes = self.changes(old_output, new_output)
         wrong = self._wrong_lines(old, sure=sure)
         for change in changes:
-            if self._is_mended(change, wrong, new):
+            if self._mends(change, wrong, old, new):
                 return Finding(change.wrong, change.today, mended=True)
         if not wrong:
             return None
         # The line that the report has may be its control, and the one that changed the bug.
         return changes[0] if changes else Finding(_joined(wrong), _joined(wrong))
 
-    def _is_mended(self, change: Finding, wrong: list[Line], today: list[Line]) -> bool:
+    def _mends(self, change: Finding, wrong: list[Line], then: list[Line], now: list[Line]) -> bool:
         old, new = change.wrong, change.today
         if not old.tokens or not new.tokens:
             return False
         is_shown = old in wrong or old == _joined(wrong) or _among(old, self._mentioned)
         is_retyped = self._is_about_types and _types_differ(old, new)
-        # A time differs between any two runs.
+        # A time differs between any two runs, and an order may between two processors.
+        is_moved = sorted(_joined(then).tokens) == sorted(_joined(now).tokens)
         is_timed = _CLOCK.search(self._code) and re.search(r"\d", old.text)
-        is_another = is_retyped or (_is_another_value(old, new) and not is_timed)
+        is_another = is_retyped or (_is_another_value(old, new) and not (is_timed or is_moved))
         for value in self._wanted:
             if new.gives(value, exactly=True) and not old.gives(value, exactly=True):
                 return is_shown or is_another
@@ -207,13 +208,13 @@ class Outputs:
             return False
         # Both are in the report, and only today's may be what it complains of.
         for lines, _ in self._shown:
-            if today.count(new) < 2 and _among(new, lines) and not _among(old, lines):
+            if now.count(new) < 2 and _among(new, lines) and not _among(old, lines):
                 return False
         # The bug may be in a line that has stayed, or have gone from one wrong value to another.
-        for line in today:
+        for line in now:
             if "nan" in line.tokens and line in wrong:
                 return False
-        return not self._lacks_the_wanted(new, today)
+        return not self._lacks_the_wanted(new, now)
 
     def _lacks_the_wanted(self, line: Line, output: list[Line]) -> bool:
         """Whether the report wants another value in this line's place, and did not get it."""
@@ -228,12 +229,11 @@ class Outputs:
         missing = []
         for lines, quote in self._shown:
             printed = _in_order(lines, output)
+            counts = sure or not prose.HEDGE.search(quote.context)
             if not printed:
                 missing.append(lines[-1])
-            elif sure or not prose.HEDGE.search(quote.context):
-                telling = [line for line in printed if self._is_a_complaint(line)]
-                if telling and len(printed) >= len(wrong):
-                    wrong = printed
+            elif counts and any(map(self._is_a_complaint, printed)) and len(printed) >= len(wrong):
+                wrong = printed
         if not wrong or self._lacks_the_wanted(wrong[-1], output):
             return wrong
         # Where a value of the same kind was not printed, this may be the one that is right.

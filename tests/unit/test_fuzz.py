@@ -6,9 +6,9 @@ import random
 import pytest
 from support import ROOT
 
-from compatrix.answers.repro.prose import split
+from compatrix.answers.repro.blocks import split
+from compatrix.answers.repro.facts import stated_date, stated_versions
 from compatrix.answers.repro.report import readings
-from compatrix.answers.repro.stack import stated_date, stated_versions
 from compatrix.answers.stacks import stated_stack
 from compatrix.config.cases import read_case
 from compatrix.config.load import load

@@ -5,11 +5,12 @@ import re
 
 import pytest
 
+from compatrix.answers.repro.blocks import split
+from compatrix.answers.repro.completing import with_echo
+from compatrix.answers.repro.facts import stated_date, stated_versions, two_environments
 from compatrix.answers.repro.outputs import Outputs
-from compatrix.answers.repro.prose import split
 from compatrix.answers.repro.report import readings
-from compatrix.answers.repro.scripts import find_scripts, with_echo
-from compatrix.answers.repro.stack import stated_date, stated_versions, two_environments
+from compatrix.answers.repro.scripts import find_scripts
 
 
 def fenced(*lines):

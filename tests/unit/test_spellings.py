@@ -3,9 +3,9 @@
 import pytest
 from packaging.requirements import Requirement
 
-from compatrix.answers.repro.prose import split
+from compatrix.answers.repro.blocks import split
+from compatrix.answers.repro.facts import stated_versions
 from compatrix.answers.repro.scripts import find_scripts
-from compatrix.answers.repro.stack import stated_versions
 from compatrix.answers.stacks import stated_stack
 from compatrix.config.load import load
 from compatrix.config.nodes import wrap

@@ -10,8 +10,8 @@ import tomli_w
 
 from compatrix.answers.answer import Answer, counted
 from compatrix.answers.repro.code import Script, read_script
+from compatrix.answers.repro.completing import has_value, with_echo
 from compatrix.answers.repro.report import Report, readings
-from compatrix.answers.repro.scripts import has_value, with_echo
 from compatrix.answers.repro.stack import Corrections, Stack, stacks_of
 from compatrix.answers.repro.symptoms import Symptom
 from compatrix.errors import InputError

@@ -1,4 +1,4 @@
-"""A report's blocks, and the only place that reads its sentences for their sense.
+"""The only place that reads a report's sentences for their sense.
 
 It tells what happened from what should have. Whether the bug shows is decided by running the
 script, and looking for what it did in those two parts.
@@ -6,13 +6,7 @@ script, and looking for what it did in those two parts.
 
 import itertools
 import re
-import textwrap
 from dataclasses import dataclass, replace
-
-from markdown_it import MarkdownIt
-
-from compatrix.system.files import normalise_spaces
-from compatrix.system.redact import printable
 
 HEADING = re.compile(r"\s*(#+ .*|\*\*[^*]+\*\*:?\s*)")
 VERSIONS_HEADING = re.compile(r"(?i)(##|\*\*)(?!.*checks).*(version|environment|system)")
@@ -67,11 +61,6 @@ LABELLED_RIGHT = re.compile(
     rf"(?im)(?:^(?!>>>)|# )([^#\n]{{1,200}}?)(?: #|<-+| \(|, ){_RIGHT}"
     rf"|^(?:>>> .*)?#{_RIGHT}\n(?:(?:>>> |import |print\()[^#\n]*\n)*(?:.*# )?(.+)"
 )
-# Without the rules for lists, indented code and HTML, a fence is found at any indentation, and
-# straight after a <details> tag.
-_MARKDOWN = MarkdownIt("zero").enable(["fence", "blockquote"])
-_INDENTED = re.compile(r"(?m)^(?=[ \t]+(?:```|~~~))")
-_COMMENT = re.compile(r"<!--.{0,5000}?-->", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -144,53 +133,3 @@ def results_in(clause: str, *, wanted: bool) -> list[str]:
     """The values of "it returns 3" and "it should be 4"."""
     pattern = _SHOULD_COME if wanted else _CAME
     return list(map("".join, pattern.findall(clause[:2000])))
-
-
-@dataclass(frozen=True)
-class Block:
-    text: str
-    fenced: bool
-    language: str = ""
-    #: The sentence that introduces a fenced block.
-    caption: str = ""
-    #: The heading under which it starts.
-    heading: str = ""
-    #: It shows things as they should be, or as they are where they work.
-    wanted: bool = False
-
-
-def split(report: str) -> list[Block]:
-    # Markdown would take an indented fence for more of the paragraph above it.
-    text = _INDENTED.sub("\n", normalise_spaces(printable(report)))
-    lines = text.split("\n")
-    blocks: list[Block] = []
-    position, heading = 0, ""
-    for token in _MARKDOWN.parse(text):
-        if token.type != "fence" or token.map is None:
-            continue
-        start, end = token.map
-        prose = _prose(lines[position:start], heading)
-        for line in prose.text.split("\n"):
-            if HEADING.fullmatch(line):
-                heading = line
-        blocks += [prose, _fenced(token.info.strip(), token.content, prose.text, heading)]
-        position = end
-    blocks.append(_prose(lines[position:], heading))
-    return [block for block in blocks if block.text.strip()]
-
-
-def _prose(lines: list[str], heading: str) -> Block:
-    # An issue template's hints, with their example versions, are no part of the report.
-    text = _COMMENT.sub("", textwrap.dedent("\n".join(lines)))
-    return Block(text.strip("\n"), fenced=False, heading=heading)
-
-
-def _fenced(info: str, content: str, prose: str, heading: str) -> Block:
-    if re.match(r"import |from |>>>|In \[|[\w, ]+ = |[\w.]+\(", info):
-        # The first line of code was typed where the language belongs.
-        info, content = "", f"{info}\n{content}"
-    language = info.lower().partition(" ")[0].strip("{}")
-    # In "It should load. I get:", only the end says what the block is.
-    caption = re.split(r"\n|[.!?] +(?=[A-Z])", prose.rstrip())[-1]
-    text = textwrap.dedent(content).strip("\n")
-    return Block(text, True, language, caption, heading, introduces_the_wanted(caption, heading))

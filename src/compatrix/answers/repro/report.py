@@ -8,8 +8,9 @@ from functools import cached_property
 from packaging.version import Version
 
 from compatrix.answers.repro import prose
+from compatrix.answers.repro.blocks import Block, split
 from compatrix.answers.repro.code import Script, comment_of
-from compatrix.answers.repro.prose import Block, Quote, split
+from compatrix.answers.repro.prose import Quote
 from compatrix.answers.repro.scripts import find_scripts, is_aside, read_session
 from compatrix.answers.repro.symptoms import Symptom, errors_in, find_crash
 

@@ -1,0 +1,114 @@
+"""Adding to a script what its author took for granted. No step is moved."""
+
+import ast
+import re
+import sys
+from dataclasses import replace
+
+from compatrix.answers.repro.code import Script, read_script
+from compatrix.model.names import WELL_KNOWN
+
+#: The names that mean the same in every report.
+_CUSTOMARY = {
+    "np": "import numpy as np",
+    "pd": "import pandas as pd",
+    "pa": "import pyarrow as pa",
+    "nx": "import networkx as nx",
+    "ort": "import onnxruntime as ort",
+    "nn": "from torch import nn",
+    "plt": "import matplotlib.pyplot as plt",
+    "display": "display = print",
+    "TensorProto": "from onnx import TensorProto",
+    "helper": "from onnx import helper",
+}
+#: Those left out may as well have come from numpy, scipy or `from datetime import`.
+_MODULES = {*WELL_KNOWN, *sys.stdlib_module_names} - {"array", "signal", "random", "datetime"}
+_OF_PANDAS = ("DataFrame", "Series", "Index", "MultiIndex", "Timestamp", "Timedelta", "date_range")
+_OF_SCIPY = "integrate|interpolate|linalg|ndimage|optimize|signal|sparse|spatial|special|stats"
+#: A script that uses one of these without importing it is about sympy.
+_OF_SYMPY = ("S", "oo", "Symbol", "symbols", "Matrix", "integrate", "limit", "simplify", "solve")
+#: A letter that is not defined is taken for a symbol. The capitals left out are sympy's.
+_LETTER = re.compile(r"[a-zABCDFGHJKLMPRTUVWXYZ](_?\d+)?|alpha|theta|mu|sigma|tau|phi|omega")
+#: The characters with which `isympy` draws a formula.
+_DRAWN = re.compile(r"[─⋅√⎡⎛⎧⌠∞∅ⅈℯπ]")
+
+
+def completed(script: Script, report: str) -> Script:
+    lines = []
+    for name in sorted(script.unbound):
+        # As in the report's "scipy.stats.norm is wrong".
+        home = re.search(rf"(?<![\w./])(?:scipy\.)?({_OF_SCIPY})\.{name}\b", report)
+        is_module = re.search(rf"\b{name}\.\w", script.source)
+        if name in _CUSTOMARY:
+            lines.append(_CUSTOMARY[name])
+        elif name in _OF_PANDAS and name in script.undefined and "pandas" in report.lower():
+            lines.append(f"from pandas import {name}")
+        elif name in _MODULES and is_module:
+            lines.append(f"import {name}")
+        elif re.fullmatch(_OF_SCIPY, name) and is_module and name in script.undefined:
+            lines.append(f"from scipy import {name}")
+        elif home and "scipy" in report.lower() and name in script.undefined:
+            lines.append(f"from scipy.{home[1]} import {name}")
+    return _with_sympy(_rewritten(script, [*lines, script.source]), report)
+
+
+def _with_sympy(script: Script, report: str) -> Script:
+    """Scripts about sympy are typed into `isympy`, which has imported all of it."""
+    if not set(script.modules) <= {"sympy", "numpy", "mpmath", "matplotlib"}:
+        return script
+    is_named = "sympy" in script.modules or ("sympy" in report.lower() and not script.modules)
+    if not is_named and script.unbound.isdisjoint(_OF_SYMPY):
+        return script
+    lines, letters = ["from sympy import *"], []
+    for name in sorted(script.unbound):
+        # var() and sympy.abc define names that cannot be seen from here.
+        if _LETTER.fullmatch(name) and not re.search(r"\bvar\(|abc import \*", script.source):
+            letters.append(name)
+            kind = "Function" if name in script.calls else "Symbol"
+            assumptions = ", integer=True" if name in ("k", "m", "n") else ""
+            lines.append(f"{name} = {kind}('{name}'{assumptions})")
+    if len(lines) == 1 and (not script.unbound or lines[0] in script.source):
+        return script
+    return _rewritten(replace(script, assumed=tuple(letters)), [*lines, script.source])
+
+
+def with_echo(script: Script, report: str = "") -> Script:
+    """Show each top-level expression, as the prompt or notebook that it was typed into did."""
+    statements: list[ast.stmt] = []
+    for node in script.tree.body:
+        statements += node.body if isinstance(node, ast.Try) else [node]
+    shown = list(filter(has_value, statements))
+    # ast counts columns in bytes.
+    lines = bytearray(script.source.encode()).split(b"\n")
+    for node in reversed(shown):
+        opening, closing = b"sys.displayhook(", b")"
+        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Tuple):
+            opening, closing = b"sys.displayhook((", b"))"
+        start, end = node.col_offset, node.end_col_offset
+        lines[(node.end_lineno or 0) - 1][end:end] = closing
+        lines[node.lineno - 1][start:start] = opening
+    source = b"\n".join(lines).decode()
+
+    match script.tree.body[-1]:
+        case ast.Assign([ast.Name(name)]) if not shown and "print" not in script.calls:
+            source += f"\nsys.displayhook({name})"
+    if source == script.source:
+        return script
+    if "sympy" in script.modules and _DRAWN.search(report):
+        source = f"import sympy\nsympy.init_printing(use_unicode=True, wrap_line=False)\n{source}"
+    return _rewritten(script, ["import sys", source])
+
+
+def has_value(node: ast.stmt) -> bool:
+    match node:
+        case ast.Expr(ast.Call(ast.Name("print")) | ast.Constant()):
+            return False
+    return isinstance(node, ast.Expr)
+
+
+def _rewritten(script: Script, lines: list[str]) -> Script:
+    # Nothing may come before an import from __future__.
+    new = read_script("\n".join(lines), interactive=True)
+    if new is None or "__future__" in script.source:
+        return script
+    return replace(script, source=new.source, tree=new.tree)

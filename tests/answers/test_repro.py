@@ -351,6 +351,13 @@ def test_an_error_that_is_shown_for_comparison_does_not_hide_a_fix(index, projec
     assert "leave only the wrong step" in ask("repro", "bug.md", "--run", status=2)["sentence"]
 
 
+def test_an_error_that_the_script_catches_today_is_no_fix(index, project, ask):
+    release(index, "A = 17", "")
+    script = "import lib\ntry:\n    print(lib.A)\nexcept Exception as e:\n    print('failed', e)"
+    project.write("bug.md", f"{STACK}:\n```\n{script}\n```\nprints\n```\n17\n```")
+    assert "that it catches" in ask("repro", "bug.md", "--run", status=2)["sentence"]
+
+
 def test_a_script_that_may_be_there_for_comparison_needs_confirming(index, project, ask):
     release(index, "A, B = 1, 7", "A, B = 1, 9")
     first, second = (f"```\nimport lib\nprint(lib.{name})\n```" for name in "AB")

@@ -140,9 +140,9 @@ class Project:
         file.write_text(textwrap.dedent(text).lstrip("\n"), encoding="utf-8")
         return file
 
-    def write_local_project(self, name, code):
+    def write_local_project(self, name, code, requires=()):
         """A folder that builds, with no download, into a wheel whose one module holds `code`."""
-        filename, data = wheel(name, "1.0", files={f"{name}.py": code})
+        filename, data = wheel(name, "1.0", requires, {f"{name}.py": code})
         self.write(f"{name}/{filename}", "").write_bytes(data)
         self.write(f"{name}/backend.py", _BACKEND.format(wheel=filename))
         system = "requires = []\nbuild-backend = 'backend'\nbackend-path = ['.']"

@@ -8,6 +8,7 @@ import sys
 
 import pytest
 import yaml
+from support import Project
 
 SAVED = """
 import codec
@@ -70,7 +71,7 @@ def test_bad_input_is_never_called_same(upgrade):
     assert "runs in neither environment: ValueError: no such file" in answer["sentence"]
     upgrade.write("twin.txt", "bystander==1.0\ncodec==1.0\n")
     done = upgrade.cli("compare", "never.py", "--old", "1.0.txt", "--new", "twin.txt")
-    assert done.stdout.startswith("same: no package differs")
+    assert done.stdout.startswith("same: no installed package differs")
 
 
 @pytest.mark.skipif(not shutil.which("git"), reason="needs git")
@@ -131,3 +132,34 @@ def test_a_test_that_an_unsound_old_side_cannot_run_is_not_vouched_for(project, 
     words = ("fine.py", "hidden.py", "--old", "old/pylock.toml", "--new", "pylock.toml", "--json")
     answer = json.loads(project.cli("compare", *words, "--rounds", "0", status=1).stdout)
     assert answer["verdict"] == "undecided"
+
+
+def test_todays_member_of_a_workspace_runs_on_the_lock_of_another_checkout(project, index):
+    def lock(code, requires, *flags):
+        project.write_local_project("shop", code, requires)
+        file = project.path / "shop/pyproject.toml"
+        table = f"[project]\nname = 'shop'\nversion = '1.0'\ndependencies = {requires}\n"
+        file.write_text(f"{table}optional-dependencies.plots = ['plot']\n{file.read_text()}")
+        variables = project.environment()
+        del variables["UV_CONFIG_FILE"]
+        words = [sys.executable, "-m", "uv", "lock", "--python", sys.executable, *flags]
+        subprocess.run(words, cwd=project.path, env=variables, check=True)
+
+    root = "[project]\nname = 'root'\nversion = '1'\n[tool.uv.workspace]\nmembers = ['shop']"
+    project.write("pyproject.toml", root)
+    for name in ("codec", "plot", "added"):
+        index.add(name, "1.0")
+    lock("", ["codec"])
+    old = (project.path / "uv.lock").read_text()
+    for name in ("codec", "plot"):
+        index.add(name, "2.0")
+    project.write("shop/check.py", "import shop\nassert shop.codec.VERSION == '1.0'")
+    lock("import added, codec", ["codec", "added"], "--upgrade")
+    checkout = shutil.copytree(project.path, project.path.with_name("checkout"))
+    (checkout / "uv.lock").write_text(old)
+
+    ends = ("--old", checkout / "uv.lock", "--new", "../uv.lock", "--rounds", "0", "--json")
+    member = Project(project.path / "shop", project.variables)
+    answer = json.loads(member.cli("compare", "check.py", *ends, status=1).stdout)
+    assert (answer["verdict"], answer["culprits"]) == ("broken", ["codec"])
+    assert any("not tested: plot;" in note for note in answer["notes"])

@@ -97,7 +97,7 @@ def sentence(comparison: Comparison) -> str:
 
 def _what_held(comparison: Comparison) -> str:
     if not comparison.changes:
-        return "no package differs between the two environments, so nothing was run."
+        return "no installed package differs between the two environments, so nothing was run."
     entries = comparison.entries
     text = f"nothing got worse in {counted(len(entries), 'check')}"
     neither = sum(entry.status is Status.NEITHER and entry.row.failed for entry in entries)

@@ -11,7 +11,7 @@ from compatrix.answers.compare.entries import REGRESSIONS, Entry, Side, Status, 
 from compatrix.answers.compare.timing import Effort, measure
 from compatrix.answers.culprits import Break
 from compatrix.answers.grading import Standard, grade
-from compatrix.answers.mixes import Mixes, between
+from compatrix.answers.mixes import Mixes, between, untested
 from compatrix.answers.session import Session
 from compatrix.answers.solving import Uninstallable
 from compatrix.answers.stacks import Stack
@@ -91,6 +91,8 @@ def compare(
             raise
         return Comparison([], changes(old.versions, new.versions), [], str(error))
     notes, doubt, trials = mixes.notes, mixes.doubt, mixes.session.trials
+    if old.environment.spare:
+        notes += untested(old, new, mixes.new.packages)
     if not mixes.changed:
         return Comparison([], {}, notes, doubt=doubt)
     before, after = mixes.run_ends()

@@ -11,7 +11,7 @@ from compatrix.answers.answer import Answer, Undecided, counted, listed
 from compatrix.answers.compare.comparison import old_clash, outputs_check
 from compatrix.answers.culprits import Break, break_lines
 from compatrix.answers.grading import Standard, flaws
-from compatrix.answers.mixes import for_whole_stacks
+from compatrix.answers.mixes import for_whole_stacks, untested
 from compatrix.answers.session import OutOfTime, Session
 from compatrix.answers.stacks import Stack
 from compatrix.answers.trials import Trial, change_text
@@ -192,13 +192,4 @@ def _fields(session: Session, verdict: str, breaks: Sequence[Break]) -> dict[str
 
 
 def _untested(candidate: Candidate) -> list[str]:
-    """A lock also moves the packages of extras and groups that were not installed."""
-    before = {(one.name, one.version) for one in candidate.mixes.old.environment.spare}
-    names = set()
-    for locked in candidate.solution.stack.environment.spare:
-        is_installed = locked.name in candidate.mixes.new.packages
-        if not is_installed and (locked.name, locked.version) not in before:
-            names.add(locked.name)
-    if not names:
-        return []
-    return [f"Newer too, and not tested: {listed(sorted(names), 5)}; see --extra and --group."]
+    return untested(candidate.mixes.old, candidate.solution.stack, candidate.mixes.new.packages)

@@ -111,11 +111,18 @@ def _folder(lock: _Table, project: _Table | None, path: Path) -> Path | None:
 
 
 def _member_here(lock: _Table, root: Path) -> _Table | None:
-    """In a workspace, uv installs the member in whose folder it is run."""
+    """In a workspace, uv installs the member in whose folder it is run.
+
+    The lock may be of another checkout, which has that member under the same name.
+    """
     by_folder = {(root / _path(member)).resolve(): member for member in _members(lock)}
+    by_name = {member["name"]: member for member in _members(lock)}
     for folder in (Path.cwd(), *Path.cwd().parents):
         if folder in by_folder:
             return by_folder[folder]
+        name = package_name(str(read_pyproject(folder).get("project", {}).get("name", "")))
+        if name in by_name:
+            return by_name[name]
     return None
 
 

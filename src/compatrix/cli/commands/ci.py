@@ -51,7 +51,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add("--emulate", action="store_true", help="run linux-aarch64 on x86-64, under qemu")
     add("--no-pages", action="store_true", help="with --publish, do not deploy to Pages")
-    text = "write, in place of the pipeline, a workflow that compares this case across an upgrade"
+    text = "write, in place of the pipeline, a GitHub workflow that compares this case on upgrades"
     add("--compare", action="append", default=[], metavar="CASE", help=text)
     add("--lock", default="uv.lock", metavar="FILE", help="the file that it watches (uv.lock)")
     add("--check", action="store_true", help="write nothing, and exit 1 if the files are stale")

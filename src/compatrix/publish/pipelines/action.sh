@@ -110,7 +110,7 @@ fetch_commit() {
 # Both sides have to run the same code, as they run the same tests. So the old side is a copy of
 # the checkout, in which only the lock and the files that it names are the base's.
 make_old_side() {
-  local base="$1" old="$2" top folder named=(':(top)*.whl' ':(top)*.tar.gz')
+  local base="$1" old="$2" top folder named=(':(top)*.whl' ':(top)*.tar.gz' ':(top)*.python-version')
   case "${old##*/}" in
     uv.lock | pixi.lock) ;;
     poetry.lock) named+=("$(dirname "$old")/pyproject.toml") ;;

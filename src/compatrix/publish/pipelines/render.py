@@ -54,7 +54,7 @@ def _run_options(settings: Settings, needs: Needs) -> str:
 
 def render_comparison(settings: Settings) -> dict[str, str]:
     """A workflow of its own, which runs `compare` on a pull request that changes the lock file."""
-    lock, named = Path(settings.lock), ["*.whl", "*.tar.gz"]
+    lock, named = Path(settings.lock), ["*.whl", "*.tar.gz", "*.python-version"]
     if lock.name == "poetry.lock":
         named.append(str(lock.with_name("pyproject.toml")))
     elif lock.suffix != ".lock":

@@ -7,6 +7,10 @@ on:
   pull_request:
     paths:
       - << settings.lock | quoted >>
+{% if settings.lock.endswith(".txt") %}
+      # It may include others.
+      - '**.txt'
+{% endif %}
 
 permissions: {}
 

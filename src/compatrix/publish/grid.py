@@ -22,6 +22,8 @@ from compatrix.results.outline import Outline, Passes
 from compatrix.results.variants import RUN_WITH, as_cells
 
 _MAX_MOVES = 3
+#: A maker, and how many of its rows have a route, an outcome and a word.
+_Count = tuple[str | None, tuple[tuple[str, Outcome, str], int]]
 
 
 class Line(NamedTuple):
@@ -201,16 +203,14 @@ class Grid:
         alike: Counter[tuple[tuple[str, Outcome, str], int]] = Counter()
         for check, kind, places in self._findings.endings():
             alike[(check.route, kind.outcome, kind.word.rstrip("*")), places] += 1
-        counts: dict[tuple[str, str], dict[str, int]] = defaultdict(dict)
+        counts: dict[str, list[_Count]] = defaultdict(list)
         for place, endings in self._findings.spread(alike).items():
-            for ending, count in endings.items():
-                for question, said in _answers(*ending, self._makers.get(place)):
-                    own = counts[place.cell, question]
-                    own[said] = own.get(said, 0) + count
+            counts[place.cell] += zip(itertools.repeat(self._makers.get(place)), endings.items())
+        summaries = [_summaries(tuple(counts[cell])) for cell in cells]
         makers = sorted(set(self._makers.values()), key=summary.version_order)
         totals = {}
         for question in (_name_of(ENV), LINK, *summary.QUESTIONS, *makers):
-            texts = [_sum_up(counts.get((cell, question), {})) for cell in cells]
+            texts = [own.get(question, "") for own in summaries]
             if any(texts):
                 totals[question] = texts
         return totals
@@ -281,7 +281,16 @@ def _name_of(route: str) -> str:
     return "install" if route == ENV else route
 
 
-@functools.cache
+@functools.lru_cache(maxsize=1024)
+def _summaries(counts: Sequence[_Count]) -> dict[str, str]:
+    """A cell's word in each column. Most cells have the same counts as some other."""
+    columns: dict[str, Counter[str]] = defaultdict(Counter)
+    for maker, (ending, count) in counts:
+        for question, said in _answers(*ending, maker):
+            columns[question][said] += count
+    return {question: _sum_up(words) for question, words in columns.items()}
+
+
 def _answers(route: str, outcome: str, word: str, maker: str | None) -> Sequence[tuple[str, str]]:
     """The columns in which a row counts, and as what."""
     if maker or route in CELL_ROUTES:

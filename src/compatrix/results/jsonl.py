@@ -25,7 +25,7 @@ from compatrix.results.store import Store
 MAX_RATIO = 500
 ALWAYS_UNPACKED = 256 * 2**20
 
-_BLOCK = 2**16
+_BLOCK = 2**18
 _UNPACKERS: dict[str, Any] = {".gz": gzip.open, ".xz": lzma.open}
 
 

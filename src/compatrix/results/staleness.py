@@ -60,6 +60,7 @@ class Staleness:
                 self._versions.setdefault((case, command), set()).add(case_version(case_hash))
         self._names = {case for case, _ in self._versions}
         # Many cells pass the same checks.
+        self._of_case = functools.lru_cache(2**14)(self._judge_case)
         self._cases_are_current = functools.lru_cache(256)(self._judge_cases)
 
     @functools.cached_property
@@ -106,7 +107,7 @@ class Staleness:
         name, command = case_of(row.case), row.variant.command
         return self._of_case(present, name, command, row.case_hash, row.out_of_date)
 
-    def _of_case(
+    def _judge_case(
         self,
         present: "_Present | None",
         name: str,

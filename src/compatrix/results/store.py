@@ -82,6 +82,9 @@ class Store(RowSet):
         if create:
             self._add_working_folder(Path.cwd())
         with self._guarded():
+            if not create:
+                # So that all that it reads is of one moment, though a run may be writing.
+                self._db.execute("BEGIN")
             paths = self._db.execute("SELECT path FROM working_folders").fetchall()
         self.working_folders = [(out.resolve() / os.fsdecode(path)).resolve() for (path,) in paths]
 

@@ -20,7 +20,7 @@ from compatrix.publish.grid import Grid
 from compatrix.results import merge, rowsets, summary
 from compatrix.results.counting import NO_VERDICT
 from compatrix.results.database import Database
-from compatrix.results.outline import Outline
+from compatrix.results.outline import Checks, Outline
 from compatrix.results.rowset import RowSet
 from compatrix.results.staleness import Staleness
 from compatrix.results.store import Store
@@ -103,15 +103,14 @@ class _Report:
         self._stored = self._outdated = 0
         # One row for each route and outcome, known or not, failure or not, decides the exit status.
         self._kinds: dict[tuple[str, Outcome, bool, bool], Row] = {}
+        self._passed: set[Checks] = set()
 
     def add(self, outline: Outline) -> None:
         self.grid.add(*outline)
         self._gaps.add(*outline)
         self._stored += outline.size
-        samples = []
-        for some in outline.passes:
-            samples += some.checks.samples
-        for row in (*outline.rows, *samples):
+        self._passed.update(some.checks for some in outline.passes)
+        for row in outline.rows:
             if not row.out_of_date:
                 self._outcomes[row.outcome] += 1
                 self._kinds[row.route, row.outcome, row.known, summary.is_failure(row)] = row
@@ -163,7 +162,10 @@ class _Report:
         say(f"{self._stored:,} rows are in {self._arguments.out}")
 
     def status(self) -> int:
-        checked = summary.checked(self._kinds.values()) + self.grid.agreement.checked()
+        rows = list(self._kinds.values())
+        for checks in self._passed:
+            rows += checks.samples
+        checked = summary.checked(rows) + self.grid.agreement.checked()
         status, reason = ending(
             checked, strict=self._arguments.strict, routes=self._arguments.route
         )

@@ -29,7 +29,6 @@ _NEUTRAL = re.compile(
 )
 FIXED = {
     "LANG": "C.UTF-8",
-    "NO_COLOR": "1",
     "PYTHONUTF8": "1",
     "PYTHONHASHSEED": "0",
     "PYTHONNOUSERSITE": "1",

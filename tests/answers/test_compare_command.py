@@ -9,6 +9,7 @@ import sys
 import pytest
 import yaml
 from support import Project
+from worlds import publish_pytest
 
 SAVED = """
 import codec
@@ -114,24 +115,33 @@ def test_an_installed_environment_that_breaks_a_declared_pin_is_not_approved(upg
     assert json.loads(done.stdout)["constraints"] == ["codec<2"]
 
 
-def test_a_test_that_an_unsound_old_side_cannot_run_is_not_vouched_for(project, index):
-    index.add("codec", "1.0")
-    index.add("app", "1.0", ["codec"])
-    project.write("fine.py", "import app")
-    project.write("hidden.py", "import codec\nassert codec.VERSION == '2.0'")
-    (project.path / "old").mkdir()
-    for name, packages in (("old/pylock.toml", ["app"]), ("pylock.toml", ["app", "codec"])):
-        text = "lock-version = '1.0'\ncreated-by = 'me'\n"
-        for package in packages:
-            file = f"{package}-1.0-py3-none-any.whl"
-            _, entry, _ = index.files[file]
-            url, checksum = index.url.removesuffix("/simple") + entry["url"], entry["hashes"]
-            text += f"[[packages]]\nname = '{package}'\nversion = '1.0'\n"
-            text += f"wheels = [{{url = '{url}', hashes = {{sha256 = '{checksum['sha256']}'}}}}]\n"
-        project.write(name, text)
-    words = ("fine.py", "hidden.py", "--old", "old/pylock.toml", "--new", "pylock.toml", "--json")
-    answer = json.loads(project.cli("compare", *words, "--rounds", "0", status=1).stdout)
-    assert answer["verdict"] == "undecided"
+@pytest.mark.parametrize(
+    ("new", "options", "test", "verdict", "culprits"),
+    [
+        # The package's mere presence breaks it, though another test needs the package.
+        ("codec==1.0 extra", "", "assert not find_spec('extra')", "broken", ["extra"]),
+        ("codec==2.0 extra", "", "import extra; assert codec.VERSION < '2'", "broken", ["codec"]),
+        ("codec==2.0 extra", "--flag", "assert codec.VERSION < '2'", "broken", ["codec"]),
+        ("codec==1.0 extra", "--flag", "pytest.skip()", "same", []),
+    ],
+)
+def test_a_package_that_only_the_new_side_has(
+    upgrade, index, new, options, test, verdict, culprits
+):
+    publish_pytest(index)
+    plugin = "def pytest_addoption(parser): parser.addoption('--flag', action='store_true')"
+    points = "[pytest11]\nextra = extra\n"
+    index.add("extra", "1.0", files={"extra.py": plugin, "INFO/entry_points.txt": points})
+    upgrade.write("1.0.txt", "codec==1.0")
+    upgrade.write("2.0.txt", "\n".join(new.split()))
+    tests = {"fine": "pass", "needy": "import extra", "failing": "assert 0", "it": test}
+    lines = [f"def test_{name}(): {code}" for name, code in tests.items()]
+    imports = "import codec, pytest\nfrom importlib.util import find_spec"
+    upgrade.write("test_a.py", "\n".join([imports, *lines]))
+    ends = ("--old", "1.0.txt", "--new", "2.0.txt", "--json")
+    done = upgrade.cli("compare", *ends, "--", "pytest", *options.split(), status=None)
+    answer = json.loads(done.stdout)
+    assert (answer["verdict"], answer["culprits"]) == (verdict, culprits)
 
 
 def test_todays_member_of_a_workspace_runs_on_the_lock_of_another_checkout(project, index):
@@ -163,3 +173,23 @@ def test_todays_member_of_a_workspace_runs_on_the_lock_of_another_checkout(proje
     answer = json.loads(member.cli("compare", "check.py", *ends, status=1).stdout)
     assert (answer["verdict"], answer["culprits"]) == ("broken", ["codec"])
     assert any("not tested: plot;" in note for note in answer["notes"])
+
+
+def test_a_test_that_an_unsound_old_side_cannot_run_is_not_vouched_for(project, index):
+    index.add("codec", "1.0")
+    index.add("app", "1.0", ["codec"])
+    project.write("fine.py", "import app")
+    project.write("hidden.py", "import codec\nassert codec.VERSION == '2.0'")
+    (project.path / "old").mkdir()
+    for name, packages in (("old/pylock.toml", ["app"]), ("pylock.toml", ["app", "codec"])):
+        text = "lock-version = '1.0'\ncreated-by = 'me'\n"
+        for package in packages:
+            file = f"{package}-1.0-py3-none-any.whl"
+            _, entry, _ = index.files[file]
+            url, checksum = index.url.removesuffix("/simple") + entry["url"], entry["hashes"]
+            text += f"[[packages]]\nname = '{package}'\nversion = '1.0'\n"
+            text += f"wheels = [{{url = '{url}', hashes = {{sha256 = '{checksum['sha256']}'}}}}]\n"
+        project.write(name, text)
+    words = ("fine.py", "hidden.py", "--old", "old/pylock.toml", "--new", "pylock.toml", "--json")
+    answer = json.loads(project.cli("compare", *words, "--rounds", "0", status=1).stdout)
+    assert answer["verdict"] == "undecided"

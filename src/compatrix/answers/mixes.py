@@ -189,26 +189,11 @@ def require_comparable(trials: Trials, *stacks: Stack) -> None:
 def _with_needs(trials: Trials, old: Stack, new: Stack) -> tuple[Stack, Stack]:
     """With what the checks need besides, such as onnx: the same on both sides, if that solves."""
     first = extended(trials, old, new) or extended(trials, old) or old
-    first = _with_needs_of_project(trials, first, new)
     second = extended(trials, new, first)
     if second:
         return first, second
     second = extended(trials, new) or new
     return extended(trials, old, second) or first, second
-
-
-def _with_needs_of_project(trials: Trials, old: Stack, new: Stack) -> Stack:
-    """An old lock that installs today's code lacks what that code has come to depend on."""
-    has_project = any(locked.is_folder for locked in old.packages.values())
-    if not has_project or new.packages.keys() <= old.packages.keys():
-        return old
-    opened = replace(old, environment=replace(old.environment, is_whole=False))
-    completed = extended(trials, opened, new)
-    if completed is None:
-        return old
-    gained = completed.packages.keys() - old.packages.keys()
-    # What the new side goes without too is left out on purpose.
-    return completed if gained and gained <= new.packages.keys() else old
 
 
 def untested(old: Stack, new: Stack, installed: Collection[str]) -> list[str]:

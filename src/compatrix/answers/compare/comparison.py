@@ -6,6 +6,7 @@ from typing import Any
 
 from compatrix.answers import linking
 from compatrix.answers.answer import Undecided
+from compatrix.answers.compare.additions import with_needed_additions
 from compatrix.answers.compare.culprits import find_culprits
 from compatrix.answers.compare.entries import REGRESSIONS, Entry, Side, Status, crossed, paired
 from compatrix.answers.compare.timing import Effort, measure
@@ -90,10 +91,12 @@ def compare(
         if error.stack.name == old.name:
             raise
         return Comparison([], changes(old.versions, new.versions), [], str(error))
-    notes, doubt, trials = mixes.notes, mixes.doubt, mixes.session.trials
+    changed, doubt, trials = mixes.changed, mixes.doubt, mixes.session.trials
+    mixes = with_needed_additions(mixes)
+    notes = mixes.notes
     if old.environment.spare:
         notes += untested(old, new, mixes.new.packages)
-    if not mixes.changed:
+    if not changed:
         return Comparison([], {}, notes, doubt=doubt)
     before, after = mixes.run_ends()
     notes += old_clash(mixes, before)
@@ -124,7 +127,7 @@ def compare(
     entries.sort(key=lambda entry: (entry.row.label, entry.saved_by is not None))
     clash = _new_clash(new.name, before, after)
     drops = linking.dropped(before, after)
-    return Comparison(entries, mixes.changed, notes, clash, doubt, breaks, unlinked, drops)
+    return Comparison(entries, changed, notes, clash, doubt, breaks, unlinked, drops)
 
 
 def _unlinked(name: str, before: Trial, after: Trial) -> str:

@@ -113,7 +113,10 @@ make_old_side() {
   local base="$1" old="$2" top folder named=(':(top)*.whl' ':(top)*.tar.gz' ':(top)*.python-version')
   case "${old##*/}" in
     uv.lock | pixi.lock) ;;
-    poetry.lock) named+=("$(dirname "$old")/pyproject.toml") ;;
+    poetry.lock)
+      # Since Poetry 2, a lock has its own groups and does without the file that it was made from.
+      git grep --quiet '^groups = ' "$base" -- "$old" || named+=("$(dirname "$old")/pyproject.toml")
+      ;;
     *) named+=(':(top)*.txt' ':(top)*.in') ;;
   esac
   top="$(git rev-parse --show-toplevel)"

@@ -1,0 +1,43 @@
+"""The old side of a comparison, where today's code needs packages that only the new side has.
+
+A check that cannot run on the old side would fail on both, and hide what the upgrade does to it.
+"""
+
+from dataclasses import replace
+
+from compatrix.answers.mixes import Mixes
+from compatrix.answers.trials import Trial
+from compatrix.model.outcome import Outcome
+
+#: What pytest says of the options of a plugin that is not installed.
+_LACKS_PLUGIN = "unrecognized arguments"
+
+
+def with_needed_additions(mixes: Mixes) -> Mixes:
+    """Its old side gains those packages, if more checks then pass there and none stops passing."""
+    names = sorted(mixes.new.packages.keys() - mixes.old.packages.keys())
+    if not names:
+        return mixes
+    ends = [mixes.cell([]), mixes.cell(mixes.changed)]
+    before, after = mixes.session.run(ends, keep_going=True)
+    is_machine_fault = any(_LACKS_PLUGIN not in (row.cause or "") for row in before.errors)
+    if is_machine_fault or after.errors or not _may_hide_a_break(before, after):
+        return mixes
+
+    mix = mixes.stack(names)
+    completed = replace(mix.holding(list(mix.packages.values())), name=mixes.old.name)
+    gained = [f"{name} {mixes.new.packages[name].version}" for name in names]
+    added = {**mixes.added, "old": [*mixes.added["old"], *gained]}
+    other = Mixes(mixes.session, replace(completed, notes=mixes.old.notes), mixes.new, added)
+    (trial,) = other.session.run([other.cell([])], keep_going=True)
+    return other if set(trial.passed) > set(before.passed) else mixes
+
+
+def _may_hide_a_break(before: Trial, after: Trial) -> bool:
+    """Whether the old side fails somewhere, and the new side leaves a check in doubt."""
+    if not (before.errors or any(row.case for row in before.failures)):
+        return False
+    for key, row in after.by_subject.items():
+        if row.outcome != Outcome.PASS and key not in before.passed:
+            return True
+    return bool(before.errors)

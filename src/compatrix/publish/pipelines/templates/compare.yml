@@ -27,6 +27,7 @@ jobs:
         shell: bash
         # Both sides run the pull request's code. Only the lock and what it names are the base's.
         run: |
+          git cat-file -e "HEAD^1:$LOCK"
           cp -R . "$RUNNER_TEMP/base"
           git diff --name-only --no-renames --diff-filter=a -z HEAD^1 -- "$LOCK" << named >> |
             xargs -0 -r git -C "$RUNNER_TEMP/base" --literal-pathspecs restore --source=HEAD^1 --

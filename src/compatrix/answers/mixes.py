@@ -242,12 +242,12 @@ def changes_between(old: Stack, new: Stack) -> dict[str, list[str | None]]:
         one, other = before.get(name), after.get(name)
         if not one or not other or one.version != other.version:
             changed[name] = [_version(one), _version(other)]
-        elif not _same_files(one, other, same_python):
+        elif not same_files(one, other, same_python):
             changed[name] = [_build(one), _build(other)]
     return dict(sorted(changed.items()))
 
 
-def _same_files(one: Locked, other: Locked, same_python: bool) -> bool:
+def same_files(one: Locked, other: Locked, same_python: bool) -> bool:
     if one.is_folder and other.is_folder:
         return one.url == other.url or _code_in(path_of(one.url)) == _code_in(path_of(other.url))
     if one.conda and other.conda:

@@ -55,9 +55,11 @@ def add_local(
                 f"{spec.name}: {locked.name} comes from {os.path.relpath(lost)}, which is not here"
             )
     for locked in spare:
-        if locked.name in names or locked in spec.spare:
+        if locked in chosen or locked in spec.spare or locked in spec.alternatives:
             continue
-        if _lost_path(locked) is None:
+        if locked.name in names:
+            spec.alternatives.append(locked)
+        elif _lost_path(locked) is None:
             spec.spare.append(locked)
         else:
             spec.absent.append(locked.name)

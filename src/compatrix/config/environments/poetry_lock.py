@@ -90,6 +90,7 @@ def read_poetry_lock(spec: EnvironmentSpec, lock: _Table, path: Path, target: Ta
     choice = target.choice
     all_extras = list(lock.get("extras", ()))
     all_groups = {*project.dependency_group_names(include_optional=True), *_groups_in(lock)}
+    spec.extras, spec.groups = all_extras, sorted(_groups_in(lock))
     require_named(spec.name, "extra", choice.extras, all_extras)
     require_named(spec.name, "group", choice.groups, all_groups)
     groups = {"main", *choice.groups}

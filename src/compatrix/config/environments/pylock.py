@@ -34,6 +34,7 @@ def read_pylock(spec: EnvironmentSpec, text: str, folder: Path, target: Target) 
     choice = target.choice
     all_extras = [*(lock.extras or ())]
     all_groups = [*(lock.dependency_groups or ()), *(lock.default_groups or ())]
+    spec.extras, spec.groups = list(all_extras), list(all_groups)
     require_named(spec.name, "extra", choice.extras, all_extras)
     require_named(spec.name, "group", choice.groups, all_groups)
     extras = all_extras if choice.all_extras else choice.extras

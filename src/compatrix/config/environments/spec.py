@@ -78,9 +78,14 @@ class EnvironmentSpec:
     locked: list[Locked] = field(default_factory=list)
     #: The rest of the lock, such as its other extras. One is installed only if a check needs it.
     spare: list[Locked] = field(default_factory=list)
+    #: Its other releases of what it installs, as in an extra that excludes the chosen one.
+    alternatives: list[Locked] = field(default_factory=list)
     overridden: list[str] = field(default_factory=list)
     #: Whether extras and groups mean anything to it.
     takes_choice: bool = False
+    #: Those that can be added to its choice.
+    extras: list[str] = field(default_factory=list)
+    groups: list[str] = field(default_factory=list)
 
     #: From a file of conda's. `packages` then holds what stands for its conda packages on PyPI.
     conda: CondaFile | None = None

@@ -55,6 +55,8 @@ def read_uv_lock(
 
     spec.overridden = _overridden(lock.get("manifest", {}))
     project = _member_here(lock, folder) or project
+    spec.extras = list((project or {}).get("optional-dependencies", ()))
+    spec.groups = _groups(lock, project)
     stub = _stub(lock, project, _default_groups(spec, lock, project, path, target))
     text = _with_hashes(_with_whole_paths(text, folder))
 

@@ -11,6 +11,7 @@ from uv import find_uv_bin
 
 from compatrix.config.load import load
 from compatrix.config.overrides import Overrides
+from compatrix.sources.protocol import Refused
 from compatrix.sources.registry import open_source
 
 RELAX = """
@@ -235,6 +236,51 @@ def test_relax_keeps_a_dependency_by_url_unless_an_axis_moves_it(
     _, cell = open_cell(axes, packages=[f"frame @ {frame}"])
     matrix = load(project.path / "matrix.yaml", None, Overrides(relax=["algebra"]))
     assert bool(open_source("pypi", matrix).solve(cell).by_name["algebra"].url) == is_kept
+
+
+@pytest.mark.parametrize(
+    ("need", "version"),
+    [("frame[on]", "1.0.0"), ("frame[all]", "1.0.0"), ("frame[off]", "2.0.0")],
+)
+def test_relax_keeps_a_dependency_by_url_under_the_extras_that_are_asked_for(
+    project, index, open_cell, need, version
+):
+    index.add("algebra", "2.0.0")
+    name, data = wheel("algebra", "1.0.0")
+    (project.path / name).write_bytes(data)
+    lines = [
+        f"algebra @ {(project.path / name).as_uri()} ; extra == 'on'",
+        "frame[on]; extra == 'all'",
+        "algebra; extra == 'off'",
+    ]
+    _, cell = open_cell({}, packages=[f"{need} @ {elsewhere(project, index, 'url', lines)}"])
+    matrix = load(project.path / "matrix.yaml", None, Overrides(relax=["algebra"]))
+    assert open_source("pypi", matrix).solve(cell).versions["algebra"] == version
+
+
+@pytest.mark.parametrize("lifted_by", ["relax", "patch", "nothing"])
+def test_a_pin_that_is_lifted_makes_no_conflict_unavailable(project, index, open_cell, lifted_by):
+    index.add("algebra", "2.0.0")
+    index.add("tool", "1.0.0")
+    index.add("tool", "2.0.0")
+    index.add("frame", "1.0.0", ["algebra==9", "tool<2"])
+    project.write("fix.yaml", "if: {name: frame}\nthen: {remove_depends: 'algebra?( *)'}")
+    patches = ["fix.yaml"] if lifted_by == "patch" else []
+    _, cell = open_cell({"frame": "1.0.0", "tool": "2.0.0"}, patches=patches)
+    relax = ["algebra"] if lifted_by == "relax" else []
+    matrix = load(project.path / "matrix.yaml", None, Overrides(relax=relax))
+    with pytest.raises(Refused) as refusal:
+        open_source("pypi", matrix).solve(cell)
+    assert refusal.value.outcome == ("unavailable" if lifted_by == "nothing" else "conflict")
+
+
+def test_a_release_that_does_not_exist_is_unavailable_under_relax(project, index, open_cell):
+    index.add("algebra", "2.0.0")
+    _, cell = open_cell({"algebra": "9.0.0"})
+    matrix = load(project.path / "matrix.yaml", None, Overrides(relax=["algebra"]))
+    with pytest.raises(Refused) as refusal:
+        open_source("pypi", matrix).solve(cell)
+    assert refusal.value.outcome == "unavailable"
 
 
 def test_relax_keeps_what_a_patch_declares(project, index, open_cell):

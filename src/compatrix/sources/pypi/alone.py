@@ -3,8 +3,10 @@
 from dataclasses import replace
 
 from compatrix.errors import MachineError
+from compatrix.model.names import requirement_name
 from compatrix.sources.lock import Artifact
 from compatrix.sources.policy import Unsolvable
+from compatrix.sources.pypi.overriding import unpinned
 from compatrix.sources.pypi.solver import Problem, cause_of, solve
 
 
@@ -18,11 +20,18 @@ class Alone:
         self, problem: Problem, requirement: str, *, no_deps: bool = False
     ) -> tuple[Artifact, ...] | Unsolvable:
         """The requirement on the problem's platform, Python and date, with nothing beside it."""
+        overrides = []
+        for text in problem.overrides:
+            if "@" in text or requirement_name(text) == requirement_name(requirement):
+                overrides.append(text)
+            else:
+                # The pins that it lifts stay lifted, and its own is no part of the question.
+                overrides.append(unpinned(text))
         alone = replace(
             problem,
             requirements=(requirement,),
             projects=(),
-            overrides=tuple(text for text in problem.overrides if "@" in text),
+            overrides=tuple(overrides),
             lowest=False,
             no_deps=no_deps,
         )
@@ -32,6 +41,9 @@ class Alone:
             alone.generic,
             alone.builds,
             alone.constraints,
+            alone.overrides,
+            alone.unpinned,
+            repr(alone.metadata),
             settings.links,
             repr(settings.homes),
         )

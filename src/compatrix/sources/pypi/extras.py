@@ -1,6 +1,6 @@
 """What a package's extras need, where uv cannot see it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from packaging.requirements import Requirement
 
@@ -8,6 +8,7 @@ from compatrix.model.names import package_name
 from compatrix.model.outcome import Outcome
 from compatrix.model.patch import parse_version
 from compatrix.sources import distinfo
+from compatrix.sources.patching import Dependency
 from compatrix.sources.protocol import Refused
 from compatrix.sources.pypi.index import Index
 from compatrix.sources.pypi.tags import wheel_for
@@ -28,21 +29,32 @@ def needs_of_extras(
     return [str(need) for need in needs if need not in plain]
 
 
-def _required(
-    metadata: str, name: str, extras: Iterable[str], platform: str, python: str
-) -> list[Requirement]:
-    """What the package `name` requires there with these extras, without the markers."""
-    declared = distinfo.dependencies(metadata)
-    wanted, needs = ["", *sorted(map(package_name, extras))], []
+def in_force(
+    declared: Sequence[Dependency], name: str, extras: Iterable[str], platform: str, python: str
+) -> list[Dependency]:
+    """What the package `name` needs of other packages there, with these extras."""
+    wanted, found = ["", *sorted(map(package_name, extras))], []
     for extra in wanted:
         for dependency in declared:
             if not dependency.applies(platform, python, extra):
                 continue
-            need = Requirement(dependency.as_pep508())
-            need.marker = None
-            if need.name == name:
+            if dependency.name == name:
                 # One extra may bring others.
-                wanted += sorted(set(map(package_name, need.extras)) - set(wanted))
-            elif need not in needs:
-                needs.append(need)
+                others = Requirement(dependency.as_pep508()).extras
+                wanted += sorted(set(map(package_name, others)) - set(wanted))
+            else:
+                found.append(dependency)
+    return found
+
+
+def _required(
+    metadata: str, name: str, extras: Iterable[str], platform: str, python: str
+) -> list[Requirement]:
+    """As `in_force`, without the markers."""
+    needs = []
+    for dependency in in_force(distinfo.dependencies(metadata), name, extras, platform, python):
+        need = Requirement(dependency.as_pep508())
+        need.marker = None
+        if need not in needs:
+            needs.append(need)
     return needs

@@ -145,7 +145,7 @@ class Locker:
                 relax, pinned, lambda: self._patched(problem), lambda: self._patched(loose)
             )
         except Unsolvable as error:
-            raise self._refusal(problem, error) from None
+            raise self._refusal(loose, error) from None
 
     def _patched(self, problem: Problem) -> Lock:
         def tightened_in(artifacts: Sequence[Artifact]) -> list[str]:
@@ -156,11 +156,12 @@ class Locker:
                     names.append(artifact.name)
             return names
 
-        def edits_to(name: str) -> list[Edited]:
-            return self._edits(problem, name, self.pins.get(name, ""))
-
+        edits_to = partial(self._edits_to, problem)
         solution = solve_patched(partial(_solve_edited, problem), tightened_in, edits_to)
         return self._as_lock(problem, *solution)
+
+    def _edits_to(self, problem: Problem, name: str) -> list[Edited]:
+        return self._edits(problem, name, self.pins.get(name, ""))
 
     def _edits(self, problem: Problem, name: str, wanted: str) -> list[Edited]:
         """What the patches do to a package's releases within the specifier `wanted`."""
@@ -215,21 +216,38 @@ class Locker:
             name = requirement_name(requirement)
             if error.is_due_to_patches or name not in error.log or name in problem.off_index:
                 continue
-            # Beside what an environment holds, a requirement is never alone with its dependencies.
-            alone = self.alone.solve(problem, requirement, no_deps=bool(problem.constraints))
-            if isinstance(alone, Unsolvable):
+            alone = self._unsolvable_alone(problem, requirement)
+            if alone:
                 where = asked_for(self.matrix, name)
                 # In a matrix with conda-forge, that source says whether anyone has the package.
                 only_pypi = list(self.matrix.axes["source"].values) == ["pypi"]
                 if where and only_pypi and not problem.index.files(name):
                     return unknown_package(name, where)
-                return Refused(Outcome.UNAVAILABLE, cause_of(alone.log), alone.log)
+                cause = alone.naming_patches(cause_of(alone.log))
+                return Refused(Outcome.UNAVAILABLE, cause, alone.log)
         cause = cause_of(error.log)
         for requirement in problem.requirements:
             name = requirement_name(requirement)
             if requirement not in cause and re.search(rf"(?<![\w-]){name}[<>=!]", cause):
                 cause += f"; the cell has {requirement}"
         return Refused(Outcome.CONFLICT, error.naming_patches(cause), error.log)
+
+    def _unsolvable_alone(self, problem: Problem, requirement: str) -> Unsolvable | None:
+        """Why a requirement has no solution by itself, even with the patches."""
+
+        def solve_alone(edits: Sequence[Edited]) -> None:
+            edited = replace(problem, metadata=tuple(one.table for one in edits))
+            # Beside what an environment holds, a requirement is never alone with its dependencies.
+            found = self.alone.solve(edited, requirement, no_deps=bool(problem.constraints))
+            if isinstance(found, Unsolvable):
+                # A copy, as other cells are given the same answer.
+                raise Unsolvable(found.log, found.packages)
+
+        try:
+            solve_patched(solve_alone, lambda _: (), partial(self._edits_to, problem))
+        except Unsolvable as error:
+            return error
+        return None
 
 
 def _solve_edited(problem: Problem, edits: Sequence[Edited]) -> tuple[Artifact, ...]:

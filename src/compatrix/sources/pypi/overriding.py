@@ -5,11 +5,13 @@ release that has such a requirement gets an override of its own, which lacks onl
 """
 
 import re
+from collections import defaultdict
 from dataclasses import replace
 from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from compatrix.model.environment import Project
@@ -17,6 +19,7 @@ from compatrix.model.names import requirement_name
 from compatrix.sources import distinfo
 from compatrix.sources.patching import Dependency
 from compatrix.sources.protocol import Refused
+from compatrix.sources.pypi.extras import in_force
 from compatrix.sources.pypi.index import File
 from compatrix.sources.pypi.projects import wheel_of
 from compatrix.sources.pypi.tags import wheel_for
@@ -29,7 +32,15 @@ if TYPE_CHECKING:
     from compatrix.sources.pypi.solver import Problem
 
 _DEPENDS = re.compile(r"(?m)^DEBUG Adding transitive dependency for ([\w.-]+)==(\S+): ([\w.-]+)")
+_EXTRA = re.compile(r"(?m)^DEBUG Adding transitive dependency for ([\w.-]+)==(\S+): \1\[(.+?)\]")
 _BY_URL = re.compile(r"(?m)^DEBUG Searching for a compatible version of ([\w.-]+) @ `(\S+)`")
+
+
+def unpinned(text: str) -> str:
+    """A requirement with its extras and its marker, and with no version or URL."""
+    requirement = Requirement(text)
+    requirement.specifier, requirement.url = SpecifierSet(), None
+    return str(requirement)
 
 
 def with_exact_overrides(problem: "Problem", trace: str) -> "Problem":
@@ -41,13 +52,18 @@ def with_exact_overrides(problem: "Problem", trace: str) -> "Problem":
     for name, version, needed in _DEPENDS.findall(trace):
         if needed in problem.unpinned:
             dependents.add((name, version))
+    extras = defaultdict(set)
+    for name, version, extra in _EXTRA.findall(trace):
+        extras[name, version].add(extra)
     for name, version in sorted(dependents):
+        declared = _declared(problem, name, version, urls.get(name, ""))
+        needs = in_force(declared, name, extras[name, version], problem.platform, problem.python)
         lines = []
-        for need in _declared(problem, name, version, urls.get(name, "")):
+        for need in declared:
             if need.name not in problem.unpinned:
                 continue
             lines.append(need.name + need.extras + need.marker)
-            if need.url and _is_free(problem, need):
+            if need.url and need in needs and _is_free(problem, need.name):
                 # uv takes a URL only in an override for all releases.
                 line = f"{need.name} @ {found_url(need.url)}"
                 problem = replace(problem, overrides=(*problem.overrides, line))
@@ -57,12 +73,12 @@ def with_exact_overrides(problem: "Problem", trace: str) -> "Problem":
     return problem
 
 
-def _is_free(problem: "Problem", need: Dependency) -> bool:
-    """Whether it applies, and the cell itself gives that package no version and no URL."""
+def _is_free(problem: "Problem", name: str) -> bool:
+    """Whether the cell itself gives that package no version and no URL."""
     for text in problem.overrides:
-        if requirement_name(text) == need.name and Requirement(text).specifier:
+        if requirement_name(text) == name and Requirement(text).specifier:
             return False
-    return need.name not in problem.off_index and need.applies(problem.platform, problem.python)
+    return name not in problem.off_index
 
 
 def _declared(problem: "Problem", name: str, version: str, url: str) -> list[Dependency]:

@@ -27,6 +27,7 @@ from compatrix.sources.pypi.index import Index
 from compatrix.sources.pypi.install import install_wheels, unpack_wheels
 from compatrix.sources.pypi.locking import Locker
 from compatrix.sources.pypi.moving import MovingSources
+from compatrix.sources.pypi.overriding import unpinned
 from compatrix.sources.pypi.projects import wheel_of
 from compatrix.sources.pypi.pythons import find_python
 from compatrix.sources.pypi.settings import settings_of
@@ -92,7 +93,7 @@ class PyPI:
         lock = replace(lock, artifacts=self._as_built(artifacts))
         further = []
         for text in self._matrix.packages:
-            need = _unpinned(text) if requirement_name(text) in held.packages else text
+            need = unpinned(text) if requirement_name(text) in held.packages else text
             if not is_satisfied(need, lock):
                 further.append(need)
         if further or self._matrix.projects:
@@ -104,7 +105,7 @@ class PyPI:
         # An axis overrides a pin under `packages`, as it does a header's.
         further = []
         for text in self._matrix.packages:
-            further.append(_unpinned(text) if pins.get(requirement_name(text)) else text)
+            further.append(unpinned(text) if pins.get(requirement_name(text)) else text)
         for name in held.packages:
             if name not in pins:
                 further.append(name)
@@ -342,9 +343,3 @@ def _another_package(need: str, lock: Lock) -> Refused:
     name = requirement_name(need)
     cause = f"{name} @ {stored_url(Requirement(need).url or '')} is needed"
     return Refused(Outcome.CONFLICT, f"{cause}; the cell has {name}=={lock.versions[name]}")
-
-
-def _unpinned(text: str) -> str:
-    requirement = Requirement(text)
-    requirement.specifier, requirement.url = SpecifierSet(), None
-    return str(requirement)

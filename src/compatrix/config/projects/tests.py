@@ -81,7 +81,7 @@ def find_tests(
                 texts.append(text)
     whole = []
     for title, path in _list_files(root):
-        names = {one.requirement.name for one in _read_list(path).packages}
+        names = {one.requirement.name for one in _parse_list(read_text(path), path).packages}
         if has_places(path) and (title in _TEST_LISTS or names.intersection(needs)):
             whole.append(path)
     return [TestCommand("tests", [*_PYTEST, *folders], texts)], whole, notes
@@ -89,15 +89,15 @@ def find_tests(
 
 def has_places(path: Path) -> bool:
     """Whether a requirements file says more than its lines of requirements can."""
-    spec = _read_list(path)
+    spec = _parse_list(read_text(path), path)
     # A URL's login cannot be copied.
     has_url = any(one.requirement.url for one in spec.packages)
     return bool(spec.indexes != Indexes() or spec.constraints or spec.projects or has_url)
 
 
-def _read_list(path: Path) -> EnvironmentSpec:
+def _parse_list(text: str, path: Path) -> EnvironmentSpec:
     spec = EnvironmentSpec(str(path))
-    read_requirements(spec, read_text(path), path)
+    read_requirements(spec, text, path)
     return spec
 
 
@@ -150,8 +150,8 @@ def _named_lists(
 
 def _asked_for(path: Path) -> list[str]:
     """A file's requirements, without those that were compiled into it for other packages' sake."""
-    indirect = set()
-    for name, sources in _ANNOTATED.findall(read_text(path)):
+    text, indirect = read_text(path), set()
+    for name, sources in _ANNOTATED.findall(text):
         if not _INPUT_FILE.search(sources):
             indirect.add(package_name(name))
-    return [str(one) for one in _read_list(path).declared if one.name not in indirect]
+    return [str(one) for one in _parse_list(text, path).declared if one.name not in indirect]

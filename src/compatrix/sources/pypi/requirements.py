@@ -57,7 +57,11 @@ def solve_file(
         # Only this format says which index each came from.
         homes = dict(_ANNOTATION.findall(compiled("indexes.txt", "--emit-index-annotation")))
     homes = {package_name(name): index_of(url, root) for name, url in homes.items()}
-    return [_as_admitted(spec, replace(one, index=homes.get(one.name, ""))) for one in packages]
+    admitted, found = _admitted_hashes(spec), []
+    for locked in packages:
+        locked = replace(locked, index=homes.get(locked.name, ""))
+        found.append(_as_admitted(spec, locked, admitted.get(locked.name, set())))
+    return found
 
 
 def with_logins_of(spec: EnvironmentSpec, settings: Settings) -> Settings:
@@ -68,12 +72,17 @@ def with_logins_of(spec: EnvironmentSpec, settings: Settings) -> Settings:
     return replace(settings, variables=variables)
 
 
-def _as_admitted(spec: EnvironmentSpec, locked: Locked) -> Locked:
-    """uv's solver reads no `--hash`, and its installer does."""
-    hashes: set[str] = set()
+def _admitted_hashes(spec: EnvironmentSpec) -> dict[str, set[str]]:
+    admitted: dict[str, set[str]] = {}
     for package in spec.packages:
-        if package.requirement.name == locked.name:
-            hashes.update(one for one in package.hashes if one.startswith("sha256:"))
+        for checksum in package.hashes:
+            if checksum.startswith("sha256:"):
+                admitted.setdefault(package.requirement.name, set()).add(checksum)
+    return admitted
+
+
+def _as_admitted(spec: EnvironmentSpec, locked: Locked, hashes: set[str]) -> Locked:
+    """uv's solver reads no `--hash`, and its installer does."""
     if not hashes or not locked.hashes:
         return locked
     files = tuple(file for file in locked.files if file.hash in hashes)

@@ -20,14 +20,14 @@ _SYSTEMS = {
 }
 
 
-def holds(marker: Marker | None, platform: str, python: str) -> bool:
-    known = {**facts(platform, python), "extra": ""}
+def holds(marker: Marker | None, platform: str, python: str, extra: str = "") -> bool:
+    known = {**facts(platform, python), "extra": extra}
     return marker is None or marker.evaluate(known)
 
 
-def applies(marker: str, platform: str, python: str) -> bool:
+def applies(marker: str, platform: str, python: str, extra: str = "") -> bool:
     """As `holds`, for a marker's text. An empty one holds in every cell."""
-    return not marker or holds(Marker(marker), platform, python)
+    return not marker or holds(Marker(marker), platform, python, extra)
 
 
 def sources_for(

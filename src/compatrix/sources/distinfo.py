@@ -8,7 +8,7 @@ import functools
 import hashlib
 import io
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -129,28 +129,38 @@ def declare(folder: Path, requires: Sequence[str]) -> None:
 
 def lift_pins(site_packages: Path, lock: Lock) -> str:
     """Drop every installed pin that forbids a relaxed package. Returns lines for the log."""
+
+    def lifted(pin: Dependency) -> Dependency:
+        version = lock.versions.get(pin.name) if pin.name in lock.relaxed else None
+        if version and not pin.specifier.contains(version, prereleases=True):
+            return replace(pin, text=pin.name)
+        return pin
+
     log = ""
-    for folder in folders(site_packages).values():
-        before, after = declared_in(folder), []
-        for pin in before:
-            version = lock.versions.get(pin.name) if pin.name in lock.relaxed else None
-            if version and not pin.specifier.contains(version, prereleases=True):
-                pin = replace(pin, text=pin.name)
-            after.append(pin)
-        if after != before:
-            requires = [dependency.as_pep508() for dependency in after]
-            log += lifted_lines(folder, requires, lock)
-            declare(folder, requires)
+    for folder, requires in _changed_by(lifted, site_packages):
+        log += lifted_lines(folder, requires, lock)
+        declare(folder, requires)
     return log
 
 
 def redirect(site_packages: Path, old: str, new: str) -> None:
     """Make every installed distribution that requires `old` require `new` in its place."""
+
+    def renamed(need: Dependency) -> Dependency:
+        if need.name == old:
+            return replace(need, text=new + need.text.removeprefix(old))
+        return need
+
+    for folder, requires in _changed_by(renamed, site_packages):
+        declare(folder, requires)
+
+
+def _changed_by(
+    change: Callable[[Dependency], Dependency], site_packages: Path
+) -> Iterator[tuple[Path, list[str]]]:
+    """Each .dist-info folder whose requirements it would change, and what they would be."""
     for folder in folders(site_packages).values():
-        before, after = declared_in(folder), []
-        for need in before:
-            if need.name == old:
-                need = replace(need, text=new + need.text.removeprefix(old))
-            after.append(need)
+        before = declared_in(folder)
+        after = [change(dependency) for dependency in before]
         if after != before:
-            declare(folder, [need.as_pep508() for need in after])
+            yield folder, [dependency.as_pep508() for dependency in after]

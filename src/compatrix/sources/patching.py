@@ -4,14 +4,13 @@ import string
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from packaging.markers import Marker
 from packaging.requirements import Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import Version
 
 from compatrix.config.patches import pep440_specifier
 from compatrix.errors import InputError
-from compatrix.model.markers import facts
+from compatrix.model.markers import applies
 from compatrix.model.names import package_name, requirement_name
 from compatrix.model.patch import Action, Patch, Record, matches_glob, parse_version
 from compatrix.sources import bounds
@@ -53,10 +52,7 @@ class Dependency:
             return SpecifierSet()
 
     def applies(self, platform: str, python: str, extra: str = "") -> bool:
-        if not self.marker:
-            return True
-        marker = Marker(self.marker.removeprefix("; "))
-        return marker.evaluate({**facts(platform, python), "extra": extra})
+        return applies(self.marker.removeprefix("; "), platform, python, extra)
 
     def as_pep508(self) -> str:
         if self.url and not self.specifier:

@@ -9,9 +9,11 @@ from typing import NamedTuple, Protocol
 from packaging.version import Version
 
 from compatrix.model.cell import Cell
+from compatrix.model.names import requirement_name
 from compatrix.model.outcome import Outcome
 from compatrix.model.result import Result
 from compatrix.sources.lock import Artifact, Lock
+from compatrix.system.urls import stored_url
 
 
 class Refused(Exception):
@@ -28,6 +30,15 @@ class Refused(Exception):
         self.cause = cause
         self.log = log
         self.stage = stage
+
+
+def unmet_need(need: str, lock: Lock, url: str | None) -> Refused:
+    """The lock has another package than a need asks for. `url` is the need's, if it has one."""
+    name = requirement_name(need)
+    if url:
+        need = f"{name} @ {stored_url(url)}"
+    cause = f"{need} is needed; the cell has {name}=={lock.versions[name]}"
+    return Refused(Outcome.CONFLICT, cause)
 
 
 def as_result(error: Exception, stage: str) -> Result:

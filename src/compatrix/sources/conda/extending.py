@@ -12,7 +12,6 @@ from compatrix.model.conda_names import TORCH_BOUND, spellings
 from compatrix.model.markers import applies, holds, sources_for
 from compatrix.model.matrix import Matrix
 from compatrix.model.names import package_name
-from compatrix.model.outcome import Outcome
 from compatrix.sources.conda import wheels
 from compatrix.sources.conda.held import settled
 from compatrix.sources.conda.locking import Locker, locked
@@ -20,12 +19,11 @@ from compatrix.sources.conda.solver import Problem
 from compatrix.sources.conda.specs import as_spec, candidates
 from compatrix.sources.lock import Lock
 from compatrix.sources.policy import Unsolvable
-from compatrix.sources.protocol import Refused
+from compatrix.sources.protocol import Refused, unmet_need
 from compatrix.sources.pypi import gpu
 from compatrix.sources.pypi.extras import needs_of_extras
 from compatrix.sources.pypi.source import PyPI
 from compatrix.sources.unknown import asked_for, unknown_package
-from compatrix.system.urls import stored_url
 
 
 @dataclass(frozen=True)
@@ -159,9 +157,7 @@ def _from_channels(
         if artifact and artifact.origin == "conda":
             url = own_url(matrix, cell, requirement)
             if url or not requirement.specifier.contains(artifact.version, prereleases=True):
-                need = f"{name} @ {stored_url(url)}" if url else requirement
-                cause = f"{need} is needed; the cell has {name}=={artifact.version}"
-                raise Refused(Outcome.CONFLICT, cause)
+                raise unmet_need(str(requirement), lock, url)
         elif has_own_source(matrix, cell, requirement) or (name in spare and not spare[name].conda):
             lacking.append(requirement)
         elif (name in spare or _is_bound(name, lock)) and not artifact:

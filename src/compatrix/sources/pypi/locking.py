@@ -289,11 +289,7 @@ def _without_pins(problem: Problem, names: Collection[str]) -> Problem:
     open_names = set(names).difference(map(requirement_name, problem.overrides))
     if not open_names:
         return problem
-    own: dict[str, Requirement] = {}
-    for text in _only_applying(problem, open_names).requirements:
-        if requirement_name(text) in open_names:
-            requirement = Requirement(text)
-            own.setdefault(requirement_name(text), requirement).extras |= requirement.extras
+    own = _asked_of(problem, open_names)
     first = {requirement_name(text): text for text in reversed(problem.requirements)}
     overrides = [str(own.get(name) or first.get(name, name)) for name in sorted(open_names)]
     return replace(problem, overrides=(*problem.overrides, *overrides))
@@ -302,14 +298,20 @@ def _without_pins(problem: Problem, names: Collection[str]) -> Problem:
 def _keeping_extras(problem: Problem, names: Collection[str]) -> Problem:
     """So that overrides on these packages leave all that is asked of them, but for the pins."""
     problem = _only_applying(problem, names)
-    overrides = []
+    asked, overrides = _asked_of(problem, names), []
     for text in problem.overrides:
-        name, extras = requirement_name(text), set()
-        if name in names:
-            for asked in problem.requirements:
-                if requirement_name(asked) == name:
-                    extras |= Requirement(asked).extras
-        if extras:
-            text = text.replace(name, f"{name}[{','.join(sorted(extras))}]", 1)
+        name = requirement_name(text)
+        if name in asked and asked[name].extras:
+            text = text.replace(name, f"{name}[{','.join(sorted(asked[name].extras))}]", 1)
         overrides.append(text)
     return replace(problem, overrides=tuple(overrides), unpinned=problem.unpinned.union(names))
+
+
+def _asked_of(problem: Problem, names: Collection[str]) -> dict[str, Requirement]:
+    """The cell's first requirement on each of these packages, with the extras of the others."""
+    asked: dict[str, Requirement] = {}
+    for text in _only_applying(problem, names).requirements:
+        if requirement_name(text) in names:
+            requirement = Requirement(text)
+            asked.setdefault(requirement_name(text), requirement).extras |= requirement.extras
+    return asked

@@ -17,7 +17,14 @@ from compatrix.model.outcome import Outcome
 from compatrix.sources import distinfo, emulation
 from compatrix.sources.lock import Artifact, Lock, is_satisfied, lacks_url
 from compatrix.sources.policy import Unsolvable
-from compatrix.sources.protocol import Environment, InstalledFile, Refused, Release, Unpacked
+from compatrix.sources.protocol import (
+    Environment,
+    InstalledFile,
+    Refused,
+    Release,
+    Unpacked,
+    unmet_need,
+)
 from compatrix.sources.pypi import gpu
 from compatrix.sources.pypi.absences import require_dates
 from compatrix.sources.pypi.alone import Alone
@@ -34,7 +41,6 @@ from compatrix.sources.pypi.settings import settings_of
 from compatrix.sources.pypi.solver import Problem, cause_of
 from compatrix.sources.pypi.sourced import Sourced
 from compatrix.sources.pypi.uv import fault, run_uv
-from compatrix.system.urls import stored_url
 
 
 class PyPI:
@@ -154,7 +160,7 @@ class PyPI:
         """The lock with these requirements too, exactly as they are written."""
         for need in needs:
             if lacks_url(need, lock):
-                raise _another_package(need, lock)
+                raise unmet_need(need, lock, Requirement(need).url)
         self._moving.require_reachable(needs)
         held, builds = self._held(cell), builds_in(lock)
         local = {project.path.as_uri() for project in self._matrix.projects}
@@ -174,7 +180,7 @@ class PyPI:
             # To uv, a file of the same version at any URL meets a pin.
             new = more.by_name[name]
             if new.url and set(new.hashes).isdisjoint(lock.by_name[name].hashes):
-                raise _another_package(f"{name} @ {new.url}", lock)
+                raise unmet_need(name, lock, new.url)
         added = more.beyond(lock)
         return lock.joined(more, self._installed(cell, held, added))
 
@@ -337,9 +343,3 @@ class PyPI:
             problem = replace(problem, requirements=(*problem.requirements, pin))
             lock = self._locker(cell, pins).lock(problem)
         return gpu.one_runtime(lock)
-
-
-def _another_package(need: str, lock: Lock) -> Refused:
-    name = requirement_name(need)
-    cause = f"{name} @ {stored_url(Requirement(need).url or '')} is needed"
-    return Refused(Outcome.CONFLICT, f"{cause}; the cell has {name}=={lock.versions[name]}")

@@ -100,9 +100,8 @@ class Requirements(LockFile):
         assert self.old.spec
         pins: dict[str, list[str]] = {}
         for package in self.old.spec.packages:
-            file = Path(package.place.rpartition(":")[0]).resolve()
-            if package.version and file != self.path:
-                pins.setdefault(os.path.relpath(file), []).append(package.requirement.name)
+            if package.version and package.file and package.file != self.path:
+                pins.setdefault(os.path.relpath(package.file), []).append(package.requirement.name)
         return pins
 
     def _compiled_from(self) -> list[str]:

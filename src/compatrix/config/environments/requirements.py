@@ -131,10 +131,11 @@ def read_line(
     """One line of a requirements file, whose paths are relative to `folder`."""
     for login in LOGIN.finditer(line):
         spec.logins.update(VARIABLE.findall(login["login"]))
+    file = parents[-1] if parents else None
     option = _OPTION.fullmatch(line)
     if option is None:
         text = re.split(r"\s--[a-z]", line)[0].strip()
-        _read_requirement(spec, text, place, folder, tuple(_HASH.findall(line)))
+        _read_requirement(spec, text, place, folder, file, tuple(_HASH.findall(line)))
         return
     flag, value = option[1], option[2].strip("\"'")
     if flag in ("-r", "--requirement"):
@@ -146,7 +147,7 @@ def read_line(
         spec.indexes = spec.indexes.joined(limits.indexes)
         spec.logins |= limits.logins
     elif flag in ("-e", "--editable"):
-        _read_requirement(spec, value, place, folder)
+        _read_requirement(spec, value, place, folder, file)
     elif flag == "--pre":
         spec.indexes = replace(spec.indexes, takes_prereleases=True)
     elif flag == "--no-binary":
@@ -170,7 +171,12 @@ def _include(spec: EnvironmentSpec, path: Path, place: str, parents: Sequence[Pa
 
 
 def _read_requirement(
-    spec: EnvironmentSpec, text: str, place: str, folder: Path, hashes: tuple[str, ...] = ()
+    spec: EnvironmentSpec,
+    text: str,
+    place: str,
+    folder: Path,
+    file: Path | None,
+    hashes: tuple[str, ...] = (),
 ) -> None:
     text = into_subdirectory(expand(text))
     # A URL may hold a semicolon, so a space sets its marker off.
@@ -192,12 +198,12 @@ def _read_requirement(
         named = re.search(r"[#&]egg=([\w.-]+(?:\[.*?\])?)|/(\w+)-\d[^/]*\.whl", location)
         if named:
             requirement = f"{named[1] or named[2]} @ {stored_url(location)}"
-            spec.add(" ; ".join([requirement, *marker]), place, hashes=hashes)
+            spec.add(" ; ".join([requirement, *marker]), place, hashes=hashes, file=file)
         else:
             spec.unnamed.append(stored_url(location))
     else:
         location = re.sub(r"[\w+]+://\S+", lambda url: stored_url(url[0]), location)
-        spec.add(" ; ".join([location, *marker]), place, hashes=hashes)
+        spec.add(" ; ".join([location, *marker]), place, hashes=hashes, file=file)
 
 
 def _add_project(spec: EnvironmentSpec, text: str, place: str, folder: Path) -> None:

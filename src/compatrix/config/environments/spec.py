@@ -38,6 +38,8 @@ class Package:
     place: str
     #: Those that `--hash` admits.
     hashes: tuple[str, ...] = ()
+    #: The requirements file that has the line, resolved.
+    file: Path | None = None
 
     @property
     def version(self) -> str | None:
@@ -104,16 +106,23 @@ class EnvironmentSpec:
     notes: list[str] = field(default_factory=list)
 
     def add(
-        self, text: str, place: str, *, is_conda: bool = False, hashes: tuple[str, ...] = ()
+        self,
+        text: str,
+        place: str,
+        *,
+        is_conda: bool = False,
+        hashes: tuple[str, ...] = (),
+        file: Path | None = None,
     ) -> None:
         """Add a PEP 508 requirement. An exact `python` sets that axis."""
-        package = Package(Requirement(read_requirement(wrap(text, place))), is_conda, place, hashes)
-        if package.requirement.name != "python":
+        requirement = Requirement(read_requirement(wrap(text, place)))
+        package = Package(requirement, is_conda, place, hashes, file)
+        if requirement.name != "python":
             self.packages.append(package)
         elif package.version:
             self.axes["python"] = axis_value("python", wrap(package.version, place))
         else:
-            self.requires_python = str(package.requirement.specifier)
+            self.requires_python = str(requirement.specifier)
 
     @property
     def declared(self) -> list[Requirement]:

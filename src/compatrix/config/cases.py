@@ -15,6 +15,7 @@ from compatrix.config.header import read_header, read_requirement, read_settings
 from compatrix.config.kinds import read_python
 from compatrix.config.nodes import ABSENT, Node
 from compatrix.config.paths import locate, shipped
+from compatrix.config.real_inputs import with_real_inputs
 from compatrix.errors import InputError, suggest
 from compatrix.model.case import Case, Header
 from compatrix.model.names import WELL_KNOWN, requirement_name
@@ -116,7 +117,7 @@ def read_case(path: Path) -> Case:
     if path.suffix in model_files.SUFFIXES:
         case = _model_file(path)
         if path.suffix in (".onnx", ".ort"):
-            return model_files.with_real_inputs(case)
+            return with_real_inputs(case)
         return case
     source, tree = read_python(path)
     functions = kinds.functions_of(tree, path.parent)

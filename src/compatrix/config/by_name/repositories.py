@@ -10,7 +10,7 @@ from compatrix.config.by_name import hub
 from compatrix.config.by_name.hub import Snapshot
 from compatrix.config.by_name.names import REMOTE_CODE, ModelName
 from compatrix.config.by_name.templates import case_text
-from compatrix.config.model_files import PROCESSOR_FILE, stage_names
+from compatrix.config.real_inputs import PROCESSOR_FILE, stage_names
 from compatrix.errors import InputError, suggest
 from compatrix.system import cache
 

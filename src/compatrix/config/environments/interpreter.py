@@ -4,12 +4,10 @@ import csv
 import json
 import re
 import shutil
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 from urllib.parse import unquote
 
-from compatrix.config.environments.conda_packages import add_record, is_package_file, whole_record
+from compatrix.config.environments.conda_prefix import read_prefix
 from compatrix.config.environments.places import add_local, git_url
 from compatrix.config.environments.spec import EnvironmentSpec
 from compatrix.errors import InputError
@@ -18,7 +16,7 @@ from compatrix.model.environment import Locked, LockedFile
 from compatrix.model.names import package_name
 from compatrix.system import processes
 from compatrix.system.files import read_text
-from compatrix.system.hashing import digest, file_digest
+from compatrix.system.hashing import digest
 from compatrix.system.limits import Limits
 from compatrix.system.output import last_line
 from compatrix.system.urls import found_url, with_subdirectory
@@ -40,8 +38,6 @@ found = [
 prefix = sys.base_prefix if any((one[3] or "").strip() == "conda" for one in found) else sys.prefix
 print("\\n" + json.dumps([sys.version_info[:2], sys.platform, platform.machine(), prefix, found]))
 """
-_METADATA = re.compile(r"site-packages/([^/]+\.(?:dist|egg)-info)(?:/|$)")
-_MAX_CONDA_RECORD = 256 * 2**20
 
 
 def find(text: str) -> Path | None:
@@ -71,7 +67,7 @@ def read_interpreter(python: Path) -> EnvironmentSpec:
         str(python), axes={"python": f"{version[0]}.{version[1]}", "platform": platform}
     )
     seen, installed = set(), []
-    of_conda = _read_prefix(spec, Path(prefix))
+    of_conda = read_prefix(spec, Path(prefix))
     for name, release, direct_url, installer, path in found:
         # Of two copies, the one that comes first on the path is the one that is imported.
         if not name or not release or package_name(name) in seen:
@@ -111,41 +107,3 @@ def _installed(name: str, release: str, direct_url: str | None, info: Path) -> L
     sha256 = origin.get("archive_info", {}).get("hashes", {}).get("sha256")
     file = LockedFile(unquote(url.rpartition("/")[2]), url, f"sha256:{sha256}" if sha256 else "")
     return Locked(name, release, files=(file,), url=with_subdirectory(url, inside))
-
-
-def _read_prefix(spec: EnvironmentSpec, prefix: Path) -> set[str]:
-    """Adds conda's packages, and returns the names of their .dist-info and .egg-info folders."""
-    folders = set()
-    for path in sorted(prefix.glob("conda-meta/*.json")):
-        try:
-            entry = json.loads(read_text(path, _MAX_CONDA_RECORD))
-            name, url = entry["name"], entry.get("url") or ""
-            record = None
-            if is_package_file(url):
-                record = whole_record(entry, url, prefix, str(path))
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
-            raise InputError(f"{path}: not a record of a conda package: {error!r}") from None
-        # Without a URL, its build is looked for in the channels.
-        listed = {key: entry.get(key, "") for key in ("name", "version", "build")}
-        add_record(spec, record or listed, spec.name)
-        own = set(_METADATA.findall("/\n".join(entry.get("files", ()))))
-        if not own and name != "python":
-            spec.native.append(name)
-        folders |= own - _reinstalled(entry, prefix)
-    return folders
-
-
-def _reinstalled(entry: Mapping[str, Any], prefix: Path) -> set[str]:
-    """The .dist-info folders that pip has written anew for the same version."""
-    packed = {}
-    for file in entry.get("paths_data", {}).get("paths", ()):
-        if file["_path"].endswith(".dist-info/INSTALLER"):
-            packed[Path(file["_path"]).parent.name] = file.get("sha256")
-    found = set()
-    for name in entry.get("files", ()):
-        if name.endswith(".dist-info/INSTALLER"):
-            path = prefix / name
-            checksum = packed.get(path.parent.name)
-            if checksum and path.is_file() and file_digest(path) != checksum:
-                found.add(path.parent.name)
-    return found

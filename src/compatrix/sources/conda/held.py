@@ -1,29 +1,22 @@
 """The conda packages of the user's environment that a cell keeps, as the very builds."""
 
-import os
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
-from rattler import RepoDataRecord
-
-from compatrix.errors import MachineError
 from compatrix.model import axes
 from compatrix.model.cell import Cell
 from compatrix.model.conda_names import cuda_of, pypi_name, pypi_project, spec_name
 from compatrix.model.environment import Environment, Locked
 from compatrix.model.markers import applies
-from compatrix.model.outcome import Outcome
 from compatrix.sources.conda.channels import Channels
 from compatrix.sources.conda.edits import is_met
 from compatrix.sources.conda.packages import Package, admits, match_spec
+from compatrix.sources.conda.records import package_of
 from compatrix.sources.conda.selection import select
 from compatrix.sources.conda.solver import Problem
 from compatrix.sources.conda.specs import admits_minor, is_for_python
-from compatrix.sources.conda.waiting import wait
 from compatrix.sources.lock import Lock
-from compatrix.sources.protocol import Refused
 
 #: These have the version of their Python.
 _OF_PYTHON = ("python", "python_abi", "cpython", "python-gil", "python-freethreading")
@@ -114,7 +107,7 @@ class Held:
         for locked in every:
             is_here = applies(locked.marker, platform, python)
             if locked.conda and is_here and locked.conda["name"] not in taken:
-                found[locked.conda["name"]] = _package_of(locked.conda, channels, platform)
+                found[locked.conda["name"]] = package_of(locked.conda, channels, platform)
                 self.axis_names[locked.conda["name"]] = locked.name
         return found
 
@@ -223,56 +216,3 @@ def _is_tied(one: Package, other: Package) -> bool:
         return False
     later = re.sub(r"\d+(?=\D*$)", lambda number: str(int(number[0]) + 1), other.version)
     return any(spec_name(spec) == other.name and not admits(spec, later) for spec in one.depends)
-
-
-def _package_of(record: Mapping[str, Any], channels: Channels, platform: str) -> Package:
-    """No channel is asked about a record that is whole. Raises Refused if none has the build."""
-    if "depends" in record:
-        return Package.from_dict(record)
-    title = f"{record['name']} {record['version']} {record['build']}"
-    package = _listed(record, channels, platform) or _unlisted(record)
-    if package is None:
-        places = record.get("channel") or ", ".join(channels.urls)
-        raise Refused(Outcome.UNAVAILABLE, f"{title} for {platform} is not in {places}")
-    for algorithm in ("sha256", "md5"):
-        stated, found = record.get(algorithm), getattr(package, algorithm)
-        if stated and found and stated != found:
-            cause = f"{title} in {package.channel} is not the locked file: its {algorithm} differs"
-            raise Refused(Outcome.UNAVAILABLE, cause)
-    return replace(
-        package,
-        sha256=package.sha256 or record.get("sha256", ""),
-        md5=package.md5 or record.get("md5", ""),
-    )
-
-
-def _listed(record: Mapping[str, Any], channels: Channels, platform: str) -> Package | None:
-    file = record.get("file", "")
-    if "/" in file:
-        return None
-    for channel in [record["channel"]] if "channel" in record else channels.urls:
-        try:
-            builds = channels.builds_in(channel, record["name"], platform)
-        except MachineError:
-            if file and channel.startswith("/"):
-                # A folder of packages that nobody has indexed.
-                return None
-            raise
-        for package in builds:
-            if (package.version, package.build) == (record["version"], record["build"]):
-                # The index shows one of the two formats that a build can have.
-                if file in ("", package.file):
-                    return package
-                return replace(package, file=file, sha256="", md5="", size=0)
-    return None
-
-
-def _unlisted(record: Mapping[str, Any]) -> Package | None:
-    """A channel keeps the files that it has taken out of its index, and conda installs them."""
-    if "file" not in record:
-        return None
-    path = os.path.join(record["channel"], record["subdir"], record["file"])
-    if not os.path.isfile(path):
-        return Package.from_dict({"build_number": 0, **record})
-    found = Package.of(wait(RepoDataRecord.from_package_archive(path)), record["channel"])
-    return replace(found, file=record["file"], subdir=record["subdir"])

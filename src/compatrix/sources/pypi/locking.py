@@ -1,86 +1,24 @@
 """From a problem to a lock: with the cell's builds, its patches and `--relax`."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
 
-from packaging.metadata import parse_email
-from packaging.requirements import Requirement
-from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from compatrix.model.markers import holds
 from compatrix.model.matrix import Matrix
 from compatrix.model.names import requirement_name
 from compatrix.model.outcome import Outcome
-from compatrix.model.patch import Patch, Record
-from compatrix.sources import distinfo
 from compatrix.sources.lock import Artifact, Lock
-from compatrix.sources.patching import Dependency, Edit, edit
 from compatrix.sources.policy import Unsolvable, solve_patched, solve_relaxed
 from compatrix.sources.protocol import Refused
 from compatrix.sources.pypi.alone import Alone
 from compatrix.sources.pypi.builds import FAMILY, Builds, public
-from compatrix.sources.pypi.index import Index, by_version
-from compatrix.sources.pypi.solver import Problem, cause_of, solve
-from compatrix.sources.pypi.tags import wheel_for
+from compatrix.sources.pypi.edits import Edited, edits_for, lifts, solve_edited
+from compatrix.sources.pypi.overriding import keeping_extras, without_pins
+from compatrix.sources.pypi.solver import Problem, cause_of
 from compatrix.sources.unknown import asked_for, unknown_package
-
-
-class Edited(NamedTuple):
-    """One release, as the patches leave it."""
-
-    name: str
-    version: Version
-    edit: Edit
-    #: A `dependency-metadata` table. Unlike an override, it changes this one release alone.
-    table: Mapping[str, Any]
-
-    def patches_among(self, packages: Collection[str]) -> Sequence[str]:
-        if self.name in packages:
-            return self.edit.patches_on(packages)
-        return ()
-
-
-def _edits_for(
-    index: Index, patches: Sequence[Patch], name: str, wanted: str, platform: str, python: str
-) -> list[Edited]:
-    """What the patches do to each release of a package within the specifier `wanted`."""
-    specifier = SpecifierSet(wanted)
-    found = []
-    for version, files in by_version(index.files(name)).items():
-        if not specifier.contains(version, prereleases=True):
-            continue
-        wheel = wheel_for(files, platform, python)
-        if not wheel or not any(patch.concerns(name, str(version)) for patch in patches):
-            continue
-        metadata = index.metadata(wheel)
-        published = int(wheel.published.timestamp() * 1000) if wheel.published else 0
-        record = Record(name, str(version), platform, timestamp=published, file=wheel.name)
-        # A line for another Python would make a patch that only loosens seem to tighten.
-        declared = []
-        for dependency in distinfo.dependencies(metadata):
-            if _may_apply(dependency, platform, python):
-                declared.append(dependency)
-        change = edit(patches, record, declared)
-        if change:
-            fields, _ = parse_email(metadata)
-            table = {
-                "name": name,
-                "version": str(version),
-                "requires-dist": [dependency.as_pep508() for dependency in change.after],
-                "provides-extra": fields.get("provides_extra", []),
-                "requires-python": fields.get("requires_python", ">=3"),
-            }
-            found.append(Edited(name, version, change, table))
-    return found
-
-
-def _may_apply(dependency: Dependency, platform: str, python: str) -> bool:
-    is_open = re.search(r"extra|platform|os.name|implementation", dependency.marker)
-    return bool(is_open) or dependency.applies(platform, python)
 
 
 @dataclass(frozen=True)
@@ -136,10 +74,10 @@ class Locker:
         # A lock's folders and URLs are held by overrides, which the user never wrote.
         by_url = problem.held.keys() & map(requirement_name, problem.overrides)
         problem = replace(problem, overrides=(*problem.overrides, *own))
-        problem = _without_pins(problem, self.matrix.environment.overridden)
-        problem = _keeping_extras(problem, by_url.difference(self.matrix.environment.overridden))
+        problem = without_pins(problem, self.matrix.environment.overridden)
+        problem = keeping_extras(problem, by_url.difference(self.matrix.environment.overridden))
         lifted = set(relax).difference(map(requirement_name, problem.overrides))
-        loose = _without_pins(_keeping_extras(problem, lifted), lifted)
+        loose = without_pins(keeping_extras(problem, lifted), lifted)
         try:
             return solve_relaxed(
                 relax, pinned, lambda: self._patched(problem), lambda: self._patched(loose)
@@ -157,7 +95,7 @@ class Locker:
             return names
 
         edits_to = partial(self._edits_to, problem)
-        solution = solve_patched(partial(_solve_edited, problem), tightened_in, edits_to)
+        solution = solve_patched(partial(solve_edited, problem), tightened_in, edits_to)
         return self._as_lock(problem, *solution)
 
     def _edits_to(self, problem: Problem, name: str) -> list[Edited]:
@@ -181,7 +119,7 @@ class Locker:
                 patches.append(patch)
         if not patches or name in problem.by_url:
             return []
-        return _edits_for(index, patches, name, wanted, problem.platform, problem.python)
+        return edits_for(index, patches, name, wanted, problem.platform, problem.python)
 
     def _as_lock(
         self, problem: Problem, artifacts: Sequence[Artifact], edits: Sequence[Edited]
@@ -194,7 +132,7 @@ class Locker:
         lifting: set[str] = set()
         for number, artifact in enumerate(artifacts):
             edited = by_release.get((artifact.name, Version(artifact.version)))
-            if edited and _lifts(problem, edited, edits, versions):
+            if edited and lifts(problem, edited, edits, versions):
                 lifting.update(edited.edit.patches)
             elif not edited or not edited.edit.tightens:
                 continue
@@ -248,70 +186,3 @@ class Locker:
         except Unsolvable as error:
             return error
         return None
-
-
-def _solve_edited(problem: Problem, edits: Sequence[Edited]) -> tuple[Artifact, ...]:
-    return solve(replace(problem, metadata=tuple(edited.table for edited in edits)))
-
-
-def _lifts(
-    problem: Problem, edited: Edited, edits: Sequence[Edited], versions: Mapping[str, str]
-) -> bool:
-    """Whether a release as published forbids the solution that was found with all the `edits`."""
-    if edited.edit.lifts(versions):
-        return True
-    if not edited.edit.lifts(versions, in_extras=True):
-        return False
-    # Only the solver knows whether anything asks for that extra.
-    try:
-        without = _solve_edited(problem, [one for one in edits if one is not edited])
-    except Unsolvable:
-        return True
-    return versions != {artifact.name: artifact.version for artifact in without}
-
-
-def _only_applying(problem: Problem, names: Collection[str]) -> Problem:
-    """Without the requirements on these packages that are for other platforms or Pythons."""
-    kept = []
-    for text in problem.requirements:
-        marker = Requirement(text).marker if requirement_name(text) in names else None
-        if not marker or holds(marker, problem.platform, problem.python):
-            kept.append(text)
-    return replace(problem, requirements=tuple(kept))
-
-
-def _without_pins(problem: Problem, names: Collection[str]) -> Problem:
-    """With every pin on these packages set aside, but for the cell's first.
-
-    An override replaces each requirement on its name, and so has to have all their extras. One
-    whose marker does not hold leaves the package out, as a lock that has it only elsewhere does.
-    """
-    open_names = set(names).difference(map(requirement_name, problem.overrides))
-    if not open_names:
-        return problem
-    own = _asked_of(problem, open_names)
-    first = {requirement_name(text): text for text in reversed(problem.requirements)}
-    overrides = [str(own.get(name) or first.get(name, name)) for name in sorted(open_names)]
-    return replace(problem, overrides=(*problem.overrides, *overrides))
-
-
-def _keeping_extras(problem: Problem, names: Collection[str]) -> Problem:
-    """So that overrides on these packages leave all that is asked of them, but for the pins."""
-    problem = _only_applying(problem, names)
-    asked, overrides = _asked_of(problem, names), []
-    for text in problem.overrides:
-        name = requirement_name(text)
-        if name in asked and asked[name].extras:
-            text = text.replace(name, f"{name}[{','.join(sorted(asked[name].extras))}]", 1)
-        overrides.append(text)
-    return replace(problem, overrides=tuple(overrides), unpinned=problem.unpinned.union(names))
-
-
-def _asked_of(problem: Problem, names: Collection[str]) -> dict[str, Requirement]:
-    """The cell's first requirement on each of these packages, with the extras of the others."""
-    asked: dict[str, Requirement] = {}
-    for text in _only_applying(problem, names).requirements:
-        if requirement_name(text) in names:
-            requirement = Requirement(text)
-            asked.setdefault(requirement_name(text), requirement).extras |= requirement.extras
-    return asked

@@ -6,6 +6,7 @@ release that has such a requirement gets an override of its own, which lacks onl
 
 import re
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import replace
 from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
@@ -15,6 +16,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from compatrix.model.environment import Project
+from compatrix.model.markers import holds
 from compatrix.model.names import requirement_name
 from compatrix.sources import distinfo
 from compatrix.sources.patching import Dependency
@@ -41,6 +43,53 @@ def unpinned(text: str) -> str:
     requirement = Requirement(text)
     requirement.specifier, requirement.url = SpecifierSet(), None
     return str(requirement)
+
+
+def without_pins(problem: "Problem", names: Collection[str]) -> "Problem":
+    """With every pin on these packages set aside, but for the cell's first.
+
+    An override replaces each requirement on its name, and so has to have all their extras. One
+    whose marker does not hold leaves the package out, as a lock that has it only elsewhere does.
+    """
+    open_names = set(names).difference(map(requirement_name, problem.overrides))
+    if not open_names:
+        return problem
+    own = _asked_of(problem, open_names)
+    first = {requirement_name(text): text for text in reversed(problem.requirements)}
+    overrides = [str(own.get(name) or first.get(name, name)) for name in sorted(open_names)]
+    return replace(problem, overrides=(*problem.overrides, *overrides))
+
+
+def keeping_extras(problem: "Problem", names: Collection[str]) -> "Problem":
+    """So that overrides on these packages leave all that is asked of them, but for the pins."""
+    problem = _only_applying(problem, names)
+    asked, overrides = _asked_of(problem, names), []
+    for text in problem.overrides:
+        name = requirement_name(text)
+        if name in asked and asked[name].extras:
+            text = text.replace(name, f"{name}[{','.join(sorted(asked[name].extras))}]", 1)
+        overrides.append(text)
+    return replace(problem, overrides=tuple(overrides), unpinned=problem.unpinned.union(names))
+
+
+def _asked_of(problem: "Problem", names: Collection[str]) -> dict[str, Requirement]:
+    """The cell's first requirement on each of these packages, with the extras of the others."""
+    asked: dict[str, Requirement] = {}
+    for text in _only_applying(problem, names).requirements:
+        if requirement_name(text) in names:
+            requirement = Requirement(text)
+            asked.setdefault(requirement_name(text), requirement).extras |= requirement.extras
+    return asked
+
+
+def _only_applying(problem: "Problem", names: Collection[str]) -> "Problem":
+    """Without the requirements on these packages that are for other platforms or Pythons."""
+    kept = []
+    for text in problem.requirements:
+        marker = Requirement(text).marker if requirement_name(text) in names else None
+        if not marker or holds(marker, problem.platform, problem.python):
+            kept.append(text)
+    return replace(problem, requirements=tuple(kept))
 
 
 def with_exact_overrides(problem: "Problem", trace: str) -> "Problem":

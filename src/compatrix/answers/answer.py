@@ -1,6 +1,6 @@
 """What every strategy returns."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,17 +22,3 @@ class Answer:
     status: int = 0
     #: Printed after the lines, with its own spaces and line ends, so that it applies.
     diff: str = ""
-
-
-def listed(words: Iterable[str], limit: int = 8) -> str:
-    """`a, b and c`."""
-    every = list(words)
-    if len(every) > limit:
-        every = [*every[: limit - 1], f"{len(every) - limit + 1} more"]
-    if len(every) < 2:
-        return "".join(every)
-    return f"{', '.join(every[:-1])} and {every[-1]}"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -8,7 +8,7 @@ from dataclasses import replace
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from compatrix.answers.answer import Answer, Undecided, counted, listed
+from compatrix.answers.answer import Answer, Undecided
 from compatrix.answers.ends import BothPass, FailApart, broken_checks, standard_between
 from compatrix.answers.faults import recurring
 from compatrix.answers.grading import Grade, flaws
@@ -27,6 +27,7 @@ from compatrix.answers.trials import (
 from compatrix.errors import InputError
 from compatrix.model import axes
 from compatrix.model.cell import Cell
+from compatrix.model.words import counted, listed
 
 #: Nearly every real environment has it, and libraries such as sympy act differently if it is there.
 _USUALLY_INSTALLED = "numpy"

@@ -1,12 +1,13 @@
 """Which of the changes between two environments turn good into bad?"""
 
-from compatrix.answers.answer import Answer, Undecided, counted, listed
+from compatrix.answers.answer import Answer, Undecided
 from compatrix.answers.culprits import Search, break_lines
 from compatrix.answers.ends import standard_between
 from compatrix.answers.mixes import Mixes, between
 from compatrix.answers.session import Session
 from compatrix.answers.stacks import Stack
 from compatrix.answers.trials import Trial, Verdict, change_text, changes, name_of
+from compatrix.model.words import counted, listed
 
 _UNDONE = {
     Verdict.GOOD: " With only that undone, what broke passes again.",

@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from compatrix.answers.answer import counted
 from compatrix.answers.faults import Fault, recurring
 from compatrix.answers.grading import Grade, Standard, complaints
 from compatrix.answers.hints import named_in
 from compatrix.answers.mixes import Mixes
+from compatrix.model.words import counted
 from compatrix_sdk._explain.shrinking import shrunk
 
 #: So many of the packages that an error names are tried alone, before all are halved.

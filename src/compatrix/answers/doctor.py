@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 
-from compatrix.answers.answer import Answer, counted, listed
+from compatrix.answers.answer import Answer
 from compatrix.answers.records import SETTING, Record, Seen, comparable
 from compatrix.answers.stacks import Stack
 from compatrix.answers.trials import change_text, name_of, ran_and_failed
@@ -15,6 +15,7 @@ from compatrix.model.keys import ENV, LINK, CheckKey, RowKey
 from compatrix.model.names import HEADLINE, requirement_name
 from compatrix.model.outcome import Outcome
 from compatrix.model.row import Outdated, Row
+from compatrix.model.words import counted, listed
 from compatrix.results.dependence import Versions
 from compatrix.results.facts import FACT_CASES, Facts, facts_of
 from compatrix.results.staleness import REASONS

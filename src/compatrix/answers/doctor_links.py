@@ -8,7 +8,7 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from compatrix.answers.answer import Answer, listed
+from compatrix.answers.answer import Answer
 from compatrix.answers.doctor import Match
 from compatrix.answers.records import comparable
 from compatrix.answers.stacks import Stack
@@ -23,6 +23,7 @@ from compatrix.model.matrix import Matrix
 from compatrix.model.needs import SYSTEMS, Needs, needs_text, spans
 from compatrix.model.outcome import Outcome
 from compatrix.model.row import Row
+from compatrix.model.words import listed
 from compatrix.results.summary import version_order
 from compatrix.sources.existing.source import Existing
 from compatrix.system import machine

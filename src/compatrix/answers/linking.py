@@ -4,11 +4,11 @@ from typing import Any
 
 from packaging.version import Version
 
-from compatrix.answers.answer import listed
 from compatrix.answers.trials import Trial
 from compatrix.model.cards import CARDS
 from compatrix.model.keys import LINK_KEY
 from compatrix.model.needs import SYSTEMS, Needs, spans, unusual_libraries
+from compatrix.model.words import listed
 
 
 def needs_of(trial: Trial) -> Needs | None:

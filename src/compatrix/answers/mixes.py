@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from compatrix.answers.answer import Undecided, listed
+from compatrix.answers.answer import Undecided
 from compatrix.answers.grading import Grade, Standard
 from compatrix.answers.hints import packages_in
 from compatrix.answers.session import Session
@@ -18,6 +18,7 @@ from compatrix.model.cell import Cell
 from compatrix.model.check import Check
 from compatrix.model.environment import Locked
 from compatrix.model.names import package_name, requirement_name
+from compatrix.model.words import listed
 from compatrix.sources.protocol import Refused
 from compatrix.system.hashing import file_digest
 from compatrix.system.trees import tree_files

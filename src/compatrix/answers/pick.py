@@ -10,7 +10,7 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from compatrix.answers.answer import Answer, Undecided, counted, listed
+from compatrix.answers.answer import Answer, Undecided
 from compatrix.answers.grading import Standard, all_passing
 from compatrix.answers.linking import needs_of
 from compatrix.answers.lockfiles import render
@@ -26,6 +26,7 @@ from compatrix.model.names import package_name, requirement_name
 from compatrix.model.needs import needs_text
 from compatrix.model.outcome import Outcome
 from compatrix.model.route import Role
+from compatrix.model.words import counted, listed
 from compatrix.results.summary import version_order
 from compatrix.sources.lock import Lock
 from compatrix.sources.protocol import Refused

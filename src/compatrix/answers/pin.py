@@ -9,7 +9,7 @@ from packaging.version import Version
 from compatrix.answers.advice.documents import write_patches
 from compatrix.answers.advice.evidence import Run
 from compatrix.answers.advice.patches import Proposal, propose
-from compatrix.answers.answer import Answer, counted, listed
+from compatrix.answers.answer import Answer
 from compatrix.answers.declared import Declared, conda_name, declared_pins
 from compatrix.answers.makers import MakerTrials
 from compatrix.answers.release_grid import Grid
@@ -24,6 +24,7 @@ from compatrix.errors import InputError
 from compatrix.model.cell import Cell
 from compatrix.model.outcome import Outcome
 from compatrix.model.row import Row
+from compatrix.model.words import counted, listed
 
 
 def pin(

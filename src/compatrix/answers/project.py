@@ -9,7 +9,6 @@ from typing import Any
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
-from compatrix.answers.answer import listed
 from compatrix.config.environments.spec import nearest_python
 from compatrix.config.nodes import wrap
 from compatrix.config.paths import is_project, read_project, recipe_file
@@ -22,6 +21,7 @@ from compatrix.model.conda_names import pypi_name
 from compatrix.model.environment import Environment
 from compatrix.model.markers import holds, sources_for
 from compatrix.model.matrix import Matrix
+from compatrix.model.words import listed
 from compatrix.sources.protocol import Refused
 from compatrix.sources.pypi.projects import wheel_of
 from compatrix.sources.pypi.settings import read_settings

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
-from compatrix.answers.answer import Undecided, counted, listed
+from compatrix.answers.answer import Undecided
 from compatrix.answers.faults import recurring
 from compatrix.answers.grading import Grade, Standard, grade
 from compatrix.answers.trials import Trial, Trials, require_same
@@ -15,6 +15,7 @@ from compatrix.model.cell import Cell
 from compatrix.model.check import Check, with_references
 from compatrix.model.keys import LINK_KEY, CheckKey, item_of
 from compatrix.model.matrix import Matrix
+from compatrix.model.words import counted, listed
 from compatrix.sources.lock import Lock
 from compatrix.sources.protocol import Refused, Release
 from compatrix.system.known_secrets import MASK

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from compatrix.answers.answer import Undecided, listed
+from compatrix.answers.answer import Undecided
 from compatrix.errors import MachineError
 from compatrix.model.axes import ENV_AXIS, FIXED
 from compatrix.model.cell import Cell
@@ -16,6 +16,7 @@ from compatrix.model.matrix import Matrix
 from compatrix.model.outcome import Outcome
 from compatrix.model.result import UNREACHED
 from compatrix.model.row import Row
+from compatrix.model.words import listed
 from compatrix.results.summary import version_order
 from compatrix.runner.listener import Listener
 from compatrix.runner.options import Linking, RunOptions

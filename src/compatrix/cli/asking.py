@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from compatrix.answers.answer import Answer, counted
+from compatrix.answers.answer import Answer
 from compatrix.answers.compare.comparison import with_saved_formats
 from compatrix.answers.compare.slowdowns import TimedTrials
 from compatrix.answers.makers import MakerTrials, is_makers_alone
@@ -24,6 +24,7 @@ from compatrix.model import axes
 from compatrix.model.cell import Cell
 from compatrix.model.matrix import Matrix
 from compatrix.model.names import package_name
+from compatrix.model.words import counted
 from compatrix.system import machine
 from compatrix.system.redact import printable
 

@@ -5,7 +5,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from compatrix.answers.answer import counted, listed
 from compatrix.answers.compare.comparison import Comparison
 from compatrix.answers.compare.entries import REGRESSIONS, Entry, Side, Status
 from compatrix.answers.compare.intervals import CONFIDENCE, Estimate, Shift
@@ -13,6 +12,7 @@ from compatrix.answers.compare.timing import COMPILE, LOAD, MEMORY, RUN
 from compatrix.answers.culprits import break_lines
 from compatrix.answers.trials import change_text
 from compatrix.model.outcome import FAILURES, Outcome
+from compatrix.model.words import counted, listed
 from compatrix.publish.table import Table, escape
 from compatrix.routes.upgrade import OUTPUTS
 

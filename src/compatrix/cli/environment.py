@@ -4,7 +4,6 @@ import argparse
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from compatrix.answers.answer import listed
 from compatrix.answers.solving import as_its_tool_solves, read_stack
 from compatrix.answers.stacks import Stack
 from compatrix.answers.trials import Trials
@@ -19,6 +18,7 @@ from compatrix.model.environment import Environment
 from compatrix.model.matrix import Matrix
 from compatrix.model.names import package_name, requirement_name
 from compatrix.model.row import Row
+from compatrix.model.words import listed
 from compatrix.runner.listener import Listener
 
 

@@ -11,7 +11,8 @@ from compatrix.cli.output import say
 from compatrix.model.cell import Cell
 from compatrix.model.result import is_wholly_reused
 from compatrix.model.row import Row
-from compatrix.publish.words import plural, word
+from compatrix.model.words import counted
+from compatrix.publish.words import word
 from compatrix.results import summary
 from compatrix.runner.listener import Listener
 
@@ -98,7 +99,7 @@ class Progress(Listener):
                 cost = "reused"
             others = ""
             if len(rows) > 1:
-                others = f" and {plural(len(rows) - 1, 'more item')}"
+                others = f" and {counted(len(rows) - 1, 'more item')}"
             check = f"{row.label}{others} {row.route}".strip()
             words = [word(row), check, self._names.get(row.cell, row.cell), cost]
             say(f"[{self._done}/{self._total}] {'  '.join(filter(None, words))}")

@@ -1,7 +1,8 @@
 """A sweep of dependents in words: for a terminal, a pull request and the site."""
 
+from compatrix.model.words import counted
 from compatrix.publish.table import Strong, Table, escape
-from compatrix.publish.words import plural, some
+from compatrix.publish.words import some
 from compatrix.results.sweeps import Entry, Reach, Status, Sweep
 
 _HEAD = ("dependent", "status", "evidence", "bound", "cause")
@@ -22,7 +23,7 @@ def sentence(sweep: Sweep) -> str:
         if sweep.having(status) or status is Status.BROKEN:
             counts.append(f"{len(sweep.having(status))} {status}")
     releases, names = len(sweep.dependents), len({entry.name for entry in sweep.dependents})
-    what = f"{plural(releases, 'release')} of {plural(names, 'dependent')}"
+    what = f"{counted(releases, 'release')} of {counted(names, 'dependent')}"
     return f"{title(sweep)}, over {what} ({setting(sweep)}): {', '.join(counts)}."
 
 
@@ -40,7 +41,7 @@ def reach_lines(found: Reach) -> list[str]:
         more = f", and {found.named:,} that were named" if found.named else ""
         lines.append(
             f"The channels, as far as they could be reached, list "
-            f"{plural(found.listed, 'dependent')} of {found.of} for this platform. "
+            f"{counted(found.listed, 'dependent')} of {found.of} for this platform. "
             f"This sweep took {found.taken:,}, the most depended-on first{more}."
         )
     for reason, names in found.passed_over.items():

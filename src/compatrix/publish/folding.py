@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from compatrix.model.keys import case_of
 from compatrix.model.outcome import Outcome
+from compatrix.model.words import counted
 from compatrix.publish.grid import Grid, Line
-from compatrix.publish.words import is_failure, plural, some
+from compatrix.publish.words import is_failure, some
 
 #: A case with more lines of items than this shows only those that fail.
 _MAX_ITEMS = 20
@@ -57,7 +58,7 @@ def _idle_remark(lines: Sequence[Line]) -> str:
     items = Counter(line.case for line in lines if _is_item(line))
     for line in lines:
         if _is_item(line):
-            names[f"{plural(items[line.case], 'check')} of {line.case}"] = None
+            names[f"{counted(items[line.case], 'check')} of {line.case}"] = None
         elif line.maker:
             names[f"{line.label} ({line.route}, {line.maker})"] = None
         else:
@@ -85,7 +86,7 @@ def _fold_items(lines: Sequence[Line]) -> list[Line]:
             else:
                 alike[line._replace(label="")] += 1
         for line, count in alike.most_common():
-            folded.append(line._replace(label=f"{case}: {plural(count, 'item')}"))
+            folded.append(line._replace(label=f"{case}: {counted(count, 'item')}"))
     return folded
 
 
@@ -103,5 +104,5 @@ def _failures_first(lines: Sequence[Line], most: int, remarks: list[str]) -> lis
         named.append(Line("the others", "", f"{count:,} alike", maker, words))
     hidden = sum(count for _, count in groups[_MAX_GROUPS:])
     if hidden:
-        remarks.append(f"{plural(hidden, 'more line')} did not fit; narrow with --case or --only.")
+        remarks.append(f"{counted(hidden, 'more line')} did not fit; narrow with --case or --only.")
     return named

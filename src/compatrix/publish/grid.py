@@ -12,11 +12,12 @@ from compatrix.model.keys import CELL_ROUTES, ENV, LINK, case_of
 from compatrix.model.names import HEADLINE
 from compatrix.model.outcome import FAILURES, OUTCOMES, Outcome
 from compatrix.model.row import Row
+from compatrix.model.words import counted
 from compatrix.publish.advice import Adviser
 from compatrix.publish.agreement import agreements, disagreements
 from compatrix.publish.findings import Check, Finding, Findings, Place, as_of_today
 from compatrix.publish.notes import Notes
-from compatrix.publish.words import LINKS, ORDER, OUT_OF_DATE, is_failure, plural, some
+from compatrix.publish.words import LINKS, ORDER, OUT_OF_DATE, is_failure, some
 from compatrix.results import summary
 from compatrix.results.outline import Outline, Passes
 from compatrix.results.variants import RUN_WITH, as_cells
@@ -262,13 +263,13 @@ class Grid:
             count = counts[outcome, False] + known
             if count:
                 parts.append(f"{count} {outcome}" + (f" ({known} known)" if known else ""))
-        cells = plural(len(self._columns), "cell")
+        cells = counted(len(self._columns), "cell")
         # To link is no check of anything that ran, so it is counted apart.
         linked = counts[LINKS, False]
         text = f"{counts.total() - linked} checks in {cells}: {', '.join(parts) or 'none'}"
         apart = self.agreement.checked()
         if apart:
-            text += f"; cells disagree on {plural(len(apart), 'check')}"
+            text += f"; cells disagree on {counted(len(apart), 'check')}"
         return f"{text}; the binaries link in {linked}" if linked else text
 
     @property

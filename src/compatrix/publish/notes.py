@@ -7,7 +7,8 @@ from compatrix.config.by_name.names import companion, is_model_name
 from compatrix.model.keys import case_of
 from compatrix.model.outcome import Outcome
 from compatrix.model.row import GONE, Outdated, Row
-from compatrix.publish.words import LINKS, SOLVES, plural, some, word
+from compatrix.model.words import counted
+from compatrix.publish.words import LINKS, SOLVES, some, word
 from compatrix.results.staleness import REASONS
 
 _WITNESS_ROUTE = "onnx-reference"
@@ -59,7 +60,7 @@ class Notes:
             fate = "left out" if reason in GONE else "not counted"
             names = some(sorted(self._outdated_names[reason]), most=4)
             texts.append(
-                f"Out of date and {fate}: {plural(count, 'row')} of {names}; {REASONS[reason]}."
+                f"Out of date and {fate}: {counted(count, 'row')} of {names}; {REASONS[reason]}."
             )
         return texts
 

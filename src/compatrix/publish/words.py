@@ -1,6 +1,6 @@
 """The words that tables and reports are made of."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 
 from compatrix.model.keys import ENV, LINK
@@ -40,16 +40,6 @@ def only_failures(rows: Iterable[Row]) -> Iterator[Row]:
 def some(items: Collection[str], separator: str = ", ", most: int = 6) -> str:
     text = separator.join(islice(items, most))
     return f"{text} and {len(items) - most:,} more" if len(items) > most else text
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
-
-
-def listed(words: Sequence[str], joint: str = "and") -> str:
-    if len(words) < 2:
-        return "".join(words)
-    return f"{', '.join(words[:-1])} {joint} {words[-1]}"
 
 
 def without_label(version: str) -> str:

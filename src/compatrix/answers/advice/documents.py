@@ -9,11 +9,11 @@ from pathlib import Path
 from packaging.version import Version
 
 from compatrix.answers.advice.published import Declaration
-from compatrix.answers.answer import listed
 from compatrix.config.patches import read_patch
 from compatrix.config.yamlfile import parse_documents
 from compatrix.model.names import package_name
 from compatrix.model.patch import Action, Patch
+from compatrix.model.words import listed
 from compatrix.system.files import refuse_to_overwrite, write_atomic
 
 _MARK = "# Written by `compatrix "

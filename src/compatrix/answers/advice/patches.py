@@ -9,7 +9,6 @@ from compatrix.answers.advice.actions import Repin
 from compatrix.answers.advice.documents import Amendment, patch_files, read_back
 from compatrix.answers.advice.evidence import Run, at_fault, dependents
 from compatrix.answers.advice.published import Declaration, Published, is_published
-from compatrix.answers.answer import listed
 from compatrix.answers.releases import public
 from compatrix.answers.session import Session
 from compatrix.envs.resolver import Resolver
@@ -18,6 +17,7 @@ from compatrix.model.cell import Cell
 from compatrix.model.matrix import Matrix
 from compatrix.model.names import requirement_name
 from compatrix.model.patch import Action
+from compatrix.model.words import listed
 from compatrix.sources.lock import Lock
 from compatrix.sources.protocol import Refused, Source
 from compatrix.sources.registry import open_source

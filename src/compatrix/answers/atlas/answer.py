@@ -6,7 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from compatrix.answers.answer import Answer, counted, listed
+from compatrix.answers.answer import Answer
 from compatrix.answers.atlas import loading
 from compatrix.answers.atlas.failures import Failure, Findings, find_failures, subject_of
 from compatrix.answers.atlas.graph import Graph, read_graph
@@ -16,6 +16,7 @@ from compatrix.answers.atlas.runtimes import open_runtimes
 from compatrix.config.by_name.names import companion, is_model_name
 from compatrix.model.causes import cause_signature
 from compatrix.model.outcome import Outcome
+from compatrix.model.words import counted, listed
 from compatrix.runner.listener import Listener
 
 

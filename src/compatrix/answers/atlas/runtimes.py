@@ -10,7 +10,6 @@ import msgspec
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from compatrix.answers.answer import counted, listed
 from compatrix.config.load import load
 from compatrix.config.overrides import Overrides
 from compatrix.envs.versions import in_range
@@ -20,6 +19,7 @@ from compatrix.model.cell import Cell
 from compatrix.model.outcome import Outcome
 from compatrix.model.result import Result
 from compatrix.model.route import Step
+from compatrix.model.words import counted, listed
 from compatrix.runner.context import RunContext
 from compatrix.runner.execute.launcher import handovers
 from compatrix.runner.listener import Listener

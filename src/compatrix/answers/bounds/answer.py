@@ -7,7 +7,7 @@ from dataclasses import replace
 from packaging.requirements import Requirement
 from packaging.version import Version
 
-from compatrix.answers.answer import Answer, Undecided, counted, listed
+from compatrix.answers.answer import Answer, Undecided
 from compatrix.answers.bounds.corrections import corrections
 from compatrix.answers.bounds.measuring import Fit, Measured, measure
 from compatrix.answers.bounds.reference import adopt_better, cure_failures
@@ -24,6 +24,7 @@ from compatrix.model.keys import case_of, item_of
 from compatrix.model.markers import admits_python
 from compatrix.model.names import package_name
 from compatrix.model.row import Row
+from compatrix.model.words import counted, listed
 
 _PYTHONS = [f"3.{minor}" for minor in range(8, 15)]
 

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from compatrix.answers.answer import listed
 from compatrix.answers.downstream.dependents import Dependent
 from compatrix.answers.downstream.evidence import Evidence, NoEvidence, TimeLimits, kind_of
 from compatrix.answers.downstream.judging import Difference, Judgement, Unconfirmed, judge
@@ -16,6 +15,7 @@ from compatrix.answers.trials import changes
 from compatrix.errors import InputError, MachineError
 from compatrix.model.check import Check
 from compatrix.model.keys import CheckKey, item_of
+from compatrix.model.words import listed
 from compatrix.results.sweeps import Entry, Status
 from compatrix.routes.downstream import IMPORT
 from compatrix.sources.lock import Lock

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
-from compatrix.answers.answer import counted
 from compatrix.answers.downstream.evidence import top_modules
 from compatrix.answers.downstream.pairing import Pairing, Setup
 from compatrix.answers.faults import Fault
@@ -12,6 +11,7 @@ from compatrix.answers.session import OutOfTime
 from compatrix.answers.trials import Trial, ran_and_failed
 from compatrix.model.check import Check
 from compatrix.model.keys import CheckKey, item_of
+from compatrix.model.words import counted
 from compatrix.results.sweeps import Status
 from compatrix.routes.downstream import IMPORT, LINKS, NOT_REACHED, TEST_SUITE
 

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from compatrix.answers.answer import listed
 from compatrix.answers.repro import prose
 from compatrix.answers.repro.plan import Plan, is_beside
 from compatrix.answers.repro.runs import Run, Seen
 from compatrix.answers.repro.symptoms import errors_in
 from compatrix.answers.trials import stack_text
 from compatrix.model.names import package_name
+from compatrix.model.words import listed
 
 _NO_FILE = re.compile(r"(?i)no_?such_?file|no such file|not ?found|(doesn't|does not) exist")
 #: Words for a machine, by the part of conda's name for a platform that rules it in.

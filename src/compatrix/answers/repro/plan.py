@@ -8,13 +8,14 @@ from pathlib import Path
 
 import tomli_w
 
-from compatrix.answers.answer import Answer, counted
+from compatrix.answers.answer import Answer
 from compatrix.answers.repro.code import Script, read_script
 from compatrix.answers.repro.completing import has_value, with_echo
 from compatrix.answers.repro.report import Report, readings
 from compatrix.answers.repro.stack import Corrections, Stack, stacks_of
 from compatrix.answers.repro.symptoms import Symptom
 from compatrix.errors import InputError
+from compatrix.model.words import counted
 from compatrix.system.files import is_ours, read_text, refuse_to_overwrite, write_atomic
 from compatrix.system.hashing import file_digest
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from packaging.version import Version
 
-from compatrix.answers.answer import Answer, listed
+from compatrix.answers.answer import Answer
 from compatrix.answers.repro.gaps import gaps_in
 from compatrix.answers.repro.plan import Plan, preview, write_files
 from compatrix.answers.repro.runs import Comparison, Seen, compare, is_the_wanted_error
@@ -13,6 +13,7 @@ from compatrix.answers.trials import Trial, Trials, stack_text
 from compatrix.errors import InputError
 from compatrix.model.cell import Cell
 from compatrix.model.outcome import Outcome
+from compatrix.model.words import listed
 
 #: `onnx.helper` stamps a model with onnx's own versions, which ONNX Runtime may not know yet.
 _TOO_NEW = re.compile(r"Unsupported model IR version|Opset \d+ is under development")

@@ -7,7 +7,7 @@ from packaging.requirements import Requirement
 from packaging.version import Version
 
 from compatrix.answers import linking
-from compatrix.answers.answer import Answer, Undecided, counted, listed
+from compatrix.answers.answer import Answer, Undecided
 from compatrix.answers.compare.comparison import old_clash, outputs_check
 from compatrix.answers.culprits import Break, break_lines
 from compatrix.answers.grading import Standard, flaws
@@ -20,6 +20,7 @@ from compatrix.answers.upgrade.holding import Holding
 from compatrix.model.cell import Cell
 from compatrix.model.check import Check
 from compatrix.model.names import requirement_name
+from compatrix.model.words import counted, listed
 from compatrix.sources.protocol import Refused
 
 _NOT_SEARCHED = "The search ended before it found the cause of this"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from packaging.version import Version
 
-from compatrix.answers.answer import Undecided, listed
+from compatrix.answers.answer import Undecided
 from compatrix.answers.culprits import Break, Search, Sighting
 from compatrix.answers.faults import recurring
 from compatrix.answers.grading import Grade, Standard
@@ -16,6 +16,7 @@ from compatrix.answers.releases import public, releases_in
 from compatrix.answers.trials import require_steady
 from compatrix.answers.upgrade.candidates import Candidate, Candidates
 from compatrix.answers.upgrade.ladders import Ladder, Limits, below, working_releases
+from compatrix.model.words import listed
 from compatrix.sources.protocol import Refused
 from compatrix_sdk._explain.shrinking import shrunk
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from packaging.markers import Marker
 
-from compatrix.answers.answer import Undecided, listed
+from compatrix.answers.answer import Undecided
 from compatrix.answers.solving import as_its_tool_solves, pypi_settings
 from compatrix.answers.stacks import Stack
 from compatrix.answers.trials import Trials
@@ -23,6 +23,7 @@ from compatrix.errors import InputError
 from compatrix.model.markers import holds
 from compatrix.model.names import package_name, requirement_name
 from compatrix.model.outcome import Outcome
+from compatrix.model.words import listed
 from compatrix.sources.protocol import Refused
 from compatrix.sources.pypi.requirements import with_logins_of
 from compatrix.sources.pypi.uv import run_uv_as_user

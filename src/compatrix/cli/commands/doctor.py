@@ -7,7 +7,6 @@ from pathlib import Path
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
-from compatrix.answers.answer import listed
 from compatrix.answers.atlas.answer import diagnose
 from compatrix.answers.doctor import doctor, is_made_by, versions_of
 from compatrix.answers.doctor_links import Diagnosis, inspected, looked_up
@@ -23,6 +22,7 @@ from compatrix.config.paths import shipped
 from compatrix.errors import InputError
 from compatrix.model.names import requirement_name
 from compatrix.model.row import Row
+from compatrix.model.words import listed
 from compatrix.results import jsonl, rowsets, staleness
 from compatrix.system import machine
 

@@ -3,9 +3,10 @@
 from collections.abc import Collection
 
 from compatrix.model.outcome import FAILURES, Outcome
+from compatrix.model.words import listed
 from compatrix.publish.findings import Findings
 from compatrix.publish.site.sums import GPU, Tallies
-from compatrix.publish.words import OUT_OF_DATE, listed
+from compatrix.publish.words import OUT_OF_DATE
 from compatrix.results.summary import version_order
 
 _MACHINES = {
@@ -32,9 +33,10 @@ def coverage(findings: Findings, tallies: Tallies, days: Collection[str]) -> tup
         return "Nothing has run.", due.strip()
 
     places = sorted(native) + [f"{name} (emulated)" for name in sorted(emulated - native)]
-    measured = f"Measured {_period(sorted(filter(None, days)))} on {listed(places)}"
+    measured = f"Measured {_period(sorted(filter(None, days)))} on {listed(places, limit=None)}"
     if any(pythons):
-        measured += f", with Python {listed(sorted(filter(None, pythons), key=version_order))}"
+        versions = sorted(filter(None, pythons), key=version_order)
+        measured += f", with Python {listed(versions, limit=None)}"
     measured += ", on CPUs and a GPU." if GPU in devices else ", on CPUs only."
 
     lacking = [] if GPU in devices else ["a GPU"]
@@ -44,7 +46,7 @@ def coverage(findings: Findings, tallies: Tallies, days: Collection[str]) -> tup
         absent = [platform for platform in absent if not platform.startswith("osx")]
     for platform in absent:
         lacking.append(_MACHINES[platform] + (" hardware" if platform in emulated else ""))
-    return measured, f"Nothing ran on {listed([*lacking, 'Windows'], 'or')}.{due}"
+    return measured, f"Nothing ran on {listed([*lacking, 'Windows'], joint='or')}.{due}"
 
 
 def _period(days: list[str]) -> str:

@@ -13,10 +13,11 @@ from typing import NamedTuple
 
 from compatrix.model.keys import ENV, case_of
 from compatrix.model.outcome import FAILURES, Outcome
+from compatrix.model.words import counted, listed
 from compatrix.publish.findings import Check, Findings, Place
 from compatrix.publish.site.cards import Cards
 from compatrix.publish.site.sums import GPU, device_of, failures, reason_among
-from compatrix.publish.words import listed, plural, without_label
+from compatrix.publish.words import without_label
 from compatrix.results.dependence import Versions, tried_in
 from compatrix.results.variants import RUN_WITH
 
@@ -169,7 +170,7 @@ class Pairs:
         if failed:
             return "fail", f"Partly: {failed:,} of the {failed + passed:,} checks that ran failed"
         if broken > found.unrelated_installs:
-            cells = plural(found.installs.total(), "cell")
+            cells = counted(found.installs.total(), "cell")
             return "fail", f"Partly: {broken:,} of its {cells} did not install or import"
         if refusal and found.is_named:
             return "refused", f"Not by default: the runtime refuses {refusal.words}"
@@ -211,14 +212,14 @@ def _passing(found: _Evidence) -> tuple[str, str]:
     if passed < total:
         text = f"{passed:,} of {total:,} checks passed"
     if found.disputed:
-        cases = listed(sorted(found.disputed))
+        cases = listed(sorted(found.disputed), limit=None)
         return "refused", f"It runs, but cells disagree on the outputs of {cases}: {text}"
     if found.lifted == {True}:
         return "refused", f"Only against declared pins: {text}"
     if found.unrelated:
         return "partial", f"Yes, as far as it depends on these two: {text}"
     if passed < total or found.installs[Outcome.PASS] < found.installs.total():
-        return "partial", f"Yes, as far as it ran: {passed:,} of {plural(total, 'check')}"
+        return "partial", f"Yes, as far as it ran: {passed:,} of {counted(total, 'check')}"
     return "pass", f"Yes: {text}"
 
 
@@ -227,10 +228,10 @@ def _notes(found: _Evidence) -> list[str]:
     for name, count in sorted(found.regardless.items()):
         notes.append(f"Other versions of {name} have {count:,} of these failures too.")
     if found.unrelated:
-        checks = plural(found.unrelated, "more check")
+        checks = counted(found.unrelated, "more check")
         notes.append(f"{checks} failed, as with other versions of both.")
     if found.unrelated_installs:
-        cells = plural(found.unrelated_installs, "cell")
+        cells = counted(found.unrelated_installs, "cell")
         notes.append(f"{cells} did not install or import, as with other versions of both.")
     if found.counts_cpu:
         notes.append("Some fail on a CPU, so passes there are counted. They say nothing of a GPU.")

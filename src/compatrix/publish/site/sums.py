@@ -12,9 +12,9 @@ from typing import NamedTuple
 from compatrix.model.axes import is_package
 from compatrix.model.keys import ENV, case_of
 from compatrix.model.outcome import FAILURES, OUTCOMES, Outcome
+from compatrix.model.words import listed
 from compatrix.publish.advice import axis_order
 from compatrix.publish.findings import Check, Findings, Place, union
-from compatrix.publish.words import listed
 from compatrix.results.dependence import MAKER
 from compatrix.results.facts import Refusal
 from compatrix.results.summary import QUESTIONS, answers, route_order, version_order
@@ -187,7 +187,7 @@ class Grid:
             return "No case ran."
         if len(self.cases) > MAX_NAMED_CASES:
             return f"Ran {len(self.cases)} cases."
-        return f"Ran {listed(self.cases)}."
+        return f"Ran {listed(self.cases, limit=None)}."
 
 
 def own_axes(axes: Mapping[str, str], varying: Sequence[str]) -> str:

@@ -107,32 +107,8 @@ fetch_commit() {
   git fetch --quiet --no-tags ${depth[@]+"${depth[@]}"} -- origin "$1"
 }
 
-# Both sides have to run the same code, as they run the same tests. So the old side is a copy of
-# the checkout, in which only the lock and the files that it names are the base's.
-make_old_side() {
-  local base="$1" old="$2" top folder named=(':(top)*.whl' ':(top)*.tar.gz' ':(top)*.python-version')
-  case "${old##*/}" in
-    uv.lock | pixi.lock) ;;
-    poetry.lock)
-      # Since Poetry 2, a lock has its own groups and does without the file that it was made from.
-      git grep --quiet '^groups = ' "$base" -- "$old" || named+=("$(dirname "$old")/pyproject.toml")
-      ;;
-    *) named+=(':(top)*.txt' ':(top)*.in') ;;
-  esac
-  top="$(git rev-parse --show-toplevel)"
-  folder="$(mktemp -d "$work/base.XXXXXX")"
-  tar -C "$top" --exclude=./.git -cf - . | tar -C "$folder" -xf -
-  ln -s "$top/.git" "$folder/.git"
-  git diff --name-only --no-renames --diff-filter=a -z "$base" -- "$old" "${named[@]}" >"$folder.changed"
-  if [ -s "$folder.changed" ]; then
-    git -C "$folder" --literal-pathspecs restore --source="$base" \
-      --pathspec-file-nul --pathspec-from-file="$folder.changed"
-  fi
-  echo "old=$folder/$(git rev-parse --show-prefix)$old" >>"$GITHUB_OUTPUT"
-}
-
 step_fetch() {
-  local base name lock
+  local base name lock old
   stop_commands
   read_command
   if ! git rev-parse --git-dir >/dev/null 2>&1; then
@@ -156,7 +132,9 @@ step_fetch() {
   # The pull request may have moved to another tool.
   for name in "$lock" "${LOCKS[@]}"; do
     if git cat-file -e "$base:./$name" 2>/dev/null; then
-      make_old_side "$base" "$name"
+      old="$("$work/venv/bin/python" -I -m compatrix.publish.pipelines.old_side \
+        "$base" "$name" "$(mktemp -d "$work/base.XXXXXX")")"
+      echo "old=$old" >>"$GITHUB_OUTPUT"
       return
     fi
   done

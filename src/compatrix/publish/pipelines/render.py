@@ -54,13 +54,7 @@ def _run_options(settings: Settings, needs: Needs) -> str:
 
 def render_comparison(settings: Settings) -> dict[str, str]:
     """A workflow of its own, which runs `compare` on a pull request that changes the lock file."""
-    lock, named = Path(settings.lock), ["*.whl", "*.tar.gz", "*.python-version"]
-    if lock.name == "poetry.lock":
-        named.append(str(lock.with_name("pyproject.toml")))
-    elif lock.suffix != ".lock":
-        named += ["*.txt", "*.in"]
-    values = {"cases": shlex.join(settings.compared), "named": shlex.join(named)}
-    return {COMPARISON: _filled("compare.yml", settings, **values)}
+    return {COMPARISON: _filled("compare.yml", settings, cases=shlex.join(settings.compared))}
 
 
 def _filled(template: str, settings: Settings, **values: object) -> str:

@@ -7,9 +7,12 @@ on:
   pull_request:
     paths:
       - << settings.lock | quoted >>
-{% if settings.lock.endswith(".txt") %}
+      - '**pyproject.toml'
+      - '**.python-version'
+{% if not settings.lock.endswith(".lock") %}
       # It may include others.
       - '**.txt'
+      - '**.in'
 {% endif %}
 
 permissions: {}
@@ -27,11 +30,8 @@ jobs:
         shell: bash
         # Both sides run the pull request's code. Only the lock and what it names are the base's.
         run: |
-          git cat-file -e "HEAD^1:$LOCK"
-          cp -R . "$RUNNER_TEMP/base"
-          git diff --name-only --no-renames --diff-filter=a -z HEAD^1 -- "$LOCK" << named >> |
-            xargs -0 -r git -C "$RUNNER_TEMP/base" --literal-pathspecs restore --source=HEAD^1 --
-          compatrix compare << cases >> --old "$RUNNER_TEMP/base/$LOCK" --new "./$LOCK" \
+          old="$(python -I -m compatrix.publish.pipelines.old_side HEAD^1 "$LOCK" "$RUNNER_TEMP/base")"
+          compatrix compare << cases >> --old "$old" --new "./$LOCK" \
             --format markdown | tee -a "$GITHUB_STEP_SUMMARY"
         env:
           LOCK: << settings.lock | quoted >>

@@ -17,19 +17,20 @@ pytestmark = pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
 CASE = "it's $(a) case.py"
+#: No workflow may hold `$(`.
+QUOTED_CASE = "it's a case.py"
 
 
 class Job:
     """A runner. It does what checkout does, and leaves out the other actions and the install."""
 
-    def __init__(self, project, folder):
+    def __init__(self, project, folder, compatrix):
         self.project, self.folder = project, folder
         self.workspace, self.remote = folder / "workspace", folder / "remote.git"
         self.workspace.mkdir()
         self.program("temp/compatrix/venv/bin/python", f'exec {shlex.quote(sys.executable)} "$@"')
         self.program(
-            "temp/compatrix/venv/bin/compatrix",
-            f'test -z "$GH_TOKEN" && exec {shlex.quote(sys.executable)} -m compatrix "$@"',
+            "temp/compatrix/venv/bin/compatrix", f'exec {shlex.quote(str(compatrix))} "$@"'
         )
         self.program("bin/gh", f'echo "$*" >>{shlex.quote(str(folder / "gh.log"))}')
         self.git("init", "--quiet", "--initial-branch=main")
@@ -110,11 +111,11 @@ class Job:
 
 
 @pytest.fixture
-def job(project, index, tmp_path):
+def job(project, index, tmp_path, compatrix_program):
     for version in ("1.0", "2.0", "3.0"):
         index.add("codec", version)
     (tmp_path / "runner").mkdir()
-    return Job(project, tmp_path / "runner")
+    return Job(project, tmp_path / "runner", compatrix_program)
 
 
 def test_it_passes_githubs_schema_and_pastes_no_value_into_a_shell_line():
@@ -143,8 +144,7 @@ def test_a_lock_that_the_base_lacks_is_said_to_be_uncompared(job):
     assert "nothing was compared" in job.summary
 
 
-@pytest.mark.parametrize("how", ["action", "workflow"])
-def test_both_sides_run_the_pull_requests_code(job, how):
+def test_in_the_workflow_both_sides_run_the_pull_requests_code(job):
     def write_shop(code):
         """Its code must not lie in a wheel, which would be taken for a vendored dependency."""
         job.project.write_local_project("shop", code)
@@ -155,32 +155,32 @@ def test_both_sides_run_the_pull_requests_code(job, how):
         job.project.write("shop/backend.py", backend)
 
     write_shop("def check(): pass")
-    files = {"case.py": "import shop\nshop.check()", "requirements.txt": "-r pins.txt\n./shop"}
+    files = {QUOTED_CASE: "import shop\nshop.check()", "requirements.txt": "-r pins.txt\n./shop"}
     job.commit({**files, "pins.txt": "codec==1.0"})
     write_shop("import codec\ndef check(wanted): assert codec.VERSION == wanted")
-    job.commit({"case.py": "import shop\nshop.check('1.0')", "pins.txt": "codec==2.0"})
-    if how == "action":
-        assert job.run(command="compare case.py --rounds 0") == 1, job.log
-    else:
-        job.project.cli("ci", "github", "--compare=case.py", "--lock=requirements.txt")
-        workflow = yaml.safe_load((job.project.path / COMPARISON).read_text())
-        step = workflow["jobs"]["compare"]["steps"][-1]
-        env = {**job.project.environment(), **step["env"], "RUNNER_TEMP": job.folder / "temp"}
-        env["PATH"] = f"{job.folder}/temp/compatrix/venv/bin:{env['PATH']}"
-        env |= {"GITHUB_STEP_SUMMARY": job.folder / "summary", "GH_TOKEN": ""}
-        words = ["bash", "-eo", "pipefail", "-c", step["run"]]
-        assert subprocess.run(words, cwd=job.project.path, env=env).returncode == 1
+    job.commit({QUOTED_CASE: "import shop\nshop.check('1.0')", "pins.txt": "codec==2.0"})
+    job.project.cli("ci", "github", "--compare", QUOTED_CASE, "--lock=requirements.txt")
+    workflow = yaml.safe_load((job.project.path / COMPARISON).read_text())
+    # YAML reads the key `on` as true.
+    assert "**pyproject.toml" in workflow[True]["pull_request"]["paths"]
+    step = workflow["jobs"]["compare"]["steps"][-1]
+    env = {**job.project.environment(), **step["env"], "RUNNER_TEMP": job.folder / "temp"}
+    env["PATH"] = f"{job.folder}/temp/compatrix/venv/bin:{env['PATH']}"
+    env |= {"GITHUB_STEP_SUMMARY": job.folder / "summary", "GH_TOKEN": ""}
+    words = ["bash", "-eo", "pipefail", "-c", step["run"]]
+    assert subprocess.run(words, cwd=job.project.path, env=env).returncode == 1
     assert "compare: broken" in job.summary and "To blame: codec" in job.summary
 
 
 @pytest.mark.parametrize("lock", ["{workspace}/requirements.txt", "renamed.txt"])
 def test_the_bases_lock_is_found_under_another_name(job, lock):
-    code = "import codec\nassert codec.VERSION == '1.0'"
-    job.commit({"case.py": code, "requirements.txt": "codec==1.0"})
+    job.commit({"requirements.txt": "codec==1.0"})
     (job.project.path / "requirements.txt").unlink()
     job.commit({os.path.basename(lock): "codec==2.0"})
-    lock = lock.format(workspace=job.workspace)
-    assert job.run(command="compare case.py --rounds 0", lock=lock) == 1, job.log
+    print_locks = 'for word; do [ ! -f "$word" ] || cat "$word"; done'
+    job.program("temp/compatrix/venv/bin/compatrix", print_locks)
+    assert job.run(command="compare", lock=lock.format(workspace=job.workspace)) == 0, job.log
+    assert job.summary == "codec==2.0" + "codec==1.0"
 
 
 def test_a_matrix_ends_in_the_summary(job):

@@ -1,6 +1,7 @@
 """The generated jobs, step by step, each in a folder of its own as on a fresh runner."""
 
 import fnmatch
+import importlib.util
 import itertools
 import json
 import os
@@ -27,7 +28,8 @@ _EXPRESSION = re.compile(r"\$\{\{ (.*?) \}\}|\$\(([\w.]+)\)")
 class Run:
     """One run of a pipeline. It keeps artifacts as the services do, and runs their shell steps."""
 
-    def __init__(self, service, project, folder, earlier=None):
+    def __init__(self, service, project, folder, program, earlier=None):
+        self.program = program
         self.service, self.project, self.folder, self.earlier = service, project, folder, earlier
         self.pipeline = yaml.safe_load((project.path / FILES[service]).read_text())
         jobs = self.pipeline["jobs"]
@@ -84,8 +86,7 @@ class Run:
         # The install step needs an index with compatrix's dependencies, and has its own test.
         program = temp / "compatrix/venv/bin/compatrix"
         program.parent.mkdir(parents=True)
-        program.write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -m compatrix "$@"\n')
-        program.chmod(0o755)
+        program.symlink_to(self.program)
 
     def _shell(self, command, env):
         env = {**os.environ, **self.project.variables, "PYTHONPATH": ROOT / "src", **env}
@@ -135,10 +136,12 @@ def generate(project, service):
 
 
 @pytest.mark.parametrize("service", ["github", pytest.param("azure", marks=pytest.mark.soak)])
-def test_plan_two_shards_and_merge_give_the_verdicts_of_one_run(service, project, index, tmp_path):
+def test_plan_two_shards_and_merge_give_the_verdicts_of_one_run(
+    service, project, index, tmp_path, compatrix_program
+):
     write_project(project, index, ["1.0", "2.0", "4.0"])
     generate(project, service)
-    run = Run(service, project, tmp_path / "run")
+    run = Run(service, project, tmp_path / "run", compatrix_program)
     legs = run.plan()
     single = project.run(status=1)
     # A shard that solved again would now find other packages than the plan did.
@@ -154,10 +157,12 @@ def test_plan_two_shards_and_merge_give_the_verdicts_of_one_run(service, project
 
 
 @pytest.mark.parametrize("service", FILES)
-def test_a_small_matrix_runs_in_one_job_that_ends_in_a_summary(service, project, index, tmp_path):
+def test_a_small_matrix_runs_in_one_job_that_ends_in_a_summary(
+    service, project, index, tmp_path, compatrix_program
+):
     write_project(project, index, ["2.0"])
     project.cli("ci", service, "--install=./tool", f"--runner={FOREIGN}=none")
-    run = Run(service, project, tmp_path / "run")
+    run = Run(service, project, tmp_path / "run", compatrix_program)
     (name,) = run.jobs
     status, temp = run.job(name)
     assert status == 1, run.log
@@ -168,18 +173,18 @@ def test_a_small_matrix_runs_in_one_job_that_ends_in_a_summary(service, project,
 
 @pytest.mark.parametrize("service", ["azure", pytest.param("github", marks=pytest.mark.soak)])
 def test_a_lost_shard_is_a_gap_and_a_red_run_that_still_publishes(
-    service, project, index, tmp_path
+    service, project, index, tmp_path, compatrix_program
 ):
     write_project(project, index, ["1.0"])
     generate(project, service)
-    before = Run(service, project, tmp_path / "before")
+    before = Run(service, project, tmp_path / "before", compatrix_program)
     before.artifacts["compatrix-site"] = tmp_path / "site"
     project.run()
     project.cli("publish", tmp_path / "site")
     if service == "azure":
         # As a large site, which has Parquet alone.
         (tmp_path / "site/rows.jsonl.gz").unlink()
-    run = Run(service, project, tmp_path / "run", earlier=before)
+    run = Run(service, project, tmp_path / "run", compatrix_program, earlier=before)
     ((_, leg),) = run.plan()
     costs = compatrix.read_rows(run.artifacts["compatrix-plan"] / "costs.jsonl.gz")
     assert ("odd", "pass") in {(row.case, row.outcome) for row in costs}
@@ -196,11 +201,21 @@ def test_install_takes_compatrix_from_where_it_is_told_and_never_by_name(tmp_pat
     files["INFO/entry_points.txt"] = "[console_scripts]\ncompatrix = tool:main"
     name, content = wheel("compatrix", "0", files=files)
     (tmp_path / name).write_bytes(content)
-    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    # A venv takes seconds to install a pip of its own, so it borrows ours.
+    python = tmp_path / "bin/python"
+    python.parent.mkdir()
+    python.write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} "$@" --without-pip\n')
+    python.chmod(0o755)
+    (python.parent / "pip").symlink_to(Path(importlib.util.find_spec("pip").origin).parent)
+    path = f"{python.parent}:{os.environ['PATH']}"
 
     def install(source):
         env = {"PATH": path, "RUNNER_TEMP": tmp_path, "COMPATRIX_INSTALL": source}
         env |= {"PIP_NO_INDEX": "1", "PIP_CONFIG_FILE": os.devnull}
+        env |= {
+            "PYTHONPATH": python.parent,
+            "PYTHONPYCACHEPREFIX": os.environ["PYTHONPYCACHEPREFIX"],
+        }
         return subprocess.run(["bash", ROOT / SCRIPT, "install"], env=env).returncode
 
     assert [install(source) for source in ("", "compatrix", "$(COMPATRIX_INSTALL)")] == [2, 2, 2]

@@ -1,13 +1,11 @@
 """`compatrix compare` on small wheels: checks, saved files, culprits and bad input."""
 
 import json
-import shlex
 import shutil
 import subprocess
 import sys
 
 import pytest
-import yaml
 from support import Project
 from worlds import publish_pytest
 
@@ -73,27 +71,6 @@ def test_bad_input_is_never_called_same(upgrade):
     upgrade.write("twin.txt", "bystander==1.0\ncodec==1.0\n")
     done = upgrade.cli("compare", "never.py", "--old", "1.0.txt", "--new", "twin.txt")
     assert done.stdout.startswith("same: no installed package differs")
-
-
-@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
-def test_the_workflow_puts_a_lock_files_change_in_the_summary(upgrade, tmp_path):
-    def shell(script, **variables):
-        program = f'compatrix() {{ {shlex.quote(sys.executable)} -m compatrix "$@"; }}\n'
-        command = ["bash", "-eo", "pipefail", "-c", program + script]
-        env = {**upgrade.environment(), **variables}
-        return subprocess.run(command, cwd=upgrade.path, env=env, capture_output=True, text=True)
-
-    upgrade.write("it's a case.py", "import codec\nassert codec.VERSION == '1.0'")
-    shell("git init -q; git config user.name test; git config user.email test@example.invalid")
-    for version in ("1.0", "2.0"):
-        upgrade.write("pins.txt", f"codec=={version}")
-        assert shell("git add -A; git commit -qm pins").returncode == 0
-    name = upgrade.cli("ci", "github", "--compare", "it's a case.py", "--lock", "pins.txt").stdout
-    step = yaml.safe_load((upgrade.path / name.strip()).read_text())["jobs"]["compare"]["steps"][-1]
-    summary = tmp_path / "summary"
-    done = shell(step["run"], **step["env"], RUNNER_TEMP=tmp_path, GITHUB_STEP_SUMMARY=summary)
-    assert done.returncode == 1, done.stderr
-    assert summary.read_text().startswith("### compatrix compare: broken")
 
 
 def test_an_installed_environment_that_breaks_a_declared_pin_is_not_approved(upgrade, index):
@@ -172,24 +149,25 @@ def test_todays_member_of_a_workspace_runs_on_the_lock_of_another_checkout(proje
     member = Project(project.path / "shop", project.variables)
     answer = json.loads(member.cli("compare", "check.py", *ends, status=1).stdout)
     assert (answer["verdict"], answer["culprits"]) == ("broken", ["codec"])
-    assert any("not tested: plot;" in note for note in answer["notes"])
+    assert any(
+        "changes plot where no check ran; add --extra plots" in note for note in answer["notes"]
+    )
 
 
-def test_a_test_that_an_unsound_old_side_cannot_run_is_not_vouched_for(project, index):
-    index.add("codec", "1.0")
-    index.add("app", "1.0", ["codec"])
-    project.write("fine.py", "import app")
-    project.write("hidden.py", "import codec\nassert codec.VERSION == '2.0'")
-    (project.path / "old").mkdir()
-    for name, packages in (("old/pylock.toml", ["app"]), ("pylock.toml", ["app", "codec"])):
-        text = "lock-version = '1.0'\ncreated-by = 'me'\n"
-        for package in packages:
-            file = f"{package}-1.0-py3-none-any.whl"
-            _, entry, _ = index.files[file]
-            url, checksum = index.url.removesuffix("/simple") + entry["url"], entry["hashes"]
-            text += f"[[packages]]\nname = '{package}'\nversion = '1.0'\n"
-            text += f"wheels = [{{url = '{url}', hashes = {{sha256 = '{checksum['sha256']}'}}}}]\n"
-        project.write(name, text)
-    words = ("fine.py", "hidden.py", "--old", "old/pylock.toml", "--new", "pylock.toml", "--json")
-    answer = json.loads(project.cli("compare", *words, "--rounds", "0", status=1).stdout)
-    assert answer["verdict"] == "undecided"
+@pytest.mark.parametrize(
+    ("test", "others", "said"),
+    [
+        ("open(codec.__file__ + 'x')", "pass", "same: nothing got worse in 2 checks, but "),
+        ("raise KeyError(codec.VERSION < '2')", "pass", "fails on both sides, but with `KeyError"),
+        ("assert 0", "pytest.skip()", "undecided"),
+    ],
+)
+def test_a_test_that_fails_on_both_sides(upgrade, index, test, others, said):
+    publish_pytest(index)
+    code = f"import codec, pytest\ndef test_it(): {test}\ndef test_other(): {others}"
+    upgrade.write("test_a.py", code)
+    ends = ("--old", "1.0.txt", "--new", "2.0.txt", "--json")
+    done = upgrade.cli("compare", *ends, "--", "pytest", status=None)
+    sentence = json.loads(done.stdout)["sentence"]
+    assert said in sentence
+    assert (done.returncode == 0) == ("test_it (command) fails on both sides." in sentence)

@@ -34,7 +34,7 @@ def fields(comparison: Comparison) -> dict[str, Any]:
         "culprits": comparison.culprits,
         "breaks": [one.fields() for one in comparison.breaks],
         "drops": comparison.drops,
-        "notes": list(comparison.notes),
+        "notes": _notes(comparison),
         "sentence": sentence(comparison),
     }
 
@@ -84,7 +84,7 @@ def sentence(comparison: Comparison) -> str:
     if verdict is Status.SAME:
         return f"same: {_what_held(comparison)}"
     if comparison.clash or not found:
-        return f"{verdict}: {comparison.clash or comparison.unlinked or comparison.doubt}."
+        return f"{verdict}: {comparison.clash or comparison.unlinked or comparison.doubts[0]}."
     first = found[0]
     text = f"{verdict}: {_what_happened(first)}"
     if len(found) > 1:
@@ -97,15 +97,19 @@ def sentence(comparison: Comparison) -> str:
 
 def _what_held(comparison: Comparison) -> str:
     if not comparison.changes:
-        return "no installed package differs between the two environments, so nothing was run."
+        return f"no installed package differs on {comparison.setting}, so nothing was run."
     entries = comparison.entries
     text = f"nothing got worse in {counted(len(entries), 'check')}"
-    neither = sum(entry.status is Status.NEITHER and entry.row.failed for entry in entries)
-    if neither:
-        text += f", {neither} of them failing on both sides"
     fixed = sum(entry.status is Status.FIXED for entry in entries)
     if fixed:
         text += f", and {fixed} now pass{'es' if fixed == 1 else ''}"
+    failing = []
+    for entry in entries:
+        if entry.status is Status.NEITHER and entry.row.failed:
+            failing.append(entry.title)
+    if failing:
+        verb = "fails" if len(failing) == 1 else "fail"
+        text += f", but {listed(failing, 3)} {verb} on both sides"
     if not any(entry.row.route == OUTPUTS for entry in entries):
         return f"{text}. No outputs were compared or timed."
     noisy = []
@@ -132,6 +136,9 @@ def _what_happened(entry: Entry) -> str:
             )
         if entry.new in (None, Outcome.NOT_RUN) and entry.old in FAILURES:
             return f"{entry.title} fails in the old environment, and no longer runs: {cause}"
+        if entry.old_cause:
+            before = f"{entry.title} fails on both sides, but with `{entry.old_cause}` in the old"
+            return f"{before} and `{cause}` in the new"
         where = "runs in neither environment" if _in_neither(entry) else "could not be compared"
         return f"{entry.title} {where}: {cause}"
     if entry.saved_by is Side.NEW:
@@ -211,7 +218,14 @@ def _remarks(comparison: Comparison, statuses: Collection[Status]) -> list[str]:
     remarks = [f"{listed(names, 3)}: {cause}" for cause, names in titles.items()]
     if len(remarks) > _MAX_CAUSES:
         remarks[_MAX_CAUSES:] = [f"And {len(remarks) - _MAX_CAUSES} more causes; see --json."]
-    return [*remarks, *comparison.notes]
+    return [*remarks, *_notes(comparison)]
+
+
+def _notes(comparison: Comparison) -> list[str]:
+    """With the doubts that the verdict's sentence has no room for."""
+    said = sentence(comparison)
+    unsaid = [f"Besides, {doubt}." for doubt in comparison.doubts if doubt not in said]
+    return [*comparison.notes, *unsaid]
 
 
 def _word(name: str, found: Estimate) -> str:

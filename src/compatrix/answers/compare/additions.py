@@ -9,9 +9,6 @@ from compatrix.answers.mixes import Mixes
 from compatrix.answers.trials import Trial
 from compatrix.model.outcome import Outcome
 
-#: What pytest says of the options of a plugin that is not installed.
-_LACKS_PLUGIN = "unrecognized arguments"
-
 
 def with_needed_additions(mixes: Mixes) -> Mixes:
     """Its old side gains those packages, if more checks then pass there and none stops passing."""
@@ -20,8 +17,7 @@ def with_needed_additions(mixes: Mixes) -> Mixes:
         return mixes
     ends = [mixes.cell([]), mixes.cell(mixes.changed)]
     before, after = mixes.session.run(ends, keep_going=True)
-    is_machine_fault = any(_LACKS_PLUGIN not in (row.cause or "") for row in before.errors)
-    if is_machine_fault or after.errors or not _may_hide_a_break(before, after):
+    if after.errors or not _may_hide_a_break(before, after):
         return mixes
 
     mix = mixes.stack(names)
@@ -30,7 +26,14 @@ def with_needed_additions(mixes: Mixes) -> Mixes:
     added = {**mixes.added, "old": [*mixes.added["old"], *gained]}
     other = Mixes(mixes.session, replace(completed, notes=mixes.old.notes), mixes.new, added)
     (trial,) = other.session.run([other.cell([])], keep_going=True)
-    return other if set(trial.passed) > set(before.passed) else mixes
+    if not trial.passed > before.passed:
+        return mixes
+    if before.errors:
+        # A missing plugin's error comes back. The network's need not, and no package cured that.
+        (again,) = mixes.session.trials.run_all([before.cell], anew=True)
+        if not again.errors:
+            return mixes
+    return other
 
 
 def _may_hide_a_break(before: Trial, after: Trial) -> bool:

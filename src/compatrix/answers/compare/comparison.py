@@ -9,10 +9,12 @@ from compatrix.answers.answer import Undecided
 from compatrix.answers.compare.additions import with_needed_additions
 from compatrix.answers.compare.culprits import find_culprits
 from compatrix.answers.compare.entries import REGRESSIONS, Entry, Side, Status, crossed, paired
+from compatrix.answers.compare.staleness import why_stale
 from compatrix.answers.compare.timing import Effort, measure
+from compatrix.answers.compare.untested import untested_changes
 from compatrix.answers.culprits import Break
 from compatrix.answers.grading import Standard, grade
-from compatrix.answers.mixes import Mixes, between, untested
+from compatrix.answers.mixes import Mixes, between
 from compatrix.answers.session import Session
 from compatrix.answers.solving import Uninstallable
 from compatrix.answers.stacks import Stack
@@ -38,12 +40,14 @@ class Comparison:
     #: Why the new environment's own pins do not hold together, if they do not.
     clash: str = ""
     #: Why the checks cannot vouch for the new environment, whatever they did.
-    doubt: str = ""
+    doubts: Sequence[str] = ()
     breaks: Sequence[Break] = ()
     #: Why the new environment's binaries do not link, where the old one's did.
     unlinked: str = ""
     #: The cards and systems that it gives up.
     drops: Mapping[str, Any] = field(default_factory=dict)
+    #: The platform and the Python, which a lock may have several of.
+    setting: str = ""
 
     @property
     def verdict(self) -> Status:
@@ -53,7 +57,7 @@ class Comparison:
         for status in (*REGRESSIONS, Status.UNDECIDED):
             if status in found:
                 return status
-        if self.doubt:
+        if self.doubts:
             return Status.UNDECIDED
         return Status.SAME
 
@@ -83,7 +87,13 @@ def with_saved_formats(trials: Trials) -> list[Check]:
 
 
 def compare(
-    session: Session, old: Stack, new: Stack, effort: Effort, *, time_compiled: bool = False
+    session: Session,
+    old: Stack,
+    new: Stack,
+    effort: Effort,
+    *,
+    time_compiled: bool = False,
+    allow_untested: bool = False,
 ) -> Comparison:
     try:
         mixes = between(session, old, new)
@@ -91,15 +101,22 @@ def compare(
         if error.stack.name == old.name:
             raise
         return Comparison([], changes(old.versions, new.versions), [], str(error))
-    changed, doubt, trials = mixes.changed, mixes.doubt, mixes.session.trials
+    changed, trials = mixes.changed, mixes.session.trials
+    doubts = list(filter(None, [why_stale(new), mixes.doubt]))
+    untested = untested_changes(old, new, mixes)
     mixes = with_needed_additions(mixes)
     notes = mixes.notes
-    if old.environment.spare:
-        notes += untested(old, new, mixes.new.packages)
+    if untested and allow_untested:
+        notes.append(f"{untested}.")
+    elif untested:
+        doubts.append(f"{untested}. To approve it anyway, give --allow-untested")
+    setting = f"{new.axes['platform']} with Python {new.axes['python']}"
     if not changed:
-        return Comparison([], {}, notes, doubt=doubt)
+        return Comparison([], {}, notes, doubts=doubts, setting=setting)
     before, after = mixes.run_ends()
     notes += old_clash(mixes, before)
+    if not after.passed:
+        doubts.append(f"no check passes in {new.name}")
     entries = paired({check.key: check for check in trials.checks}, before, after)
     entries += _across(mixes.session, entries, before, after)
     for entry in entries:
@@ -127,7 +144,7 @@ def compare(
     entries.sort(key=lambda entry: (entry.row.label, entry.saved_by is not None))
     clash = _new_clash(new.name, before, after)
     drops = linking.dropped(before, after)
-    return Comparison(entries, changed, notes, clash, doubt, breaks, unlinked, drops)
+    return Comparison(entries, changed, notes, clash, doubts, breaks, unlinked, drops, setting)
 
 
 def _unlinked(name: str, before: Trial, after: Trial) -> str:

@@ -1,6 +1,7 @@
 """One line of a comparison: a check in the old and the new environment, and what that means."""
 
 import enum
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,7 +10,7 @@ from compatrix.answers.compare.intervals import Shift
 from compatrix.answers.compare.timing import MEMORY, Estimates
 from compatrix.answers.trials import BEFORE_RUNNING, Trial
 from compatrix.model.check import Check
-from compatrix.model.keys import ENV_KEY, CheckKey, case_of, containers_of, item_of
+from compatrix.model.keys import CheckKey, case_of, containers_of, item_of
 from compatrix.model.outcome import Outcome
 from compatrix.model.pairs import (
     Meaning,
@@ -39,6 +40,8 @@ class Status(enum.StrEnum):
 
 
 REGRESSIONS = (Status.BROKEN, Status.CHANGED, Status.SLOWER, Status.LARGER)
+_OWN_CODE = ("script", "call", "command")
+_PATH = re.compile(r"\S*/\S*")
 _CROSSED = {Meaning.SAME: Status.SAME, Meaning.REGRESSION: Status.BROKEN}
 _OVER_OUTPUTS: dict[str, Callable[[list[float]], float]] = {
     "max_error": max,
@@ -65,6 +68,8 @@ class Entry:
     cause: str | None = None
     #: For a file that crosses to the other environment, the one that saved it.
     saved_by: Side | None = None
+    #: How the old environment fails, where the new one fails in another way.
+    old_cause: str | None = None
     estimates: Estimates = field(default_factory=dict)
     culprits: list[str] = field(default_factory=list)
 
@@ -121,16 +126,27 @@ def paired(checks: Mapping[CheckKey, Check], old: Trial, new: Trial) -> list[Ent
         status = _status(pair, present, is_case_alive=case_of(pair.key.case) in alive)
         if after is None and row.failed and (pair.key.whole, item_of(row.case)) in loading:
             status = Status.FIXED
-        # The old side may fail only for want of a package, which would hide a break.
-        is_unsound = old.by_check[ENV_KEY].failed and not new.by_check[ENV_KEY].failed
-        if is_unsound and status is Status.NEITHER and pair.meaning is Meaning.CHANGED:
-            status = Status.UNDECIDED
+        old_cause = None
+        if status is Status.NEITHER and before and after and _fails_otherwise(pair, before, after):
+            status, old_cause = Status.UNDECIDED, before.cause
         cause = shortfall(before, after) or (pair.stopped_by or row).cause
         if status is Status.UNDECIDED and not cause:
             cause = "only one environment has it"
         outcomes = (before.outcome if before else None, after.outcome if after else None)
-        entries.append(Entry(checks[pair.key.whole], row, *outcomes, status, cause))
+        check = checks[pair.key.whole]
+        entries.append(Entry(check, row, *outcomes, status, cause, old_cause=old_cause))
     return entries
+
+
+def _fails_otherwise(pair: Pair, before: Row, after: Row) -> bool:
+    """Code that was written for the new side may fail on the old, and so hide a break.
+
+    An exporter that refuses a model in new words hides nothing.
+    """
+    if pair.meaning is not Meaning.CHANGED or after.route not in _OWN_CODE:
+        return False
+    # Each side has its own environment and scratch folders.
+    return _PATH.sub("", before.cause or "") != _PATH.sub("", after.cause or "")
 
 
 def _status(pair: Pair, rows: Sequence[Row], *, is_case_alive: bool) -> Status:

@@ -36,6 +36,16 @@ _NAME = re.compile(r'(?m)^name = "(.+)"$|^(\w[\w.-]*)(?:\[.*\])?==')
 Commands = Sequence[Sequence[str]]
 
 
+def tool_variables() -> dict[str, str]:
+    """The user's own, for a tool that runs in a copy of the project."""
+    variables = {}
+    for name, value in os.environ.items():
+        if name not in _NOT_PASSED:
+            variables[name] = value
+    remember_environment(variables)
+    return variables
+
+
 class LockFile(Tool):
     """A subclass has its tool solve in the copy."""
 
@@ -85,11 +95,7 @@ class LockFile(Tool):
 
     def run(self, argv: Sequence[str], variables: Mapping[str, str]) -> None:
         """With the user's own settings. Raises Refused where the tool finds no solution."""
-        env = {}
-        for name, value in os.environ.items():
-            if name not in _NOT_PASSED:
-                env[name] = value
-        remember_environment(env)
+        env = tool_variables()
         self.require_success(processes.run(argv, env=env | dict(variables), cwd=self.copy))
 
     def require_success(self, finished: Finished) -> None:

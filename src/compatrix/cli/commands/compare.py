@@ -28,6 +28,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--rounds", type=int, default=Effort.rounds, metavar="N", help=text)
     text = f"the growth in time or memory that counts (default: {Effort.margin * 100:g})"
     add("--margin", type=float, default=Effort.margin * 100, metavar="PERCENT", help=text)
+    text = "accept changes to the parts of a lock that are not installed, such as other extras"
+    add("--allow-untested", action="store_true", help=text)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -38,7 +40,14 @@ def run(arguments: argparse.Namespace) -> int:
         old = read_stack(trials, arguments.old, cells)
         new = read_stack(trials, arguments.new, cells)
         session = Session(asking.kept_apart(arguments, trials, "compare"))
-        comparison = compare(session, old, new, effort, time_compiled="inductor" in arguments.route)
+        comparison = compare(
+            session,
+            old,
+            new,
+            effort,
+            time_compiled="inductor" in arguments.route,
+            allow_untested=arguments.allow_untested,
+        )
     if arguments.json:
         print_json(compare_report.fields(comparison))
     elif arguments.format == "markdown":

@@ -13,7 +13,7 @@ from compatrix.errors import InputError
 from compatrix.model.environment import Choice, CondaFile, Indexes, Locked, LockedFile
 from compatrix.model.markers import admits_python
 
-_PYTHON_MINORS = range(8, 20)
+PYTHON_MINORS = range(8, 20)
 
 
 @dataclass(frozen=True)
@@ -165,7 +165,7 @@ class EnvironmentSpec:
 
 def nearest_python(requires_python: str, wanted: str, place: str) -> str:
     minor = int(wanted.partition(".")[2])
-    for other in sorted(_PYTHON_MINORS, key=lambda number: abs(number - minor)):
+    for other in sorted(PYTHON_MINORS, key=lambda number: abs(number - minor)):
         if admits_python(requires_python, f"3.{other}"):
             return f"3.{other}"
     raise InputError(f"{place}: it needs Python {requires_python}; compatrix tests 3.8 and later")

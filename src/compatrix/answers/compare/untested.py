@@ -1,0 +1,149 @@
+"""What two locks change outside the environment that was compared, and how to test that too.
+
+A lock holds more than one environment: it has extras, groups, members and several Pythons.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from compatrix.answers.mixes import Mixes, same_files
+from compatrix.answers.stacks import Stack
+from compatrix.config.environments.read import read_environment_file
+from compatrix.config.environments.spec import PYTHON_MINORS, EnvironmentSpec, Target
+from compatrix.errors import InputError
+from compatrix.model.environment import Choice, Locked
+from compatrix.model.markers import admits_python
+from compatrix.model.words import listed
+
+
+def untested_changes(old: Stack, new: Stack, mixes: Mixes) -> str:
+    """In words, with the flags that would test them. Empty if there are none."""
+    before, after = old.spec, new.spec
+    if not (before and after and before.takes_choice and after.takes_choice):
+        return ""
+    gained = _without(_releases(new), [*_releases(old), *mixes.new.packages.values()])
+    kept = {locked.name for locked in _releases(new)} | mixes.old.packages.keys()
+    lost = [locked for locked in _releases(old) if locked.name not in kept]
+    if gained or lost:
+        text = _in_other_parts(before, after, [*gained, *lost])
+        if text:
+            return text
+    if not mixes.changed:
+        return _on_other_pythons(before, after, new.axes["python"])
+    return ""
+
+
+def _in_other_parts(old: EnvironmentSpec, new: EnvironmentSpec, changed: list[Locked]) -> str:
+    assert new.target
+    choice, left, flags = new.target.choice, changed, []
+    for part in _parts(new):
+        if part not in _parts(old):
+            continue
+        wider = _joined(choice, part)
+        rest = _without(left, [*_with_choice(old, wider), *_with_choice(new, wider)])
+        if len(rest) < len(left):
+            choice, left = wider, rest
+            flags += part.flags()
+    settled = _without(changed, left)
+    apart = _without(left, [*_only_in(old, new), *_only_in(new, old)])
+    if not settled and not apart:
+        return ""
+
+    text = f"{new.name} changes {_names([*settled, *apart])} where no check ran"
+    if flags:
+        text += f"; add {' '.join(flags)}"
+    if apart:
+        text += (
+            f"; for {_names(apart)}, compare again with another --extra or --group, "
+            "or in another member's folder"
+        )
+    return text
+
+
+def _only_in(own: EnvironmentSpec, other: EnvironmentSpec) -> list[Locked]:
+    """The packages that came or went with a whole extra or group. Nothing compares with those."""
+    known = {locked.name for locked in (*other.locked, *other.spare)}
+    found = []
+    for part in _parts(own):
+        if part not in _parts(other):
+            for locked in _with_choice(own, replace(part, no_default_groups=True)):
+                if locked.name not in known:
+                    found.append(locked)
+    return found
+
+
+def _on_other_pythons(old: EnvironmentSpec, new: EnvironmentSpec, python: str) -> str:
+    """Where nobody chose the Python, the one on which nothing changes may not be the user's."""
+    assert new.target
+    if new.conda or "python" in new.axes or not new.target.may_move:
+        return ""
+    texts = [Path(spec.name).read_bytes() for spec in (old, new)]
+    if texts[0] == texts[1]:
+        return ""
+    for minor in PYTHON_MINORS:
+        other = f"3.{minor}"
+        if not all(admits_python(spec.requires_python, other) for spec in (old, new)):
+            continue
+        target = replace(new.target, python=other, may_move=False)
+        before, after = _installed(old, target), _installed(new, target)
+        moved = [*_without(after, before), *_without(before, after)]
+        if moved:
+            return (
+                f"{new.name} changes nothing for Python {python}, but {_names(moved)} for {other}; "
+                f"say which is yours, as with --axis python={other}"
+            )
+    return ""
+
+
+def _names(releases: Sequence[Locked]) -> str:
+    return listed(sorted({locked.name for locked in releases}), 5)
+
+
+def _releases(stack: Stack) -> list[Locked]:
+    """All that its lock has for this platform and Python."""
+    assert stack.spec
+    return _without_folders([*stack.environment.every_locked, *stack.spec.alternatives])
+
+
+def _parts(spec: EnvironmentSpec) -> list[Choice]:
+    parts = [Choice(extras=(name,)) for name in spec.extras]
+    return parts + [Choice(groups=(name,)) for name in spec.groups]
+
+
+def _joined(choice: Choice, part: Choice) -> Choice:
+    extras = dict.fromkeys([*choice.extras, *part.extras])
+    groups = dict.fromkeys([*choice.groups, *part.groups])
+    return replace(choice, extras=tuple(extras), groups=tuple(groups))
+
+
+def _with_choice(spec: EnvironmentSpec, choice: Choice) -> list[Locked]:
+    assert spec.target
+    return _installed(spec, replace(spec.target, choice=choice))
+
+
+def _installed(spec: EnvironmentSpec, target: Target) -> list[Locked]:
+    try:
+        return _without_folders(read_environment_file(Path(spec.name), target).locked)
+    except InputError:
+        # The lock has no such environment, as with two extras that exclude each other.
+        return []
+
+
+def _without_folders(releases: Sequence[Locked]) -> list[Locked]:
+    """A folder is the user's own code, which a lock does not move."""
+    return [locked for locked in releases if not locked.is_folder]
+
+
+def _without(releases: Sequence[Locked], others: Sequence[Locked]) -> list[Locked]:
+    rest = []
+    for locked in releases:
+        if not any(_is_same(locked, other) for other in others):
+            rest.append(locked)
+    return rest
+
+
+def _is_same(one: Locked, other: Locked) -> bool:
+    if (one.name, one.version) != (other.name, other.version):
+        return False
+    return same_files(one, other, same_python=True)

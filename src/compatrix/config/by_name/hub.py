@@ -18,8 +18,6 @@ from compatrix.system.hashing import digest
 
 _log = logging.getLogger(__name__)
 _SECONDS = 30
-# Else the client tells the Hub about this machine, and makes a request even for a cached file.
-os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 
 @dataclass(frozen=True)
@@ -53,6 +51,7 @@ def snapshot(repository: str, revision: str) -> Snapshot:
 
 def download(repository: str, commit: str, name: str, folder: Path | None = None) -> Path:
     """Into the Hub's own cache, or else as a plain file under `folder`. Either is done once."""
+    _turn_off_telemetry()
     from huggingface_hub import hf_hub_download
 
     with _explained(repository, f"{name} in {repository}"):
@@ -60,9 +59,18 @@ def download(repository: str, commit: str, name: str, folder: Path | None = None
 
 
 def is_downloaded(repository: str, commit: str, name: str) -> bool:
+    _turn_off_telemetry()
     from huggingface_hub import try_to_load_from_cache
 
     return isinstance(try_to_load_from_cache(repository, name, revision=commit), str)
+
+
+def _turn_off_telemetry() -> None:
+    """Else the client tells the Hub about this machine, and makes a request even for a cached file.
+
+    It reads this when it is first imported.
+    """
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 
 def _listing_file(repository: str, revision: str) -> Path:
@@ -76,6 +84,7 @@ def _read(file: Path) -> Snapshot:
 
 
 def _ask(repository: str, revision: str) -> Snapshot:
+    _turn_off_telemetry()
     from huggingface_hub import model_info
 
     what = f"the model {repository}"

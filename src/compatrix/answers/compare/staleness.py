@@ -41,13 +41,14 @@ def why_stale(stack: Stack) -> str:
 
 def _ask_uv(root: Path, python: str) -> str:
     """In a copy, because uv builds a project whose metadata is dynamic."""
-    texts = [read_text(root / name, MAX_BYTES) for name in ("uv.lock", "pyproject.toml")]
+    lock = read_text(root / "uv.lock", MAX_BYTES)
     with cache.scratch() as scratch:
-        copy = copy_project(root, scratch, texts)
-        for file in (copy / "pyproject.toml", copy / "uv.toml"):
-            # That the project wants another uv than ours says nothing of its lock.
-            if file.is_file():
-                file.write_text(_REQUIRED_VERSION.sub("", read_text(file)), encoding="utf-8")
+        copy = copy_project(root, scratch, [lock, read_text(root / "pyproject.toml")])
+        for name in ("pyproject.toml", "uv.toml"):
+            if (root / name).is_file():
+                # That the project wants another uv than ours says nothing of its lock.
+                text = _REQUIRED_VERSION.sub("", read_text(root / name, MAX_BYTES))
+                (copy / name).write_text(text, encoding="utf-8")
         argv = [find_uv_bin(), "lock", "--check", "--color=never", "--python", python]
         finished = processes.run(argv, env=tool_variables() | {"UV_NO_WRAP": "1"}, cwd=copy)
     if finished.code == 0:

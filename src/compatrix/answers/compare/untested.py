@@ -3,18 +3,22 @@
 A lock holds more than one environment: it has extras, groups, members and several Pythons.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from compatrix.answers.mixes import Mixes, same_files
 from compatrix.answers.stacks import Stack
-from compatrix.config.environments.read import read_environment_file
+from compatrix.config.environments.read import MAX_BYTES, read_environment_file
 from compatrix.config.environments.spec import PYTHON_MINORS, EnvironmentSpec, Target
 from compatrix.errors import InputError
 from compatrix.model.environment import Choice, Locked
 from compatrix.model.markers import admits_python
 from compatrix.model.words import listed
+from compatrix.system.files import read_text
+
+_PYTHON_IN_MARKER = re.compile(r"(?<!-)python\w*\W+3\.(\d+)")
 
 
 def untested_changes(old: Stack, new: Stack, mixes: Mixes) -> str:
@@ -78,10 +82,14 @@ def _on_other_pythons(old: EnvironmentSpec, new: EnvironmentSpec, python: str) -
     assert new.target
     if new.conda or "python" in new.axes or not new.target.may_move:
         return ""
-    texts = [Path(spec.name).read_bytes() for spec in (old, new)]
+    texts = [read_text(Path(spec.name), MAX_BYTES) for spec in (old, new)]
     if texts[0] == texts[1]:
         return ""
-    for minor in PYTHON_MINORS:
+    # Environments differ only on the two sides of a version that a marker names.
+    minors: set[int] = set()
+    for named in map(int, _PYTHON_IN_MARKER.findall("".join(texts))):
+        minors.update((named - 1, named, named + 1))
+    for minor in sorted(minors.intersection(PYTHON_MINORS), reverse=True):
         other = f"3.{minor}"
         if not all(admits_python(spec.requires_python, other) for spec in (old, new)):
             continue

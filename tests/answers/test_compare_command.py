@@ -67,7 +67,9 @@ def test_bad_input_is_never_called_same(upgrade):
     upgrade.write("never.py", "raise ValueError('no such file')")
     answer = compared(upgrade, "never.py")
     assert answer["verdict"] == "undecided"
-    assert "runs in neither environment: ValueError: no such file" in answer["sentence"]
+    assert (
+        "fails on both sides, so it shows nothing: ValueError: no such file" in answer["sentence"]
+    )
     upgrade.write("twin.txt", "bystander==1.0\ncodec==1.0\n")
     done = upgrade.cli("compare", "never.py", "--old", "1.0.txt", "--new", "twin.txt")
     assert done.stdout.startswith("same: no installed package differs")

@@ -139,6 +139,12 @@ def _what_happened(entry: Entry) -> str:
         if entry.old_cause:
             before = f"{entry.title} fails on both sides, but with `{entry.old_cause}` in the old"
             return f"{before} and `{cause}` in the new"
+        if (
+            entry.old in FAILURES
+            and entry.new in FAILURES
+            and Outcome.FLAKY not in (entry.old, entry.new)
+        ):
+            return f"{entry.title} fails on both sides, so it shows nothing: {cause}"
         where = "runs in neither environment" if _in_neither(entry) else "could not be compared"
         return f"{entry.title} {where}: {cause}"
     if entry.saved_by is Side.NEW:

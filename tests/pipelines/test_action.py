@@ -137,10 +137,10 @@ def test_compare_holds_a_pull_requests_lock_to_its_bases(job):
     assert "::error::" not in re.sub(r"(?s)::stop-commands::(\w+)\n.*?::\1::", "", job.log)
 
 
-def test_a_lock_that_the_base_lacks_is_said_to_be_uncompared(job):
+def test_a_lock_that_the_base_lacks_is_not_approved(job):
     job.commit({"case.py": "import codec"})
     job.commit({"requirements.txt": "codec==2.0"})
-    assert job.run(command="compare case.py") == 0, job.log
+    assert job.run(command="compare case.py") == 1, job.log
     assert "nothing was compared" in job.summary
 
 
@@ -198,6 +198,7 @@ def test_a_matrix_ends_in_the_summary(job):
         ("push", {"command": "run 'open"}, "No closing quotation"),
         ("push", {"pull_request": "true"}, "true only with upgrade"),
         ("schedule", {"command": "compare case.py"}, "has no base"),
+        ("pull_request_target", {"command": "compare case.py"}, "checks out the base"),
         ("push", {"command": "upgrade"}, "there is no lock file"),
         ("push", {"command": "run"}, "there is no matrix.yaml"),
     ],

@@ -122,6 +122,9 @@ step_fetch() {
     git lfs pull
   fi
   { [ "$verb" = compare ] && ! has_flag --old; } || return 0
+  if [ "$GITHUB_EVENT_NAME" = pull_request_target ] && [ "$(git rev-parse HEAD)" = "$GITHUB_SHA" ]; then
+    refuse "pull_request_target checks out the base, and not the pull request; use the event pull_request"
+  fi
   base="$(base_commit)"
   [ -n "$base" ] || refuse "a $GITHUB_EVENT_NAME event has no base to compare with; give the input 'base'"
   if ! git cat-file -e --end-of-options "$base^{commit}" 2>/dev/null; then
@@ -203,7 +206,8 @@ step_run() {
   out="$folder/out"
   choose_options
   if [ "$verb" = compare ] && ! has_flag --old && [ -z "$OLD_LOCK" ]; then
-    echo "The base has no lock file, so nothing was compared." | tee "$folder/stdout"
+    echo "undecided: the base has no lock file here, so nothing was compared." | tee "$folder/stdout"
+    status=1
   else
     provide_openmp
     { compatrix "$verb" "${options[@]}" ${words[@]+"${words[@]}"} 2>&1 >"$folder/stdout" |

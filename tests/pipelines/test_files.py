@@ -190,6 +190,18 @@ def test_a_schedule_a_path_filter_and_lfs_come_when_they_are_called_for(generate
     assert workflow["jobs"]["check"]["steps"][0]["with"]["lfs"] is True
 
 
+def test_a_comparisons_workflow_takes_a_command_and_the_parts_of_a_lock(project):
+    project.write("uv.lock", "")
+    words = ["--extra", "plots", "--allow-untested", "--", "pytest", "-k", "not slow"]
+    assert "--compare" in project.cli("ci", "github", *words, status=2).stderr
+    project.cli("ci", "github", "--compare", *words)
+    file = project.path / render.COMPARISON
+    assert f"  {shlex.join(words)} | tee" in file.read_text()
+    _, *again = shlex.split(file.read_text().splitlines()[1].removeprefix("# "))
+    project.cli(*again[:2], "--check", *again[2:])
+    succeeds(tool("actionlint"), file)
+
+
 def planned(platform="linux-64", cuda="default", torch="2.5", outcome="not-run", **more):
     axes = {"source": "pypi", "platform": platform, "python": "3.11", "cuda": cuda, "torch": torch}
     return Row(cell=Cell.of(axes).id, axes=axes, route="env", outcome=outcome, **more)

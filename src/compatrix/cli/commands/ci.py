@@ -51,12 +51,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add("--emulate", action="store_true", help="run linux-aarch64 on x86-64, under qemu")
     add("--no-pages", action="store_true", help="with --publish, do not deploy to Pages")
-    text = "write, in place of the pipeline, a GitHub workflow that compares this case on upgrades"
-    add("--compare", action="append", default=[], metavar="CASE", help=text)
-    add("--lock", default="uv.lock", metavar="FILE", help="the file that it watches (uv.lock)")
     add("--check", action="store_true", help="write nothing, and exit 1 if the files are stale")
     add("--force", action="store_true", help="replace files that compatrix did not write")
     add("--json", action="store_true", help="print JSON")
+    text = "write, in place of the pipeline, a GitHub workflow that compares this case on upgrades"
+    text += "; or give `--compare -- COMMAND`"
+    add("--compare", action="append", nargs="?", default=[], metavar="CASE", help=text)
+    add("--lock", default="uv.lock", metavar="FILE", help="the file that it watches (uv.lock)")
+    flags.add_choice(parser)
+    add("--allow-untested", action="store_true", help="with --compare, as for `compare`")
+    parser.set_defaults(command=[])
     own = parser.add_argument_group("for the pipeline's own plan job")
     own.add_argument("--legs", type=Path, metavar="PLAN", help="print the jobs for this plan")
     own.add_argument("--runners", type=_runners, default={}, metavar="JSON", help="by platform")
@@ -74,7 +78,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.legs:
         return _print_legs(arguments)
     settings = _settings(arguments)
-    files = render.render_comparison(settings) if settings.compared else _pipeline(settings)
+    files = render.render_comparison(settings) if settings.compares else _pipeline(settings)
     if arguments.check:
         names = render.stale(files, Path())
     else:
@@ -108,6 +112,16 @@ def _settings(arguments: argparse.Namespace) -> Settings:
         raise InputError(f"{file}: not in this folder; run this at the root of the repository")
     file = file.relative_to(Path.cwd())
     runners = flags.pairs("--runner", arguments.runner)
+    cases = [case for case in arguments.compare if case]
+    options = flags.choice(arguments).flags()
+    if arguments.allow_untested:
+        options.append("--allow-untested")
+    if arguments.compare and not (cases or arguments.command):
+        raise InputError("--compare: name a case, or give `-- COMMAND`")
+    if arguments.command:
+        options += ["--", *arguments.command]
+    if options and not arguments.compare:
+        raise InputError(f"{' '.join(options)}: this is for the workflow of --compare")
     settings = Settings(
         arguments.service,
         install=arguments.install,
@@ -125,10 +139,11 @@ def _settings(arguments: argparse.Namespace) -> Settings:
         lfs=uses_lfs(Path()),
         pages=not arguments.no_pages,
         job_minutes=arguments.job_minutes,
-        compared=tuple(arguments.compare),
+        compared=tuple(cases),
+        compare_options=tuple(options),
         lock=arguments.lock.removeprefix("./"),
     )
-    if settings.compared:
+    if settings.compares:
         if not Path(settings.lock).is_file():
             raise InputError(f"--lock {settings.lock}: no such file")
         read_cases([wrap(text, "--compare") for text in settings.compared], Path.cwd())

@@ -54,7 +54,8 @@ def _run_options(settings: Settings, needs: Needs) -> str:
 
 def render_comparison(settings: Settings) -> dict[str, str]:
     """A workflow of its own, which runs `compare` on a pull request that changes the lock file."""
-    return {COMPARISON: _filled("compare.yml", settings, cases=shlex.join(settings.compared))}
+    checks = shlex.join([*settings.compared, *settings.compare_options])
+    return {COMPARISON: _filled("compare.yml", settings, checks=checks)}
 
 
 def _filled(template: str, settings: Settings, **values: object) -> str:
@@ -96,9 +97,9 @@ def _command(settings: Settings) -> list[str]:
         words.append("--publish")
     if not settings.pages:
         words.append("--no-pages")
-    if settings.compared:
-        words += [f"--compare={case}" for case in settings.compared]
-        words.append(f"--lock={settings.lock}")
+    if settings.compares:
+        words += [f"--compare={case}" for case in settings.compared] or ["--compare"]
+        words += [f"--lock={settings.lock}", *settings.compare_options]
     return words
 
 

@@ -64,10 +64,13 @@ class Settings:
     #: The cases for a `compare` workflow, and the file whose change starts it.
     compared: tuple[str, ...] = ()
     lock: str = "uv.lock"
+    #: What `compare` is given after the cases, such as `--extra NAME` and `-- COMMAND`.
+    compare_options: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         texts = [value for value in vars(self).values() if isinstance(value, str)]
-        for text in (*texts, *self.compared, *self.paths, *self.chosen_runners.values()):
+        texts += [*self.compared, *self.compare_options]
+        for text in (*texts, *self.paths, *self.chosen_runners.values()):
             if without_credentials(text) != text:
                 raise InputError(
                     "a pipeline is a public file, and no place for credentials; leave --install "
@@ -90,7 +93,7 @@ class Settings:
             raise InputError("--path: with only exclusions it would never run; give '**' first")
         if self.minutes < _SHORTEST_JOB:
             raise InputError(f"--job-minutes {self.minutes}: expected at least {_SHORTEST_JOB}")
-        if self.compared and (self.service != "github" or "linux-64" not in self.runners):
+        if self.compares and (self.service != "github" or "linux-64" not in self.runners):
             raise InputError("--compare: its workflow is for github, on a linux-64 runner")
         # GitHub reads it as a pattern.
         if not re.fullmatch(r"(?!\.\.?/)[\w.][\w./ -]*", self.lock):
@@ -102,6 +105,10 @@ class Settings:
                 raise InputError(f"--runner: unknown platform {lane!r}; {suggest(lane, LANES)}")
             if not all(runner.removeprefix("pool:").split(",")):
                 raise InputError(f"--runner {lane}={runner}: a name is missing")
+
+    @property
+    def compares(self) -> bool:
+        return bool(self.compared or self.compare_options)
 
     @property
     def cron(self) -> str:

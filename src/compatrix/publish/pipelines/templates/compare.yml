@@ -31,7 +31,7 @@ jobs:
         # Both sides run the pull request's code. Only the lock and what it names are the base's.
         run: |
           old="$(python -I -m compatrix.publish.pipelines.old_side HEAD^1 "$LOCK" "$RUNNER_TEMP/base")"
-          compatrix compare << cases >> --old "$old" --new "./$LOCK" \
-            --format markdown | tee -a "$GITHUB_STEP_SUMMARY"
+          compatrix compare --old "$old" --new "./$LOCK" --format markdown \
+            << checks >> | tee -a "$GITHUB_STEP_SUMMARY"
         env:
           LOCK: << settings.lock | quoted >>

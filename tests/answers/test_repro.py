@@ -233,7 +233,7 @@ def test_a_missing_input_is_not_offered_as_the_bug(index, project, ask):
 def test_a_script_that_only_defines_is_not_run(index, project, ask):
     release(index, "")
     project.write("bug.md", f"{STACK}:\n```\nimport lib\ndef f(x):\n    assert lib.g(x)\n```")
-    assert "runs nothing" in ask("repro", "bug.md", "--run", status=2)["sentence"]
+    assert "never called" in ask("repro", "bug.md", "--run", status=2)["sentence"]
 
 
 def test_a_report_about_two_environments_becomes_a_made_with_matrix(index, project, ask):

@@ -224,7 +224,7 @@ def test_the_script_that_is_said_to_work_comes_last(text):
 )
 def test_what_the_script_prints_is_looked_for_in_the_report(said, old, new, sure, expected):
     (report,) = readings(FIRST + said)
-    finding = Outputs(report, ["1.2.3", "4.5.6"]).find(old, new, sure=sure)
+    finding = Outputs(report).find(old, new, sure=sure)
     if finding is None:
         assert expected is None
     elif finding.today == finding.wrong:

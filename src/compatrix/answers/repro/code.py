@@ -13,7 +13,7 @@ _Node = TypeVar("_Node", bound=ast.AST)
 _PRESENT = {*dir(builtins), "__file__", "_"}
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _FILE_NAME = re.compile(r"[\w./\\:~ -]*[\w-]\.[A-Za-z][A-Za-z0-9]{0,10}")
-_WRITING = re.compile(r"(?i)save|dump|write|export|tofile|to_(csv|pickle)")
+_WRITING = re.compile(r"(?i)(save|dump|write|export|tofile|to_csv|to_pickle)[\w.]*$")
 _RANDOM = re.compile(r"\brand(n|int|om|perm|_like|n_like)?\b|default_rng\(\)")
 _STRING_OR_COMMENT = re.compile(r"""("[^"\n]*"|'[^'\n]*')|#+ ?(.*)""")
 _SEEDED = re.compile(r"seed|RandomState\(\w|default_rng\(\w")
@@ -74,7 +74,7 @@ class Script:
     @cached_property
     def calls(self) -> list[str]:
         """What it calls, as in `print` or `np.sum`."""
-        return list(map(_called, _all(self.tree, ast.Call)))
+        return [ast.unparse(call.func) for call in _all(self.tree, ast.Call)]
 
     @cached_property
     def steps(self) -> set[str]:
@@ -107,11 +107,6 @@ class Script:
         return [name for name in names if name not in used]
 
     @property
-    def only_defines(self) -> bool:
-        steps = [node for node in self.tree.body if not isinstance(node, _DEFINITIONS)]
-        return bool(self.unused) and not any(_all(step, ast.Call) for step in steps)
-
-    @property
     def only_shows_versions(self) -> bool:
         """Issue forms ask for such a script, beside the one that shows the bug."""
         for call in self.calls:
@@ -136,7 +131,7 @@ class Script:
             match node:
                 case ast.Assert() | ast.Raise():
                     checks.append(node.lineno)
-                case ast.Call() if re.search(r"assert|\bexit$", _called(node)):
+                case ast.Call() if re.search(r"(assert\w*|\bexit)$", ast.unparse(node.func)):
                     checks.append(node.lineno)
                 case ast.Call(ast.Name("print"), [*_, last]) if not isinstance(last, ast.Constant):
                     shows.append(node.lineno)
@@ -178,12 +173,6 @@ def is_remark(node: ast.stmt) -> bool:
     if isinstance(node, ast.Expr):
         return not _all(node, ast.Call)
     return isinstance(node, ast.AnnAssign) and node.value is None
-
-
-def _called(call: ast.Call) -> str:
-    if isinstance(call.func, ast.Attribute):
-        return f"{getattr(call.func.value, 'id', '')}.{call.func.attr}"
-    return getattr(call.func, "id", "")
 
 
 def _all(tree: ast.AST, kind: type[_Node]) -> list[_Node]:

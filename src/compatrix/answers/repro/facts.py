@@ -2,7 +2,7 @@
 
 import datetime
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from packaging.version import Version
@@ -50,28 +50,9 @@ Day = datetime.date | None
 
 def stated_versions(blocks: Sequence[Block], modules: Collection[str]) -> dict[str, Stated]:
     """Without those that are said to work, or are asked for."""
-    return _believed(mention for _, mention in _mentions(blocks, modules))
-
-
-def two_environments(
-    blocks: Sequence[Block], writer: Script, reader: Script
-) -> tuple[Versions, Versions] | None:
-    """The writer's versions and the reader's, if the report gives a package one for each."""
-    for_writer, for_reader = [], []
-    for position, mention in _mentions(blocks, [*writer.modules, *reader.modules]):
-        if position in (writer.blocks[0] - 1, *writer.blocks):
-            for_writer.append(mention)
-        else:
-            for_reader.append(mention)
-    written, read = _believed(for_writer), _believed(for_reader)
-    if all(written[name].value == read[name].value for name in written.keys() & read.keys()):
-        return None
-    return read | written, written | read
-
-
-def _believed(mentions: Iterable[_Mention]) -> dict[str, Stated]:
     stated: dict[str, Stated] = {}
     best: dict[str, _Mention] = {}
+    mentions = _mentions(blocks, modules)
     newest_first = sorted(mentions, key=lambda one: Version(one.value), reverse=True)
     for mention in sorted(newest_first, key=lambda one: one.rank):
         first = best.setdefault(mention.name, mention)
@@ -81,8 +62,20 @@ def _believed(mentions: Iterable[_Mention]) -> dict[str, Stated]:
     return stated
 
 
-def _mentions(blocks: Sequence[Block], modules: Collection[str]) -> Iterator[tuple[int, _Mention]]:
-    """Each with the position of its block."""
+def two_environments(
+    blocks: Sequence[Block], writer: Script, reader: Script
+) -> tuple[Versions, Versions] | None:
+    """The writer's versions and the reader's, if the report gives a package one for each."""
+    modules = [*writer.modules, *reader.modules]
+    start, end = max(writer.blocks[0] - 1, 0), writer.blocks[-1] + 1
+    written = stated_versions(blocks[start:end], modules)
+    read = stated_versions([*blocks[:start], *blocks[end:]], modules)
+    if all(written[name].value == read[name].value for name in written.keys() & read.keys()):
+        return None
+    return read | written, written | read
+
+
+def _mentions(blocks: Sequence[Block], modules: Collection[str]) -> Iterator[_Mention]:
     known = {*WELL_KNOWN.values(), *map(package_name, modules), "python"}
     for position, block in enumerate(blocks):
         if block.wanted:
@@ -91,8 +84,7 @@ def _mentions(blocks: Sequence[Block], modules: Collection[str]) -> Iterator[tup
         for following in blocks[position + 1 : position + 2]:
             if following.wanted:
                 text = text.rstrip().removesuffix(following.caption)
-        for mention in (*_listed(text, known), *_written(text, known), *_in_bare_field(block)):
-            yield position, mention
+        yield from (*_listed(text, known), *_written(text, known), *_in_bare_field(block))
 
 
 def _name(spelling: str) -> str:

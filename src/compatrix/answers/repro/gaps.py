@@ -26,11 +26,7 @@ _MACHINES = {
 
 
 def gaps_in(run: Run, plan: Plan) -> list[str]:
-    """What stands between a run that did not show the bug and "cannot reproduce".
-
-    That verdict closes a report, so it needs all three: the reporter's script ran to its end, on
-    their stack, and the symptom could have shown.
-    """
+    """That verdict needs their script run to its end, on their stack, with a symptom to show."""
     if run.seen == Seen.PASSES:
         return [*_other_machine(run, plan), *_blind_spots(plan), *_guesses(run, plan)]
     lacking = _lacking(run, plan)

@@ -6,7 +6,7 @@ import difflib
 import math
 import operator as op
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -22,7 +22,7 @@ _REMARK = re.compile(r"(?m)(^|[ \t])(#|<-+)[ \t].*|^[-=]+> |^Out ?\[\d*\]: ?")
 #: A command, a heading, a time, a solver's count of steps or a version: none is a result.
 _NO_VALUE = re.compile(
     r"[$%] |.*[$] python|python[\d.]* \S+\.py|(CPU times|Wall time|nfev|njev|nhev|nit|jac):"
-    r"|\.\.\.$|-+$|\[(GCC|Clang|MSC) |.*:$|(?i:n/a)$|([\w. ]+[:= ] ?)?'?\d+\.\d+\.\d\S*( |$)"
+    r"|\.\.\.$|-+$|\[(GCC|Clang|MSC) |.*:$|(?i:n/a)$|.*(?<![\d.])\d\d?\.\d+\.\d(?!\d\d)"
 )
 _NUMBER = r"-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,4})?"
 _TOKEN = re.compile(rf"{_NUMBER}|-?inf\b|\w+|''|\[\]|[-+*/<>=&|~%!∞√∅≤≥≠∧∨¬]")  # noqa: RUF001
@@ -72,15 +72,14 @@ class Line:
         label = _LABEL.match(self.text)
         return Line(self.text[label.end() :]) if label else self
 
-    def gives(self, value: "Line", *, exactly: bool = False) -> bool:
+    def gives(self, value: "Line") -> bool:
         """Whether this line shows the value, perhaps after a label or in another form."""
-        same = _is_equal if exactly else _stands_for
-        for line in (self, self.unlabelled):
-            if len(line.tokens) == len(value.tokens) and all(map(same, value.tokens, line.tokens)):
+        for tokens in (self.tokens, self.unlabelled.tokens):
+            if len(tokens) == len(value.tokens) and all(map(_stands_for, value.tokens, tokens)):
                 return True
         # These would not be in both a report and an output by chance.
         if len(value.tokens) == 1 and (value.tokens[0] == "nan" or _digits(value.tokens[0]) >= 5):
-            return any(same(value.tokens[0], token) for token in self.tokens)
+            return any(_stands_for(value.tokens[0], token) for token in self.tokens)
         return False
 
     def is_alike(self, value: "Line") -> bool:
@@ -104,8 +103,7 @@ class Finding:
 class Outputs:
     """What a report says that its script prints."""
 
-    def __init__(self, report: Report, versions: Collection[str] = ()) -> None:
-        self._versions = versions
+    def __init__(self, report: Report) -> None:
         self._code = without_comments(report.script.source)
         #: Each block of output, and each value of "it returns 3", with the quote that gives it.
         self._shown: list[tuple[list[Line], Quote]] = []
@@ -113,7 +111,7 @@ class Outputs:
         #: Every line and value that is given, other than as wanted.
         self._mentioned: list[Line] = []
         controls = map("".join, prose.LABELLED_RIGHT.findall(report.text))
-        self._controls = self._lines("\n".join(controls))
+        self._controls = _lines("\n".join(controls))
         self._is_about_types = bool(re.search(r"\.dtypes?\b|(?<![a-z])type\(", self._code))
         for quote in report.quotes:
             self._read(quote)
@@ -121,12 +119,12 @@ class Outputs:
     def _read(self, quote: Quote) -> None:
         if (quote.wanted or not quote.is_output) and prose.TYPES.search(quote.text):
             self._is_about_types = True
-        groups = [self._lines(quote.text)]
+        groups = [_lines(quote.text)]
         if not quote.is_output:
             results = prose.results_in(quote.text, wanted=quote.wanted)
             # As in "`f(2)` is wrong", which names the call and not its result.
             calls = [text for text in results if text in self._code and re.search(r"\w[(.]", text)]
-            groups = [self._lines(text) for text in results if text not in calls]
+            groups = [_lines(text) for text in results if text not in calls]
         for lines in filter(None, groups):
             if quote.wanted:
                 self._wanted += lines
@@ -134,21 +132,11 @@ class Outputs:
                 self._shown.append((lines, quote))
         if not quote.wanted:
             values = map("".join, prose.ANY_VALUE.findall(quote.text[:2000]))
-            self._mentioned += self._lines("\n".join([quote.text, *values]))
-
-    def _lines(self, output: str) -> list[Line]:
-        lines = []
-        for text in _REMARK.sub("", WARNING.sub("", output)).split("\n")[-500:]:
-            line = Line(text.strip()[:2000])
-            # A printed version differs between any two stacks.
-            is_version = not set(re.findall(r"\d+\.\d+\.[\w.]+", text)).isdisjoint(self._versions)
-            if line.tokens and not is_version and not _NO_VALUE.match(line.text):
-                lines.append(line)
-        return lines
+            self._mentioned += _lines("\n".join([quote.text, *values]))
 
     def changes(self, old_output: str, new_output: str) -> list[Finding]:
         """Each old line that is gone, with the one in its place."""
-        old, new = self._lines(old_output), self._lines(new_output)
+        old, new = _lines(old_output), _lines(new_output)
         pairs = list(zip(old, new, strict=False))
         if len(old) != len(new):
             pairs = []
@@ -177,7 +165,7 @@ class Outputs:
 
         Otherwise it may be a healthy one, whose output the report gives for comparison.
         """
-        old, new = self._lines(old_output), self._lines(new_output)
+        old, new = _lines(old_output), _lines(new_output)
         changes = self.changes(old_output, new_output)
         wrong = self._wrong_lines(old, sure=sure)
         for change in changes:
@@ -199,10 +187,9 @@ class Outputs:
         is_timed = _CLOCK.search(self._code) and re.search(r"\d", old.text)
         is_another = is_retyped or (_is_another_value(old, new) and not (is_timed or is_moved))
         for value in self._wanted:
-            if new.gives(value, exactly=True) and not old.gives(value, exactly=True):
+            if new.gives(value) and not old.gives(value):
                 return is_shown or is_another
-            is_right = new.gives(value) or _have_one_value(new.unlabelled.text, value.text)
-            if is_right and not old.gives(value) and is_another:
+            if is_another and _have_one_value(new.unlabelled.text, value.text):
                 return True
         if not is_shown or not is_another or _among(old, self._wanted):
             return False
@@ -250,6 +237,15 @@ class Outputs:
         """The script prints its own words whether or not the bug shows."""
         label = re.search(rf"""(["']|\\n)\s*{re.escape(line.text)}\s*["'\\]""", self._code)
         return not label and not _among(line, [*self._wanted, *self._controls])
+
+
+def _lines(output: str) -> list[Line]:
+    lines = []
+    for text in _REMARK.sub("", WARNING.sub("", output)).split("\n")[-500:]:
+        line = Line(text.strip()[:2000])
+        if line.tokens and not _NO_VALUE.match(line.text):
+            lines.append(line)
+    return lines
 
 
 def _among(line: Line, values: Sequence[Line]) -> bool:
@@ -317,12 +313,6 @@ def _digits(token: str) -> int:
     return len(re.sub(r"[eE].*|\D", "", token).strip("0")) if _is_number(token) else 0
 
 
-def _is_equal(first: str, second: str) -> bool:
-    if _is_number(first) and _is_number(second):
-        return Decimal(first) == Decimal(second)
-    return first == second
-
-
 def _agree_in_first_digits(first: str, second: str) -> bool:
     """As the same sum does on two processors. 0.9999999999999999 for 1.0 may be the bug."""
     is_long = "." in first and min(_digits(first), _digits(second)) >= 12
@@ -330,12 +320,12 @@ def _agree_in_first_digits(first: str, second: str) -> bool:
 
 
 def _stands_for(written: str, printed: str) -> bool:
-    if "." in written and 3 <= _digits(written) < _digits(printed):
-        # It was rounded, or cut off.
-        last_place = Decimal(10) ** int(Decimal(written).as_tuple().exponent)
-        if abs(Decimal(written) - Decimal(printed)) < last_place:
-            return True
-    return _is_equal(written, printed) or _agree_in_first_digits(written, printed)
+    if not (_is_number(written) and _is_number(printed)):
+        return written == printed
+    gap = abs(Decimal(written) - Decimal(printed))
+    last_place = Decimal(10) ** int(Decimal(written).as_tuple().exponent)
+    is_rounded = "." in written and 3 <= _digits(written) < _digits(printed) and gap < last_place
+    return gap == 0 or is_rounded or _agree_in_first_digits(written, printed)
 
 
 def _is_rounding(old: str, new: str) -> bool:

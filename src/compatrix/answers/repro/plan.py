@@ -44,18 +44,13 @@ def load(folder):
 _WRITTEN = ".written.json"
 
 
-class NoScript(InputError):
-    """The report holds nothing to run."""
-
-
 @dataclass(frozen=True)
 class Plan:
     """What to run for one report, on which stacks, and what to look for."""
 
     case: Path
+    #: Its script is as it will run: with the user's edits, if it has any.
     report: Report
-    #: As it will run: with the user's edits, if it has any.
-    script: Script
     stack: Stack
     #: The stack on which the script's writer runs, where the report is about two environments.
     maker: Stack | None
@@ -68,6 +63,10 @@ class Plan:
     is_edited: bool = False
     #: The header of the case, as it was loaded, says what the bug looks like.
     is_marked: bool = False
+
+    @property
+    def script(self) -> Script:
+        return self.report.script
 
     @property
     def folder(self) -> Path:
@@ -112,7 +111,7 @@ def prepare(path: Path, folder: Path | None, given: Corrections) -> Plan:
     """Read a report, and write its case and its matrix."""
     reports = readings(read_text(path))
     if not reports:
-        raise NoScript(f"{path}: no script: add one that imports a package, in a fenced block")
+        raise InputError(f"{path}: no script: add one that imports a package, in a fenced block")
     number = given.script or 1
     if number > len(reports):
         raise InputError(f"--script {number}: it holds {counted(len(reports), 'script')}")
@@ -146,13 +145,14 @@ def _plan(report: Report, case: Path, given: Corrections) -> Plan:
         header["bug-output"] = symptom.pattern
     elif symptom and symptom.hangs:
         header["timeout"] = _PATIENCE
-    plan = Plan(case, report, script, stack, maker, symptom, header, [])
+    plan = Plan(case, replace(report, script=script), stack, maker, symptom, header, [])
 
     for name in write_files(plan):
         plan.notes.append(f"{plan.folder / name} has been edited, and is used as it is.")
         edited = read_script(read_text(plan.script_file))
         if edited and name == plan.script_file.name:
-            plan = replace(plan, script=replace(edited, writer=script.writer), is_edited=True)
+            edited = replace(edited, writer=script.writer)
+            plan = replace(plan, report=replace(report, script=edited), is_edited=True)
     return plan
 
 

@@ -82,10 +82,6 @@ class Comparison:
     def seen(self) -> tuple[Seen, Seen]:
         return self.old.seen, self.new.seen
 
-    def outputs(self, plan: Plan) -> Outputs:
-        versions = [*self.old.trial.packages.values(), *self.new.trial.packages.values()]
-        return Outputs(replace(plan.report, script=plan.script), versions)
-
 
 def compare(trials: Sequence[Trial], plan: Plan, header: Header) -> Comparison:
     old, new = (_observe(trial, plan, header, plan.symptom) for trial in trials)
@@ -124,7 +120,7 @@ def _by_output(comparison: Comparison, plan: Plan) -> Comparison | None:
     """The bug as a wrong value: something that the script prints, and the report shows."""
     old, new = comparison.old, comparison.new
     today = new.row.log if new.seen == Seen.PASSES else old.row.log
-    finding = comparison.outputs(plan).find(old.row.log, today, sure=plan.stack.is_sure)
+    finding = Outputs(plan.report).find(old.row.log, today, sure=plan.stack.is_sure)
     if finding is None:
         return None
     text = finding.wrong.text[:300]
@@ -152,7 +148,7 @@ def _by_missing_error(comparison: Comparison, plan: Plan) -> Comparison | None:
     if new.seen != Seen.PASSES:
         return found if is_the_wanted_error(found, plan) else None
     # A right value or a warning may have settled it as well as an exception would.
-    changed = comparison.outputs(plan).changes(old.row.log, new.row.log)
+    changed = Outputs(plan.report).changes(old.row.log, new.row.log)
     if changed or old.warnings != new.warnings or not plan.stack.is_sure:
         return None
     return replace(found, new=replace(new, seen=Seen.BUG, cause="it raises nothing"))

@@ -12,15 +12,9 @@ from pathlib import Path
 
 from packaging.version import Version
 
+from compatrix.answers.repro import facts
 from compatrix.answers.repro.code import Script
-from compatrix.answers.repro.facts import (
-    Day,
-    Stated,
-    Versions,
-    stated_date,
-    stated_versions,
-    two_environments,
-)
+from compatrix.answers.repro.facts import Day, Stated, Versions
 from compatrix.answers.repro.report import Report
 from compatrix.answers.repro.scripts import joined
 from compatrix.envs.versions import in_range
@@ -89,15 +83,15 @@ def stacks_of(report: Report, given: Corrections) -> tuple[Script, Stack, Stack 
     """The script, its stack, and its writer's stack if that is another."""
     index = Index(read_settings(Path.cwd(), (), own_cache=False))
     script, writer = report.script, report.script.writer
-    given = replace(given, date=given.date or stated_date(report.blocks))
+    given = replace(given, date=given.date or facts.stated_date(report.blocks))
     if writer:
-        both = two_environments(report.blocks, writer, script)
+        both = facts.two_environments(report.blocks, writer, script)
         if both:
             # --axis corrects the reader's versions.
             maker = _rebuild(index, writer, both[0], replace(given, versions={}), report.seen)
             return script, _rebuild(index, script, both[1], given, report.seen), maker
         script = joined(writer, script)
-    stated = stated_versions(report.blocks, script.modules)
+    stated = facts.stated_versions(report.blocks, script.modules)
     return script, _rebuild(index, script, stated, given, report.seen), None
 
 

@@ -7,6 +7,7 @@ from packaging.version import Version
 
 from compatrix.answers.answer import Answer
 from compatrix.answers.repro.gaps import gaps_in
+from compatrix.answers.repro.outputs import Outputs
 from compatrix.answers.repro.plan import Plan, preview, write_files
 from compatrix.answers.repro.runs import Comparison, Seen, compare, is_the_wanted_error
 from compatrix.answers.trials import Trial, Trials, stack_text
@@ -171,7 +172,7 @@ def _doubt(runs: Comparison, plan: Plan) -> str | None:
     # The quoted error may only be reworded, or be a proper one that is shown for comparison.
     if plan.script.catches and plan.symptom and not plan.symptom.signals:
         before, after = (run.row.log.partition("Traceback") for run in (old, new))
-        differs = before[1] != after[1] or runs.outputs(plan).changes(before[0], after[0])
+        differs = before[1] != after[1] or Outputs(plan.report).changes(before[0], after[0])
         if differs and (new.seen == Seen.BUG or re.search(r"(?i)error|exception|fail", after[0])):
             return "it catches an exception too: leave only the wrong step in"
     if new.error and plan.report.asks_for_an_error and not new.stops_at_the_last_step(plan):

@@ -5,7 +5,7 @@ import datetime
 from pathlib import Path
 
 from compatrix.answers.answer import Answer
-from compatrix.answers.repro.plan import NoScript, prepare, preview
+from compatrix.answers.repro.plan import prepare, preview
 from compatrix.answers.repro.stack import Corrections
 from compatrix.answers.repro.verdict import judge, no_verdict
 from compatrix.answers.trials import Trials
@@ -38,24 +38,24 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    given = _corrections(arguments)
     try:
-        plan = prepare(arguments.report, arguments.to, _corrections(arguments))
-    except NoScript as error:
+        plan = prepare(arguments.report, arguments.to, given)
+    except InputError as error:
         if not arguments.json:
             raise
         # With the fields of any other answer, for a program that reads many reports.
         empty = ("case", "matrix", "script", "reported", "today", "made_with", "symptom")
         fields: dict[str, object] = {**dict.fromkeys(empty), "guessed": {}, "ran": False}
         return asking.print_answer(arguments, no_verdict(Answer(fields, [], ""), [str(error)]))
-    if plan.script.only_defines:
-        answer = preview(plan)
-        if arguments.run:
-            gap = f"The script defines things and runs nothing: add the call to {plan.script_file}."
-            answer = no_verdict(Answer(answer.fields, plan.notes, ""), [gap])
-        return asking.print_answer(arguments, answer)
-    matrix = load(plan.matrix)
     if not arguments.run:
         return asking.print_answer(arguments, preview(plan))
+    try:
+        matrix = load(plan.matrix)
+    except InputError as error:
+        # As for a script that defines things and calls none.
+        unrun = Answer(preview(plan).fields, plan.notes, "")
+        return asking.print_answer(arguments, no_verdict(unrun, [str(error)]))
     say(printable("\n".join(preview(plan).lines)))
     with Progress() as progress:
         trials = Trials(matrix, flags.run_options(arguments), progress, checks_of(matrix))

@@ -284,7 +284,7 @@ def test_one_run_cannot_rule_out_a_bug_that_comes_and_goes(index, project, ask):
     ("first", "said", "verdict"),
     [
         ("int", "It should raise.", "fixed since"),
-        ("int", "The shape is invalid.", "fixed since"),
+        ("int", "The shape is invalid.", None),
         ("f", "It should raise.", None),
     ],
 )
@@ -323,11 +323,14 @@ def test_an_exception_counts_wherever_the_report_has_it(index, project, ask):
     assert ask("repro", "bug.md", "--run")["sentence"] == sentence
 
 
-def test_a_warning_is_the_bug_where_the_title_says_so(index, project, ask):
+def test_a_warning_is_the_bug_where_the_user_says_so(index, project, ask):
     release(index, "import warnings\ndef f(): warnings.warn('the sum has lost digits')", "f = int")
     said = "```\nUserWarning: the sum has lost digits\n```"
     project.write("bug.md", f"# A spurious warning\n{STACK}:\n{CALL}\n{said}")
-    assert ask("repro", "bug.md", "--run")["verdict"] == "fixed since"
+    assert ask("repro", "bug.md", "--run", status=2)["verdict"] is None
+    assert (
+        ask("repro", "bug.md", "--run", "--bug-output", "lost digits")["verdict"] == "fixed since"
+    )
 
 
 def test_a_hang_is_seen_by_the_cases_timeout(index, project, ask):

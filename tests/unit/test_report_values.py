@@ -86,7 +86,7 @@ def test_a_symptom_of_several_lines_is_gone_when_any_of_them_changes():
         ("-x + 2", "2 - x", "changed"),
         ("x + sin(x)", "x*cos(x)", "fixed"),
         ("-pi/2", "log(2)", "fixed"),
-        ("[sqrt(y)]", "[-sqrt(y), sqrt(y)]", "fixed"),
+        ("[sqrt(y)]", "[-sqrt(y), sqrt(y)]", "changed"),
         ("1 + x/2 + O(x**2)", "1 - x + O(x**2)", "fixed"),
         ("1/x + 3/x**9", "1/x - 5/x**9", "fixed"),
         ("1 + x/2 + O(x**2)", "1 + x/2 + x**2 + O(x**3)", "changed"),

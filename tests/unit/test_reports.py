@@ -341,10 +341,7 @@ def test_a_script_that_shows_versions_is_passed_over():
         ("`solve(a*mu - 1, mu)` gives 0.", "mu = Symbol('mu')"),
         ("In sympy, `O(x) + 1` results in 0.", "from sympy import *"),
         ("When I call `limit(1/x, x, 0)`, it is wrong.", "x = Symbol('x')"),
-        ("scipy.stats.gamma is wrong:" + fenced("gamma.cdf(1)"), "from scipy.stats import gamma"),
-        ("In scipy, stats.kstat is off:" + fenced("kstat([1])"), "from scipy.stats import kstat"),
         ("```a = np.ones(1)\nprint(a)\n```", "a = np.ones(1)"),
-        ("In pandas:" + fenced("Series([1]).sum()"), "from pandas import Series"),
         (fenced("np.array(decimal.Decimal(1))"), "import decimal"),
         (fenced("nx.path_graph(2)"), "import networkx as nx"),
         (fenced("a = 1", "np.sum(a)", "Traceback (most recent call last):"), "np.sum(a)"),
@@ -382,15 +379,6 @@ def test_a_hang_is_a_symptom_that_cannot_be_ruled_out(said):
 def test_a_comment_neither_draws_nor_seeds(line, is_random):
     (script,) = find_scripts(split(fenced("import numpy as np", line)))
     assert script.is_random == is_random
-
-
-@pytest.mark.parametrize(
-    ("title", "counts"),
-    [("A spurious warning", True), ("f warns", True), ("No warning", False), ("f is wrong", False)],
-)
-def test_a_warning_is_the_symptom_only_of_a_report_about_it(title, counts):
-    (report,) = readings(title + FIRST + fenced("a.py:2: UserWarning: the sum has lost digits"))
-    assert bool(report.symptom) is counts
 
 
 def test_a_session_is_told_by_the_version_that_it_prints():

@@ -23,7 +23,6 @@ _CUSTOMARY = {
 }
 #: Those left out may as well have come from numpy, scipy or `from datetime import`.
 _MODULES = {*WELL_KNOWN, *sys.stdlib_module_names} - {"array", "signal", "random", "datetime"}
-_OF_PANDAS = ("DataFrame", "Series", "Index", "MultiIndex", "Timestamp", "Timedelta", "date_range")
 _OF_SCIPY = "integrate|interpolate|linalg|ndimage|optimize|signal|sparse|spatial|special|stats"
 #: A script that uses one of these without importing it is about sympy.
 _OF_SYMPY = ("S", "oo", "Symbol", "symbols", "Matrix", "integrate", "limit", "simplify", "solve")
@@ -36,19 +35,13 @@ _DRAWN = re.compile(r"[─⋅√⎡⎛⎧⌠∞∅ⅈℯπ]")
 def completed(script: Script, report: str) -> Script:
     lines = []
     for name in sorted(script.unbound):
-        # As in the report's "scipy.stats.norm is wrong".
-        home = re.search(rf"(?<![\w./])(?:scipy\.)?({_OF_SCIPY})\.{name}\b", report)
         is_module = re.search(rf"\b{name}\.\w", script.source)
         if name in _CUSTOMARY:
             lines.append(_CUSTOMARY[name])
-        elif name in _OF_PANDAS and name in script.undefined and "pandas" in report.lower():
-            lines.append(f"from pandas import {name}")
         elif name in _MODULES and is_module:
             lines.append(f"import {name}")
         elif re.fullmatch(_OF_SCIPY, name) and is_module and name in script.undefined:
             lines.append(f"from scipy import {name}")
-        elif home and "scipy" in report.lower() and name in script.undefined:
-            lines.append(f"from scipy.{home[1]} import {name}")
     return _with_sympy(_rewritten(script, [*lines, script.source]), report)
 
 

@@ -377,7 +377,4 @@ def _value(node: ast.AST, names: dict[str, complex]) -> complex:
             return complex(_SIGNS[type(sign)](_value(left, names) + 0j, _value(right, names)))
         case ast.Call(ast.Name(name), [argument]) if name in _FUNCTIONS:
             return complex(getattr(cmath, name)(_value(argument, names) + 0j))
-        case ast.List(roots) | ast.Set(roots):
-            # The polynomial with these roots is the same in whatever order they come.
-            return math.prod(_value(root, names) - 0.7j for root in roots)
     raise ValueError("not a formula")

@@ -35,11 +35,9 @@ _NOT_EXPECTED = re.compile(r"(?i)\b(but|however|actual\w*|current\w*|got|no|not|
 HEDGE = re.compile(r"(?i)\b(versions?|releases?|master|main|older|linux|windows|if|with)\b")
 
 RAISING = re.compile(r"(?i)\b(rais|throw|reject)\w+|\bthrow\b|\ban (error|exception)\b(?! of| bel)")
-INVALID = re.compile(r"(?i)\b(invalid|malformed|garbage|nonsens\w+|fuzz\w*)\b")
 HANGING = re.compile(r"(?i)\b(hangs?|infinite loop|forever|never (finishes|returns|terminates))\b")
 SOMETIMES = re.compile(r"(?i)\b(sometimes|flaky|intermittent\w*|occasional\w*|randomly)\b")
 TYPES = re.compile(r"(?i)type|cast|precision|resolution|\b(unit|freq|(u?int|float)(\d|s?\b)|bool)")
-SPURIOUS_WARNING = re.compile(r"(?i)(?!.*(\b(no|not|missing|without|should)\b|n't)).*warn")
 
 _CONSTANT = r"NaN|nan|-?inf|-?oo|zoo|True|False|None|EmptySet"
 _VALUE = (

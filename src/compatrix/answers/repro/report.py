@@ -55,10 +55,6 @@ class Report:
                 # A session stops at its first exception, and a chain's last is printed last.
                 error = errors[0] if self.script.interactive else errors[-1]
                 return Symptom(str(error), error.pattern, certain=quote.certain)
-        warning = re.search(r"(\w+Warning): (\w+ \w+)", self.seen)
-        # Many a report shows a warning in passing, so its title must be about one.
-        if warning and prose.SPURIOUS_WARNING.match(self.text.lstrip()):
-            return Symptom(warning[0], rf"{warning[1]}: \s*{warning[2]}", certain=False)
         # Nobody quotes a crash as what they want.
         crash = find_crash(f"{self.seen}\n{self.wanted}")
         hang = prose.HANGING.search(self.seen)

@@ -6,7 +6,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from compatrix.answers.repro import prose
 from compatrix.answers.repro.code import read_script
 from compatrix.answers.repro.outputs import WARNING, Outputs
 from compatrix.answers.repro.plan import Plan
@@ -157,10 +156,7 @@ def _by_missing_error(comparison: Comparison, plan: Plan) -> Comparison | None:
 def is_the_wanted_error(comparison: Comparison, plan: Plan) -> bool:
     """Whether the step that went wrong raises today, as the report would have it."""
     old, new = comparison.old, comparison.new
-    # An exception is the answer to bad input that crashed the interpreter.
-    is_bad_input = old.row.outcome == Outcome.CRASH and prose.INVALID.search(plan.report.seen)
-    accepts = is_bad_input or plan.report.asks_for_an_error
-    if new.error is None or _OUTDATED.search(str(new.error)) or not accepts:
+    if new.error is None or _OUTDATED.search(str(new.error)) or not plan.report.asks_for_an_error:
         return False
     # One exception for another is a fix only if the report asks for one of that kind.
     if old.error and (old.error.kind == new.error.kind or new.error.kind not in plan.report.wanted):
@@ -180,7 +176,7 @@ def _observe(trial: Trial, plan: Plan, header: Header, symptom: Symptom | None) 
         run = replace(run, cause=str(run.error or last_line(row.log)))
     if row.outcome not in (Outcome.PASS, Outcome.BLOCKED) and row not in trial.failures:
         return replace(run, seen=Seen.UNRUN)
-    if symptom and symptom.pattern and "Warning" not in symptom.text:
+    if symptom and symptom.pattern:
         # A setting of the reporter's, such as `-W error`, may have made an error of a warning.
         pattern = re.compile(symptom.pattern, re.MULTILINE)
         if pattern.search(row.log) and not pattern.search(WARNING.sub("", row.log)):

@@ -47,14 +47,13 @@ def find_scripts(blocks: Sequence[Block]) -> list[Script]:
         elif _LANGUAGES.fullmatch(block.language):
             fenced.append(_piece(read_session(block.text), position) or unfenced[-1])
     text = "\n".join(block.text for block in blocks)
-    fallback: list[Script] = []
+    found: list[Script] = []
     for pieces in (fenced, unfenced, inline):
-        found = _whole_scripts(filter(None, pieces), text)
+        found += _whole_scripts(filter(None, pieces), text)
         working = [script for script in found if not script.only_shows_versions]
         if working:
             return working
-        fallback = fallback or found
-    return fallback
+    return found
 
 
 def is_aside(script: Script, scripts: Sequence[Script], blocks: Sequence[Block]) -> bool:

@@ -165,8 +165,6 @@ def _doubt(runs: Comparison, plan: Plan) -> str | None:
         )
     if new.seen == Seen.UNCLEAR and new.row.outcome == Outcome.PASS:
         return f"{new.cause}, and the report does not say whether that is right: add an assert to"
-    if new.warnings and runs.symptom and "Warning" in runs.symptom.text and new.seen != Seen.BUG:
-        return "it still warns: if that is right, give --bug-output for"
     if plan.script.catches and not (plan.symptom or plan.is_marked) and new.seen == Seen.PASSES:
         return f"{new.cause}, which may come of an exception that it catches: raise that in"
     # The quoted error may only be reworded, or be a proper one that is shown for comparison.

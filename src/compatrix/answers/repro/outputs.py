@@ -35,8 +35,8 @@ _WRAPPING = re.compile(
 )
 #: pandas 3 says `str` of what was an `object`.
 _SPELLINGS = {"NaN": "nan", "Inf": "inf", "∞": "oo", "∅": "EmptySet", "str": "object"}
-#: As in `total: 3`, `x = 3` and `the total 3`.
-_LABEL = re.compile(r"[^\[({]*?(?:[\w)] ?[:=]|->) *|(?:[A-Za-z_]{2,} +)+")
+#: As in `total: 3`, `x = 3`, `the total 3`, and `0    3` for the first row of a Series.
+_LABEL = re.compile(r"0 {3,}|[^\[({]*?(?:[\w)] ?[:=]|->) *|(?:[A-Za-z_]{2,} +)+")
 _PROSE = re.compile(r"(?!(?i:nan|inf|z?oo|pi)$|True|False|None|Empty)[A-Za-z]{2,}( [a-z]+)*[.,:!]?")
 #: What pandas has respelled: units of time, frequencies and the modules of its classes.
 _STYLE = re.compile(r"\[[mun]?s\b|freq='.*?'|(?<=class ')[\w.]+\.")

@@ -39,14 +39,14 @@ HANGING = re.compile(r"(?i)\b(hangs?|infinite loop|forever|never (finishes|retur
 SOMETIMES = re.compile(r"(?i)\b(sometimes|flaky|intermittent\w*|occasional\w*|randomly)\b")
 TYPES = re.compile(r"(?i)type|cast|precision|resolution|\b(unit|freq|(u?int|float)(\d|s?\b)|bool)")
 
-_CONSTANT = r"NaN|nan|-?inf|-?oo|zoo|True|False|None|EmptySet"
+_CONSTANT = r"NaN|nan|-?inf|-?oo|zoo|True|False|None|EmptySet|NaT|<NA>|bool"
 _VALUE = (
     r"`+ ?([^`\n]+?) ?`+|((?:array\()?[\[({](?![a-z]{2,}[ =])[^`\n]{0,500}[\])}])"
     rf"|((?:{_CONSTANT}|-?[\w.]*(?:[\d/(]|\b\*)[^\s`]*?)(?: [-+] [^\s`]+?)*)(?=[.,;!]?(?:\s|$))"
 )
 _VERB = (
     r"(?:return|print|output|yield|produce|result|answer|evaluate)(?:s|ed|ing)?|gives?|gave|gets?"
-    r"|got|actual|getting|giving|instead of|rather than|not"
+    r"|got|obtain(?:s|ed)?|actual|getting|giving|instead of|rather than|not"
 )
 _FILLER = r"(?:[\s:=*]+(?:the|an?|of|to|in|is|was|be|about|wrong|incorrect|value)\b){0,4}[\s:=*]+"
 _CAME = re.compile(rf"(?i:\b(?:{_VERB}){_FILLER})(?:{_VALUE})")

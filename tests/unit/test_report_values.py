@@ -33,6 +33,7 @@ def compared(text, old, new, *, sure=True):
         ("It gives `x-1`.", "x - 1"),
         ("The result is bool.", "bool"),
         ("It returns NaT.", "NaT"),
+        ("It returns `np.int16`.", "int16"),
         ("I obtain 0.25.", "0.25"),
         ("It returns NaN.", "Result(statistic=nan, pvalue=0.5)"),
         ("I get 0.123 here.", "total: 0.12349"),
@@ -81,6 +82,8 @@ def test_a_symptom_of_several_lines_is_gone_when_any_of_them_changes():
     [
         ("['ab', '']", "['ab', 'cd']", "fixed"),
         ("[1 2]", "[1 2 3]", "fixed"),
+        ("uint8\n0xffffff00", "uint8\n0x7fffff00", "changed"),
+        ("<lib.Table at 0x7f12ab34>", "<lib.Table at 0x7f99cd00>", "same"),
         ("fun: 1.5\nstatus: 0", "status: 0\nfun: 1.5", "changed"),
         ("fun: 1.5\nnfev: 30", "fun: 1.5\nnfev: 27", "same"),
         ("[[1 2]]", "[1 2]", "changed"),

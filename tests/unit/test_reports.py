@@ -48,6 +48,10 @@ ERROR = fenced("KeyError: no such graph node")
             "### SciPy/NumPy/Python version" + fenced("1.9.0 1.23.1 info(major=3, minor=10)"),
             {"scipy": "1.9.0", "numpy": "1.23.1", "python": "3.10"},
         ),
+        (
+            "### Runtime information:\n\n1.24.2\n3.10.4 (main)",
+            {"numpy": "1.24.2", "python": "3.10"},
+        ),
         ("The limit is wrong in sympy 1.9", {"sympy": "1.9"}),
         ("### Python and NumPy Versions\n>>> show()\n2.1.0\n3.12.3", {"numpy": "2.1.0"}),
         ("<!-- as in torch 1.9 -->\nI have torch 2.6.", {"torch": "2.6"}),
@@ -309,6 +313,7 @@ def test_a_comment_may_give_the_wrong_value(comment, found):
     [
         ("0    1\ndtype: int64", "0    1\ndtype: int64"),
         ("0.25", "0.25"),
+        ("Index(['p', nan], dtype='object')", "Index(['p', nan], dtype='object')"),
         ("array([1, 2], dtype=int8)", "array([1, 2], dtype=int8)"),
         ("Out[3]: [1, 2]", "[1, 2]"),
     ],

@@ -20,7 +20,9 @@ _VERSION = (
 )
 _ALIASES = {"np": "numpy", "pd": "pandas", "ort": "onnxruntime", "onnxruntime-gpu": "onnxruntime"}
 #: numpy's and scipy's forms ask for printed versions, which come without their names.
-_BARE_FIELD = re.compile(r"(?i)((scipy/)?numpy(/| and )python|python and numpy) version.*\n")
+_BARE_FIELD = re.compile(
+    r"(?i)(((scipy/)?numpy(/| and )python|python and numpy) version|# runtime information).*\n"
+)
 _DATED = re.compile(
     r"(?im)(?:^|\b(?:opened|reported|filed|created|date|posted|description)\b[^\d\n]{0,40}?)"
     r"(20\d\d-\d\d-\d\d|\b[a-z]{3,9} \d\d?,? 20\d\d|\d\d? [a-z]{3,9},? 20\d\d)"
@@ -134,7 +136,7 @@ def _in_bare_field(block: Block) -> Iterator[_Mention]:
     field = text[heading.end() :].strip().partition("\n#")[0]
     # The command that printed them, or a remark, may come first.
     words = re.search(r"(?ms)^\d+\.\d+\.\d.*", field)
-    packages = [name for name in ("scipy", "numpy") if name in heading[0].lower()]
+    packages = ["scipy", "numpy"] if "scipy" in heading[0].lower() else ["numpy"]
     for name, word in zip(packages, words[0].split() if words else [], strict=False):
         version = re.fullmatch(_VERSION, word)
         if not version or word.startswith("3."):

@@ -30,8 +30,8 @@ _TYPE = re.compile(r"\b(?:(?:u?int|float|complex)\d+|bool|object)\b")
 _DATUM = re.compile(rf"{_NUMBER}|-?inf|nan|True|False|None|NaT|{_TYPE.pattern}")
 #: What `repr` puts around a value and `print` does not, or one release does and another not.
 _WRAPPING = re.compile(
-    r"\b(?:np|numpy)\.(?:\w+(?=\()|(True|False)_|(?=nan|inf))|\b(?:array|tensor|FiniteSet)(?=\()"
-    r"|\b\w+Result(?=\()|,?\s*\bdtype=(?:\w+\(.*?\)|[^\s,)]+)|\b0x[0-9a-f]{6,}"
+    r"\b(?:np|numpy)\.(?:\w+(?=\()|(True|False)_|(?=nan|inf|[a-z]+\d))|(?<=at )0x[0-9a-f]+"
+    r"|\b(?:array|tensor|FiniteSet|\w+Result)(?=\()|,?\s*\bdtype=(?:\w+\(.*?\)|[^\s,)]+)"
 )
 #: pandas 3 says `str` of what was an `object`.
 _SPELLINGS = {"NaN": "nan", "Inf": "inf", "∞": "oo", "∅": "EmptySet", "str": "object"}

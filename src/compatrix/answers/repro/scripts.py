@@ -19,9 +19,8 @@ _PROMPT = re.compile(r"\s*(>>>|In ?\[[\d ]*\]:)( |$|(?=[A-Za-z]))")
 _START = re.compile(r"(?m)^(?P<indent>[ \t]*)(>>>|In ?\[[\d ]*\]:|import \w|from [\w.]+ import )")
 _STEP = re.compile(r"import \w|from \S+ import |print\(|\w+ = |[a-z]\w*(\.\w|\[)")
 #: A printed value that is valid Python, and has no name but those that `repr` gives.
-_RESULT = re.compile(
-    r"(?:'[^']*'|[^\w']|\d[\dej]*+|(?:array|tensor|Timestamp|Out|True|False|nan|inf|dtype=\w+)\b)++"
-)
+_NAMES = r"array|tensor|Time(stamp|delta)|([A-Z]\w*)?Index|Out|True|False|nan|inf|NaT|dtype=\w*"
+_RESULT = re.compile(rf"(?:'[^']*'|[^\w']|\d[\dej]*+|(?:{_NAMES})(?!\w))++")
 _CONTINUATION = re.compile(r"\s*\.\.\.:?( |$)")
 _ANSWER = re.compile(r"\s*Out ?\[[\d ]*\]: ?")
 _HEADER = re.compile(r"(?m)^# /// script\n(#.*\n)+?# ///\n")

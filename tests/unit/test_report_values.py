@@ -82,6 +82,9 @@ def test_a_symptom_of_several_lines_is_gone_when_any_of_them_changes():
     [
         ("['ab', '']", "['ab', 'cd']", "fixed"),
         ("[1 2]", "[1 2 3]", "fixed"),
+        ("[2.5+0.5j]", "[1.-1.j]", "fixed"),
+        ("[2.5+0.j]", "[2.5-0.j]", "changed"),
+        ("[2.5+1e-17j]", "[2.5-2e-17j]", "changed"),
         ("uint8\n0xffffff00", "uint8\n0x7fffff00", "changed"),
         ("<lib.Table at 0x7f12ab34>", "<lib.Table at 0x7f99cd00>", "same"),
         ("fun: 1.5\nstatus: 0", "status: 0\nfun: 1.5", "changed"),

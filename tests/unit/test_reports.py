@@ -268,7 +268,7 @@ def test_a_damaged_report_never_raises():
     [
         ("limit(1/x, x, 0)", ["from sympy import *", "x = Symbol('x')"], ("x",)),
         ("x = Symbol('x', real=True)", ["from sympy import *"], ()),
-        ("stats.norm.cdf(math.pi)", ["import math", "from scipy import stats"], ()),
+        ("scipy.special.erf(math.pi)", ["import math", "import scipy"], ()),
         ("from sympy.stats import *; E(S(1))", ["from sympy import *"], ()),
         ("import lib; solve(x)", [], ()),
         ("from sympy import *; var('x'); solve(x)", [], ()),
@@ -277,6 +277,12 @@ def test_a_damaged_report_never_raises():
 def test_a_script_gains_what_its_author_took_for_granted(typed, added, assumed):
     (script,) = find_scripts(split(fenced(typed)))
     assert (script.source.split("\n"), script.assumed) == ([*added, typed], assumed)
+
+
+@pytest.mark.parametrize(("said", "count"), [("It is wrong.", 1), ("numpy is wrong.", 0)])
+def test_a_session_about_x_is_sympys_unless_another_package_is_named(said, count):
+    scripts = find_scripts(split(fenced("In [1]: lcm(x, 2)", "Out[1]: 2") + said))
+    assert [script.modules for script in scripts] == [["sympy"]] * count
 
 
 def test_a_script_is_taken_from_a_command_line():

@@ -23,7 +23,6 @@ _CUSTOMARY = {
 }
 #: Those left out may as well have come from numpy, scipy or `from datetime import`.
 _MODULES = {*WELL_KNOWN, *sys.stdlib_module_names} - {"array", "signal", "random", "datetime"}
-_OF_SCIPY = "integrate|interpolate|linalg|ndimage|optimize|signal|sparse|spatial|special|stats"
 #: A script that uses one of these without importing it is about sympy.
 _OF_SYMPY = ("S", "oo", "Symbol", "symbols", "Matrix", "integrate", "limit", "simplify", "solve")
 #: A letter that is not defined is taken for a symbol. The capitals left out are sympy's.
@@ -35,13 +34,10 @@ _DRAWN = re.compile(r"[─⋅√⎡⎛⎧⌠∞∅ⅈℯπ]")
 def completed(script: Script, report: str) -> Script:
     lines = []
     for name in sorted(script.unbound):
-        is_module = re.search(rf"\b{name}\.\w", script.source)
         if name in _CUSTOMARY:
             lines.append(_CUSTOMARY[name])
-        elif name in _MODULES and is_module:
+        elif name in _MODULES and re.search(rf"\b{name}\.\w", script.source):
             lines.append(f"import {name}")
-        elif re.fullmatch(_OF_SCIPY, name) and is_module and name in script.undefined:
-            lines.append(f"from scipy import {name}")
     return _with_sympy(_rewritten(script, [*lines, script.source]), report)
 
 
@@ -49,7 +45,10 @@ def _with_sympy(script: Script, report: str) -> Script:
     """Scripts about sympy are typed into `isympy`, which has imported all of it."""
     if not set(script.modules) <= {"sympy", "numpy", "mpmath", "matplotlib"}:
         return script
-    is_named = "sympy" in script.modules or ("sympy" in report.lower() and not script.modules)
+    named = [name for name in WELL_KNOWN if name in report.lower()]
+    # A report to sympy may name no package at all, and `isympy` has defined x.
+    is_implied = "sympy" in named or (not named and script.interactive and "x" in script.unbound)
+    is_named = "sympy" in script.modules or (is_implied and not script.modules)
     if not is_named and script.unbound.isdisjoint(_OF_SYMPY):
         return script
     lines, letters = ["from sympy import *"], []

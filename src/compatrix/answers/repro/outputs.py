@@ -59,8 +59,9 @@ class Line:
 
     @cached_property
     def tokens(self) -> tuple[str, ...]:
-        """Without spaces, brackets and commas, which people retype as they please."""
+        """Without spaces, brackets, commas and the plus of `1+2j`, which carry no value."""
         text = re.sub(r"- +(?=\d)", "-", self.bare).replace("^", "**")
+        text = re.sub(r"\+ *(?=[\d.]+(e[-+]\d+)?j)", " ", text)
         return tuple(_SPELLINGS.get(token, token) for token in _TOKEN.findall(text))
 
     @property

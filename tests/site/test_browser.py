@@ -4,6 +4,7 @@ import functools
 import http.server
 import itertools
 import json
+import re
 import shlex
 import threading
 from dataclasses import replace
@@ -694,15 +695,23 @@ def test_cells_that_disagree_are_never_shown_as_a_plain_yes(visit, row, tmp_path
         job = Job({"cwd": str(tmp_path), "report": str(report)})
         sketching.leave(job, "inputs", [values.freeze(np.full(9, output))], None)
         sketch = json.loads(report.read_text())["sketch"]
-        rows.append(row({"onnxruntime": runtime}, "net", "ort-unoptimized", sketch=sketch))
+        axes = {"onnxruntime": runtime, "torch": "2.5.1"}
+        rows.append(row(axes, "net", "ort-unoptimized", sketch=sketch))
+    rows.append(row({"onnxruntime": "4", "torch": "2.5.1"}, "net", "ort-unoptimized"))
     (text,) = compatrix.disagreements(rows)
     assert "Group 2 is onnxruntime 3" in text
     assert (compatrix.exit_status(iter(rows)), compatrix.exit_status(rows[:2])) == (1, 0)
     site = tmp_path / "site"
     publish(rows, site)
-    assert json.loads((site / "badges/match.json").read_text())["message"] == "cells disagree"
-    assert text in (site / "tables.md").read_text()
-    page = visit("overview?this=onnxruntime&that=python", base=site)
+    said = {one.stem: json.loads(one.read_text())["message"] for one in site.glob("badges/*.json")}
+    assert said["match"] == said["matrix"] == said["torch-2.5.1"] == "cells disagree"
+    assert said["run"] == "4 pass"
+    tables = (site / "tables.md").read_text()
+    assert text in tables and "| ! cells disagree " * 3 + "| ✓ 1 pass |" in tables
+    for fragment in ("overview", "grid"):
+        squares = visit(fragment, base=site).locator("table.grid").first.locator("a.square")
+        expect(squares).to_have_text([re.compile("cells disagree")] * 3 + [re.compile("1 pass")])
+    page = visit("overview?this=onnxruntime&this.value=3&that=python", base=site)
     expect(page.locator(".verdict")).to_contain_text("cells disagree on the outputs of net")
     for fragment in ("findings", "cases?name=net", "grid?at.onnxruntime=3"):
         show(page, fragment)

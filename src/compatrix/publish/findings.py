@@ -171,6 +171,8 @@ class Findings:
         self.agreement = Agreement()
         self._parts: dict[tuple[Kind, str], Finding] = {}
         self._fact_rows: list[Row] = []
+        #: Where each row is that `agreement` may hold against another.
+        self._sketched: dict[tuple[str, CheckKey], tuple[Check, Place]] = {}
         #: For each of those groups, the places in which it passed.
         self._passes: dict[Checks, int] = defaultdict(int)
         #: The places of the cell that was added last, each after what tells it from the others.
@@ -197,6 +199,8 @@ class Findings:
                 check.present |= bit
                 if row.failed:
                     check.ran |= bit
+            if row.sketch:
+                self._sketched[row.cell, row.check] = check, place
             if row.case in FACT_CASES:
                 self._fact_rows.append(replace(row, log=""))
             entries.append((place, check, part))
@@ -250,6 +254,14 @@ class Findings:
             group, places = self._passes.popitem()
             for check in self.groups[group]:
                 check.add_passes(places)
+
+    def disagreeing(self) -> dict[Check, int]:
+        """For each check, the places in which it passed with outputs that other cells contradict."""
+        places: dict[Check, int] = defaultdict(int)
+        for row in self.agreement.disagreeing():
+            check, place = self._sketched[row.cell, row.check]
+            places[check] |= place.bit
+        return dict(places)
 
     def endings(self) -> Iterator[tuple[Check, Kind, int]]:
         """Every row: each check with each way in which it ended, and the places where it did."""

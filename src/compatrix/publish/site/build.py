@@ -118,7 +118,7 @@ def _add_summary(
     covered, apart = coverage(findings, tallies, survey.days), disagreements(findings.agreement)
     draft.add("tables.md", markdown(title, " ".join(covered), apart, grids, findings.facts, texts))
     draft.add("heatmap.svg", heatmap(grids, " ".join(covered)))
-    for name, text in badges(tallies, disagree=bool(findings.agreement.checked())):
+    for name, text in badges(tallies):
         draft.add(name, text)
     cells, places, routes = [], [], []
     for cell, axes in survey.cells.items():

@@ -55,7 +55,7 @@ class Cards:
             checks = []
             for split in splits:
                 for number, group in enumerate(split.groups):
-                    checks += [[*address(row), number] for row in group.rows]
+                    checks += [[*address(row), number, split.is_failure] for row in group.rows]
             cards.append({"text": disagreement(splits), "checks": checks})
         return cards
 

@@ -21,7 +21,8 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     keep_trailing_newline=True,
 )
-_COLOURS = {"pass": "1a7f54", "partial": "7a6a00", "fail": "c0392b", "gap": "687182"}
+_RED = "c0392b"
+_COLOURS = {"pass": "1a7f54", "partial": "7a6a00", "fail": _RED, "refused": _RED, "gap": "687182"}
 # In pixels, as heatmap.svg draws them.
 _MARGIN, _LETTER, _LINE, _ROW, _GRID_HEAD = 20, 7, 18, 26, 62
 _MIN_COLUMN, _MIN_WIDTH = 76, 620
@@ -67,7 +68,7 @@ def _widths(grid: Grid) -> tuple[int, int, int]:
     return labels, column, max(labels + column * len(grid.columns), head) + _MARGIN
 
 
-def badges(tallies: Tallies, *, disagree: bool) -> Iterator[tuple[str, str]]:
+def badges(tallies: Tallies) -> Iterator[tuple[str, str]]:
     """Each file's name and text. There is always one for each question, so no link breaks."""
     subjects = {"matrix": added(tallies.values())}
     for question in QUESTIONS:
@@ -82,8 +83,6 @@ def badges(tallies: Tallies, *, disagree: bool) -> Iterator[tuple[str, str]]:
 
     for label, counts in subjects.items():
         state, words, *_ = square_of(counts)
-        if disagree and label in ("matrix", "match") and state != "fail":
-            state, words = "fail", "cells disagree"
         name, colour = "badges/" + label.replace(" ", "-"), _COLOURS[state]
         endpoint = {"schemaVersion": 1, "label": label, "message": words, "color": colour}
         yield f"{name}.json", json.dumps(endpoint) + "\n"
@@ -94,6 +93,10 @@ def _answers_to(question: str, counts: Mapping[Tally, int]) -> dict[Tally, int]:
     said: dict[Tally, int] = defaultdict(int)
     for tally, count in counts.items():
         outcome = dict(answers(tally.route, tally.outcome)).get(question)
+        # It did run, compile or export. Even a reference route's outputs bear on `match`.
+        disagrees = tally.disagrees and question == "match"
+        if disagrees:
+            outcome = tally.outcome
         if outcome and not tally.is_measurement:
-            said[tally._replace(route="", outcome=outcome)] += count
+            said[tally._replace(route="", outcome=outcome, disagrees=disagrees)] += count
     return said

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from compatrix.model.axes import is_package
 from compatrix.model.keys import ENV, case_of
 from compatrix.model.outcome import FAILURES, OUTCOMES, Outcome
+from compatrix.model.sketch import CAUSE
 from compatrix.model.words import listed
 from compatrix.publish.advice import axis_order
 from compatrix.publish.findings import Check, Findings, Place, union
@@ -28,6 +29,7 @@ ROUTE = "route"
 RULES = (
     (("failed",), "fail", "{failed} of {total} fail"),
     (("failedInstalls",), "fail", "install fails"),
+    (("disagreeing",), "refused", CAUSE),
     (("refusal",), "refused", "{refusal}"),
     (("passed", "reason"), "partial", "{passed} of {total} ran"),
     (("passed",), "pass", "{passed} pass"),
@@ -69,6 +71,8 @@ class Tally(NamedTuple):
     outcome: str
     #: A pass of a check that only `measures`.
     is_measurement: bool
+    #: A pass whose outputs another cell contradicts.
+    disagrees: bool
     lifted: bool
     emulated: bool
 
@@ -86,13 +90,20 @@ def device_of(check: Check) -> str | None:
 def tallies_of(findings: Findings) -> Tallies:
     settings = findings.places_by(lambda one: (bool(one.gpu), bool(one.lifted), one.emulated))
     alike: Counter[tuple[Tally, int]] = Counter()
+    disagreeing = findings.disagreeing()
     for check, kind, places in findings.endings():
         measures = check.measures and kind.outcome == Outcome.PASS
+        apart = disagreeing.get(check, 0)
         for (on_gpu, lifted, emulated), having in settings.items():
-            if places & having:
-                device = GPU if on_gpu and check.route != ENV else device_of(check)
-                tally = Tally(check.route, device, kind.outcome, measures, lifted, emulated)
-                alike[tally, places & having] += 1
+            own = places & having
+            if not own:
+                continue
+            device = GPU if on_gpu and check.route != ENV else device_of(check)
+            tally = Tally(check.route, device, kind.outcome, measures, False, lifted, emulated)
+            if own & apart:
+                alike[tally._replace(disagrees=True), own & apart] += 1
+            if own & ~apart:
+                alike[tally, own & ~apart] += 1
     return findings.spread(alike)
 
 
@@ -148,6 +159,7 @@ def square_of(
             installs[tally.outcome] += count
         else:
             checks[tally.outcome] += count
+            others["disagreeing"] += count * tally.disagrees
         for question, outcome in answers(tally.route, tally.outcome):
             if outcome in FAILURES:
                 failing.add(question)

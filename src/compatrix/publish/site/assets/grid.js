@@ -24,6 +24,7 @@ function square(sum, name, url, detailed) {
     const line = (state, title, words) => h(`span.line.${state}`, sign(state), h("span", title), h("span.count", words));
     body = [
       lines.map(([question, counts]) => line(counts.state, question, counts.words)),
+      sum.disagreeing > 0 && line("refused", "outputs", "cells disagree"),
       sum.refusal && line("refused", "default", sum.refusal.words),
       sum.marks && h("span.marks", sum.marks),
     ];
@@ -66,6 +67,7 @@ function legend() {
     entry("pass", "every check passed"),
     entry("partial", "none failed, and the rest did not run"),
     entry("fail", "some failed; the redder, the more"),
+    site.disagreements > 0 && entry("refused", "none failed, but cells disagree on a model's outputs"),
     REFUSALS.size > 0 && entry("refused", "none failed, but the runtime refuses what this onnx writes by default"),
     entry("gap", "nothing ran, and why"),
     h("li", "· not in the matrix"),

@@ -20,7 +20,7 @@ const cells = site.cells.map(([id, ownAxes, ...values]) => ({ id, ownAxes, value
 const cellsById = new Map(cells.map((cell) => [cell.id, cell]));
 const places = site.places.map(([id, maker, gpu, lifted, emulated, tallies]) => ({ cell: cellsById.get(id), maker, gpu, lifted, emulated, tallies }));
 const summaryRows = places.flatMap((place) => place.tallies.map(
-  ([[route, device, outcome, measures], count]) => ({ cell: place.cell, place, check: { route, measures }, device, outcome, count }),
+  ([[route, device, outcome, measures, disagrees], count]) => ({ cell: place.cell, place, check: { route, measures }, device, outcome, disagrees, count }),
 ));
 const rowAt = (id, name) => cellsById.get(id)?.rows.find((row) => nameOf(row) === name);
 
@@ -100,7 +100,7 @@ function unpackTable(data) {
   });
   for (const row of rows) row.cell.rows.push(row);
   for (const disagreement of disagreements) {
-    for (const [id, name, group] of disagreement.checks) Object.assign(rowAt(id, name), { disagreement, group });
+    for (const [id, name, group, disagrees] of disagreement.checks) Object.assign(rowAt(id, name), { disagreement, group, disagrees });
   }
   addDimension("case", site.caseNames, caseOf);
   addDimension("operator", site.operators, (row) => row.check.operator);

@@ -51,6 +51,8 @@ class Sum {
   measurements = 0;
   /** Passes that are left out, because a pass on a CPU is no answer about CUDA. */
   cpuPasses = 0;
+  /** Passes whose outputs another cell contradicts. */
+  disagreeing = 0;
   lifted = false;
   emulated = false;
 
@@ -60,11 +62,11 @@ class Sum {
       && !rows.some((row) => failed(row) && row.device !== "cuda");
     this.refusal = refusalOf(filters);
     for (const row of rows) this.add(row, aboutCuda);
-    const { checks, installs, cpuPasses, measurements } = this;
+    const { checks, installs, cpuPasses, measurements, disagreeing } = this;
     Object.assign(this, lookUp({
       ...checks.values,
       reason: site.reasons.find((one) => checks.present.has(one) || installs.present.has(one)),
-      refusal: this.refusal?.words, failedInstalls: installs.failed, installs: installs.total, cpuPasses, measurements,
+      refusal: this.refusal?.words, failedInstalls: installs.failed, installs: installs.total, cpuPasses, measurements, disagreeing,
     }));
   }
 
@@ -77,6 +79,7 @@ class Sum {
       this.measurements += row.count;
     } else {
       (row.check.route === ENV ? this.installs : this.checks).add(row.outcome, row.count);
+      if (row.disagrees) this.disagreeing += row.count;
       for (const [question, answer] of ANSWERS.get(row.check.route)[row.outcome]) this.answers.get(question).add(answer, row.count);
     }
   }

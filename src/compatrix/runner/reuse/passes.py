@@ -73,10 +73,10 @@ class PassCache:
         """
         passes, ended = self._of(key), threading.Event()
         trace = passes[0].result.trace if passes else None
-        twins = []
+        signature, twins = trace and owners.signature(trace), []
         with self._mutex:
             for event, (its_key, others) in self._running.items():
-                if trace and its_key == key and others.signature(trace) == owners.signature(trace):
+                if trace and its_key == key and others.signature(trace) == signature:
                     twins.append(event)
             if not twins:
                 self._running[ended] = key, owners

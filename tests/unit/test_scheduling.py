@@ -81,6 +81,9 @@ def test_a_thread_keeps_to_its_cell_and_out_of_anothers():
     scheduler = Scheduler(routes, lambda _: None)
     first, second = scheduler._take(), scheduler._take()
     assert [first.cell, second.cell] == cells
+    scheduler._running.remove(second)
+    scheduler._ready.insert(0, second)
+    assert second.route == first.route != scheduler._take(second.cell).route
     scheduler._running.clear()
     assert scheduler._take(second.cell).cell == second.cell
 

@@ -31,8 +31,12 @@ class Batch:
         return self.jobs[0].cell
 
     @property
+    def route(self) -> str:
+        return self.jobs[0].key.route
+
+    @property
     def title(self) -> str:
-        return f"{self.jobs[0].key.route} in {self.cell.id}"
+        return f"{self.route} in {self.cell.id}"
 
     @functools.cached_property
     def reuse_groups(self) -> frozenset[tuple[str | None, ...]]:
@@ -43,7 +47,7 @@ class Batch:
             may_be_reused = any(call.is_reusable for one in self.jobs for call in one.calls)
             return frozenset(job.cell.pins.items() if may_be_reused else ())
         axes = job.cell.axes
-        coarse = (job.key.route, axes["source"], axes["python"], axes.get("torch"))
+        coarse = (self.route, axes["source"], axes["python"], axes.get("torch"))
         fine = (*coarse, *(axes.get(name) for name in _USUALLY_USED))
         return frozenset([coarse, fine, (*fine, axes.get("onnx"))])
 
@@ -109,9 +113,18 @@ class Scheduler:
             self._ready.append(batch)
 
     def _least_alike(self, last_cell: Cell | None) -> Batch:
-        """A thread keeps to its cell where it can, as it has a process with that cell's torch."""
+        """A thread keeps to its cell where it can, as it has a process with that cell's torch.
+
+        There it starts with a route that is not running, so that their peaks of memory do not meet.
+        """
+        running = {batch.route for batch in self._running}
+
+        def preference(batch: Batch) -> tuple[bool, bool]:
+            is_own = batch.cell is last_cell
+            return not is_own, is_own and batch.route in running
+
         overlaps = {}
-        for batch in sorted(self._ready, key=lambda batch: batch.cell is not last_cell):
+        for batch in sorted(self._ready, key=preference):
             overlaps[batch] = self._overlap(batch)
             if not any(overlaps[batch]):
                 break

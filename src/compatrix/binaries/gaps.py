@@ -103,13 +103,12 @@ def _missing_plain_symbols(file: File, loader: Loader) -> list[Gap]:
     if not file.dependencies:
         return []
     loaded = loaded_with([file])
-    missing = set(_undefined(file.key, "", _keys(loaded)))
+    missing = _undefined(file.key, "", _keys(loaded))
     packages = {one.package for one in loaded}
     if missing:
-        for other in _loadable_beside(loaded, loader):
-            # A package may load any of its libraries for all to use, as torch does.
-            if missing and other.package in packages:
-                missing = missing - other.symbols.exports
+        # A package may load any of its libraries for all to use, as torch does.
+        others = [one for one in _loadable_beside(loaded, loader) if one.package in packages]
+        missing = _not_exported(missing, _keys(others))
     by_supplier: dict[Package, list[str]] = defaultdict(list)
     for symbol in sorted(missing):
         supplier = _owner_of(symbol, loaded[1:]) or _only_supplier(symbol, loaded, loader)
@@ -156,6 +155,14 @@ def _undefined(key: str, needed: str, loaded: tuple[str, ...]) -> frozenset[str]
     return frozenset(symbol.partition("@")[0] for symbol in missing)
 
 
+@functools.lru_cache(maxsize=4096)
+def _not_exported(symbols: frozenset[str], keys: tuple[str, ...]) -> frozenset[str]:
+    for key in keys:
+        if symbols:
+            symbols = symbols - symbols_of(key).exports
+    return symbols
+
+
 def _owner_of(symbol: str, loaded: Sequence[File]) -> Package | None:
     """The package that defines most of the symbol's namespace."""
     namespace = namespace_of(symbol)
@@ -182,7 +189,7 @@ def _only_supplier(symbol: str, loaded: Sequence[File], loader: Loader) -> Packa
         return None
     if any(may_supply(needed, symbol) for one in loaded for needed in one.absent):
         return None
-    if any(symbol in one.symbols.exports for one in _loadable_beside(loaded, loader)):
+    if not _not_exported(frozenset([symbol]), _keys(_loadable_beside(loaded, loader))):
         return None
     return others.pop()
 

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from compatrix.binaries.binary import Header, Symbols
-from compatrix.binaries.inventory import Inventory, symbols_of
+from compatrix.binaries.binary import Header
+from compatrix.binaries.inventory import Inventory
 from compatrix.binaries.names import family_of, is_expected, without_version
 
 #: Where site-packages lies in a prefix. Only its depth matters.
@@ -46,10 +46,6 @@ class File:
     @property
     def family(self) -> str:
         return family_of(self.path, self.header.is_extension)
-
-    @property
-    def symbols(self) -> Symbols:
-        return symbols_of(self.key)
 
     @property
     def dependencies(self) -> list["File"]:

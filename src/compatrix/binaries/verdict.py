@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from compatrix.binaries import needs
 from compatrix.binaries.gaps import KINDS, Gap, gaps_of
+from compatrix.binaries.inventory import symbols_of
 from compatrix.binaries.loader import File, Loader, Package, loaded_with
 from compatrix.binaries.names import is_expected, is_nvidias
 from compatrix.model.outcome import Outcome
@@ -34,6 +35,8 @@ class Target:
 def judge(packages: Sequence[Package], target: Target) -> Result:
     loader = Loader(packages)
     gaps = {file: gaps_of(file, loader, target.libraries) for file in loader.files}
+    # A torch's symbols take 50 MB, and what was worked out from them is kept.
+    symbols_of.cache_clear()
     by_package: dict[Package, list[File]] = defaultdict(list)
     for file in loader.files:
         by_package[file.package].append(file)

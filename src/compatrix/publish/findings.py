@@ -256,7 +256,7 @@ class Findings:
                 check.add_passes(places)
 
     def disagreeing(self) -> dict[Check, int]:
-        """For each check, the places in which it passed with outputs that other cells contradict."""
+        """For each check, the places in which it passed, though other cells contradict it."""
         places: dict[Check, int] = defaultdict(int)
         for row in self.agreement.disagreeing():
             check, place = self._sketched[row.cell, row.check]

@@ -13,7 +13,8 @@ LEGEND = """\
 Each square counts the checks named above its grid, and no others. Installing is not counted.
 
 - ✓ every check passed. ◐ some passed, none failed, and the rest did not run. ✕ at least one failed.
-- ! none failed, but cells disagree on a model's outputs, or the runtime refuses the opset or IR version that this onnx writes by default.
+- ! none failed, but cells disagree on a model's outputs, or the runtime refuses the opset or IR
+  version that this onnx writes by default.
 - – nothing ran, and why. · not in the matrix. \\* declared pins were lifted. † emulated."""
 
 

@@ -385,7 +385,11 @@ def test_a_hang_is_a_symptom_that_cannot_be_ruled_out(said):
 
 @pytest.mark.parametrize(
     ("line", "is_random"),
-    [("np.ones(2)  # at random", False), ("np.random.rand(2)  # no seed", True)],
+    [
+        ("np.ones(2)  # at random", False),
+        ("np.random.rand(2)  # no seed", True),
+        ("scipy.stats.t(3).rvs(2)", True),
+    ],
 )
 def test_a_comment_neither_draws_nor_seeds(line, is_random):
     (script,) = find_scripts(split(fenced("import numpy as np", line)))

@@ -14,7 +14,7 @@ _PRESENT = {*dir(builtins), "__file__", "_"}
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _FILE_NAME = re.compile(r"[\w./\\:~ -]*[\w-]\.[A-Za-z][A-Za-z0-9]{0,10}")
 _WRITING = re.compile(r"(?i)(save|dump|write|export|tofile|to_csv|to_pickle)[\w.]*$")
-_RANDOM = re.compile(r"\brand(n|int|om|perm|_like|n_like)?\b|default_rng\(\)")
+_RANDOM = re.compile(r"\brand(n|int|om|perm|_like|n_like)?\b|default_rng\(\)|\.rvs\(")
 _STRING_OR_COMMENT = re.compile(r"""("[^"\n]*"|'[^'\n]*')|#+ ?(.*)""")
 _SEEDED = re.compile(r"seed|RandomState\(\w|default_rng\(\w")
 

@@ -261,6 +261,15 @@ def test_todays_stack_takes_a_python_that_the_newest_release_supports(index, pro
     assert ask("repro", "bug.md")["today"]["python"] == f"3.{later}"
 
 
+def test_todays_python_is_one_that_the_newest_pure_wheel_accepts(index, project, ask):
+    later = f"3.{sys.version_info.minor + 1}"
+    index.add("lib", "1.0")
+    # The second line goes into the wheel's metadata as it is.
+    index.add("lib", "2.0", [f"low; extra == 'more'\nRequires-Python: >={later}"])
+    project.write("bug.md", f"{STACK}:\n```\nimport lib\n```")
+    assert ask("repro", "bug.md")["today"]["python"] == later
+
+
 def test_a_warning_in_the_errors_words_is_not_the_error(index, project, ask):
     release(index, "import warnings\ndef f(): warnings.warn('the sum has lost digits')", "f = int")
     error = "```\nFloatingPointError: the sum has lost digits\n```"

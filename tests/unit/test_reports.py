@@ -367,7 +367,7 @@ def test_a_script_is_pieced_together(text, line):
 @pytest.mark.parametrize(
     ("typed", "printed"),
     [
-        (["total = abs(-2)"], "2\n"),
+        (["total = abs(-2)", "total"], "2\n"),
         ([">>> 1 / 0", "ZeroDivisionError: division by zero", ">>> 1 + 1"], "zero\n2\n"),
     ],
 )

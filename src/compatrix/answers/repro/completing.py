@@ -18,8 +18,6 @@ _CUSTOMARY = {
     "nn": "from torch import nn",
     "plt": "import matplotlib.pyplot as plt",
     "display": "display = print",
-    "TensorProto": "from onnx import TensorProto",
-    "helper": "from onnx import helper",
 }
 #: Those left out may as well have come from numpy, scipy or `from datetime import`.
 _MODULES = {*WELL_KNOWN, *sys.stdlib_module_names} - {"array", "signal", "random", "datetime"}
@@ -80,10 +78,6 @@ def with_echo(script: Script, report: str = "") -> Script:
         lines[(node.end_lineno or 0) - 1][end:end] = closing
         lines[node.lineno - 1][start:start] = opening
     source = b"\n".join(lines).decode()
-
-    match script.tree.body[-1]:
-        case ast.Assign([ast.Name(name)]) if not shown and "print" not in script.calls:
-            source += f"\nsys.displayhook({name})"
     if source == script.source:
         return script
     if "sympy" in script.modules and _DRAWN.search(report):

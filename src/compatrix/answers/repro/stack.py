@@ -206,6 +206,12 @@ def _python(index: Index, stack: Stack, versions: Versions, day: datetime.date) 
 def _python_for(index: Index, versions: Mapping[str, str], likeliest: int) -> str:
     """That Python, or the first later or else earlier one for which the releases have wheels."""
     releases = [_files(index, name, version) for name, version in versions.items()]
+    for files in releases:
+        # A pure wheel's tags fit every Python 3, so only its metadata names the oldest.
+        for wheel in [file for file in files if file.name.endswith("py3-none-any.whl")]:
+            floor = re.search(r"(?m)^Requires-Python:.*>= ?3\.(\d+)", index.metadata(wheel))
+            if floor:
+                likeliest = max(likeliest, int(floor[1]))
     for minor in (*range(likeliest, likeliest + 5), *range(likeliest - 1, 7, -1)):
         if all(installable(files, machine.subdir(), f"3.{minor}") for files in releases):
             return f"3.{minor}"

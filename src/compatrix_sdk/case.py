@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import inspect
 import linecache
 import os
 import random
 import sys
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any, Callable, Iterator, Mapping
 
 from .job import Job, Verdict
@@ -59,18 +58,20 @@ def _empty_tracebacks() -> Iterator[None]:
 
 def call(function: Callable[..., Any], options: dict[str, Any], *arguments: Any) -> Any:
     """Call with the options that the function names."""
-    if inspect.isfunction(function):
-        parameters = _parameters(function)
-    else:
-        parameters = inspect.signature(function).parameters
+    # Another callable may have no hash.
+    is_plain = isinstance(function, FunctionType)
+    parameters = _parameters(function) if is_plain else _parameters.__wrapped__(function)
     everything = any(p.kind == p.VAR_KEYWORD for p in parameters.values())
     keywords = {name: value for name, value in options.items() if everything or name in parameters}
     return function(*arguments, **keywords)
 
 
 @functools.lru_cache(maxsize=16)
-def _parameters(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+def _parameters(function: Callable[..., Any]) -> Mapping[str, Any]:
     """Each item calls the same few functions."""
+    # It is slow to import, and a script never needs it.
+    import inspect
+
     return inspect.signature(function).parameters
 
 

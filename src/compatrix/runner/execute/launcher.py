@@ -165,7 +165,8 @@ class Launcher:
                 "view": view["root"] if view else "",
             }
         # An import check compiles nothing, and a command does so in a process of its own.
-        if start.compiler_salt and call.case and not call.case.argv:
+        may_compile = call.case and not call.case.argv and (env.site_packages / "torch").exists()
+        if start.compiler_salt and may_compile:
             job["compiler_cache"] = {
                 "folder": str(cache.folder("objects")),
                 "salt": start.compiler_salt,

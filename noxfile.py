@@ -13,6 +13,9 @@ import compatrix
 
 compatrix.nox_sessions("matrix.yaml", install=["--editable", "."])
 
+#: On two cores, a third worker runs while the others wait for a download, a browser or a timeout.
+SIDE_BY_SIDE = ["--numprocesses=3", "--dist=loadgroup"]
+
 
 def install(session: nox.Session, *groups: str) -> None:
     project = nox.project.load_toml("pyproject.toml")
@@ -23,7 +26,7 @@ def install(session: nox.Session, *groups: str) -> None:
 def tests(session: nox.Session) -> None:
     """Run the tests. Arguments after -- go to pytest."""
     install(session, "test")
-    session.run("pytest", "--numprocesses=2", "--dist=loadgroup", *session.posargs)
+    session.run("pytest", *SIDE_BY_SIDE, *session.posargs)
 
 
 @nox.session(reuse_venv=True)
@@ -49,7 +52,7 @@ def lowest(session: nox.Session) -> None:
     session.run("uv", "pip", "install", "--resolution=lowest-direct", "--editable", ".[dask]")
     session.run("uv", "pip", "install", "--group", "test")
     marks = "not (real or soak or gpu or macos or arm)"
-    session.run("pytest", "--numprocesses=2", "--dist=loadgroup", "-m", marks, *session.posargs)
+    session.run("pytest", *SIDE_BY_SIDE, "-m", marks, *session.posargs)
 
 
 @nox.session(reuse_venv=True, default=False)

@@ -1,8 +1,11 @@
 import os
+import subprocess
+import sys
 
 import pytest
 import yaml
 from support import Index, Project
+from uv import find_uv_bin
 
 from compatrix.config.load import load
 from compatrix.model.expand import expand
@@ -40,9 +43,20 @@ def own_cache(tmp_path, bytecode):
     return str(root.parent)
 
 
+@pytest.fixture(scope="session")
+def known_pythons(tmp_path_factory):
+    """The part of uv's cache that describes interpreters. Each test would ask them all again."""
+    cache = tmp_path_factory.mktemp("uv")
+    words = [find_uv_bin(), "python", "find", "--no-config", "--cache-dir", cache, sys.executable]
+    subprocess.run(words, check=True, capture_output=True)
+    return next(cache.glob("interpreter-*"))
+
+
 @pytest.fixture
-def project(tmp_path, index, own_cache):
+def project(tmp_path, index, own_cache, known_pythons):
     """A project that can see only `index`, with caches of its own."""
+    (tmp_path / "uv").mkdir()
+    (tmp_path / "uv" / known_pythons.name).symlink_to(known_pythons)
     (tmp_path / "uv.toml").write_text("")
     variables = {
         "COMPATRIX_CACHE_DIR": own_cache,

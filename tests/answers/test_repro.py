@@ -1,3 +1,4 @@
+import datetime
 import sys
 
 import pytest
@@ -435,13 +436,20 @@ def test_a_bug_that_chance_hides_twice_is_not_fixed(index, project, ask):
     assert "only in some runs" in answer["missing"][0]
 
 
-def test_with_no_stated_version_the_series_before_the_newest_is_tried_too(index, project, ask):
-    release(index, "def f(): raise KeyError('the node is not there')", "def f(): pass")
-    error = "```\nKeyError: the node is not there\n```"
-    project.write("bug.md", f"Opened on 2024-02-01.\n```\nimport lib\nlib.f()\n```\n{error}")
-    answer = ask("repro", "bug.md", "--run", "--axis", "lib=auto")
-    assert (answer["verdict"], answer["reported"]["lib"]) == ("fixed since", "1.0.0")
-    assert "lib" in answer["guessed"]
+@pytest.mark.parametrize(
+    ("last_year", "verdict"),
+    [("f = lambda: 9", "fixed since"), ("f = lambda: 7", None), ("f = None", None)],
+)
+def test_the_last_release_that_runs_an_outdated_script_can_show_the_fix(
+    index, project, ask, last_year, verdict
+):
+    release(index, "f = lambda: 7", last_year)
+    index.add("lib", "3.0", date=datetime.date.today() - datetime.timedelta(days=30))
+    project.write("bug.md", f"Opened on 2024-01-02. {STACK}:\n{CALL}\nIt returns 7.")
+    answer = ask("repro", "bug.md", "--run", status=0 if verdict else 2)
+    assert answer["verdict"] == verdict
+    assert "AttributeError" in answer["sentence"]
+    assert answer["results"]["today"]["packages"] == {"lib": "2.0" if verdict else "3.0"}
 
 
 def test_a_stated_release_wins_over_the_date_of_the_report(index, project, ask):

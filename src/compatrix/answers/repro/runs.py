@@ -76,6 +76,8 @@ class Comparison:
     new: Run
     #: The report's symptom, or the one that these runs found in it.
     symptom: Symptom | None
+    #: Says so, where an earlier stack stands in for today's.
+    caveat: str = ""
 
     @property
     def seen(self) -> tuple[Seen, Seen]:

@@ -65,8 +65,6 @@ class Stack:
     guessed: dict[str, str] = field(default_factory=dict)
     #: Releases of onnx to fall back on, newest first, if ONNX Runtime refuses a later one's models.
     earlier_onnx: list[str] = field(default_factory=list)
-    #: For a subject with no stated version, the last release of the series before the guessed one.
-    second_guess: dict[str, str] = field(default_factory=dict)
 
     @property
     def subjects(self) -> list[str]:
@@ -123,9 +121,6 @@ def _rebuild(
         stack.reported[name] = _value(index, stack, name, versions.get(name), day)
         # The newest numpy would conflict with a package that caps it.
         stack.today[name] = "latest" if name in stack.imported and name != "numpy" else "auto"
-        series = in_range(index.releases(name), axes.Range("", "minor"), str(day))
-        if name in stack.subjects and name not in versions and len(series) > 1:
-            stack.second_guess[name] = series[-2]
     if "onnx" in names and "torch" in names:
         # The default exporter has come to need it.
         stack.today.setdefault("onnxscript", "auto")

@@ -1,5 +1,6 @@
 """Running a report on its own stack and today's, and giving the verdict."""
 
+import datetime
 import re
 from dataclasses import replace
 
@@ -12,6 +13,7 @@ from compatrix.answers.repro.plan import Plan, preview, write_files
 from compatrix.answers.repro.runs import Comparison, Seen, compare, is_the_wanted_error
 from compatrix.answers.trials import Trial, Trials, stack_text
 from compatrix.errors import InputError
+from compatrix.model.case import Header
 from compatrix.model.cell import Cell
 from compatrix.model.outcome import Outcome
 from compatrix.model.words import listed
@@ -21,6 +23,7 @@ _TOO_NEW = re.compile(r"Unsupported model IR version|Opset \d+ is under developm
 #: How often today's stack must pass again, if a quick script's result may be down to chance.
 _DRAWS = 7
 _QUICK_SECONDS = 10
+_YEAR = datetime.timedelta(days=365)
 REPRODUCES, FIXED, CANNOT_REPRODUCE = "reproduces", "fixed since", "cannot reproduce"
 
 
@@ -33,22 +36,13 @@ def judge(trials: Trials, plan: Plan) -> Answer:
     old = _run(trials, plan, cells[0], plan.stack.reported)
     new = _run(trials, plan, cells[-1], plan.stack.today)
     runs = compare([old, new], plan, header)
-    guess = plan.stack.second_guess
-    is_unedited = all(old.cell.axes.get(name) == "auto" for name in guess)
-    if runs.seen == (Seen.PASSES, Seen.PASSES) and guess and is_unedited:
-        # Many people have not yet taken the newest release when they report.
-        (earlier,) = trials.run_all([Cell.of({**old.cell.axes, **guess})])
-        again = compare([earlier, new], plan, header)
-        if again.old.seen == Seen.BUG:
-            old, runs = earlier, again
-            plan.stack.reported.update(guess)
-            plan.stack.guessed.update(dict.fromkeys(guess, "not stated, and a later one passes"))
+    runs = _fixed_earlier(trials, plan, header, runs) or runs
     if Seen.BUG in runs.seen and Seen.PASSES in runs.seen:
         # A difference must show again in new processes. sympy asks its questions in random order.
         draws = plan.script.is_random or "sympy" in plan.script.modules
         (old,) = trials.run_all([old.cell], anew=True)
         for _ in range(_DRAWS if draws and runs.new.row.seconds < _QUICK_SECONDS else 1):
-            again = compare([old, *trials.run_all([new.cell], anew=True)], plan, header)
+            again = compare([old, *trials.run_all([runs.new.trial.cell], anew=True)], plan, header)
             if again.seen != runs.seen:
                 gap = f"The bug shows only in some runs: make it steady in {plan.script_file}."
                 return no_verdict(_answer(runs, plan), [gap])
@@ -67,6 +61,31 @@ def _run(trials: Trials, plan: Plan, cell: Cell, axes: dict[str, str]) -> Trial:
             axes["onnx"] = version
             (trial,) = trials.run_all([Cell.of({**cell.axes, "onnx": version})])
     return trial
+
+
+def _fixed_earlier(
+    trials: Trials, plan: Plan, header: Header, runs: Comparison
+) -> Comparison | None:
+    """Where today's versions refuse the script, the last that run it may show the fix."""
+    old, new = runs.old, runs.new
+    if old.seen != Seen.BUG or new.seen == Seen.BUG or new.error is None:
+        return None
+    if (old.error and old.error.kind == new.error.kind) or is_the_wanted_error(runs, plan):
+        return None
+    for years in (1, 2):
+        day = datetime.date.fromisoformat(plan.stack.today["as-of"]) - years * _YEAR
+        # Soon after the report, the newest release may be older than the reporter's candidate.
+        if str(day - _YEAR / 2) <= old.trial.cell.axes.get("as-of", ""):
+            break
+        (trial,) = trials.run_all([Cell.of({**new.trial.cell.axes, "as-of": str(day)})])
+        then = compare([old.trial, trial], plan, header)
+        if then.new.error and then.new.error.kind == new.error.kind:
+            continue
+        if then.seen != (Seen.BUG, Seen.PASSES) or _doubt(then, plan):
+            break
+        plan.stack.today["as-of"] = str(day)
+        return replace(then, caveat=f"Those are of {day}, since today's raise {new.error}.")
+    return None
 
 
 def no_verdict(answer: Answer, gaps: list[str]) -> Answer:
@@ -104,6 +123,8 @@ def _answer(runs: Comparison, plan: Plan) -> Answer:
     fields["symptom"] = runs.symptom.text if runs.symptom else None
     if verdict is None:
         return no_verdict(Answer(fields, lines, ""), sentences)
+    if runs.caveat:
+        sentences.append(runs.caveat)
     if plan.stack.guessed:
         sentences.append(f"Guessed: {listed(plan.stack.guessed)}.".replace("as-of", "the date"))
     return Answer(fields, lines, " ".join(sentences))

@@ -317,11 +317,14 @@ CALL = "```\nimport lib\nlib.f()\n```"
 RAISES = "def f(): raise ValueError('the shape is empty')"
 
 
-@pytest.mark.parametrize(("today", "verdict"), [(RAISES, "fixed since"), ("f = int", "reproduces")])
-def test_an_exception_that_should_come_and_does_not_is_the_bug(index, project, ask, today, verdict):
-    release(index, "f = int", today)
+def test_a_missing_exception_is_the_bug_once_the_case_asserts_it(index, project, ask):
+    release(index, "f = int", RAISES)
     project.write("bug.md", f"{STACK}:\n{CALL}\nThis should raise an error.")
-    assert ask("repro", "bug.md", "--run")["verdict"] == verdict
+    case = project.path / ask("repro", "bug.md", "--run", status=2)["case"]
+    header = case.read_text().partition("import ")[0]
+    steps = "import lib, unittest\nwith unittest.TestCase().assertRaises(Exception): lib.f()"
+    case.write_text(header + steps)
+    assert ask("repro", "bug.md", "--run")["verdict"] == "fixed since"
 
 
 def test_an_exception_counts_wherever_the_report_has_it(index, project, ask):

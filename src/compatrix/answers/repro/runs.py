@@ -99,7 +99,7 @@ def compare(trials: Sequence[Trial], plan: Plan, header: Header) -> Comparison:
     if plan.symptom and plan.symptom.certain:
         # What it printed before the reported error proves nothing.
         return comparison
-    return _by_output(comparison, plan) or _by_missing_error(comparison, plan) or comparison
+    return _by_output(comparison, plan) or comparison
 
 
 def _reported_failure(run: Run, plan: Plan) -> Symptom | None:
@@ -135,24 +135,6 @@ def _by_output(comparison: Comparison, plan: Plan) -> Comparison | None:
         else:
             new = replace(new, seen=Seen.BUG)
     return Comparison(old, new, Symptom(text, finding.wrong.pattern))
-
-
-def _by_missing_error(comparison: Comparison, plan: Plan) -> Comparison | None:
-    """The bug as an exception that should come, and does not."""
-    old, new, script = comparison.old, comparison.new, plan.script
-    if not plan.report.asks_for_an_error or plan.symptom:
-        return None
-    if script.catches or script.judges_itself or script.unused or script.output or script.assumed:
-        return None
-    symptom = Symptom("no exception, where the report asks for one")
-    found = Comparison(replace(old, seen=Seen.BUG, cause="it raises nothing"), new, symptom)
-    if new.seen != Seen.PASSES:
-        return found if is_the_wanted_error(found, plan) else None
-    # A right value or a warning may have settled it as well as an exception would.
-    changed = Outputs(plan.report).changes(old.row.log, new.row.log)
-    if changed or old.warnings != new.warnings or not plan.stack.is_sure:
-        return None
-    return replace(found, new=replace(new, seen=Seen.BUG, cause="it raises nothing"))
 
 
 def is_the_wanted_error(comparison: Comparison, plan: Plan) -> bool:

@@ -90,6 +90,9 @@ def test_a_symptom_of_several_lines_is_gone_when_any_of_them_changes():
         ("fun: 1.5\nstatus: 0", "status: 0\nfun: 1.5", "changed"),
         ("fun: 1.5\nnfev: 30", "fun: 1.5\nnfev: 27", "same"),
         ("[[1 2]]", "[1 2]", "changed"),
+        ("a <= b", "a >= b", "fixed"),
+        ("a <= b", "b >= a", "changed"),
+        ("(a < 1) | (a > 1)", "(a > 1) | (a < 1)", "changed"),
         ("[1, 2]", "[2, 1]", "changed"),
         ("[1, 4,\n 3, 2]", "[1, 2,\n 3, 4]", "changed"),
         ("-x + 2", "2 - x", "changed"),
@@ -214,6 +217,19 @@ def test_another_dtype_is_a_fix_only_where_the_report_is_about_types(old, new):
 def test_another_unit_is_not_the_same_where_the_report_is_about_it():
     old, new = "dtype('<M8[ns]')", "dtype('<M8[us]')"
     assert compared(SCRIPT + "The unit is wrong:" + fenced(old), old, new) == "changed"
+
+
+@pytest.mark.parametrize(
+    ("step", "today", "expected"),
+    [
+        ("if lib.f(): print('the sums differ at', 3)", "", "fixed"),
+        # The package's own words may have gone for any reason.
+        ("lib.f()", "", "changed"),
+    ],
+)
+def test_a_script_that_stops_complaining_shows_a_fix(step, today, expected):
+    old = "the sums differ at 3"
+    assert compared(fenced("import lib", step) + "Output:" + fenced(old), old, today) == expected
 
 
 def test_another_time_is_no_fix():

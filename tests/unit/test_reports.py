@@ -403,9 +403,3 @@ def test_a_session_is_told_by_the_version_that_it_prints():
     report = readings(session("2.0.0", "28") + session("1.26.4", "540"))[0]
     assert stated_versions(report.blocks, [])["numpy"].value == "2.0.0"
     assert ("28" in report.seen, "540" in report.seen) == (True, False)
-
-
-@pytest.mark.parametrize(("shown", "drawn"), [("2⋅x", True), ("√2", True), ("2*x", False)])
-def test_formulas_are_drawn_where_the_report_has_them_drawn(shown, drawn):
-    (report,) = readings(fenced("In [1]: simplify(2*x)", f"Out[1]: {shown}"))
-    assert ("init_printing" in with_echo(report.script, report.text).source) is drawn

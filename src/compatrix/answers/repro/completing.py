@@ -25,8 +25,6 @@ _MODULES = {*WELL_KNOWN, *sys.stdlib_module_names} - {"array", "signal", "random
 _OF_SYMPY = ("S", "oo", "Symbol", "symbols", "Matrix", "integrate", "limit", "simplify", "solve")
 #: A letter that is not defined is taken for a symbol. The capitals left out are sympy's.
 _LETTER = re.compile(r"[a-zABCDFGHJKLMPRTUVWXYZ](_?\d+)?|alpha|theta|mu|sigma|tau|phi|omega")
-#: The characters with which `isympy` draws a formula.
-_DRAWN = re.compile(r"[─⋅√⎡⎛⎧⌠∞∅ⅈℯπ]")
 
 
 def completed(script: Script, report: str) -> Script:
@@ -62,12 +60,14 @@ def _with_sympy(script: Script, report: str) -> Script:
     return _rewritten(replace(script, assumed=tuple(letters)), [*lines, script.source])
 
 
-def with_echo(script: Script, report: str = "") -> Script:
+def with_echo(script: Script) -> Script:
     """Show each top-level expression, as the prompt or notebook that it was typed into did."""
     statements: list[ast.stmt] = []
     for node in script.tree.body:
         statements += node.body if isinstance(node, ast.Try) else [node]
     shown = list(filter(has_value, statements))
+    if not shown:
+        return script
     # ast counts columns in bytes.
     lines = bytearray(script.source.encode()).split(b"\n")
     for node in reversed(shown):
@@ -77,12 +77,7 @@ def with_echo(script: Script, report: str = "") -> Script:
         start, end = node.col_offset, node.end_col_offset
         lines[(node.end_lineno or 0) - 1][end:end] = closing
         lines[node.lineno - 1][start:start] = opening
-    source = b"\n".join(lines).decode()
-    if source == script.source:
-        return script
-    if "sympy" in script.modules and _DRAWN.search(report):
-        source = f"import sympy\nsympy.init_printing(use_unicode=True, wrap_line=False)\n{source}"
-    return _rewritten(script, ["import sys", source])
+    return _rewritten(script, ["import sys", b"\n".join(lines).decode()])
 
 
 def has_value(node: ast.stmt) -> bool:

@@ -106,6 +106,7 @@ class Outputs:
 
     def __init__(self, report: Report) -> None:
         self._code = without_comments(report.script.source)
+        self._messages = tuple(re.findall(r"""\sif .*:\s+print\(f?["']([\w ]{8,})""", self._code))
         #: Each block of output, and each value of "it returns 3", with the quote that gives it.
         self._shown: list[tuple[list[Line], Quote]] = []
         self._wanted: list[Line] = []
@@ -180,7 +181,8 @@ class Outputs:
     def _mends(self, change: Finding, wrong: list[Line], then: list[Line], now: list[Line]) -> bool:
         old, new = change.wrong, change.today
         if not old.tokens or not new.tokens:
-            return False
+            # The script printed its own message only while the bug was there.
+            return not now and old == _joined(wrong) and old.text.startswith(self._messages)
         is_shown = old in wrong or old == _joined(wrong) or _among(old, self._mentioned)
         is_retyped = self._is_about_types and _types_differ(old, new)
         # A time differs between any two runs, and an order may between two processors.
@@ -271,13 +273,15 @@ def _joined(lines: list[Line]) -> Line:
 
 def _is_another_value(old: Line, new: Line) -> bool:
     """Other words, another order or other rounding may be the same bug in another form."""
-    if not new.tokens or {"nan", "zoo"} & (set(new.tokens) - set(old.tokens)):
+    if {"nan", "zoo"} & (set(new.tokens) - set(old.tokens)):
         return False
     if _TYPE.sub("", _STYLE.sub("", old.bare)) == _TYPE.sub("", _STYLE.sub("", new.bare)):
         return False
     is_another_field = re.findall(r"^\w+:", old.text) != re.findall(r"^\w+:", new.text)
     if sorted(old.tokens) == sorted(new.tokens) or is_another_field:
         return False
+    if old.text.replace(" <", " >") == new.text.replace(" <", " >"):
+        return True
     is_formula = not {"+", "*", "/", "sqrt", "exp", "log"}.isdisjoint(old.tokens + new.tokens)
     is_same = _have_one_value(old.unlabelled.text, new.unlabelled.text) if is_formula else None
     if is_same is not None:

@@ -132,7 +132,7 @@ def _plan(report: Report, case: Path, given: Corrections) -> Plan:
     is_silent = "print" not in script.calls or has_value(script.tree.body[-1])
     has_error = report.symptom and report.symptom.certain
     if script.interactive or (is_silent and not script.judges_itself and not has_error):
-        script = with_echo(script, report.text)
+        script = with_echo(script)
 
     symptom, header = report.symptom, dict(given.header)
     if header and maker:

@@ -36,7 +36,7 @@ def judge(trials: Trials, plan: Plan) -> Answer:
     old = _run(trials, plan, cells[0], plan.stack.reported)
     new = _run(trials, plan, cells[-1], plan.stack.today)
     runs = compare([old, new], plan, header)
-    runs = _fixed_earlier(trials, plan, header, runs) or runs
+    runs = _fixed_earlier(trials, plan, header, runs)
     if Seen.BUG in runs.seen and Seen.PASSES in runs.seen:
         # A difference must show again in new processes. sympy asks its questions in random order.
         draws = plan.script.is_random or "sympy" in plan.script.modules
@@ -63,15 +63,13 @@ def _run(trials: Trials, plan: Plan, cell: Cell, axes: dict[str, str]) -> Trial:
     return trial
 
 
-def _fixed_earlier(
-    trials: Trials, plan: Plan, header: Header, runs: Comparison
-) -> Comparison | None:
+def _fixed_earlier(trials: Trials, plan: Plan, header: Header, runs: Comparison) -> Comparison:
     """Where today's versions refuse the script, the last that run it may show the fix."""
     old, new = runs.old, runs.new
     if old.seen != Seen.BUG or new.seen == Seen.BUG or new.error is None:
-        return None
+        return runs
     if (old.error and old.error.kind == new.error.kind) or is_the_wanted_error(runs, plan):
-        return None
+        return runs
     for years in (1, 2):
         day = datetime.date.fromisoformat(plan.stack.today["as-of"]) - years * _YEAR
         # Soon after the report, the newest release may be older than the reporter's candidate.
@@ -85,7 +83,7 @@ def _fixed_earlier(
             break
         plan.stack.today["as-of"] = str(day)
         return replace(then, caveat=f"Those are of {day}, since today's raise {new.error}.")
-    return None
+    return runs
 
 
 def no_verdict(answer: Answer, gaps: list[str]) -> Answer:

@@ -6,6 +6,7 @@ import itertools
 import os
 import re
 import tempfile
+import threading
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -55,6 +56,8 @@ class Database:
     def __init__(self) -> None:
         self._stack = contextlib.ExitStack()
         self._numbers = itertools.count()
+        #: A connection holds the result of only its last query.
+        self._lock = threading.Lock()
 
     def __enter__(self) -> Self:
         return self
@@ -97,7 +100,7 @@ class Database:
         return quoted(str(link))
 
     def all(self, query: str) -> list[Any]:
-        with _translated():
+        with self._lock, _translated():
             return self._connection.execute(query).fetchall()
 
     def one(self, query: str) -> Any:

@@ -7,14 +7,15 @@ from compatrix.model.result import TESTS_PASSED
 from compatrix.model.row import SCHEMA
 from compatrix.results.database import column_types
 
+#: The case, without its item.
+NAME = """coalesce(split_part("case", '::', 1), '')"""
 #: `key` is the row's check and `whole` that of its case. Rows with one `flags` have one variant.
 #: `verdict` covers all that names a check, and all that `meaning_of_rows` reads.
 KEYS = f"""
-    coalesce(split_part("case", '::', 1), '') AS name,
     coalesce(contains("case", '::'), false) AS is_item,
     hash(origin, CASE WHEN schema < {SCHEMA} AND origin IS NULL THEN command END) AS flags,
     hash(
-        name, route,
+        {NAME}, route,
         CASE WHEN options::VARCHAR <> '{{}}' THEN json_normalize(options) END,
         CASE WHEN made_with::VARCHAR <> '{{}}' THEN json_normalize(made_with) END
     ) AS whole,

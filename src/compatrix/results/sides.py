@@ -8,17 +8,20 @@ from pathlib import Path
 from compatrix.model.outcome import OUTCOMES, Outcome
 from compatrix.model.row import SCHEMA, Outdated, Row
 from compatrix.results import codec, parquet, rowsets
-from compatrix.results.database import Database, Unreadable, is_among
+from compatrix.results.database import Database, Unreadable, array
 from compatrix.results.keys import KEYS, RAN_ONCE
 from compatrix.results.rowset import RowList, RowSet, Source
 from compatrix.results.staleness import Staleness
 from compatrix.results.table import Table
+from compatrix.system.threads import side_by_side
 
 #: Without their logs, this many rows take about 100 MiB.
 _MOST_IN_MEMORY = 100_000
 
+#: It has no text, which takes a sixth as long to store as the rows take to parse.
 _INDEX = f"""
-    cell, {KEYS}, outcome = '{Outcome.PASS}' AS passed, out_of_date IS NULL AS is_current,
+    hash(cell) AS cell, {KEYS},
+    outcome = '{Outcome.PASS}' AS passed, out_of_date IS NULL AS is_current,
     coalesce(
         schema <= {SCHEMA} AND outcome IN {tuple(map(str, OUTCOMES))}
         AND cell IS NOT NULL AND route IS NOT NULL AND time IS NOT NULL,
@@ -34,12 +37,18 @@ _CELLS = f"""
 _EVEN = """
     SELECT cell, old.verdicts = new.verdicts AS is_same
     FROM {old} AS old JOIN {new} AS new USING (cell, checks)
-    WHERE old.all_count AND new.all_count AND NOT {whole}
+    WHERE old.all_count AND new.all_count AND cell NOT IN (SELECT hash(unnest({whole})))
 """
-#: There, a check that passed twice bears on no other. But one pass has to stay of each command
-#: line, and of each check that has items.
+#: What is known of the rows in all other cells than those that ended the same.
+_NOT_THE_SAME = """
+    FROM {index} SEMI JOIN (
+        SELECT cell FROM {cells} EXCEPT SELECT cell FROM {even} WHERE is_same
+    ) USING (cell)
+"""
+#: In an even cell, a check that passed twice bears on no other. But one pass has to stay of each
+#: command line, and of each check that has items.
 _SPARE_PASSES = """
-    SELECT verdict FROM {index} WHERE passed AND cell IN (SELECT cell FROM {even} WHERE NOT is_same)
+    SELECT verdict FROM {index} WHERE passed AND cell IN (SELECT cell FROM {even})
     QUALIFY row_number() OVER (
         PARTITION BY cell, flags, CASE WHEN is_item THEN whole END ORDER BY line
     ) > 1
@@ -88,9 +97,9 @@ class Side:
             raise Unreadable("it is empty, or a row lacks a field")
         return cells
 
-    def where(self, condition: str) -> RowSet:
+    def at(self, lines: str) -> RowSet:
+        """The rows whose `line` is in that table."""
         assert self._source
-        lines = self.db.create("TABLE", f"SELECT line FROM {self.index} WHERE {condition}")
         count, chosen = self.db.one(f"SELECT count(*) FROM {lines}"), f"line IN (FROM {lines})"
         if count > _MOST_IN_MEMORY:
             return Table.checked(self.db, self._source).where(chosen).merged()
@@ -117,8 +126,12 @@ def what_may_differ(
         # Reading all the rows takes what DuckDB cannot, or else names the bad one.
         with contextlib.suppress(Unreadable):
             retired = _retired(before, after, find_staleness) if find_staleness else []
-            condition = _condition(before, after, [*whole, *retired])
-            return before.where(condition), after.where(condition)
+            lines = _lines_that_matter(before, after, [*whole, *retired])
+            count = max(after.db.one(f"SELECT count(*) FROM {one}") for one in lines.values())
+            # To pick a few lines out of a large file keeps one core busy, and takes no memory.
+            threads = 2 if count <= _MOST_IN_MEMORY else 1
+            old, new = side_by_side(lambda side: side.at(lines[side]), [before, after], threads)
+            return old, new
     return before.rows, after.rows
 
 
@@ -132,10 +145,18 @@ def _retired(before: Side, after: Side, find_staleness: Callable[[], Staleness])
     return [row.cell for row in firsts if staleness.reason(row) == Outdated.CELL_REMOVED]
 
 
-def _condition(before: Side, after: Side, whole: Collection[str]) -> str:
+def _lines_that_matter(before: Side, after: Side, whole: Collection[str]) -> dict[Side, str]:
+    """A table for each side."""
     db = after.db
-    query = _EVEN.format(old=before.cells, new=after.cells, whole=is_among("cell", whole))
+    query = _EVEN.format(old=before.cells, new=after.cells, whole=array(whole))
     even = db.create("TABLE", query)
-    old, new = (_SPARE_PASSES.format(index=side.index, even=even) for side in (before, after))
+    indexes, lines = {}, {}
+    for side in (before, after):
+        query = _NOT_THE_SAME.format(index=side.index, cells=side.cells, even=even)
+        indexes[side] = db.create("TABLE", query)
+    old, new = (_SPARE_PASSES.format(index=index, even=even) for index in indexes.values())
     spare = db.create("TABLE", f"({old}) INTERSECT ({new})")
-    return f"cell NOT IN (SELECT cell FROM {even} WHERE is_same) AND verdict NOT IN (FROM {spare})"
+    for side, index in indexes.items():
+        query = f"SELECT line FROM {index} WHERE verdict NOT IN (FROM {spare})"
+        lines[side] = db.create("TABLE", query)
+    return lines

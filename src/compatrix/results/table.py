@@ -25,7 +25,7 @@ from compatrix.results.database import (
     is_among,
     quoted,
 )
-from compatrix.results.keys import KEYS, RAN_ONCE, hash_of
+from compatrix.results.keys import KEYS, NAME, RAN_ONCE, hash_of
 from compatrix.results.outline import IS_PLAIN_PASS, Kinds, Outline, Passes
 from compatrix.results.rowset import CaseTimes, RowSet, Source
 from compatrix.system.redact import signs_of_secrets
@@ -79,7 +79,8 @@ class Table(RowSet):
     def __init__(self, db: Database, relation: str, wider: "Table | None" = None) -> None:
         self.db = db
         stack, kind = hash_of(["schema", *codec.STACK]), hash_of([*codec.KIND, "made_with"])
-        query = f"SELECT {_FIELDS}, line, {KEYS}, {stack} AS stack, {kind} AS kind FROM {relation}"
+        keys = f"{NAME} AS name, {KEYS}, {stack} AS stack, {kind} AS kind"
+        query = f"SELECT {_FIELDS}, line, {keys} FROM {relation}"
         self.view = db.create("VIEW", query)
         #: With the rows that were merged away or not selected.
         self._wider = wider

@@ -13,7 +13,6 @@ from compatrix.cli import flags, streams
 from compatrix.errors import InputError
 from compatrix.model.selection import Selection
 from compatrix.publish.changes import render
-from compatrix.publish.site import history_file
 from compatrix.publish.site.folder import Folder
 from compatrix.publish.site.scrub import AsPublished
 from compatrix.publish.site.verdicts import Verdicts
@@ -75,6 +74,9 @@ def _is_site(path: Path) -> bool:
 def _opened(db: Database, path: Path) -> tuple[Side, RowSet]:
     """The rows as they ran, and for a site the last verdict of each check that has none there."""
     if _is_site(path):
+        # It is slow to import.
+        from compatrix.publish.site import history_file
+
         earlier = history_file.read(Folder(path), db)
         return Side(db, earlier.rows), earlier.held
     return Side(db, path), RowList(())

@@ -376,6 +376,9 @@ def test_checks_named_by_home_folders_stay_apart_and_are_found_again(row, projec
         project.write("new.jsonl", "\n".join(json.dumps(one.as_dict()) for one in rows(outcome)))
         done = project.cli("diff", "site", "new.jsonl", "--json", status=len(kinds))
         assert [change["kind"] for change in json.loads(done.stdout)] == kinds
+    for form in ("jsonl", "parquet"):
+        project.cli("merge", f"site/rows.{form}", "new.jsonl", "--out", form, status=None)
+        assert sorted(one.outcome for one in read_rows(project.path / form)) == ["fail", "pass"]
 
 
 @pytest.mark.parametrize("torch", ["2", "3"])

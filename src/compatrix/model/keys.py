@@ -8,6 +8,8 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from compatrix.system.hashing import digest
+
 #: The route of the one check that each cell has for its own environment.
 ENV = "env"
 #: The route that reads a cell's binaries, and the `execution` of its rows.
@@ -17,6 +19,8 @@ INSPECTED = "inspected"
 CELL_ROUTES = (ENV, LINK)
 #: The route of a case that is a command line.
 COMMAND = "command"
+#: Of what `mark_of` gives.
+MARK_LENGTH = 7
 _ITEM_MARK = "::"
 _KEYS_KEPT = 2**15
 _sorted_json = json.JSONEncoder(sort_keys=True).encode
@@ -113,6 +117,11 @@ def item_name(case: str, item: str) -> str:
 def case_of(name: str | None) -> str:
     """`NAME` of `NAME::ITEM`."""
     return (name or "").partition(_ITEM_MARK)[0]
+
+
+def mark_of(name: str) -> str:
+    """What a site puts after a name from which it has taken a home folder."""
+    return f"~{digest(name)}"[:MARK_LENGTH]
 
 
 def item_of(name: str | None) -> str:

@@ -10,7 +10,16 @@ import operator
 from collections import defaultdict
 from collections.abc import Sequence
 
-from compatrix.model.keys import COMMAND, CheckKey, Variant, case_of, containers_of, item_of
+from compatrix.model.keys import (
+    COMMAND,
+    MARK_LENGTH,
+    CheckKey,
+    Variant,
+    case_of,
+    containers_of,
+    item_of,
+    mark_of,
+)
 from compatrix.model.outcome import OUTCOMES, Outcome
 from compatrix.model.row import Row, case_version
 
@@ -53,8 +62,8 @@ def by_whole_check(rows: Sequence[Row]) -> dict[tuple[CheckKey, Variant], list[R
 
 def _is_one_run(rows: list[Row]) -> bool:
     """A short cut for the items of one run."""
-    names = {row.case for row in rows}
-    if len(names) < len(rows) or case_of(rows[0].case) in names:
+    names = {row.case or "" for row in rows}
+    if len(names) < len(rows) or case_of(rows[0].case) in names or _stored_names(names):
         return False
     return len({(row.time, row.lock, row.case_hash) for row in rows}) == 1
 
@@ -126,10 +135,26 @@ def _is_of_earlier_run(row: Row, other: Row) -> bool:
 
 
 def _best_of_each(rows: list[Row]) -> list[Row]:
-    best: dict[str | None, Row] = {}
+    stored = _stored_names({row.case or "" for row in rows})
+    best: dict[str, Row] = {}
     for row in rows:
-        best[row.case] = _better(row, best[row.case]) if row.case in best else row
+        name = stored.get(row.case or "", row.case or "")
+        best[name] = _better(row, best[name]) if name in best else row
     return list(best.values())
+
+
+def _stored_names(names: set[str]) -> dict[str, str]:
+    """A site renames a test that has a home folder in its name. This gives each its own again."""
+    published = {}
+    for name in names:
+        if name[-MARK_LENGTH:].startswith("~"):
+            published[name[-MARK_LENGTH:]] = name
+    stored = {}
+    for name in names if published else ():
+        other = published.get(mark_of(name))
+        if other and name.startswith(other.partition("~")[0]):
+            stored[other] = name
+    return stored
 
 
 def _better(first: Row, second: Row) -> Row:

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable
 
-from compatrix.model.keys import LINK
+from compatrix.model.keys import LINK, MARK_LENGTH
 from compatrix.model.result import TESTS_PASSED
 from compatrix.model.row import SCHEMA
 from compatrix.results.database import column_types
 
 #: The case, without its item.
 NAME = """coalesce(split_part("case", '::', 1), '')"""
+#: By a site. Its row may be a second one of a test that is there under its own name.
+_IS_RENAMED = f"""substr("case", -{MARK_LENGTH}, 1) = '~'"""
 #: `key` is the row's check and `whole` that of its case. Rows with one `flags` have one variant.
 #: `verdict` covers all that names a check, and all that `meaning_of_rows` reads.
 KEYS = f"""
@@ -20,7 +22,7 @@ KEYS = f"""
         CASE WHEN made_with::VARCHAR <> '{{}}' THEN json_normalize(made_with) END
     ) AS whole,
     hash(whole, coalesce("case", '')) AS key,
-    hash(whole, time, lock, case_hash, is_item) AS run,
+    hash(whole, time, lock, case_hash, is_item, {_IS_RENAMED}) AS run,
     hash(
         cell, key, flags, outcome, cause, stage, blocked_by,
         CASE WHEN route = '{LINK}' OR contains(metrics::VARCHAR, '{TESTS_PASSED}') THEN metrics END

@@ -10,6 +10,7 @@ from compatrix.config.load import load
 from compatrix.config.overrides import DEFAULT_FILE
 from compatrix.errors import InputError
 from compatrix.model.matrix import Matrix
+from compatrix.model.words import counted
 from compatrix.publish.site.build import TITLE, publish
 from compatrix.publish.site.folder import PAGE
 from compatrix.results.sweeps import kept_sweeps, read_sweeps
@@ -50,7 +51,7 @@ def run(arguments: argparse.Namespace) -> int:
         print_json({"page": str(page), "rows": latest.rows, "changes": latest.counts})
     else:
         print(page)
-        say(f"published {latest.rows:,} rows")
+        say(f"published {counted(latest.rows, 'row')}")
     return 0
 
 

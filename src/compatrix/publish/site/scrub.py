@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
+from compatrix.model.keys import mark_of
 from compatrix.model.origin import Origin
 from compatrix.model.row import FIELDS, Row
 from compatrix.results import codec
 from compatrix.results.rowset import RowSet
-from compatrix.system.hashing import digest
 from compatrix.system.redact import each_text, printable, without_credentials
 
 # A web address comes first, so that a /home/ in it is matched as the address and kept.
@@ -62,7 +62,7 @@ class Scrubber:
         """Names that differ only in their home folder stay different."""
         if self._without_homes(text) == text:
             return self.text(text)
-        return f"{self.text(text)}~{digest(text)[:6]}"
+        return self.text(text) + mark_of(text)
 
     def row(self, row: Row) -> Row:
         """The same object, if it has nothing to remove."""

@@ -17,7 +17,7 @@ from compatrix.sources.lock import Artifact, Lock
 from compatrix.sources.protocol import Refused, Unpacked
 from compatrix.sources.pypi.projects import wheel_of
 from compatrix.sources.pypi.settings import Settings
-from compatrix.sources.pypi.uv import build_failure, fault, run_uv, target_flags
+from compatrix.sources.pypi.uv import build_failure, fault, reason, run_uv, target_flags
 from compatrix.system import cache, machine
 from compatrix.system.urls import path_of, usable_url
 
@@ -122,6 +122,9 @@ def _install(settings: Settings, name: str, text: str, flags: Sequence[str | Pat
             # uv's cache may hold what was at the same URL before.
             finished = run_uv(settings, [*arguments, "--refresh"], folder)
     if finished.code != 0:
+        if "does not satisfy Python" in finished.output:
+            # A lock installs its project as it is today, which may have dropped this Python.
+            raise Refused(Outcome.CONFLICT, reason(finished.output)[:500], stage="install")
         raise build_failure(finished.output, "install") or fault(finished)
     return finished.output
 

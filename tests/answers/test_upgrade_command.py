@@ -351,3 +351,23 @@ def test_pins_of_an_included_file_are_said_to_stay(project, move_on):
     assert "give --old base.txt" in project.cli("upgrade", "case.py", status=2).stderr
     project.write("requirements.txt", "-r base.txt\nother==1\n")
     assert "base.txt pins them: app and lib" in project.cli("upgrade", "case.py").stdout
+
+
+@pytest.mark.parametrize("name", ["uv", "poetry"])
+def test_no_package_is_held_only_to_bring_in_one_that_the_lines_declare(project, index, name):
+    project.variables["POETRY_CACHE_DIR"] = str(project.path.parent / "poetry")
+    project.variables["POETRY_KEYRING_ENABLED"] = "false"
+    source = f"[[tool.poetry.source]]\nname = 'own'\nurl = '{index.url}'\n"
+    head = f"{PROJECT}dependencies = ['app']\n[tool.poetry]\npackage-mode = false\n"
+    project.write("pyproject.toml", head + source)
+    project.write("case.py", "import importlib\nimportlib.import_module('resources')")
+    index.add("app", "1", ["lib"])
+    index.add("lib", "1", files={"resources.py": ""})
+    tool(project, f"{name} lock")
+    index.add("app", "2")
+    index.add("lib", "2")
+    answer = upgraded(project, "case.py")
+    assert (answer["constraints"], answer["packages"]) == (["lib<2"], {"app": "2", "lib": "1"})
+    assert answer["commands"]
+    if name == "uv":
+        assert upgraded(project, "case.py", "--write")["constraints"] == ["app<2", "lib<2"]

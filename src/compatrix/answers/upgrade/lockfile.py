@@ -55,6 +55,9 @@ class LockFile(Tool):
         self.old, self.path, self.only = old, path, only
         #: What it cannot upgrade, for the user.
         self.notes: list[str] = []
+        #: Whether the user is to declare the limits. A package that is declared stays installed
+        #: when nothing else needs it any more, and one that is only limited does not.
+        self.declares = True
         self._target, self._scratch = old.spec.target, scratch
         self.old_text = read_text(Path(old.name).expanduser(), MAX_BYTES)
         self.root = self.folder_to_run_in(old.spec.root)
@@ -82,6 +85,10 @@ class LockFile(Tool):
             if found.stack.versions == solution.stack.versions:
                 return self.from_here([shlex.join(words) for words in way])
         return []
+
+    def is_kept(self, name: str) -> bool:
+        """Whether the printed commands keep this package installed, if it has a limit."""
+        return self.declares and name in self.old.packages
 
     def follow(self, commands: Commands) -> Solution:
         """Run these on the project as the user has it, and read the lock that they leave."""

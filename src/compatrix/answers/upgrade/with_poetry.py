@@ -4,6 +4,7 @@ import sys
 import tomllib
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 import tomli_w
 from packaging.requirements import Requirement
@@ -49,7 +50,19 @@ class PoetryLock(LockFile):
     def _locked(self) -> Solution:
         text, spec = self.read_back(self.copy / "poetry.lock"), self.new_spec()
         assert spec.target
-        read_poetry_lock(spec, tomllib.loads(text), self.path, spec.target)
+        lock, target = tomllib.loads(text), spec.target
+        read_poetry_lock(spec, lock, self.path, target)
+
+        # The commands add a group that is installed by default, and that the project lacks so far.
+        installed, groups = {locked.name for locked in spec.locked}, []
+        for package in lock.get("package", ()):
+            name = package_name(package["name"])
+            if self.is_kept(name) and name not in installed:
+                groups += {_GROUP, f"{_GROUP}-{name}"}.intersection(package.get("groups", ()))
+        if groups and not target.choice.no_default_groups:
+            choice = replace(target.choice, groups=(*target.choice.groups, *groups))
+            spec = self.new_spec()
+            read_poetry_lock(spec, lock, self.path, replace(target, choice=choice))
         return Solution(self.stack_of(spec), text)
 
     def commands(self, constraints: Sequence[str], solution: Solution) -> list[str]:
@@ -68,18 +81,20 @@ class PoetryLock(LockFile):
         return list(dict.fromkeys(names)) if self.only else []
 
     def _with_group(self, text: str, constraints: Sequence[str]) -> str:
-        wanted = {}
-        for requirement in map(Requirement, constraints):
+        tables = tomllib.loads(text)
+        groups = tables.setdefault("tool", {}).setdefault("poetry", {}).setdefault("group", {})
+        for constraint in constraints:
+            requirement = Requirement(constraint)
             entry = {"version": str(requirement.specifier)}
             if requirement.marker:
                 entry["markers"] = str(requirement.marker)
             if self._source(requirement.name):
                 entry["source"] = self._source(requirement.name)
-            wanted[requirement.name] = entry
-        tables = tomllib.loads(text)
-        groups = tables.setdefault("tool", {}).setdefault("poetry", {}).setdefault("group", {})
-        # Not the group that the commands name, which the project may have by now.
-        groups[f"{_GROUP}-by-compatrix"] = {"optional": True, "dependencies": wanted}
+            # Not the group that the commands name, which the project may have by now.
+            groups[f"{_GROUP}-{requirement.name}"] = {
+                "optional": True,
+                "dependencies": {requirement.name: entry},
+            }
         return tomli_w.dumps(tables)
 
     def _source(self, name: str) -> str:

@@ -12,7 +12,7 @@ from compatrix.answers.upgrade.candidates import Solution
 from compatrix.answers.upgrade.lockfile import Commands, LockFile
 from compatrix.config.environments.uv_lock import read_uv_lock
 from compatrix.model.markers import holds
-from compatrix.model.names import package_name
+from compatrix.model.names import package_name, requirement_name
 from compatrix.system.files import read_pyproject
 
 _VARIABLES = {"UV_NO_WRAP": "1", "NO_COLOR": "1", "UV_NO_PROGRESS": "1"}
@@ -20,7 +20,12 @@ _VARIABLES = {"UV_NO_WRAP": "1", "NO_COLOR": "1", "UV_NO_PROGRESS": "1"}
 
 class UvLock(LockFile):
     def solve(self, constraints: Sequence[str]) -> Solution:
-        return self.follow([self._lock(constraints)])
+        lock, pyproject = self._lock(constraints), read_pyproject(self.root)
+        found = self.follow([lock])
+        kept = set(filter(self.is_kept, map(requirement_name, constraints)))
+        if "project" in pyproject and kept - found.stack.packages.keys():
+            return self.follow([*self._additions(pyproject, constraints), lock])
+        return found
 
     def follow(self, commands: Commands) -> Solution:
         self.restore()

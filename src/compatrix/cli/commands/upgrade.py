@@ -75,6 +75,8 @@ def _answer(
     new = solved(trials, ends[1]) if arguments.new else None
     lock = None if new else own_tool(trials, old, only, scratch)
     _require_lock(arguments, old.name, lock)
+    if lock:
+        lock.declares = not arguments.write
     holds = [_hold(old, one, lock) for one in _names(old, "--hold", arguments.hold)]
 
     forks = lock.forks if lock else Forks()

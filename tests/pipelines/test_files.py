@@ -358,3 +358,23 @@ def test_no_pipeline_is_written_below_the_root_of_a_repository(project):
     subprocess.run(["git", "init", "--quiet", project.path.parent], check=True)
     project.write("matrix.yaml", "axes: {lib: ['1']}")
     assert "root of the repository" in project.cli("ci", "github", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("lock", "command", "folder", "from_there"),
+    [
+        ("backend/uv.lock", "pytest tests", "backend", "uv.lock"),
+        ("backend/requirements/dev.txt", "pytest", "backend", "requirements/dev.txt"),
+        ("backend/uv.lock", "pytest backend", None, "backend/uv.lock"),
+        ("requirements/dev.txt", "pytest", None, "requirements/dev.txt"),
+    ],
+)
+def test_a_comparisons_command_runs_in_the_locks_project(
+    project, lock, command, folder, from_there
+):
+    project.write(lock, "")
+    project.write("backend/pyproject.toml", "")
+    project.cli("ci", "github", "--compare", "--lock", lock, "--", *command.split())
+    workflow = yaml.safe_load((project.path / render.COMPARISON).read_text())
+    step = workflow["jobs"]["compare"]["steps"][-1]
+    assert (step.get("working-directory"), step["env"]["LOCK"]) == (folder, from_there)

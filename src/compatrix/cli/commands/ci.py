@@ -10,6 +10,7 @@ from compatrix.config.cases import read_cases
 from compatrix.config.load import load
 from compatrix.config.nodes import wrap
 from compatrix.config.overrides import DEFAULT_FILE
+from compatrix.config.paths import is_project
 from compatrix.errors import InputError
 from compatrix.publish.pipelines import legs, render
 from compatrix.publish.pipelines.repository import default_branch, uses_lfs
@@ -142,12 +143,25 @@ def _settings(arguments: argparse.Namespace) -> Settings:
         compared=tuple(cases),
         compare_options=tuple(options),
         lock=arguments.lock.removeprefix("./"),
+        compare_in="" if cases else _folder_of_command(arguments.lock, arguments.command),
     )
     if settings.compares:
         if not Path(settings.lock).is_file():
             raise InputError(f"--lock {settings.lock}: no such file")
         read_cases([wrap(text, "--compare") for text in settings.compared], Path.cwd())
+    if settings.compare_in:
+        say(f"note: the command will run in {settings.compare_in}, which has the lock's project")
     return settings
+
+
+def _folder_of_command(lock: str, command: list[str]) -> str:
+    """Tests are run in their project's folder, unless the command is written for the root."""
+    for folder in Path(lock).parents[:-1]:
+        if any(Path(word).is_relative_to(folder) and Path(word).exists() for word in command):
+            break
+        if command and (is_project(folder) or (folder / "tests").is_dir()):
+            return str(folder)
+    return ""
 
 
 def _pipeline(settings: Settings) -> dict[str, str]:

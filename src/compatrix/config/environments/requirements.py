@@ -62,12 +62,28 @@ def read_requirements(spec: EnvironmentSpec, text: str, path: Path) -> None:
 
 def _root(spec: EnvironmentSpec, text: str, path: Path) -> Path:
     """The folder in which pip would be run, to which the paths of packages are relative."""
-    for folder in dict.fromkeys([path.parent.resolve(), Path.cwd(), path.resolve().parent.parent]):
+    beside = path.parent.resolve()
+    for folder in dict.fromkeys([beside, _working_folder(beside), path.resolve().parent.parent]):
         trial = EnvironmentSpec(spec.name, spec.target, root=folder)
         read_lines(trial, text, path)
         if not trial.obstacles:
             return folder
-    return path.parent.resolve()
+    return beside
+
+
+def _working_folder(beside: Path) -> Path:
+    """For a file of another checkout, the folder there that stands for the working one."""
+    own, other = _checkout(Path.cwd()), _checkout(beside)
+    if own and other and is_project(other / Path.cwd().relative_to(own)):
+        return other / Path.cwd().relative_to(own)
+    return Path.cwd()
+
+
+def _checkout(folder: Path) -> Path | None:
+    for parent in (folder, *folder.parents):
+        if (parent / ".git").exists():
+            return parent
+    return None
 
 
 def read_lines(

@@ -108,7 +108,7 @@ fetch_commit() {
 }
 
 step_fetch() {
-  local base name lock old
+  local base lock old
   stop_commands
   read_command
   if ! git rev-parse --git-dir >/dev/null 2>&1; then
@@ -132,15 +132,9 @@ step_fetch() {
     base="$(git rev-parse FETCH_HEAD)"
   fi
   find_lock
-  # The pull request may have moved to another tool.
-  for name in "$lock" "${LOCKS[@]}"; do
-    if git cat-file -e "$base:./$name" 2>/dev/null; then
-      old="$("$work/venv/bin/python" -I -m compatrix.publish.pipelines.old_side \
-        "$base" "$name" "$(mktemp -d "$work/base.XXXXXX")")"
-      echo "old=$old" >>"$GITHUB_OUTPUT"
-      return
-    fi
-  done
+  old="$("$work/venv/bin/python" -I -m compatrix.publish.pipelines.old_side \
+    "$base" "$lock" "$(mktemp -d "$work/base.XXXXXX")")"
+  echo "old=$old" >>"$GITHUB_OUTPUT"
 }
 
 # Apple's compiler has no OpenMP, which Inductor needs, and the hosted images have none either.
@@ -206,7 +200,7 @@ step_run() {
   out="$folder/out"
   choose_options
   if [ "$verb" = compare ] && ! has_flag --old && [ -z "$OLD_LOCK" ]; then
-    echo "undecided: the base has no lock file here, so nothing was compared." | tee "$folder/stdout"
+    echo "undecided: the base has no lock file, so nothing was compared." | tee "$folder/stdout"
     status=1
   else
     provide_openmp

@@ -66,6 +66,8 @@ class Settings:
     lock: str = "uv.lock"
     #: What `compare` is given after the cases, such as `--extra NAME` and `-- COMMAND`.
     compare_options: tuple[str, ...] = ()
+    #: The folder in which `compare` runs. Empty for the repository's root.
+    compare_in: str = ""
 
     def __post_init__(self) -> None:
         texts = [value for value in vars(self).values() if isinstance(value, str)]

@@ -13,6 +13,8 @@ on:
       # It may include others.
       - '**.txt'
       - '**.in'
+      - '**setup.py'
+      - '**setup.cfg'
 {% endif %}
 
 permissions: {}
@@ -28,10 +30,17 @@ jobs:
 << parts.install(settings) >>
       - name: Compare
         shell: bash
-        # Both sides run the pull request's code. Only the lock and what it names are the base's.
+{% if settings.compare_in %}
+        working-directory: << settings.compare_in | quoted >>
+{% endif %}
+        # Both sides run the pull request's code. Only what chooses the packages is the base's.
         run: |
           old="$(python -I -m compatrix.publish.pipelines.old_side HEAD^1 "$LOCK" "$RUNNER_TEMP/base")"
+          if [ -z "$old" ]; then
+            echo "undecided: the base has no lock file, so nothing was compared." | tee -a "$GITHUB_STEP_SUMMARY"
+            exit 1
+          fi
           compatrix compare --old "$old" --new "./$LOCK" --format markdown \
             << checks >> | tee -a "$GITHUB_STEP_SUMMARY"
         env:
-          LOCK: << settings.lock | quoted >>
+          LOCK: << settings.lock.removeprefix(settings.compare_in + "/") | quoted >>

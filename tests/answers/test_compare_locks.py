@@ -143,3 +143,61 @@ def test_a_project_that_requires_another_uv_is_not_stale(app):
     app.keep_as_old()
     app.declare(uv={"required-version": "==0.9.0"})
     assert app.compare().startswith("same")
+
+
+@pytest.mark.parametrize("tool", ["uv", "poetry"])
+def test_an_extra_that_needs_a_changed_package_has_to_be_installed(app, tool):
+    app.index.add("viewer", "1.0", ["codec"])
+    app.declare(extras={"view": ["viewer"]})
+    app.keep_as_old(tool)
+    app.declare(["codec>=2"], extras={"view": ["viewer"]})
+    app.lock(tool=tool)
+    assert "viewer, which needs what has changed; add --extra view." in app.compare()
+
+
+def test_a_member_that_needs_a_changed_package_is_not_vouched_for(app):
+    app.declare(uv={"workspace": {"members": ["shop"]}})
+    app.declare(folder="shop")
+    app.keep_as_old()
+    app.lock("--upgrade")
+    assert "compare again in the folder of shop" in app.compare()
+
+
+def test_a_group_that_needs_a_changed_package_counts_only_if_a_test_skips(app):
+    app.index.add("sphinx", "1.0", ["codec"])
+    app.declare(extras={"plots": ["plot"]}, groups={"docs": ["sphinx"]})
+    app.keep_as_old()
+    app.lock("--upgrade-package", "codec")
+    assert app.compare().startswith("same")
+    skips = "def test_it(self): self.skipTest('needs plot')\n    def test_other(self): pass"
+    app.project.write("test_a.py", f"import unittest\nclass A(unittest.TestCase):\n    {skips}")
+    command = ("--", "python", "-m", "unittest")
+    assert "; add --extra plots --group docs." in app.compare(*command)
+    assert "nothing got worse in 2 checks" in app.compare("--allow-untested", *command)
+
+
+def test_an_extra_or_a_group_that_the_old_lock_lacks_can_be_named(app):
+    app.declare()
+    app.keep_as_old()
+    app.declare(extras={"plots": ["plot"]}, groups={"test": ["codec"]})
+    app.lock()
+    assert app.compare("--extra", "plots", "--group", "test").startswith("same: nothing got worse")
+
+
+def test_a_group_that_is_renamed_keeps_its_old_releases_on_the_old_side(app):
+    app.project.write(
+        "case.py", "import importlib as i\nassert i.import_module('plot').VERSION<'2'"
+    )
+    app.declare(groups={"test": ["plot"]})
+    app.keep_as_old()
+    app.declare(groups={"tests": ["plot"]})
+    app.lock("--upgrade-package", "plot")
+    assert app.compare("--group", "tests").startswith("broken")
+
+
+def test_a_stale_lock_of_poetry_1_is_undecided(app):
+    app.declare()
+    app.name = "poetry.lock"
+    for name in (app.name, "old.lock"):
+        app.project.write(name, "package = []\n[metadata]\nlock-version='2.0'\ncontent-hash='a'")
+    assert app.compare().endswith("since poetry.lock was made; run `poetry lock`.")

@@ -1,5 +1,6 @@
 """From an argument to a stack in which every package has its files."""
 
+import contextlib
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -35,14 +36,16 @@ class Uninstallable(Undecided):
         self.stack = stack
 
 
-def read_stack(trials: Trials, text: str, cells: Sequence[Cell]) -> Stack:
+def read_stack(
+    trials: Trials, text: str, cells: Sequence[Cell], choice: Choice | None = None
+) -> Stack:
     """Any environment. What it does not state is as in `cells`, which are the matrix's."""
     for cell in cells:
         if cell.id == text:
             return Stack(text, cell.axes)
     first, origin = cells[0], trials.matrix.origin
     given = set(map(package_name, origin.axes))
-    choice = Choice(origin.extras, origin.all_extras, origin.groups, origin.no_default_groups)
+    choice = choice or _choice(trials)
     out = trials.options.out
     stack = stated_stack(text, first.axes, out, trials.needs(first), given=given, choice=choice)
     if stack is None:
@@ -74,6 +77,27 @@ def read_stack(trials: Trials, text: str, cells: Sequence[Cell]) -> Stack:
                 shared[axis] = value
         stack = replace(stack, axes={**shared, **stack.axes})
     return stack
+
+
+def read_earlier_stack(trials: Trials, text: str, cells: Sequence[Cell]) -> Stack:
+    """The old side of a change, which may lack an extra or a group that was asked for."""
+    choice = _choice(trials)
+    with contextlib.suppress(InputError):
+        return read_stack(trials, text, cells)
+    plain = read_stack(trials, text, cells, Choice())
+    spec = plain.spec
+    if not (spec and spec.takes_choice):
+        return plain
+    if not spec.conda:
+        extras = [name for name in choice.extras if package_name(name) in spec.extras]
+        groups = [name for name in choice.groups if package_name(name) in spec.groups]
+        choice = replace(choice, extras=tuple(extras), groups=tuple(groups))
+    return read_stack(trials, text, cells, choice)
+
+
+def _choice(trials: Trials) -> Choice:
+    origin = trials.matrix.origin
+    return Choice(origin.extras, origin.all_extras, origin.groups, origin.no_default_groups)
 
 
 def as_its_tool_solves(trials: Trials, stack: Stack) -> Stack:

@@ -99,7 +99,8 @@ def _what_held(comparison: Comparison) -> str:
     if not comparison.changes:
         return f"no installed package differs on {comparison.setting}, so nothing was run."
     entries = comparison.entries
-    text = f"nothing got worse in {counted(len(entries), 'check')}"
+    ran = sum(entry.new != Outcome.NOT_RUN for entry in entries)
+    text = f"nothing got worse in {counted(ran, 'check')}"
     fixed = sum(entry.status is Status.FIXED for entry in entries)
     if fixed:
         text += f", and {fixed} now pass{'es' if fixed == 1 else ''}"

@@ -21,8 +21,13 @@ def with_needed_additions(mixes: Mixes) -> Mixes:
         return mixes
 
     mix = mixes.stack(names)
-    completed = replace(mix.holding(list(mix.packages.values())), name=mixes.old.name)
-    gained = [f"{name} {mixes.new.packages[name].version}" for name in names]
+    packages = mix.packages
+    for locked in mixes.old.environment.spare:
+        # The old lock has its own release, in an extra or a group that was not installed.
+        if locked.name in names:
+            packages[locked.name] = locked
+    completed = replace(mix.holding(list(packages.values())), name=mixes.old.name)
+    gained = [f"{name} {packages[name].version}".strip() for name in names]
     added = {**mixes.added, "old": [*mixes.added["old"], *gained]}
     other = Mixes(mixes.session, replace(completed, notes=mixes.old.notes), mixes.new, added)
     (trial,) = other.session.run([other.cell([])], keep_going=True)

@@ -9,9 +9,11 @@ from compatrix.answers.answer import Undecided
 from compatrix.answers.compare.additions import with_needed_additions
 from compatrix.answers.compare.culprits import find_culprits
 from compatrix.answers.compare.entries import REGRESSIONS, Entry, Side, Status, crossed, paired
+from compatrix.answers.compare.other_lists import changes_in_other_lists, skips_for_other_lists
 from compatrix.answers.compare.staleness import why_stale
 from compatrix.answers.compare.timing import Effort, measure
-from compatrix.answers.compare.untested import untested_changes
+from compatrix.answers.compare.unfit import skipped_in_both, why_unfit
+from compatrix.answers.compare.untested import untested_changes, untested_users
 from compatrix.answers.culprits import Break
 from compatrix.answers.grading import Standard, grade
 from compatrix.answers.mixes import Mixes, between
@@ -103,17 +105,23 @@ def compare(
         return Comparison([], changes(old.versions, new.versions), [], str(error))
     changed, trials = mixes.changed, mixes.session.trials
     doubts = list(filter(None, [why_stale(new), mixes.doubt]))
-    untested = untested_changes(old, new, mixes)
+    untested = [untested_changes(old, new, mixes), changes_in_other_lists(old, new, mixes)]
     mixes = with_needed_additions(mixes)
     notes = mixes.notes
-    if untested and allow_untested:
-        notes.append(f"{untested}.")
-    elif untested:
-        doubts.append(f"{untested}. To approve it anyway, give --allow-untested")
+    if changed:
+        before, after = mixes.run_ends()
+        skipped = skipped_in_both(before, after)
+        untested.append(untested_users(old, new, mixes, skipped))
+        untested.append(skips_for_other_lists(new, mixes, skipped))
+        doubts += filter(None, [why_unfit(new, before, after)])
+    for text in filter(None, untested):
+        if allow_untested:
+            notes.append(f"{text}.")
+        else:
+            doubts.append(f"{text}. To approve it anyway, give --allow-untested")
     setting = f"{new.axes['platform']} with Python {new.axes['python']}"
     if not changed:
         return Comparison([], {}, notes, doubts=doubts, setting=setting)
-    before, after = mixes.run_ends()
     notes += old_clash(mixes, before)
     if not after.passed:
         doubts.append(f"no check passes in {new.name}")

@@ -40,7 +40,7 @@ class Status(enum.StrEnum):
 
 
 REGRESSIONS = (Status.BROKEN, Status.CHANGED, Status.SLOWER, Status.LARGER)
-_OWN_CODE = ("script", "call", "command")
+OWN_CODE = ("script", "call", "command")
 _PATH = re.compile(r"\S*/\S*")
 _CROSSED = {Meaning.SAME: Status.SAME, Meaning.REGRESSION: Status.BROKEN}
 _OVER_OUTPUTS: dict[str, Callable[[list[float]], float]] = {
@@ -143,7 +143,7 @@ def _fails_otherwise(pair: Pair, before: Row, after: Row) -> bool:
 
     An exporter that refuses a model in new words hides nothing.
     """
-    if pair.meaning is not Meaning.CHANGED or after.route not in _OWN_CODE:
+    if pair.meaning is not Meaning.CHANGED or after.route not in OWN_CODE:
         return False
     # Each side has its own environment and scratch folders.
     return _PATH.sub("", before.cause or "") != _PATH.sub("", after.cause or "")

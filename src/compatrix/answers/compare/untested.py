@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from compatrix.answers.hints import named_by
 from compatrix.answers.mixes import Mixes, same_files
 from compatrix.answers.stacks import Stack
 from compatrix.config.environments.read import MAX_BYTES, read_environment_file
@@ -15,6 +16,7 @@ from compatrix.config.environments.spec import PYTHON_MINORS, EnvironmentSpec, T
 from compatrix.errors import InputError
 from compatrix.model.environment import Choice, Locked
 from compatrix.model.markers import admits_python
+from compatrix.model.row import Row
 from compatrix.model.words import listed
 from compatrix.system.files import read_text
 
@@ -36,6 +38,57 @@ def untested_changes(old: Stack, new: Stack, mixes: Mixes) -> str:
     if not mixes.changed:
         return _on_other_pythons(before, after, new.axes["python"])
     return ""
+
+
+def untested_users(old: Stack, new: Stack, mixes: Mixes, skipped: Sequence[Row]) -> str:
+    """The parts that were not installed, and that need what did change or what a test skips for.
+
+    A group holds tools and is not shipped, so it counts only where some test skips.
+    """
+    before, after = old.spec, new.spec
+    if not (before and after and after.target and after.takes_choice):
+        return ""
+    idle = {*after.members, *(one.name for one in after.spare)} - mixes.new.packages.keys()
+    moved = _without(_without_folders(after.locked), _releases(old))
+    users = idle & _dependents(after, {locked.name for locked in moved})
+    missed = named_by(skipped, idle)
+    if not users and not missed:
+        return ""
+
+    choice, flags = after.target.choice, []
+    found = (users | missed).intersection(after.members, before.members)
+    apart = [f"in the folder of {name}" for name in sorted(found)]
+    for part in _parts(after):
+        wanted = missed | users if part.extras or skipped else missed
+        if part not in _parts(before) or wanted <= found:
+            continue
+        names = {one.name for one in _with_choice(after, replace(part, no_default_groups=True))}
+        if not (wanted - found) & names:
+            continue
+        found |= wanted & names
+        if _with_choice(after, _joined(choice, part)):
+            choice = _joined(choice, part)
+            flags += part.flags()
+        else:
+            apart.append(f"with {' '.join(part.flags())}")
+    if not found:
+        return ""
+    reason = "which a test skips without" if found <= missed else "which needs what has changed"
+    text = f"no check ran with {listed(sorted(found), 5)}, {reason}"
+    if flags:
+        text += f"; add {' '.join(flags)}"
+    if apart:
+        text += f"; compare again {listed(apart, 5)}"
+    return text
+
+
+def _dependents(spec: EnvironmentSpec, names: set[str]) -> set[str]:
+    """The packages of the lock that need one of these, directly or not."""
+    found, last = set[str](), names
+    while last:
+        last = {name for name, needs in spec.requires.items() if needs & last} - found
+        found |= last
+    return found
 
 
 def _in_other_parts(old: EnvironmentSpec, new: EnvironmentSpec, changed: list[Locked]) -> str:

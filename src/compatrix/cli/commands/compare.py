@@ -2,16 +2,17 @@
 
 import argparse
 
-from compatrix.answers.compare.comparison import compare
+from compatrix.answers.compare.comparison import Comparison, compare
 from compatrix.answers.compare.entries import Status
 from compatrix.answers.compare.intervals import FEWEST_ROUNDS
 from compatrix.answers.compare.timing import Effort
 from compatrix.answers.session import Session
-from compatrix.answers.solving import read_stack
+from compatrix.answers.solving import read_earlier_stack, read_stack
 from compatrix.cli import asking, compare_report, flags
 from compatrix.cli.output import print_json
 from compatrix.cli.progress import Progress
 from compatrix.config.environments.read import FORMS
+from compatrix.config.environments.spec import StaleLock
 from compatrix.errors import InputError
 from compatrix.system.redact import printable
 
@@ -35,19 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     effort = _effort(arguments)
     with Progress() as progress:
-        trials = asking.trials_for_two(arguments, progress, flags.matrix(arguments))
-        cells = asking.cells(arguments, trials)
-        old = read_stack(trials, arguments.old, cells)
-        new = read_stack(trials, arguments.new, cells)
-        session = Session(asking.kept_apart(arguments, trials, "compare"))
-        comparison = compare(
-            session,
-            old,
-            new,
-            effort,
-            time_compiled="inductor" in arguments.route,
-            allow_untested=arguments.allow_untested,
-        )
+        comparison = _compare(arguments, progress, effort)
     if arguments.json:
         print_json(compare_report.fields(comparison))
     elif arguments.format == "markdown":
@@ -55,6 +44,24 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         print(printable(compare_report.as_text(comparison, verbose=arguments.verbose)))
     return 0 if comparison.verdict is Status.SAME else 1
+
+
+def _compare(arguments: argparse.Namespace, progress: Progress, effort: Effort) -> Comparison:
+    trials = asking.trials_for_two(arguments, progress, flags.matrix(arguments))
+    cells = asking.cells(arguments, trials)
+    try:
+        new = read_stack(trials, arguments.new, cells)
+        old = read_earlier_stack(trials, arguments.old, cells)
+    except StaleLock as error:
+        return Comparison([], {}, [], doubts=[str(error)])
+    return compare(
+        Session(asking.kept_apart(arguments, trials, "compare")),
+        old,
+        new,
+        effort,
+        time_compiled="inductor" in arguments.route,
+        allow_untested=arguments.allow_untested,
+    )
 
 
 def _effort(arguments: argparse.Namespace) -> Effort:

@@ -9,6 +9,8 @@ from compatrix.config.environments.spec import EnvironmentSpec
 from compatrix.config.paths import is_project
 from compatrix.errors import InputError
 from compatrix.model.environment import PYPI, Locked
+from compatrix.model.names import package_name
+from compatrix.system.files import read_pyproject
 from compatrix.system.urls import found_url, path_of, with_subdirectory
 
 _PYPI = re.compile(r"https://pypi\.(python\.)?org/simple/?")
@@ -52,7 +54,8 @@ def add_local(
         else:
             spec.locked.append(locked)
             spec.obstacles.append(
-                f"{spec.name}: {locked.name} comes from {os.path.relpath(lost)}, which is not here"
+                f"{spec.name}: {locked.name} comes from {os.path.relpath(lost)}, which is not "
+                "here; give the lock in a checkout of its own commit, as `git worktree add` makes"
             )
     for locked in spare:
         if locked in chosen or locked in spec.spare or locked in spec.alternatives:
@@ -69,7 +72,11 @@ def _lost_path(locked: Locked) -> Path | None:
     if not locked.url.startswith("file:"):
         return None
     path = path_of(locked.url)
-    is_here = is_project(path) if locked.is_folder else path.is_file()
+    is_here = path.is_file()
+    if locked.is_folder and is_project(path):
+        # A project that was renamed is another package.
+        name = read_pyproject(path).get("project", {}).get("name", locked.name)
+        is_here = package_name(str(name)) == locked.name
     return None if is_here else path.resolve()
 
 

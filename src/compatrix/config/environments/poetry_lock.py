@@ -26,7 +26,7 @@ from poetry.utils.password_manager import PasswordManager
 
 from compatrix.config.environments.places import add_local, folders_near, git_url, index_of
 from compatrix.config.environments.pylock import require_named
-from compatrix.config.environments.spec import EnvironmentSpec, Target
+from compatrix.config.environments.spec import EnvironmentSpec, StaleLock, Target
 from compatrix.errors import InputError
 from compatrix.model.environment import PYPI, Indexes, Locked, LockedFile
 from compatrix.model.markers import facts
@@ -80,6 +80,10 @@ def read_poetry_lock(spec: EnvironmentSpec, lock: _Table, path: Path, target: Ta
     pyproject = read_pyproject(folder) if spec.root else {}
     locker = _Locker(lock, folder, pyproject)
     if not locker.is_fresh():
+        if spec.root and path.resolve() == (folder / "poetry.lock").resolve():
+            raise StaleLock(
+                f"pyproject.toml has changed since {spec.name} was made; run `poetry lock`"
+            )
         raise InputError(
             f"{spec.name}: a lock of Poetry 1 needs the pyproject.toml that it was made from; "
             "put that file beside it"
@@ -91,6 +95,11 @@ def read_poetry_lock(spec: EnvironmentSpec, lock: _Table, path: Path, target: Ta
     all_extras = list(lock.get("extras", ()))
     all_groups = {*project.dependency_group_names(include_optional=True), *_groups_in(lock)}
     spec.extras, spec.groups = all_extras, sorted(_groups_in(lock))
+    if not locker.is_locked_groups_and_markers():
+        spec.groups = sorted(all_groups)
+    for package in lock.get("package", ()):
+        names = spec.requires.setdefault(package_name(package["name"]), set())
+        names.update(map(package_name, package.get("dependencies", ())))
     require_named(spec.name, "extra", choice.extras, all_extras)
     require_named(spec.name, "group", choice.groups, all_groups)
     groups = {"main", *choice.groups}

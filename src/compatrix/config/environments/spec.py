@@ -16,6 +16,10 @@ from compatrix.model.markers import admits_python
 PYTHON_MINORS = range(8, 20)
 
 
+class StaleLock(InputError):
+    """A lock that cannot be read, because its project has changed since."""
+
+
 @dataclass(frozen=True)
 class Target:
     """What a file is read for."""
@@ -88,6 +92,10 @@ class EnvironmentSpec:
     #: Those that can be added to its choice.
     extras: list[str] = field(default_factory=list)
     groups: list[str] = field(default_factory=list)
+    #: The other projects of its workspace.
+    members: list[str] = field(default_factory=list)
+    #: What each package of the lock depends on, for any platform or extra.
+    requires: dict[str, set[str]] = field(default_factory=dict)
 
     #: From a file of conda's. `packages` then holds what stands for its conda packages on PyPI.
     conda: CondaFile | None = None

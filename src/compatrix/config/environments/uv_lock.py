@@ -57,6 +57,9 @@ def read_uv_lock(
     project = _member_here(lock, folder) or project
     spec.extras = list((project or {}).get("optional-dependencies", ()))
     spec.groups = _groups(lock, project)
+    spec.requires = _requires(lock)
+    if project:
+        spec.members = [member["name"] for member in _members(lock) if member is not project]
     stub = _stub(lock, project, _default_groups(spec, lock, project, path, target))
     text = _with_hashes(_with_whole_paths(text, folder))
 
@@ -85,6 +88,16 @@ def _members(lock: _Table) -> list[_Table]:
         if package["name"] in names or _path(package) == ".":
             members.append(package)
     return members
+
+
+def _requires(lock: _Table) -> dict[str, set[str]]:
+    requires: dict[str, set[str]] = {}
+    for package in lock.get("package", ()):
+        names = requires.setdefault(package["name"], set())
+        extras = package.get("optional-dependencies", {}).values()
+        for dependencies in (package.get("dependencies", ()), *extras):
+            names.update(dependency["name"] for dependency in dependencies)
+    return requires
 
 
 def _path(package: _Table) -> str:

@@ -34,6 +34,8 @@ _ERROR_LINE = re.compile(
     r"|\S+: (?:fatal )?error: .*)"
 )
 _RELAYED = re.compile(r"CalledProcessError|non-zero|exit (status|code)|(?i:download|fetch)")
+#: Pins that exclude each other. A package that is not found may be the index's fault.
+_CLASH = re.compile(r"Because \S+ depends on .* we can conclude")
 _KILLED = re.compile(r"Call to `[\w.]+` failed \((signal: (9|15)|exit status: 137)\b")
 #: A solver that has to step back far logs every step.
 _LIMITS = Limits(tail_bytes=64 * 2**20)
@@ -117,6 +119,8 @@ def reason(output: str) -> str:
 
 def build_failure(output: str, stage: str) -> Refused | None:
     """A package's own build failing, as opposed to the machine or the network."""
+    if "`build-system.requires`" in output and _CLASH.search(reason(output)):
+        return Refused(Outcome.CONFLICT, reason(output)[:500], output, stage)
     if not re.search(r"The build backend returned an error|Call to `[\w.]+` failed", output):
         return None
     errors = _ERROR_LINE.findall(output)

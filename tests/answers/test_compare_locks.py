@@ -84,6 +84,15 @@ def test_a_change_to_another_member_is_undecided(app):
     assert "in another member's folder" in app.compare()
 
 
+def test_a_member_that_goes_with_its_packages_does_not_count(app):
+    app.declare(uv={"workspace": {"members": ["shop"]}})
+    app.declare(["plot"], folder="shop")
+    app.keep_as_old()
+    app.declare()
+    app.lock()
+    assert app.compare().startswith("same")
+
+
 def test_a_change_to_the_extra_that_the_chosen_one_excludes_is_undecided(app):
     app.index.add("plot", "1.5")
     app.declare(extras={"cpu": ["plot==1.0"], "gpu": ["plot>1.0"]}, uv=CONFLICT)

@@ -119,7 +119,7 @@ def _in_other_parts(old: EnvironmentSpec, new: EnvironmentSpec, changed: list[Lo
 
 
 def _only_in(own: EnvironmentSpec, other: EnvironmentSpec) -> list[Locked]:
-    """The packages that came or went with a whole extra or group. Nothing compares with those."""
+    """The packages that came or went with a whole extra, group or member, and have no peer."""
     known = {locked.name for locked in (*other.locked, *other.spare)}
     found = []
     for part in _parts(own):
@@ -127,6 +127,10 @@ def _only_in(own: EnvironmentSpec, other: EnvironmentSpec) -> list[Locked]:
             for locked in _with_choice(own, replace(part, no_default_groups=True)):
                 if locked.name not in known:
                     found.append(locked)
+    members = set(own.members) - set(other.members)
+    for locked in own.spare:
+        if locked.name not in known and members & _dependents(own, {locked.name}):
+            found.append(locked)
     return found
 
 

@@ -54,7 +54,8 @@ class PoetryLock(LockFile):
         read_poetry_lock(spec, lock, self.path, target)
 
         # The commands add a group that is installed by default, and that the project lacks so far.
-        installed, groups = {locked.name for locked in spec.locked}, []
+        installed = {locked.name for locked in spec.locked}
+        groups: list[str] = []
         for package in lock.get("package", ()):
             name = package_name(package["name"])
             if self.is_kept(name) and name not in installed:

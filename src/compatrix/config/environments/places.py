@@ -55,7 +55,7 @@ def add_local(
             spec.locked.append(locked)
             spec.obstacles.append(
                 f"{spec.name}: {locked.name} comes from {os.path.relpath(lost)}, which is not "
-                "here; give the lock in a checkout of its own commit, as `git worktree add` makes"
+                "here; lock again, or give an older lock in a checkout of its own commit"
             )
     for locked in spare:
         if locked in chosen or locked in spec.spare or locked in spec.alternatives:

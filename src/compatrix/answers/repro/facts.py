@@ -106,6 +106,8 @@ def _written(text: str, known: Collection[str]) -> Iterator[_Mention]:
     # Markup, a form's example, and IPython's prompt.
     text = re.sub(r"(?m)(?<!\d\.)\*|[`\"']|\(\*?e\.g.{0,60}?\)|^Out\[\d+\]: ", "", text)
     text = re.sub(r"(?i)onnx runtime", "onnxruntime", re.sub(r"[ \t]+", " ", text))
+    # "lib 1.1 to 1.2" and "lib 1.1/1.2" name two releases of it.
+    text = re.sub(r"\b([\w-]{1,40}) (\d+\.[\d.]+)(?: to |/| -> )(?=\d+\.)", r"\1 \2 or \1 ", text)
     spellings = sorted({*known, *_ALIASES, "pytorch"}, key=len, reverse=True)
     names = "|".join(spellings).replace("-", "[-_]")
     # "CUDA used to build PyTorch: 12.6" is no version of torch.
@@ -122,7 +124,7 @@ def _written(text: str, known: Collection[str]) -> Iterator[_Mention]:
         version = str(Version(match["version"]))
         if "==" in match["gap"] and not match["series"]:
             version = axes.exact(version)
-        if match["label"] or ":" in match["gap"] or "|" in match["gap"]:
+        if re.search(r"[:|]", match[0]) or (match["label"] and not clause.wanted):
             yield _Mention(_name(match["name"]), version, _FIELD)
         elif not clause.wanted:
             yield _Mention(_name(match["name"]), version, _PROSE)

@@ -156,8 +156,8 @@ class Outputs:
             old, new = Line(_STYLE.sub("", old.text)), Line(_STYLE.sub("", new.text))
         if _types_differ(old, new) or len(old.tokens) != len(new.tokens):
             return False
-        # A bug may be in a result's shape, or in its being an array.
-        for mark in ("[", "array("):
+        # A bug may be in a result's shape, or in its being an array or a string.
+        for mark in ("[", "array(", "'"):
             if old.text.count(mark) != new.text.count(mark):
                 return False
         return all(map(_agree_in_first_digits, old.tokens, new.tokens))

@@ -48,7 +48,9 @@ _VERB = (
     r"(?:return|print|output|yield|produce|result|answer|evaluate)(?:s|ed|ing)?|gives?|gave|gets?"
     r"|got|obtain(?:s|ed)?|actual|getting|giving|instead of|rather than|not"
 )
-_FILLER = r"(?:[\s:=*]+(?:the|an?|of|to|in|is|was|be|about|wrong|incorrect|value)\b){0,4}[\s:=*]+"
+_FILLER = (
+    r"(?:[\s:=*]+(?:the|an?|of|to|in|is|was|be|about|out|wrong|incorrect|value)\b){0,4}[\s:=*]+"
+)
 _CAME = re.compile(rf"(?i:\b(?:{_VERB}){_FILLER})(?:{_VALUE})")
 _SHOULD_COME = re.compile(rf"(?i:\b(?:{_VERB}|be|is|expect\w*){_FILLER})(?:{_VALUE})")
 #: Whatever may be a value, with no word on where it came from.

@@ -23,7 +23,6 @@ _TOO_NEW = re.compile(r"Unsupported model IR version|Opset \d+ is under developm
 #: How often today's stack must pass again, if a quick script's result may be down to chance.
 _DRAWS = 7
 _QUICK_SECONDS = 10
-_YEAR = datetime.timedelta(days=365)
 REPRODUCES, FIXED, CANNOT_REPRODUCE = "reproduces", "fixed since", "cannot reproduce"
 
 
@@ -70,10 +69,10 @@ def _fixed_earlier(trials: Trials, plan: Plan, header: Header, runs: Comparison)
         return runs
     if (old.error and old.error.kind == new.error.kind) or is_the_wanted_error(runs, plan):
         return runs
-    for years in (1, 2):
-        day = datetime.date.fromisoformat(plan.stack.today["as-of"]) - years * _YEAR
+    for days in (365, 730):
+        day = datetime.date.fromisoformat(plan.stack.today["as-of"]) - datetime.timedelta(days)
         # Soon after the report, the newest release may be older than the reporter's candidate.
-        if str(day - _YEAR / 2) <= old.trial.cell.axes.get("as-of", ""):
+        if str(day - datetime.timedelta(weeks=26)) <= old.trial.cell.axes.get("as-of", ""):
             break
         (trial,) = trials.run_all([Cell.of({**new.trial.cell.axes, "as-of": str(day)})])
         then = compare([old.trial, trial], plan, header)

@@ -1,6 +1,6 @@
 """The commands that must stay quick on large input.
 
-`python -m bench.scale` runs `results`, `merge`, `diff` and `publish` once each on a million rows.
+`python -m bench.scale` times `results`, `merge`, `diff` and `publish` on a million rows.
 """
 
 import argparse
@@ -97,6 +97,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=_MILLION)
     parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
     parser.add_argument("--commands", nargs="+", choices=_COMMANDS, default=list(_COMMANDS))
+    parser.add_argument("--runs", type=int, default=_RUNS, help="the best counts")
     options = parser.parse_args()
     if "republish" in options.commands and "publish" not in options.commands:
         parser.error("republish needs publish")
@@ -104,7 +105,8 @@ def main() -> None:
     _print_heading()
     with tempfile.TemporaryDirectory() as work:
         for shape in dict.fromkeys(options.shapes):
-            _time_rows(_Timer(Path(work, shape), os.environ, 1), shape, options.rows, commands, ())
+            timer = _Timer(Path(work, shape), os.environ, options.runs)
+            _time_rows(timer, shape, options.rows, commands, ())
 
 
 if __name__ == "__main__":

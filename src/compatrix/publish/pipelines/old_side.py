@@ -7,6 +7,7 @@ the checkout, in which only the files that choose its packages are the base's.
 nothing if the base has none.
 """
 
+import json
 import os
 import re
 import shutil
@@ -129,8 +130,7 @@ class _Copy:
         self._seen.add(file.resolve())
         content = file.read_bytes()
         # PowerShell writes `pip freeze` in UTF-16.
-        encoding = "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-        text = content.decode(encoding, errors="replace").replace("\\\n", " ")
+        text = content.decode(json.detect_encoding(content), errors="replace").replace("\\\n", " ")
         for name in _INCLUDE.findall(text):
             name = re.sub(r"\s#.*", "", name).strip()
             self.restore_with_includes(file.parent / os.path.expandvars(name))

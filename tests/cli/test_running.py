@@ -146,7 +146,7 @@ def test_a_disk_budget_evicts_environments_and_changes_no_verdict(project, index
     rows = project.run("--axis", "lib=1.0.0,2.0.0", "--route", "env", "--disk", "1M")
     assert [row["outcome"] for row in rows] == ["pass", "pass"]
     assert sum(file.stat().st_size for file in (tmp_path / "cache").rglob("*.py")) < 2**20
-    assert not (tmp_path / "uv").exists()
+    assert all(entry.is_symlink() for entry in (tmp_path / "uv").iterdir())
 
 
 def test_the_python_api_runs_a_matrix_and_reads_its_rows(ready, monkeypatch):

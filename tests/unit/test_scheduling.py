@@ -2,12 +2,11 @@
 
 import random
 import threading
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from compatrix.model.case import Case, Header
+from compatrix.model.case import Case
 from compatrix.model.cell import Cell
 from compatrix.model.check import Check
 from compatrix.model.outcome import Outcome
@@ -57,19 +56,9 @@ def test_each_job_runs_once_and_after_what_it_waits_for(seed):
 
 def test_a_command_runs_beside_the_cell_that_is_least_like_its_own():
     cells = [cell(lib=lib, unused=unused) for lib in "12" for unused in "12"]
-    case = replace(SUITE.case, header=Header(self_contained=True))
-    checks = [replace(SUITE, case=case)]
-    commands = [batches(plan(one, checks, HOST), print).followers[0] for one in cells]
+    commands = [batches(plan(one, [SUITE], HOST), print).followers[0] for one in cells]
     scheduler = Scheduler(commands, lambda _: None)
     assert [scheduler._take().jobs[0].cell for _ in range(2)] == [cells[0], cells[3]]
-
-
-def test_two_threads_share_the_installing_of_cells_whose_commands_all_have_to_run():
-    """Otherwise one installs every other cell first, and then runs the last command alone."""
-    roots = [batches(plan(cell(lib=lib, other="1"), [SUITE], HOST), print) for lib in "1234"]
-    commands = [root.followers[0] for root in roots[:2]]
-    scheduler = Scheduler([*commands, *roots[2:]], lambda _: None)
-    assert [scheduler._take(one.cell) for one in commands] == commands
 
 
 def test_a_thread_keeps_to_its_cell_and_out_of_anothers():

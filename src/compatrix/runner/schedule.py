@@ -39,13 +39,14 @@ class Batch:
         return f"{self.route} in {self.cell.id}"
 
     @functools.cached_property
+    def is_command(self) -> bool:
+        check = self.jobs[0].check
+        return bool(check and check.case.argv)
+
+    @functools.cached_property
     def reuse_groups(self) -> frozenset[tuple[str | None, ...]]:
-        """Batches that are together in more of them are likelier to repeat each other's work."""
+        """From coarse to fine. Batches in one group would probably repeat each other's work."""
         job = self.jobs[0]
-        if job.check and job.check.case.argv:
-            # A command may use any package. One that is never reused has no reason to wait.
-            may_be_reused = any(call.is_reusable for one in self.jobs for call in one.calls)
-            return frozenset(job.cell.pins.items() if may_be_reused else ())
         axes = job.cell.axes
         coarse = (self.route, axes["source"], axes["python"], axes.get("torch"))
         fine = (*coarse, *(axes.get(name) for name in _USUALLY_USED))
@@ -130,10 +131,14 @@ class Scheduler:
                 break
         return min(overlaps, key=overlaps.__getitem__)
 
-    def _overlap(self, batch: Batch) -> tuple[int, bool]:
+    def _overlap(self, batch: Batch) -> tuple[int, int, bool]:
         """How likely it is to repeat work that it could reuse if it waited."""
-        overlap = (0, False)
+        overlap = (0, 0, False)
         for other in self._running:
+            alike = 0
+            # A command may use any package, so it goes beside the cell that is least like its own.
+            if batch.is_command and other.is_command:
+                alike = len(batch.cell.axes.items() & other.cell.axes.items())
             groups = len(batch.reuse_groups & other.reuse_groups)
-            overlap = max(overlap, (groups, batch.cell is other.cell))
+            overlap = max(overlap, (groups, alike, batch.cell is other.cell))
         return overlap

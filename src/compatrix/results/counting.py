@@ -149,8 +149,10 @@ def _stored_names(names: set[str]) -> dict[str, str]:
     for name in names:
         if name[-MARK_LENGTH:].startswith("~"):
             published[name[-MARK_LENGTH:]] = name
+    if not published:
+        return {}
     stored = {}
-    for name in names if published else ():
+    for name in names:
         other = published.get(mark_of(name))
         if other and name.startswith(other.partition("~")[0]):
             stored[other] = name

@@ -4,6 +4,7 @@ A lock holds more than one environment: it has extras, groups, members and sever
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -28,9 +29,10 @@ def untested_changes(old: Stack, new: Stack, mixes: Mixes) -> str:
     before, after = old.spec, new.spec
     if not (before and after and before.takes_choice and after.takes_choice):
         return ""
-    gained = _without(_releases(new), [*_releases(old), *mixes.new.packages.values()])
-    kept = {locked.name for locked in _releases(new)} | mixes.old.packages.keys()
-    lost = [locked for locked in _releases(old) if locked.name not in kept]
+    earlier, later = _releases(old), _releases(new)
+    gained = _without(later, [*earlier, *mixes.new.packages.values()])
+    kept = {locked.name for locked in later} | mixes.old.packages.keys()
+    lost = [locked for locked in earlier if locked.name not in kept]
     if gained or lost:
         text = _in_other_parts(before, after, [*gained, *lost])
         if text:
@@ -201,14 +203,12 @@ def _without_folders(releases: Sequence[Locked]) -> list[Locked]:
 
 
 def _without(releases: Sequence[Locked], others: Sequence[Locked]) -> list[Locked]:
+    by_release = defaultdict(list)
+    for other in others:
+        by_release[other.name, other.version].append(other)
     rest = []
     for locked in releases:
-        if not any(_is_same(locked, other) for other in others):
+        alike = by_release[locked.name, locked.version]
+        if not any(same_files(locked, other, same_python=True) for other in alike):
             rest.append(locked)
     return rest
-
-
-def _is_same(one: Locked, other: Locked) -> bool:
-    if (one.name, one.version) != (other.name, other.version):
-        return False
-    return same_files(one, other, same_python=True)

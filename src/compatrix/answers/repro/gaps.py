@@ -26,7 +26,7 @@ _MACHINES = {
 
 
 def gaps_in(run: Run, plan: Plan) -> list[str]:
-    """That verdict needs their script run to its end, on their stack, with a symptom to show."""
+    """`cannot reproduce` needs their script run to its end, on their stack, with a symptom."""
     if run.seen == Seen.PASSES:
         return [*_other_machine(run, plan), *_blind_spots(plan), *_guesses(run, plan)]
     lacking = _lacking(run, plan)

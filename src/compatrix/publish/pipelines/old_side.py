@@ -105,8 +105,7 @@ class _Copy:
         return bool(before and after and before != after)
 
     def restore_folder(self, folder: Path) -> None:
-        name = str(folder.relative_to(self.folder))
-        _git(self.folder, "restore", f"--source={self._base}", "--", name)
+        self._take_from_base(folder)
         self.changed = {file for file in self.changed if not file.is_relative_to(folder)}
 
     def restore(self, file: Path) -> None:
@@ -117,10 +116,13 @@ class _Copy:
             if file in self.added:
                 file.unlink()
             else:
-                name = str(file.relative_to(self.folder))
-                _git(self.folder, "restore", f"--source={self._base}", "--", name)
+                self._take_from_base(file)
         if file.is_symlink() and Path(os.path.realpath(file)) in self.changed:
             self.restore(Path(os.path.realpath(file)))
+
+    def _take_from_base(self, path: Path) -> None:
+        name = str(path.relative_to(self.folder))
+        _git(self.folder, "restore", f"--source={self._base}", "--", name)
 
     def restore_with_includes(self, file: Path) -> None:
         """A list of requirements may name others, with -r or -c."""

@@ -128,12 +128,16 @@ def test_a_file_beside_the_project_stays_where_it_is(project, move_on):
     tool(project, "uv lock --locked")
 
 
-def test_poetry_accepts_the_lock_and_solves_to_it_by_the_lines_given(project, index, move_on):
+def write_poetry_project(project, index, dependencies):
     project.variables["POETRY_CACHE_DIR"] = str(project.path.parent / "poetry")
     project.variables["POETRY_KEYRING_ENABLED"] = "false"
     source = f"[[tool.poetry.source]]\nname = 'own'\nurl = '{index.url}'\n"
-    head = f"{PROJECT}dependencies = ['app', 'other']\n[tool.poetry]\npackage-mode = false\n"
+    head = f"{PROJECT}dependencies = {dependencies}\n[tool.poetry]\npackage-mode = false\n"
     project.write("pyproject.toml", head + source)
+
+
+def test_poetry_accepts_the_lock_and_solves_to_it_by_the_lines_given(project, index, move_on):
+    write_poetry_project(project, index, ["app", "other"])
     tool(project, "poetry lock")
     old = (project.path / "poetry.lock").read_text()
     move_on()
@@ -355,11 +359,7 @@ def test_pins_of_an_included_file_are_said_to_stay(project, move_on):
 
 @pytest.mark.parametrize("name", ["uv", "poetry"])
 def test_no_package_is_held_only_to_bring_in_one_that_the_lines_declare(project, index, name):
-    project.variables["POETRY_CACHE_DIR"] = str(project.path.parent / "poetry")
-    project.variables["POETRY_KEYRING_ENABLED"] = "false"
-    source = f"[[tool.poetry.source]]\nname = 'own'\nurl = '{index.url}'\n"
-    head = f"{PROJECT}dependencies = ['app']\n[tool.poetry]\npackage-mode = false\n"
-    project.write("pyproject.toml", head + source)
+    write_poetry_project(project, index, ["app"])
     project.write("case.py", "import importlib\nimportlib.import_module('resources')")
     index.add("app", "1", ["lib"])
     index.add("lib", "1", files={"resources.py": ""})

@@ -24,6 +24,7 @@ from compatrix.model.environment import PYPI, CondaFile, Indexes
 from compatrix.model.markers import holds
 from compatrix.system.credentials import LOGIN, VARIABLE
 from compatrix.system.files import read_text
+from compatrix.system.git import repository_of
 from compatrix.system.urls import expand, stored_url
 
 MAX_LINE = 100_000
@@ -73,17 +74,10 @@ def _root(spec: EnvironmentSpec, text: str, path: Path) -> Path:
 
 def _working_folder(beside: Path) -> Path:
     """For a file of another checkout, the folder there that stands for the working one."""
-    own, other = _checkout(Path.cwd()), _checkout(beside)
+    own, other = repository_of(Path.cwd()), repository_of(beside)
     if own and other and is_project(other / Path.cwd().relative_to(own)):
         return other / Path.cwd().relative_to(own)
     return Path.cwd()
-
-
-def _checkout(folder: Path) -> Path | None:
-    for parent in (folder, *folder.parents):
-        if (parent / ".git").exists():
-            return parent
-    return None
 
 
 def read_lines(

@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from compatrix.system import cache
+from compatrix.system.git import repository_of
 from compatrix.system.temporary import temporary_folder
 from compatrix.system.trees import is_tool_folder
 
@@ -38,11 +39,7 @@ class Folder:
     def __init__(self, path: Path) -> None:
         self.path = path.resolve()
         #: What a view copies: the whole repository, as tests often look through that.
-        self.top = self.path
-        for above in (self.path, *self.path.parents):
-            if (above / ".git").exists():
-                self.top = above
-                break
+        self.top = repository_of(self.path) or self.path
         #: Once a command has changed the folder, a copy of it from before.
         self._original: tuple[str, _Contents] | None = None
 
